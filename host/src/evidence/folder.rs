@@ -1,0 +1,192 @@
+//! A run folder. `run.json` is written before the run and the timeline during it. The result, the
+//! proof and the trace all follow from those two, so a run that was killed has them too.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::result::{ErrorInfo, Failure, FaultResult, RunResult, TargetInfo, Verdict};
+use crate::document;
+use crate::limits::Limits;
+use crate::timeline::{self, Entry, Event, Outcome};
+use crate::trace::Trace;
+
+/// `run.json`: what was asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub version: u32,
+    /// The version of probehost that made the run.
+    pub probehost: String,
+    pub probe_sha256: String,
+    /// The probe's own summary.
+    pub summary: String,
+    /// The coverage points that the probe declares.
+    pub coverage: Vec<String>,
+    /// The probe's name, the seed, the parameters and any fault. For a replay, the whole trace.
+    pub plan: Trace,
+    pub replay: bool,
+    /// How many steps were planned, for a gauntlet.
+    pub steps: Option<u32>,
+    pub target: TargetInfo,
+    pub origin: Origin,
+    pub isolation: String,
+    pub expose: Vec<PathBuf>,
+    pub limits: Limits,
+    pub timeout_ms: u64,
+    pub label: Option<String>,
+    /// A shell command that runs this again.
+    pub again: String,
+}
+
+/// Where the target's binary came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// The target names no binary.
+    None,
+    Release(String),
+    Bin(PathBuf),
+    Dev(PathBuf),
+}
+
+impl Manifest {
+    pub const FILE: &str = "run.json";
+    pub const VERSION: u32 = 1;
+}
+
+/// A run folder's documents. Its timeline and recordings can be long, so they stay on disk.
+#[derive(Clone, Debug)]
+pub struct RunFolder {
+    pub dir: PathBuf,
+    pub manifest: Manifest,
+    pub result: RunResult,
+    pub attachments: Map<String, Value>,
+    /// The draws and steps that happened.
+    pub trace: Trace,
+}
+
+impl RunFolder {
+    pub const RESULT: &str = "result.json";
+    pub const PROOF: &str = "proof.json";
+    pub const TRACE: &str = "trace.json";
+    pub const REPORT: &str = "report.html";
+    pub const PROBE: &str = "probe.wasm";
+    pub const TARGET: &str = "target.toml";
+
+    /// Opens a finished run, or one that was killed, whose verdict is then `error`.
+    pub fn open(dir: &Path) -> Result<Self> {
+        let read = |name: &str| document::read_text(&dir.join(name));
+        let open = || -> Result<Self> {
+            let manifest = document::parse_versioned(&read(Manifest::FILE)?, Manifest::VERSION)
+                .context(Manifest::FILE)?;
+            let killed = Outcome::error("the run was killed before it had a verdict");
+            let mut run = Self::conclude(dir, manifest, killed)?;
+            if dir.join(Self::RESULT).exists() {
+                let stored = document::parse_versioned(&read(Self::RESULT)?, 1);
+                run.result = RunResult { dir: dir.to_owned(), ..stored.context(Self::RESULT)? };
+            }
+            Ok(run)
+        };
+        open().with_context(|| format!("{} is not a usable run folder", dir.display()))
+    }
+
+    /// Gathers what the timeline says about a run that has just ended in `outcome`.
+    pub fn conclude(dir: &Path, manifest: Manifest, outcome: Outcome) -> Result<Self> {
+        let mut run = Self::without_timeline(dir, manifest, outcome);
+        for entry in run.entries()? {
+            run.apply(entry?);
+        }
+        Ok(run)
+    }
+
+    /// A run of which only the plan and the outcome are known.
+    pub fn without_timeline(dir: &Path, manifest: Manifest, outcome: Outcome) -> Self {
+        let mut trace = manifest.plan.clone();
+        (trace.draws, trace.steps) = (BTreeMap::new(), Vec::new());
+        let result = RunResult {
+            schema: 1,
+            probe: trace.probe.clone(),
+            seed: trace.seed,
+            verdict: Verdict::Error,
+            failure: None,
+            error: None,
+            facts: Map::new(),
+            coverage: manifest.coverage.iter().map(|point| (point.clone(), 0)).collect(),
+            steps: 0,
+            target: manifest.target.clone(),
+            isolation: manifest.isolation.clone(),
+            duration_ms: 0,
+            dir: dir.to_owned(),
+            warnings: Vec::new(),
+            label: manifest.label.clone(),
+            fault: trace.fault.clone().map(|fault| FaultResult {
+                action: fault.action,
+                method: fault.method,
+                path: fault.path,
+                phase: fault.phase,
+                fired: false,
+                confirmed: false,
+            }),
+        };
+        let mut run =
+            Self { dir: dir.to_owned(), manifest, result, attachments: Map::new(), trace };
+        run.set_outcome(outcome);
+        run
+    }
+
+    pub fn set_outcome(&mut self, outcome: Outcome) {
+        let result = &mut self.result;
+        (result.verdict, result.failure, result.error) = match outcome {
+            Outcome::Pass => (Verdict::Pass, None, None),
+            Outcome::Fail { check, message } => {
+                (Verdict::Fail, Some(Failure { check, message }), None)
+            }
+            Outcome::Error { message } => (Verdict::Error, None, Some(ErrorInfo { message })),
+        };
+    }
+
+    /// The timeline, in order. It is empty for a run that ended before it began one.
+    pub fn entries(&self) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
+        let exists = self.dir.join(timeline::FILE).exists();
+        Ok(exists.then(|| timeline::read(&self.dir)).transpose()?.into_iter().flatten())
+    }
+
+    fn apply(&mut self, entry: Entry) {
+        let result = &mut self.result;
+        result.duration_ms = entry.at_ms as u64;
+        match entry.event {
+            Event::Draw { name, value } => drop(self.trace.draws.insert(name, value)),
+            Event::Step { step, .. } => {
+                self.trace.steps.push(step);
+                result.steps += 1;
+            }
+            Event::Fact { name, value } => drop(result.facts.insert(name, value)),
+            Event::Attachment { name, value } => drop(self.attachments.insert(name, value)),
+            Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,
+            Event::Warning { text } => result.warnings.push(text),
+            Event::FaultFired => result.fault.iter_mut().for_each(|fault| fault.fired = true),
+            _ => {}
+        }
+    }
+
+    /// Writes the trace, the proof and, last, the result: a folder that has one is complete.
+    pub fn save(&self) -> Result<()> {
+        let proof = json!({
+            "version": 1,
+            "probe": { "name": self.result.probe, "sha256": self.manifest.probe_sha256 },
+            "target": self.result.target,
+            "seed": self.result.seed,
+            "parameters": self.trace.parameters,
+            "verdict": self.result.verdict,
+            "failure": self.result.failure,
+            "facts": self.result.facts,
+            "attachments": self.attachments,
+        });
+        document::write_whole(&self.dir.join(Self::TRACE), self.trace.to_json().as_bytes())?;
+        document::write_json(&self.dir.join(Self::PROOF), &proof)?;
+        document::write_json(&self.dir.join(Self::RESULT), &self.result)
+    }
+}

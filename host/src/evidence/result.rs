@@ -1,0 +1,96 @@
+//! `result.json`, which is also a line of `--json`. Scripts read it: add keys, and change none.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::trace::{FaultAction, PlantedFault};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunResult {
+    pub schema: u32,
+    pub probe: String,
+    pub seed: u64,
+    pub verdict: Verdict,
+    /// Set exactly when the verdict is `fail`.
+    pub failure: Option<Failure>,
+    /// Set exactly when the verdict is `error`.
+    pub error: Option<ErrorInfo>,
+    /// In the order that the probe first stated them.
+    pub facts: Map<String, Value>,
+    /// Every declared point is here, with 0 if it was not reached.
+    pub coverage: BTreeMap<String, u64>,
+    /// The steps that ran, the final verification among them.
+    pub steps: u32,
+    pub target: TargetInfo,
+    /// `namespaces` or `none`.
+    pub isolation: String,
+    pub duration_ms: u64,
+    pub dir: PathBuf,
+    pub warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<FaultResult>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Error,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub check: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ErrorInfo {
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TargetInfo {
+    pub name: String,
+    pub version: String,
+}
+
+/// A planted fault, and what came of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FaultResult {
+    pub action: FaultAction,
+    pub method: String,
+    pub path: String,
+    pub phase: Option<String>,
+    /// If false, the run's verdict says nothing about this fault.
+    pub fired: bool,
+    /// The fault fired and the run failed, and a repeat did both again with the same check.
+    pub confirmed: bool,
+}
+
+impl FaultResult {
+    pub fn planted(&self) -> PlantedFault {
+        let Self { action, method, path, phase, .. } = self.clone();
+        PlantedFault { phase, method, path, action }
+    }
+}
+
+impl RunResult {
+    /// The check that failed, if one did.
+    pub fn check(&self) -> Option<&str> {
+        self.failure.as_ref().map(|failure| failure.check.as_str())
+    }
+}

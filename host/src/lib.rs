@@ -1,0 +1,13 @@
+//! probehost runs a sandboxed WASM probe against a real program with a TUI and a server.
+//!
+//! Imports run one way: `cli → campaign → run → wasm → rig → timeline`. `rig` knows nothing of
+//! WASM, and `evidence` reads run folders and nothing else. See `docs/architecture.md`.
+
+pub mod dice;
+pub mod document;
+pub mod evidence;
+pub mod limits;
+pub mod rig;
+pub mod screen;
+pub mod timeline;
+pub mod trace;

@@ -1,0 +1,111 @@
+//! The one place where the probe's thread blocks, so that one call can wake or stop any wait.
+
+use std::future::Future;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use tokio_util::sync::CancellationToken;
+
+use super::{Error, Result};
+use crate::timeline::Outcome;
+
+#[derive(Clone, Default)]
+pub struct Activity(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+    halted: CancellationToken,
+}
+
+#[derive(Default)]
+struct State {
+    count: u64,
+    outcome: Option<Outcome>,
+}
+
+impl Activity {
+    /// Says that something happened. Call it after the change can be seen.
+    pub fn bump(&self) {
+        self.0.state.lock().count += 1;
+        self.0.changed.notify_all();
+    }
+
+    /// How many things have happened.
+    pub fn count(&self) -> u64 {
+        self.0.state.lock().count
+    }
+
+    /// Ends the run and every wait. The first outcome stands.
+    pub fn halt(&self, outcome: Outcome) {
+        self.0.state.lock().outcome.get_or_insert(outcome);
+        self.0.changed.notify_all();
+        self.0.halted.cancel();
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.0.state.lock().outcome.clone()
+    }
+
+    /// Fails once the run has been halted.
+    pub fn ensure_running(&self) -> Result<()> {
+        if self.0.state.lock().outcome.is_some() { Err(Error::Halted) } else { Ok(()) }
+    }
+
+    /// Completes once the run has been halted.
+    pub fn halted(&self) -> impl Future<Output = ()> + use<> {
+        self.0.halted.clone().cancelled_owned()
+    }
+
+    /// Calls `look` now and after each bump until it finds something. Gives `None` if a last look
+    /// at the deadline finds nothing.
+    pub fn wait_until<T>(
+        &self,
+        timeout: Duration,
+        mut look: impl FnMut() -> Option<T>,
+    ) -> Result<Option<T>> {
+        let deadline = Instant::now() + timeout;
+        loop {
+            self.ensure_running()?;
+            let (seen, expired) = (self.count(), Instant::now() >= deadline);
+            let found = look();
+            if found.is_some() || expired {
+                return Ok(found);
+            }
+            let unchanged = |state: &mut State| state.count == seen && state.outcome.is_none();
+            self.0.changed.wait_while_until(&mut self.0.state.lock(), unchanged, deadline);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FOREVER: Duration = Duration::from_secs(600);
+
+    #[test]
+    fn a_bump_during_a_look_is_not_missed() {
+        let activity = Activity::default();
+        let found = activity.wait_until(FOREVER, || {
+            let count = activity.count();
+            activity.bump();
+            (count == 1).then_some("seen")
+        });
+        assert_eq!(found, Ok(Some("seen")));
+    }
+
+    #[test]
+    fn a_halt_ends_a_wait_and_the_first_outcome_stands() {
+        let activity = Activity::default();
+        let waited = activity.wait_until(FOREVER, || {
+            activity.halt(Outcome::error("first"));
+            activity.halt(Outcome::Pass);
+            None::<()>
+        });
+        assert_eq!(waited, Err(Error::Halted));
+        assert_eq!(activity.outcome(), Some(Outcome::error("first")));
+    }
+}

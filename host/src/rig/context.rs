@@ -1,0 +1,61 @@
+//! What all parts of the rig share.
+
+use std::fmt::Display;
+use std::future::Future;
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+
+use super::{Activity, Error, Result};
+use crate::limits::{Limit, Limits};
+use crate::timeline::{Outcome, Timeline};
+
+#[derive(Clone)]
+pub struct Context {
+    pub timeline: Timeline,
+    pub activity: Activity,
+    pub limits: Limits,
+    /// Where the parts run their sockets. The probe's thread is not one of its threads.
+    pub runtime: Handle,
+    pub seed: u64,
+}
+
+impl Context {
+    /// Ends the run in error if `amount` is above the limit.
+    pub fn within(&self, limit: Limit, amount: usize) -> Result<()> {
+        if amount as u64 <= self.limits.get(limit) { Ok(()) } else { Err(self.exceed(limit)) }
+    }
+
+    /// Ends the run in error, naming the limit.
+    pub fn exceed(&self, limit: Limit) -> Error {
+        self.activity.halt(Outcome::error(self.limits.reached(limit)));
+        Error::Halted
+    }
+
+    /// [`Activity::wait_until`], where finding nothing is a timeout that names `what`.
+    pub fn wait_for<T>(
+        &self,
+        what: impl Display,
+        timeout: Duration,
+        look: impl FnMut() -> Option<T>,
+    ) -> Result<T> {
+        self.activity.wait_until(timeout, look)?.ok_or_else(|| Error::timeout(timeout, what))
+    }
+
+    /// Blocks the probe's thread on a future until it completes, times out or the run is halted.
+    pub fn block_on<T>(
+        &self,
+        what: impl Display,
+        timeout: Duration,
+        future: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        self.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                () = self.activity.halted() => Err(Error::Halted),
+                result = future => result,
+                () = tokio::time::sleep(timeout) => Err(Error::timeout(timeout, what)),
+            }
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! The rig's `http` part.

@@ -1,0 +1,21 @@
+//! The equipment around the program under test. Each part works, and is tested, without WASM.
+//!
+//! Calls come from the probe's thread and block it only in [`Activity`] waits. The parts do their
+//! own work on other threads, and bump the activity when something happens.
+
+mod activity;
+mod context;
+mod error;
+pub mod http;
+pub mod llm;
+pub mod process;
+pub mod proxy;
+pub mod terminal;
+#[cfg(test)]
+pub(crate) mod testing;
+pub mod tools;
+pub mod workspace;
+
+pub use activity::Activity;
+pub use context::Context;
+pub use error::{Error, Result, parse_options};

@@ -1,0 +1,142 @@
+//! The lines of `timeline.jsonl`. This is a stored format: add to it, and change nothing.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::screen::Frame;
+use crate::trace::Step;
+
+/// An event, and when it happened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Milliseconds since the run began. Recordings use the same clock.
+    pub at_ms: f64,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Event {
+    /// The first line.
+    Begin {
+        version: u32,
+    },
+    /// A choice made during set-up.
+    Draw {
+        name: String,
+        value: String,
+    },
+    /// A gauntlet's step began. `number` counts from 1.
+    Step {
+        number: u32,
+        step: Step,
+        words: String,
+    },
+    Log {
+        text: String,
+    },
+    Mark {
+        name: String,
+    },
+    Fact {
+        name: String,
+        value: Value,
+    },
+    Attachment {
+        name: String,
+        value: Value,
+    },
+    Cover {
+        point: String,
+    },
+    Screenshot {
+        tui: String,
+        name: String,
+        frame: Frame,
+    },
+    /// A TUI started. `recording` is its asciicast file in the run folder.
+    Launch {
+        tui: String,
+        recording: String,
+        sweep: bool,
+    },
+    /// A TUI's request reached its proxy. `path` has no query.
+    Request {
+        tui: String,
+        id: u32,
+        method: String,
+        path: String,
+    },
+    /// The head of that request's response was passed on, or with no `status`, it failed first.
+    Response {
+        tui: String,
+        id: u32,
+        status: Option<u16>,
+    },
+    /// The fault that `sweep` or a trace planted took effect.
+    FaultFired,
+    /// Something happened in the rig that only people need to read.
+    Note {
+        lane: Lane,
+        text: String,
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        detail: Value,
+    },
+    /// Something that a reader of the verdict should know. The result lists these.
+    Warning {
+        text: String,
+    },
+    /// The last event of a run that reached its end.
+    End {
+        outcome: Outcome,
+    },
+}
+
+impl Event {
+    /// Whether the target decides how many of these there are. Only those are left out once the
+    /// evidence limit is reached; the `output` limit bounds the probe's own.
+    pub(super) fn is_traffic(&self) -> bool {
+        matches!(self, Self::Request { .. } | Self::Response { .. } | Self::Note { .. })
+    }
+}
+
+/// Where a note belongs in the report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lane {
+    /// Keys, clicks and resizes, and the probe's writes on the clean path.
+    Input,
+    /// Conditions, cuts, triggers and signals.
+    Fault,
+    /// Starts and exits.
+    Process,
+    /// The server's own events.
+    Server,
+    Model,
+    Tool,
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "verdict", rename_all = "lowercase")]
+pub enum Outcome {
+    Pass,
+    /// The application broke the named check.
+    Fail {
+        check: String,
+        message: String,
+    },
+    /// Nothing could be judged.
+    Error {
+        message: String,
+    },
+}
+
+impl Outcome {
+    pub fn error(message: impl fmt::Display) -> Self {
+        Self::Error { message: format!("{message:#}") }
+    }
+}
