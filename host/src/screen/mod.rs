@@ -1,5 +1,155 @@
 //! Turns a program's output into the screen that a person would see.
+//!
+//! Every verdict rests on this. vt100 keeps the cells, and a thin layer in front mends what it
+//! lacks: `scan` passes over whatever vt100 gets right, and `emulator` handles the rest. The same
+//! bytes at the same times give the same frames, however reads split them, so a recording replays
+//! exactly what the probe saw.
 
+mod answers;
+mod emulator;
 mod frame;
+mod grid;
+mod mend;
+mod scan;
+mod state;
+#[cfg(test)]
+mod tests;
+mod utf8;
 
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use answers::CELL_PIXELS;
 pub use frame::{Color, Cursor, Frame, Span, Style};
+pub use grid::SIZES;
+pub use state::{InputModes, Link, State};
+pub use utf8::Utf8Stream;
+
+use emulator::Emulator;
+use grid::ScrollbackMark;
+use scan::Scanner;
+
+/// How long a synchronized update may hide the screen. Generous, because showing half a frame of
+/// a program that is merely slow could raise a false alarm.
+pub const UPDATE_LIMIT: Duration = Duration::from_secs(2);
+
+const END_UPDATE: &str = "\x1b[?2026l";
+
+pub struct Screen {
+    utf8: Utf8Stream,
+    scanner: Scanner,
+    emulator: Emulator,
+    held: Option<Held>,
+    revision: u64,
+}
+
+/// What stays visible while a synchronized update is open. The update itself is applied as it
+/// arrives, because a program may ask where the cursor is in the middle of one.
+struct Held {
+    until: Duration,
+    frame: Frame,
+    state: Arc<State>,
+    scrollback: ScrollbackMark,
+}
+
+impl Screen {
+    /// Sizes outside [`SIZES`] are clamped, here and in [`Self::resize`].
+    pub fn new(columns: u16, rows: u16) -> Self {
+        Self {
+            utf8: Utf8Stream::default(),
+            scanner: Scanner::default(),
+            emulator: Emulator::new(columns, rows),
+            held: None,
+            revision: 0,
+        }
+    }
+
+    /// Takes output that arrived at `now`, and returns the answers to the queries in it.
+    pub fn feed(&mut self, bytes: &[u8], now: Duration) -> Vec<u8> {
+        self.tick(now);
+        let text = self.utf8.decode(bytes);
+        let mut rest = &*text;
+        while let Some(token) = self.scanner.next(&mut rest, self.emulator.prints_plainly()) {
+            let was_updating = self.emulator.updating;
+            self.emulator.apply(token);
+            if !self.emulator.updating {
+                self.held = None;
+                self.revision += 1;
+            } else if !was_updating && !rest.contains(END_UPDATE) {
+                // An update that ends within this read cannot be seen, and needs no copy.
+                self.hold(now);
+            }
+        }
+        mem::take(&mut self.emulator.answers).into_bytes()
+    }
+
+    fn hold(&mut self, now: Duration) {
+        self.held = Some(Held {
+            until: now.saturating_add(UPDATE_LIMIT),
+            frame: self.emulator.grid.frame(),
+            state: self.emulator.notices.state(),
+            scrollback: self.emulator.grid.mark_scrollback(),
+        });
+    }
+
+    /// Ends a synchronized update that has passed its time limit.
+    pub fn tick(&mut self, now: Duration) {
+        if self.held.take_if(|held| held.until <= now).is_some() {
+            self.emulator.updating = false;
+            self.revision += 1;
+        }
+    }
+
+    /// When [`Self::tick`] will next have something to do.
+    pub fn next_tick(&self) -> Option<Duration> {
+        self.held.as_ref().map(|held| held.until)
+    }
+
+    pub fn resize(&mut self, columns: u16, rows: u16) {
+        self.emulator.resize(columns, rows);
+        let (columns, rows) = self.size();
+        if let Some(held) = &mut self.held {
+            grid::fit(&mut held.frame, columns, rows);
+        }
+        self.revision += 1;
+    }
+
+    /// Columns and rows.
+    pub fn size(&self) -> (u16, u16) {
+        self.emulator.grid.size()
+    }
+
+    /// Changes whenever what is visible may have.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn frame(&self) -> Frame {
+        self.held.as_ref().map_or_else(|| self.emulator.grid.frame(), |held| held.frame.clone())
+    }
+
+    /// The same as `frame().text()`, but cheaper.
+    pub fn text(&self) -> String {
+        self.held.as_ref().map_or_else(|| self.emulator.grid.text(), |held| held.frame.text())
+    }
+
+    /// The rows that scrolled off the top of the main screen, oldest first, in the form of `text`.
+    pub fn scrollback(&mut self) -> String {
+        let grid = &mut self.emulator.grid;
+        let end = self.held.as_ref().map_or_else(|| grid.mark_scrollback(), |held| held.scrollback);
+        grid.scrollback(end)
+    }
+
+    pub fn state(&self) -> State {
+        match &self.held {
+            Some(held) => State::clone(&held.state),
+            None => State::clone(&self.emulator.notices.state()),
+        }
+    }
+
+    /// How the program wants its input. These take effect at once, even inside an update.
+    pub fn input_modes(&self) -> InputModes {
+        self.emulator.input_modes()
+    }
+}

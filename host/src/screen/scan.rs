@@ -1,0 +1,185 @@
+//! Splits output into long runs that vt100 gets right, and single tokens that need a closer look.
+//!
+//! Parsing everything twice would halve the speed, so a run costs one comparison or so a byte.
+//! vt100 only ever sees whole sequences, which lets the emulator slip in its own between them, and
+//! keeps endless strings out of vt100's unbounded buffer.
+
+const BEL: char = '\x07';
+const ESC: char = '\x1b';
+
+/// A longer control sequence is ignored.
+const MAX_CSI: usize = 256;
+/// A longer OSC or DCS string is ignored.
+const MAX_STRING: usize = 1 << 20;
+
+pub enum Token<'a> {
+    /// Text and whole sequences that vt100 can take as they are.
+    Plain(&'a str),
+    Print(char),
+    Control(char),
+    /// The intermediate character, if any, and the final one.
+    Escape(Option<char>, char),
+    Csi(Csi<'a>),
+    /// The string, and the terminator that an answer should use.
+    Osc(&'a str, &'static str),
+    Dcs(&'a str),
+}
+
+/// `ESC [ marker parameters intermediates action`.
+pub struct Csi<'a> {
+    pub marker: &'a str,
+    pub parameters: &'a str,
+    pub intermediates: &'a str,
+    pub action: char,
+}
+
+impl<'a> Csi<'a> {
+    fn new(body: &'a str, action: char) -> Self {
+        let (marker, rest) = body.split_at(usize::from(body.starts_with(['<', '=', '>', '?'])));
+        let end = rest.find(|c| !matches!(c, '0'..=';')).unwrap_or(rest.len());
+        let (parameters, intermediates) = rest.split_at(end);
+        Self { marker, parameters, intermediates, action }
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = u16> + use<'a> {
+        self.parameters.split(';').map(number)
+    }
+
+    pub fn first(&self) -> u16 {
+        number(self.parameters)
+    }
+
+    /// The first parameter as a count, where none and 0 mean 1.
+    pub fn count(&self) -> u16 {
+        self.first().max(1)
+    }
+}
+
+/// The digits at the start of a parameter, or 0.
+pub fn number(parameter: &str) -> u16 {
+    parameter.bytes().take_while(u8::is_ascii_digit).fold(0, push_digit)
+}
+
+fn push_digit(number: u16, digit: u8) -> u16 {
+    number.saturating_mul(10).saturating_add(u16::from(digit - b'0'))
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Within {
+    #[default]
+    Text,
+    Escape(Option<char>),
+    Csi,
+    Osc,
+    Dcs,
+    /// An APC, PM or SOS string, such as a picture.
+    Ignored,
+}
+
+#[derive(Default)]
+pub struct Scanner {
+    within: Within,
+    /// The sequence so far. It stops growing just past its limit.
+    body: String,
+}
+
+impl Scanner {
+    /// Takes the next token off `input`, or uses it all up. Gives [`Token::Plain`] only if `runs`.
+    pub fn next<'a, 'input: 'a>(
+        &'a mut self,
+        input: &mut &'input str,
+        runs: bool,
+    ) -> Option<Token<'a>> {
+        loop {
+            if runs && self.within == Within::Text {
+                let (run, rest) = input.split_at(plain_length(input.as_bytes()));
+                if !run.is_empty() {
+                    *input = rest;
+                    return Some(Token::Plain(run));
+                }
+            }
+            let c = input.chars().next()?;
+            *input = &input[c.len_utf8()..];
+            let within = self.within;
+            self.within = self.step(c);
+            let (ended, length) = (self.within != within, self.body.len());
+            return Some(match (within, c) {
+                (Within::Osc, BEL) if length <= MAX_STRING => Token::Osc(&self.body, "\x07"),
+                (Within::Osc, ESC) if length <= MAX_STRING => Token::Osc(&self.body, "\x1b\\"),
+                (Within::Dcs, ESC) if length <= MAX_STRING => Token::Dcs(&self.body),
+                (Within::Osc | Within::Dcs | Within::Ignored, _) | (_, ESC) => continue,
+                (_, '\0'..' ') => Token::Control(c),
+                (Within::Text, _) if !c.is_control() => Token::Print(c),
+                (Within::Escape(first), _) if self.within == Within::Text => {
+                    Token::Escape(first, c)
+                }
+                (Within::Csi, _) if ended && length <= MAX_CSI => {
+                    Token::Csi(Csi::new(&self.body, c))
+                }
+                _ => continue,
+            });
+        }
+    }
+
+    /// Collects `c` if it is part of a sequence's body, and says what the next character is within.
+    fn step(&mut self, c: char) -> Within {
+        match (self.within, c) {
+            (_, ESC) => Within::Escape(None),
+            // CAN and SUB cancel any sequence.
+            (_, '\x18' | '\x1a') | (Within::Osc, BEL) | (Within::Csi, '@'..='~') => Within::Text,
+            (Within::Escape(None), '[') => self.begin(Within::Csi),
+            (Within::Escape(None), ']') => self.begin(Within::Osc),
+            (Within::Escape(None), 'P') => self.begin(Within::Dcs),
+            (Within::Escape(None), 'X' | '^' | '_') => Within::Ignored,
+            (Within::Escape(first), ' '..='/') => Within::Escape(first.or(Some(c))),
+            (Within::Escape(_), '0'..='~') => Within::Text,
+            (Within::Csi, ' '..='?') | (Within::Osc | Within::Dcs, ' '..) => {
+                if self.body.len() <= MAX_STRING {
+                    self.body.push(c);
+                }
+                self.within
+            }
+            (within, _) => within,
+        }
+    }
+
+    fn begin(&mut self, sequence: Within) -> Within {
+        self.body.clear();
+        sequence
+    }
+}
+
+/// How many bytes at the start need no mending.
+fn plain_length(bytes: &[u8]) -> usize {
+    let mut rest = bytes;
+    loop {
+        // 0xEF starts U+FFFD, among others.
+        let is_text = |byte: u8| (byte >= b' ' && byte != 0x7f && byte != 0xef) || byte == b'\n';
+        rest = &rest[rest.iter().position(|&byte| !is_text(byte)).unwrap_or(rest.len())..];
+        rest = match rest {
+            [0xef, 0xbf, 0xbd, ..] => break,
+            [b'\r' | 0xef, after @ ..] => after,
+            [0x1b, b'[', body @ ..] => match plain_csi_length(body) {
+                Some(length) => &body[length..],
+                None => break,
+            },
+            _ => break,
+        };
+    }
+    bytes.len() - rest.len()
+}
+
+/// The length of a whole sequence that moves the cursor, erases, or sets ordinary attributes.
+fn plain_csi_length(body: &[u8]) -> Option<usize> {
+    let mut parameter = 0;
+    for (at, &byte) in body.iter().take(MAX_CSI).enumerate() {
+        match byte {
+            b'0'..=b'9' => parameter = push_digit(parameter, byte),
+            _ if parameter == super::mend::UNDERLINE_COLOR => return None,
+            b';' => parameter = 0,
+            b'm' | b'A'..=b'H' | b'J'..=b'M' | b'X' | b'd' => return Some(at + 1),
+            _ => return None,
+        }
+    }
+    None
+}
