@@ -3,11 +3,14 @@
 //! Imports run one way: `cli → campaign → run → wasm → rig → timeline`. `rig` knows nothing of
 //! WASM, and `evidence` reads run folders and nothing else. See `docs/architecture.md`.
 
+pub mod cache;
 pub mod dice;
 pub mod document;
 pub mod evidence;
 pub mod limits;
+pub mod probe;
 pub mod rig;
 pub mod screen;
+pub mod target;
 pub mod timeline;
 pub mod trace;

@@ -1,0 +1,85 @@
+//! The user's cache of releases and compiled probes. It holds native code, so targets never see it
+//! writable.
+
+use std::env;
+use std::fs::{self, File};
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+pub const RELEASES: &str = "releases";
+pub const COMPILED: &str = "compiled";
+
+/// An open cache. `probehost clean` leaves it alone for as long as any is open.
+pub struct Cache {
+    root: PathBuf,
+    lock: File,
+}
+
+impl Cache {
+    pub fn open() -> Result<Self> {
+        let cache = Self::locate()?;
+        cache.lock.lock_shared()?;
+        Ok(cache)
+    }
+
+    /// Opens the cache for this process alone, or gives `None` if another is using it.
+    pub fn open_exclusive() -> Result<Option<Self>> {
+        let cache = Self::locate()?;
+        Ok(cache.lock.try_lock().is_ok().then_some(cache))
+    }
+
+    fn locate() -> Result<Self> {
+        let folder = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let root = folder("PROBEHOST_CACHE")
+            .or_else(|| Some(folder("XDG_CACHE_HOME")?.join("probehost")))
+            .or_else(|| Some(env::home_dir()?.join(".cache/probehost")))
+            .context("there is no home folder for a cache; set PROBEHOST_CACHE")?;
+        let root = path::absolute(root)?;
+        let lock =
+            fs::create_dir_all(&root).and_then(|()| File::open(&root)).with_context(|| {
+                format!("cannot use {} as the cache; set PROBEHOST_CACHE", root.display())
+            })?;
+        Ok(Self { root, lock })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The folder [`RELEASES`] or [`COMPILED`], created if need be.
+    pub fn folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.root.join(name);
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder)
+    }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+/// Hashes a file without holding it in memory.
+pub fn sha256_of_file(path: &Path) -> std::io::Result<String> {
+    use std::io::Read;
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hex(&hasher.finalize())),
+            length => hasher.update(&buffer[..length]),
+        }
+    }
+}
+
+/// Unpredictable hex digits, for passwords and for names that must not collide.
+pub fn random_hex(digits: usize) -> String {
+    let mut bytes = vec![0; digits / 2];
+    getrandom::fill(&mut bytes).expect("the operating system has a random source");
+    hex(&bytes)
+}

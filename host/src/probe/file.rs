@@ -1,0 +1,140 @@
+//! A probe's file. A reproduction is the same file with a trace in a custom section.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use wasm_encoder::{ComponentSection, CustomSection};
+use wasmparser::{BinaryReader, Parser};
+
+use crate::document;
+use crate::evidence::TargetInfo;
+use crate::limits::{Limit, Limits};
+use crate::trace::Trace;
+
+const SECTION: &str = "probehost:reproduction";
+const HEADER_BYTES: usize = 8;
+
+/// A trace, and what it showed. The target is told to people and never used to choose a program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reproduction {
+    version: u32,
+    pub check: String,
+    pub found_on: TargetInfo,
+    pub trace: Trace,
+}
+
+impl Reproduction {
+    const VERSION: u32 = 1;
+
+    pub fn new(check: String, found_on: TargetInfo, trace: Trace) -> Self {
+        Self { version: Self::VERSION, check, found_on, trace }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProbeFile {
+    /// The component without a reproduction.
+    pub code: Vec<u8>,
+    pub reproduction: Option<Reproduction>,
+}
+
+impl ProbeFile {
+    pub fn read(path: &Path, limits: &Limits) -> Result<Self> {
+        let shown = path.display();
+        ensure!(path.exists(), "{shown} does not exist");
+        let (limit, mut bytes) = (limits.get(Limit::ProbeSize), Vec::new());
+        File::open(path)
+            .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
+            .with_context(|| format!("cannot read {shown}"))?;
+        ensure!(
+            bytes.len() as u64 <= limit,
+            "{shown} is too large: {}",
+            limits.reached(Limit::ProbeSize)
+        );
+        Self::parse(bytes).map_err(|problem| anyhow::anyhow!("{shown} {problem:#}"))
+    }
+
+    /// An error continues a sentence that begins with the file's name.
+    fn parse(mut bytes: Vec<u8>) -> Result<Self> {
+        ensure!(!bytes.is_empty(), "is empty");
+        ensure!(b"\0asm".starts_with(&bytes[..bytes.len().min(4)]), "is not a WASM file");
+        ensure!(bytes.len() > HEADER_BYTES || Parser::is_core_wasm(&bytes), "is cut short");
+        if !Parser::is_component(&bytes) {
+            bail!("is a core WASM module, not a component; build it with `probehost build`");
+        }
+        let Some((section, contents)) = find_section(&bytes).ok().context("is cut short")? else {
+            return Ok(Self { code: bytes, reproduction: None });
+        };
+        let reproduction = str::from_utf8(&bytes[contents..section.end])
+            .map_err(anyhow::Error::from)
+            .and_then(|json| document::parse_versioned(json, Reproduction::VERSION))
+            .context("holds a reproduction that cannot be read")?;
+        bytes.drain(section);
+        Ok(Self { code: bytes, reproduction: Some(reproduction) })
+    }
+
+    /// This probe with `reproduction` in place of any that it had.
+    pub fn packed_with(&self, reproduction: &Reproduction) -> Vec<u8> {
+        let json = serde_json::to_vec(reproduction).expect("a reproduction is plain data");
+        let mut bytes = self.code.clone();
+        CustomSection { name: SECTION.into(), data: json.into() }.append_to_component(&mut bytes);
+        bytes
+    }
+}
+
+/// Walks the top-level sections. Gives the range of ours, and where its contents begin.
+fn find_section(bytes: &[u8]) -> wasmparser::Result<Option<(Range<usize>, usize)>> {
+    let mut reader = BinaryReader::new(bytes, 0);
+    reader.read_bytes(HEADER_BYTES)?;
+    let mut found = None;
+    while !reader.eof() {
+        let start = reader.current_position();
+        let (id, mut section) = (reader.read_u8()?, reader.read_reader()?);
+        if id == 0 && section.read_string()? == SECTION {
+            let end = reader.current_position();
+            found = Some((start..end, end - section.bytes_remaining()));
+        }
+    }
+    Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::trace::testing::{quick, traces};
+
+    fn plain() -> ProbeFile {
+        ProbeFile::parse(wat::parse_str("(component (core module))").unwrap()).unwrap()
+    }
+
+    fn reproduction(trace: Trace) -> Reproduction {
+        let found_on = TargetInfo { name: "app".into(), version: "1".into() };
+        Reproduction::new("check".into(), found_on, trace)
+    }
+
+    proptest! {
+        #![proptest_config(quick())]
+
+        #[test]
+        fn packing_again_replaces_the_reproduction(first in traces(), second in traces()) {
+            let once = ProbeFile::parse(plain().packed_with(&reproduction(first))).unwrap();
+            let twice = ProbeFile::parse(once.packed_with(&reproduction(second.clone()))).unwrap();
+            prop_assert_eq!(twice.code, plain().code);
+            prop_assert_eq!(twice.reproduction, Some(reproduction(second)));
+        }
+
+        #[test]
+        fn a_file_cut_inside_its_reproduction_is_refused(trace in traces(), cut: prop::sample::Index) {
+            let mut bytes = plain().packed_with(&reproduction(trace));
+            let code = plain().code.len();
+            bytes.truncate(code + 1 + cut.index(bytes.len() - code - 1));
+            prop_assert_eq!(ProbeFile::parse(bytes).unwrap_err().to_string(), "is cut short");
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! A probe as data: its file, and what it says about itself. Running it is `wasm`'s job.
+
+mod description;
+mod file;
+
+pub use description::{Description, Parameter, ParameterType};
+pub use file::{ProbeFile, Reproduction};

@@ -1,0 +1,228 @@
+//! Picks a gauntlet's steps, by dice or from a trace.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Action, Argument, Domain, Gauntlet, Step, Trace};
+use crate::dice::Dice;
+
+/// A seed multiplies each weight by one of these, so that seeds differ in character.
+const SWARM_FACTORS: [u64; 3] = [1, 2, 4];
+/// A seed leaves out one optional action in this many.
+const SWARM_LEAVES_OUT_ONE_IN: u64 = 5;
+
+/// An action that the probe's model allows now, with the values that some arguments may take.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Offer {
+    pub action: String,
+    #[serde(default)]
+    pub arguments: BTreeMap<String, Vec<Value>>,
+}
+
+/// The answer to a set of offers.
+#[derive(Debug, Default, PartialEq)]
+pub struct Next {
+    /// Steps of the trace that were not on offer, each with its number there.
+    pub skipped: Vec<(usize, Step)>,
+    pub step: Option<Step>,
+}
+
+pub struct Chooser {
+    gauntlet: Option<Gauntlet>,
+    seed: u64,
+    source: Source,
+    recorded_draws: BTreeMap<String, String>,
+    drawn: BTreeSet<String>,
+    created: BTreeSet<String>,
+    taken: u32,
+    /// Whether the latest step was the gauntlet's `last` action.
+    concluded: bool,
+    dice: Dice,
+}
+
+enum Source {
+    Dice { steps: u32 },
+    Replay(VecDeque<(usize, Step)>),
+}
+
+impl Chooser {
+    /// Rolls `steps` steps from the plan's seed or, without `steps`, replays the plan.
+    pub fn new(gauntlet: Option<Gauntlet>, plan: &Trace, steps: Option<u32>) -> Self {
+        let replay = || Source::Replay((1..).zip(plan.steps.iter().cloned()).collect());
+        Self {
+            gauntlet,
+            seed: plan.seed,
+            source: steps.map_or_else(replay, |steps| Source::Dice { steps }),
+            recorded_draws: plan.draws.clone(),
+            drawn: BTreeSet::new(),
+            created: BTreeSet::new(),
+            taken: 0,
+            concluded: false,
+            dice: Dice::new(plan.seed, "steps"),
+        }
+    }
+
+    pub fn taken(&self) -> u32 {
+        self.taken
+    }
+
+    pub fn words(&self, step: &Step) -> String {
+        self.gauntlet.as_ref().map_or_else(|| step.action.clone(), |it| it.words(step))
+    }
+
+    /// This seed's weight for each action.
+    pub fn weights(&self) -> BTreeMap<&str, u64> {
+        let actions = self.gauntlet.iter().flat_map(|gauntlet| &gauntlet.actions);
+        actions.map(|action| (action.name.as_str(), swarm_weight(self.seed, action))).collect()
+    }
+
+    pub fn draw(&mut self, name: &str, options: &[String]) -> Result<String> {
+        ensure!(self.taken == 0, "`{name}` is drawn after steps have begun; make it an argument");
+        ensure!(self.drawn.insert(name.to_owned()), "`{name}` was drawn already");
+        if let Some(recorded) = self.recorded_draws.get(name) {
+            ensure!(
+                options.contains(recorded),
+                "the trace draws `{recorded}` for `{name}`, but the options are {}",
+                options.join(", ")
+            );
+            return Ok(recorded.clone());
+        }
+        let picked = Dice::new(self.seed, &format!("draw {name}")).pick(options);
+        picked.cloned().with_context(|| format!("`{name}` has no options"))
+    }
+
+    pub fn next(&mut self, offers: &[Offer]) -> Result<Next> {
+        let gauntlet = self.gauntlet.as_ref().context("the probe describes no gauntlet")?;
+        let mut menu = Menu { gauntlet, offers: Vec::new(), created: &self.created };
+        for offer in offers {
+            menu.add(offer)?;
+        }
+        let mut next = Next::default();
+        // A run ends with the last action. A replay that already did need not do it twice.
+        let mut may_conclude = !self.concluded;
+        match &mut self.source {
+            Source::Dice { steps } => {
+                if self.taken + u32::from(gauntlet.last.is_some()) < *steps {
+                    next.step = menu.roll(self.seed, &mut self.dice);
+                }
+                may_conclude |= self.taken + 1 == *steps;
+            }
+            Source::Replay(steps) => {
+                while let Some((number, step)) = steps.pop_front() {
+                    if menu.allows(&step) {
+                        next.step = Some(step);
+                        break;
+                    }
+                    next.skipped.push((number, step));
+                }
+            }
+        }
+        if let (None, Some(last), true) = (&next.step, &gauntlet.last, may_conclude) {
+            let step = menu.fill(gauntlet.action(last)?, &mut self.dice);
+            next.step = Some(
+                step.with_context(|| format!("`{last}` ends the run, so it must be on offer"))?,
+            );
+        }
+        if let Some(step) = &next.step {
+            self.created.extend(gauntlet.created(step).map(str::to_owned));
+            self.concluded = gauntlet.last.as_ref() == Some(&step.action);
+            self.taken += 1;
+        }
+        Ok(next)
+    }
+}
+
+/// Each action has its own stream, so that declaring another does not change this one's weight.
+fn swarm_weight(seed: u64, action: &Action) -> u64 {
+    let mut dice = Dice::new(seed, &format!("weight {}", action.name));
+    let factor = dice.pick(&SWARM_FACTORS).copied().unwrap_or(1);
+    let left_out = action.optional && dice.below(SWARM_LEAVES_OUT_ONE_IN) == 0;
+    if left_out { 0 } else { u64::from(action.weight) * factor }
+}
+
+/// The offers of one turn, checked against the declaration.
+struct Menu<'a> {
+    gauntlet: &'a Gauntlet,
+    offers: Vec<&'a Offer>,
+    created: &'a BTreeSet<String>,
+}
+
+impl<'a> Menu<'a> {
+    fn add(&mut self, offer: &'a Offer) -> Result<()> {
+        let action = self.gauntlet.action(&offer.action)?;
+        for (name, values) in &offer.arguments {
+            let domain = &action.argument(name)?.domain;
+            let misfit = values.iter().find(|value| !domain.admits(value));
+            ensure!(
+                misfit.is_none(),
+                "`{}` is offered with a `{name}` that it does not declare",
+                action.name
+            );
+        }
+        for Argument { name, domain } in &action.arguments {
+            let listed = !matches!(domain, Domain::Reference) || offer.arguments.contains_key(name);
+            ensure!(listed, "`{}` is offered without values for `{name}`", action.name);
+        }
+        if offer.arguments.values().all(|values| !values.is_empty()) {
+            self.offers.push(offer);
+        }
+        Ok(())
+    }
+
+    fn offers_of(&self, action: &str) -> Vec<&'a Offer> {
+        self.offers.iter().copied().filter(|offer| offer.action == action).collect()
+    }
+
+    fn allows(&self, step: &Step) -> bool {
+        let fits = |offer: &&Offer| {
+            let listed = |name: &String, values: &Vec<Value>| {
+                step.arguments.get(name).is_some_and(|value| values.contains(value))
+            };
+            offer.arguments.iter().all(|(name, values)| listed(name, values))
+        };
+        self.offers_of(&step.action).iter().any(fits)
+            && self.gauntlet.created(step).all(|name| !self.created.contains(name))
+    }
+
+    fn roll(&self, seed: u64, dice: &mut Dice) -> Option<Step> {
+        let offered =
+            self.gauntlet.actions.iter().filter(|it| !self.offers_of(&it.name).is_empty());
+        let mut weighted: Vec<_> = offered.map(|it| (it, swarm_weight(seed, it))).collect();
+        if weighted.iter().all(|(_, weight)| *weight == 0) {
+            // The seed left out all that the model allows, and a run should not end for that.
+            weighted.iter_mut().for_each(|(action, weight)| *weight = action.weight.into());
+        }
+        let mut roll = dice.below(weighted.iter().map(|(_, weight)| weight).sum());
+        let (action, _) = weighted.iter().find(|(_, weight)| {
+            let hit = roll < *weight;
+            roll = roll.saturating_sub(*weight);
+            hit
+        })?;
+        self.fill(action, dice)
+    }
+
+    /// Rolls the arguments of an action, if it is on offer.
+    fn fill(&self, action: &Action, dice: &mut Dice) -> Option<Step> {
+        let offer = *dice.pick(&self.offers_of(&action.name))?;
+        let mut arguments = BTreeMap::new();
+        for Argument { name, domain } in &action.arguments {
+            let value = match (offer.arguments.get(name), domain) {
+                (Some(values), _) => dice.pick(values)?.clone(),
+                (None, Domain::Choice { choices }) => dice.pick(choices)?.clone().into(),
+                (None, Domain::Integer { min, max }) => {
+                    (i64::from(*min) + dice.below(u64::from(max.abs_diff(*min)) + 1) as i64).into()
+                }
+                (None, Domain::New | Domain::Reference) => {
+                    let mut names = (1..).map(|number| format!("{name}-{number}"));
+                    names.find(|name| !self.created.contains(name))?.into()
+                }
+            };
+            arguments.insert(name.clone(), value);
+        }
+        Some(Step { action: action.name.clone(), arguments })
+    }
+}

@@ -1,0 +1,158 @@
+//! The actions that a gauntlet declares. Knowing them without running the probe lets the host refuse
+//! a bad trace early, tell steps in words, and simplify arguments.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Step;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Gauntlet {
+    /// How many steps a run takes unless `--steps` says otherwise.
+    pub steps: u32,
+    /// The action that ends every run.
+    pub last: Option<String>,
+    pub actions: Vec<Action>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Action {
+    pub name: String,
+    /// A phrase in which `{argument}` stands for that argument's value.
+    pub words: Option<String>,
+    pub weight: u32,
+    /// Whether a seed may leave this action out altogether.
+    #[serde(default)]
+    pub optional: bool,
+    #[serde(default)]
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Argument {
+    pub name: String,
+    #[serde(flatten)]
+    pub domain: Domain,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
+pub enum Domain {
+    /// The simplest comes first.
+    Choice {
+        choices: Vec<String>,
+    },
+    Integer {
+        min: i32,
+        max: i32,
+    },
+    /// Names something that the step creates.
+    New,
+    /// Names something that exists.
+    Reference,
+}
+
+impl Domain {
+    pub fn admits(&self, value: &Value) -> bool {
+        match self {
+            Self::Choice { choices } => choices.iter().any(|choice| value == choice),
+            Self::Integer { min, max } => {
+                value.as_i64().is_some_and(|it| (i64::from(*min)..=i64::from(*max)).contains(&it))
+            }
+            Self::New | Self::Reference => value.as_str().is_some_and(|name| !name.is_empty()),
+        }
+    }
+
+    fn expectation(&self) -> String {
+        match self {
+            Self::Choice { choices } => format!("one of {}", choices.join(", ")),
+            Self::Integer { min, max } => format!("an integer from {min} to {max}"),
+            Self::New | Self::Reference => "a name".to_owned(),
+        }
+    }
+}
+
+impl Action {
+    pub fn argument(&self, name: &str) -> Result<&Argument> {
+        self.arguments.iter().find(|argument| argument.name == name).with_context(|| {
+            let names: Vec<_> = self.arguments.iter().map(|it| it.name.as_str()).collect();
+            format!("`{}` has no argument `{name}`; it has [{}]", self.name, names.join(", "))
+        })
+    }
+}
+
+impl Gauntlet {
+    pub fn validate(&self) -> Result<()> {
+        ensure!(self.steps > 0, "its gauntlet has no steps");
+        self.last.as_deref().map(|last| self.action(last)).transpose()?;
+        for (index, Action { name, arguments, .. }) in self.actions.iter().enumerate() {
+            ensure!(
+                self.actions[..index].iter().all(|it| it.name != *name),
+                "`{name}` is declared twice"
+            );
+            for argument in arguments {
+                let empty = match &argument.domain {
+                    Domain::Choice { choices } => choices.is_empty(),
+                    Domain::Integer { min, max } => min > max,
+                    Domain::New | Domain::Reference => false,
+                };
+                ensure!(!empty, "no value fits `{}` of `{name}`", argument.name);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn action(&self, name: &str) -> Result<&Action> {
+        self.actions.iter().find(|action| action.name == name).with_context(|| {
+            let names: Vec<_> = self.actions.iter().map(|action| action.name.as_str()).collect();
+            format!("unknown action `{name}`; the actions are {}", names.join(", "))
+        })
+    }
+
+    pub fn check_step(&self, step: &Step) -> Result<()> {
+        let action = self.action(&step.action)?;
+        for name in step.arguments.keys() {
+            action.argument(name)?;
+        }
+        for Argument { name, domain } in &action.arguments {
+            if !step.arguments.get(name).is_some_and(|value| domain.admits(value)) {
+                bail!("`{}` needs `{name}` to be {}", step.action, domain.expectation());
+            }
+        }
+        Ok(())
+    }
+
+    /// A checked step's arguments, each with its declaration.
+    pub fn arguments<'a>(
+        &'a self,
+        step: &'a Step,
+    ) -> impl Iterator<Item = (&'a Argument, &'a Value)> {
+        let declared = self.action(&step.action).into_iter().flat_map(|action| &action.arguments);
+        declared.filter_map(|argument| Some((argument, step.arguments.get(&argument.name)?)))
+    }
+
+    /// The names that a step creates.
+    pub fn created<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a str> {
+        let new =
+            self.arguments(step).filter(|(argument, _)| matches!(argument.domain, Domain::New));
+        new.filter_map(|(_, name)| name.as_str())
+    }
+
+    /// Tells a step to a person.
+    pub fn words(&self, step: &Step) -> String {
+        let phrase = self.action(&step.action).ok().and_then(|action| action.words.clone());
+        step.arguments.iter().fold(
+            phrase.unwrap_or_else(|| step.action.clone()),
+            |words, (name, value)| {
+                let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                match format!("{{{name}}}") {
+                    slot if words.contains(&slot) => words.replace(&slot, &value),
+                    _ => format!("{words}, {name} {value}"),
+                }
+            },
+        )
+    }
+}
