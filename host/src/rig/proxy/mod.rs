@@ -1,1 +1,130 @@
-//! The rig's `proxy` part.
+//! The faulty wire between one TUI and the server. `wit/network.wit` is its contract.
+//!
+//! It relays the original bytes and only watches for HTTP, so one path serves byte faults, request
+//! faults and other protocols. In each direction of a `connection`, bytes are read, cut into
+//! messages by `framing`, judged against the triggers by the `conversation`, and then wait in a
+//! `pipe` for as long as the faults say.
+
+mod armed;
+mod conditions;
+mod connection;
+mod conversation;
+mod framing;
+mod ledger;
+mod pattern;
+mod pipe;
+#[cfg(test)]
+mod tests;
+mod trigger;
+mod wire;
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+pub use armed::Armed;
+pub use conditions::{Conditions, Flow};
+pub use connection::OpenConnection;
+pub use ledger::{Request, RequestState};
+pub use pattern::Pattern;
+pub use trigger::{Action, Trigger};
+
+use self::wire::Wire;
+use super::{Context, Error, Result};
+use crate::limits::Limit;
+
+/// The server behind a proxy.
+#[derive(Clone)]
+pub struct Upstream {
+    pub address: SocketAddr,
+    /// New connections wait until this is true, so that a TUI can start beside a booting server.
+    pub booted: watch::Receiver<bool>,
+}
+
+/// One TUI's proxy. Dropping it closes its port and its connections.
+pub struct Proxy {
+    context: Context,
+    port: u16,
+    wire: Arc<Mutex<Wire>>,
+    serving: JoinHandle<()>,
+}
+
+impl Proxy {
+    /// Listens on a free loopback port. `tui` is the name that the timeline uses.
+    pub fn start(context: &Context, tui: &str, upstream: Upstream) -> Result<Self> {
+        let (listener, port) = listen(context)
+            .map_err(|error| Error::Other(format!("cannot open a port for {tui}: {error}")))?;
+        let wire = Arc::new(Mutex::new(Wire::new(context, tui, upstream)));
+        let serving = context.runtime.spawn(wire::serve(Arc::clone(&wire), listener));
+        Ok(Self { context: context.clone(), port, wire, serving })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn set_conditions(&self, conditions: Conditions) -> Result<()> {
+        self.with_wire(|wire| wire.set_conditions(conditions))
+    }
+
+    pub fn heal(&self) -> Result<()> {
+        self.with_wire(Wire::heal)
+    }
+
+    pub fn cut(&self, pattern: Pattern, reset: bool) -> Result<u32> {
+        self.with_wire(|wire| wire.cut(&pattern, reset))
+    }
+
+    pub fn mute(&self, pattern: Pattern) -> Result<u32> {
+        self.with_wire(|wire| wire.mute(&pattern))
+    }
+
+    pub fn arm(&self, trigger: Trigger) -> Result<Armed> {
+        let armed = Armed::new(&self.context, trigger);
+        self.arm_shared(&armed)?;
+        Ok(armed)
+    }
+
+    /// Arms a trigger that other proxies may have too. They share its `skip`, `times` and hits.
+    pub fn arm_shared(&self, armed: &Armed) -> Result<()> {
+        self.with_wire(|wire| {
+            self.context.within(Limit::Handles, wire.triggers_armed() + 1)?;
+            armed.attach(&self.wire);
+            wire.arm(armed);
+            Ok(())
+        })?
+    }
+
+    pub fn requests(&self, after: u32) -> Result<Vec<Request>> {
+        self.with_wire(|wire| wire.requests(after))
+    }
+
+    pub fn connections(&self) -> Result<Vec<OpenConnection>> {
+        self.with_wire(|wire| wire.connections())
+    }
+
+    fn with_wire<T>(&self, act: impl FnOnce(&mut Wire) -> T) -> Result<T> {
+        self.context.activity.ensure_running()?;
+        Ok(act(&mut self.wire.lock()))
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.serving.abort();
+        self.wire.lock().dismantle();
+    }
+}
+
+fn listen(context: &Context) -> io::Result<(TcpListener, u16)> {
+    let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    listener.set_nonblocking(true)?;
+    let port = listener.local_addr()?.port();
+    let _runtime = context.runtime.enter();
+    Ok((TcpListener::from_std(listener)?, port))
+}

@@ -1,0 +1,181 @@
+//! Triggers in use: which request each one gets, and the handle that waits for it.
+//!
+//! A wire is always locked before a trigger, never after.
+
+use std::fmt;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::ledger::{Ledger, LiveRequest};
+use super::wire::Wire;
+use super::{Action, Request, Trigger};
+use crate::rig::{Context, Result};
+use crate::timeline::Event;
+
+/// A trigger and its hits. Dropping the handle leaves the trigger armed.
+#[derive(Clone)]
+pub struct Armed(Arc<Shared>);
+
+struct Shared {
+    context: Context,
+    trigger: Trigger,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    skipped: u32,
+    /// Requests chosen to be hit. For a response action, the hit comes later or never.
+    claimed: u32,
+    hits: u32,
+    first_hit: Option<LiveRequest>,
+    disarmed: bool,
+    wires: Vec<Weak<Mutex<Wire>>>,
+}
+
+impl Armed {
+    /// A trigger that is on no wire until [`super::Proxy::arm_shared`] puts it there.
+    pub fn new(context: &Context, trigger: Trigger) -> Self {
+        Self(Arc::new(Shared { context: context.clone(), trigger, state: Mutex::default() }))
+    }
+
+    pub fn wait_for_hit(&self, timeout: Duration) -> Result<Request> {
+        let what = format_args!("a request to hit the trigger \"{self}\"");
+        let first_hit = || self.0.state.lock().first_hit.clone();
+        let request = self.0.context.wait_for(what, timeout, first_hit)?;
+        // Taking each wire's lock lets the one that made the hit finish acting on it.
+        self.on_each_wire(|_| ());
+        Ok(request.lock().clone())
+    }
+
+    /// Lets what it holds go on, and disarms it.
+    pub fn release(&self) -> Result<()> {
+        self.finish(|wire| wire.release(self))
+    }
+
+    /// Closes the connections that it holds, and disarms it.
+    pub fn abort(&self) -> Result<()> {
+        self.finish(|wire| wire.abort(self))
+    }
+
+    /// Allows no new hits. What it holds stays held until its time is up, or it is released.
+    pub fn disarm(&self) {
+        self.0.state.lock().disarmed = true;
+    }
+
+    /// How many times it has taken effect.
+    pub fn hits(&self) -> u32 {
+        self.0.state.lock().hits
+    }
+
+    pub(super) fn action(&self) -> &Action {
+        &self.0.trigger.action
+    }
+
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(super) fn attach(&self, wire: &Arc<Mutex<Wire>>) {
+        let wires = &mut self.0.state.lock().wires;
+        wires.retain(|wire| wire.strong_count() > 0);
+        wires.push(Arc::downgrade(wire));
+    }
+
+    /// Counts and records a hit on a request that it claimed, unless it was disarmed since.
+    pub(super) fn fire(&self, request: &LiveRequest, ledger: &Ledger) -> bool {
+        let mut state = self.0.state.lock();
+        if state.disarmed {
+            return false;
+        }
+        state.hits += 1;
+        state.first_hit.get_or_insert_with(|| Arc::clone(request));
+        ledger.note(format_args!("trigger hit: {}", self.action().in_words(request.lock())));
+        if self.0.trigger.planted && state.hits == 1 {
+            self.0.context.timeline.record(Event::FaultFired);
+        }
+        self.0.context.activity.bump();
+        true
+    }
+
+    fn claim(&self, request: &Request) -> bool {
+        let (trigger, mut state) = (&self.0.trigger, self.0.state.lock());
+        if state.is_spent(trigger) || !trigger.pattern.matches(request) {
+            return false;
+        }
+        let skips = state.skipped < trigger.skip;
+        *(if skips { &mut state.skipped } else { &mut state.claimed }) += 1;
+        !skips
+    }
+
+    fn is_spent(&self) -> bool {
+        self.0.state.lock().is_spent(&self.0.trigger)
+    }
+
+    fn finish(&self, act: impl Fn(&mut Wire)) -> Result<()> {
+        self.0.context.activity.ensure_running()?;
+        self.disarm();
+        self.on_each_wire(act);
+        Ok(())
+    }
+
+    fn on_each_wire(&self, act: impl Fn(&mut Wire)) {
+        let wires = self.0.state.lock().wires.clone();
+        wires.iter().filter_map(Weak::upgrade).for_each(|wire| act(&mut wire.lock()));
+    }
+}
+
+impl State {
+    fn is_spent(&self, trigger: &Trigger) -> bool {
+        self.disarmed || self.claimed >= trigger.times
+    }
+}
+
+impl fmt::Display for Armed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.trigger.fmt(f)
+    }
+}
+
+impl fmt::Debug for Armed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Armed").field(&self.0.trigger).finish()
+    }
+}
+
+/// The triggers on one wire, oldest first, each with how many were armed before it.
+#[derive(Default)]
+pub(super) struct Triggers {
+    live: Vec<(usize, Armed)>,
+    ever_armed: usize,
+}
+
+impl Triggers {
+    pub fn add(&mut self, armed: &Armed) {
+        self.live.push((self.ever_armed, armed.clone()));
+        self.ever_armed += 1;
+    }
+
+    pub fn ever_armed(&self) -> usize {
+        self.ever_armed
+    }
+
+    /// Whether a request that begins now might have to be kept from the server.
+    pub fn may_stop_a_request(&mut self) -> bool {
+        self.live.retain(|(_, armed)| !armed.is_spent());
+        self.live.iter().any(|(_, armed)| !armed.action().is_on_response())
+    }
+
+    /// The oldest trigger that wants `request`, of the `armed_before` that were there when it
+    /// began. One that is not `stoppable`, since its start has gone on, can only lose its response.
+    pub fn claim(&self, request: &Request, armed_before: usize, stoppable: bool) -> Option<Armed> {
+        let older = self.live.iter().take_while(|(position, _)| *position < armed_before);
+        older
+            .map(|(_, armed)| armed)
+            .filter(|armed| stoppable || armed.action().is_on_response())
+            .find(|armed| armed.claim(request))
+            .cloned()
+    }
+}

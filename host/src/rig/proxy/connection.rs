@@ -1,0 +1,272 @@
+//! One of the TUI's connections and its twin to the server: the only code that moves bytes.
+
+use std::io;
+use std::net::Shutdown;
+use std::pin::Pin;
+use std::task::{self, Poll, Waker};
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde::Serialize;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::armed::Triggers;
+use super::conversation::{Conversation, Surroundings};
+use super::ledger::Ledger;
+use super::pipe::{Close, Milestone, Next, Pipe};
+use super::{Armed, Conditions, Request, RequestState, Upstream};
+use crate::dice::Dice;
+
+const READ_SIZE: usize = 128 * 1024;
+
+/// An open connection, as the probe sees it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct OpenConnection {
+    pub id: u32,
+    pub muted: bool,
+    pub held_bytes: usize,
+    /// The oldest request whose response is not complete.
+    pub request: Option<Request>,
+}
+
+/// What came of one turn at reading and writing in both directions.
+#[derive(Default)]
+pub(super) struct Turn {
+    /// Something moved, so more may be able to.
+    pub progressed: bool,
+    /// When a fault will let something go on.
+    pub wake_at: Option<Instant>,
+    /// The connection is over, and this is how to close it.
+    pub end: Option<Close>,
+}
+
+impl Turn {
+    fn wake_by(&mut self, time: Instant) {
+        self.wake_at = Some(self.wake_at.map_or(time, |earlier| earlier.min(time)));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Up,
+    Down,
+}
+
+enum Server {
+    Dialling(BoxFuture<'static, io::Result<TcpStream>>),
+    Open(TcpStream),
+    Refused,
+}
+
+pub(super) struct Connection {
+    id: u32,
+    tui: TcpStream,
+    server: Server,
+    up: Pipe,
+    down: Pipe,
+    conversation: Conversation,
+    /// Only its spare capacity is used, so an idle connection touches little of it.
+    scratch: Vec<u8>,
+    waker: Waker,
+}
+
+impl Connection {
+    pub fn new(
+        id: u32,
+        tui: TcpStream,
+        upstream: Upstream,
+        conditions: &Conditions,
+        dice: impl Fn(&str) -> Dice,
+    ) -> Self {
+        Self {
+            id,
+            tui,
+            server: Server::Dialling(dial(upstream).boxed()),
+            up: Pipe::new(conditions.up, dice("up")),
+            down: Pipe::new(conditions.down, dice("down")),
+            conversation: Conversation::new(id),
+            scratch: Vec::with_capacity(READ_SIZE),
+            waker: Waker::noop().clone(),
+        }
+    }
+
+    pub fn set_conditions(&mut self, conditions: &Conditions) {
+        self.up.set_flow(conditions.up);
+        self.down.set_flow(conditions.down);
+        self.waker.wake_by_ref();
+    }
+
+    pub fn set_muted(&mut self, muted: bool) {
+        (self.up.muted, self.down.muted) = (muted, muted);
+        self.waker.wake_by_ref();
+    }
+
+    /// Ends the trigger's holds, and says whether it had any.
+    pub fn lift_holds(&mut self, trigger: &Armed) -> bool {
+        self.waker.wake_by_ref();
+        self.up.remove_gates(trigger) | self.down.remove_gates(trigger)
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.up.held_bytes() + self.down.held_bytes()
+    }
+
+    pub fn describe(&self, ledger: &Ledger) -> OpenConnection {
+        OpenConnection {
+            id: self.id,
+            muted: self.up.muted,
+            held_bytes: self.held_bytes(),
+            request: ledger.in_progress(self.id).next().map(|request| request.lock().clone()),
+        }
+    }
+
+    /// Closes both sockets, and loses what the pipes hold.
+    pub fn close(self, close: Close) {
+        hang_up(self.tui, close);
+        if let Server::Open(server) = self.server {
+            hang_up(server, close);
+        }
+        self.waker.wake();
+    }
+
+    /// Moves what can move without blocking, up to one read and one write in each direction.
+    pub fn turn(
+        &mut self,
+        cx: &mut task::Context<'_>,
+        ledger: &mut Ledger,
+        triggers: &mut Triggers,
+    ) -> Turn {
+        self.waker.clone_from(cx.waker());
+        let (mut turn, now) = (Turn::default(), Instant::now());
+        self.poll_dial(cx, now);
+        for direction in [Direction::Up, Direction::Down] {
+            self.read(direction, cx, ledger, triggers, now, &mut turn);
+            self.write(direction, cx, ledger, now, &mut turn);
+            if turn.end.is_some() {
+                return turn;
+            }
+        }
+        turn.end = (self.up.is_finished() && self.down.is_finished()).then_some(Close::Full);
+        turn
+    }
+
+    fn poll_dial(&mut self, cx: &mut task::Context<'_>, now: Instant) {
+        // A dead wire carries no handshake, so the server may restart meanwhile and still be reached.
+        if let Server::Dialling(dial) = &mut self.server
+            && !(self.up.is_blackholed() && self.down.is_blackholed())
+            && let Poll::Ready(dialled) = dial.poll_unpin(cx)
+        {
+            self.server = dialled.map_or(Server::Refused, Server::Open);
+            if matches!(self.server, Server::Refused) {
+                self.down.push_close(Close::Reset, now);
+            }
+        }
+    }
+
+    fn read(
+        &mut self,
+        direction: Direction,
+        cx: &mut task::Context<'_>,
+        ledger: &mut Ledger,
+        triggers: &mut Triggers,
+        now: Instant,
+        turn: &mut Turn,
+    ) {
+        let Self { up, down, conversation, .. } = self;
+        let source = match (direction, &mut self.server) {
+            (Direction::Up, _) if up.wants_input() && conversation.wants_requests() => {
+                &mut self.tui
+            }
+            (Direction::Down, Server::Open(server)) if down.wants_input() => server,
+            _ => return,
+        };
+        let around = &mut Surroundings { up, down, ledger, triggers, now };
+        let mut buffer = ReadBuf::uninit(self.scratch.spare_capacity_mut());
+        let Poll::Ready(result) = Pin::new(source).poll_read(cx, &mut buffer) else {
+            match conversation.doubt_ends().filter(|_| direction == Direction::Up) {
+                Some(time) if time <= now => conversation.stop_withholding_request(around),
+                Some(time) => turn.wake_by(time),
+                None => {}
+            }
+            return;
+        };
+        turn.progressed = true;
+        let close = if result.is_ok() { Close::Half } else { Close::Reset };
+        match (direction, buffer.filled()) {
+            (Direction::Up, []) => conversation.tui_closed(close, around),
+            (Direction::Up, bytes) => conversation.tui_sent(bytes, around),
+            (Direction::Down, []) => conversation.server_closed(close, around),
+            (Direction::Down, bytes) => conversation.server_sent(bytes, around),
+        }
+    }
+
+    fn write(
+        &mut self,
+        direction: Direction,
+        cx: &mut task::Context<'_>,
+        ledger: &mut Ledger,
+        now: Instant,
+        turn: &mut Turn,
+    ) {
+        let (pipe, sink) = match (direction, &mut self.server) {
+            (Direction::Up, Server::Open(server)) => (&mut self.up, Pin::new(server)),
+            (Direction::Up, _) => return,
+            (Direction::Down, _) => (&mut self.down, Pin::new(&mut self.tui)),
+        };
+        match pipe.next(now) {
+            Next::Nothing => return,
+            Next::WaitUntil(time) => return turn.wake_by(time),
+            Next::Write(bytes) => match sink.poll_write(cx, bytes) {
+                Poll::Pending => return,
+                Poll::Ready(Ok(length)) => pipe.wrote(length, now),
+                // The other direction reads of this too, and tells the sender in its own time.
+                Poll::Ready(Err(_)) => pipe.finish(),
+            },
+            Next::Close(Close::Half) => {
+                // This never blocks, and fails only if the receiver has gone already.
+                let _ = sink.poll_shutdown(cx);
+                pipe.finish();
+                if direction == Direction::Down
+                    && let Some(request) = self.conversation.completed_by_close()
+                {
+                    ledger.end(request, RequestState::Done);
+                }
+            }
+            Next::Close(close) => turn.end = Some(close),
+            Next::Exhausted => {
+                ledger.note(format_args!("closed connection {}: its bytes ran out", self.id));
+                turn.end = Some(Close::Full);
+            }
+        }
+        turn.progressed = true;
+        while let Some(milestone) = pipe.pop_passed_milestone() {
+            match milestone {
+                Milestone::Head(request, status) => ledger.respond(&request, status),
+                Milestone::End(request) => ledger.end(&request, RequestState::Done),
+            }
+        }
+        if direction == Direction::Down && pipe.is_finished() {
+            ledger.fail_all(self.id);
+        }
+    }
+}
+
+async fn dial(mut upstream: Upstream) -> io::Result<TcpStream> {
+    upstream.booted.wait_for(|booted| *booted).await.map_err(io::Error::other)?;
+    let server = TcpStream::connect(upstream.address).await?;
+    server.set_nodelay(true)?;
+    Ok(server)
+}
+
+/// Closes a socket with RST or FIN. An error only means that the peer got there first.
+pub(super) fn hang_up(socket: TcpStream, close: Close) {
+    let _ = match close {
+        Close::Reset => socket.set_zero_linger(),
+        // A plain close would send RST instead if the peer's last bytes were still unread.
+        Close::Half | Close::Full => {
+            socket.into_std().and_then(|std| std.shutdown(Shutdown::Write))
+        }
+    };
+}

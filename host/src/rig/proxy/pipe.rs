@@ -1,0 +1,256 @@
+//! One direction of a connection: the bytes on their way, and the faults that keep them waiting.
+//!
+//! Delays are worked out when bytes leave, not when they arrive, so a change of conditions also
+//! applies to what is already waiting. Positions count bytes since the connection opened.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::ledger::LiveRequest;
+use super::{Armed, Flow};
+use crate::dice::Dice;
+
+/// With no fault, reading stops at this many unsent bytes, so that a slow reader slows the writer.
+const WINDOW: usize = 64 * 1024;
+/// The same under latency, where a small window would limit the rate too.
+const DELAYED_WINDOW: usize = 4 * 1024 * 1024;
+/// A limited rate is spread over this many writes a second.
+const WRITES_PER_SECOND: u64 = 50;
+/// How far a limited rate may catch up after a late timer.
+const CATCH_UP: Duration = Duration::from_millis(20);
+
+/// How the stream ends, after its last byte.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Close {
+    /// The sender has finished. The other direction goes on.
+    Half,
+    /// The whole connection closes.
+    Full,
+    Reset,
+}
+
+/// A point in a response that the ledger hears of once the TUI has been sent it.
+pub enum Milestone {
+    Head(LiveRequest, u16),
+    End(LiveRequest),
+}
+
+/// What a pipe wants done now.
+pub enum Next<'a> {
+    Write(&'a [u8]),
+    Close(Close),
+    /// It has carried all that `close_after_bytes` allows.
+    Exhausted,
+    WaitUntil(Instant),
+    Nothing,
+}
+
+/// A trigger's hold on everything from `position` on.
+struct Gate {
+    position: u64,
+    trigger: Armed,
+    until: Option<Instant>,
+}
+
+/// Bytes that came together, and share their delay.
+struct Arrival {
+    end: u64,
+    at: Instant,
+    jitter: Option<Duration>,
+}
+
+pub struct Pipe {
+    flow: Flow,
+    pub muted: bool,
+    dice: Dice,
+    bytes: VecDeque<u8>,
+    sent: u64,
+    arrivals: VecDeque<Arrival>,
+    gates: VecDeque<Gate>,
+    milestones: VecDeque<(u64, Milestone)>,
+    close: Option<(Close, Instant)>,
+    finished: bool,
+    /// What is left of `close_after_bytes`.
+    allowance: Option<u64>,
+    /// When a line of the limited rate would have carried all that was sent.
+    line_free_at: Instant,
+}
+
+impl Pipe {
+    pub fn new(flow: Flow, dice: Dice) -> Self {
+        Self {
+            flow,
+            muted: false,
+            dice,
+            bytes: VecDeque::new(),
+            sent: 0,
+            arrivals: VecDeque::new(),
+            gates: VecDeque::new(),
+            milestones: VecDeque::new(),
+            close: None,
+            finished: false,
+            allowance: flow.close_after_bytes,
+            line_free_at: Instant::now(),
+        }
+    }
+
+    pub fn set_flow(&mut self, flow: Flow) {
+        self.flow = flow;
+        self.allowance = flow.close_after_bytes;
+        self.line_free_at = Instant::now();
+        if let Some(arrival) = self.arrivals.front_mut() {
+            arrival.jitter = None;
+        }
+    }
+
+    pub fn is_blackholed(&self) -> bool {
+        self.flow.blackhole || self.muted
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.finished
+    }
+
+    /// The bytes that wait because of a fault, rather than for a slow reader.
+    pub fn held_bytes(&self) -> usize {
+        let slowed = self.flow.is_delayed() || self.flow.bytes_per_second.is_some();
+        if self.is_stopped() || slowed { self.bytes.len() } else { 0 }
+    }
+
+    pub fn wants_input(&self) -> bool {
+        let window = if self.flow.is_delayed() { DELAYED_WINDOW } else { WINDOW };
+        !self.is_closed() && (self.bytes.len() < window || self.is_stopped())
+    }
+
+    pub fn push(&mut self, bytes: &[u8], now: Instant) {
+        if bytes.is_empty() || self.is_closed() {
+            return;
+        }
+        self.bytes.extend(bytes);
+        let end = self.end();
+        match self.arrivals.back_mut() {
+            Some(last) if last.at == now || !self.flow.is_delayed() => last.end = end,
+            _ => self.arrivals.push_back(Arrival { end, at: now, jitter: None }),
+        }
+    }
+
+    pub fn push_milestone(&mut self, milestone: Milestone) {
+        if !self.is_closed() {
+            self.milestones.push_back((self.end(), milestone));
+        }
+    }
+
+    /// Holds whatever is pushed from now on.
+    pub fn push_gate(&mut self, trigger: &Armed, until: Option<Instant>) {
+        self.gates.push_back(Gate { position: self.end(), trigger: trigger.clone(), until });
+    }
+
+    pub fn push_close(&mut self, close: Close, now: Instant) {
+        self.close.get_or_insert((close, now));
+    }
+
+    /// Takes away this trigger's gates, and says whether one of them still held.
+    pub fn remove_gates(&mut self, trigger: &Armed) -> bool {
+        self.expire_gates(Instant::now());
+        let before = self.gates.len();
+        self.gates.retain(|gate| !gate.trigger.is(trigger));
+        self.gates.len() < before
+    }
+
+    pub fn next(&mut self, now: Instant) -> Next<'_> {
+        if self.finished || self.is_blackholed() {
+            return Next::Nothing;
+        }
+        if self.allowance == Some(0) {
+            return Next::Exhausted;
+        }
+        self.expire_gates(now);
+        if let Some(gate) = self.gates.front().filter(|gate| gate.position == self.sent) {
+            return gate.until.map_or(Next::Nothing, Next::WaitUntil);
+        }
+        let (due, next) = match (self.next_write(), self.close) {
+            (Some((due, length)), _) => (due, Next::Write(&self.bytes.as_slices().0[..length])),
+            (None, Some((close, at))) => {
+                let delay = millis(self.flow.latency_ms) + millis(self.flow.close_delay_ms);
+                (at + delay, Next::Close(close))
+            }
+            (None, None) => return Next::Nothing,
+        };
+        if due > now { Next::WaitUntil(due) } else { next }
+    }
+
+    /// The receiver took this many bytes of a [`Next::Write`].
+    pub fn wrote(&mut self, length: usize, now: Instant) {
+        let behind = now.checked_sub(CATCH_UP).unwrap_or(now);
+        self.line_free_at = behind.max(self.line_free_at + self.time_on_line(length));
+        self.allowance = self.allowance.map(|left| left - length as u64);
+        self.sent += length as u64;
+        self.bytes.drain(..length);
+        self.arrivals.pop_front_if(|arrival| arrival.end == self.sent);
+        if self.bytes.is_empty() {
+            // Clearing makes the next bytes contiguous, and a long hold's memory is given back.
+            self.bytes.clear();
+            self.bytes.shrink_to(8 * WINDOW);
+        }
+    }
+
+    pub fn pop_passed_milestone(&mut self) -> Option<Milestone> {
+        let passed = self.milestones.pop_front_if(|(position, _)| *position <= self.sent);
+        passed.map(|(_, milestone)| milestone)
+    }
+
+    /// Nothing more can be delivered: the close was passed on, or the receiver has gone.
+    pub fn finish(&mut self) {
+        self.finished = true;
+        self.bytes = VecDeque::new();
+        self.arrivals.clear();
+        self.gates.clear();
+        self.milestones.clear();
+    }
+
+    /// When the next write is due, and its length.
+    fn next_write(&mut self) -> Option<(Instant, usize)> {
+        let arrival = self.arrivals.front_mut()?;
+        let jitter = *arrival.jitter.get_or_insert_with(|| match self.flow.jitter_ms {
+            0 => Duration::ZERO,
+            most => Duration::from_millis(self.dice.below(u64::from(most) + 1)),
+        });
+        let arrived = arrival.at + millis(self.flow.latency_ms) + jitter;
+        let bounds = [
+            Some(arrival.end - self.sent),
+            self.gates.front().map(|gate| gate.position - self.sent),
+            self.allowance,
+            self.flow.slice_bytes.map(|size| size.get() as u64),
+            self.flow.bytes_per_second.map(|rate| rate.get().div_ceil(WRITES_PER_SECOND)),
+        ];
+        let contiguous = self.bytes.as_slices().0.len() as u64;
+        let length = bounds.into_iter().flatten().fold(contiguous, u64::min) as usize;
+        self.line_free_at = self.line_free_at.max(arrived);
+        Some((self.line_free_at + self.time_on_line(length), length))
+    }
+
+    fn time_on_line(&self, length: usize) -> Duration {
+        let seconds = self.flow.bytes_per_second.map(|rate| length as f64 / rate.get() as f64);
+        seconds.map_or(Duration::ZERO, Duration::from_secs_f64)
+    }
+
+    fn expire_gates(&mut self, now: Instant) {
+        self.gates.retain(|gate| gate.until.is_none_or(|until| until > now));
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.is_blackholed() || !self.gates.is_empty()
+    }
+
+    fn is_closed(&self) -> bool {
+        self.close.is_some() || self.finished
+    }
+
+    fn end(&self) -> u64 {
+        self.sent + self.bytes.len() as u64
+    }
+}
+
+fn millis(ms: u32) -> Duration {
+    Duration::from_millis(ms.into())
+}

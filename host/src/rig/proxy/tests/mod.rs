@@ -1,0 +1,1 @@
+//! The proxy, tested through real sockets.
