@@ -1,0 +1,1 @@
+//! The clean path, tested against real servers.
