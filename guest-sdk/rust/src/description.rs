@@ -1,0 +1,177 @@
+//! What a probe says about itself, so that the host can check `--set`, list coverage that no run
+//! reached, and pick, replay and shrink steps without running any of the probe's logic.
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+use crate::encode::{Object, strings};
+
+/// A probe's name, target, parameters and gauntlet.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Description(Object);
+
+impl Description {
+    /// `summary` is one sentence that states the right behaviour.
+    pub fn new(name: &str, summary: &str) -> Self {
+        Self(Object::default().with("version", 1).with("name", name).with("summary", summary))
+    }
+
+    /// Names a built-in target, or one that the operator passes with `--target`. Without one, the
+    /// probe can start nothing.
+    pub fn target(self, name: &str) -> Self {
+        Self(self.0.with("target", name))
+    }
+
+    /// Declares something that `--set` can change.
+    pub fn parameter(self, parameter: Parameter) -> Self {
+        Self(self.0.with_item("parameters", parameter))
+    }
+
+    /// Declares points that [`Probe::cover`](crate::Probe::cover) may count.
+    pub fn coverage(self, points: &[&str]) -> Self {
+        Self(points.iter().fold(self.0, |object, point| object.with_item("coverage", point)))
+    }
+
+    /// Says whether `probehost sweep` may plant faults before the first mark.
+    pub fn sweep_set_up(self, allowed: bool) -> Self {
+        Self(self.0.with("sweep_set_up", allowed))
+    }
+
+    /// Declares the actions that [`Probe::next_step`](crate::Probe::next_step) picks from.
+    pub fn gauntlet(self, gauntlet: Gauntlet) -> Self {
+        Self(self.0.with("gauntlet", gauntlet))
+    }
+}
+
+/// A typed setting with a default, read with [`Probe::parameter`](crate::Probe::parameter).
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Parameter(Object);
+
+impl Parameter {
+    /// `true` or `false`.
+    pub fn bool(name: &str, default: bool, summary: &str) -> Self {
+        Self(typed(name, "bool").with("default", default).with("summary", summary))
+    }
+
+    /// A whole number.
+    pub fn integer(name: &str, default: i64, summary: &str) -> Self {
+        Self(typed(name, "integer").with("default", default).with("summary", summary))
+    }
+
+    /// Any text.
+    pub fn string(name: &str, default: &str, summary: &str) -> Self {
+        Self(typed(name, "string").with("default", default).with("summary", summary))
+    }
+
+    /// One of `choices`. The first is the default.
+    pub fn choice(name: &str, choices: &[&str], summary: &str) -> Self {
+        let choice = typed(name, "choice").with("choices", choices);
+        Self(choice.with("default", choices.first()).with("summary", summary))
+    }
+}
+
+/// The actions of a seeded state machine.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Gauntlet(Object);
+
+impl Gauntlet {
+    /// A gauntlet of this many steps, unless `--steps` says otherwise.
+    pub fn new(steps: u32) -> Self {
+        Self(Object::default().with("steps", steps))
+    }
+
+    /// Declares an action.
+    pub fn action(self, action: Action) -> Self {
+        Self(self.0.with_item("actions", action))
+    }
+
+    /// Names the action that is always the final step.
+    pub fn last(self, action: &str) -> Self {
+        Self(self.0.with("last", action))
+    }
+}
+
+/// One kind of step. Shrinking moves each argument towards its first choice or its lowest number.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Action(Object);
+
+impl Action {
+    /// `words` tell a step to a person, with arguments in braces: `{user} opens {file}`.
+    pub fn new(name: &str, words: &str) -> Self {
+        Self(Object::default().with("name", name).with("words", words)).weight(1)
+    }
+
+    /// How often it is picked, against the others on offer. Each seed scales it. The default is 1.
+    pub fn weight(self, weight: u32) -> Self {
+        Self(self.0.with("weight", weight))
+    }
+
+    /// Lets some seeds leave the action out altogether.
+    pub fn optional(self) -> Self {
+        Self(self.0.with("optional", true))
+    }
+
+    /// Adds an argument that is one of `choices`, the simplest first.
+    pub fn choice(self, name: &str, choices: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.argument(typed(name, "choice").with("choices", strings(choices)))
+    }
+
+    /// Adds an argument that is a number in `range`.
+    pub fn integer(self, name: &str, range: RangeInclusive<i64>) -> Self {
+        self.argument(typed(name, "integer").with("min", range.start()).with("max", range.end()))
+    }
+
+    /// Adds an argument that names what the step creates: `file` gets `file-1`, `file-2` and so on.
+    pub fn creates(self, name: &str) -> Self {
+        self.argument(typed(name, "new"))
+    }
+
+    /// Adds an argument that names something created earlier. Each offer lists its allowed values.
+    pub fn reference(self, name: &str) -> Self {
+        self.argument(typed(name, "reference"))
+    }
+
+    fn argument(self, argument: Object) -> Self {
+        Self(self.0.with_item("arguments", argument))
+    }
+}
+
+fn typed(name: &str, kind: &str) -> Object {
+    Object::default().with("name", name).with("type", kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_description_has_the_shape_that_the_wit_gives() {
+        let open = Action::new("open", "{user} opens {file}").weight(4).optional();
+        let open = open.reference("user").creates("file").choice("mode", ["r", "w"]);
+        let description = Description::new("files", "Files open.")
+            .target("editor")
+            .parameter(Parameter::choice("expect", &["fix", "bug"], "Which."))
+            .coverage(&["opened"])
+            .gauntlet(Gauntlet::new(40).action(open.integer("line", 1..=9)).last("open"));
+        let expected = json!({
+            "version": 1, "name": "files", "summary": "Files open.", "target": "editor",
+            "parameters": [{"name": "expect", "summary": "Which.", "type": "choice",
+                "choices": ["fix", "bug"], "default": "fix"}],
+            "coverage": ["opened"],
+            "gauntlet": {"steps": 40, "last": "open", "actions": [
+                {"name": "open", "words": "{user} opens {file}", "weight": 4, "optional": true,
+                 "arguments": [
+                    {"name": "user", "type": "reference"},
+                    {"name": "file", "type": "new"},
+                    {"name": "mode", "type": "choice", "choices": ["r", "w"]},
+                    {"name": "line", "type": "integer", "min": 1, "max": 9}]}]}});
+        assert_eq!(json!(description), expected);
+    }
+}

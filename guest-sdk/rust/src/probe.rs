@@ -1,0 +1,162 @@
+//! The one value that a probe is handed, from which it reaches everything else.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::bindings::wit::{choices, clock, report};
+use crate::encode::{convert, from_millis, parse, strings, to_json};
+use crate::http::Http;
+use crate::llm::Llm;
+use crate::tools::Tools;
+use crate::{Check, Error, Launch, Observation, Offer, Result, Server, Step, Tui, Workspace};
+
+/// How long a wait lasts unless told otherwise. It is generous because only a failing run waits
+/// that long, while a tight one would raise false alarms on a loaded machine.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A running probe.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    parameters: Value,
+}
+
+impl Probe {
+    pub(crate) fn new(parameters: &str) -> Result<Self> {
+        Ok(Self { parameters: parse(parameters)? })
+    }
+
+    /// The value of a parameter that the description declares.
+    #[track_caller]
+    pub fn parameter<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        match self.parameters.get(name) {
+            Some(value) => convert(&format!("the parameter `{name}`"), value),
+            None => Err(Error::unjudged(format!("the description has no parameter `{name}`"))),
+        }
+    }
+
+    /// The target's server process.
+    pub fn server(&self) -> Server {
+        Server::new()
+    }
+
+    /// Starts a TUI without waiting for it; see [`Tui::wait_ready`].
+    #[track_caller]
+    pub fn launch(&self, options: Launch) -> Result<Tui> {
+        Tui::launch(&options)
+    }
+
+    /// The clean path to the server.
+    pub fn http(&self) -> Http {
+        Http::new()
+    }
+
+    /// The scripted model.
+    pub fn llm(&self) -> Llm {
+        Llm::new()
+    }
+
+    /// The tools that the host serves to the target.
+    pub fn tools(&self) -> Tools {
+        Tools::new()
+    }
+
+    /// The run's files.
+    pub fn workspace(&self) -> Workspace {
+        Workspace::new()
+    }
+
+    /// The time since the run began, on the timeline's clock.
+    pub fn now(&self) -> Duration {
+        from_millis(clock::now())
+    }
+
+    /// Begins a check. Its name is short and stable, such as `draft-survives`.
+    pub fn check(&self, name: &str) -> Check {
+        Check::new(name)
+    }
+
+    /// Short for [`Check::eventually`] with the defaults.
+    #[track_caller]
+    pub fn eventually<T, O: Into<Observation<T>>>(
+        &self,
+        check: &str,
+        look: impl FnMut() -> Result<O>,
+    ) -> Result<T> {
+        self.check(check).eventually(look)
+    }
+
+    /// Short for [`Check::consistently`] with the defaults.
+    #[track_caller]
+    pub fn consistently<O: Into<Observation>>(
+        &self,
+        check: &str,
+        period: Duration,
+        look: impl FnMut() -> Result<O>,
+    ) -> Result<()> {
+        self.check(check).consistently(period, look)
+    }
+
+    /// Lets the host pick one of `options` during set-up. The trace records it under `name`.
+    #[track_caller]
+    pub fn draw(&self, name: &str, options: &[&str]) -> Result<String> {
+        Ok(choices::draw(name, &strings(options))?)
+    }
+
+    /// Lets the host pick the gauntlet's next step, or gives `None` when the run is over.
+    /// `offers` must follow from the probe's model alone, never from timing.
+    #[track_caller]
+    pub fn next_step(&self, offers: &[Offer]) -> Result<Option<Step>> {
+        choices::next_step(&to_json(&offers))?.as_deref().map(parse).transpose()
+    }
+
+    /// Notes on the timeline that the current step turned out to do nothing.
+    pub fn no_effect(&self, reason: &str) {
+        choices::no_effect(reason);
+    }
+
+    /// Adds a line to the timeline. A single run also prints it.
+    pub fn log(&self, message: &str) {
+        report::log(message);
+    }
+
+    /// Begins a phase: a marker in the recordings, a caption in videos, a column for `sweep`.
+    pub fn mark(&self, name: &str) {
+        report::mark(name);
+    }
+
+    /// States a fact for `result.json` and `compare`. A later value replaces an earlier one.
+    #[track_caller]
+    pub fn fact(&self, name: &str, value: impl Serialize) -> Result<()> {
+        Ok(report::fact(name, &serde_json::to_string(&value)?)?)
+    }
+
+    /// Counts one visit to a coverage point that the description declares.
+    pub fn cover(&self, point: &str) {
+        report::cover(point);
+    }
+
+    /// Adds a document to `proof.json`.
+    #[track_caller]
+    pub fn attach(&self, name: &str, value: impl Serialize) -> Result<()> {
+        Ok(report::attach(name, &serde_json::to_string(&value)?)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_misread_parameter_is_an_error_that_names_it() {
+        let probe = Probe::new(r#"{"offline": true}"#).unwrap();
+        assert!(probe.parameter::<bool>("offline").unwrap());
+        for name in ["offline", "ofline"] {
+            let error = probe.parameter::<u32>(name).unwrap_err();
+            assert_eq!(error.check(), None);
+            assert!(error.message().contains(&format!("`{name}`")), "{error}");
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! What the model says, and when. The host plays a script by itself, so a reply keeps flowing while
+//! the probe does something else.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::encode::{Object, millis};
+use crate::llm::Gate;
+
+/// A reply, step by step. One that just runs out ends normally.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[must_use]
+pub struct Script(Vec<Value>);
+
+impl Script {
+    /// A script with no steps yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sends one chunk of text.
+    pub fn text(self, text: &str) -> Self {
+        self.step(json!({"text": text}))
+    }
+
+    /// Sends one chunk of reasoning.
+    pub fn reasoning(self, text: &str) -> Self {
+        self.step(json!({"reasoning": text}))
+    }
+
+    /// Calls a tool. A JSON string as `arguments` is sent as it is, and [`arguments`](Self::arguments)
+    /// continues it.
+    pub fn tool_call(self, name: &str, arguments: Value) -> Self {
+        self.step(json!({"tool_call": {"name": name, "arguments": arguments}}))
+    }
+
+    /// Calls a tool under a chosen id instead of a fresh one.
+    pub fn tool_call_with_id(self, id: &str, name: &str, arguments: Value) -> Self {
+        self.step(json!({"tool_call": {"id": id, "name": name, "arguments": arguments}}))
+    }
+
+    /// Continues the last call's arguments, so that a gate can stand inside them.
+    pub fn arguments(self, fragment: &str) -> Self {
+        self.step(json!({"arguments": fragment}))
+    }
+
+    /// Holds the reply until the gate is open.
+    pub fn gate(self, gate: &Gate) -> Self {
+        self.step(json!({"gate": gate.name()}))
+    }
+
+    /// Paces the stream.
+    pub fn delay(self, delay: Duration) -> Self {
+        self.step(json!({"delay_ms": millis(delay)}))
+    }
+
+    /// Ends with this reason, such as `stop` or `length`.
+    pub fn finish(self, reason: &str) -> Self {
+        self.step(json!({"finish": reason}))
+    }
+
+    /// Fails the request. Only gates and delays may come before it.
+    pub fn status(self, status: Status) -> Self {
+        self.step(json!({"status": status}))
+    }
+
+    /// Sends this as an event's data, well formed or not.
+    pub fn raw(self, data: &str) -> Self {
+        self.step(json!({"raw": data}))
+    }
+
+    /// Breaks the connection.
+    pub fn cut(self) -> Self {
+        self.step(json!("cut"))
+    }
+
+    /// Ends the body cleanly, with no finish reason.
+    pub fn end(self) -> Self {
+        self.step(json!("end"))
+    }
+
+    /// Sends nothing more. As the first step, it stalls before the headers.
+    pub fn stall(self) -> Self {
+        self.step(json!("stall"))
+    }
+
+    /// Hands the request to [`Llm::next_request`](crate::llm::Llm::next_request).
+    pub fn manual(self) -> Self {
+        self.step(json!("manual"))
+    }
+
+    /// Goes on with the steps of another script.
+    pub fn then(mut self, rest: Self) -> Self {
+        self.0.extend(rest.0);
+        self
+    }
+
+    fn step(mut self, step: Value) -> Self {
+        self.0.push(step);
+        self
+    }
+}
+
+/// The HTTP response with which a script fails a request.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Status(Object);
+
+impl Status {
+    /// A response with this code.
+    pub fn new(code: u16) -> Self {
+        Self(Object::default().with("code", code))
+    }
+
+    /// Adds a header, such as `retry-after`.
+    pub fn header(self, name: &str, value: &str) -> Self {
+        Self(self.0.with_entry("headers", name, value))
+    }
+
+    /// Sets the body.
+    pub fn body(self, body: &str) -> Self {
+        Self(self.0.with("body", body))
+    }
+}
+
+/// Which requests get a script. A request must meet every condition; texts match if contained.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Route(Object);
+
+impl Route {
+    /// Plays `script` for every request, until conditions narrow that.
+    pub fn new(script: Script) -> Self {
+        Self(Object::default().with("match", Object::default()).with("script", script))
+    }
+
+    /// The conversation's last message holds `text`.
+    pub fn last_message(self, text: &str) -> Self {
+        self.when("last_message", text)
+    }
+
+    /// The last message has this role, such as `user` or `tool`.
+    pub fn last_role(self, role: &str) -> Self {
+        self.when("last_role", role)
+    }
+
+    /// The user's last message holds `text`.
+    pub fn last_user_message(self, text: &str) -> Self {
+        self.when("last_user_message", text)
+    }
+
+    /// The user's first message holds `text`.
+    pub fn first_user_message(self, text: &str) -> Self {
+        self.when("first_user_message", text)
+    }
+
+    /// Some message holds `text`.
+    pub fn any_message(self, text: &str) -> Self {
+        self.when("any_message", text)
+    }
+
+    /// The request has this header.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.0.entry("match")["headers"][name] = json!(value);
+        self
+    }
+
+    /// The request offers a tool of this name.
+    pub fn tool(self, name: &str) -> Self {
+        self.when("tool", name)
+    }
+
+    /// The request offers some tool, or none.
+    pub fn has_tools(self, any: bool) -> Self {
+        self.when("has_tools", any)
+    }
+
+    /// Wears the route out after this many requests.
+    pub fn times(self, times: u32) -> Self {
+        Self(self.0.with("times", times))
+    }
+
+    fn when(self, key: &str, value: impl Serialize) -> Self {
+        Self(self.0.with_entry("match", key, value))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_route_has_the_shape_that_the_wit_gives() {
+        let busy = Script::new().status(Status::new(429).header("retry-after", "1"));
+        let script = Script::new().delay(Duration::from_millis(50)).then(busy).cut();
+        let route =
+            Route::new(script).last_message("hi").header("a", "1").header("b", "2").times(1);
+        let expected = json!({
+            "match": {"last_message": "hi", "headers": {"a": "1", "b": "2"}},
+            "script": [{"delay_ms": 50}, {"status": {"code": 429, "headers": {"retry-after": "1"}}}, "cut"],
+            "times": 1});
+        assert_eq!(json!(route), expected);
+    }
+}

@@ -1,0 +1,89 @@
+//! The run's own files, through which a probe configures the target and sees what it stored.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::bindings::wit::workspace;
+use crate::encode::{parse, to_json};
+use crate::{Error, Result};
+
+/// A folder made for the run, which begins with `home/`, `project/`, `tmp/` and the target's
+/// starting files. Paths are relative to it, and cannot leave it.
+#[derive(Clone, Debug)]
+pub struct Workspace(());
+
+impl Workspace {
+    pub(crate) fn new() -> Self {
+        Self(())
+    }
+
+    /// Fills in the target's placeholders. `{workspace}/PATH` is a file's name as the target sees it.
+    #[track_caller]
+    pub fn expand(&self, template: &str) -> Result<String> {
+        Ok(workspace::expand(template)?)
+    }
+
+    /// Creates or replaces a file, and the folders above it.
+    #[track_caller]
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        Ok(workspace::write(path, contents.as_ref())?)
+    }
+
+    /// A file's bytes.
+    #[track_caller]
+    pub fn read(&self, path: &str) -> Result<Vec<u8>> {
+        Ok(workspace::read(path)?)
+    }
+
+    /// A file's text, which must be UTF-8.
+    #[track_caller]
+    pub fn read_text(&self, path: &str) -> Result<String> {
+        match String::from_utf8(self.read(path)?) {
+            Ok(text) => Ok(text),
+            Err(cause) => Err(Error::unjudged(format!("{path} is not text: {cause}"))),
+        }
+    }
+
+    /// Creates a folder, and those above it.
+    #[track_caller]
+    pub fn create_folder(&self, path: &str) -> Result<()> {
+        Ok(workspace::create_folder(path)?)
+    }
+
+    /// The sorted names in a folder. Those of folders end in `/`.
+    #[track_caller]
+    pub fn list_folder(&self, path: &str) -> Result<Vec<String>> {
+        Ok(workspace::list_folder(path)?)
+    }
+
+    /// Removes a file, or a folder with all that it holds.
+    #[track_caller]
+    pub fn remove(&self, path: &str) -> Result<()> {
+        Ok(workspace::remove(path)?)
+    }
+
+    /// Applies a JSON merge patch (RFC 7396) to a file, which need not exist yet.
+    #[track_caller]
+    pub fn merge_json(&self, path: &str, patch: impl Serialize) -> Result<()> {
+        Ok(workspace::merge_json(path, &serde_json::to_string(&patch)?)?)
+    }
+
+    /// Makes a folder a git repository with one commit of what it holds.
+    #[track_caller]
+    pub fn init_git(&self, path: &str) -> Result<()> {
+        Ok(workspace::init_git(path)?)
+    }
+
+    /// Runs one reading statement on a snapshot of a SQLite database. Each row is read as an object
+    /// with a key for each column.
+    #[track_caller]
+    pub fn query<Row: DeserializeOwned>(
+        &self,
+        path: &str,
+        sql: &str,
+        parameters: &[Value],
+    ) -> Result<Vec<Row>> {
+        parse(&workspace::query(path, sql, &to_json(&parameters))?)
+    }
+}
