@@ -1,0 +1,70 @@
+//! An HTTP server for the target to call: a free loopback port that closes when its owner goes.
+
+use std::net::{Ipv4Addr, TcpListener};
+
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::serve::ListenerExt;
+use futures_util::StreamExt;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::limits::Limit;
+use crate::rig::{Context, Error, Result};
+
+pub struct Endpoint {
+    port: u16,
+    _stop: DropGuard,
+}
+
+impl Endpoint {
+    /// Serves `router` until this is dropped. That cancels `stop`, on which the router must end
+    /// the responses that it holds open.
+    pub fn start(context: &Context, router: Router, stop: CancellationToken) -> Result<Self> {
+        let listen = || -> std::io::Result<_> {
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+            listener.set_nonblocking(true)?;
+            let _runtime = context.runtime.enter();
+            Ok((listener.local_addr()?.port(), tokio::net::TcpListener::from_std(listener)?))
+        };
+        let (port, listener) = listen()
+            .map_err(|error| Error::Other(format!("cannot listen on 127.0.0.1: {error}")))?;
+        let listener = listener.tap_io(|socket| {
+            // Small chunks must not wait for each other. This fails only on a dead connection.
+            let _ = socket.set_nodelay(true);
+        });
+        let stopped = stop.clone().cancelled_owned();
+        context.runtime.spawn(async move {
+            axum::serve(listener, router).with_graceful_shutdown(stopped).await
+        });
+        Ok(Self { port, _stop: stop.drop_guard() })
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://127.0.0.1:{}{path}", self.port)
+    }
+}
+
+/// Reads a request's whole body. One above the limit ends the run.
+pub async fn read_body(context: &Context, body: Body) -> Result<Bytes> {
+    let (mut chunks, mut whole) = (body.into_data_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        let chunk =
+            chunk.map_err(|error| Error::Gone(format!("the body was cut short: {error}")))?;
+        context.within(Limit::HttpBody, whole.len() + chunk.len())?;
+        whole.extend_from_slice(&chunk);
+    }
+    Ok(whole.into())
+}
+
+/// The start of a text, on one line, for a note on the timeline.
+pub fn excerpt(context: &Context, text: &str) -> String {
+    // Masked first, since a secret that is cut in two would no longer be recognised.
+    let text = context.timeline.redactor().text(text);
+    shorten(text.trim(), 120).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Keeps at most `bytes` of a text, and marks a cut with `…`.
+pub fn shorten(text: &str, bytes: usize) -> String {
+    let mark = if text.len() > bytes { "…" } else { "" };
+    format!("{}{mark}", &text[..text.floor_char_boundary(bytes)])
+}

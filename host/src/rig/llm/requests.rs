@@ -1,0 +1,118 @@
+//! What the probe can learn about requests. Only the latest are kept, so memory stays flat.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use axum::http::HeaderMap;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::chat::{Chat, public_headers};
+use super::endpoint::shorten;
+use crate::rig::{Error, Result};
+
+const KEPT_REQUESTS: usize = 1024;
+const KEPT_BODIES: usize = 16;
+/// Far above any real message, and still small when every kept request has one.
+const KEPT_MESSAGE_BYTES: usize = 256 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Request {
+    pub id: u32,
+    pub at_ms: f64,
+    pub route: Option<u32>,
+    pub model: String,
+    pub stream: bool,
+    pub headers: BTreeMap<String, String>,
+    pub tools: Vec<String>,
+    pub messages: usize,
+    pub last_role: String,
+    pub last_message: String,
+    pub state: RequestState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RequestState {
+    Playing,
+    Done,
+    HungUp,
+}
+
+#[derive(Default)]
+pub(super) struct Requests {
+    last_id: u32,
+    latest: VecDeque<Request>,
+    bodies: VecDeque<(u32, Box<RawValue>)>,
+    playing: BTreeSet<u32>,
+    /// Those that reached a `manual` step and were not taken yet, however old they are.
+    pub untaken: VecDeque<Request>,
+}
+
+impl Requests {
+    pub fn add(
+        &mut self,
+        at_ms: f64,
+        route: Option<u32>,
+        chat: &Chat,
+        headers: &HeaderMap,
+        body: Box<RawValue>,
+    ) -> Request {
+        self.last_id += 1;
+        let last = chat.messages.last();
+        let request = Request {
+            id: self.last_id,
+            at_ms,
+            route,
+            model: chat.model.clone(),
+            stream: chat.streams(),
+            headers: public_headers(headers),
+            tools: chat.tool_names().map(str::to_owned).collect(),
+            messages: chat.messages.len(),
+            last_role: last.map(|message| message.role.clone()).unwrap_or_default(),
+            last_message: shorten(last.map_or("", |message| &message.text), KEPT_MESSAGE_BYTES),
+            state: RequestState::Playing,
+        };
+        self.playing.insert(request.id);
+        keep(&mut self.latest, KEPT_REQUESTS, request.clone());
+        keep(&mut self.bodies, KEPT_BODIES, (request.id, body));
+        request
+    }
+
+    pub fn end(&mut self, id: u32, state: RequestState) {
+        self.playing.remove(&id);
+        let copies = self.latest.iter_mut().chain(&mut self.untaken);
+        copies.filter(|request| request.id == id).for_each(|request| request.state = state);
+    }
+
+    pub fn after(&self, id: u32) -> Vec<Request> {
+        self.latest.iter().filter(|request| request.id > id).cloned().collect()
+    }
+
+    pub fn body(&self, id: u32) -> Result<Box<RawValue>> {
+        let found = self.bodies.iter().find(|(kept, _)| *kept == id);
+        found.map(|(_, body)| body.clone()).ok_or_else(|| {
+            Error::NotFound(format!("model request {id} is not one of the latest {KEPT_BODIES}"))
+        })
+    }
+
+    /// Why a request that is not waiting for an answer cannot have one.
+    pub fn why_unanswerable(&self, id: u32) -> Error {
+        let hung_up = |it: &Request| it.id == id && it.state == RequestState::HungUp;
+        if !(1..=self.last_id).contains(&id) {
+            Error::Invalid(format!("there is no model request {id}"))
+        } else if self.playing.contains(&id) {
+            Error::Invalid(format!("model request {id} has not reached a `manual` step"))
+        } else if self.latest.iter().any(hung_up) {
+            Error::Gone(format!("the client of model request {id} hung up"))
+        } else {
+            Error::Gone(format!("the reply to model request {id} has ended"))
+        }
+    }
+}
+
+fn keep<T>(latest: &mut VecDeque<T>, most: usize, item: T) {
+    if latest.len() == most {
+        latest.pop_front();
+    }
+    latest.push_back(item);
+}

@@ -1,0 +1,164 @@
+//! What a reply is made of. A script is checked when the probe hands it over, so that a mistake
+//! is the probe's error at that line and never shows up later as the application's.
+
+use std::collections::BTreeMap;
+
+use axum::http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::rig::{Error, Result};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(transparent)]
+pub struct Script(pub(super) Vec<Step>);
+
+impl Script {
+    pub(super) fn gates(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Gate(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(remote = "Self", rename_all = "snake_case")]
+pub(super) enum Step {
+    Text(String),
+    Reasoning(String),
+    ToolCall(ToolCall),
+    Arguments(String),
+    Gate(String),
+    DelayMs(u32),
+    Finish(String),
+    Status(Status),
+    Raw(String),
+    Cut,
+    End,
+    Stall,
+    Manual,
+}
+
+/// Wraps the derived parser, which calls a step with two keys a syntax error.
+impl<'de> Deserialize<'de> for Step {
+    fn deserialize<D: Deserializer<'de>>(parser: D) -> std::result::Result<Self, D::Error> {
+        let step = Value::deserialize(parser)?;
+        if !step.is_string() && step.as_object().is_none_or(|keys| keys.len() != 1) {
+            return Err(D::Error::custom(
+                r#"a step is a word such as "cut", or an object with one key such as "text""#,
+            ));
+        }
+        Self::deserialize(step).map_err(D::Error::custom)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ToolCall {
+    pub id: Option<String>,
+    pub name: String,
+    arguments: Option<Value>,
+}
+
+impl ToolCall {
+    /// The arguments as they go on the wire.
+    pub fn arguments(&self) -> String {
+        match &self.arguments {
+            Some(Value::String(text)) => text.clone(),
+            Some(value) => value.to_string(),
+            None => "{}".to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "WrittenStatus")]
+pub(super) struct Status {
+    pub code: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenStatus {
+    code: u16,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    body: Option<String>,
+}
+
+impl TryFrom<WrittenStatus> for Status {
+    type Error = String;
+
+    fn try_from(written: WrittenStatus) -> std::result::Result<Self, String> {
+        let code = StatusCode::from_u16(written.code)
+            .ok()
+            .filter(|code| (200..600).contains(&code.as_u16()))
+            .ok_or_else(|| format!("`code` is {}, but must be from 200 to 599", written.code))?;
+        let mut headers = HeaderMap::new();
+        for (name, value) in &written.headers {
+            let bad = |why: &dyn std::fmt::Display| format!("cannot send header `{name}`: {why}");
+            let key = HeaderName::try_from(name).map_err(|error| bad(&error))?;
+            if key == CONTENT_LENGTH || key == TRANSFER_ENCODING {
+                return Err(bad(&"the host frames the body itself"));
+            }
+            let value = HeaderValue::try_from(value).map_err(|error| bad(&error))?;
+            headers.try_insert(key, value).map_err(|error| bad(&error))?;
+        }
+        Ok(Self { code, headers, body: written.body })
+    }
+}
+
+/// How far a reply has been scripted, which decides what may come next.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Position {
+    has_output: bool,
+    in_arguments: bool,
+    pub ended: bool,
+}
+
+impl Position {
+    /// The position after `script`, or the first of its steps that cannot be played.
+    pub fn after(self, script: &Script) -> Result<Self> {
+        let mut position = self;
+        for (index, step) in script.0.iter().enumerate() {
+            let follows_manual = index > 0 && matches!(script.0[index - 1], Step::Manual);
+            let mistake = match step {
+                _ if position.ended => "the step before it ends the reply, so it would never play",
+                _ if follows_manual => "it follows `manual`, so it would never play",
+                Step::Status(_) if position.has_output => {
+                    "only gates and delays may come before `status`"
+                }
+                Step::Arguments(_) if !position.in_arguments => {
+                    "`arguments` must continue a `tool_call` whose arguments are a string"
+                }
+                _ => {
+                    position.pass(step);
+                    continue;
+                }
+            };
+            return Err(Error::Invalid(format!("bad script: `script[{index}]`: {mistake}")));
+        }
+        Ok(position)
+    }
+
+    pub fn pass(&mut self, step: &Step) {
+        match step {
+            Step::Gate(_) | Step::DelayMs(_) | Step::Manual => {}
+            Step::Text(_) | Step::Reasoning(_) | Step::Arguments(_) | Step::Raw(_) => {
+                self.has_output = true;
+            }
+            Step::ToolCall(call) => {
+                self.has_output = true;
+                self.in_arguments = matches!(call.arguments, Some(Value::String(_)));
+            }
+            Step::Finish(_) | Step::Status(_) | Step::Cut | Step::End | Step::Stall => {
+                self.ended = true;
+            }
+        }
+    }
+}
