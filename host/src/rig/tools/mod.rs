@@ -1,1 +1,198 @@
-//! The rig's `tools` part.
+//! Tools served over MCP, so that the probe can hold the application in the middle of a call.
+//!
+//! `wit/tools.wit` documents the behaviour of each method.
+
+mod serve;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
+use rmcp::{Peer, RoleServer};
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::llm::endpoint::{Endpoint, excerpt};
+use super::{Context, Error, Result};
+use crate::limits::Limit;
+use crate::timeline::Lane;
+
+/// A tool to offer.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    name: String,
+    description: Option<String>,
+    input_schema: Option<JsonObject>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Call {
+    pub id: u32,
+    pub tool: String,
+    pub arguments: JsonObject,
+}
+
+/// Serves until it is dropped, which ends the calls that are still open.
+pub struct Tools {
+    shared: Arc<Shared>,
+    endpoint: Endpoint,
+}
+
+struct Shared {
+    context: Context,
+    stop: CancellationToken,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    offered: BTreeMap<String, Offered>,
+    last_call: u32,
+    /// A call that the probe has ended is forgotten.
+    calls: BTreeMap<u32, CallState>,
+    /// The clients that have listed the tools, and so must hear of a new one.
+    listeners: Vec<Peer<RoleServer>>,
+}
+
+struct Offered {
+    listing: rmcp::model::Tool,
+    untaken: VecDeque<Call>,
+}
+
+enum CallState {
+    Open(mpsc::UnboundedSender<Update>),
+    Cancelled,
+}
+
+/// What the probe tells a caller.
+enum Update {
+    Progress { done: f64, total: Option<f64>, message: String },
+    Result(Box<CallToolResult>),
+}
+
+impl Shared {
+    fn note(&self, words: &str, text: &str) {
+        let text = excerpt(&self.context, text);
+        let colon = if text.is_empty() { "" } else { ": " };
+        self.context.timeline.note(Lane::Tool, format!("{words}{colon}{text}"));
+    }
+}
+
+impl State {
+    /// Gives `None` for a call that has ended.
+    fn call(&self, id: u32) -> Result<Option<&CallState>> {
+        if !(1..=self.last_call).contains(&id) {
+            return Err(Error::Invalid(format!("there is no tool call {id}")));
+        }
+        Ok(self.calls.get(&id))
+    }
+}
+
+impl Tools {
+    pub fn start(context: &Context) -> Result<Self> {
+        let shared = Arc::new(Shared {
+            context: context.clone(),
+            stop: CancellationToken::new(),
+            state: Mutex::default(),
+        });
+        let router = serve::router(shared.clone());
+        Ok(Self { endpoint: Endpoint::start(context, router, shared.stop.clone())?, shared })
+    }
+
+    /// The URL for an MCP client.
+    pub fn url(&self) -> String {
+        self.endpoint.url(serve::PATH)
+    }
+
+    pub fn offer(&self, Tool { name, description, input_schema }: Tool) -> Result<()> {
+        let invalid = |why: &str| Err(Error::Invalid(format!("cannot offer `{name}`: {why}")));
+        let mut state = self.shared.state.lock();
+        let mut schema = input_schema.unwrap_or_default();
+        if name.is_empty() {
+            return invalid("a tool needs a name");
+        } else if state.offered.contains_key(&name) {
+            return invalid("that name is taken");
+        } else if *schema.entry("type").or_insert("object".into()) != "object" {
+            // Clients would reject the whole list of tools.
+            return invalid("the `type` of `input_schema` must be `object`");
+        }
+        self.shared.context.within(Limit::Handles, state.offered.len() + 1)?;
+        // Some clients refuse a schema for an object that lacks this key.
+        schema.entry("properties").or_insert(JsonObject::new().into());
+        self.shared.note(&format!("tool `{name}` offered"), "");
+        let description = description.map(Into::into);
+        let listing = rmcp::model::Tool::new_with_raw(name.clone(), description, schema);
+        state.offered.insert(name, Offered { listing, untaken: VecDeque::new() });
+        for client in state.listeners.clone() {
+            let tell = async move { client.notify_tool_list_changed().await.is_ok() };
+            self.shared.context.runtime.spawn(tell);
+        }
+        Ok(())
+    }
+
+    pub fn next_call(&self, tool: &str, timeout: Duration) -> Result<Call> {
+        self.shared.context.wait_for(
+            format_args!("a call of the tool `{tool}`"),
+            timeout,
+            || match self.shared.state.lock().offered.get_mut(tool) {
+                Some(offered) => offered.untaken.pop_front().map(Ok),
+                None => Some(Err(Error::Invalid(format!("no tool `{tool}` is offered")))),
+            },
+        )?
+    }
+
+    pub fn progress(&self, call: u32, done: f64, total: Option<f64>, message: &str) -> Result<()> {
+        if !done.is_finite() || total.is_some_and(|total| !total.is_finite()) {
+            return Err(Error::Invalid("progress must be given in finite numbers".to_owned()));
+        }
+        let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();
+        let update = Update::Progress { done, total, message: message.to_owned() };
+        self.send(call, update, &format!("has done {done}{of_total}"), message)
+    }
+
+    pub fn finish(&self, call: u32, text: &str) -> Result<()> {
+        let result = CallToolResult::success(vec![ContentBlock::text(text)]);
+        self.send(call, Update::Result(result.into()), "finished", text)
+    }
+
+    pub fn fail(&self, call: u32, message: &str) -> Result<()> {
+        let result = CallToolResult::error(vec![ContentBlock::text(message)]);
+        self.send(call, Update::Result(result.into()), "failed", message)
+    }
+
+    pub fn is_cancelled(&self, call: u32) -> Result<bool> {
+        Ok(matches!(self.shared.state.lock().call(call)?, Some(CallState::Cancelled)))
+    }
+
+    pub fn wait_for_cancel(&self, call: u32, timeout: Duration) -> Result<()> {
+        let what = format_args!("tool call {call} to be cancelled");
+        self.shared.context.wait_for(what, timeout, || {
+            self.is_cancelled(call).map(|cancelled| cancelled.then_some(())).transpose()
+        })?
+    }
+
+    fn send(&self, call: u32, update: Update, verb: &str, text: &str) -> Result<()> {
+        let gone = |how: &str| Error::Gone(format!("tool call {call} {how}"));
+        let mut state = self.shared.state.lock();
+        let ends = matches!(update, Update::Result(_));
+        match state.call(call)? {
+            Some(CallState::Open(caller)) => {
+                self.shared.note(&format!("call {call} {verb}"), text);
+                caller.send(update).map_err(|_| gone("lost its caller"))?;
+            }
+            Some(CallState::Cancelled) => return Err(gone("was cancelled")),
+            None => return Err(gone("has ended")),
+        }
+        if ends {
+            state.calls.remove(&call);
+        }
+        self.shared.context.activity.bump();
+        Ok(())
+    }
+}

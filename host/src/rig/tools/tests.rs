@@ -1,0 +1,148 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Tools;
+use crate::rig::llm::node_client::{NodeClient, wait_for_tasks_to_end};
+use crate::rig::testing::{Bench, PATIENCE};
+use crate::rig::{Error, Result, parse_options};
+use crate::timeline::{Event, Lane};
+
+fn offer(tools: &Tools, tool: Value) -> Result<()> {
+    tools.offer(parse_options("tool", &tool.to_string())?)
+}
+
+/// Offers the tool `hold`.
+fn start(bench: Bench) -> (Bench, Tools) {
+    let tools = Tools::start(&bench.context).unwrap();
+    offer(&tools, json!({"name": "hold", "description": "Waits"})).unwrap();
+    (bench, tools)
+}
+
+fn connect(tools: &Tools) -> NodeClient {
+    let client = NodeClient::start("mcp.mjs", &tools.url());
+    assert_eq!(client.next(), json!({"protocol": "2025-11-25"}));
+    client
+}
+
+fn call(tools: &Tools, client: &NodeClient, progress: bool) -> u32 {
+    client.send(json!({"call": {"name": "hold", "arguments": {"n": 1}}, "progress": progress}));
+    let call = tools.next_call("hold", PATIENCE).unwrap();
+    assert_eq!(json!(call), json!({"id": call.id, "tool": "hold", "arguments": {"n": 1}}));
+    call.id
+}
+
+fn result(text: &str, is_error: bool) -> Value {
+    json!({"content": [{"type": "text", "text": text}], "isError": is_error})
+}
+
+#[test]
+fn a_client_lists_the_tools_and_hears_of_a_late_one() {
+    let (_bench, tools) = start(Bench::new());
+    let client = connect(&tools);
+    let any_object = json!({"type": "object", "properties": {}});
+    let hold = json!({"name": "hold", "description": "Waits", "inputSchema": any_object});
+    assert_eq!(client.ask(json!("list"))["tools"], json!([hold]));
+
+    let schema = json!({"type": "object", "properties": {"n": {"type": "number"}}});
+    offer(&tools, json!({"name": "late", "input_schema": schema})).unwrap();
+    assert_eq!(client.next(), json!({"changed": true}));
+    assert_eq!(client.ask(json!("list"))["tools"][1]["inputSchema"], schema);
+
+    let failure = client.ask(json!({"call": {"name": "absent"}}));
+    assert!(failure["error"].to_string().contains("no tool `absent` is offered"), "{failure}");
+}
+
+#[test]
+fn open_calls_report_progress_and_end_in_any_order() {
+    let (bench, tools) = start(Bench::new());
+    let client = connect(&tools);
+    let (first, second) = (call(&tools, &client, true), call(&tools, &client, false));
+    tools.progress(second, 1.0, None, "nobody asked").unwrap();
+    tools.progress(first, 1.0, Some(2.0), "half").unwrap();
+    assert_eq!(client.next(), json!({"progress": 1, "total": 2, "message": "half"}));
+    tools.fail(second, "no luck").unwrap();
+    assert_eq!(client.next(), result("no luck", true));
+    tools.finish(first, "done").unwrap();
+    assert_eq!(client.next(), result("done", false));
+
+    assert_eq!(tools.is_cancelled(first), Ok(false));
+    assert_eq!(tools.finish(first, "again"), Err(Error::Gone("tool call 1 has ended".into())));
+    let notes: Vec<_> = (bench.events().into_iter())
+        .filter_map(|event| match event {
+            Event::Note { lane: Lane::Tool, text, .. } if text.starts_with("call 1") => Some(text),
+            _ => None,
+        })
+        .collect();
+    let story = [r#"call 1 of `hold`: {"n":1}"#, "call 1 has done 1 of 2: half"];
+    assert_eq!(notes, [story[0], story[1], "call 1 finished: done"]);
+}
+
+#[test]
+fn a_call_is_cancelled_by_its_own_caller_alone() {
+    let (_bench, tools) = start(Bench::new());
+    let patient = connect(&tools);
+    let held = call(&tools, &patient, false);
+
+    let cancelled = call(&tools, &patient, false);
+    assert!(matches!(tools.wait_for_cancel(cancelled, Duration::ZERO), Err(Error::Timeout(_))));
+    assert!(patient.ask(json!("cancel"))["error"].is_string());
+    tools.wait_for_cancel(cancelled, PATIENCE).unwrap();
+    assert_eq!(tools.finish(cancelled, ""), Err(Error::Gone("tool call 2 was cancelled".into())));
+
+    let leaving = connect(&tools);
+    let left = call(&tools, &leaving, false);
+    assert_eq!(leaving.ask(json!("leave")), json!({"left": true}));
+    tools.wait_for_cancel(left, PATIENCE).unwrap();
+
+    let killed = call(&tools, &connect(&tools), false);
+    tools.wait_for_cancel(killed, PATIENCE).unwrap();
+
+    assert_eq!(tools.is_cancelled(held), Ok(false));
+    tools.finish(held, "still here").unwrap();
+    assert_eq!(patient.next(), result("still here", false));
+}
+
+#[test]
+fn what_makes_no_sense_is_invalid() {
+    let (_bench, tools) = start(Bench::new());
+    for (result, complaint) in [
+        (offer(&tools, json!({"name": "hold"})), "taken"),
+        (offer(&tools, json!({"name": ""})), "needs a name"),
+        (offer(&tools, json!({"name": "a", "input_schema": {"type": "string"}})), "`object`"),
+        (offer(&tools, json!({"name": "a", "schema": {}})), "unknown field `schema`"),
+        (tools.next_call("absent", PATIENCE).map(drop), "no tool `absent`"),
+        (tools.progress(1, f64::NAN, None, ""), "finite"),
+        (tools.finish(1, ""), "no tool call 1"),
+        (tools.wait_for_cancel(0, PATIENCE), "no tool call 0"),
+    ] {
+        assert!(
+            matches!(&result, Err(Error::Invalid(why)) if why.contains(complaint)),
+            "{result:?}"
+        );
+    }
+    assert!(matches!(tools.next_call("hold", Duration::ZERO), Err(Error::Timeout(_))));
+}
+
+#[test]
+fn too_many_open_calls_or_too_large_a_one_end_the_run() {
+    for (limit, value, text) in [("handles", "1", ""), ("http-body", "1KiB", &*"x".repeat(2000))] {
+        let (bench, tools) = start(Bench::with_limits(&[&format!("{limit}={value}")]));
+        let client = connect(&tools);
+        call(&tools, &client, false);
+        client.send(json!({"call": {"name": "hold", "arguments": {"text": text}}}));
+        assert_eq!(tools.next_call("hold", PATIENCE), Err(Error::Halted));
+        let outcome = format!("{:?}", bench.context.activity.outcome());
+        assert!(outcome.contains(&format!("the `{limit}` limit")), "{outcome}");
+    }
+}
+
+#[test]
+fn dropping_the_tools_ends_their_tasks() {
+    let (bench, tools) = start(Bench::new());
+    let client = connect(&tools);
+    client.ask(json!("list"));
+    call(&tools, &client, false);
+    drop(tools);
+    wait_for_tasks_to_end(&bench.context);
+}
