@@ -1,0 +1,102 @@
+//! A consistent copy of a SQLite database that is in use.
+//!
+//! SQLite opens files by name and takes locks, so on the original it would follow the target's
+//! links and could change the target's timing. The copy takes no lock, and checks itself instead.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use sha2::{Digest, Sha256};
+
+use super::Workspace;
+use super::files::{self, explain, inside, optional};
+use crate::limits::Limit;
+use crate::rig::{Error, Result};
+
+const DEADLINE: Duration = Duration::from_secs(10);
+const RETRY_AFTER: Duration = Duration::from_millis(2);
+/// The header of a write-ahead log, which changes whenever the log starts afresh.
+const HEADER_BYTES: u64 = 32;
+
+impl Workspace {
+    /// Copies the database at `path` into `folder`, and gives the copy's name.
+    pub(super) fn snapshot(&self, path: &str, folder: &Path) -> Result<PathBuf> {
+        let failed = explain("query", path);
+        let source = files::follow_links(&self.root, &inside(path)?).map_err(&failed)?;
+        let (copy, deadline) = (folder.join("snapshot"), Instant::now() + DEADLINE);
+        while Instant::now() < deadline {
+            match self.copy_database(&source, &copy) {
+                Ok(true) => return Ok(copy),
+                Ok(false) => self.context.activity.wait_until(RETRY_AFTER, || None::<()>)?,
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                    return Err(self.context.exceed(Limit::Workspace));
+                }
+                Err(error) => return Err(failed(error)),
+            };
+        }
+        Err(Error::Other(format!(
+            "cannot query `{path}`: it was in the middle of a write for {}",
+            humantime::format_duration(DEADLINE)
+        )))
+    }
+
+    /// Says whether the copy is consistent.
+    fn copy_database(&self, source: &Path, copy: &Path) -> io::Result<bool> {
+        let (log, log_copy) = (beside(source, "-wal"), beside(copy, "-wal"));
+        let header = self.header(&log)?;
+        self.copy_file(source, copy)?;
+        if !header.is_empty() {
+            // Until the log starts afresh it only grows, and holds every page that was written to
+            // the database meanwhile. So a busy writer seldom forces a second try.
+            let copied = optional(self.copy_file(&log, &log_copy))?.is_some();
+            return Ok(copied && self.header(&log)? == header);
+        }
+        optional(std::fs::remove_file(log_copy))?;
+        // A rollback journal that begins with anything but zero belongs to an unfinished commit.
+        // Contents are compared because two writes can share a modification time.
+        let journal = self.header(&beside(source, "-journal"))?;
+        Ok(journal.first().is_none_or(|&byte| byte == 0)
+            && digest(self.open_bounded(source)?)? == digest(File::open(copy)?)?)
+    }
+
+    /// Empty if the file is missing.
+    fn header(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let mut header = Vec::new();
+        if let Some(file) = optional(files::open(&self.root, path))? {
+            file.take(HEADER_BYTES).read_to_end(&mut header)?;
+        }
+        Ok(header)
+    }
+
+    fn copy_file(&self, source: &Path, copy: &Path) -> io::Result<u64> {
+        io::copy(&mut self.open_bounded(source)?, &mut File::create(copy)?)
+    }
+
+    /// A sparse file costs the target nothing, but its copy would fill the disk.
+    fn open_bounded(&self, path: &Path) -> io::Result<io::Take<File>> {
+        let file = files::open(&self.root, path)?;
+        let length = file.metadata()?.len();
+        if length > self.context.limits.get(Limit::Workspace) {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        Ok(file.take(length))
+    }
+}
+
+fn beside(database: &Path, suffix: &str) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn digest(file: impl Read) -> io::Result<[u8; 32]> {
+    let (mut reader, mut hasher) = (BufReader::new(file), Sha256::new());
+    while let chunk @ [_, ..] = reader.fill_buf()? {
+        hasher.update(chunk);
+        let length = chunk.len();
+        reader.consume(length);
+    }
+    Ok(hasher.finalize().into())
+}

@@ -1,0 +1,38 @@
+mod files;
+mod git;
+mod query;
+
+use std::fs;
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+use super::Workspace;
+use crate::rig::testing::Bench;
+
+/// A workspace in `root/`, beside `private/` and `outside/`, which holds the file `canary`.
+struct Fixture {
+    workspace: Workspace,
+    root: PathBuf,
+    folder: TempDir,
+    bench: Bench,
+}
+
+impl Fixture {
+    fn new(limits: &[&str]) -> Self {
+        let (bench, folder) = (Bench::with_limits(limits), TempDir::new().unwrap());
+        let [root, private, outside] =
+            ["root", "private", "outside"].map(|it| folder.path().join(it));
+        fs::create_dir(&root).unwrap();
+        fs::create_dir(&outside).unwrap();
+        fs::write(outside.join("canary"), "{}").unwrap();
+        let workspace = Workspace::open(&bench.context, &root, &private).unwrap();
+        Self { workspace, root, folder, bench }
+    }
+
+    #[track_caller]
+    fn assert_ended_by(&self, limit: &str) {
+        let outcome = format!("{:?}", self.bench.context.activity.outcome());
+        assert!(outcome.contains(&format!("the `{limit}` limit")), "{outcome}");
+    }
+}
