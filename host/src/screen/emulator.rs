@@ -24,6 +24,7 @@ pub struct Modes {
     pub insert: bool,
     pub no_wrap: bool,
     pub focus_events: bool,
+    other_keys: bool,
     pub origin: bool,
     /// The first row of the scrolling region.
     pub top_margin: u16,
@@ -56,6 +57,7 @@ impl Emulator {
             application_cursor: vt100.application_cursor(),
             bracketed_paste: vt100.bracketed_paste(),
             focus_events: self.modes.focus_events,
+            other_keys: self.modes.other_keys,
             mouse: vt100.mouse_protocol_mode(),
             mouse_encoding: vt100.mouse_protocol_encoding(),
         }
@@ -171,6 +173,9 @@ impl Emulator {
                 self.modes.insert = action == 'h';
             }
             ("?", "", 'h' | 'l') => csi.numbers().for_each(|mode| self.set_mode(mode, action)),
+            (">", "", 'm') if matches!(csi.first(), 0 | 4) => {
+                self.modes.other_keys = csi.numbers().nth(1).is_some_and(|level| level > 0);
+            }
             ("", "!", 'p') => self.soft_reset(),
             _ => self.answer_csi(csi),
         }

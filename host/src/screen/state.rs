@@ -38,6 +38,8 @@ pub struct InputModes {
     pub application_cursor: bool,
     pub bracketed_paste: bool,
     pub focus_events: bool,
+    /// xterm's `modifyOtherKeys`: keys such as Shift-Enter have a code of their own.
+    pub other_keys: bool,
     pub mouse: MouseProtocolMode,
     pub mouse_encoding: MouseProtocolEncoding,
 }

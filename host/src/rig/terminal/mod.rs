@@ -1,1 +1,220 @@
-//! The rig's `terminal` part.
+//! One TUI in a PTY: what a person could do to it, and what they would see.
+//!
+//! The methods mirror `wit/terminal.wit`, which documents them. A thread moves bytes between the
+//! PTY and the screen all the time, so the program never stalls on a probe that is busy.
+
+mod input;
+mod keys;
+mod pty;
+mod recording;
+#[cfg(test)]
+mod tests;
+mod waits;
+mod wiring;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use regex::Regex;
+
+use super::process::{Io, Process, Program, Role, parse_signal};
+use super::{Context, Error, Result};
+use crate::screen::{Frame, InputModes, SIZES, State};
+use crate::timeline::Lane;
+use pty::Pty;
+use recording::Recording;
+use wiring::{MAX_UNREAD_INPUT, Wiring};
+
+/// How long input waits for room, and a killed program for its end.
+const GRACE: Duration = Duration::from_secs(5);
+
+pub struct Setup {
+    /// Labels the evidence. Its [`crate::document::file_stem`] must be unique in the run.
+    pub name: String,
+    pub columns: u16,
+    pub rows: u16,
+    /// What the screen shows once the program is ready. Without it, the program is ready at once.
+    pub ready: Option<Regex>,
+    pub sweep: bool,
+}
+
+/// Dropping it kills the program.
+pub struct Terminal {
+    context: Context,
+    setup: Setup,
+    process: Process,
+    wiring: Arc<Mutex<Wiring>>,
+    closed: AtomicBool,
+}
+
+impl Terminal {
+    pub fn launch(context: &Context, setup: Setup, program: &Program) -> Result<Self> {
+        let (name, columns, rows) = (&setup.name, setup.columns, setup.rows);
+        check_size(columns, rows)?;
+        let (pty, slave) = Pty::open(columns, rows)
+            .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
+        let pty = Arc::new(pty);
+        let recording = Recording::begin(&context.timeline, &setup, program)
+            .map_err(|error| Error::Other(format!("cannot record {name}: {error}")))?;
+        let wiring = Arc::new(Mutex::new(Wiring::new(context, &setup, pty.clone(), recording)));
+
+        // The lock keeps an early exit waiting until the wiring knows its process.
+        let mut locked = wiring.lock();
+        let role = Role { name: name.clone(), check: "tui-exited" };
+        let finishing = wiring.clone();
+        let last_screen = move || finishing.lock().finish();
+        let process = Process::spawn(context, role, program, Io::Terminal(slave), last_screen)?;
+        locked.mark_when_ready(process.clone(), setup.ready.clone());
+        drop(locked);
+
+        let served = wiring.clone();
+        thread::spawn(move || wiring::serve(&served, &pty));
+        Ok(Self { context: context.clone(), setup, process, wiring, closed: false.into() })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.setup.name
+    }
+
+    pub fn type_text(&self, text: &str) -> Result<()> {
+        self.send(format!("type {}", self.quote(text)), |_| Ok(input::typed(text)))
+    }
+
+    pub fn press(&self, key: &str) -> Result<()> {
+        self.send(format!("press {key}"), |modes| keys::encode(key, modes))
+    }
+
+    pub fn paste(&self, text: &str) -> Result<()> {
+        self.send(format!("paste {}", self.quote(text)), |modes| Ok(input::pasted(text, modes)))
+    }
+
+    pub fn click(&self, row: u16, column: u16, button: &str) -> Result<()> {
+        self.check_on_screen(row, column)?;
+        let action = format!("{button} click at row {row}, column {column}");
+        self.send(action, |modes| input::click(row, column, button, modes))
+    }
+
+    pub fn scroll(&self, row: u16, column: u16, notches: i32) -> Result<()> {
+        self.check_on_screen(row, column)?;
+        let action = format!("scroll by {notches} at row {row}, column {column}");
+        self.send(action, |modes| input::scroll(row, column, notches, modes))
+    }
+
+    pub fn focus(&self, focused: bool) -> Result<()> {
+        let action = if focused { "gain focus" } else { "lose focus" };
+        self.send(action.to_owned(), |modes| Ok(input::focus(focused, modes)))
+    }
+
+    pub fn resize(&self, columns: u16, rows: u16) -> Result<()> {
+        check_size(columns, rows)?;
+        self.check_running()?;
+        self.note(&format!("resize to {columns}x{rows}"));
+        let resized = self.wiring.lock().resize(columns, rows);
+        resized.map_err(|error| Error::Other(format!("cannot resize {}: {error:#}", self.name())))
+    }
+
+    pub fn signal(&self, signal: &str) -> Result<()> {
+        let signal = parse_signal(signal)?;
+        self.check_running()?;
+        self.process.signal(signal)
+    }
+
+    pub fn expect_exit(&self) {
+        self.process.expect_exit();
+    }
+
+    /// Kills the program and ends the recording. The last screen can still be read.
+    pub fn close(&self) {
+        if !self.closed.swap(true, Ordering::Relaxed) {
+            self.process.kill();
+            // If the run is halted or the program is stuck in the kernel, there is no more to do.
+            let _ = self.context.activity.wait_until(GRACE, || self.process.exit());
+            self.wiring.lock().close();
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Relaxed)
+    }
+
+    /// Puts a marker in the recording.
+    pub fn mark(&self, label: &str) {
+        self.wiring.lock().mark(label);
+    }
+
+    pub fn text(&self) -> String {
+        self.wiring.lock().screen.text()
+    }
+
+    pub fn frame(&self) -> Frame {
+        self.wiring.lock().screen.frame()
+    }
+
+    pub fn scrollback(&self) -> String {
+        self.wiring.lock().screen.scrollback()
+    }
+
+    pub fn state(&self) -> State {
+        self.wiring.lock().screen.state()
+    }
+
+    /// Sends all of some input or none. What the program is not reading yet waits in a queue.
+    fn send(&self, action: String, encode: impl Fn(InputModes) -> Result<Vec<u8>>) -> Result<()> {
+        self.check_running()?;
+        let bytes = encode(self.wiring.lock().screen.input_modes())?;
+        if bytes.len() > MAX_UNREAD_INPUT {
+            let (size, most) = (bytes.len(), MAX_UNREAD_INPUT);
+            return Err(Error::Invalid(format!("{size} bytes is too much input; {most} fit")));
+        }
+        let has_room = || self.wiring.lock().has_room_for(bytes.len()).then_some(());
+        self.wait("to read its input", GRACE, has_room)?;
+        self.note(&action);
+        self.wiring.lock().send(&bytes);
+        Ok(())
+    }
+
+    fn note(&self, action: &str) {
+        self.context.timeline.note(Lane::Input, format!("{}: {action}", self.name()));
+    }
+
+    /// The start of some text for a note, masked first so that the cut cannot expose a secret.
+    fn quote(&self, text: &str) -> String {
+        let text = self.context.timeline.redactor().text(text);
+        let start = &text[..text.floor_char_boundary(200)];
+        format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
+    }
+
+    fn check_running(&self) -> Result<()> {
+        let is_running = self.wiring.lock().is_running();
+        if is_running { Ok(()) } else { Err(self.gone("")) }
+    }
+
+    fn check_on_screen(&self, row: u16, column: u16) -> Result<()> {
+        let (columns, rows) = self.wiring.lock().screen.size();
+        if row < rows && column < columns {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!(
+            "row {row}, column {column} is off a screen of {rows} rows and {columns} columns"
+        )))
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+fn check_size(columns: u16, rows: u16) -> Result<()> {
+    if SIZES.contains(&columns) && SIZES.contains(&rows) {
+        return Ok(());
+    }
+    let (least, most) = SIZES.into_inner();
+    Err(Error::Invalid(format!(
+        "a terminal cannot be {columns}x{rows}: columns and rows must be from {least} to {most}"
+    )))
+}

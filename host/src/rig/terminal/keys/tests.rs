@@ -1,0 +1,65 @@
+use super::*;
+
+fn pressed(name: &str, modes: InputModes) -> String {
+    String::from_utf8(encode(name, modes).unwrap()).unwrap()
+}
+
+fn refusal(name: &str) -> String {
+    match encode(name, InputModes::default()) {
+        Err(Error::Invalid(message)) => message,
+        other => panic!("{name:?} gave {other:?}"),
+    }
+}
+
+#[test]
+fn names_are_forgiving() {
+    let spellings: [(&[&str], &str); _] = [
+        (&["ctrl+o", "Ctrl-O", "C-o", "^O", "control + o", " CTRL_O "], "\x0f"),
+        (&["enter", "Return", "\n"], "\r"),
+        (&["pagedown", "Page Down", "page-down", "PgDn"], "\x1b[6~"),
+        (&["shift+tab", "Shift-Tab"], "\x1b[Z"),
+        (&["alt+x", "Alt-X", "M-x"], "\x1bx"),
+        (&["A", "shift+a"], "A"),
+        (&["alt++", "alt+plus", "alt-+"], "\x1b+"),
+        (&[" ", "space"], " "),
+        (&["-"], "-"),
+        (&["^"], "^"),
+        (&["é"], "é"),
+        (&["ctrl+space"], "\0"),
+        (&["ctrl+alt+c", "alt+ctrl+c"], "\x1b\x03"),
+        (&["ctrl+shift+left"], "\x1b[1;6D"),
+        (&["F1"], "\x1bOP"),
+        (&["shift+f12"], "\x1b[24;2~"),
+    ];
+    for (names, bytes) in spellings {
+        for name in names {
+            assert_eq!(pressed(name, InputModes::default()), bytes, "{name:?}");
+        }
+    }
+}
+
+#[test]
+fn cursor_keys_follow_the_mode() {
+    let application = InputModes { application_cursor: true, ..InputModes::default() };
+    assert_eq!(pressed("up", InputModes::default()), "\x1b[A");
+    assert_eq!(pressed("up", application), "\x1bOA");
+    assert_eq!(pressed("ctrl+up", application), "\x1b[1;5A");
+}
+
+#[test]
+fn a_key_with_no_classic_code_needs_the_programs_consent() {
+    assert!(refusal("shift+enter").contains("modifyOtherKeys"));
+    let other_keys = InputModes { other_keys: true, ..InputModes::default() };
+    assert_eq!(pressed("shift+enter", other_keys), "\x1b[27;2;13~");
+    assert_eq!(pressed("ctrl+shift+p", other_keys), "\x1b[27;6;80~");
+}
+
+#[test]
+fn an_unknown_key_gets_the_nearest_one() {
+    assert_eq!(refusal("entr"), "there is no key `entr`; the nearest is `enter`");
+    for (typo, meant) in
+        [("ctlr+o", "ctrl+o"), ("Shift-Tba", "shift+tab"), ("alt+page-dwn", "alt+pagedown")]
+    {
+        assert!(refusal(typo).ends_with(&format!("`{meant}`")), "{}", refusal(typo));
+    }
+}

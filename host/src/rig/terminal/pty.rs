@@ -1,0 +1,99 @@
+//! A PTY that never blocks.
+//!
+//! portable-pty only opens and resizes it. Its way of starting a program hides a failed exec, and
+//! its writer types a newline when dropped, which would submit a half-typed prompt.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::termios::{InputFlags, SetArg, tcgetattr, tcsetattr};
+use parking_lot::Mutex;
+use portable_pty::{MasterPty, PtySize, native_pty_system};
+
+use crate::screen::CELL_PIXELS;
+
+pub struct Pty {
+    control: Mutex<Box<dyn MasterPty + Send>>,
+    master: File,
+    /// Kept open, so that a program may close its terminal and open `/dev/tty` later.
+    _slave: File,
+    waker: UnixStream,
+    woken: UnixStream,
+}
+
+fn size(columns: u16, rows: u16) -> PtySize {
+    let (width, height) = CELL_PIXELS;
+    PtySize { rows, cols: columns, pixel_width: columns * width, pixel_height: rows * height }
+}
+
+impl Pty {
+    /// Also returns the slave side, for the program.
+    pub fn open(columns: u16, rows: u16) -> Result<(Self, File)> {
+        let pair = native_pty_system().openpty(size(columns, rows))?;
+        let path = pair.master.tty_name().context("it has no name in /dev")?;
+        let slave =
+            File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path)?;
+        let mut settings = tcgetattr(&slave)?;
+        settings.input_flags |= InputFlags::IUTF8;
+        tcsetattr(&slave, SetArg::TCSANOW, &settings)?;
+
+        let descriptor = pair.master.as_raw_fd().context("it has no descriptor")?;
+        // SAFETY: `pair.master` keeps the descriptor open for longer than this borrow.
+        let master = unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?;
+        fcntl(&master, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        let (waker, woken) = UnixStream::pair()?;
+        waker.set_nonblocking(true)?;
+        let (control, master) = (Mutex::new(pair.master), master.into());
+        Ok((Self { control, master, _slave: slave.try_clone()?, waker, woken }, slave))
+    }
+
+    pub fn resize(&self, columns: u16, rows: u16) -> Result<()> {
+        self.control.lock().resize(size(columns, rows))
+    }
+
+    /// Reads as much as is there and fits. `None` once no more can come.
+    pub fn read(&self, buffer: &mut [u8]) -> Option<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match (&self.master).read(&mut buffer[filled..]) {
+                Ok(count @ 1..) => filled += count,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                _ => return (filled > 0).then_some(filled),
+            }
+        }
+        Some(filled)
+    }
+
+    /// Writes as much as there is room for.
+    pub fn write(&self, bytes: &[u8]) -> usize {
+        (&self.master).write(bytes).unwrap_or(0)
+    }
+
+    /// Sleeps until there is output, room for input if `has_input`, or a call to [`Self::wake`].
+    pub fn sleep(&self, has_input: bool, timeout: Option<Duration>) {
+        let room = if has_input { PollFlags::POLLOUT } else { PollFlags::empty() };
+        let mut watched = [
+            PollFd::new(self.master.as_fd(), PollFlags::POLLIN | room),
+            PollFd::new(self.woken.as_fd(), PollFlags::POLLIN),
+        ];
+        // Rounded up, or the last millisecond would be spent spinning.
+        let timeout = timeout.and_then(|time| (time + Duration::from_millis(1)).try_into().ok());
+        // An interrupted sleep is only a short one.
+        let _ = poll(&mut watched, timeout.unwrap_or(PollTimeout::NONE));
+        if watched[1].any() == Some(true) {
+            let _ = (&self.woken).read(&mut [0; 64]);
+        }
+    }
+
+    pub fn wake(&self) {
+        // It fails only if plenty of wake-ups are waiting already.
+        let _ = (&self.waker).write(&[0]);
+    }
+}

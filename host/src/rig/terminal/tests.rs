@@ -1,0 +1,319 @@
+//! Real PTYs, with shell scripts as the programs.
+
+use std::fs;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::rig::process::{Exit, Unconfined};
+use crate::rig::testing::{Bench, PASSWORD, PATIENCE};
+use crate::screen::Screen;
+use crate::timeline::{Event, Outcome};
+
+const BRIEFLY: Duration = Duration::from_millis(50);
+
+fn program(bench: &Bench, argv: &[&str]) -> Program {
+    let path = std::env::var("PATH").unwrap();
+    let env = [("PATH", path.as_str()), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")];
+    Program {
+        argv: argv.iter().map(|&word| word.to_owned()).collect(),
+        env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
+        directory: bench.folder.path().to_owned(),
+        sandbox: Arc::new(Unconfined),
+    }
+}
+
+fn setup(name: &str) -> Setup {
+    let ready = Some(Regex::new("ready").unwrap());
+    Setup { name: name.to_owned(), columns: 80, rows: 10, ready, sweep: true }
+}
+
+fn launch(bench: &Bench, script: &str) -> Terminal {
+    Terminal::launch(&bench.context, setup("my tui"), &program(bench, &["sh", "-c", script]))
+        .unwrap()
+}
+
+/// Runs a script that prints `ready` at some point, and waits for that.
+fn start(bench: &Bench, script: &str) -> Terminal {
+    let terminal = launch(bench, script);
+    terminal.wait_ready(PATIENCE).unwrap();
+    terminal
+}
+
+/// A program that prints `output`, and then shows every byte that it is sent.
+fn echoing(bench: &Bench, output: &str) -> Terminal {
+    start(bench, &format!("stty raw -echo; printf '{output}ready'; exec cat -v"))
+}
+
+#[track_caller]
+fn assert_received(terminal: &Terminal, expected: &str) {
+    terminal.type_text("$").unwrap();
+    terminal.wait_for_regex(r"\$$", PATIENCE).unwrap();
+    assert_eq!(terminal.text().replace('\n', ""), format!("ready{expected}$"));
+}
+
+fn send_one_of_each(terminal: &Terminal) {
+    terminal.type_text("a\r\nb\n").unwrap();
+    terminal.press("up").unwrap();
+    terminal.paste("c\nd").unwrap();
+    terminal.focus(false).unwrap();
+}
+
+#[test]
+fn input_is_plain_until_the_program_sets_modes() {
+    let bench = Bench::new();
+    let terminal = echoing(&bench, "");
+    send_one_of_each(&terminal);
+    let no_mouse = Error::Invalid("the program has not enabled the mouse".to_owned());
+    assert_eq!(terminal.click(0, 0, "left"), Err(no_mouse));
+    assert_received(&terminal, "a^Mb^M^[[Ac^Md");
+}
+
+#[test]
+fn input_follows_the_modes_that_the_program_set() {
+    let bench = Bench::new();
+    let terminal = echoing(&bench, r"\033[?1;1000;1004;1006;2004h\033[>4;1m");
+    send_one_of_each(&terminal);
+    terminal.click(2, 4, "left").unwrap();
+    terminal.scroll(0, 0, -1).unwrap();
+    terminal.press("shift+enter").unwrap();
+    let text = "a^Mb^M^[OA^[[200~c^Md^[[201~^[[O";
+    assert_received(&terminal, &format!("{text}^[[<0;5;3M^[[<0;5;3m^[[<64;1;1M^[[27;2;13~"));
+}
+
+#[test]
+fn bad_requests_are_refused_and_send_nothing() {
+    let bench = Bench::new();
+    let terminal = echoing(&bench, r"\033[?1000h");
+    for (result, cause) in [
+        (terminal.press("entr"), "`enter`"),
+        (terminal.click(10, 0, "left"), "off a screen of 10 rows"),
+        (terminal.scroll(0, 80, 1), "column 80"),
+        (terminal.click(0, 0, "thumb"), "`thumb`"),
+        (terminal.resize(1, 10), "from 2 to 1000"),
+        (terminal.signal("LOUD"), "`LOUD`"),
+        (terminal.paste(&"x".repeat(MAX_UNREAD_INPUT + 1)), "too much input"),
+        (terminal.wait_for_regex("(", PATIENCE).map(drop), "unclosed group"),
+    ] {
+        assert!(matches!(&result, Err(Error::Invalid(why)) if why.contains(cause)), "{result:?}");
+    }
+    assert_received(&terminal, "");
+}
+
+#[test]
+fn a_query_is_answered() {
+    let bench = Bench::new();
+    assert_received(&echoing(&bench, r"\033[6n"), "^[[1;1R");
+}
+
+#[test]
+fn a_program_that_asks_and_never_reads_does_not_stall_its_output() {
+    let bench = Bench::new();
+    let script =
+        r#"stty raw -echo; yes "$(printf '\033[c')" | head -n 30000; echo ready; exec sleep 600"#;
+    assert!(start(&bench, script).text().contains("ready"));
+}
+
+#[test]
+fn input_for_a_stopped_program_waits_for_it_up_to_a_limit() {
+    let bench = Bench::new();
+    let script = "stty raw -echo; echo ready; head -c 3000000 | wc -c; exec sleep 600";
+    let terminal = start(&bench, script);
+    terminal.signal("STOP").unwrap();
+    let text = "x".repeat(3_000_000);
+    terminal.paste(&text).unwrap();
+    terminal.signal("CONT").unwrap();
+    terminal.wait_for_text("3000000", PATIENCE).unwrap();
+
+    terminal.paste(&text).unwrap();
+    let Err(Error::Timeout(message)) = terminal.paste(&text) else { panic!("it was all taken") };
+    assert!(message.starts_with("waited 5s for my tui to read its input"), "{message}");
+}
+
+#[test]
+fn a_wait_that_runs_out_blames_the_program_only_once_it_was_ready() {
+    let bench = Bench::new();
+    let terminal = launch(&bench, "stty -echo; echo loading; read go; echo ready; read end");
+    terminal.wait_for_text("loading", PATIENCE).unwrap();
+    assert!(matches!(terminal.wait_ready(BRIEFLY), Err(Error::NotReady(_))));
+    assert!(matches!(terminal.wait_for_text("never", BRIEFLY), Err(Error::NotReady(_))));
+
+    terminal.press("enter").unwrap();
+    assert_eq!(terminal.wait_for_regex("^r.*y$", PATIENCE).unwrap(), "ready");
+    let message = "waited 50ms for my tui to show \"never\". Its last screen:\nloading\nready";
+    assert_eq!(terminal.wait_for_text("never", BRIEFLY), Err(Error::Timeout(message.to_owned())));
+    assert!(matches!(terminal.wait_for_absence("ready", BRIEFLY), Err(Error::Timeout(_))));
+    assert!(matches!(terminal.wait_for_exit(BRIEFLY), Err(Error::Timeout(_))));
+}
+
+#[test]
+fn an_update_that_never_ends_shows_without_further_output() {
+    let bench = Bench::new();
+    let terminal = start(&bench, r"echo ready; read go; printf '\033[?2026h\033[2J'; read end");
+    let before = Instant::now();
+    terminal.press("enter").unwrap();
+    terminal.wait_for_absence("ready", PATIENCE).unwrap();
+    assert!(before.elapsed() >= crate::screen::UPDATE_LIMIT);
+}
+
+#[test]
+fn redrawing_the_same_text_is_stillness() {
+    let bench = Bench::new();
+    let terminal = start(&bench, r"while :; do printf '\rready'; sleep 0.01; done");
+    terminal.wait_for_stillness(BRIEFLY * 4, PATIENCE).unwrap();
+}
+
+#[test]
+fn changing_text_is_not_stillness() {
+    let bench = Bench::new();
+    let terminal = start(&bench, "while :; do echo ready $((n += 1)); sleep 0.01; done");
+    // Unless changes restart the count, the quiet time is over before the timeout.
+    let waited = terminal.wait_for_stillness(Duration::from_secs(3), Duration::from_millis(3100));
+    assert!(matches!(waited, Err(Error::Timeout(_))), "{waited:?}");
+}
+
+#[test]
+fn a_resize_reaches_the_program_and_the_screen() {
+    let bench = Bench::new();
+    let terminal =
+        start(&bench, "trap 'stty size' WINCH; echo ready; while :; do sleep 0.05; done");
+    terminal.resize(33, 7).unwrap();
+    terminal.wait_for_text("7 33", PATIENCE).unwrap();
+    let frame = terminal.frame();
+    assert_eq!((frame.columns, frame.rows.len()), (33, 7));
+}
+
+#[test]
+fn an_announced_exit_leaves_the_whole_last_screen() {
+    let bench = Bench::new();
+    let terminal = start(&bench, r"echo ready; read go; seq 5000; printf '\033]2;bye\007'; exit 3");
+    terminal.expect_exit();
+    terminal.press("enter").unwrap();
+    assert_eq!(terminal.wait_for_exit(PATIENCE), Ok(Exit::Code(3)));
+    assert_eq!(terminal.wait_for_text("5000", Duration::ZERO), Ok(()));
+    assert!(terminal.scrollback().ends_with("4990\n4991"));
+    assert_eq!(terminal.state().title, "bye");
+    for result in [
+        terminal.type_text("x"),
+        terminal.resize(9, 9),
+        terminal.signal("INT"),
+        terminal.wait_for_text("never", PATIENCE),
+        terminal.wait_for_stillness(BRIEFLY, PATIENCE),
+    ] {
+        let is_gone = matches!(&result, Err(Error::Gone(why)) if why.contains("with code 3"));
+        assert!(is_gone, "{result:?}");
+    }
+    assert_eq!(bench.context.activity.outcome(), None);
+}
+
+#[test]
+fn a_sudden_exit_fails_the_run_and_shows_the_last_screen() {
+    let bench = Bench::new();
+    let terminal = start(&bench, r"echo ready; read go; printf '\033[?2026hboom'; exit 1");
+    terminal.press("enter").unwrap();
+    assert_eq!(terminal.wait_for_text("never", PATIENCE), Err(Error::Halted));
+    let Some(Outcome::Fail { check, message }) = bench.context.activity.outcome() else { panic!() };
+    assert_eq!(check, "tui-exited");
+    assert!(message.ends_with("ready\n\nboom"), "{message}");
+}
+
+#[test]
+fn an_exit_before_it_was_ready_is_an_error() {
+    let bench = Bench::new();
+    assert_eq!(launch(&bench, "echo no config").wait_ready(PATIENCE), Err(Error::Halted));
+    let outcome = bench.context.activity.outcome();
+    assert!(matches!(outcome, Some(Outcome::Error { message }) if message.ends_with("no config")));
+}
+
+#[test]
+fn a_missing_program_is_named() {
+    let bench = Bench::new();
+    let launched = Terminal::launch(&bench.context, setup("tui"), &program(&bench, &["/no/such"]));
+    assert!(matches!(launched, Err(Error::NotReady(why)) if why.contains("/no/such")));
+}
+
+#[test]
+fn closing_or_dropping_kills_the_program_and_submits_nothing() {
+    let ends: [fn(Terminal); 2] = [drop, |terminal| {
+        terminal.close();
+        assert!(terminal.is_closed() && terminal.text().contains("half"));
+        assert!(matches!(terminal.press("enter"), Err(Error::Gone(_))));
+    }];
+    for end in ends {
+        let bench = Bench::new();
+        let terminal = start(&bench, "trap '' HUP; echo ready; read line; touch submitted");
+        terminal.type_text("half").unwrap();
+        terminal.wait_for_text("half", PATIENCE).unwrap();
+        let process = terminal.process.clone();
+        end(terminal);
+        let exit = bench.context.wait_for("the exit", PATIENCE, || process.exit());
+        assert_eq!((exit, bench.context.activity.outcome()), (Ok(Exit::Signal(9)), None));
+        assert!(!bench.folder.path().join("submitted").exists());
+    }
+}
+
+/// Records a session with a split character, a resize, a mark and the password in it.
+fn record(bench: &Bench) -> Terminal {
+    let script = r"stty -echo; printf 'ready \342\224'; read secret; printf '\200 %s done' $secret; read end";
+    let terminal = start(bench, script);
+    terminal.resize(60, 8).unwrap();
+    terminal.mark("half way");
+    terminal.type_text(&format!("{PASSWORD}\n")).unwrap();
+    terminal.wait_for_text("done", PATIENCE).unwrap();
+    terminal.close();
+    terminal
+}
+
+#[test]
+fn the_recording_replays_to_the_same_screen_without_the_password() {
+    let bench = Bench::new();
+    let terminal = record(&bench);
+    let cast = fs::read_to_string(bench.folder.path().join("my-tui.cast")).unwrap();
+    let (header, events) = cast.split_once('\n').unwrap();
+    let expected =
+        json!({"version": 2, "width": 80, "height": 10, "env": {"TERM": "xterm-256color"}});
+    assert_eq!(serde_json::from_str::<Value>(header).unwrap(), expected);
+
+    let events: Vec<(f64, char, String)> =
+        events.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(events.is_sorted_by_key(|event| event.0));
+    let (output, others): (Vec<_>, Vec<_>) = events.iter().partition(|event| event.1 == 'o');
+    let others: Vec<_> = others.iter().map(|(_, code, data)| (*code, data.as_str())).collect();
+    assert_eq!(others, [('r', "60x8"), ('m', "half way")]);
+    let mut screen = Screen::new(60, 8);
+    for (at, _, data) in output {
+        screen.feed(data.as_bytes(), Duration::from_secs_f64(*at));
+    }
+    assert_eq!(terminal.text().trim_end(), format!("ready ─ {PASSWORD} done"));
+    assert_eq!(screen.text(), terminal.text().replace(PASSWORD, &"*".repeat(PASSWORD.len())));
+}
+
+#[test]
+fn the_timeline_has_the_launch_and_the_input() {
+    let bench = Bench::new();
+    record(&bench);
+    let events = bench.events();
+    let (tui, recording) = ("my tui".to_owned(), "my-tui.cast".to_owned());
+    assert!(events.contains(&Event::Launch { tui, recording, sweep: true }));
+    let input = events.iter().filter_map(|event| match event {
+        Event::Note { lane: Lane::Input, text, .. } => Some(text.as_str()),
+        _ => None,
+    });
+    let expected = ["my tui: resize to 60x8", r#"my tui: type "***************\n""#];
+    assert_eq!(input.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn asciinema_plays_the_recording() {
+    let asciinema = which::which("asciinema").expect("install asciinema: apt install asciinema");
+    let bench = Bench::new();
+    record(&bench);
+    let script = r#"read go; HOME=$PWD "$0" play --speed 100 my-tui.cast"#;
+    let player = program(&bench, &["sh", "-c", script, asciinema.to_str().unwrap()]);
+    let player = Terminal::launch(&bench.context, setup("player"), &player).unwrap();
+    player.expect_exit();
+    player.press("enter").unwrap();
+    assert_eq!(player.wait_for_exit(PATIENCE), Ok(Exit::Code(0)), "{}", player.text());
+    assert_eq!(player.text().trim(), "ready ─ *************** done");
+}

@@ -1,0 +1,205 @@
+//! Joins a PTY to its screen and its recording.
+//!
+//! Everything here happens under one lock and nothing blocks. So the screen and the recording get
+//! output and resizes in the same order, and a program that does not read cannot hold anything up.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+use regex::Regex;
+
+use super::Setup;
+use super::pty::Pty;
+use super::recording::Recording;
+use crate::rig::Context;
+use crate::rig::process::Process;
+use crate::screen::Screen;
+use crate::timeline::Outcome;
+
+/// Bytes of input that may wait for the program to read them.
+pub const MAX_UNREAD_INPUT: usize = 4 << 20;
+/// Answers may go a little further. A program that leaves even more unread gets no more of them.
+const MAX_UNREAD: usize = MAX_UNREAD_INPUT + (64 << 10);
+/// The most output that is handled at once. It is more than a PTY holds, so one read catches up.
+const BATCH: usize = 128 << 10;
+
+pub struct Wiring {
+    pub screen: Screen,
+    context: Context,
+    /// `None` once the program has ended.
+    pty: Option<Arc<Pty>>,
+    /// `None` once the terminal is closed.
+    recording: Option<Recording>,
+    output: Vec<u8>,
+    unread: VecDeque<u8>,
+    /// A process that is not ready yet, and the sign that it is.
+    starting: Option<(Process, Regex)>,
+    /// While someone waits for stillness: the text, and since when it has been that.
+    still: Option<(String, Instant)>,
+}
+
+/// Moves bytes both ways until the program has ended.
+pub fn serve(wiring: &Mutex<Wiring>, pty: &Pty) {
+    let mut wiring = wiring.lock();
+    while wiring.exchange() {
+        let has_input = !wiring.unread.is_empty();
+        let now = wiring.context.timeline.elapsed();
+        let timeout = wiring.screen.next_tick().map(|due| due.saturating_sub(now));
+        // Fairly, or a flood could keep the probe from ever seeing the screen.
+        MutexGuard::unlocked_fair(&mut wiring, || pty.sleep(has_input, timeout));
+    }
+}
+
+impl Wiring {
+    pub fn new(context: &Context, setup: &Setup, pty: Arc<Pty>, recording: Recording) -> Self {
+        Self {
+            screen: Screen::new(setup.columns, setup.rows),
+            context: context.clone(),
+            pty: Some(pty),
+            recording: Some(recording),
+            output: vec![0; BATCH],
+            unread: VecDeque::new(),
+            starting: None,
+            still: None,
+        }
+    }
+
+    pub fn mark_when_ready(&mut self, process: Process, sign: Option<Regex>) {
+        match sign {
+            Some(sign) => self.starting = Some((process, sign)),
+            None => process.mark_ready(),
+        }
+        self.changed();
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.pty.is_some()
+    }
+
+    /// Takes the output that has arrived, and passes on input. False once no more can come.
+    fn exchange(&mut self) -> bool {
+        let Some(count) = self.pty.as_ref().and_then(|pty| pty.read(&mut self.output)) else {
+            return false;
+        };
+        let (output, now, revision) = (&self.output[..count], self.now(), self.screen.revision());
+        if let Some(recording) = &mut self.recording {
+            recording.output(now, output);
+        }
+        // A frozen screen would make the next wait blame the program.
+        let Ok(answers) = catch_unwind(AssertUnwindSafe(|| self.screen.feed(output, now))) else {
+            let message = "probehost could not parse a TUI's output; please report the recording";
+            self.context.activity.halt(Outcome::error(message));
+            return false;
+        };
+        let was_backed_up = !self.unread.is_empty();
+        if self.unread.len() + answers.len() <= MAX_UNREAD {
+            self.unread.extend(&answers);
+        }
+        let made_room = self.flush() && was_backed_up;
+        if self.screen.revision() != revision {
+            self.changed();
+        } else if made_room {
+            self.context.activity.bump();
+        }
+        true
+    }
+
+    /// [`Self::exchange`] from another thread, which may leave [`serve`] something new to wait for.
+    fn catch_up(&mut self) {
+        self.exchange();
+        if let Some(pty) = &self.pty {
+            pty.wake();
+        }
+    }
+
+    /// The timeline's clock, as exactly as the recording keeps it.
+    fn now(&self) -> Duration {
+        Duration::from_micros(self.context.timeline.elapsed().as_micros() as u64)
+    }
+
+    fn changed(&mut self) {
+        if self.starting.is_some() || self.still.is_some() {
+            let text = self.screen.text();
+            if let Some((process, _)) = self.starting.take_if(|(_, sign)| sign.is_match(&text)) {
+                process.mark_ready();
+            }
+            if let Some(still) = self.still.as_mut().filter(|(before, _)| *before != text) {
+                *still = (text, Instant::now());
+            }
+        }
+        self.context.activity.bump();
+    }
+
+    /// Writes the input that the PTY has room for, and says whether there was any.
+    fn flush(&mut self) -> bool {
+        let Some(pty) = self.pty.as_ref().filter(|_| !self.unread.is_empty()) else {
+            return false;
+        };
+        let written = pty.write(self.unread.as_slices().0);
+        self.unread.drain(..written);
+        written > 0
+    }
+
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        self.unread.len() + bytes <= MAX_UNREAD_INPUT
+    }
+
+    pub fn send(&mut self, bytes: &[u8]) {
+        self.unread.extend(bytes);
+        self.flush();
+        if let Some(pty) = self.pty.as_ref().filter(|_| !self.unread.is_empty()) {
+            pty.wake();
+        }
+    }
+
+    pub fn resize(&mut self, columns: u16, rows: u16) -> anyhow::Result<()> {
+        // Output that is on its way was drawn for the old size.
+        self.catch_up();
+        if let Some(pty) = &self.pty {
+            pty.resize(columns, rows)?;
+        }
+        let now = self.now();
+        if let Some(recording) = &mut self.recording {
+            recording.resize(now, columns, rows);
+        }
+        self.screen.resize(columns, rows);
+        self.changed();
+        Ok(())
+    }
+
+    pub fn mark(&mut self, label: &str) {
+        let now = self.now();
+        if let Some(recording) = &mut self.recording {
+            recording.mark(now, label);
+        }
+    }
+
+    /// How long the text has been the same, counting from the first call. It is compared at every
+    /// change, so a flicker between two calls is not missed.
+    pub fn still_for(&mut self) -> Duration {
+        self.catch_up();
+        self.still.get_or_insert_with(|| (self.screen.text(), Instant::now())).1.elapsed()
+    }
+
+    pub fn stop_watching_stillness(&mut self) {
+        self.still = None;
+    }
+
+    /// Takes what an ended program left in the PTY, lets go of that, and returns the last screen.
+    pub fn finish(&mut self) -> String {
+        self.catch_up();
+        // Nobody is left to end an update, and its bytes may say why.
+        self.screen.tick(Duration::MAX);
+        self.changed();
+        (self.pty, self.output, self.unread) = (None, Vec::new(), VecDeque::new());
+        self.screen.text()
+    }
+
+    pub fn close(&mut self) {
+        self.finish();
+        self.recording = None;
+    }
+}
