@@ -1,0 +1,151 @@
+// Every event in order. Each shows the time since the one above it, so hiding all but two kinds
+// of event gives the time between them.
+
+import { button, clock, duration, element, lastAt } from "./dom.js";
+import { LANES } from "./lanes.js";
+/** @import { Player } from "./player.js" */
+
+/** @typedef {{ event: RunEvent, node: HTMLElement, delta: HTMLElement, words: string }} Row */
+
+export class EventList {
+  /** @type {Set<Lane>} */
+  #hidden = new Set();
+  #search = element("input", "");
+  #list = element("div", "list");
+  #detail = element("div", "detail");
+  /** @type {Row[]} */
+  #rows;
+  /** @type {Row[]} */
+  #visible = [];
+  /** @type {Row | undefined} */
+  #selected;
+  /** @type {Row | undefined} */
+  #latest;
+  #player;
+  #select;
+
+  /**
+   * @param {HTMLElement} parent
+   * @param {RunData} run
+   * @param {Player} player
+   * @param {(event: RunEvent) => void} select
+   */
+  constructor(parent, run, player, select) {
+    this.#player = player;
+    this.#select = select;
+    this.#rows = run.events.map((event) => eventRow(event, select));
+    for (const { node } of this.#rows) this.#list.append(node);
+    this.#list.tabIndex = 0;
+    Object.assign(this.#search, { type: "search", placeholder: "Filter, as in: cut | created" });
+    this.#search.ariaLabel = "Filter events";
+    this.#search.addEventListener("input", () => this.#filter());
+    const used = LANES.filter(([lane]) => run.events.some((event) => event.lane === lane));
+    const chips = element("div", "chips", ...used.map(([lane]) => this.#chip(lane)));
+    parent.append(element("div", "filters", this.#search, chips), this.#list, this.#detail);
+    for (const [lane, count] of Object.entries(run.leftOut)) {
+      const text = `${count} ${lane} events from the middle of the run are only in timeline.jsonl.`;
+      parent.append(element("p", "remark", text));
+    }
+    player.followers.push((time) => this.#follow(time));
+    this.#filter();
+  }
+
+  /** @param {RunEvent} event */
+  highlight(event) {
+    this.#selected?.node.classList.remove("selected");
+    this.#selected = this.#rows.find((row) => row.event === event);
+    this.#selected?.node.classList.add("selected");
+    const title = element("b", "", `${event.at.toFixed(3)} ms `);
+    const text = element(
+      "p",
+      "",
+      title,
+      event.tui ? `${event.tui} ` : "",
+      event.text,
+      answer(event),
+    );
+    this.#detail.replaceChildren(text, element("pre", "", event.detail ?? ""));
+    this.#follow(this.#player.time);
+  }
+
+  /** @param {number} count how many visible events to go down */
+  step(count) {
+    const row = this.#visible[(this.#latest ? this.#visible.indexOf(this.#latest) : -1) + count];
+    if (row) this.#select(row.event);
+  }
+
+  /** @param {Lane} lane */
+  #chip(lane) {
+    const chip = button(`chip lane-${lane}`, lane, () => {
+      if (!this.#hidden.delete(lane)) this.#hidden.add(lane);
+      chip.ariaPressed = String(!this.#hidden.has(lane));
+      this.#filter();
+    });
+    chip.ariaPressed = "true";
+    return chip;
+  }
+
+  #filter() {
+    const choices = this.#search.value.toLowerCase().split("|");
+    const wanted = choices.map((choice) => choice.trim()).filter(Boolean);
+    this.#visible = [];
+    for (const row of this.#rows) {
+      const matches = wanted.length === 0 || wanted.some((words) => row.words.includes(words));
+      row.node.hidden = !matches || this.#hidden.has(row.event.lane);
+      if (row.node.hidden) continue;
+      const above = this.#visible.at(-1);
+      row.delta.textContent = above ? `+${duration(row.event.at - above.event.at)}` : "";
+      this.#visible.push(row);
+    }
+    this.#follow(this.#player.time);
+  }
+
+  /**
+   * Underlines the latest event, and scrolls the list, but never the page, to it.
+   * @param {number} time
+   */
+  #follow(time) {
+    const selected = this.#selected;
+    const onSelected = selected?.event.at === time && !selected.node.hidden;
+    const passed = this.#visible[lastAt(this.#visible, (row) => row.event.at, time)];
+    this.#latest?.node.classList.remove("latest");
+    this.#latest = onSelected ? selected : passed;
+    this.#latest?.node.classList.add("latest");
+    const { offsetTop = 0, offsetHeight = 0 } = this.#latest?.node ?? {};
+    const { scrollTop, clientHeight } = this.#list;
+    if (offsetTop < scrollTop || offsetTop + offsetHeight > scrollTop + clientHeight) {
+      this.#list.scrollTop = offsetTop - clientHeight * 0.7;
+    }
+  }
+}
+
+/**
+ * What became of a request.
+ * @param {RunEvent} event
+ */
+function answer({ lane, at, until, status }) {
+  if (lane !== "request") return "";
+  if (until === undefined) return " → unanswered";
+  return ` → ${status ?? "lost"} after ${duration(until - at)}`;
+}
+
+/**
+ * @param {RunEvent} event
+ * @param {(event: RunEvent) => void} select
+ * @returns {Row}
+ */
+function eventRow(event, select) {
+  const delta = element("span", "delta");
+  const aside = element("small", "", answer(event), event.tui ? ` ${event.tui}` : "");
+  const node = element(
+    "div",
+    `event lane-${event.lane}${event.bad ? " bad" : ""}`,
+    element("time", "", clock(event.at)),
+    delta,
+    element("span", "kind", event.lane),
+    element("span", "text", event.text, aside),
+  );
+  node.addEventListener("click", () => select(event));
+  const words = [event.lane, event.text, aside.textContent, event.detail].join(" ").toLowerCase();
+  return { event, node, delta, words };
+}

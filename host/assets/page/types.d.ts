@@ -1,0 +1,50 @@
+// The JSON that host/src/evidence/page puts in a page. Times are milliseconds since the run began.
+
+type Lane =
+  | "mark"
+  | "step"
+  | "input"
+  | "fault"
+  | "request"
+  | "server"
+  | "model"
+  | "tool"
+  | "process"
+  | "log"
+  | "verdict";
+
+interface RunEvent {
+  at: number;
+  lane: Lane;
+  text: string;
+  tui?: string;
+  detail?: string;
+  /** When a request was answered with `status`, or lost without one. */
+  until?: number;
+  status?: number;
+  bad?: boolean;
+}
+
+type Still = [
+  at: number,
+  columns: number,
+  cursor: [row: number, column: number] | null,
+  rows: number[],
+];
+
+interface Reel {
+  name: string;
+  frames: Still[];
+  rows: [text: string, width: number, style: number, cluster: boolean][][];
+  styles: [foreground: number, background: number, attributes: number][];
+  shapes: Record<string, [x: number, y: number, width: number, height: number, ink: number][]>;
+  thinned: [from: number, until: number][];
+  problem: string | null;
+}
+
+interface RunData {
+  reels: Reel[];
+  events: RunEvent[];
+  leftOut: Partial<Record<Lane, number>>;
+  verdictAt: number;
+}

@@ -1,0 +1,95 @@
+//! The strip under a video. A video travels without its report, so this says what it shows.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::evidence::summary::headline;
+use crate::evidence::{RunResult, Verdict};
+use crate::screen::{Color, Span, Style};
+
+const STRIP: u32 = 0x26_2b_36;
+const NARROWEST: usize = 60;
+
+pub struct Footer {
+    columns: usize,
+    label: String,
+    target: String,
+    verdict: (String, u32),
+}
+
+impl Footer {
+    pub const ROWS: usize = 2;
+
+    pub fn new(result: &RunResult, label: Option<&str>, columns: usize) -> Self {
+        let label = label.or(result.label.as_deref()).map(|label| format!(" {label} "));
+        let color = match result.verdict {
+            Verdict::Pass => 0x1a_7f_37,
+            Verdict::Fail => 0xcf_22_2e,
+            Verdict::Error => 0x9a_67_00,
+        };
+        Self {
+            columns: columns.max(NARROWEST),
+            label: label.unwrap_or_default(),
+            target: format!(" {} {} ", result.target.name, result.target.version),
+            verdict: (format!(" {} ", headline(result)), color),
+        }
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// A gap, then the label and the mark, and on the right the target or, at the end, the verdict.
+    pub fn rows(&self, mark: &str, ended: bool) -> [Vec<Span>; Self::ROWS] {
+        let style = |foreground: u32, background: u32, attributes: u32| Style {
+            foreground: Color::Rgb(foreground),
+            background: Color::Rgb(background),
+            attributes,
+        };
+        let label = spans(&self.label, self.columns / 3, style(0x0a0a0a, 0xffd866, Style::BOLD));
+        let mut right = spans(&self.target, self.columns / 3, style(0xaab2c0, STRIP, 0));
+        if ended {
+            let (verdict, color) = &self.verdict;
+            let verdict = spans(verdict, self.columns / 3, style(0xffffff, *color, Style::BOLD));
+            // The mark needs the room more than the target does.
+            if width(&label) + mark.width() + 2 + width(&right) + width(&verdict) > self.columns {
+                right.clear();
+            }
+            right.extend(verdict);
+        }
+        let room = self.columns - width(&label) - width(&right);
+        let strip = style(0xffffff, STRIP, 0);
+        let mark = spans(&format!(" {mark}"), room, strip);
+        let gap = spans(&" ".repeat(room - width(&mark)), room, strip);
+        [Vec::new(), [label, mark, gap, right].concat()]
+    }
+}
+
+fn width(spans: &[Span]) -> usize {
+    spans.iter().map(|span| usize::from(span.width)).sum()
+}
+
+/// A span for each character, cut to `room` columns with an ellipsis.
+fn spans(text: &str, room: usize, style: Style) -> Vec<Span> {
+    let cell = |text: char, width: usize| Span {
+        text: text.to_string(),
+        width: width as u16,
+        cluster: true,
+        style,
+    };
+    let mut cells: Vec<Span> = Vec::new();
+    let mut used = 0;
+    for character in text.chars().map(|it| if it.is_control() { ' ' } else { it }) {
+        match (character.width().unwrap_or(0), cells.last_mut()) {
+            (0, Some(last)) => last.text.push(character),
+            (width, last) if used + width > room => {
+                last.into_iter().for_each(|last| last.text = "…".to_owned());
+                break;
+            }
+            (width, _) => {
+                used += width;
+                cells.push(cell(character, width));
+            }
+        }
+    }
+    cells
+}

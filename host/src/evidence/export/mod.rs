@@ -1,0 +1,145 @@
+//! A recording as a video, for places that cannot show a page, such as a pull request.
+
+mod footer;
+mod gif;
+mod mp4;
+mod pacing;
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::picture::{Canvas, Painter};
+use super::playback::{Cue, Cues};
+use super::story::{Story, Tui};
+use super::{Playback, RunFolder};
+use crate::screen::Frame;
+use footer::Footer;
+use pacing::Pacing;
+
+/// How long one picture of a video lasts.
+const TICK: Duration = Duration::from_millis(100);
+/// The fewest ticks for which a mark is shown, so that it can be read.
+const MARK_TICKS: u32 = 8;
+/// How long the verdict is shown.
+const ENDING_TICKS: u32 = 30;
+
+/// A video file that is being written.
+trait Encoder {
+    fn show(&mut self, canvas: &Canvas, ticks: u32) -> Result<()>;
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Writes a TUI's recording, by default the first, as the GIF or MP4 that `to` names. `label`
+/// replaces the run's own in the footer.
+pub fn export(run: &RunFolder, tui: Option<&str>, label: Option<&str>, to: &Path) -> Result<()> {
+    let start = match to.extension().map(|it| it.to_string_lossy().to_lowercase()).as_deref() {
+        Some("gif") => gif::start,
+        Some("mp4") => mp4::start,
+        _ => bail!("cannot export to {}: the name must end in .gif or .mp4", to.display()),
+    };
+    let story = Story::read(run)?;
+    let tui = choose(&story, tui)?;
+    let recording = tui.recording(run)?;
+    let (columns, rows) = largest_size(&recording)?;
+    let footer = Footer::new(&run.result, label, columns);
+    let canvas = Canvas::new(footer.columns(), rows + Footer::ROWS);
+
+    let cannot_write = || format!("cannot write {}", to.display());
+    let partial = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(to.parent().unwrap_or(Path::new(".")))
+        .with_context(cannot_write)?;
+    let encoder = start(partial.path(), &canvas)?;
+    let mut video = Video { encoder, canvas, painter: Painter::default(), footer, rows };
+    video.film(Playback::open(&recording)?, &story, tui)?;
+    video.encoder.finish().with_context(cannot_write)?;
+    partial.persist(to).with_context(cannot_write)?;
+    Ok(())
+}
+
+fn choose<'a>(story: &'a Story, name: Option<&str>) -> Result<&'a Tui> {
+    let first = story.tuis.first().context("the run launched no TUI, so it has no recording")?;
+    let Some(name) = name else { return Ok(first) };
+    story.tuis.iter().find(|tui| tui.name == name).with_context(|| {
+        let names: Vec<&str> = story.tuis.iter().map(|tui| tui.name.as_str()).collect();
+        format!("the run has no TUI named `{name}`; it has {}", names.join(", "))
+    })
+}
+
+/// A video has one size, so it takes the most columns and rows that the terminal ever had.
+fn largest_size(recording: &Path) -> Result<(usize, usize)> {
+    let mut cues = Cues::open(recording)?;
+    let (mut columns, mut rows) = (0, 0);
+    while let Some((_, cue)) = cues.read()? {
+        if let Cue::Size(width, height) = cue {
+            (columns, rows) = (columns.max(width), rows.max(height));
+        }
+    }
+    ensure!(columns > 0, "{} is empty", recording.display());
+    Ok((columns.into(), rows.into()))
+}
+
+struct Video {
+    encoder: Box<dyn Encoder>,
+    canvas: Canvas,
+    painter: Painter,
+    footer: Footer,
+    /// The rows above the footer.
+    rows: usize,
+}
+
+impl Video {
+    /// Shows the recording from its first text to the verdict.
+    fn film(&mut self, mut playback: Playback, story: &Story, tui: &Tui) -> Result<()> {
+        let time = |ms: f64| Duration::try_from_secs_f64(ms / 1000.0).unwrap_or_default();
+        let mut end = time(story.verdict_ms);
+        let mut marks = story.marks.iter().peekable();
+        let (mut mark, mut mark_ticks) = ("", MARK_TICKS);
+        let mut pacing = Pacing::default();
+        let (mut frame, mut revision) = (playback.screen().frame(), None);
+        let (mut now, mut begun) = (Duration::ZERO, false);
+        loop {
+            // A run that was killed may have recorded past the timeline's last line.
+            if !story.ended {
+                end = end.max(playback.next_time()?.unwrap_or_default());
+            }
+            if now >= end {
+                break;
+            }
+            now = end.min(now + TICK);
+            let next_mark = marks.next_if(|(at_ms, _)| time(*at_ms) <= now);
+            now = next_mark.map_or(now, |(at_ms, _)| time(*at_ms));
+            playback.play_until(now)?;
+            if revision.replace(playback.screen().revision()) != revision {
+                frame = playback.screen().frame();
+                pacing.notice(&frame, now);
+                begun = begun || !frame.text().trim().is_empty();
+            }
+            if let Some((_, name)) = next_mark {
+                if begun && mark_ticks < MARK_TICKS {
+                    self.show(&frame, mark, false, MARK_TICKS - mark_ticks)?;
+                }
+                (mark, mark_ticks) = (name, 0);
+                pacing.wake(now);
+            }
+            if begun && !pacing.is_idle(now) {
+                self.show(&frame, mark, false, 1)?;
+                mark_ticks += 1;
+            }
+        }
+        let last = tui.failure.as_ref().map_or(&frame, |(_, frame)| frame);
+        self.show(last, mark, true, ENDING_TICKS)
+    }
+
+    fn show(&mut self, frame: &Frame, mark: &str, ended: bool, ticks: u32) -> Result<()> {
+        let mut frame = frame.clone();
+        frame.rows.resize(self.rows, Vec::new());
+        frame.rows.extend(self.footer.rows(mark, ended));
+        self.painter.paint(&mut self.canvas, &frame);
+        self.encoder.show(&self.canvas, ticks)
+    }
+}

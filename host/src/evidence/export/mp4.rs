@@ -1,0 +1,74 @@
+//! MP4s. No small library encodes H.264, so the pictures are piped to ffmpeg.
+
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Encoder, TICK};
+use crate::evidence::picture::Canvas;
+
+struct Ffmpeg {
+    process: Child,
+    /// A file and not a pipe, which ffmpeg could fill while it is being fed.
+    complaints: File,
+}
+
+/// `path` is absolute, so ffmpeg cannot take it for an option or a protocol.
+pub fn start(path: &Path, canvas: &Canvas) -> Result<Box<dyn Encoder>> {
+    let program = which::which("ffmpeg").ok().context(
+        "an MP4 needs ffmpeg, which is not on PATH; install it, or export a .gif, which needs nothing",
+    )?;
+    let complaints = tempfile::tempfile()?;
+    let process = Command::new(&program)
+        .args(["-loglevel", "error", "-y", "-f", "rawvideo", "-pixel_format", "rgb24"])
+        .args(["-video_size", &format!("{}x{}", canvas.width, canvas.height)])
+        .args(["-framerate", &format!("1000/{}", TICK.as_millis()), "-i", "-"])
+        .args(["-pix_fmt", "yuv420p", "-movflags", "+faststart", "-f", "mp4"])
+        .arg(path)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(complaints.try_clone()?)
+        .spawn()
+        .with_context(|| format!("cannot start {}", program.display()))?;
+    Ok(Box::new(Ffmpeg { process, complaints }))
+}
+
+impl Ffmpeg {
+    /// Ends ffmpeg's input, and waits for it.
+    fn wait(&mut self) -> Result<()> {
+        let status = self.process.wait()?;
+        let mut complaints = Vec::new();
+        self.complaints.rewind()?;
+        self.complaints.read_to_end(&mut complaints)?;
+        let complaints = String::from_utf8_lossy(&complaints);
+        ensure!(status.success(), "ffmpeg failed ({status}): {}", complaints.trim());
+        Ok(())
+    }
+}
+
+impl Encoder for Ffmpeg {
+    fn show(&mut self, canvas: &Canvas, ticks: u32) -> Result<()> {
+        let input = self.process.stdin.as_mut().context("ffmpeg has ended")?;
+        let written = (0..ticks).try_for_each(|_| input.write_all(canvas.pixels.as_flattened()));
+        if written.is_err() {
+            // Its own words say more than a broken pipe does.
+            self.wait()?;
+        }
+        written.context("ffmpeg stopped reading")
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.wait()
+    }
+}
+
+/// An ffmpeg that outlived a failed export could write its file again.
+impl Drop for Ffmpeg {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

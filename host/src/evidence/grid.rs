@@ -1,0 +1,175 @@
+//! A sweep at a glance: a row for each request of each phase, and a column for each fault.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use console::{Alignment, measure_text_width, pad_str};
+
+use super::{RunResult, Verdict};
+use crate::trace::{FaultAction, PlantedFault};
+
+const COLUMNS: usize = FaultAction::ALL.len();
+/// With five cells, this makes a line of 100 columns.
+const ROUTE_WIDTH: usize = 50;
+const CELL_WIDTH: usize = 10;
+
+/// What came of one fault. Where its runs differ, the later variant stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cell {
+    #[default]
+    NotRun,
+    /// The request never came, so nothing was tested.
+    NeverFired,
+    Passed,
+    Error,
+    /// A run failed, but no repeat showed that the fault is the cause.
+    Unconfirmed {
+        check: String,
+    },
+    Confirmed {
+        check: String,
+    },
+}
+
+impl Cell {
+    pub(super) fn of(result: &RunResult) -> Self {
+        let check = || result.check().unwrap_or_default().to_owned();
+        match (result.verdict, &result.fault) {
+            (Verdict::Error, _) => Self::Error,
+            (Verdict::Fail, Some(fault)) if fault.confirmed => Self::Confirmed { check: check() },
+            (Verdict::Fail, _) => Self::Unconfirmed { check: check() },
+            (Verdict::Pass, Some(fault)) if !fault.fired => Self::NeverFired,
+            (Verdict::Pass, _) => Self::Passed,
+        }
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NotRun => write!(out, "not run"),
+            Self::NeverFired => write!(out, "never fired"),
+            Self::Passed => write!(out, "passed"),
+            Self::Error => write!(out, "error"),
+            Self::Unconfirmed { check } => write!(out, "{check} (unconfirmed)"),
+            Self::Confirmed { check } => write!(out, "{check}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GridRow {
+    pub phase: Option<String>,
+    pub method: String,
+    pub path: String,
+    /// In the order of [`FaultAction::ALL`].
+    pub cells: [Cell; COLUMNS],
+    /// Each cell's runs, as indexes into the results. The first is the one that decided it.
+    pub runs: [Vec<usize>; COLUMNS],
+}
+
+impl GridRow {
+    pub fn phase_name(&self) -> String {
+        let Self { phase, method, path, .. } = self.clone();
+        PlantedFault { phase, method, path, action: FaultAction::ALL[0] }.phase_name().to_owned()
+    }
+}
+
+/// Phases are in the order that the results first have them, and their routes are sorted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grid {
+    pub rows: Vec<GridRow>,
+}
+
+impl Grid {
+    /// Results without a planted fault are left out.
+    pub fn of(results: &[RunResult]) -> Self {
+        let mut phases = BTreeMap::new();
+        let mut rows = BTreeMap::new();
+        for (index, result) in results.iter().enumerate() {
+            let Some(fault) = &result.fault else { continue };
+            let phase = *phases.entry(&fault.phase).or_insert(index);
+            let row = rows.entry((phase, &fault.path, &fault.method)).or_insert_with(|| {
+                let PlantedFault { phase, method, path, .. } = fault.planted();
+                GridRow { phase, method, path, ..GridRow::default() }
+            });
+            let column = FaultAction::ALL.iter().take_while(|it| **it != fault.action).count();
+            let cell = Cell::of(result);
+            if cell > row.cells[column] {
+                row.cells[column] = cell;
+                row.runs[column].insert(0, index);
+            } else {
+                row.runs[column].push(index);
+            }
+        }
+        Self { rows: rows.into_values().collect() }
+    }
+
+    pub(super) fn phases(&self) -> impl Iterator<Item = &[GridRow]> {
+        self.rows.chunk_by(|a, b| a.phase == b.phase)
+    }
+}
+
+/// For a terminal of 100 columns. Checks are too long for a cell, so they are numbered.
+impl fmt::Display for Grid {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.rows.is_empty() {
+            return Ok(());
+        }
+        let names = FaultAction::ALL.map(|action| action.to_string());
+        let halves = names.each_ref().map(|name| name.split_once('-').unwrap_or((name, "")));
+        line(out, "", halves.map(|(first, _)| first.to_owned()))?;
+        line(out, "", halves.map(|(_, second)| second.to_owned()))?;
+        let mut checks: Vec<&str> = Vec::new();
+        for phase in self.phases() {
+            wrapped(out, "", &phase[0].phase_name())?;
+            for row in phase {
+                let cells = row.cells.each_ref().map(|cell| symbol(cell, &mut checks));
+                line(out, &format!("  {} {}", row.method, row.path), cells)?;
+            }
+        }
+        writeln!(out, "\nFAIL: failed, and again on a repeat    fail?: failed, unconfirmed")?;
+        writeln!(out, "unfired: the fault never fired, which is not a pass    -: not run")?;
+        (1..)
+            .zip(checks)
+            .try_for_each(|(number, check)| wrapped(out, &format!("{number}: "), check))
+    }
+}
+
+fn symbol<'a>(cell: &'a Cell, checks: &mut Vec<&'a str>) -> String {
+    let (word, check) = match cell {
+        Cell::NotRun => return "-".to_owned(),
+        Cell::NeverFired => return "unfired".to_owned(),
+        Cell::Passed => return "pass".to_owned(),
+        Cell::Error => return "ERROR".to_owned(),
+        Cell::Unconfirmed { check } => ("fail?", check),
+        Cell::Confirmed { check } => ("FAIL", check),
+    };
+    let known = checks.iter().take_while(|known| *known != check).count();
+    if known == checks.len() {
+        checks.push(check);
+    }
+    format!("{word} {}", known + 1)
+}
+
+/// A route that is too long gets a line of its own, since a part of it could be another route's.
+fn line(out: &mut fmt::Formatter, mut route: &str, cells: [String; COLUMNS]) -> fmt::Result {
+    if measure_text_width(route) >= ROUTE_WIDTH {
+        wrapped(out, "", route)?;
+        route = "";
+    }
+    let route = printable(route);
+    let cells = cells.map(|cell| format!("{cell:CELL_WIDTH$}")).concat();
+    writeln!(out, "{}{}", pad_str(&route, ROUTE_WIDTH, Alignment::Left, None), cells.trim_end())
+}
+
+fn wrapped(out: &mut fmt::Formatter, prefix: &str, text: &str) -> fmt::Result {
+    let characters: Vec<char> = prefix.chars().chain(printable(text).chars()).collect();
+    let mut lines = characters.chunks(ROUTE_WIDTH + COLUMNS * CELL_WIDTH);
+    lines.try_for_each(|line| writeln!(out, "{}", String::from_iter(line)))
+}
+
+/// A probe chooses these names, and must not get to send escape sequences to the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

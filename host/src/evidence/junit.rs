@@ -1,0 +1,67 @@
+//! JUnit XML for CI services: a suite for each probe and target, and a case for each run.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::summary::{first_line, message};
+use super::{Cell, RunFolder, RunResult};
+use crate::document;
+
+pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
+    let mut suites = BTreeMap::new();
+    let mut seen = HashMap::<(String, String), usize>::new();
+    for result in results {
+        let suite = format!("{} on {} {}", result.probe, result.target.name, result.target.version);
+        let mut name = format!("seed {}", result.seed);
+        if let Some(fault) = &result.fault {
+            name += &format!(", {}", fault.planted());
+        }
+        // CI services merge cases that have the same name.
+        let count = seen.entry((suite.clone(), name.clone())).or_default();
+        *count += 1;
+        if *count > 1 {
+            name += &format!(", run {count}");
+        }
+        let time = Duration::from_millis(result.duration_ms);
+        let mut case = TestCase::new(xml(&name), status(result));
+        let report = format!("report: {}", result.dir.join(RunFolder::REPORT).display());
+        case.set_classname(xml(&suite)).set_time(time).set_system_out(xml(&report));
+        let suite = suites.entry(suite).or_insert_with_key(|name| TestSuite::new(xml(name)));
+        suite.set_time(suite.time.unwrap_or_default() + time).add_test_case(case);
+    }
+    let mut report = Report::new("probehost");
+    report.add_test_suites(suites.into_values());
+    document::write_whole(to, report.to_string()?.as_bytes())
+}
+
+fn status(result: &RunResult) -> TestCaseStatus {
+    let whole = xml(message(result).unwrap_or_default());
+    let (kind, name, note) = match Cell::of(result) {
+        Cell::Passed => return TestCaseStatus::success(),
+        Cell::NotRun | Cell::NeverFired => {
+            let mut status = TestCaseStatus::skipped();
+            status.set_message("the fault never fired");
+            return status;
+        }
+        Cell::Error => (NonSuccessKind::Error, "error".to_owned(), ""),
+        Cell::Unconfirmed { check } if result.fault.is_some() => {
+            (NonSuccessKind::Failure, check, " (unconfirmed)")
+        }
+        Cell::Unconfirmed { check } | Cell::Confirmed { check } => {
+            (NonSuccessKind::Failure, check, "")
+        }
+    };
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_type(xml(&name)).set_message(format!("{}{note}", first_line(&whole)));
+    status.set_description(whole);
+    status
+}
+
+/// `quick_junit` removes control characters, but not the other two that XML forbids.
+fn xml(text: &str) -> String {
+    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}

@@ -1,0 +1,152 @@
+//! `report.html`: what was found and how to see it again, then the screen beside the timeline.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use maud::{Markup, html};
+use serde::Serialize;
+
+use super::reel::Reel;
+use super::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, seconds};
+use crate::evidence::RunFolder;
+use crate::evidence::story::{Item, Story, Track, clip};
+use crate::evidence::summary::headline;
+
+/// The most rows of one table or list. The run folder has the rest.
+const MOST_ROWS: usize = 200;
+
+/// What the scripts know of a run. `assets/page/types.d.ts` describes its JSON.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct RunData<'a> {
+    reels: Vec<Reel>,
+    events: &'a [Item],
+    left_out: &'a BTreeMap<Track, usize>,
+    verdict_at: f64,
+}
+
+impl<'a> RunData<'a> {
+    pub fn of(run: &RunFolder, story: &'a Story) -> Self {
+        Self {
+            reels: Reel::all(run, story),
+            events: &story.items,
+            left_out: &story.left_out,
+            verdict_at: story.verdict_ms,
+        }
+    }
+}
+
+pub fn report(run: &RunFolder, story: &Story) -> Result<String> {
+    let result = &run.result;
+    let body = html! {
+        (heading(run))
+        div.cards {
+            @if !result.facts.is_empty() {
+                section.card #facts { h2 { "Facts" } (pairs(&result.facts)) }
+            }
+            section.card.wide {
+                h2 { "Run it again" }
+                div.command {
+                    code #again { (run.manifest.again) }
+                    button #copy type="button" { "Copy" }
+                }
+            }
+        }
+        noscript { p.notice { "The player and the timeline need JavaScript." } }
+        div.stage {
+            section.card #player aria-label="Terminal" {}
+            section.card #events aria-label="Events" {}
+            section.card #lanes aria-label="Timeline" {}
+        }
+        (appendix(run, story))
+        (data(&RunData::of(run, story))?)
+    };
+    let title = format!("{} · {} seed {}", headline(result), result.probe, result.seed);
+    let styles = [asset!("player.css"), asset!("timeline.css")];
+    let own = [asset!("lanes.js"), asset!("events.js"), asset!("report.js")];
+    Ok(document(&title, &styles, &[PLAYER, own].concat(), body))
+}
+
+fn heading(run: &RunFolder) -> Markup {
+    let result = &run.result;
+    html! {
+        header {
+            h1 {
+                (badge(result.verdict)) " " (result.probe)
+                @if let Some(label) = &result.label { " " span.label { (label) } }
+            }
+            ul.meta {
+                li { b { (result.target.name) " " (result.target.version) } }
+                li { "seed " b { (result.seed) } }
+                @if result.steps > 0 { li { b { (result.steps) } " steps" } }
+                li { b { (seconds(result.duration_ms)) } }
+                li { "isolation " b { (result.isolation) } }
+            }
+            p.summary { (run.manifest.summary) }
+        }
+        (outcome(result))
+        @if let Some(fault) = &result.fault {
+            p.notice {
+                "Planted fault: " code { (fault.planted()) } ". "
+                @if fault.fired { "It fired." }
+                @else { b { "It never fired" } ", so the verdict says nothing about it." }
+            }
+        }
+        @for warning in result.warnings.iter().take(MOST_ROWS) {
+            p.notice { (clip(warning, LONGEST_VALUE)) }
+        }
+    }
+}
+
+fn appendix(run: &RunFolder, story: &Story) -> Markup {
+    html! {
+        div.cards {
+            @if !story.screenshots.is_empty() {
+                section.card {
+                    h2 { "Screenshots" }
+                    table.pairs {
+                        @for shot in story.screenshots.iter().rev().take(MOST_ROWS).rev() {
+                            tr {
+                                th { a href=(shot.file) { (shot.file) } }
+                                td { (shot.tui) " at " (seconds(shot.at_ms as u64)) }
+                            }
+                        }
+                    }
+                }
+            }
+            @if !run.trace.parameters.is_empty() {
+                section.card { h2 { "Parameters" } (pairs(&run.trace.parameters)) }
+            }
+            @if !run.result.coverage.is_empty() {
+                section.card { h2 { "Coverage" } (pairs(&run.result.coverage)) }
+            }
+            @if !run.attachments.is_empty() {
+                section.card.wide {
+                    h2 { "Attachments" }
+                    @for (name, value) in run.attachments.iter().take(MOST_ROWS) {
+                        details {
+                            summary { (name) }
+                            pre { (clip(&format!("{value:#}"), LONGEST_VALUE)) }
+                        }
+                    }
+                }
+            }
+        }
+        footer {
+            "probehost " (run.manifest.probehost) " · probe sha256 " (run.manifest.probe_sha256)
+        }
+    }
+}
+
+fn pairs<'a, T: ToString + 'a>(pairs: impl IntoIterator<Item = (&'a String, &'a T)>) -> Markup {
+    let mut pairs = pairs.into_iter();
+    html! {
+        table.pairs {
+            @for (name, value) in pairs.by_ref().take(MOST_ROWS) {
+                tr { th { (name) } td { code { (clip(&value.to_string(), LONGEST_VALUE)) } } }
+            }
+        }
+        @let more = pairs.count();
+        @if more > 0 { p.muted { (more) " more are in the run folder." } }
+    }
+}

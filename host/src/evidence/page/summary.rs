@@ -1,0 +1,213 @@
+//! The page of a campaign or a sweep: what failed, what was covered, and a link to every run.
+
+use std::path::Path;
+
+use anyhow::Result;
+use maud::{Markup, html};
+
+use super::{asset, badge, document, report_link, seconds};
+use crate::evidence::story::clip;
+use crate::evidence::summary::{first_line, message};
+use crate::evidence::{Cell, Grid, Group, RunResult, Summary, Verdict};
+use crate::trace::FaultAction;
+
+/// Writes one page for many runs, with the sweep's grid if they had faults planted.
+pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
+    let page = Page { results, links: results.iter().map(|run| report_link(run, to)).collect() };
+    let (summary, grid) = (Summary::of(results), Grid::of(results));
+    let probes = distinct(results, |run| run.probe.clone());
+    let title = if results.is_empty() { "No runs" } else { &probes };
+    let body = html! {
+        header {
+            h1 { (title) }
+            p.summary {
+                (distinct(results, |run| format!("{} {}", run.target.name, run.target.version)))
+            }
+        }
+        (counts(&summary))
+        (page.groups("Failures", Verdict::Fail, &summary.failures))
+        (page.groups("Errors", Verdict::Error, &summary.errors))
+        @if !grid.rows.is_empty() { (page.grid(&grid)) }
+        div.cards { (repeats(&summary)) (coverage(&summary)) }
+        (page.runs())
+    };
+    let html = document(title, &[asset!("summary.css")], &[], body);
+    crate::document::write_whole(to, html.as_bytes())
+}
+
+fn distinct(results: &[RunResult], name: impl Fn(&RunResult) -> String) -> String {
+    let names: std::collections::BTreeSet<String> = results.iter().map(name).collect();
+    Vec::from_iter(names).join(", ")
+}
+
+fn counts(summary: &Summary) -> Markup {
+    let counts = [
+        ("pass", "passed", summary.passed - summary.unfired),
+        ("fail", "failed", summary.failed),
+        ("error", "ended in error", summary.errored),
+        ("unfired", "with a fault that never fired", summary.unfired),
+    ];
+    html! {
+        section.card #counts {
+            p.counts {
+                span { b { (summary.runs) } " runs" }
+                @for (class, words, count) in counts {
+                    @if count > 0 { span class=(class) { b { (count) } " " (words) } }
+                }
+            }
+            div.bar {
+                @for (class, _, count) in counts {
+                    @if count > 0 { span class=(class) style={ "flex:" (count) } {} }
+                }
+            }
+        }
+    }
+}
+
+fn repeats(summary: &Summary) -> Markup {
+    html! {
+        @if !summary.repeats.is_empty() {
+            section.card #repeats {
+                h2 { "Repeats" }
+                table.pairs {
+                    @for repeat in &summary.repeats {
+                        tr {
+                            th {
+                                (repeat.probe) " on " (repeat.version) ", seed " (repeat.seed)
+                                @if let Some(fault) = &repeat.fault { ", " (fault) }
+                            }
+                            td { (repeat) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn coverage(summary: &Summary) -> Markup {
+    html! {
+        @if !summary.coverage.is_empty() {
+            section.card #coverage {
+                h2 { "Coverage" }
+                table.pairs {
+                    @for (point, count) in &summary.coverage {
+                        tr {
+                            th { (point) }
+                            td { @if *count > 0 { (count) } @else { b.never { "never reached" } } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+struct Page<'a> {
+    results: &'a [RunResult],
+    /// The address of each result's report.
+    links: Vec<String>,
+}
+
+impl Page<'_> {
+    fn groups(&self, title: &str, verdict: Verdict, groups: &[Group]) -> Markup {
+        html! {
+            @if !groups.is_empty() {
+                section.card id=(title.to_lowercase()) {
+                    h2 { (title) }
+                    @for group in groups {
+                        div class={ "outcome " (verdict) } {
+                            p {
+                                b { (group.runs.len()) "× " }
+                                @if verdict == Verdict::Fail { code.check { (group.name) } " " }
+                                (clip(first_line(&group.message), 500))
+                            }
+                            p.seeds { @for &run in &group.runs { (self.link(run)) " " } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn link(&self, run: usize) -> Markup {
+        let result = &self.results[run];
+        html! {
+            a href=(self.links[run]) {
+                @if let Some(fault) = &result.fault { (fault.planted()) }
+                @else { "seed " (result.seed) }
+            }
+        }
+    }
+
+    fn grid(&self, grid: &Grid) -> Markup {
+        html! {
+            section.card.scrolls #grid {
+                h2 { "Sweep" }
+                table.rows {
+                    tr { th { "Request" } @for action in FaultAction::ALL { th { (action) } } }
+                    @for phase in grid.phases() {
+                        tr.phase { th colspan="6" { (phase[0].phase_name()) } }
+                        @for row in phase {
+                            tr {
+                                td { code { b { (row.method) } " " (row.path) } }
+                                @for (cell, runs) in row.cells.iter().zip(&row.runs) {
+                                    td { (self.cell(cell, runs)) }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn cell(&self, cell: &Cell, runs: &[usize]) -> Markup {
+        let class = match cell {
+            Cell::NotRun => return html! { span.muted { (cell) } },
+            Cell::NeverFired => "unfired",
+            Cell::Passed => "pass",
+            Cell::Error => "error",
+            Cell::Unconfirmed { .. } => "unconfirmed",
+            Cell::Confirmed { .. } => "fail",
+        };
+        html! {
+            @for (index, &run) in runs.iter().enumerate() {
+                @if index == 0 { a class={ "cell " (class) } href=(self.links[run]) { (cell) } }
+                @else { " " a.again href=(self.links[run]) { "other run" } }
+            }
+        }
+    }
+
+    fn runs(&self) -> Markup {
+        html! {
+            section.card.scrolls #runs {
+                h2 { "Runs" }
+                table.rows {
+                    tr {
+                        th { "Verdict" } th { "Run" } th { "Probe" } th { "Version" }
+                        th { "Steps" } th { "Time" } th { "Outcome" }
+                    }
+                    @for (run, result) in self.results.iter().enumerate() {
+                        tr {
+                            td {
+                                @if Cell::of(result) == Cell::NeverFired {
+                                    span.badge.unfired { "never fired" }
+                                } @else { (badge(result.verdict)) }
+                            }
+                            td { (self.link(run)) }
+                            td { (result.probe) }
+                            td { (result.target.version) }
+                            td { (result.steps) }
+                            td.tight { (seconds(result.duration_ms)) }
+                            td {
+                                @if let Some(check) = result.check() { code { (check) } }
+                                @else { (clip(first_line(message(result).unwrap_or("")), 200)) }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

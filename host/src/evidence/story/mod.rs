@@ -1,0 +1,168 @@
+//! What pages and videos need from a timeline, gathered in one pass and in bounded memory.
+
+mod track;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+pub use track::{Item, Track};
+
+use super::{RunFolder, Verdict};
+use crate::document;
+use crate::screen::Frame;
+use crate::timeline::{Entry, Event};
+use track::Items;
+
+/// The run folder's folder of pictures.
+pub const SCREENSHOTS: &str = "screenshots";
+
+/// The name of the screenshots that the host takes when a run does not pass.
+const FAILURE: &str = "failure";
+
+pub struct Tui {
+    pub name: String,
+    recording: String,
+    /// The screen that the verdict was given on, and its time.
+    pub failure: Option<(f64, Frame)>,
+}
+
+impl Tui {
+    /// Run folders are passed around, so one may not point at a file outside itself.
+    pub fn recording(&self, run: &RunFolder) -> Result<PathBuf> {
+        let name = Path::new(&self.recording);
+        let inside = name.components().all(|part| matches!(part, std::path::Component::Normal(_)));
+        ensure!(inside, "the recording {} is outside the run folder", name.display());
+        Ok(run.dir.join(name))
+    }
+}
+
+pub struct Screenshot {
+    pub at_ms: f64,
+    pub tui: String,
+    /// Its path in the run folder.
+    pub file: String,
+}
+
+#[derive(Default)]
+pub struct Story {
+    pub tuis: Vec<Tui>,
+    pub marks: Vec<(f64, String)>,
+    pub screenshots: Vec<Screenshot>,
+    /// In order, the verdict among them.
+    pub items: Vec<Item>,
+    /// How many items each crowded track lost from its middle.
+    pub left_out: BTreeMap<Track, usize>,
+    /// When the run was judged. What follows is clean-up.
+    pub verdict_ms: f64,
+    /// False for a run that was killed.
+    pub ended: bool,
+}
+
+impl Story {
+    pub fn read(run: &RunFolder) -> Result<Self> {
+        Self::read_with(run, |_, _| Ok(()))
+    }
+
+    /// Also hands over each screenshot, with its path in the run folder.
+    pub fn read_with(
+        run: &RunFolder,
+        mut on_screenshot: impl FnMut(&str, &Frame) -> Result<()>,
+    ) -> Result<Self> {
+        let mut story = Self::default();
+        let mut items = Items::default();
+        let mut requests = HashMap::new();
+        let mut ended_ms = None;
+        for entry in run.entries()? {
+            let Entry { at_ms, event } = entry?;
+            story.verdict_ms = at_ms;
+            let item = |track: Track, text: &str| Item::new(at_ms, track, text);
+            let item = match event {
+                Event::Begin { .. } => continue,
+                Event::End { .. } => {
+                    ended_ms = Some(at_ms);
+                    continue;
+                }
+                Event::Request { tui, id, method, path } => {
+                    let request = item(Track::Request, &format!("{method} {path}")).on(&tui);
+                    requests.insert((tui, id), items.push(request));
+                    continue;
+                }
+                Event::Response { tui, id, status } => {
+                    let request = requests.remove(&(tui, id));
+                    if let Some(request) = request.and_then(|key| items.find(key)) {
+                        request.answer(at_ms, status);
+                    }
+                    continue;
+                }
+                Event::Screenshot { tui, name, frame } => {
+                    let number = story.screenshots.len() + 1;
+                    let stem = document::file_stem(&name);
+                    let file = format!("{SCREENSHOTS}/{number:02}-{stem}.png");
+                    on_screenshot(&file, &frame)?;
+                    if name == FAILURE
+                        && run.result.verdict != Verdict::Pass
+                        && let Some(failed) = story.tuis.iter_mut().rfind(|it| it.name == tui)
+                    {
+                        failed.failure = Some((at_ms, frame));
+                    }
+                    let item = item(Track::Log, &format!("screenshot {name}")).on(&tui);
+                    story.screenshots.push(Screenshot { at_ms, tui, file });
+                    item
+                }
+                Event::Launch { tui, recording, .. } => {
+                    let item = item(Track::Process, "launched").on(&tui);
+                    story.tuis.push(Tui { name: tui, recording, failure: None });
+                    item
+                }
+                Event::Mark { name } => {
+                    let item = item(Track::Mark, &name);
+                    story.marks.push((at_ms, name));
+                    item
+                }
+                Event::Step { number, words, .. } => {
+                    item(Track::Step, &format!("{number}. {words}"))
+                }
+                Event::FaultFired => {
+                    let fault = run.trace.fault.as_ref().map(ToString::to_string);
+                    item(Track::Fault, &format!("planted: {}", fault.unwrap_or_default()))
+                }
+                Event::Note { lane, text, detail } => item(lane.into(), &text).with(&detail),
+                Event::Log { text } => item(Track::Log, &text),
+                Event::Warning { text } => item(Track::Log, &format!("warning: {text}")).bad(),
+                Event::Draw { name, value } => item(Track::Log, &format!("drew {name} = {value}")),
+                Event::Cover { point } => item(Track::Log, &format!("covered {point}")),
+                Event::Fact { name, value } => item(Track::Log, &format!("fact {name} = {value}")),
+                Event::Attachment { name, value } => {
+                    item(Track::Log, &format!("attached {name}")).with(&value)
+                }
+            };
+            items.push(item);
+        }
+        let failures = story.tuis.iter().filter_map(|tui| tui.failure.as_ref());
+        let failed_ms = failures.map(|(at_ms, _)| *at_ms).reduce(f64::max);
+        story.verdict_ms = failed_ms.or(ended_ms).unwrap_or(story.verdict_ms);
+        story.ended = ended_ms.is_some();
+        items.push(verdict(run, story.verdict_ms));
+        (story.items, story.left_out) = items.finish();
+        Ok(story)
+    }
+}
+
+fn verdict(run: &RunFolder, at_ms: f64) -> Item {
+    let item = Item::new(at_ms, Track::Verdict, &super::summary::headline(&run.result));
+    match super::summary::message(&run.result) {
+        Some(message) => item.with(&Value::from(message)).bad(),
+        None => item,
+    }
+}
+
+/// `text`, cut to at most `most` characters, of which the last is then an ellipsis.
+pub fn clip(text: &str, most: usize) -> String {
+    if text.chars().nth(most).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
+}

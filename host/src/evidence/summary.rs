@@ -1,0 +1,146 @@
+//! Many results in a few lines, as data for the terminal and the summary page to share.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::{Cell, RunResult, Verdict};
+use crate::trace::PlantedFault;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Summary {
+    pub runs: usize,
+    pub passed: usize,
+    pub failed: usize,
+    pub errored: usize,
+    /// How many of `passed` had a planted fault that never fired, and so prove nothing.
+    pub unfired: usize,
+    /// By check, the most frequent first.
+    pub failures: Vec<Group>,
+    /// By the first line of the message, the most frequent first.
+    pub errors: Vec<Group>,
+    pub repeats: Vec<Repeat>,
+    /// Visits to each point, over all runs.
+    pub coverage: BTreeMap<String, u64>,
+    /// The declared points that no run reached.
+    pub unreached: Vec<String>,
+}
+
+/// Runs that went wrong in the same way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Group {
+    /// The check, or the first line of the error.
+    pub name: String,
+    /// The whole message of the first of `runs`.
+    pub message: String,
+    /// In order, each once.
+    pub seeds: Vec<u64>,
+    /// Indexes into the results, in the order of their seeds.
+    pub runs: Vec<usize>,
+}
+
+/// A seed that ran more than once. It displays as "failed k of n".
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Repeat {
+    pub probe: String,
+    /// The target's version.
+    pub version: String,
+    pub seed: u64,
+    pub fault: Option<PlantedFault>,
+    pub runs: usize,
+    pub failed: usize,
+    pub errored: usize,
+}
+
+impl fmt::Display for Repeat {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "failed {} of {}", self.failed, self.runs)?;
+        if self.errored > 0 {
+            write!(out, ", and {} ended in error", self.errored)?;
+        }
+        Ok(())
+    }
+}
+
+impl Summary {
+    pub fn of(results: &[RunResult]) -> Self {
+        let mut coverage = BTreeMap::<String, u64>::new();
+        for (point, visits) in results.iter().flat_map(|result| &result.coverage) {
+            *coverage.entry(point.clone()).or_default() += visits;
+        }
+        let unreached = coverage.iter().filter(|(_, visits)| **visits == 0);
+        Self {
+            runs: results.len(),
+            passed: count(results, Verdict::Pass),
+            failed: count(results, Verdict::Fail),
+            errored: count(results, Verdict::Error),
+            unfired: results.iter().filter(|result| Cell::of(result) == Cell::NeverFired).count(),
+            failures: groups(results, RunResult::check),
+            errors: groups(results, |result| Some(first_line(&result.error.as_ref()?.message))),
+            repeats: repeats(results),
+            unreached: unreached.map(|(point, _)| point.clone()).collect(),
+            coverage,
+        }
+    }
+}
+
+fn count<'a>(results: impl IntoIterator<Item = &'a RunResult>, verdict: Verdict) -> usize {
+    results.into_iter().filter(|result| result.verdict == verdict).count()
+}
+
+fn groups(results: &[RunResult], name: impl Fn(&RunResult) -> Option<&str>) -> Vec<Group> {
+    let mut by_name = BTreeMap::<&str, Vec<usize>>::new();
+    for (index, result) in results.iter().enumerate() {
+        if let Some(name) = name(result) {
+            by_name.entry(name).or_default().push(index);
+        }
+    }
+    let group = |(name, mut runs): (&str, Vec<usize>)| {
+        runs.sort_by_key(|&run| results[run].seed);
+        let mut seeds: Vec<u64> = runs.iter().map(|&run| results[run].seed).collect();
+        seeds.dedup();
+        let message = message(&results[runs[0]]).unwrap_or_default().to_owned();
+        Group { name: name.to_owned(), message, seeds, runs }
+    };
+    let mut groups: Vec<Group> = by_name.into_iter().map(group).collect();
+    groups.sort_by_key(|group| Reverse(group.runs.len()));
+    groups
+}
+
+fn repeats(results: &[RunResult]) -> Vec<Repeat> {
+    let mut alike = BTreeMap::<_, Vec<&RunResult>>::new();
+    for result in results {
+        let fault = result.fault.as_ref().map(|fault| fault.planted());
+        let key = (&result.probe, &result.target.version, result.seed, fault);
+        alike.entry(key).or_default().push(result);
+    }
+    alike
+        .into_iter()
+        .filter(|(_, runs)| runs.len() > 1)
+        .map(|((probe, version, seed, fault), runs)| Repeat {
+            probe: probe.clone(),
+            version: version.clone(),
+            seed,
+            fault,
+            runs: runs.len(),
+            failed: count(runs.iter().copied(), Verdict::Fail),
+            errored: count(runs, Verdict::Error),
+        })
+        .collect()
+}
+
+/// The verdict in capitals, and the check if one failed.
+pub(super) fn headline(result: &RunResult) -> String {
+    let verdict = result.verdict.to_string().to_uppercase();
+    result.check().map(|check| format!("{verdict} {check}")).unwrap_or(verdict)
+}
+
+/// Why a run did not pass.
+pub(super) fn message(result: &RunResult) -> Option<&str> {
+    let failure = result.failure.as_ref().map(|failure| &failure.message);
+    failure.or(result.error.as_ref().map(|error| &error.message)).map(String::as_str)
+}
+
+pub(super) fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
+}
