@@ -4,7 +4,11 @@
 import { createInterface } from "node:readline";
 import OpenAI from "openai";
 
-const client = new OpenAI({ baseURL: process.argv[2], apiKey: "sk-not-for-the-record" });
+const client = new OpenAI({
+  baseURL: process.argv[2],
+  apiKey: "sk-not-for-the-record",
+  logLevel: "off",
+});
 
 /** @param {object} event */
 const say = (event) => console.log(JSON.stringify(event));

@@ -120,19 +120,18 @@ fn authorize(request: AuthContext<'_>) -> Authorization {
     if allowed { Authorization::Allow } else { Authorization::Deny }
 }
 
-/// The keys of each row, for a statement that has rows to give.
+/// The keys of each row. A statement that has none can only be meant to change something.
 fn columns(statement: &Statement) -> Result<Vec<String>> {
-    let names: Vec<_> = statement.column_names().collect();
+    if statement.column_count() == 0 {
+        // Such as `VACUUM`, which is prepared without a word to the authorizer.
+        return Err(denied());
+    }
     let mut seen = BTreeSet::new();
-    if let Some(name) = names.iter().find(|name| !seen.insert(**name)) {
-        Err(Error::Invalid(format!("two columns are called `{name}`; rename one with AS")))
-    } else if !names.is_empty() {
-        Ok(names.into_iter().map(str::to_owned).collect())
-    } else if statement.readonly() {
-        Err(Error::Invalid("the SQL holds no statement that gives rows".to_owned()))
-    } else {
-        // `VACUUM` is prepared without a word to the authorizer.
-        Err(denied())
+    match statement.column_names().find(|name| !seen.insert(*name)) {
+        Some(name) => {
+            Err(Error::Invalid(format!("two columns are called `{name}`; rename one with AS")))
+        }
+        None => Ok(statement.column_names().map(str::to_owned).collect()),
     }
 }
 

@@ -112,7 +112,7 @@ fn a_mistake_in_a_query_is_named() {
         ("SELEC 1", &[][..], "syntax error"),
         ("SELECT * FROM absent", &[], "no such table: absent"),
         ("SELECT 1; SELECT 2", &[], "Multiple statements"),
-        ("-- nothing", &[], "no statement"),
+        ("-- nothing", &[], "SQL is empty"),
         ("SELECT n, v AS n FROM t", &[], "two columns are called `n`"),
         ("SELECT ?", &[], "parameters"),
         ("SELECT ?", &[json!({})], "the SQL parameter {}"),
