@@ -1,0 +1,31 @@
+import { decode } from "@jridgewell/sourcemap-codec";
+
+/** @import { LineTable, Stretch } from "../runtime/locations.ts" */
+
+/**
+ * Keeps of a source map only what names the author's lines, so that a probe need not carry or
+ * decode the map of the SDK and of every package.
+ *
+ * @param {{ sources: string[], mappings: string }} map
+ * @param {(source: string) => boolean} isAuthors
+ * @returns {LineTable}
+ */
+export function lineTable(map, isAuthors) {
+  const files = map.sources.filter(isAuthors);
+  const fileOf = map.sources.map((source) => files.indexOf(source));
+  /** @type {LineTable["lines"]} */
+  const lines = {};
+  for (const [index, segments] of decode(map.mappings).entries()) {
+    /** @type {Stretch[]} */
+    const stretches = [];
+    for (const [column, source = -1, line = 0] of segments) {
+      const file = fileOf[source] ?? -1;
+      /** @type {Stretch} */
+      const stretch = file < 0 ? [column + 1] : [column + 1, file, line + 1];
+      const last = stretches.at(-1);
+      if (stretch[1] !== last?.[1] || stretch[2] !== last?.[2]) stretches.push(stretch);
+    }
+    if (stretches.length > 0) lines[index + 1] = stretches;
+  }
+  return { files, lines };
+}

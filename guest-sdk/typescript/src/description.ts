@@ -1,0 +1,77 @@
+// What a probe says about itself, so that the host can check `--set`, list coverage that no run
+// reached, and pick, replay and shrink steps without running any of the probe's logic.
+
+import type { Gauntlet } from "./gauntlet.ts";
+import type { Probe } from "./probe.ts";
+
+/** Something that `--set` can change. A choice's default is its first, unless one is given. */
+export type Parameter = { summary: string } & (
+  | { type: "bool"; default: boolean }
+  | { type: "integer"; default: number }
+  | { type: "string"; default: string }
+  | { type: "choice"; choices: readonly [string, ...string[]]; default?: string }
+);
+
+type Parameters = Readonly<Record<string, Parameter>>;
+
+type ValueOf<P> = P extends { choices: readonly (infer Choice)[] }
+  ? Choice
+  : P extends { type: "bool" }
+    ? boolean
+    : P extends { type: "integer" }
+      ? number
+      : string;
+
+export interface Definition<P extends Parameters = Parameters> {
+  name: string;
+  /** One sentence that states the right behaviour. */
+  summary: string;
+  /**
+   * A built-in target, or one that the operator passes with `--target`. Without one, the probe can
+   * start nothing.
+   */
+  target?: string;
+  parameters?: P;
+  /** The points that `probe.cover` may count. */
+  coverage?: readonly string[];
+  /** Whether `probehost sweep` may plant faults before the first mark. */
+  sweepSetUp?: boolean;
+  gauntlet?: Gauntlet;
+  /** Tells the story of a bug. The run passes if this returns. */
+  run(probe: Probe, parameters: { [Name in keyof P]: ValueOf<P[Name]> }): void | Promise<void>;
+}
+
+/** Declares a probe. `probe.ts` exports the result as its default. */
+export function defineProbe<const P extends Parameters = Record<never, never>>(
+  definition: Definition<P>,
+): Definition<P> {
+  return definition;
+}
+
+/** The document that `wit/world.wit` asks of `describe`. */
+export function describe(definition: Definition): object {
+  const { name, summary, target, parameters = {}, coverage, sweepSetUp, gauntlet } = definition;
+  return {
+    version: 1,
+    name,
+    summary,
+    target,
+    parameters: named(parameters, (parameter) =>
+      parameter.type === "choice" ? { default: parameter.choices[0], ...parameter } : parameter,
+    ),
+    coverage,
+    sweep_set_up: sweepSetUp,
+    gauntlet: gauntlet && {
+      ...gauntlet,
+      actions: named(gauntlet.actions, (action) => ({
+        weight: 1,
+        ...action,
+        arguments: named(action.arguments ?? {}, (argument) => argument),
+      })),
+    },
+  };
+}
+
+function named<T>(byName: Readonly<Record<string, T>>, convert: (item: T) => object): object[] {
+  return Object.entries(byName).map(([name, item]) => ({ name, ...convert(item) }));
+}

@@ -1,0 +1,23 @@
+// Joins an author's definition to the runtime. The build imports this; a probe never does.
+
+import { type Definition, describe } from "./description.ts";
+import { ProbeError } from "./error.ts";
+import { Probe } from "./probe.ts";
+
+export interface Entry {
+  describe(): string;
+  run(parameters: string): unknown;
+  /** The check that the application broke, if that is what was thrown. */
+  brokenCheck(thrown: unknown): string | undefined;
+}
+
+export function entry(definition: Definition): Entry {
+  if (typeof definition?.run !== "function") {
+    throw new Error("probe.ts must `export default defineProbe({ … })`");
+  }
+  return {
+    describe: () => JSON.stringify(describe(definition)),
+    run: (parameters) => definition.run(new Probe(), JSON.parse(parameters)),
+    brokenCheck: (thrown) => (thrown instanceof ProbeError ? thrown.check : undefined),
+  };
+}

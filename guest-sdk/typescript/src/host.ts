@@ -1,0 +1,45 @@
+// The crossing to the host, where its errors become `ProbeError`s.
+
+import * as rawChoices from "probehost:probe/choices@1.0.0";
+import * as rawClock from "probehost:probe/clock@1.0.0";
+import * as rawHttp from "probehost:probe/http@1.0.0";
+import * as rawLlm from "probehost:probe/llm@1.0.0";
+import * as rawNetwork from "probehost:probe/network@1.0.0";
+import * as rawReport from "probehost:probe/report@1.0.0";
+import * as rawServer from "probehost:probe/server@1.0.0";
+import * as rawTerminal from "probehost:probe/terminal@1.0.0";
+import * as rawTools from "probehost:probe/tools@1.0.0";
+import * as rawWorkspace from "probehost:probe/workspace@1.0.0";
+import { type ErrorKind, ProbeError } from "./error.ts";
+
+export const choices = guard(rawChoices);
+export const clock = guard(rawClock);
+export const http = guard(rawHttp);
+export const llm = guard(rawLlm);
+export const network = guard(rawNetwork);
+export const report = guard(rawReport);
+export const server = guard(rawServer);
+export const terminal = guard(rawTerminal);
+export const tools = guard(rawTools);
+export const workspace = guard(rawWorkspace);
+
+type HostFunction = (...values: unknown[]) => unknown;
+
+function guard<Interface extends object>(functions: Interface): Interface {
+  const guarded = Object.entries(functions).map(([name, call]) => [name, translate(call)]);
+  return Object.fromEntries(guarded);
+}
+
+function translate(call: HostFunction): HostFunction {
+  return (...values) => {
+    try {
+      // Half a surrogate pair, as `slice` may leave, would crash the engine.
+      return call(...values.map((one) => (typeof one === "string" ? one.toWellFormed() : one)));
+    } catch (error) {
+      const { payload } = error as { payload?: { tag: ErrorKind; val: string } };
+      if (!payload) throw error;
+      const check = payload.tag === "timeout" ? "in-time" : undefined;
+      throw new ProbeError(payload.tag, payload.val, check);
+    }
+  };
+}

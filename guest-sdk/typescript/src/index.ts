@@ -1,0 +1,60 @@
+/**
+ * Write a probe in TypeScript, for any target.
+ *
+ * ```ts
+ * export default defineProbe({
+ *   name: "typing",
+ *   summary: "What is typed shows on the screen.",
+ *   target: "vim",
+ *   run(probe) {
+ *     const tui = probe.launch();
+ *     tui.waitReady();
+ *     tui.type("ihello");
+ *     probe.eventually("typed-text-shows", () => tui.text().includes("hello"));
+ *   },
+ * });
+ * ```
+ *
+ * @module
+ */
+
+export type { CheckOptions } from "./check.ts";
+export { type Definition, defineProbe, type Parameter } from "./description.ts";
+export type { Duration, Wait } from "./duration.ts";
+export { DEFAULT_TIMEOUT, milliseconds, minutes, seconds } from "./duration.ts";
+export { type ErrorKind, inTime, orError, orFail, ProbeError } from "./error.ts";
+export type { Action, Argument, Gauntlet, Offer, Step } from "./gauntlet.ts";
+export { defineGauntlet } from "./gauntlet.ts";
+export type { Events, Http, HttpResponse, RequestOptions, ServerEvent } from "./http.ts";
+export type {
+  Gate,
+  GateStatus,
+  Llm,
+  ModelRequest,
+  Route,
+  RouteId,
+  RouteMatch,
+  Script,
+  ScriptStep,
+} from "./llm.ts";
+export type {
+  Armed,
+  Conditions,
+  Connection,
+  Flow,
+  Pattern,
+  Trigger,
+  Wire,
+  WireRequest,
+} from "./network.ts";
+export { expectEqual, type Look, unmet } from "./observation.ts";
+export type { Probe } from "./probe.ts";
+export { type Comparison, diffScreen } from "./screen/compare.ts";
+export { type Cell, Frame, type Line } from "./screen/frame.ts";
+export { type Locatable, type Locator, locate, type Match } from "./screen/locator.ts";
+export type { Range, Region } from "./screen/region.ts";
+export type { Color, Style } from "./screen/style.ts";
+export type { Exit, Server, ServerStatus, Signal, Start } from "./server.ts";
+export type { Button, Launch, Position, TerminalState, Tui } from "./terminal.ts";
+export type { Tool, ToolCall, ToolDefinition, Tools } from "./tools.ts";
+export type { Workspace } from "./workspace.ts";

@@ -1,0 +1,112 @@
+import { type CheckOptions, consistently, eventually, hostClock } from "./check.ts";
+import type { Duration, Wait } from "./duration.ts";
+import { toJson } from "./encode.ts";
+import { ProbeError } from "./error.ts";
+import type { Gauntlet, Offer, Step } from "./gauntlet.ts";
+import { choices, report, terminal } from "./host.ts";
+import { Http } from "./http.ts";
+import { Llm } from "./llm.ts";
+import { expectEqual, type Look, observe, type Truthy } from "./observation.ts";
+import { Server } from "./server.ts";
+import { type Launch, Tui } from "./terminal.ts";
+import { Tools } from "./tools.ts";
+import { Workspace } from "./workspace.ts";
+
+/**
+ * The one value that a probe is handed, from which it reaches everything else. Every call is
+ * synchronous, and the host keeps screens, replies and traffic flowing meanwhile.
+ *
+ * A check's name is short and stable, such as `draft-survives`. Shrinking keeps it the same.
+ */
+export class Probe {
+  /** The target's server process. */
+  readonly server = new Server();
+  /** The clean path to the server. */
+  readonly http = new Http();
+  /** The scripted model. */
+  readonly llm = new Llm();
+  /** The tools that the host serves to the target. */
+  readonly tools = new Tools();
+  /** The run's files. */
+  readonly workspace = new Workspace();
+
+  /** Starts a TUI without waiting for it; see {@link Tui.waitReady}. */
+  launch(options: Launch = {}): Tui {
+    return new Tui(terminal.launch(toJson(options)));
+  }
+
+  /** The time since the run began, on the timeline's clock. */
+  now(): Duration {
+    return hostClock.now();
+  }
+
+  /** Ends the run: the application broke `check`. */
+  fail(check: string, message: string): never {
+    throw new ProbeError("failed", message, check);
+  }
+
+  /** Checks something that holds now or never. */
+  check(check: string, condition: boolean, otherwise: string): void {
+    if (condition !== true) this.fail(check, otherwise);
+  }
+
+  /** Checks that two values are deeply equal. */
+  checkEqual<T>(check: string, actual: T, expected: NoInfer<T>): void {
+    const observation = observe(() => expectEqual(actual, expected));
+    if (!observation.met) this.fail(check, observation.seen);
+  }
+
+  /** Looks until the result is truthy, and returns it. An error from `look` ends the wait at once. */
+  eventually<T>(check: string, look: Look<T>, options?: CheckOptions & Wait): Truthy<T> {
+    return eventually(check, look, options);
+  }
+
+  /** Looks for the whole of `period`, and fails as soon as the result is not truthy. */
+  consistently<T>(check: string, period: Duration, look: Look<T>, options?: CheckOptions): void {
+    consistently(check, period, look, options);
+  }
+
+  /** Lets the host pick one of `options` during set-up. The trace records it under `name`. */
+  draw<const Option extends string>(name: string, options: readonly Option[]): Option {
+    return choices.draw(name, options) as Option;
+  }
+
+  /**
+   * The steps that the host picks, until the run is over. `offers` is asked before each one, and
+   * must follow from the probe's model alone, never from timing.
+   */
+  *steps<G extends Gauntlet>(_gauntlet: G, offers: () => readonly Offer<G>[]): Generator<Step<G>> {
+    for (;;) {
+      const offered = offers().map(({ action, ...values }) => ({ action, arguments: values }));
+      const picked = choices.nextStep(toJson(offered));
+      if (picked === null) return;
+      const step = JSON.parse(picked);
+      yield { ...step.arguments, action: step.action };
+    }
+  }
+
+  /** Notes on the timeline that the current step turned out to do nothing. */
+  noEffect(reason: string): void {
+    choices.noEffect(reason);
+  }
+
+  /** Begins a phase: a marker in the recordings, a caption in videos, a column for `sweep`. */
+  mark(name: string): void {
+    report.mark(name);
+  }
+
+  /** States a fact for `result.json` and `compare`. A later value replaces an earlier one. */
+  fact(name: string, value: unknown): void {
+    report.fact(name, toJson(value));
+  }
+
+  /** Counts one visit to a coverage point that the definition declares. */
+  cover(point: string): void {
+    report.cover(point);
+  }
+
+  /** Adds a document to `proof.json`. */
+  attach(name: string, value: unknown): void {
+    report.attach(name, toJson(value));
+  }
+}

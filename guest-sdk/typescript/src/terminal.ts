@@ -1,0 +1,233 @@
+// The target's TUIs, driven as a person would: by keys, the mouse and what is on the screen.
+
+import { eventually, noteUse } from "./check.ts";
+import { type Duration, timeoutOf, toMillis, type Wait } from "./duration.ts";
+import { parseRecord } from "./encode.ts";
+import { orFail, ProbeError } from "./error.ts";
+import { report, terminal } from "./host.ts";
+import { Wire } from "./network.ts";
+import { unmet } from "./observation.ts";
+import { type Comparison, diffScreen } from "./screen/compare.ts";
+import { Frame } from "./screen/frame.ts";
+import { type Locatable, locate, type Match } from "./screen/locator.ts";
+import { type Exit, type Signal, type Start, toExit } from "./server.ts";
+
+/** How to start a TUI. */
+export interface Launch extends Start {
+  /** Labels its evidence. */
+  name?: string;
+  columns?: number;
+  rows?: number;
+  /** Whether `probehost sweep` may plant faults on its wire. */
+  sweep?: boolean;
+}
+
+export type Button = "left" | "middle" | "right";
+
+/** A cell's place. Rows and columns count from 0. */
+export interface Position {
+  row: number;
+  column: number;
+}
+
+/** What a program told the terminal besides its text. */
+export interface TerminalState {
+  title: string;
+  alternateScreen: boolean;
+  /** How often the bell has rung. */
+  bells: number;
+  /** What it wrote to the clipboard, oldest first. */
+  clipboard: string[];
+  links: { uri: string; text: string }[];
+}
+
+/**
+ * A program in a terminal. Reads and waits see whole frames. An exit that the probe did not
+ * announce ends the run.
+ */
+export class Tui {
+  /** The wire between this TUI and the server. */
+  readonly wire: Wire;
+  readonly #id: number;
+
+  /** Use `probe.launch`. */
+  constructor(id: number) {
+    this.#id = id;
+    this.wire = new Wire(id);
+  }
+
+  #used(): number {
+    noteUse(this);
+    return this.#id;
+  }
+
+  /**
+   * Waits until the screen shows what the target calls ready. Until then, a wait that runs out is
+   * an error and not a failure.
+   */
+  waitReady(wait?: Wait): void {
+    orFail("tui-starts", () => terminal.waitReady(this.#used(), timeoutOf(wait)));
+  }
+
+  /** Types text. A newline is Enter. */
+  type(text: string): void {
+    terminal.typeText(this.#used(), text);
+  }
+
+  /** Presses one key, such as `enter`, `ctrl+o` or `Shift-Tab`. */
+  press(key: string): void {
+    terminal.press(this.#used(), key);
+  }
+
+  /** Pastes text, bracketed if the program asked for that. */
+  paste(text: string): void {
+    terminal.paste(this.#used(), text);
+  }
+
+  /**
+   * Waits for `what` and clicks its middle. Several matches are an error, since a guess could hit
+   * the wrong one: narrow the locator, or pick one with `nth`.
+   */
+  click(what: Locatable, options: Wait & { button?: Button } = {}): void {
+    const [match, ...others] = this.#waitForAll(what, options);
+    if (others.length > 0) {
+      throw new ProbeError("other", `cannot click ${locate(what)}: ${others.length + 1} match`);
+    }
+    const column = match.column + Math.floor(match.width / 2);
+    this.clickAt({ row: match.row, column }, options.button);
+  }
+
+  /** Presses and releases a mouse button over a cell. */
+  clickAt({ row, column }: Position, button: Button = "left"): void {
+    terminal.click(this.#used(), cells(row), cells(column), button);
+  }
+
+  /** Turns the wheel over a cell: down for a positive count, up for a negative one. */
+  scroll({ row, column }: Position, notches: number): void {
+    terminal.scroll(this.#used(), cells(row), cells(column), notches);
+  }
+
+  /** Gives the terminal the focus. */
+  focus(): void {
+    terminal.focus(this.#used(), true);
+  }
+
+  /** Takes the focus away. */
+  blur(): void {
+    terminal.focus(this.#used(), false);
+  }
+
+  resize({ columns, rows }: { columns: number; rows: number }): void {
+    terminal.resize(this.#used(), cells(columns), cells(rows));
+  }
+
+  /** Freezes the program until {@link resume}. */
+  pause(): void {
+    this.signal("STOP");
+  }
+
+  resume(): void {
+    this.signal("CONT");
+  }
+
+  /** Sends a signal to the program's process group. */
+  signal(signal: Signal): void {
+    terminal.signal(this.#used(), signal);
+  }
+
+  /** Announces that the program may exit. Call it before causing the exit. */
+  expectExit(): void {
+    terminal.expectExit(this.#used());
+  }
+
+  /** Kills the program and frees its terminal. */
+  close(): void {
+    terminal.close(this.#id);
+  }
+
+  /** The rows, each without trailing blanks, joined by newlines. Cheaper than a frame. */
+  text(): string {
+    return terminal.readText(this.#used());
+  }
+
+  /** The screen with its columns, styles and cursor. */
+  frame(): Frame {
+    return new Frame(terminal.readFrame(this.#used()));
+  }
+
+  /** The rows that scrolled off the top, oldest first. */
+  scrollback(): string {
+    return terminal.readScrollback(this.#used());
+  }
+
+  state(): TerminalState {
+    return parseRecord(terminal.readState(this.#used()));
+  }
+
+  /** Saves the screen as a PNG in the run's folder. */
+  screenshot(name: string): void {
+    report.screenshot(this.#id, name);
+  }
+
+  /** Waits until the screen holds `text`, or fails `text-appears`. */
+  waitForText(text: string, wait?: Wait): void {
+    orFail("text-appears", () => terminal.waitForText(this.#used(), text, timeoutOf(wait)));
+  }
+
+  /**
+   * Waits until `pattern` matches, and returns the match, or fails `text-appears`. It may span
+   * rows, and `^` and `$` match at each. The host does the matching, and has no look-around or
+   * back-references; {@link waitFor} has.
+   */
+  waitForRegex(pattern: RegExp, wait?: Wait): string {
+    const source = `(?m${pattern.flags.replace(/[^is]/g, "")})${pattern.source}`;
+    return orFail("text-appears", () =>
+      terminal.waitForRegex(this.#used(), source, timeoutOf(wait)),
+    );
+  }
+
+  /** Waits until the screen does not hold `text`, or fails `text-disappears`. */
+  waitForAbsence(text: string, wait?: Wait): void {
+    orFail("text-disappears", () => terminal.waitForAbsence(this.#used(), text, timeoutOf(wait)));
+  }
+
+  /** Waits until the text has stayed the same for `quiet`, or fails `screen-settles`. */
+  waitForStillness(quiet: Duration, wait?: Wait): void {
+    orFail("screen-settles", () =>
+      terminal.waitForStillness(this.#used(), toMillis(quiet), timeoutOf(wait)),
+    );
+  }
+
+  /** Waits until the program has exited, or fails `tui-exits`. */
+  waitForExit(wait?: Wait): Exit {
+    return toExit(orFail("tui-exits", () => terminal.waitForExit(this.#used(), timeoutOf(wait))));
+  }
+
+  /** Waits until `what` matches, and returns its first match, or fails `text-appears`. */
+  waitFor(what: Locatable, wait?: Wait): Match {
+    return this.#waitForAll(what, wait)[0];
+  }
+
+  /** Waits until the screen shows `expected`, or fails `screen-matches` with a diff. */
+  waitForScreen(expected: string, options: Comparison & Wait = {}): void {
+    const look = (): true => {
+      const diff = diffScreen(this.frame(), expected, options);
+      return diff === undefined || unmet(diff);
+    };
+    eventually("screen-matches", look, { ...options, expecting: "the expected screen" });
+  }
+
+  #waitForAll(what: Locatable, wait: Wait | undefined): [Match, ...Match[]] {
+    const look = (): [Match, ...Match[]] => {
+      const [first, ...others] = this.frame().findAll(what);
+      return first ? [first, ...others] : unmet(`nothing matches ${locate(what)}`);
+    };
+    return eventually("text-appears", look, { ...wait, expecting: "it to show" });
+  }
+}
+
+/** The engine would wrap any other number around to some other cell. */
+function cells(count: number): number {
+  if (Number.isInteger(count) && count >= 0 && count <= 0xffff) return count;
+  throw new ProbeError("invalid", `${count} is not a row, a column or a number of them`);
+}
