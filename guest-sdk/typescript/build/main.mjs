@@ -15,7 +15,7 @@ import { BuildError, bundleScript, bundleShell, SDK } from "./bundle.mjs";
 
 /** @param {string} dir */
 async function checkTypes(dir) {
-  const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+  const tsc = join(createRequire(import.meta.url).resolve("typescript/package.json"), "../bin/tsc");
   const child = spawn(process.execPath, [tsc, "--project", "."], {
     cwd: dir,
     stdio: ["ignore", process.stderr, process.stderr],
