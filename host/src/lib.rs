@@ -3,6 +3,7 @@
 //! Imports run one way: `cli → campaign → run → wasm → rig → timeline`. `rig` knows nothing of
 //! WASM, and `evidence` reads run folders and nothing else. See `docs/architecture.md`.
 
+pub mod authoring;
 pub mod cache;
 pub mod dice;
 pub mod document;

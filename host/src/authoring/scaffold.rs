@@ -1,0 +1,126 @@
+//! Writes a new project from the templates and SDKs that `build.rs` embeds.
+//!
+//! `templates/LANGUAGE/all` goes into every project. The probe comes from the folder beside it that
+//! is named after the target, or else from `server` or `tui`, after what the target has.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Language;
+use crate::target::{BUILT_IN, Target};
+
+const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
+const STARTER_TARGET: &str = include_str!("../../templates/target.toml");
+
+/// Writes a project with a working probe for `target` into `dir`, which must be empty or missing.
+/// For a target that is not built in, the project gets a `target.toml` to fill in.
+pub fn new_project(dir: &Path, language: Language, target: &str) -> Result<()> {
+    ensure!(
+        !target.is_empty() && target.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)),
+        "`{target}` cannot name a target; use letters, digits, - and _, and describe the program \
+         in the project's target.toml"
+    );
+    let shown = dir.display();
+    match fs::read_dir(dir).map(|mut entries| entries.next()) {
+        Ok(None) => {}
+        Ok(Some(_)) => bail!("{shown} is not empty; name a new or empty folder"),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        Err(error) => return Err(error).with_context(|| format!("cannot use {shown} as a folder")),
+    }
+
+    let root = fs::create_dir_all(dir)
+        .and_then(|()| dir.canonicalize())
+        .with_context(|| format!("cannot create {shown}"))?;
+    for (file, text) in files(&probe_name(&root), language, target)? {
+        let path = dir.join(file);
+        super::replace(&path, text.as_bytes())
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}
+
+/// The folder's name in a form that suits a probe, a file, a crate and an npm package.
+pub(super) fn probe_name(root: &Path) -> String {
+    let folder = root.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let words = folder.split(|c: char| !c.is_ascii_alphanumeric());
+    let mut words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    if !words.first().is_some_and(|word| word.starts_with(char::is_alphabetic)) {
+        words.insert(0, "probe");
+    }
+    words.join("_")
+}
+
+fn files(name: &str, language: Language, target: &str) -> Result<BTreeMap<PathBuf, String>> {
+    let (templates, sdk) = match language {
+        Language::Rust => ("templates/rust", "sdk/rust"),
+        Language::Ts => ("templates/ts", "sdk/typescript"),
+    };
+    let built_in = BUILT_IN.iter().find(|(name, _)| *name == target).map(|(_, source)| *source);
+    let has_own_probe = folder(&format!("{templates}/{target}")).next().is_some();
+    let probe = match built_in {
+        Some(_) if has_own_probe => target,
+        Some(source) if Target::parse(source)?.server.is_some() => "server",
+        _ => "tui",
+    };
+
+    let fill = |text: &str| fill(text, name, target);
+    let mut files = BTreeMap::new();
+    for template in ["all", probe] {
+        let template = format!("{templates}/{template}");
+        files.extend(folder(&template).map(|(path, text)| (path, fill(text))));
+    }
+    files.extend(folder(sdk).map(|(path, text)| (Path::new("sdk").join(path), text.to_owned())));
+    if built_in.is_none() {
+        files.insert("target.toml".into(), fill(STARTER_TARGET));
+    }
+    Ok(files)
+}
+
+/// Replaces `{{name}}` and `{{target}}`. A line that begins `{{for TARGET}}` is kept only for that one.
+fn fill(template: &str, name: &str, target: &str) -> String {
+    let text = template.replace(&format!("{{{{for {target}}}}}"), "");
+    let text: String =
+        text.split_inclusive('\n').filter(|line| !line.starts_with("{{for ")).collect();
+    text.replace("{{name}}", name).replace("{{target}}", target)
+}
+
+/// The embedded files under a folder, by their real names. `cargo package` would leave out a folder
+/// with a `Cargo.toml`, and any hidden file, so those are stored as `NAME.in` and `dot.NAME`.
+fn folder(name: &str) -> impl Iterator<Item = (PathBuf, &'static str)> {
+    EMBEDDED.iter().filter_map(move |(path, text)| {
+        let path = path.strip_prefix(name)?.strip_prefix('/')?;
+        let path = path.strip_suffix(".in").unwrap_or(path);
+        let path = path.strip_prefix("dot").filter(|rest| rest.starts_with('.')).unwrap_or(path);
+        Some((path.into(), *text))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_folder_gives_a_usable_name() {
+        for (folder, name) in [
+            ("/a/Lost Draft-2", "lost_draft_2"),
+            ("/a/42", "probe_42"),
+            ("/a/日本", "probe"),
+            ("/", "probe"),
+        ] {
+            assert_eq!(probe_name(Path::new(folder)), name);
+        }
+    }
+
+    #[test]
+    fn only_a_target_that_is_not_built_in_gets_a_file() {
+        let target =
+            |name| files("p", Language::Ts, name).unwrap().remove(Path::new("target.toml"));
+        assert_eq!(Target::parse(&target("server").unwrap()).unwrap().name, "server");
+        for (name, _) in BUILT_IN {
+            assert_eq!(target(name), None);
+        }
+    }
+}
