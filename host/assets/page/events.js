@@ -33,7 +33,7 @@ export class EventList {
   constructor(parent, run, player, select) {
     this.#player = player;
     this.#select = select;
-    this.#rows = run.events.map((event) => eventRow(event, select));
+    this.#rows = run.events.map((event) => eventRow(event, run.reels.length > 1, select));
     for (const { node } of this.#rows) this.#list.append(node);
     this.#list.tabIndex = 0;
     Object.assign(this.#search, { type: "search", placeholder: "Filter, as in: cut | created" });
@@ -131,12 +131,13 @@ function answer({ lane, at, until, status }) {
 
 /**
  * @param {RunEvent} event
+ * @param {boolean} nameTui
  * @param {(event: RunEvent) => void} select
  * @returns {Row}
  */
-function eventRow(event, select) {
+function eventRow(event, nameTui, select) {
   const delta = element("span", "delta");
-  const aside = element("small", "", answer(event), event.tui ? ` ${event.tui}` : "");
+  const aside = element("small", "", answer(event), nameTui && event.tui ? ` · ${event.tui}` : "");
   const node = element(
     "div",
     `event lane-${event.lane}${event.bad ? " bad" : ""}`,

@@ -103,14 +103,6 @@ impl Video {
         let (mut frame, mut revision) = (playback.screen().frame(), None);
         let (mut now, mut begun) = (Duration::ZERO, false);
         loop {
-            // A run that was killed may have recorded past the timeline's last line.
-            if !story.ended {
-                end = end.max(playback.next_time()?.unwrap_or_default());
-            }
-            if now >= end {
-                break;
-            }
-            now = end.min(now + TICK);
             let next_mark = marks.next_if(|(at_ms, _)| time(*at_ms) <= now);
             now = next_mark.map_or(now, |(at_ms, _)| time(*at_ms));
             playback.play_until(now)?;
@@ -130,6 +122,14 @@ impl Video {
                 self.show(&frame, mark, false, 1)?;
                 mark_ticks += 1;
             }
+            // A run that was killed may have recorded past the timeline's last line.
+            if !story.ended {
+                end = end.max(playback.next_time()?.unwrap_or_default());
+            }
+            if now >= end && marks.peek().is_none_or(|(at_ms, _)| time(*at_ms) > end) {
+                break;
+            }
+            now = end.min(now + TICK);
         }
         let last = tui.failure.as_ref().map_or(&frame, |(_, frame)| frame);
         self.show(last, mark, true, ENDING_TICKS)

@@ -69,12 +69,11 @@ impl Reel {
         let mut changed_ms = None;
         let mut skipped_from = None;
         while let Some(now) = playback.next_time()? {
-            playback.play_until(now)?;
+            // A frame that is followed by a damaged line is still kept.
+            let next = playback.play_until(now).and_then(|()| playback.next_time());
             if revision.replace(playback.screen().revision()) != revision {
                 changed_ms = Some(milliseconds(now));
             }
-            // A frame that is followed by a damaged line is still kept.
-            let next = playback.next_time();
             let next_ms = next.as_ref().ok().and_then(|next| next.map(milliseconds));
             if let Some(at_ms) = changed_ms {
                 let until_ms = next_ms.unwrap_or(f64::INFINITY);

@@ -78,7 +78,7 @@ fn heading(run: &RunFolder) -> Markup {
             ul.meta {
                 li { b { (result.target.name) " " (result.target.version) } }
                 li { "seed " b { (result.seed) } }
-                @if result.steps > 0 { li { b { (result.steps) } " steps" } }
+                @if result.steps > 0 { li { "steps " b { (result.steps) } } }
                 li { b { (seconds(result.duration_ms)) } }
                 li { "isolation " b { (result.isolation) } }
             }

@@ -25,9 +25,9 @@ pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
             }
         }
         (counts(&summary))
+        @if !grid.rows.is_empty() { (page.grid(&grid)) }
         (page.groups("Failures", Verdict::Fail, &summary.failures))
         (page.groups("Errors", Verdict::Error, &summary.errors))
-        @if !grid.rows.is_empty() { (page.grid(&grid)) }
         div.cards { (repeats(&summary)) (coverage(&summary)) }
         (page.runs())
     };

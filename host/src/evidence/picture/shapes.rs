@@ -43,6 +43,8 @@ pub fn draw(character: char) -> Option<Mask> {
         '▖'..='▟' => {
             quadrants(&mut mask, [4, 8, 1, 13, 9, 7, 11, 2, 6, 14][code as usize - 0x2596])
         }
+        // Progress bars use this dot, and few fonts have it.
+        '⬝' => paint(&mut mask, WIDTH / 2 - 1..WIDTH / 2 + 1, HEIGHT / 2..HEIGHT / 2 + 2, 255),
         '\u{2800}'..='\u{28ff}' => braille(&mut mask, code as u8),
         _ => return None,
     }

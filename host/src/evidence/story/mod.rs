@@ -113,7 +113,7 @@ impl Story {
                     item
                 }
                 Event::Launch { tui, recording, .. } => {
-                    let item = item(Track::Process, "launched").on(&tui);
+                    let item = item(Track::Process, "recording begins").on(&tui);
                     story.tuis.push(Tui { name: tui, recording, failure: None });
                     item
                 }

@@ -1,0 +1,9 @@
+//! Evidence, rendered from made-up run folders and read back by a browser, ffmpeg and decoders.
+//! The folders stay in `target/tmp/evidence`, to be looked at.
+
+mod campaigns;
+mod fixture;
+mod pages;
+mod pictures;
+mod playback;
+mod videos;

@@ -1,0 +1,140 @@
+//! Each test writes a page, and `browser.mjs` reads it as a person would.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use probehost::evidence::{RunFolder, compare, render, write_summary_page};
+use probehost::timeline::{Event, Lane, Outcome};
+use probehost::trace::Step;
+use serde_json::json;
+
+use crate::campaigns::{result, sweep};
+use crate::fixture::{MARKUP, Run, SAMPLER, append, fail, folder, frame};
+
+fn browse(scenario: &str, page: &Path) {
+    let output = Command::new("node")
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/evidence/browser.mjs"))
+        .args([scenario, page.to_str().unwrap(), MARKUP])
+        .output()
+        .expect("this test needs Node.js 20 or later, and `npm ci`");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn browse_report(scenario: &str, run: &RunFolder) {
+    render(run).unwrap();
+    browse(scenario, &run.dir.join(RunFolder::REPORT));
+}
+
+fn request(id: u32, path: &str) -> Event {
+    Event::Request { tui: "till".into(), id, method: "GET".into(), path: path.into() }
+}
+
+/// The connection is cut 3.2 ms before an order is created, and the TUI never shows the order.
+fn lost_order(name: &str, outcome: Outcome) -> RunFolder {
+    let mut run = Run::new(name);
+    let step = Step { action: "order".into(), arguments: [].into() };
+    let response =
+        |id: u32, status: Option<u16>| Event::Response { tui: "till".into(), id, status };
+    run.at(100.0).launch("till").launch("office").show("office", SAMPLER);
+    run.at(200.0).mark("start").show("till", "connecting").event(request(1, "/orders"));
+    run.at(230.0).event(response(1, Some(200)));
+    run.at(999.0).show("till", "online").event(request(2, "/events"));
+    run.at(1000.0).mark("offline").event(Event::Step { number: 1, step, words: "order".into() });
+    run.at(1000.5).note(Lane::Fault, "connection cut").event(response(2, None));
+    run.at(1002.0).show("till", "reconnecting").note(Lane::Model, "reply begins");
+    run.at(1003.7).note(Lane::Server, "order.created").note(Lane::Tool, "charge called");
+    run.at(1004.0).show("till", "still reconnecting");
+    run.at(2000.0).note(Lane::Input, "press enter").show("till", "no orders");
+    run.at(2900.0).fact("orderShown", json!(outcome == Outcome::Pass));
+    run.at(3000.0).screenshot("till", "failure", frame(80, 24, "no orders"));
+    run.at(3100.0).show("till", "goodbye");
+    run.end(outcome)
+}
+
+#[test]
+fn a_report_opens_at_the_failure_and_a_click_moves_the_player() {
+    browse_report("story", &lost_order("story", fail("order-shown", "the order is missing")));
+}
+
+#[test]
+fn markup_from_the_target_or_the_probe_stays_text() {
+    let mut run = Run::new("markup");
+    let manifest = &mut run.manifest;
+    manifest.label = Some(MARKUP.into());
+    let texts = [&mut manifest.plan.probe, &mut manifest.summary, &mut manifest.again];
+    texts.into_iter().for_each(|text| *text = MARKUP.into());
+    run.launch("tui").show("tui", MARKUP).mark(MARKUP).fact(MARKUP, json!(MARKUP));
+    run.event(Event::Log { text: MARKUP.into() }).event(Event::Warning { text: MARKUP.into() });
+    run.event(Event::Attachment { name: MARKUP.into(), value: json!(MARKUP) });
+    let run = run.end(fail(MARKUP, &format!("{MARKUP}\n{MARKUP}")));
+    browse_report("markup", &run);
+}
+
+#[test]
+fn a_killed_run_shows_what_is_left_of_it() {
+    let mut run = Run::new("killed");
+    run.launch("cut").launch("gone").launch("damaged");
+    let outside = "../story/till.cast".into();
+    run.event(Event::Launch { tui: "outside".into(), recording: outside, sweep: false });
+    run.at(50.0).show("cut", "last words").show("damaged", "before the damage").mark("waiting");
+    append(&run.cast("cut"), "[0.06,\"o\",\"half a li");
+    append(&run.cast("damaged"), "nonsense\n");
+    fs::remove_file(run.cast("gone")).unwrap();
+    browse_report("killed", &run.killed());
+}
+
+#[test]
+fn a_run_that_never_began_has_a_report() {
+    let outcome = Outcome::error("there is no such release");
+    let run = RunFolder::without_timeline(&folder("unborn"), crate::fixture::manifest(), outcome);
+    browse_report("unborn", &run);
+}
+
+#[test]
+fn a_long_run_is_thinned_and_says_so() {
+    let mut run = Run::new("long");
+    run.launch("till");
+    for second in 1..=2500 {
+        // Unthinned, these differently coloured cells would make a page of over 10 MB.
+        let cells = (0..70).map(|x| format!("\x1b[38;2;{};{};{x}m{x}", second / 256, second % 256));
+        let screen = format!("screen {second}\r\n{}", cells.collect::<String>());
+        run.at(f64::from(second) * 1000.0).show("till", &screen);
+        if second == 2000 {
+            run.note(Lane::Fault, "the one fault");
+            for id in 0..10_000 {
+                run.event(request(id, &format!("/poll/{id}")));
+            }
+        }
+    }
+    browse_report("long", &run.end(Outcome::Pass));
+    let bytes = run.dir.join(RunFolder::REPORT).metadata().unwrap().len();
+    assert!(bytes < 5 << 20, "{bytes} bytes");
+}
+
+#[test]
+fn a_comparison_lines_its_players_up_by_marks() {
+    let mut after = Run::new("compared-after");
+    after.manifest.label = Some(MARKUP.into());
+    after.at(10.0).launch("till").show("till", "fixed and offline");
+    after.at(50.0).mark("offline");
+    after.at(90.0).show("till", "one order").fact("orderShown", json!(true));
+    let runs =
+        [lost_order("compared-before", fail("order-shown", MARKUP)), after.end(Outcome::Pass)];
+    let page = folder("comparison").join("compare.html");
+    compare::write_page(&runs, &page).unwrap();
+    browse("comparison", &page);
+}
+
+#[test]
+fn a_summarys_grid_links_to_the_reports() {
+    let run = lost_order("linked #1 100%?", fail("once", "stored twice"));
+    render(&run).unwrap();
+    let mut results = sweep();
+    results[3].dir = run.dir;
+    results[0].coverage = [("reached".into(), 2), ("missed".into(), 0)].into();
+    results.push(result(2, fail(MARKUP, MARKUP)));
+    let page = folder("summary").join("summary.html");
+    write_summary_page(&results, &page).unwrap();
+    browse("summary", &page);
+}
