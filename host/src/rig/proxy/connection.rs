@@ -1,7 +1,7 @@
 //! One of the TUI's connections and its twin to the server: the only code that moves bytes.
 
 use std::io;
-use std::net::Shutdown;
+use std::net::{Shutdown, SocketAddr};
 use std::pin::Pin;
 use std::task::{self, Poll, Waker};
 use std::time::Instant;
@@ -55,6 +55,8 @@ enum Direction {
 }
 
 enum Server {
+    /// Gives the address once the server has booted.
+    Awaited(BoxFuture<'static, Option<SocketAddr>>),
     Dialling(BoxFuture<'static, io::Result<TcpStream>>),
     Open(TcpStream),
     Refused,
@@ -83,7 +85,7 @@ impl Connection {
         Self {
             id,
             tui,
-            server: Server::Dialling(dial(upstream).boxed()),
+            server: Server::Awaited(booted(upstream).boxed()),
             up: Pipe::new(conditions.up, dice("up")),
             down: Pipe::new(conditions.down, dice("down")),
             conversation: Conversation::new(id),
@@ -153,15 +155,20 @@ impl Connection {
     }
 
     fn poll_dial(&mut self, cx: &mut task::Context<'_>, now: Instant) {
-        // A dead wire carries no handshake, so the server may restart meanwhile and still be reached.
-        if let Server::Dialling(dial) = &mut self.server
+        // A dead wire starts no handshake, so a server that restarts meanwhile is still reached.
+        if let Server::Awaited(booted) = &mut self.server
             && !(self.up.is_blackholed() && self.down.is_blackholed())
+            && let Poll::Ready(address) = booted.poll_unpin(cx)
+        {
+            self.server = address.map_or(Server::Refused, |to| Server::Dialling(dial(to).boxed()));
+        }
+        if let Server::Dialling(dial) = &mut self.server
             && let Poll::Ready(dialled) = dial.poll_unpin(cx)
         {
             self.server = dialled.map_or(Server::Refused, Server::Open);
-            if matches!(self.server, Server::Refused) {
-                self.down.push_close(Close::Reset, now);
-            }
+        }
+        if matches!(self.server, Server::Refused) {
+            self.down.push_close(Close::Reset, now);
         }
     }
 
@@ -253,9 +260,12 @@ impl Connection {
     }
 }
 
-async fn dial(mut upstream: Upstream) -> io::Result<TcpStream> {
-    upstream.booted.wait_for(|booted| *booted).await.map_err(io::Error::other)?;
-    let server = TcpStream::connect(upstream.address).await?;
+async fn booted(mut upstream: Upstream) -> Option<SocketAddr> {
+    upstream.booted.wait_for(|booted| *booted).await.is_ok().then_some(upstream.address)
+}
+
+async fn dial(address: SocketAddr) -> io::Result<TcpStream> {
+    let server = TcpStream::connect(address).await?;
     server.set_nodelay(true)?;
     Ok(server)
 }
