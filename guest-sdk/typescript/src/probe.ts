@@ -3,7 +3,7 @@ import type { Duration, Wait } from "./duration.ts";
 import { toJson } from "./encode.ts";
 import { ProbeError } from "./error.ts";
 import type { Gauntlet, Offer, Step } from "./gauntlet.ts";
-import { choices, report, terminal } from "./host.ts";
+import { choices, report } from "./host.ts";
 import { Http } from "./http.ts";
 import { Llm } from "./llm.ts";
 import { expectEqual, type Look, observe, type Truthy } from "./observation.ts";
@@ -32,7 +32,7 @@ export class Probe {
 
   /** Starts a TUI without waiting for it; see {@link Tui.waitReady}. */
   launch(options: Launch = {}): Tui {
-    return new Tui(terminal.launch(toJson(options)));
+    return new Tui(options);
   }
 
   /** The time since the run began, on the timeline's clock. */

@@ -2,7 +2,7 @@
 
 import { eventually, noteUse } from "./check.ts";
 import { type Duration, timeoutOf, toMillis, type Wait } from "./duration.ts";
-import { parseRecord } from "./encode.ts";
+import { parseRecord, toJson } from "./encode.ts";
 import { orFail, ProbeError } from "./error.ts";
 import { report, terminal } from "./host.ts";
 import { Wire } from "./network.ts";
@@ -51,9 +51,9 @@ export class Tui {
   readonly #id: number;
 
   /** Use `probe.launch`. */
-  constructor(id: number) {
-    this.#id = id;
-    this.wire = new Wire(id);
+  constructor(options: Launch) {
+    this.#id = terminal.launch(toJson(options));
+    this.wire = new Wire(this.#id);
   }
 
   #used(): number {

@@ -46,7 +46,7 @@ function hideRegions({ row, cells }: Line, regions: Region[]): string {
   const onRow = regions.filter((region) => covers(region.rows, row));
   const isHidden = (column: number): boolean =>
     onRow.some(({ columns }) => covers(columns, column));
-  return cells
+  return cells()
     .map((cell) => (isHidden(cell.column) ? MASK.repeat(cell.width) : cell.text))
     .join("");
 }

@@ -20,7 +20,7 @@ export interface Cell {
 /** The cells of one row that begin in a region. */
 export interface Line {
   row: number;
-  cells: Cell[];
+  cells(): Cell[];
   /** The cells' text, with trailing blanks. */
   text: string;
 }
@@ -60,12 +60,13 @@ export class Frame {
   }
 
   lines({ rows, columns }: Region = {}): Line[] {
-    return [...this.#spans.keys()]
-      .filter((row) => covers(rows, row))
-      .map((row) => {
-        const cells = this.#row(row).filter((cell) => covers(columns, cell.column));
-        return { row, cells, text: cells.map((cell) => cell.text).join("") };
-      });
+    const isWhole = covers(columns, 0) && covers(columns, this.columns - 1);
+    return this.#spans.flatMap((spans, row) => {
+      if (!covers(rows, row)) return [];
+      const cells = () => this.#row(row).filter((cell) => covers(columns, cell.column));
+      const pieces: { text: string }[] = isWhole ? spans : cells();
+      return { row, cells, text: pieces.map(({ text }) => text).join("") };
+    });
   }
 
   /** The rows of a region or of the whole screen, each without trailing blanks. */

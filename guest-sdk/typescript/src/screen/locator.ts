@@ -113,7 +113,7 @@ export function everywhere(pattern: RegExp): RegExp {
 /** The cells that hold some of the line's text from `start` to `end`. */
 function cellsOf(line: Line, start: number, end: number): Cell[] {
   let offset = 0;
-  return line.cells.filter((cell) => {
+  return line.cells().filter((cell) => {
     const begins = offset;
     offset += cell.text.length;
     return begins < end && offset > start;

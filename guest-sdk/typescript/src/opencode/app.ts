@@ -1,0 +1,101 @@
+// Starting and restarting OpenCode, with a model that answers what no story cares about.
+
+import type { Launch, Probe, RouteMatch, Signal, Start, Tool, ToolDefinition } from "../index.ts";
+import { expectEqual, orError } from "../index.ts";
+import { Api, CONFIG } from "./api.ts";
+import { Session } from "./session.ts";
+import { OpenCodeTui } from "./tui.ts";
+
+const STOCK_REPLIES: [RouteMatch, string][] = [
+  [{ lastRole: "tool" }, "Done."],
+  [{ lastUserMessage: "<subagent " }, "The subagent has reported back."],
+  [{ lastUserMessage: "The server restarted" }, "Carrying on."],
+  [{ hasTools: false }, "Scripted title"],
+];
+
+/** Merges a patch into `opencode.json`. Call it before {@link OpenCode.start}. */
+export function configure(probe: Probe, patch: object): void {
+  probe.workspace.mergeJson(CONFIG, patch);
+}
+
+/**
+ * Offers a tool that the probe answers. The model knows it as `fixture_NAME`. Call it before
+ * {@link OpenCode.start}.
+ */
+export function offerTool(probe: Probe, tool: ToolDefinition): Tool {
+  const url = probe.workspace.expand("{mcp_url}");
+  const fixture = { type: "remote", url, codemode: false, oauth: false };
+  configure(probe, { mcp: { servers: { fixture } } });
+  return probe.tools.offer(tool);
+}
+
+/**
+ * A running OpenCode server.
+ *
+ * Its model gives a short reply to a tool's result, a subagent's report, the notice of a restart
+ * and a request for a title. A probe's own routes are newer, so they win.
+ */
+export class OpenCode {
+  readonly api: Api;
+  readonly #start: Start;
+
+  private constructor(probe: Probe, start: Start) {
+    this.api = new Api(probe);
+    this.#start = start;
+  }
+
+  /**
+   * Starts the server without waiting for it, so that a TUI can start beside it. With `service`, it
+   * is the managed service, which resumes its sessions after a restart.
+   */
+  static start(probe: Probe, { service = false }: { service?: boolean } = {}): OpenCode {
+    for (const [match, text] of STOCK_REPLIES) probe.llm.route({ match, script: [{ text }] });
+    const start = service ? { variant: "service" } : {};
+    probe.server.start(start);
+    return new OpenCode(probe, start);
+  }
+
+  /** Ends the server with a signal, starts it again on the same data, and waits until it is ready. */
+  restart(signal: Signal): void {
+    this.api.disconnect();
+    this.api.probe.server.stop(signal);
+    this.api.probe.server.start(this.#start);
+    this.api.connect();
+  }
+
+  /** Creates a session with no parent, in the project folder. */
+  createRoot(title: string): Session {
+    return Session.create(this.api, title);
+  }
+
+  /** Starts a TUI, on its home screen unless `args` say otherwise, and waits until it is connected. */
+  openTui(options: Launch = {}): OpenCodeTui {
+    const tui = new OpenCodeTui(this.api, options);
+    tui.waitUntilStarted();
+    return tui;
+  }
+
+  /**
+   * Starts a TUI that shows a new root. The TUI boots beside the server, and its wire is held until
+   * the root exists.
+   */
+  openTuiOnNewRoot(title: string): { tui: OpenCodeTui; root: Session } {
+    const microseconds = Math.floor(this.api.probe.now().milliseconds * 1000);
+    const id = `ses_${String(microseconds).padStart(26, "0")}`;
+    const tui = new OpenCodeTui(this.api, { args: ["--session", id] });
+    tui.wire.setConditions({ both: { blackhole: true } });
+    const root = orError("cannot create a root", () => Session.create(this.api, title, id));
+    tui.wire.heal();
+    tui.waitUntilStarted();
+    return { tui, root };
+  }
+
+  /** Waits until exactly these sessions are running, or fails `server-settles`. */
+  waitForActive(sessions: readonly Session[]): void {
+    const expected = new Set(sessions.map(({ id }) => id));
+    const titles = JSON.stringify(sessions.map(({ title }) => title));
+    this.api.probe.eventually("server-settles", () => expectEqual(this.api.active(), expected), {
+      expecting: `the active sessions to be ${titles}`,
+    });
+  }
+}

@@ -1,0 +1,117 @@
+// A session on the server, driven on the clean path, so that a TUI only observes it.
+
+import type { Api } from "./api.ts";
+import { Message, type MessageJson } from "./message.ts";
+import { type Child, type Subagent, spawn } from "./subagent.ts";
+
+/** What the server knows of a session. */
+export interface SessionInfo {
+  id: string;
+  title?: string;
+  /** The id of the session that started it. */
+  parentID?: string;
+  location: { directory: string };
+}
+
+export const fetchInfo = (api: Api, id: string): SessionInfo =>
+  api.data("GET", `/api/session/${id}`);
+
+const toMessages = (data: MessageJson[]): Message[] => data.map((json) => new Message(json));
+
+/** A root or a subagent's session. */
+export class Session {
+  readonly id: string;
+  readonly #api: Api;
+  #title: string;
+
+  private constructor(api: Api, { id, title }: SessionInfo) {
+    this.id = id;
+    this.#api = api;
+    this.#title = title ?? "";
+  }
+
+  /** Use `app.createRoot`. */
+  static create(api: Api, title: string, id?: string): Session {
+    // The managed service ignores the directory header, and would put the session in HOME.
+    const location = { directory: api.probe.workspace.expand("{project}") };
+    return new Session(api, api.data("POST", "/api/session", { json: { id, title, location } }));
+  }
+
+  get title(): string {
+    return this.#title;
+  }
+
+  /** The API's path for this session, followed by `rest`: `/prompt`, say. */
+  path(rest = ""): string {
+    return `/api/session/${this.id}${rest}`;
+  }
+
+  info(): SessionInfo {
+    return fetchInfo(this.#api, this.id);
+  }
+
+  /** Whether it is running, whatever its children do. */
+  isActive(): boolean {
+    return this.#api.active().has(this.id);
+  }
+
+  /** Sends a prompt, and returns before the reply. */
+  prompt(text: string): void {
+    this.#api.send("POST", this.path("/prompt"), { json: { text } });
+  }
+
+  /**
+   * Prompts this session to start a subagent, and waits until the child exists. A child that is
+   * held and calls no tool has reached its hold by then.
+   */
+  spawn(subagent: Subagent): Child {
+    return spawn(this.#api.probe, this, subagent);
+  }
+
+  /** Ends its turn, and that of a foreground child. Background children go on. */
+  interrupt(): void {
+    this.#api.send("POST", this.path("/interrupt"));
+  }
+
+  rename(title: string): void {
+    this.#api.send("PATCH", this.path(), { json: { title } });
+    this.#title = title;
+  }
+
+  /** Asks it to move to another directory, which it does at its next step boundary. */
+  moveTo(directory: string): void {
+    this.#api.send("POST", this.path("/move"), { json: { directory } });
+  }
+
+  /** Its child with this title. */
+  findChild(title: string): Session | undefined {
+    const query = { parentID: this.id, search: title };
+    const children = this.#api.data<SessionInfo[]>("GET", "/api/session", { query });
+    const child = children.find((info) => info.title === title);
+    return child && new Session(this.#api, child);
+  }
+
+  /** Its whole transcript, oldest first. */
+  messages(): Message[] {
+    const messages: Message[] = [];
+    for (let query: Record<string, string> = { order: "asc" }; ; ) {
+      const { data, cursor } = this.#api
+        .send("GET", this.path("/message"), { query })
+        .json<{ data: MessageJson[]; cursor: { next?: string } }>();
+      messages.push(...toMessages(data));
+      if (data.length === 0 || !cursor.next) return messages;
+      query = { cursor: cursor.next };
+    }
+  }
+
+  /** Its last few messages, newest first. The cost does not grow with the transcript. */
+  latestMessages(count: number): Message[] {
+    const query = { limit: String(count) };
+    return toMessages(this.#api.data("GET", this.path("/message"), { query }));
+  }
+
+  /** What waits for its next step, oldest first. */
+  inbox(): Message[] {
+    return toMessages(this.#api.data("GET", this.path("/inbox")));
+  }
+}
