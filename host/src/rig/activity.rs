@@ -24,6 +24,9 @@ struct Shared {
 struct State {
     count: u64,
     outcome: Option<Outcome>,
+    /// A halt is certain, but its message is still being put together.
+    halting: bool,
+    abandoned: Option<String>,
 }
 
 impl Activity {
@@ -43,6 +46,31 @@ impl Activity {
         self.0.state.lock().outcome.get_or_insert(outcome);
         self.0.changed.notify_all();
         self.0.halted.cancel();
+    }
+
+    /// Promises a halt, so that the probe's own verdict cannot slip in before it.
+    pub fn announce_halt(&self) {
+        self.0.state.lock().halting = true;
+    }
+
+    /// Ends the run with the probe's verdict, unless it is halted within `lag` or is about to be.
+    pub fn conclude(&self, verdict: Outcome, lag: Duration) {
+        let mut state = self.0.state.lock();
+        self.0.changed.wait_while_for(&mut state, |state| state.outcome.is_none(), lag);
+        if !state.halting {
+            drop(state);
+            self.halt(verdict);
+        }
+    }
+
+    /// Ends the run because its evidence cannot be kept. This voids even an outcome that stands.
+    pub fn abandon(&self, reason: String) {
+        self.0.state.lock().abandoned.get_or_insert(reason.clone());
+        self.halt(Outcome::error(reason));
+    }
+
+    pub fn abandoned(&self) -> Option<String> {
+        self.0.state.lock().abandoned.clone()
     }
 
     pub fn outcome(&self) -> Option<Outcome> {
@@ -95,6 +123,15 @@ mod tests {
             (count == 1).then_some("seen")
         });
         assert_eq!(found, Ok(Some("seen")));
+    }
+
+    #[test]
+    fn a_pass_does_not_overtake_an_announced_halt() {
+        let activity = Activity::default();
+        activity.announce_halt();
+        activity.conclude(Outcome::Pass, Duration::ZERO);
+        activity.halt(Outcome::error("crashed"));
+        assert_eq!(activity.outcome(), Some(Outcome::error("crashed")));
     }
 
     #[test]

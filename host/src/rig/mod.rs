@@ -4,7 +4,11 @@
 //! own work on other threads, and bump the activity when something happens.
 
 mod activity;
+mod assembly;
 mod context;
+mod planted;
+mod programs;
+pub mod server;
 mod error;
 pub mod http;
 pub mod llm;
@@ -17,5 +21,7 @@ pub mod tools;
 pub mod workspace;
 
 pub use activity::Activity;
+pub use assembly::Rig;
 pub use context::Context;
+pub use programs::{Credentials, Site};
 pub use error::{Error, Result, parse_options};

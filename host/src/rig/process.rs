@@ -159,6 +159,9 @@ impl Process {
             let state = self.state.lock();
             (state.ready, state.exit_expected)
         };
+        if !expected {
+            self.context.activity.announce_halt();
+        }
         self.context.timeline.note(Lane::Process, format!("{name} {exit}"));
         let output = last_output();
         if !expected {

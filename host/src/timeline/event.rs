@@ -139,4 +139,11 @@ impl Outcome {
     pub fn error(message: impl fmt::Display) -> Self {
         Self::Error { message: format!("{message:#}") }
     }
+
+    pub fn map_message(mut self, change: impl FnOnce(&str) -> String) -> Self {
+        if let Self::Fail { message, .. } | Self::Error { message } = &mut self {
+            *message = change(message);
+        }
+        self
+    }
 }

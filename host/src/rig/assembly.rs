@@ -1,0 +1,265 @@
+//! All the parts of one run, put together from its target.
+
+use std::sync::Arc;
+use std::{fs, io};
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::net::TcpSocket;
+
+use super::http::CleanPath;
+use super::llm::Model;
+use super::planted::Planted;
+use super::programs::{self, Additions, Credentials, Programs, Recipe, Site};
+use super::proxy::{Armed, Proxy, Trigger};
+use super::server::{Readiness, Server};
+use super::terminal::{Setup, Terminal};
+use super::tools::Tools;
+use super::workspace::Workspace;
+use super::{Context, Error, Result};
+use crate::document::file_stem;
+use crate::evidence::Origin;
+use crate::limits::Limit;
+use crate::target::{Binary, Target, Template, Values, Variables};
+use crate::timeline::{Event, Outcome};
+use crate::trace::PlantedFault;
+
+/// The server's port on a network of its own. It is below the ephemeral range, so no other socket
+/// can take it while the server is down.
+const OWN_NETWORK_PORT: u16 = 7100;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServerOptions {
+    variant: Option<String>,
+    #[serde(default)]
+    args: Vec<Template>,
+    #[serde(default)]
+    env: Variables,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TuiOptions {
+    name: Option<String>,
+    columns: Option<u16>,
+    rows: Option<u16>,
+    sweep: Option<bool>,
+    variant: Option<String>,
+    #[serde(default)]
+    args: Vec<Template>,
+    #[serde(default)]
+    env: Variables,
+}
+
+/// A terminal, and the wire between it and the server.
+pub struct Tui {
+    pub terminal: Terminal,
+    proxy: Option<Proxy>,
+    sweep: bool,
+}
+
+impl Tui {
+    pub fn proxy(&self) -> Result<&Proxy> {
+        self.proxy.as_ref().ok_or_else(no_server)
+    }
+}
+
+pub struct Rig {
+    pub context: Context,
+    pub model: Model,
+    pub tools: Tools,
+    pub workspace: Workspace,
+    target: Target,
+    programs: Programs,
+    server: Option<Server>,
+    tuis: Mutex<Vec<Arc<Tui>>>,
+    triggers: Mutex<Vec<Armed>>,
+    planted: Mutex<Option<Planted>>,
+    /// Bound but not listening, so that connections to it are refused for the whole run.
+    _closed_port: Option<TcpSocket>,
+}
+
+impl Rig {
+    pub fn assemble(context: &Context, target: Target, binary: &Binary, site: Site, credentials: Credentials, fault: Option<PlantedFault>) -> Result<Self> {
+        let (model, tools) = (Model::start(context)?, Tools::start(context)?);
+        let workspace = Workspace::open(context, &site.workspace, &site.private)?;
+        let (closed_socket, closed_port) = (!site.own_network).then(free_port).transpose()?.unzip();
+        let port = if site.own_network { OWN_NETWORK_PORT } else { free_port()?.1 };
+        let mut values = Values::from([
+            ("port", port.to_string()),
+            ("server_url", programs::url(port)),
+            ("llm_url", model.url()),
+            ("mcp_url", tools.url()),
+            ("password", credentials.password.clone()),
+        ]);
+        if let (Origin::Dev(checkout), Some(dev)) = (&binary.origin, &target.dev) {
+            values.insert("dev", checkout.display().to_string());
+            for (path, destination) in &dev.links {
+                let (link, destination) = (site.workspace.join(&path.0), programs::expand(destination, &values)?);
+                link.parent()
+                    .map_or(Ok(()), fs::create_dir_all)
+                    .and_then(|()| std::os::unix::fs::symlink(destination, &link))
+                    .map_err(|error| Error::Other(format!("cannot link {}: {error}", path.0)))?;
+            }
+        }
+        let programs = Programs::new(&target, binary.command.clone(), &site, values, closed_port)?;
+        programs.write_files(&target.files, &workspace)?;
+
+        let mut server = None;
+        if let Some(section) = &target.server {
+            let mut headers = programs::expand_all(&target.http.headers, &programs.values)?;
+            headers.extend(credentials.header());
+            let address = programs::loopback(port);
+            let output = section.ready_output.clone().map(|pattern| pattern.0);
+            let readiness = Readiness { path: section.ready_path.clone(), output };
+            server = Some(Server::new(context, address, readiness, CleanPath::new(context, address, headers)?));
+        }
+        let planted = fault.map(|fault| Planted::new(fault, &target.http)).transpose()?;
+        let rig = Self {
+            context: context.clone(),
+            model,
+            tools,
+            workspace,
+            target,
+            programs,
+            server,
+            tuis: Mutex::default(),
+            triggers: Mutex::default(),
+            planted: Mutex::new(planted),
+            _closed_port: closed_socket,
+        };
+        rig.enter_phase(None)?;
+        Ok(rig)
+    }
+
+    pub fn server(&self) -> Result<&Server> {
+        self.server.as_ref().ok_or_else(no_server)
+    }
+
+    pub fn start_server(&self, ServerOptions { variant, args, env }: ServerOptions) -> Result<()> {
+        let section = self.target.server.as_ref().ok_or_else(no_server)?;
+        let recipe = Recipe { what: "server", command: &section.command, env: &section.env, variants: &section.variants };
+        let additions = Additions { variant, args, env };
+        self.server()?.start(&self.programs.prepare(&recipe, &additions, Values::new(), &self.workspace)?)
+    }
+
+    /// Gives the new TUI's id.
+    pub fn launch(&self, options: TuiOptions) -> Result<u32> {
+        let section = self.target.tui.as_ref().ok_or_else(|| Error::Invalid("the target has no TUI".into()))?;
+        let others = self.tuis();
+        self.context.within(Limit::Handles, others.len() + 1)?;
+        self.context.within(Limit::Terminals, others.iter().filter(|tui| !tui.terminal.is_closed()).count() + 1)?;
+        let name = options.name.unwrap_or_else(|| format!("tui-{}", others.len() + 1));
+        // Recordings are named after their TUI.
+        if name.is_empty() || others.iter().any(|tui| file_stem(tui.terminal.name()) == file_stem(&name)) {
+            return Err(Error::Invalid(format!("the TUI's name `{name}` is empty or taken")));
+        }
+
+        let proxy = self.server.as_ref().map(|server| Proxy::start(&self.context, &name, server.upstream())).transpose()?;
+        let sweep = options.sweep.unwrap_or(true);
+        let mut values = Values::new();
+        if let Some(proxy) = &proxy {
+            values.extend([("proxy_port", proxy.port().to_string()), ("proxy_url", programs::url(proxy.port()))]);
+            self.planted.lock().iter().filter(|_| sweep).try_for_each(|fault| fault.cover(proxy))?;
+        }
+        let recipe = Recipe { what: "TUI", command: &section.command, env: &section.env, variants: &section.variants };
+        let additions = Additions { variant: options.variant, args: options.args, env: options.env };
+        let program = self.programs.prepare(&recipe, &additions, values, &self.workspace)?;
+        let setup = Setup {
+            name,
+            columns: options.columns.unwrap_or(120),
+            rows: options.rows.unwrap_or(40),
+            ready: section.ready.clone().map(|pattern| pattern.0),
+            sweep,
+        };
+        let terminal = Terminal::launch(&self.context, setup, &program)?;
+        Ok(register(&self.tuis, Arc::new(Tui { terminal, proxy, sweep })))
+    }
+
+    pub fn tui(&self, id: u32) -> Result<Arc<Tui>> {
+        look_up(&self.tuis, "TUI", id)
+    }
+
+    /// Gives the new trigger's id.
+    pub fn arm(&self, tui: u32, trigger: Trigger) -> Result<u32> {
+        Ok(register(&self.triggers, self.tui(tui)?.proxy()?.arm(trigger)?))
+    }
+
+    pub fn trigger(&self, id: u32) -> Result<Armed> {
+        look_up(&self.triggers, "trigger", id)
+    }
+
+    pub fn expand(&self, template: String) -> Result<String> {
+        let template = Template::try_from(template).map_err(|error| Error::Invalid(error.to_string()))?;
+        programs::expand(&template, &self.programs.values)
+    }
+
+    pub fn init_git(&self, path: &str) -> Result<()> {
+        self.workspace.init_git(path, &self.programs.helper("git"))
+    }
+
+    pub fn mark(&self, name: &str) -> Result<()> {
+        self.context.timeline.record(Event::Mark { name: name.to_owned() });
+        self.tuis().iter().for_each(|tui| tui.terminal.mark(name));
+        self.enter_phase(Some(name))
+    }
+
+    pub fn screenshot(&self, tui: &Tui, name: &str) {
+        let (frame, tui) = (tui.terminal.frame(), tui.terminal.name().to_owned());
+        self.context.timeline.record(Event::Screenshot { tui, name: name.to_owned(), frame });
+    }
+
+    /// Adds what a reader of this outcome will want to know.
+    pub fn conclude(&self, outcome: &Outcome) {
+        if *outcome != Outcome::Pass {
+            let tuis = self.tuis();
+            tuis.iter().filter(|tui| !tui.terminal.is_closed()).for_each(|tui| self.screenshot(tui, "failure"));
+        }
+        for trigger in self.triggers.lock().iter().filter(|trigger| trigger.hits() == 0) {
+            self.context.timeline.warn(format!("a trigger never fired: {trigger}"));
+        }
+    }
+
+    pub fn kill_all(&self) {
+        self.tuis().iter().for_each(|tui| tui.terminal.close());
+        self.server().and_then(Server::process).iter().for_each(|process| process.kill());
+    }
+
+    fn tuis(&self) -> Vec<Arc<Tui>> {
+        self.tuis.lock().clone()
+    }
+
+    fn enter_phase(&self, phase: Option<&str>) -> Result<()> {
+        let tuis = self.tuis();
+        let proxies = tuis.iter().filter(|tui| tui.sweep).filter_map(|tui| tui.proxy.as_ref());
+        self.planted.lock().as_mut().map_or(Ok(()), |fault| fault.enter(&self.context, phase, proxies))
+    }
+}
+
+fn no_server() -> Error {
+    Error::Invalid("the target has no server".into())
+}
+
+/// Ids count from 1.
+fn register<T>(table: &Mutex<Vec<T>>, item: T) -> u32 {
+    let mut table = table.lock();
+    table.push(item);
+    table.len() as u32
+}
+
+fn look_up<T: Clone>(table: &Mutex<Vec<T>>, kind: &str, id: u32) -> Result<T> {
+    let found = table.lock().get((id as usize).wrapping_sub(1)).cloned();
+    found.ok_or_else(|| Error::Invalid(format!("there is no {kind} with the id {id}")))
+}
+
+/// A loopback port that is free again once the socket is dropped.
+fn free_port() -> Result<(TcpSocket, u16)> {
+    let bind = || -> io::Result<_> {
+        let socket = TcpSocket::new_v4()?;
+        socket.bind(programs::loopback(0))?;
+        let port = socket.local_addr()?.port();
+        Ok((socket, port))
+    };
+    bind().map_err(|error| Error::Other(format!("cannot find a free port: {error}")))
+}

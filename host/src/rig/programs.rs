@@ -1,0 +1,149 @@
+//! Turns the target's command lines into programs for this run. A probe adds arguments and
+//! variables, and never names a program.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::process::{Program, Sandbox};
+use super::workspace::Workspace;
+use super::{Error, Result};
+use crate::cache::random_hex;
+use crate::target::{CommandLine, Files, Target, Template, Values, Variables, Variant};
+
+const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:/opt/homebrew/bin";
+
+/// Where a run takes place.
+pub struct Site {
+    pub workspace: PathBuf,
+    /// The workspace as the target sees it.
+    pub workspace_seen_as: PathBuf,
+    /// A folder for the rig's own files.
+    pub private: PathBuf,
+    /// Whether the run has a network to itself, with nothing beyond loopback.
+    pub own_network: bool,
+    pub sandbox: Arc<dyn Sandbox>,
+}
+
+/// The run's password, and the forms in which it travels.
+pub struct Credentials {
+    pub password: String,
+    basic: Option<String>,
+}
+
+impl Credentials {
+    pub fn fresh(target: &Target) -> Self {
+        let password = format!("Zq{}", random_hex(30));
+        let basic = target.http.basic_auth_user.as_ref().map(|user| BASE64_STANDARD.encode(format!("{user}:{password}")));
+        Self { password, basic }
+    }
+
+    pub fn secrets(&self) -> Vec<String> {
+        self.basic.iter().chain([&self.password]).cloned().collect()
+    }
+
+    pub fn header(&self) -> Option<(String, String)> {
+        self.basic.as_ref().map(|basic| ("authorization".to_owned(), format!("Basic {basic}")))
+    }
+}
+
+/// The server's or the TUI's part of the target file.
+pub struct Recipe<'a> {
+    pub what: &'static str,
+    pub command: &'a CommandLine,
+    pub env: &'a Variables,
+    pub variants: &'a BTreeMap<String, Variant>,
+}
+
+/// What a probe adds to a recipe.
+pub struct Additions {
+    pub variant: Option<String>,
+    pub args: Vec<Template>,
+    pub env: Variables,
+}
+
+pub struct Programs {
+    pub values: Values,
+    /// The words that `{bin}` stands for.
+    binary: Vec<String>,
+    env: BTreeMap<String, String>,
+    directory: PathBuf,
+    sandbox: Arc<dyn Sandbox>,
+}
+
+pub fn url(port: u16) -> String {
+    format!("http://{}", loopback(port))
+}
+
+pub fn loopback(port: u16) -> SocketAddr {
+    (Ipv4Addr::LOCALHOST, port).into()
+}
+
+pub fn expand(template: &Template, values: &Values) -> Result<String> {
+    template.expand(values).map_err(|error| Error::Invalid(error.to_string()))
+}
+
+pub fn expand_all(variables: &Variables, values: &Values) -> Result<Vec<(String, String)>> {
+    variables.iter().map(|(name, value)| Ok((name.clone(), expand(value, values)?))).collect()
+}
+
+impl Programs {
+    /// `closed_port` is where proxy variables point when the run has no network of its own.
+    pub fn new(target: &Target, binary: Vec<String>, site: &Site, mut values: Values, closed_port: Option<u16>) -> Result<Self> {
+        let seen = |folder: &str| site.workspace_seen_as.join(folder).display().to_string();
+        values.extend([("workspace", site.workspace_seen_as.display().to_string()), ("home", seen("home")), ("project", seen("project"))]);
+        values.extend(binary.first().map(|program| ("bin", program.clone())));
+
+        let basics = [("HOME", &*seen("home")), ("TMPDIR", &*seen("tmp")), ("PATH", PATH), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")]
+            .map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let mut env = BTreeMap::from(basics);
+        if let Some(nowhere) = closed_port.map(url) {
+            for (name, value) in [("http_proxy", &*nowhere), ("https_proxy", &nowhere), ("all_proxy", &nowhere), ("no_proxy", "127.0.0.1,localhost")] {
+                env.extend([name.to_owned(), name.to_uppercase()].map(|name| (name, value.to_owned())));
+            }
+        }
+        env.extend(expand_all(&target.env, &values)?);
+        Ok(Self { values, binary, env, directory: site.workspace_seen_as.clone(), sandbox: Arc::clone(&site.sandbox) })
+    }
+
+    pub fn write_files(&self, files: &Files, workspace: &Workspace) -> Result<()> {
+        files.iter().try_for_each(|(path, text)| workspace.write(&path.0, expand(text, &self.values)?.as_bytes()))
+    }
+
+    /// A program of the rig's own choice, started at the top of the workspace.
+    pub fn helper(&self, name: &str) -> Program {
+        Program { argv: vec![name.to_owned()], env: self.env.clone(), directory: self.directory.clone(), sandbox: Arc::clone(&self.sandbox) }
+    }
+
+    /// Prepares the server or a TUI, and writes its variant's files. `extra` holds the placeholders
+    /// that only this program has.
+    pub fn prepare(&self, recipe: &Recipe, additions: &Additions, extra: Values, workspace: &Workspace) -> Result<Program> {
+        let plain = Variant::default();
+        let variant = match &additions.variant {
+            None => &plain,
+            Some(name) => recipe.variants.get(name).ok_or_else(|| {
+                let names: Vec<_> = recipe.variants.keys().map(String::as_str).collect();
+                Error::Invalid(format!("the target's {} has no variant `{name}`; it has [{}]", recipe.what, names.join(", ")))
+            })?,
+        };
+        self.write_files(&variant.files, workspace)?;
+        let values: Values = self.values.clone().into_iter().chain(extra).collect();
+        let mut argv = Vec::new();
+        for word in variant.command.as_ref().unwrap_or(recipe.command).0.iter().chain(&additions.args) {
+            if word.is("bin") && !self.binary.is_empty() {
+                argv.extend(self.binary.iter().cloned());
+            } else {
+                argv.push(expand(word, &values)?);
+            }
+        }
+        let mut env = self.env.clone();
+        for variables in [recipe.env, &variant.env, &additions.env] {
+            env.extend(expand_all(variables, &values)?);
+        }
+        Ok(Program { argv, env, directory: self.directory.join("project"), sandbox: Arc::clone(&self.sandbox) })
+    }
+}

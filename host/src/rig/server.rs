@@ -1,0 +1,228 @@
+//! The target's server: started, found ready, signalled and restarted on one port.
+
+use std::fs::File;
+use std::io::{self, PipeReader, Read};
+use std::net::SocketAddr;
+use std::os::fd::OwnedFd;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use parking_lot::Mutex;
+use regex::Regex;
+use serde::Serialize;
+use tokio::net::TcpStream;
+use tokio::sync::watch;
+
+use super::http::CleanPath;
+use super::process::{Exit, Io, Process, Program, Role, parse_signal};
+use super::proxy::Upstream;
+use super::{Context, Error, Result};
+use crate::timeline::{Lane, Stream};
+
+const LOG: &str = "server.log";
+/// How much of the latest output a message shows.
+const TAIL_BYTES: usize = 2048;
+/// A child that the server left behind may keep the pipe open, so its end is not waited for.
+const DRAIN: Duration = Duration::from_millis(100);
+const READY_POLL: Duration = Duration::from_millis(15);
+/// A booting server may accept a request and never answer it.
+const READY_ATTEMPT: Duration = Duration::from_secs(2);
+
+/// When the server counts as ready: the output has matched, and then the path or the port answers.
+#[derive(Clone)]
+pub struct Readiness {
+    pub path: Option<String>,
+    pub output: Option<Regex>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Phase {
+    #[default]
+    Stopped,
+    Starting,
+    Ready,
+    Paused,
+}
+
+#[derive(Default, Serialize)]
+pub struct Status {
+    state: Phase,
+    starts: u32,
+    exit: Option<Exit>,
+}
+
+pub struct Server {
+    context: Context,
+    address: SocketAddr,
+    readiness: Readiness,
+    pub http: CleanPath,
+    /// Whether it has ever been ready.
+    booted: watch::Sender<bool>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    latest: Option<(Process, Arc<Mutex<Output>>)>,
+    starts: u32,
+    paused: bool,
+}
+
+/// The end of one process's output.
+#[derive(Default)]
+struct Output {
+    tail: Vec<u8>,
+    matched: bool,
+}
+
+impl Output {
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.tail).into_owned()
+    }
+}
+
+impl Server {
+    pub fn new(context: &Context, address: SocketAddr, readiness: Readiness, http: CleanPath) -> Self {
+        let booted = watch::Sender::new(false);
+        Self { context: context.clone(), address, readiness, http, booted, state: Mutex::default() }
+    }
+
+    pub fn upstream(&self) -> Upstream {
+        Upstream { address: self.address, booted: self.booted.subscribe() }
+    }
+
+    pub fn start(&self, program: &Program) -> Result<()> {
+        if self.process().is_ok_and(|process| process.exit().is_none()) {
+            return Err(Error::Invalid("the server is already running; stop it first".into()));
+        }
+        let failed = |error: io::Error| Error::Other(format!("cannot keep the server's log: {error}"));
+        let log = self.context.timeline.open_stream(LOG).map_err(failed)?;
+        let (reader, writer) = io::pipe().map_err(failed)?;
+        let output = Arc::<Mutex<Output>>::default();
+        let drained = self.copy_output(reader, log, Arc::clone(&output));
+        let last = Arc::clone(&output);
+        let process = Process::spawn(
+            &self.context,
+            Role { name: "the server".into(), check: "server-exited" },
+            program,
+            Io::Output(File::from(OwnedFd::from(writer))),
+            move || {
+                let _ = drained.recv_timeout(DRAIN);
+                last.lock().text()
+            },
+        )?;
+        self.watch_for_ready(process.clone(), Arc::clone(&output));
+        let mut state = self.state.lock();
+        *state = State { latest: Some((process, output)), starts: state.starts + 1, paused: false };
+        Ok(())
+    }
+
+    /// The receiver disconnects once all output is copied.
+    fn copy_output(&self, mut pipe: PipeReader, mut log: Stream, output: Arc<Mutex<Output>>) -> mpsc::Receiver<()> {
+        let (copying, drained) = mpsc::channel();
+        let (mut redactor, ready) = (self.context.timeline.redactor(), self.readiness.output.clone());
+        thread::spawn(move || {
+            let _copying = copying;
+            let mut buffer = vec![0; 1 << 16];
+            while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+                let chunk = redactor.chunk(&buffer[..length]);
+                log.append(&chunk);
+                let mut output = output.lock();
+                output.tail.extend(chunk);
+                output.matched = output.matched || ready.as_ref().is_some_and(|ready| ready.is_match(&output.text()));
+                let excess = output.tail.len().saturating_sub(TAIL_BYTES);
+                output.tail.drain(..excess);
+            }
+        });
+        drained
+    }
+
+    fn watch_for_ready(&self, process: Process, output: Arc<Mutex<Output>>) {
+        let (context, http, booted) = (self.context.clone(), self.http.clone(), self.booted.clone());
+        let (address, readiness) = (self.address, self.readiness.clone());
+        self.context.runtime.spawn(async move {
+            let is_ready = async || {
+                (readiness.output.is_none() || output.lock().matched)
+                    && match &readiness.path {
+                        Some(path) => http.answers(path).await,
+                        None => TcpStream::connect(address).await.is_ok(),
+                    }
+            };
+            while process.exit().is_none() {
+                if tokio::time::timeout(READY_ATTEMPT, is_ready()).await == Ok(true) {
+                    context.timeline.note(Lane::Process, "the server is ready");
+                    booted.send_replace(true);
+                    process.mark_ready();
+                    context.activity.bump();
+                    return;
+                }
+                tokio::time::sleep(READY_POLL).await;
+            }
+        });
+    }
+
+    pub fn wait_ready(&self, timeout: Duration) -> Result<()> {
+        let (process, output) = self.latest()?;
+        let look = || match process.exit() {
+            Some(exit) => Some(Err(Error::Gone(format!("the server {exit}")))),
+            None => process.is_ready().then_some(Ok(())),
+        };
+        self.context.activity.wait_until(timeout, look)?.unwrap_or_else(|| {
+            let what = format!("the server to be ready. Its last output:\n{}", output.lock().text());
+            Err(self.before_ready(Error::timeout(timeout, what.trim_end())))
+        })
+    }
+
+    /// A server that has never been ready cannot be blamed for a wait that runs out.
+    pub fn before_ready(&self, error: Error) -> Error {
+        match error {
+            Error::Timeout(message) | Error::Gone(message) if !*self.booted.borrow() => Error::NotReady(message),
+            error => error,
+        }
+    }
+
+    pub fn stop(&self, signal: &str, timeout: Duration) -> Result<Exit> {
+        let (signal, process) = (parse_signal(signal)?, self.process()?);
+        process.expect_exit();
+        // Either fails only if the server has exited already, which the wait then finds.
+        let _ = process.signal(signal);
+        if std::mem::take(&mut self.state.lock().paused) {
+            let _ = process.signal(Signal::SIGCONT);
+        }
+        self.context.wait_for(format_args!("the server to exit on {signal}"), timeout, || process.exit())
+    }
+
+    pub fn signal(&self, signal: &str) -> Result<()> {
+        let signal = parse_signal(signal)?;
+        self.process()?.signal(signal)?;
+        if matches!(signal, Signal::SIGSTOP | Signal::SIGCONT) {
+            self.state.lock().paused = signal == Signal::SIGSTOP;
+        }
+        Ok(())
+    }
+
+    pub fn status(&self) -> Status {
+        let state = self.state.lock();
+        let process = state.latest.as_ref().map(|(process, _)| process);
+        let exit = process.and_then(Process::exit);
+        let phase = match process.filter(|_| exit.is_none()) {
+            None => Phase::Stopped,
+            Some(_) if state.paused => Phase::Paused,
+            Some(process) if process.is_ready() => Phase::Ready,
+            Some(_) => Phase::Starting,
+        };
+        Status { state: phase, starts: state.starts, exit }
+    }
+
+    /// The latest process, which may have exited.
+    pub fn process(&self) -> Result<Process> {
+        Ok(self.latest()?.0)
+    }
+
+    fn latest(&self) -> Result<(Process, Arc<Mutex<Output>>)> {
+        self.state.lock().latest.clone().ok_or_else(|| Error::Invalid("the server was never started".into()))
+    }
+}

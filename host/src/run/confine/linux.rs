@@ -1,0 +1,81 @@
+//! The outer namespaces, which hold the worker and the target together.
+
+use std::os::fd::AsRawFd;
+use std::sync::Arc;
+use std::{fs, mem};
+
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::prctl;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
+use nix::sys::wait::waitpid;
+use nix::unistd::{Gid, Pid, Uid, getegid, geteuid, getpid};
+
+use super::jail::Jail;
+use crate::rig::process::Sandbox;
+use crate::run::order::Order;
+
+/// Started through `/proc/self/exe`, the launcher would show as `exe` in process lists.
+pub fn name_process() {
+    let _ = prctl::set_name(c"probehost");
+}
+
+/// Moves this process to a network with only loopback, and its next child to a new PID namespace.
+pub fn enter_namespaces() -> Result<()> {
+    let (user, group) = (geteuid(), getegid());
+    unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWPID)
+        .context("cannot create a user namespace")?;
+    keep_identity(user, group)?;
+    raise_loopback().context("cannot bring up the run's loopback")
+}
+
+pub fn jail(order: &Order) -> Result<Arc<dyn Sandbox>> {
+    Ok(Arc::new(Jail::build(order)?))
+}
+
+/// Maps the ids that this process had before it made a user namespace to themselves.
+pub(super) fn keep_identity(user: Uid, group: Gid) -> Result<()> {
+    fs::write("/proc/self/setgroups", "deny")
+        .and_then(|()| fs::write("/proc/self/uid_map", format!("{user} {user} 1")))
+        .and_then(|()| fs::write("/proc/self/gid_map", format!("{group} {group} 1")))
+        .context("cannot map ids in the user namespace")
+}
+
+fn raise_loopback() -> nix::Result<()> {
+    let socket = socket(AddressFamily::Inet, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None)?;
+    // SAFETY: all zeroes is a valid `ifreq`, and the kernel only reads it.
+    unsafe {
+        let mut request: libc::ifreq = mem::zeroed();
+        request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
+        request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
+        Errno::result(libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request)).map(drop)
+    }
+}
+
+/// Makes orphans the children of this process, also where it is not process 1.
+pub fn adopt_orphans() -> Result<()> {
+    Ok(prctl::set_child_subreaper(true)?)
+}
+
+/// Kills all that descends from this process, even a daemon that left its group.
+pub fn end_descendants() {
+    let me = getpid();
+    if me.as_raw() == 1 {
+        // The kernel does it when process 1 exits.
+        return;
+    }
+    loop {
+        // A child's id cannot pass to a stranger before it is reaped here.
+        let listed = fs::read_to_string(format!("/proc/{me}/task/{me}/children")).unwrap_or_default();
+        let children: Vec<_> = listed.split_whitespace().flat_map(str::parse).map(Pid::from_raw).collect();
+        if children.is_empty() {
+            return;
+        }
+        for child in children {
+            let _ = kill(child, Signal::SIGKILL);
+            let _ = waitpid(child, None);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The processes around one run.
+//!
+//! ```text
+//! probehost ── launcher ── init ── worker ── server, TUIs
+//!                          └─ user, network and PID namespaces
+//!                                            └─ nested user, mount and PID namespaces
+//! ```
+//!
+//! The launcher is a fresh process because `unshare` fails once a thread exists. Its stdin is the
+//! run's lifeline: when probehost closes it or dies, init exits and takes every process with it. The
+//! launcher stays outside, so it is always there to remove the scratch folder afterwards.
+
+#[cfg(target_os = "linux")]
+mod jail;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+mod mounts;
+#[cfg(not(target_os = "linux"))]
+mod other;
+
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{process, thread};
+
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::wait::waitpid;
+use nix::unistd::{ForkResult, Pid, fork};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+#[cfg(target_os = "linux")]
+use self::linux as platform;
+#[cfg(not(target_os = "linux"))]
+use self::other as platform;
+use super::order::{Order, Reply};
+use super::scratch::Scratch;
+use super::worker;
+use crate::rig::process::{Sandbox, Unconfined};
+use crate::timeline::Outcome;
+
+/// Where a confined target finds the workspace, the same in every run.
+pub const WORKSPACE: &str = "/probe";
+
+/// How long the worker may take to close its timeline once the lifeline is cut.
+const GRACE: Duration = Duration::from_millis(700);
+
+/// The launcher's `main`. It must be called before any thread exists.
+pub fn launch() {
+    if let Err(error) = try_launch() {
+        Reply::Finished(Outcome::error(error)).send();
+    }
+}
+
+fn try_launch() -> Result<()> {
+    // Only the lifeline ends a run, so a signal sent to every probehost leaves no mess. A handler,
+    // unlike an ignored signal, is not inherited by the target.
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, Arc::default())?;
+    }
+    platform::name_process();
+    let order = Order::receive()?;
+    let _scratch = Scratch::create(&order.scratch)?;
+    if order.confined
+        && let Err(error) = platform::enter_namespaces()
+    {
+        Reply::Unconfinable(format!("{error:#}")).send();
+        return Ok(());
+    }
+    let init = spawn(|| init(&order))?;
+    while waitpid(init, None) == Err(Errno::EINTR) {}
+    Ok(())
+}
+
+/// Reaps orphans until the worker ends or the lifeline is cut, then ends whatever is left.
+fn init(order: &Order) -> Result<()> {
+    platform::adopt_orphans()?;
+    let worker = spawn(|| work(order))?;
+    thread::spawn(|| {
+        let stdin = io::stdin();
+        let mut lifeline = [PollFd::new(stdin.as_fd(), PollFlags::POLLHUP)];
+        while poll(&mut lifeline, PollTimeout::NONE) == Err(Errno::EINTR) {}
+        thread::sleep(GRACE);
+        platform::end_descendants();
+        process::exit(0);
+    });
+    loop {
+        match waitpid(None, None) {
+            Ok(status) if status.pid() == Some(worker) => break,
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(_) => break,
+        }
+    }
+    platform::end_descendants();
+    Ok(())
+}
+
+fn work(order: &Order) -> Result<()> {
+    let sandbox = if order.confined { platform::jail(order) } else { Ok(Arc::new(Unconfined) as Arc<dyn Sandbox>) };
+    match sandbox {
+        Ok(sandbox) => worker::work(order, sandbox),
+        Err(error) => {
+            Reply::Unconfinable(format!("{error:#}")).send();
+            Ok(())
+        }
+    }
+}
+
+/// Runs `body` in a child process.
+fn spawn(body: impl FnOnce() -> Result<()>) -> Result<Pid> {
+    // SAFETY: the caller has one thread, so the child inherits no lock that is held.
+    match unsafe { fork() }.context("cannot start the run's processes")? {
+        ForkResult::Parent { child } => Ok(child),
+        ForkResult::Child => {
+            if let Err(error) = body() {
+                Reply::Finished(Outcome::error(error)).send();
+            }
+            process::exit(0)
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Systems without namespaces. There the worker ends the target's process groups itself.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use crate::rig::process::Sandbox;
+use crate::run::order::Order;
+
+pub fn name_process() {}
+
+pub fn enter_namespaces() -> Result<()> {
+    bail!("only Linux has namespaces")
+}
+
+pub fn jail(_: &Order) -> Result<Arc<dyn Sandbox>> {
+    bail!("only Linux has namespaces")
+}
+
+pub fn adopt_orphans() -> Result<()> {
+    Ok(())
+}
+
+pub fn end_descendants() {}

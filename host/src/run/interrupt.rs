@@ -1,0 +1,45 @@
+//! Ctrl-C and TERM. While runs are in progress they get to save their evidence; at any other time,
+//! or on a second signal, the process exits at once.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::{io, process, thread};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+pub const EXIT_CODE: u8 = 130;
+
+static REQUESTED: AtomicBool = AtomicBool::new(false);
+static DEFERRALS: AtomicUsize = AtomicUsize::new(0);
+
+/// `tidy` is called before an immediate exit, to give the operator's terminal back.
+pub fn listen(tidy: fn()) -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    thread::spawn(move || {
+        for _ in &mut signals {
+            if REQUESTED.swap(true, SeqCst) || DEFERRALS.load(SeqCst) == 0 {
+                tidy();
+                process::exit(EXIT_CODE.into());
+            }
+        }
+    });
+    Ok(())
+}
+
+pub fn requested() -> bool {
+    REQUESTED.load(SeqCst)
+}
+
+/// While one exists, a signal only sets [`requested`], and its holder must wind down.
+pub struct Deferral(());
+
+pub fn defer() -> Deferral {
+    DEFERRALS.fetch_add(1, SeqCst);
+    Deferral(())
+}
+
+impl Drop for Deferral {
+    fn drop(&mut self) {
+        DEFERRALS.fetch_sub(1, SeqCst);
+    }
+}

@@ -1,0 +1,73 @@
+//! What all runs of a command have in common: the probe, the target, its binary and the settings.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use crate::cache::{self, Cache};
+use crate::limits::Limits;
+use crate::probe::{Description, ProbeFile};
+use crate::target::{Binary, Target};
+use crate::wasm::{Compiled, Runtime};
+
+/// A probe that is compiled, and has described itself.
+pub struct LoadedProbe {
+    pub file: ProbeFile,
+    pub sha256: String,
+    pub description: Description,
+    pub compiled: Compiled,
+}
+
+impl LoadedProbe {
+    pub fn load(path: &Path, limits: &Limits, cache: &Cache) -> Result<Self> {
+        let file = ProbeFile::read(path, limits)?;
+        let sha256 = cache::sha256(&file.code);
+        let named = |problem: anyhow::Error| anyhow::anyhow!("{} {problem:#}", path.display());
+        let compiled = Runtime::new()?.compile(&file.code, &sha256, cache).map_err(named)?;
+        let description = compiled
+            .describe(limits)
+            .and_then(|json| Description::parse(&json))
+            .context("cannot describe itself")
+            .map_err(named)?;
+        if let Some(reproduction) = &file.reproduction {
+            description.check_trace(&reproduction.trace).context("holds a reproduction that it cannot replay").map_err(named)?;
+        }
+        Ok(Self { file, sha256, description, compiled })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Isolation {
+    /// Use namespaces where they are to be had, and warn where they are not
+    Auto,
+    /// Refuse to run without namespaces
+    Required,
+    /// Run the target as you, with your files and network
+    Off,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub isolation: Isolation,
+    pub expose: Vec<PathBuf>,
+    pub limits: Limits,
+    pub timeout: Duration,
+    pub label: Option<String>,
+    /// The folder in which run folders are made.
+    pub out: PathBuf,
+}
+
+pub struct Job<'a> {
+    pub probe: &'a LoadedProbe,
+    pub target: &'a Target,
+    pub binary: Binary,
+    pub settings: Settings,
+    pub cache: &'a Cache,
+    /// The start of a command that runs this job again, without the seed or trace.
+    pub command: Vec<String>,
+    /// Why namespaces are not to be had, once a run has found that out.
+    pub unconfinable: OnceLock<String>,
+}

@@ -1,0 +1,91 @@
+//! probehost's handle on a run's processes. `confine` is the other side.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::INTERRUPTED;
+use super::order::{Order, Reply};
+use super::scratch::Scratch;
+use crate::timeline::Outcome;
+
+/// The first argument that makes probehost a launcher.
+pub const LAUNCHER_ARGUMENT: &str = "__launch";
+
+/// How often the supervisor is asked, which is also the frame rate of `--watch`.
+const TICK: Duration = Duration::from_millis(40);
+/// The worker keeps the run's time limit. This much later, it is taken to be stuck itself.
+const OVERTIME: Duration = Duration::from_secs(15);
+
+pub struct Launcher {
+    child: Child,
+    replies: Receiver<String>,
+    deadline: Instant,
+    scratch: PathBuf,
+}
+
+impl Launcher {
+    pub fn start(order: &Order) -> Result<Self> {
+        // In its own group, the terminal's Ctrl-C reaches it only through the lifeline.
+        let mut child = Command::new(this_program()?)
+            .arg0("probehost")
+            .arg(LAUNCHER_ARGUMENT)
+            .env_clear()
+            .current_dir("/")
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot start the run's launcher")?;
+        let output = BufReader::new(child.stdout.take().context("the launcher has no output")?);
+        let (sender, replies) = mpsc::channel();
+        thread::spawn(move || output.lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line)));
+        let mut launcher = Self {
+            child,
+            replies,
+            deadline: Instant::now() + Duration::from_millis(order.manifest.timeout_ms) + OVERTIME,
+            scratch: order.scratch.clone(),
+        };
+        let lifeline = launcher.child.stdin.as_mut().context("the launcher has no input")?;
+        lifeline.write_all((serde_json::to_string(order)? + "\n").as_bytes())?;
+        Ok(launcher)
+    }
+
+    /// Waits for the run's end. It is stopped once `carry_on` says no.
+    pub fn reply(&mut self, carry_on: impl Fn() -> bool) -> Reply {
+        let mut cause = "the run's worker died without a verdict";
+        loop {
+            match self.replies.recv_timeout(TICK) {
+                Ok(line) => {
+                    carry_on();
+                    return serde_json::from_str(&line).unwrap_or_else(|error| Reply::Finished(Outcome::error(error)));
+                }
+                Err(RecvTimeoutError::Disconnected) => return Reply::Finished(Outcome::error(cause)),
+                Err(RecvTimeoutError::Timeout) if !carry_on() => cause = INTERRUPTED,
+                Err(RecvTimeoutError::Timeout) if Instant::now() > self.deadline => {}
+                Err(RecvTimeoutError::Timeout) => continue,
+            }
+            self.child.stdin = None;
+        }
+    }
+}
+
+/// Once this returns, no process or temporary file of the run is left.
+impl Drop for Launcher {
+    fn drop(&mut self) {
+        // Waiting closes the lifeline first.
+        let _ = self.child.wait();
+        Scratch::remove_if_abandoned(&self.scratch);
+    }
+}
+
+/// On Linux this is still the running build after an upgrade has replaced the file.
+fn this_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}

@@ -1,0 +1,205 @@
+//! One run, from a fresh folder to its saved evidence.
+
+mod confine;
+pub mod interrupt;
+mod job;
+mod launcher;
+mod order;
+mod scratch;
+mod worker;
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{self, Path, PathBuf};
+use std::time::{Instant, SystemTime};
+
+use anyhow::{Context, Result, bail};
+
+pub use confine::launch;
+pub use job::{Isolation, Job, LoadedProbe, Settings};
+pub use launcher::LAUNCHER_ARGUMENT;
+pub use scratch::Scratch;
+
+use self::order::{Order, Reply};
+use crate::cache::random_hex;
+use crate::document;
+use crate::evidence::{self, Manifest, RunFolder, TargetInfo};
+use crate::timeline::Outcome;
+use crate::trace::Trace;
+
+/// The error of a run that was stopped from outside.
+pub const INTERRUPTED: &str = "the run was interrupted";
+
+const HOW_TO_ENABLE: &str = "On Ubuntu, allow them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; \
+    elsewhere check `sysctl user.max_user_namespaces`; in Docker, pass `--security-opt seccomp=unconfined \
+    --security-opt systempaths=unconfined`.";
+
+/// What one run does.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The seed, the parameters and any planted fault; for a replay, also the draws and steps.
+    pub trace: Trace,
+    pub replay: bool,
+    /// How many steps to roll, if not as many as the probe declares.
+    pub steps: Option<u32>,
+}
+
+impl Plan {
+    pub fn replay(trace: Trace) -> Self {
+        Self { trace, replay: true, steps: None }
+    }
+}
+
+/// Whoever started a run.
+pub trait Supervisor: Sync {
+    /// Asked every few milliseconds while the run that writes `folder` goes on. False stops it.
+    fn carry_on(&self, _folder: &Path) -> bool {
+        true
+    }
+
+    /// Something that the operator should know before the run goes on.
+    fn warn(&self, message: &str);
+}
+
+impl Job<'_> {
+    /// Makes one run and saves its evidence. Whatever the probe or the target does ends in a verdict;
+    /// an `Err` means that no run could be made or recorded.
+    pub fn run(&self, plan: &Plan, supervisor: &dyn Supervisor) -> Result<RunFolder> {
+        self.run_with(plan, supervisor, evidence::render)
+    }
+
+    /// A run whose pictures and report nobody will look at.
+    pub fn run_unrendered(&self, plan: &Plan, supervisor: &dyn Supervisor) -> Result<RunFolder> {
+        self.run_with(plan, supervisor, |_| Ok(()))
+    }
+
+    fn run_with(&self, plan: &Plan, supervisor: &dyn Supervisor, render: fn(&RunFolder) -> Result<()>) -> Result<RunFolder> {
+        let began = Instant::now();
+        let (folder, _in_progress) = self.create_folder(plan)?;
+        let (order, outcome, launcher) = loop {
+            let order = self.order(plan, &folder)?;
+            document::write_json(&folder.join(Manifest::FILE), &order.manifest)?;
+            let mut launcher = launcher::Launcher::start(&order)?;
+            match launcher.reply(|| !interrupt::requested() && supervisor.carry_on(&folder)) {
+                Reply::Finished(outcome) => break (order, outcome, launcher),
+                Reply::Unconfinable(reason) if self.settings.isolation == Isolation::Auto => {
+                    if self.unconfinable.set(reason.clone()).is_ok() {
+                        supervisor.warn(&unconfined_warning(&reason));
+                    }
+                }
+                Reply::Unconfinable(reason) => {
+                    fs::remove_dir_all(&folder)?;
+                    bail!("--isolation required needs user namespaces: {reason}. {HOW_TO_ENABLE}");
+                }
+            }
+        };
+        let mut run = RunFolder::conclude(&folder, order.manifest, outcome)?;
+        run.result.duration_ms = began.elapsed().as_millis() as u64;
+        // The kernel takes the run's processes apart meanwhile.
+        let saved = render(&run).and_then(|()| run.save());
+        drop(launcher);
+        if let Err(error) = saved {
+            run.set_outcome(Outcome::error(error.context("the evidence could not be saved")));
+            // The result is small, and may still fit where the report did not.
+            let _ = run.save();
+        }
+        Ok(run)
+    }
+
+    /// Makes a folder that no other run has, and locks it against `probehost clean`.
+    fn create_folder(&self, plan: &Plan) -> Result<(PathBuf, File)> {
+        let out = &self.settings.out;
+        let create = || -> Result<_> {
+            fs::create_dir_all(out)?;
+            let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+            let now = now.replace(['-', ':', 'Z'], "").replace('T', "-");
+            loop {
+                let folder = out.join(format!("{}-{}-{now}-{}", plan.trace.probe, plan.trace.seed, random_hex(4)));
+                match fs::create_dir(&folder) {
+                    Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
+                    created => created?,
+                }
+                let lock = File::open(&folder)?;
+                lock.lock()?;
+                fs::write(folder.join(RunFolder::PROBE), &self.probe.file.code)?;
+                fs::write(folder.join(RunFolder::TARGET), &self.target.source)?;
+                return Ok((folder, lock));
+            }
+        };
+        create().with_context(|| format!("cannot make a run folder in {} (choose another with --out)", out.display()))
+    }
+
+    fn order(&self, plan: &Plan, folder: &Path) -> Result<Order> {
+        let Self { probe, target, binary, settings, .. } = self;
+        let confined = settings.isolation != Isolation::Off && self.unconfinable.get().is_none();
+        let gauntlet = probe.description.gauntlet.clone();
+        let rolled = gauntlet.as_ref().map(|gauntlet| plan.steps.unwrap_or(gauntlet.steps));
+        let manifest = Manifest {
+            version: Manifest::VERSION,
+            probehost: env!("CARGO_PKG_VERSION").to_owned(),
+            probe_sha256: probe.sha256.clone(),
+            summary: probe.description.summary.clone(),
+            coverage: probe.description.coverage.clone(),
+            plan: plan.trace.clone(),
+            replay: plan.replay,
+            steps: rolled.map(|rolled| if plan.replay { plan.trace.steps.len() as u32 } else { rolled }),
+            target: TargetInfo { name: target.name.clone(), version: binary.version.clone() },
+            origin: binary.origin.clone(),
+            isolation: if confined { "namespaces" } else { "none" }.to_owned(),
+            expose: settings.expose.clone(),
+            limits: settings.limits.clone(),
+            timeout_ms: settings.timeout.as_millis() as u64,
+            label: settings.label.clone(),
+            again: self.again(plan, folder),
+        };
+        let operators = [std::env::home_dir(), std::env::current_dir().ok(), path::absolute(&settings.out).ok()];
+        Ok(Order {
+            manifest,
+            gauntlet,
+            target: target.source.clone(),
+            binary: binary.clone(),
+            compiled: probe.compiled.path().to_owned(),
+            folder: path::absolute(folder)?,
+            scratch: Scratch::fresh_path().context("cannot use the temporary folder; set TMPDIR")?,
+            confined,
+            readable: settings.expose.iter().cloned().chain(binary.needed_paths()).collect(),
+            hidden: operators.into_iter().flatten().chain([self.cache.root().to_owned()]).collect(),
+        })
+    }
+
+    fn again(&self, plan: &Plan, folder: &Path) -> String {
+        let mut choice = Vec::new();
+        if plan.replay || plan.trace.fault.is_some() {
+            choice.extend(["--trace".to_owned(), folder.join(RunFolder::TRACE).display().to_string()]);
+        } else {
+            choice.extend(["--seed".to_owned(), plan.trace.seed.to_string()]);
+            choice.extend(plan.steps.iter().flat_map(|steps| ["--steps".to_owned(), steps.to_string()]));
+            let defaults = self.probe.description.defaults();
+            for (name, value) in plan.trace.parameters.iter().filter(|(name, value)| defaults.get(*name) != Some(value)) {
+                let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                choice.extend(["--set".to_owned(), format!("{name}={value}")]);
+            }
+        }
+        // `probehost run PROBE`, then what is this run's own, then the job's flags.
+        let (start, flags) = self.command.split_at(self.command.len().min(3));
+        shell_line(start.iter().chain(&choice).chain(flags))
+    }
+}
+
+/// Joins words so that a shell reads them back.
+pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "_-./=:@+,".contains(c);
+    let quote = |word: &str| match word {
+        word if !word.is_empty() && word.chars().all(plain) => word.to_owned(),
+        word => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+fn unconfined_warning(reason: &str) -> String {
+    format!(
+        "running WITHOUT isolation, because user namespaces are not to be had ({reason}). The probe can make \
+         the target read and write your files. The target's proxy variables point at a closed loopback port, but \
+         a program that ignores them can reach the internet. {HOW_TO_ENABLE}"
+    )
+}

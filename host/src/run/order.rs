@@ -1,0 +1,53 @@
+//! What probehost and a run's processes say to each other: one line of JSON each way.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::Manifest;
+use crate::target::Binary;
+use crate::timeline::Outcome;
+use crate::trace::Gauntlet;
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub manifest: Manifest,
+    pub gauntlet: Option<Gauntlet>,
+    /// The target file's text.
+    pub target: String,
+    pub binary: Binary,
+    /// The probe's native code, in the cache.
+    pub compiled: PathBuf,
+    /// The run folder.
+    pub folder: PathBuf,
+    pub scratch: PathBuf,
+    pub confined: bool,
+    /// What a confined target may read, besides the system's folders.
+    pub readable: Vec<PathBuf>,
+    /// What it may not read, even below a system folder.
+    pub hidden: Vec<PathBuf>,
+}
+
+impl Order {
+    pub fn receive() -> Result<Self> {
+        let mut line = String::new();
+        io::stdin().read_line(&mut line)?;
+        serde_json::from_str(&line).context("the launcher got no order")
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    Finished(Outcome),
+    /// Namespaces are not to be had, for this reason. Nothing was started or written.
+    Unconfinable(String),
+}
+
+impl Reply {
+    pub fn send(&self) {
+        // If probehost has died, nobody is left to tell.
+        let _ = writeln!(io::stdout(), "{}", serde_json::json!(self));
+    }
+}

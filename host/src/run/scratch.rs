@@ -1,0 +1,88 @@
+//! A run's temporary folder. It is outside the operator's repository, because agents walk up from
+//! their working folder and would read that repository's configuration.
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use anyhow::{Context, Result};
+
+use crate::cache::random_hex;
+
+/// The target's files.
+pub const WORKSPACE: &str = "workspace";
+/// The worker's own files, which a confined target cannot see.
+pub const PRIVATE: &str = "private";
+/// Where a confined target's root is put together.
+pub const ROOT: &str = "root";
+
+const PREFIX: &str = "probehost-";
+/// Proves that probehost made a folder.
+const MARKER: &str = "probehost-scratch";
+
+/// A scratch folder in use. It is locked until it is dropped, which removes it.
+pub struct Scratch {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn fresh_path() -> io::Result<PathBuf> {
+        Ok(fs::canonicalize(env::temp_dir())?.join(format!("{PREFIX}{}", random_hex(12))))
+    }
+
+    pub fn create(path: &Path) -> Result<Self> {
+        let create = || -> io::Result<Self> {
+            DirBuilder::new().mode(0o700).create(path)?;
+            let scratch = Self { path: path.to_owned(), _lock: File::open(path)? };
+            scratch._lock.lock()?;
+            File::create_new(path.join(MARKER))?;
+            for folder in ["home", "project", "tmp"] {
+                fs::create_dir_all(path.join(WORKSPACE).join(folder))?;
+            }
+            fs::create_dir(path.join(PRIVATE))?;
+            fs::create_dir(path.join(ROOT))?;
+            Ok(scratch)
+        };
+        create().with_context(|| format!("cannot create the run's temporary folder {}", path.display()))
+    }
+
+    /// Removes a scratch folder whose launcher was killed. Says whether it was one.
+    pub fn remove_if_abandoned(path: &Path) -> bool {
+        let mine = fs::symlink_metadata(path).is_ok_and(|it| it.is_dir() && it.uid() == nix::unistd::geteuid().as_raw());
+        let abandoned = mine && path.join(MARKER).exists() && File::open(path).is_ok_and(|it| it.try_lock().is_ok());
+        abandoned && remove(path).is_ok()
+    }
+
+    /// Removes every abandoned scratch folder, and counts them.
+    pub fn remove_all_abandoned() -> io::Result<usize> {
+        let entries = fs::read_dir(env::temp_dir())?.flatten();
+        let ours = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX));
+        Ok(ours.filter(|entry| Self::remove_if_abandoned(&entry.path())).count())
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // What cannot be removed now is left for `probehost clean`.
+        let _ = remove(&self.path);
+    }
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    // The workspace goes first, so that the marker outlives a removal that is cut short.
+    let workspace = path.join(WORKSPACE);
+    if fs::remove_dir_all(&workspace).is_err() {
+        make_writable(&workspace);
+    }
+    fs::remove_dir_all(path)
+}
+
+/// Package managers, for one, leave read-only folders behind.
+fn make_writable(folder: &Path) {
+    if fs::symlink_metadata(folder).is_ok_and(|it| it.is_dir()) {
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+        fs::read_dir(folder).into_iter().flatten().flatten().for_each(|entry| make_writable(&entry.path()));
+    }
+}

@@ -1,0 +1,47 @@
+use crate::rig::{Result, parse_options};
+use crate::timeline::Event;
+use crate::wasm::bindings::wit::report;
+use crate::wasm::store::State;
+
+/// About what a screenshot takes in the run folder.
+const PICTURE_BYTES_PER_CELL: usize = 8;
+
+impl report::Host for State {
+    fn log(&mut self, text: String) -> wasmtime::Result<()> {
+        Ok(self.say(text.len(), Event::Log { text })?)
+    }
+
+    fn mark(&mut self, name: String) -> wasmtime::Result<()> {
+        self.console.spend(name.len())?;
+Ok(self.rig()?.mark(&name)?)
+    }
+
+    fn fact(&mut self, name: String, json: String) -> Result<()> {
+        let value = parse_options("fact", &json)?;
+self.say(name.len() + json.len(), Event::Fact { name, value })
+    }
+
+    fn cover(&mut self, point: String) -> wasmtime::Result<()> {
+        Ok(self.say(point.len(), Event::Cover { point })?)
+    }
+
+    fn screenshot(&mut self, tui: u32, name: String) -> Result<()> {
+        let tui = self.rig()?.tui(tui)?;
+let frame = tui.terminal.frame();
+self.console.spend(name.len() + frame.rows.len() * usize::from(frame.columns) * PICTURE_BYTES_PER_CELL)?;
+self.rig().map(|rig| rig.screenshot(&tui, &name))
+    }
+
+    fn attach(&mut self, name: String, json: String) -> Result<()> {
+        let value = parse_options("attachment", &json)?;
+self.say(name.len() + json.len(), Event::Attachment { name, value })
+    }
+}
+
+impl State {
+    /// Records an event of the probe's, counting `bytes` against the `output` limit.
+    pub(super) fn say(&mut self, bytes: usize, event: Event) -> Result<()> {
+        self.console.spend(bytes)?;
+        self.rig().map(|rig| rig.context.timeline.record(event))
+    }
+}

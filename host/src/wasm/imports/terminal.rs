@@ -1,0 +1,116 @@
+use super::{duration, json};
+use crate::rig::{Result, parse_options};
+use crate::screen::{Color, Cursor, Frame, Span};
+use crate::wasm::bindings::wit::{terminal, types};
+use crate::wasm::store::State;
+
+impl terminal::Host for State {
+    fn launch(&mut self, options: String) -> Result<u32> {
+        self.rig()?.launch(parse_options("TUI options", &options)?)
+    }
+
+    fn wait_ready(&mut self, tui: u32, timeout: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.wait_ready(duration(timeout))
+    }
+
+    fn type_text(&mut self, tui: u32, text: String) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.type_text(&text)
+    }
+
+    fn press(&mut self, tui: u32, key: String) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.press(&key)
+    }
+
+    fn paste(&mut self, tui: u32, text: String) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.paste(&text)
+    }
+
+    fn click(&mut self, tui: u32, row: u16, column: u16, button: String) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.click(row, column, &button)
+    }
+
+    fn scroll(&mut self, tui: u32, row: u16, column: u16, notches: i32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.scroll(row, column, notches)
+    }
+
+    fn focus(&mut self, tui: u32, focused: bool) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.focus(focused)
+    }
+
+    fn resize(&mut self, tui: u32, columns: u16, rows: u16) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.resize(columns, rows)
+    }
+
+    fn signal(&mut self, tui: u32, signal: String) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.signal(&signal)
+    }
+
+    fn expect_exit(&mut self, tui: u32) -> Result<()> {
+        self.rig()?.tui(tui).map(|tui| tui.terminal.expect_exit())
+    }
+
+    fn close(&mut self, tui: u32) -> Result<()> {
+        self.rig()?.tui(tui).map(|tui| tui.terminal.close())
+    }
+
+    fn read_text(&mut self, tui: u32) -> Result<String> {
+        Ok(self.rig()?.tui(tui)?.terminal.text())
+    }
+
+    fn read_frame(&mut self, tui: u32) -> Result<terminal::Frame> {
+        Ok(self.rig()?.tui(tui)?.terminal.frame().into())
+    }
+
+    fn read_scrollback(&mut self, tui: u32) -> Result<String> {
+        Ok(self.rig()?.tui(tui)?.terminal.scrollback())
+    }
+
+    fn read_state(&mut self, tui: u32) -> Result<String> {
+        Ok(json(self.rig()?.tui(tui)?.terminal.state()))
+    }
+
+    fn wait_for_text(&mut self, tui: u32, text: String, timeout: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.wait_for_text(&text, duration(timeout))
+    }
+
+    fn wait_for_regex(&mut self, tui: u32, pattern: String, timeout: u32) -> Result<String> {
+        self.rig()?.tui(tui)?.terminal.wait_for_regex(&pattern, duration(timeout))
+    }
+
+    fn wait_for_absence(&mut self, tui: u32, text: String, timeout: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.wait_for_absence(&text, duration(timeout))
+    }
+
+    fn wait_for_stillness(&mut self, tui: u32, quiet: u32, timeout: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.wait_for_stillness(duration(quiet), duration(timeout))
+    }
+
+    fn wait_for_exit(&mut self, tui: u32, timeout: u32) -> Result<types::Exit> {
+        Ok(self.rig()?.tui(tui)?.terminal.wait_for_exit(duration(timeout))?.into())
+    }
+}
+
+impl From<Frame> for terminal::Frame {
+    fn from(Frame { columns, rows, cursor: Cursor { row, column, visible } }: Frame) -> Self {
+        let rows = rows.into_iter().map(|spans| spans.into_iter().map(Into::into).collect());
+        Self { columns, rows: rows.collect(), cursor: terminal::Cursor { row, column, visible } }
+    }
+}
+
+impl From<Span> for terminal::Span {
+    fn from(Span { text, width, cluster, style }: Span) -> Self {
+        let (foreground, background) = (style.foreground.into(), style.background.into());
+        let style = terminal::Style { foreground, background, attributes: style.attributes };
+        Self { text, width, cluster, style }
+    }
+}
+
+impl From<Color> for terminal::Color {
+    fn from(color: Color) -> Self {
+        match color {
+            Color::Normal => Self::Normal,
+            Color::Indexed(index) => Self::Indexed(index),
+            Color::Rgb(rgb) => Self::Rgb(rgb),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+use serde_json::Value;
+
+use super::json;
+use crate::rig::{Result, parse_options};
+use crate::wasm::bindings::wit::workspace;
+use crate::wasm::store::State;
+
+impl workspace::Host for State {
+    fn expand(&mut self, template: String) -> Result<String> {
+        self.rig()?.expand(template)
+    }
+
+    fn write(&mut self, path: String, contents: Vec<u8>) -> Result<()> {
+        self.rig()?.workspace.write(&path, &contents)
+    }
+
+    fn read(&mut self, path: String) -> Result<Vec<u8>> {
+        self.rig()?.workspace.read(&path)
+    }
+
+    fn create_folder(&mut self, path: String) -> Result<()> {
+        self.rig()?.workspace.create_folder(&path)
+    }
+
+    fn list_folder(&mut self, path: String) -> Result<Vec<String>> {
+        self.rig()?.workspace.list_folder(&path)
+    }
+
+    fn remove(&mut self, path: String) -> Result<()> {
+        self.rig()?.workspace.remove(&path)
+    }
+
+    fn merge_json(&mut self, path: String, patch: String) -> Result<()> {
+        self.rig()?.workspace.merge_json(&path, &parse_options("patch", &patch)?)
+    }
+
+    fn init_git(&mut self, path: String) -> Result<()> {
+        self.rig()?.init_git(&path)
+    }
+
+    fn query(&mut self, path: String, sql: String, parameters: String) -> Result<String> {
+        let parameters: Vec<Value> = parse_options("query parameters", &parameters)?;
+self.rig()?.workspace.query(&path, &sql, &parameters).map(json)
+    }
+}

@@ -1,0 +1,191 @@
+//! Compiles and runs probes. The files in `imports` only translate between the WIT and the rig.
+
+mod bindings;
+mod console;
+mod imports;
+mod store;
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use wasmtime::component::{Component, HasSelf, Linker};
+use wasmtime::{Config, Engine, Trap, WasmBacktrace};
+
+use self::bindings::wit::types::Verdict;
+use self::bindings::{Probe, ProbePre};
+use self::store::{Session, State};
+use crate::cache::{self, Cache};
+use crate::document;
+use crate::limits::Limits;
+use crate::rig::Rig;
+use crate::timeline::Outcome;
+use crate::trace::Chooser;
+
+/// The version of `wit/` that this host offers.
+pub const WIT_VERSION: &str = "1.0.0";
+/// Room for the guest's stack, and for the host calls on top of it.
+pub const GUEST_THREAD_STACK: usize = 16 << 20;
+
+const PACKAGE: &str = "probehost:probe/";
+const GUEST_STACK: usize = 1 << 20;
+const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Runtime {
+    engine: Engine,
+}
+
+/// A probe that is ready to be instantiated.
+#[derive(Clone)]
+pub struct Compiled {
+    probe: ProbePre<State>,
+    path: PathBuf,
+    imports: Vec<String>,
+}
+
+/// How a guest's `run` ended.
+pub enum Ending {
+    /// It returned a verdict, or trapped by its own fault.
+    Judged(Outcome),
+    /// The run was halted, and already has its outcome.
+    Halted { backtrace: String },
+}
+
+impl Runtime {
+    pub fn new() -> Result<Self> {
+        let mut config = Config::new();
+        config.epoch_interruption(true).max_wasm_stack(GUEST_STACK);
+        Ok(Self { engine: Engine::new(&config)? })
+    }
+
+    /// Makes a running guest trap at its next loop or call.
+    pub fn interrupt(&self) {
+        self.engine.increment_epoch();
+    }
+
+    /// Compiles a component, unless the cache has it. An error continues a sentence that begins
+    /// with the file's name.
+    pub fn compile(&self, code: &[u8], sha256: &str, cache: &Cache) -> Result<Compiled> {
+        let mut engine = DefaultHasher::new();
+        self.engine.precompile_compatibility_hash().hash(&mut engine);
+        let path = cache.folder(cache::COMPILED)?.join(format!("{sha256}-{:016x}.cwasm", engine.finish()));
+        let checksum = path.with_extension("sha256");
+        // Native code is run as it is, so a damaged entry must never be loaded.
+        let intact = fs::read_to_string(&checksum).is_ok_and(|sum| cache::sha256_of_file(&path).is_ok_and(|it| it == sum));
+        if !intact {
+            let native = self.engine.precompile_component(code).map_err(|error| anyhow!("is not a valid component: {}", error.root_cause()))?;
+            document::write_whole(&path, &native)
+                .and_then(|()| document::write_whole(&checksum, cache::sha256(&native).as_bytes()))
+                .context("cannot be cached")?;
+        }
+        self.open(&path)
+    }
+
+    /// Opens what [`Self::compile`] left in the cache.
+    pub fn open(&self, path: &Path) -> Result<Compiled> {
+        // SAFETY: `compile` wrote or verified the file, and entries are replaced, never changed.
+        let component = unsafe { Component::deserialize_file(&self.engine, path) }?;
+        let shape = component.component_type();
+        let imports: Vec<String> = shape.imports(&self.engine).map(|(name, _)| name.to_owned()).collect();
+        if ["describe", "run"].iter().any(|name| shape.get_export(&self.engine, name).is_none()) {
+            bail!("is a component of another world: a probe exports `describe` and `run`");
+        }
+
+        let mut linker = Linker::new(&self.engine);
+        // All of WASI is linked, because some languages import it all. `store` grants none of it.
+        wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
+        Probe::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+        let linked = linker.instantiate_pre(&component).map_err(|error| match wit_version(&imports) {
+            Some(needed) if version_key(needed) > version_key(WIT_VERSION) => {
+                anyhow!("needs WIT {needed}, which is newer than this probehost's {WIT_VERSION}; upgrade probehost")
+            }
+            _ if error.to_string().contains(PACKAGE) => anyhow!("needs a newer WIT than this probehost's {WIT_VERSION}: {error:#}"),
+            _ => anyhow!("is a component of another world: {error}"),
+        })?;
+        let probe = ProbePre::new(linked).map_err(|error| anyhow!("is a component of another world: {error:#}"))?;
+        Ok(Compiled { probe, path: path.to_owned(), imports })
+    }
+}
+
+fn wit_version(imports: &[String]) -> Option<&str> {
+    let versions = imports.iter().filter_map(|name| Some(name.strip_prefix(PACKAGE)?.split_once('@')?.1));
+    versions.max_by_key(|version| version_key(version))
+}
+
+fn version_key(version: &str) -> Vec<u64> {
+    version.split('.').map(|part| part.parse().unwrap_or(0)).collect()
+}
+
+impl Compiled {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The WIT version that the probe was built against.
+    pub fn wit_version(&self) -> Option<&str> {
+        wit_version(&self.imports)
+    }
+
+    /// The host interfaces that the probe imports.
+    pub fn interfaces(&self) -> Vec<&str> {
+        let names = self.imports.iter().filter_map(|name| name.strip_prefix(PACKAGE)?.split('@').next());
+        let mut names: Vec<_> = names.filter(|name| *name != "types").collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// Calls `describe`, with no rig behind the imports.
+    pub fn describe(&self, limits: &Limits) -> Result<String> {
+        let (probe, limits) = (self.probe.clone(), limits.clone());
+        let (sender, described) = mpsc::channel();
+        // On its own thread, so that a guest that never returns can be left behind.
+        thread::Builder::new().stack_size(GUEST_THREAD_STACK).spawn(move || {
+            let mut store = State::store(probe.engine(), limits, None);
+            let json = probe.instantiate(&mut store).and_then(|guest| guest.call_describe(&mut store));
+            sender.send(json.map_err(|trap| anyhow!("{}", cause(&trap, store.data()))))
+        })?;
+        described.recv_timeout(DESCRIBE_TIMEOUT).unwrap_or_else(|_| {
+            self.probe.engine().increment_epoch();
+            bail!("`describe` did not return within {} s", DESCRIBE_TIMEOUT.as_secs())
+        })
+    }
+
+    /// Calls `run`, on a thread with a stack of [`GUEST_THREAD_STACK`].
+    pub fn run(&self, rig: Arc<Rig>, chooser: Chooser, parameters: &str) -> Ending {
+        let context = rig.context.clone();
+        let mut store = State::store(self.probe.engine(), context.limits.clone(), Some(Session { rig, chooser }));
+        let verdict = self.probe.instantiate(&mut store).and_then(|guest| guest.call_run(&mut store, parameters));
+        store.data().console.flush();
+        Ending::Judged(match verdict {
+            Ok(Verdict::Pass) => Outcome::Pass,
+            Ok(Verdict::Fail(failure)) => Outcome::Fail { check: failure.check, message: failure.message },
+            Ok(Verdict::Error(message)) => Outcome::Error { message },
+            Err(trap) if context.activity.outcome().is_some() => return Ending::Halted { backtrace: backtrace(&trap) },
+            Err(trap) => Outcome::Error { message: cause(&trap, store.data()) + &backtrace(&trap) },
+        })
+    }
+}
+
+/// A guest that panics prints why to its stderr, and then hits a trap that says nothing.
+fn cause(trap: &wasmtime::Error, state: &State) -> String {
+    let cause = match trap.downcast_ref::<Trap>() {
+        Some(Trap::StackOverflow) => "the probe overflowed its stack".to_owned(),
+        Some(trap) => format!("the probe trapped ({trap})"),
+        None => trap.root_cause().to_string(),
+    };
+    match state.console.last_errors().trim() {
+        "" => cause,
+        printed => format!("{cause}:\n{printed}"),
+    }
+}
+
+fn backtrace(trap: &wasmtime::Error) -> String {
+    let Some(backtrace) = trap.downcast_ref::<WasmBacktrace>() else { return String::new() };
+    let frames = backtrace.to_string();
+    let frames: Vec<_> = frames.lines().skip(1).collect();
+    format!("\nguest backtrace:\n{}", frames.join("\n"))
+}

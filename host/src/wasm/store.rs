@@ -1,0 +1,92 @@
+//! What a guest's instance holds: a WASI that grants nothing, its memory limit, and the rig.
+
+use std::sync::Arc;
+
+use wasmtime::component::ResourceTable;
+use wasmtime::{Engine, ResourceLimiter, Store, format_err};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::console::Console;
+use crate::dice::Dice;
+use crate::limits::{Limit, Limits};
+use crate::rig::{self, Rig};
+use crate::trace::Chooser;
+
+/// What stands behind the imports during `run`.
+pub struct Session {
+    pub rig: Arc<Rig>,
+    pub chooser: Chooser,
+}
+
+pub struct State {
+    wasi: WasiCtx,
+    table: ResourceTable,
+    limits: Limits,
+    /// The bytes of all the guest's memories and tables together.
+    allocated: usize,
+    session: Option<Session>,
+    pub console: Console,
+    /// The activity count at the end of the latest `wait-for-activity`.
+    pub activity_seen: u64,
+}
+
+impl State {
+    pub fn store(engine: &Engine, limits: Limits, session: Option<Session>) -> Store<Self> {
+        let context = session.as_ref().map(|session| session.rig.context.clone());
+        let seed = context.as_ref().map_or(0, |context| context.seed);
+        let console = Console::new(context);
+        // No folders, variables, arguments or input are added, and the network is refused.
+        let wasi = WasiCtx::builder()
+            .stdout(console.stdout())
+            .stderr(console.stderr())
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .secure_random(Dice::new(seed, "wasi secure").into_rng())
+            .insecure_random(Dice::new(seed, "wasi insecure").into_rng())
+            .insecure_random_seed(Dice::new(seed, "wasi hash").below(u64::MAX).into())
+            .build();
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(limits.get(Limit::Handles) as usize);
+        let mut store = Store::new(engine, Self { wasi, table, limits, allocated: 0, session, console, activity_seen: 0 });
+        store.limiter(|state| state);
+        store.set_epoch_deadline(1);
+        store
+    }
+
+    /// Fails once the run is halted, so that every import then traps.
+    pub fn session(&mut self) -> rig::Result<&mut Session> {
+        let session = self.session.as_mut().ok_or_else(|| rig::Error::Denied("`describe` may not call the host".into()))?;
+        session.rig.context.activity.ensure_running()?;
+        Ok(session)
+    }
+
+    pub fn rig(&mut self) -> rig::Result<&Rig> {
+        Ok(&self.session()?.rig)
+    }
+
+    /// Growth over the limit traps. Were it just refused, a guest would say only "unreachable".
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.allocated = self.allocated.saturating_add(bytes);
+        if self.allocated as u64 > self.limits.get(Limit::Memory) {
+            return Err(format_err!("{}", self.limits.reached(Limit::Memory)));
+        }
+        Ok(true)
+    }
+}
+
+impl ResourceLimiter for State {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired - current)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow((desired - current).saturating_mul(size_of::<usize>()))
+    }
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
