@@ -11,6 +11,11 @@ use sha2::{Digest, Sha256};
 pub const RELEASES: &str = "releases";
 pub const COMPILED: &str = "compiled";
 
+/// The context of an error that is the cache's fault, not that of what was to be put in it.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot be kept in the cache")]
+pub struct Unwritable;
+
 /// An open cache. `probehost clean` leaves it alone for as long as any is open.
 pub struct Cache {
     root: PathBuf,

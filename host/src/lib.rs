@@ -5,6 +5,8 @@
 
 pub mod authoring;
 pub mod cache;
+pub mod campaign;
+pub mod cli;
 pub mod dice;
 pub mod document;
 pub mod evidence;

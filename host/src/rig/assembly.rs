@@ -81,7 +81,14 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn assemble(context: &Context, target: Target, binary: &Binary, site: Site, credentials: Credentials, fault: Option<PlantedFault>) -> Result<Self> {
+    pub fn assemble(
+        context: &Context,
+        target: Target,
+        binary: &Binary,
+        site: Site,
+        credentials: Credentials,
+        fault: Option<PlantedFault>,
+    ) -> Result<Self> {
         let (model, tools) = (Model::start(context)?, Tools::start(context)?);
         let workspace = Workspace::open(context, &site.workspace, &site.private)?;
         let (closed_socket, closed_port) = (!site.own_network).then(free_port).transpose()?.unzip();
@@ -96,7 +103,8 @@ impl Rig {
         if let (Origin::Dev(checkout), Some(dev)) = (&binary.origin, &target.dev) {
             values.insert("dev", checkout.display().to_string());
             for (path, destination) in &dev.links {
-                let (link, destination) = (site.workspace.join(&path.0), programs::expand(destination, &values)?);
+                let (link, destination) =
+                    (site.workspace.join(&path.0), programs::expand(destination, &values)?);
                 link.parent()
                     .map_or(Ok(()), fs::create_dir_all)
                     .and_then(|()| std::os::unix::fs::symlink(destination, &link))
@@ -113,7 +121,12 @@ impl Rig {
             let address = programs::loopback(port);
             let output = section.ready_output.clone().map(|pattern| pattern.0);
             let readiness = Readiness { path: section.ready_path.clone(), output };
-            server = Some(Server::new(context, address, readiness, CleanPath::new(context, address, headers)?));
+            server = Some(Server::new(
+                context,
+                address,
+                readiness,
+                CleanPath::new(context, address, headers)?,
+            ));
         }
         let planted = fault.map(|fault| Planted::new(fault, &target.http)).transpose()?;
         let rig = Self {
@@ -139,32 +152,68 @@ impl Rig {
 
     pub fn start_server(&self, ServerOptions { variant, args, env }: ServerOptions) -> Result<()> {
         let section = self.target.server.as_ref().ok_or_else(no_server)?;
-        let recipe = Recipe { what: "server", command: &section.command, env: &section.env, variants: &section.variants };
+        let recipe = Recipe {
+            what: "server",
+            command: &section.command,
+            env: &section.env,
+            variants: &section.variants,
+        };
         let additions = Additions { variant, args, env };
-        self.server()?.start(&self.programs.prepare(&recipe, &additions, Values::new(), &self.workspace)?)
+        self.server()?.start(&self.programs.prepare(
+            &recipe,
+            &additions,
+            Values::new(),
+            &self.workspace,
+        )?)
     }
 
     /// Gives the new TUI's id.
     pub fn launch(&self, options: TuiOptions) -> Result<u32> {
-        let section = self.target.tui.as_ref().ok_or_else(|| Error::Invalid("the target has no TUI".into()))?;
+        let section = self
+            .target
+            .tui
+            .as_ref()
+            .ok_or_else(|| Error::Invalid("the target has no TUI".into()))?;
         let others = self.tuis();
         self.context.within(Limit::Handles, others.len() + 1)?;
-        self.context.within(Limit::Terminals, others.iter().filter(|tui| !tui.terminal.is_closed()).count() + 1)?;
+        self.context.within(
+            Limit::Terminals,
+            others.iter().filter(|tui| !tui.terminal.is_closed()).count() + 1,
+        )?;
         let name = options.name.unwrap_or_else(|| format!("tui-{}", others.len() + 1));
         // Recordings are named after their TUI.
-        if name.is_empty() || others.iter().any(|tui| file_stem(tui.terminal.name()) == file_stem(&name)) {
+        if name.is_empty()
+            || others.iter().any(|tui| file_stem(tui.terminal.name()) == file_stem(&name))
+        {
             return Err(Error::Invalid(format!("the TUI's name `{name}` is empty or taken")));
         }
 
-        let proxy = self.server.as_ref().map(|server| Proxy::start(&self.context, &name, server.upstream())).transpose()?;
+        let proxy = self
+            .server
+            .as_ref()
+            .map(|server| Proxy::start(&self.context, &name, server.upstream()))
+            .transpose()?;
         let sweep = options.sweep.unwrap_or(true);
         let mut values = Values::new();
         if let Some(proxy) = &proxy {
-            values.extend([("proxy_port", proxy.port().to_string()), ("proxy_url", programs::url(proxy.port()))]);
-            self.planted.lock().iter().filter(|_| sweep).try_for_each(|fault| fault.cover(proxy))?;
+            values.extend([
+                ("proxy_port", proxy.port().to_string()),
+                ("proxy_url", programs::url(proxy.port())),
+            ]);
+            self.planted
+                .lock()
+                .iter()
+                .filter(|_| sweep)
+                .try_for_each(|fault| fault.cover(proxy))?;
         }
-        let recipe = Recipe { what: "TUI", command: &section.command, env: &section.env, variants: &section.variants };
-        let additions = Additions { variant: options.variant, args: options.args, env: options.env };
+        let recipe = Recipe {
+            what: "TUI",
+            command: &section.command,
+            env: &section.env,
+            variants: &section.variants,
+        };
+        let additions =
+            Additions { variant: options.variant, args: options.args, env: options.env };
         let program = self.programs.prepare(&recipe, &additions, values, &self.workspace)?;
         let setup = Setup {
             name,
@@ -191,7 +240,8 @@ impl Rig {
     }
 
     pub fn expand(&self, template: String) -> Result<String> {
-        let template = Template::try_from(template).map_err(|error| Error::Invalid(error.to_string()))?;
+        let template =
+            Template::try_from(template).map_err(|error| Error::Invalid(error.to_string()))?;
         programs::expand(&template, &self.programs.values)
     }
 
@@ -214,7 +264,9 @@ impl Rig {
     pub fn conclude(&self, outcome: &Outcome) {
         if *outcome != Outcome::Pass {
             let tuis = self.tuis();
-            tuis.iter().filter(|tui| !tui.terminal.is_closed()).for_each(|tui| self.screenshot(tui, "failure"));
+            tuis.iter()
+                .filter(|tui| !tui.terminal.is_closed())
+                .for_each(|tui| self.screenshot(tui, "failure"));
         }
         for trigger in self.triggers.lock().iter().filter(|trigger| trigger.hits() == 0) {
             self.context.timeline.warn(format!("a trigger never fired: {trigger}"));
@@ -233,7 +285,10 @@ impl Rig {
     fn enter_phase(&self, phase: Option<&str>) -> Result<()> {
         let tuis = self.tuis();
         let proxies = tuis.iter().filter(|tui| tui.sweep).filter_map(|tui| tui.proxy.as_ref());
-        self.planted.lock().as_mut().map_or(Ok(()), |fault| fault.enter(&self.context, phase, proxies))
+        self.planted
+            .lock()
+            .as_mut()
+            .map_or(Ok(()), |fault| fault.enter(&self.context, phase, proxies))
     }
 }
 

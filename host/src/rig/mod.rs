@@ -6,14 +6,14 @@
 mod activity;
 mod assembly;
 mod context;
-mod planted;
-mod programs;
-pub mod server;
 mod error;
 pub mod http;
 pub mod llm;
+mod planted;
 pub mod process;
+mod programs;
 pub mod proxy;
+pub mod server;
 pub mod terminal;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -23,5 +23,5 @@ pub mod workspace;
 pub use activity::Activity;
 pub use assembly::Rig;
 pub use context::Context;
-pub use programs::{Credentials, Site};
 pub use error::{Error, Result, parse_options};
+pub use programs::{Credentials, Site};

@@ -20,7 +20,8 @@ pub struct Planted {
 
 impl Planted {
     pub fn new(fault: PlantedFault, http: &Http) -> Result<Self> {
-        let pattern = Pattern::new(Some(&fault.method), None, Some(&http.route_pattern(&fault.path)))?;
+        let pattern =
+            Pattern::new(Some(&fault.method), None, Some(&http.route_pattern(&fault.path)))?;
         let action = match fault.action {
             FaultAction::DropRequest => Action::DropRequest,
             FaultAction::DropResponse => Action::DropResponse,
@@ -28,11 +29,20 @@ impl Planted {
             FaultAction::LateResponse => Action::HoldResponse(Some(LATE_BY)),
             FaultAction::Status503 => Action::Status { status: 503, body: String::new() },
         };
-        Ok(Self { phase: fault.phase, trigger: Trigger { planted: true, ..Trigger::new(pattern, action) }, armed: None })
+        Ok(Self {
+            phase: fault.phase,
+            trigger: Trigger { planted: true, ..Trigger::new(pattern, action) },
+            armed: None,
+        })
     }
 
     /// Arms the fault if this is its phase, and disarms it if not. It fires at most once.
-    pub fn enter<'a>(&mut self, context: &Context, phase: Option<&str>, mut proxies: impl Iterator<Item = &'a Proxy>) -> Result<()> {
+    pub fn enter<'a>(
+        &mut self,
+        context: &Context,
+        phase: Option<&str>,
+        mut proxies: impl Iterator<Item = &'a Proxy>,
+    ) -> Result<()> {
         self.armed.iter().for_each(Armed::disarm);
         self.armed.take_if(|armed| armed.hits() == 0);
         if self.armed.is_none() && self.phase.as_deref() == phase {

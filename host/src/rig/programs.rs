@@ -38,7 +38,11 @@ pub struct Credentials {
 impl Credentials {
     pub fn fresh(target: &Target) -> Self {
         let password = format!("Zq{}", random_hex(30));
-        let basic = target.http.basic_auth_user.as_ref().map(|user| BASE64_STANDARD.encode(format!("{user}:{password}")));
+        let basic = target
+            .http
+            .basic_auth_user
+            .as_ref()
+            .map(|user| BASE64_STANDARD.encode(format!("{user}:{password}")));
         Self { password, basic }
     }
 
@@ -93,47 +97,95 @@ pub fn expand_all(variables: &Variables, values: &Values) -> Result<Vec<(String,
 
 impl Programs {
     /// `closed_port` is where proxy variables point when the run has no network of its own.
-    pub fn new(target: &Target, binary: Vec<String>, site: &Site, mut values: Values, closed_port: Option<u16>) -> Result<Self> {
+    pub fn new(
+        target: &Target,
+        binary: Vec<String>,
+        site: &Site,
+        mut values: Values,
+        closed_port: Option<u16>,
+    ) -> Result<Self> {
         let seen = |folder: &str| site.workspace_seen_as.join(folder).display().to_string();
-        values.extend([("workspace", site.workspace_seen_as.display().to_string()), ("home", seen("home")), ("project", seen("project"))]);
+        values.extend([
+            ("workspace", site.workspace_seen_as.display().to_string()),
+            ("home", seen("home")),
+            ("project", seen("project")),
+        ]);
         values.extend(binary.first().map(|program| ("bin", program.clone())));
 
-        let basics = [("HOME", &*seen("home")), ("TMPDIR", &*seen("tmp")), ("PATH", PATH), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")]
-            .map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let basics = [
+            ("HOME", &*seen("home")),
+            ("TMPDIR", &*seen("tmp")),
+            ("PATH", PATH),
+            ("TERM", "xterm-256color"),
+            ("LANG", "C.UTF-8"),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
         let mut env = BTreeMap::from(basics);
         if let Some(nowhere) = closed_port.map(url) {
-            for (name, value) in [("http_proxy", &*nowhere), ("https_proxy", &nowhere), ("all_proxy", &nowhere), ("no_proxy", "127.0.0.1,localhost")] {
-                env.extend([name.to_owned(), name.to_uppercase()].map(|name| (name, value.to_owned())));
+            for (name, value) in [
+                ("http_proxy", &*nowhere),
+                ("https_proxy", &nowhere),
+                ("all_proxy", &nowhere),
+                ("no_proxy", "127.0.0.1,localhost"),
+            ] {
+                env.extend(
+                    [name.to_owned(), name.to_uppercase()].map(|name| (name, value.to_owned())),
+                );
             }
         }
         env.extend(expand_all(&target.env, &values)?);
-        Ok(Self { values, binary, env, directory: site.workspace_seen_as.clone(), sandbox: Arc::clone(&site.sandbox) })
+        Ok(Self {
+            values,
+            binary,
+            env,
+            directory: site.workspace_seen_as.clone(),
+            sandbox: Arc::clone(&site.sandbox),
+        })
     }
 
     pub fn write_files(&self, files: &Files, workspace: &Workspace) -> Result<()> {
-        files.iter().try_for_each(|(path, text)| workspace.write(&path.0, expand(text, &self.values)?.as_bytes()))
+        files.iter().try_for_each(|(path, text)| {
+            workspace.write(&path.0, expand(text, &self.values)?.as_bytes())
+        })
     }
 
     /// A program of the rig's own choice, started at the top of the workspace.
     pub fn helper(&self, name: &str) -> Program {
-        Program { argv: vec![name.to_owned()], env: self.env.clone(), directory: self.directory.clone(), sandbox: Arc::clone(&self.sandbox) }
+        Program {
+            argv: vec![name.to_owned()],
+            env: self.env.clone(),
+            directory: self.directory.clone(),
+            sandbox: Arc::clone(&self.sandbox),
+        }
     }
 
     /// Prepares the server or a TUI, and writes its variant's files. `extra` holds the placeholders
     /// that only this program has.
-    pub fn prepare(&self, recipe: &Recipe, additions: &Additions, extra: Values, workspace: &Workspace) -> Result<Program> {
+    pub fn prepare(
+        &self,
+        recipe: &Recipe,
+        additions: &Additions,
+        extra: Values,
+        workspace: &Workspace,
+    ) -> Result<Program> {
         let plain = Variant::default();
         let variant = match &additions.variant {
             None => &plain,
             Some(name) => recipe.variants.get(name).ok_or_else(|| {
                 let names: Vec<_> = recipe.variants.keys().map(String::as_str).collect();
-                Error::Invalid(format!("the target's {} has no variant `{name}`; it has [{}]", recipe.what, names.join(", ")))
+                Error::Invalid(format!(
+                    "the target's {} has no variant `{name}`; it has [{}]",
+                    recipe.what,
+                    names.join(", ")
+                ))
             })?,
         };
         self.write_files(&variant.files, workspace)?;
         let values: Values = self.values.clone().into_iter().chain(extra).collect();
         let mut argv = Vec::new();
-        for word in variant.command.as_ref().unwrap_or(recipe.command).0.iter().chain(&additions.args) {
+        for word in
+            variant.command.as_ref().unwrap_or(recipe.command).0.iter().chain(&additions.args)
+        {
             if word.is("bin") && !self.binary.is_empty() {
                 argv.extend(self.binary.iter().cloned());
             } else {
@@ -144,6 +196,11 @@ impl Programs {
         for variables in [recipe.env, &variant.env, &additions.env] {
             env.extend(expand_all(variables, &values)?);
         }
-        Ok(Program { argv, env, directory: self.directory.join("project"), sandbox: Arc::clone(&self.sandbox) })
+        Ok(Program {
+            argv,
+            env,
+            directory: self.directory.join("project"),
+            sandbox: Arc::clone(&self.sandbox),
+        })
     }
 }

@@ -85,7 +85,12 @@ impl Output {
 }
 
 impl Server {
-    pub fn new(context: &Context, address: SocketAddr, readiness: Readiness, http: CleanPath) -> Self {
+    pub fn new(
+        context: &Context,
+        address: SocketAddr,
+        readiness: Readiness,
+        http: CleanPath,
+    ) -> Self {
         let booted = watch::Sender::new(false);
         Self { context: context.clone(), address, readiness, http, booted, state: Mutex::default() }
     }
@@ -98,7 +103,8 @@ impl Server {
         if self.process().is_ok_and(|process| process.exit().is_none()) {
             return Err(Error::Invalid("the server is already running; stop it first".into()));
         }
-        let failed = |error: io::Error| Error::Other(format!("cannot keep the server's log: {error}"));
+        let failed =
+            |error: io::Error| Error::Other(format!("cannot keep the server's log: {error}"));
         let log = self.context.timeline.open_stream(LOG).map_err(failed)?;
         let (reader, writer) = io::pipe().map_err(failed)?;
         let output = Arc::<Mutex<Output>>::default();
@@ -121,9 +127,15 @@ impl Server {
     }
 
     /// The receiver disconnects once all output is copied.
-    fn copy_output(&self, mut pipe: PipeReader, mut log: Stream, output: Arc<Mutex<Output>>) -> mpsc::Receiver<()> {
+    fn copy_output(
+        &self,
+        mut pipe: PipeReader,
+        mut log: Stream,
+        output: Arc<Mutex<Output>>,
+    ) -> mpsc::Receiver<()> {
         let (copying, drained) = mpsc::channel();
-        let (mut redactor, ready) = (self.context.timeline.redactor(), self.readiness.output.clone());
+        let (mut redactor, ready) =
+            (self.context.timeline.redactor(), self.readiness.output.clone());
         thread::spawn(move || {
             let _copying = copying;
             let mut buffer = vec![0; 1 << 16];
@@ -132,7 +144,8 @@ impl Server {
                 log.append(&chunk);
                 let mut output = output.lock();
                 output.tail.extend(chunk);
-                output.matched = output.matched || ready.as_ref().is_some_and(|ready| ready.is_match(&output.text()));
+                output.matched = output.matched
+                    || ready.as_ref().is_some_and(|ready| ready.is_match(&output.text()));
                 let excess = output.tail.len().saturating_sub(TAIL_BYTES);
                 output.tail.drain(..excess);
             }
@@ -141,7 +154,8 @@ impl Server {
     }
 
     fn watch_for_ready(&self, process: Process, output: Arc<Mutex<Output>>) {
-        let (context, http, booted) = (self.context.clone(), self.http.clone(), self.booted.clone());
+        let (context, http, booted) =
+            (self.context.clone(), self.http.clone(), self.booted.clone());
         let (address, readiness) = (self.address, self.readiness.clone());
         self.context.runtime.spawn(async move {
             let is_ready = async || {
@@ -171,7 +185,8 @@ impl Server {
             None => process.is_ready().then_some(Ok(())),
         };
         self.context.activity.wait_until(timeout, look)?.unwrap_or_else(|| {
-            let what = format!("the server to be ready. Its last output:\n{}", output.lock().text());
+            let what =
+                format!("the server to be ready. Its last output:\n{}", output.lock().text());
             Err(self.before_ready(Error::timeout(timeout, what.trim_end())))
         })
     }
@@ -179,7 +194,9 @@ impl Server {
     /// A server that has never been ready cannot be blamed for a wait that runs out.
     pub fn before_ready(&self, error: Error) -> Error {
         match error {
-            Error::Timeout(message) | Error::Gone(message) if !*self.booted.borrow() => Error::NotReady(message),
+            Error::Timeout(message) | Error::Gone(message) if !*self.booted.borrow() => {
+                Error::NotReady(message)
+            }
             error => error,
         }
     }
@@ -192,7 +209,8 @@ impl Server {
         if std::mem::take(&mut self.state.lock().paused) {
             let _ = process.signal(Signal::SIGCONT);
         }
-        self.context.wait_for(format_args!("the server to exit on {signal}"), timeout, || process.exit())
+        self.context
+            .wait_for(format_args!("the server to exit on {signal}"), timeout, || process.exit())
     }
 
     pub fn signal(&self, signal: &str) -> Result<()> {
@@ -223,6 +241,10 @@ impl Server {
     }
 
     fn latest(&self) -> Result<(Process, Arc<Mutex<Output>>)> {
-        self.state.lock().latest.clone().ok_or_else(|| Error::Invalid("the server was never started".into()))
+        self.state
+            .lock()
+            .latest
+            .clone()
+            .ok_or_else(|| Error::Invalid("the server was never started".into()))
     }
 }

@@ -25,7 +25,14 @@ impl LoadedProbe {
     pub fn load(path: &Path, limits: &Limits, cache: &Cache) -> Result<Self> {
         let file = ProbeFile::read(path, limits)?;
         let sha256 = cache::sha256(&file.code);
-        let named = |problem: anyhow::Error| anyhow::anyhow!("{} {problem:#}", path.display());
+        let named = |problem: anyhow::Error| {
+            let sentence = format!("{} {problem:#}", path.display());
+            if problem.is::<cache::Unwritable>() {
+                problem.context(path.display().to_string())
+            } else {
+                anyhow::anyhow!(sentence)
+            }
+        };
         let compiled = Runtime::new()?.compile(&file.code, &sha256, cache).map_err(named)?;
         let description = compiled
             .describe(limits)
@@ -33,7 +40,10 @@ impl LoadedProbe {
             .context("cannot describe itself")
             .map_err(named)?;
         if let Some(reproduction) = &file.reproduction {
-            description.check_trace(&reproduction.trace).context("holds a reproduction that it cannot replay").map_err(named)?;
+            description
+                .check_trace(&reproduction.trace)
+                .context("holds a reproduction that it cannot replay")
+                .map_err(named)?;
         }
         Ok(Self { file, sha256, description, compiled })
     }

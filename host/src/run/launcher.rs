@@ -45,7 +45,9 @@ impl Launcher {
             .context("cannot start the run's launcher")?;
         let output = BufReader::new(child.stdout.take().context("the launcher has no output")?);
         let (sender, replies) = mpsc::channel();
-        thread::spawn(move || output.lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line)));
+        thread::spawn(move || {
+            output.lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line))
+        });
         let mut launcher = Self {
             child,
             replies,
@@ -64,9 +66,12 @@ impl Launcher {
             match self.replies.recv_timeout(TICK) {
                 Ok(line) => {
                     carry_on();
-                    return serde_json::from_str(&line).unwrap_or_else(|error| Reply::Finished(Outcome::error(error)));
+                    return serde_json::from_str(&line)
+                        .unwrap_or_else(|error| Reply::Finished(Outcome::error(error)));
                 }
-                Err(RecvTimeoutError::Disconnected) => return Reply::Finished(Outcome::error(cause)),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Reply::Finished(Outcome::error(cause));
+                }
                 Err(RecvTimeoutError::Timeout) if !carry_on() => cause = INTERRUPTED,
                 Err(RecvTimeoutError::Timeout) if Instant::now() > self.deadline => {}
                 Err(RecvTimeoutError::Timeout) => continue,

@@ -73,7 +73,12 @@ impl Job<'_> {
         self.run_with(plan, supervisor, |_| Ok(()))
     }
 
-    fn run_with(&self, plan: &Plan, supervisor: &dyn Supervisor, render: fn(&RunFolder) -> Result<()>) -> Result<RunFolder> {
+    fn run_with(
+        &self,
+        plan: &Plan,
+        supervisor: &dyn Supervisor,
+        render: fn(&RunFolder) -> Result<()>,
+    ) -> Result<RunFolder> {
         let began = Instant::now();
         let (folder, _in_progress) = self.create_folder(plan)?;
         let (order, outcome, launcher) = loop {
@@ -114,7 +119,12 @@ impl Job<'_> {
             let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
             let now = now.replace(['-', ':', 'Z'], "").replace('T', "-");
             loop {
-                let folder = out.join(format!("{}-{}-{now}-{}", plan.trace.probe, plan.trace.seed, random_hex(4)));
+                let folder = out.join(format!(
+                    "{}-{}-{now}-{}",
+                    plan.trace.probe,
+                    plan.trace.seed,
+                    random_hex(4)
+                ));
                 match fs::create_dir(&folder) {
                     Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
                     created => created?,
@@ -126,7 +136,9 @@ impl Job<'_> {
                 return Ok((folder, lock));
             }
         };
-        create().with_context(|| format!("cannot make a run folder in {} (choose another with --out)", out.display()))
+        create().with_context(|| {
+            format!("cannot make a run folder in {} (choose another with --out)", out.display())
+        })
     }
 
     fn order(&self, plan: &Plan, folder: &Path) -> Result<Order> {
@@ -142,7 +154,8 @@ impl Job<'_> {
             coverage: probe.description.coverage.clone(),
             plan: plan.trace.clone(),
             replay: plan.replay,
-            steps: rolled.map(|rolled| if plan.replay { plan.trace.steps.len() as u32 } else { rolled }),
+            steps: rolled
+                .map(|rolled| if plan.replay { plan.trace.steps.len() as u32 } else { rolled }),
             target: TargetInfo { name: target.name.clone(), version: binary.version.clone() },
             origin: binary.origin.clone(),
             isolation: if confined { "namespaces" } else { "none" }.to_owned(),
@@ -152,7 +165,11 @@ impl Job<'_> {
             label: settings.label.clone(),
             again: self.again(plan, folder),
         };
-        let operators = [std::env::home_dir(), std::env::current_dir().ok(), path::absolute(&settings.out).ok()];
+        let operators = [
+            std::env::home_dir(),
+            std::env::current_dir().ok(),
+            path::absolute(&settings.out).ok(),
+        ];
         Ok(Order {
             manifest,
             gauntlet,
@@ -160,7 +177,8 @@ impl Job<'_> {
             binary: binary.clone(),
             compiled: probe.compiled.path().to_owned(),
             folder: path::absolute(folder)?,
-            scratch: Scratch::fresh_path().context("cannot use the temporary folder; set TMPDIR")?,
+            scratch: Scratch::fresh_path()
+                .context("cannot use the temporary folder; set TMPDIR")?,
             confined,
             readable: settings.expose.iter().cloned().chain(binary.needed_paths()).collect(),
             hidden: operators.into_iter().flatten().chain([self.cache.root().to_owned()]).collect(),
@@ -170,12 +188,22 @@ impl Job<'_> {
     fn again(&self, plan: &Plan, folder: &Path) -> String {
         let mut choice = Vec::new();
         if plan.replay || plan.trace.fault.is_some() {
-            choice.extend(["--trace".to_owned(), folder.join(RunFolder::TRACE).display().to_string()]);
+            choice.extend([
+                "--trace".to_owned(),
+                folder.join(RunFolder::TRACE).display().to_string(),
+            ]);
         } else {
             choice.extend(["--seed".to_owned(), plan.trace.seed.to_string()]);
-            choice.extend(plan.steps.iter().flat_map(|steps| ["--steps".to_owned(), steps.to_string()]));
+            choice.extend(
+                plan.steps.iter().flat_map(|steps| ["--steps".to_owned(), steps.to_string()]),
+            );
             let defaults = self.probe.description.defaults();
-            for (name, value) in plan.trace.parameters.iter().filter(|(name, value)| defaults.get(*name) != Some(value)) {
+            for (name, value) in plan
+                .trace
+                .parameters
+                .iter()
+                .filter(|(name, value)| defaults.get(*name) != Some(value))
+            {
                 let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
                 choice.extend(["--set".to_owned(), format!("{name}={value}")]);
             }
@@ -184,6 +212,11 @@ impl Job<'_> {
         let (start, flags) = self.command.split_at(self.command.len().min(3));
         shell_line(start.iter().chain(&choice).chain(flags))
     }
+}
+
+/// Whether a probehost is still writing this run folder.
+pub fn is_in_progress(folder: &Path) -> bool {
+    File::open(folder).is_ok_and(|lock| lock.try_lock_shared().is_err())
 }
 
 /// Joins words so that a shell reads them back.

@@ -45,13 +45,17 @@ impl Scratch {
             fs::create_dir(path.join(ROOT))?;
             Ok(scratch)
         };
-        create().with_context(|| format!("cannot create the run's temporary folder {}", path.display()))
+        create()
+            .with_context(|| format!("cannot create the run's temporary folder {}", path.display()))
     }
 
     /// Removes a scratch folder whose launcher was killed. Says whether it was one.
     pub fn remove_if_abandoned(path: &Path) -> bool {
-        let mine = fs::symlink_metadata(path).is_ok_and(|it| it.is_dir() && it.uid() == nix::unistd::geteuid().as_raw());
-        let abandoned = mine && path.join(MARKER).exists() && File::open(path).is_ok_and(|it| it.try_lock().is_ok());
+        let mine = fs::symlink_metadata(path)
+            .is_ok_and(|it| it.is_dir() && it.uid() == nix::unistd::geteuid().as_raw());
+        let abandoned = mine
+            && path.join(MARKER).exists()
+            && File::open(path).is_ok_and(|it| it.try_lock().is_ok());
         abandoned && remove(path).is_ok()
     }
 
@@ -83,6 +87,10 @@ fn remove(path: &Path) -> io::Result<()> {
 fn make_writable(folder: &Path) {
     if fs::symlink_metadata(folder).is_ok_and(|it| it.is_dir()) {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
-        fs::read_dir(folder).into_iter().flatten().flatten().for_each(|entry| make_writable(&entry.path()));
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .for_each(|entry| make_writable(&entry.path()));
     }
 }

@@ -35,7 +35,8 @@ pub fn work(order: &Order, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         move |error| halter.abandon(error),
     )
     .with_context(|| format!("cannot write to {}", order.folder.display()))?;
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let context = Context {
         timeline: timeline.clone(),
         activity: activity.clone(),
@@ -48,13 +49,24 @@ pub fn work(order: &Order, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     }
     let workspace = order.scratch.join(scratch::WORKSPACE);
     let site = Site {
-        workspace_seen_as: if order.confined { PathBuf::from(confine::WORKSPACE) } else { workspace.clone() },
+        workspace_seen_as: if order.confined {
+            PathBuf::from(confine::WORKSPACE)
+        } else {
+            workspace.clone()
+        },
         workspace,
         private: order.scratch.join(scratch::PRIVATE),
         own_network: order.confined,
         sandbox,
     };
-    let rig = Arc::new(Rig::assemble(&context, target, &order.binary, site, credentials, manifest.plan.fault.clone())?);
+    let rig = Arc::new(Rig::assemble(
+        &context,
+        target,
+        &order.binary,
+        site,
+        credentials,
+        manifest.plan.fault.clone(),
+    )?);
 
     let halter = activity.clone();
     thread::spawn(move || {
@@ -79,17 +91,25 @@ fn judge(order: &Order, rig: &Arc<Rig>) -> Result<Outcome> {
     let manifest = &order.manifest;
     let wasm = Runtime::new()?;
     let probe = wasm.open(&order.compiled)?;
-    let chooser = Chooser::new(order.gauntlet.clone(), &manifest.plan, manifest.steps.filter(|_| !manifest.replay));
+    let chooser = Chooser::new(
+        order.gauntlet.clone(),
+        &manifest.plan,
+        manifest.steps.filter(|_| !manifest.replay),
+    );
     let parameters = serde_json::to_string(&manifest.plan.parameters)?;
 
     let (ended, ending) = mpsc::channel();
     let guest_rig = Arc::clone(rig);
     thread::Builder::new().stack_size(GUEST_THREAD_STACK).spawn(move || {
         let activity = &guest_rig.context.activity;
-        let backtrace = match probe.run(Arc::clone(&guest_rig), chooser, &parameters) {
+        let backtrace = match probe.run(Arc::clone(&guest_rig), chooser, parameters) {
             Ending::Halted { backtrace } => backtrace,
             Ending::Judged(outcome) => {
-                let lag = if matches!(outcome, Outcome::Error { .. }) { EXIT_LAG } else { Duration::ZERO };
+                let lag = if matches!(outcome, Outcome::Error { .. }) {
+                    EXIT_LAG
+                } else {
+                    Duration::ZERO
+                };
                 activity.conclude(outcome, lag);
                 String::new()
             }
@@ -107,7 +127,9 @@ fn judge(order: &Order, rig: &Arc<Rig>) -> Result<Outcome> {
     wasm.interrupt();
     let backtrace = ending.recv_timeout(UNWIND).unwrap_or_default();
     Ok(match activity.outcome().context("the run has no outcome")? {
-        Outcome::Error { message } if message != INTERRUPTED => Outcome::Error { message: message + &backtrace },
+        Outcome::Error { message } if message != INTERRUPTED => {
+            Outcome::Error { message: message + &backtrace }
+        }
         outcome => outcome,
     })
 }

@@ -2,6 +2,7 @@
 //! that is killed still has its evidence.
 
 mod event;
+mod reader;
 mod redact;
 
 use std::fs::File;
@@ -15,6 +16,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use event::{Entry, Event, Lane, Outcome};
+pub use reader::{Reader, read};
 pub use redact::Redactor;
 
 use crate::limits::{Limit, Limits};
@@ -136,30 +138,4 @@ impl Stream {
             self.timeline.write(&mut self.file, &self.name, bytes);
         }
     }
-}
-
-/// Reads a run folder's timeline, one entry at a time. A last line that a kill or a full disk cut
-/// short is left out.
-pub fn read(folder: &Path) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Entry>> + use<>> {
-    use anyhow::Context;
-    use std::io::BufRead;
-
-    let path = folder.join(FILE);
-    let file = File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut reader = io::BufReader::new(file);
-    let mut next = move || -> anyhow::Result<Option<Entry>> {
-        let mut line = Vec::new();
-        reader.read_until(b'\n', &mut line)?;
-        if !line.ends_with(b"\n") {
-            return Ok(None);
-        }
-        let entry: Entry = serde_json::from_slice(&line)?;
-        if let Event::Begin { version } = entry.event {
-            crate::document::require_version(version, VERSION)?;
-        }
-        Ok(Some(entry))
-    };
-    Ok((1..).map_while(move |line| {
-        next().with_context(|| format!("cannot use {}, line {line}", path.display())).transpose()
-    }))
 }

@@ -96,7 +96,9 @@ impl Shared {
     fn end_line(&mut self, stream: usize) {
         let line = std::mem::take(&mut self.unfinished_lines[stream]);
         if let Some(context) = &self.context {
-            context.timeline.record(Event::Log { text: String::from_utf8_lossy(&line).into_owned() });
+            context
+                .timeline
+                .record(Event::Log { text: String::from_utf8_lossy(&line).into_owned() });
         }
     }
 }
@@ -150,7 +152,11 @@ impl Pollable for Pipe {
 }
 
 impl AsyncWrite for Pipe {
-    fn poll_write(self: Pin<&mut Self>, _: &mut task::Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        _: &mut task::Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         Poll::Ready(self.print(bytes).map(|()| bytes.len()).map_err(io::Error::other))
     }
 

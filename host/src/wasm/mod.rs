@@ -72,15 +72,20 @@ impl Runtime {
     pub fn compile(&self, code: &[u8], sha256: &str, cache: &Cache) -> Result<Compiled> {
         let mut engine = DefaultHasher::new();
         self.engine.precompile_compatibility_hash().hash(&mut engine);
-        let path = cache.folder(cache::COMPILED)?.join(format!("{sha256}-{:016x}.cwasm", engine.finish()));
+        let path =
+            cache.folder(cache::COMPILED)?.join(format!("{sha256}-{:016x}.cwasm", engine.finish()));
         let checksum = path.with_extension("sha256");
         // Native code is run as it is, so a damaged entry must never be loaded.
-        let intact = fs::read_to_string(&checksum).is_ok_and(|sum| cache::sha256_of_file(&path).is_ok_and(|it| it == sum));
+        let intact = fs::read_to_string(&checksum)
+            .is_ok_and(|sum| cache::sha256_of_file(&path).is_ok_and(|it| it == sum));
         if !intact {
-            let native = self.engine.precompile_component(code).map_err(|error| anyhow!("is not a valid component: {}", error.root_cause()))?;
+            let native = self
+                .engine
+                .precompile_component(code)
+                .map_err(|error| anyhow!("is not a valid component: {}", error.root_cause()))?;
             document::write_whole(&path, &native)
                 .and_then(|()| document::write_whole(&checksum, cache::sha256(&native).as_bytes()))
-                .context("cannot be cached")?;
+                .context(cache::Unwritable)?;
         }
         self.open(&path)
     }
@@ -90,7 +95,8 @@ impl Runtime {
         // SAFETY: `compile` wrote or verified the file, and entries are replaced, never changed.
         let component = unsafe { Component::deserialize_file(&self.engine, path) }?;
         let shape = component.component_type();
-        let imports: Vec<String> = shape.imports(&self.engine).map(|(name, _)| name.to_owned()).collect();
+        let imports: Vec<String> =
+            shape.imports(&self.engine).map(|(name, _)| name.to_owned()).collect();
         if ["describe", "run"].iter().any(|name| shape.get_export(&self.engine, name).is_none()) {
             bail!("is a component of another world: a probe exports `describe` and `run`");
         }
@@ -106,13 +112,15 @@ impl Runtime {
             _ if error.to_string().contains(PACKAGE) => anyhow!("needs a newer WIT than this probehost's {WIT_VERSION}: {error:#}"),
             _ => anyhow!("is a component of another world: {error}"),
         })?;
-        let probe = ProbePre::new(linked).map_err(|error| anyhow!("is a component of another world: {error:#}"))?;
+        let probe = ProbePre::new(linked)
+            .map_err(|error| anyhow!("is a component of another world: {error:#}"))?;
         Ok(Compiled { probe, path: path.to_owned(), imports })
     }
 }
 
 fn wit_version(imports: &[String]) -> Option<&str> {
-    let versions = imports.iter().filter_map(|name| Some(name.strip_prefix(PACKAGE)?.split_once('@')?.1));
+    let versions =
+        imports.iter().filter_map(|name| Some(name.strip_prefix(PACKAGE)?.split_once('@')?.1));
     versions.max_by_key(|version| version_key(version))
 }
 
@@ -132,7 +140,8 @@ impl Compiled {
 
     /// The host interfaces that the probe imports.
     pub fn interfaces(&self) -> Vec<&str> {
-        let names = self.imports.iter().filter_map(|name| name.strip_prefix(PACKAGE)?.split('@').next());
+        let names =
+            self.imports.iter().filter_map(|name| name.strip_prefix(PACKAGE)?.split('@').next());
         let mut names: Vec<_> = names.filter(|name| *name != "types").collect();
         names.sort_unstable();
         names
@@ -145,7 +154,8 @@ impl Compiled {
         // On its own thread, so that a guest that never returns can be left behind.
         thread::Builder::new().stack_size(GUEST_THREAD_STACK).spawn(move || {
             let mut store = State::store(probe.engine(), limits, None);
-            let json = probe.instantiate(&mut store).and_then(|guest| guest.call_describe(&mut store));
+            let json =
+                probe.instantiate(&mut store).and_then(|guest| guest.call_describe(&mut store));
             sender.send(json.map_err(|trap| anyhow!("{}", cause(&trap, store.data()))))
         })?;
         described.recv_timeout(DESCRIBE_TIMEOUT).unwrap_or_else(|_| {
@@ -155,16 +165,27 @@ impl Compiled {
     }
 
     /// Calls `run`, on a thread with a stack of [`GUEST_THREAD_STACK`].
-    pub fn run(&self, rig: Arc<Rig>, chooser: Chooser, parameters: &str) -> Ending {
+    pub fn run(&self, rig: Arc<Rig>, chooser: Chooser, parameters: String) -> Ending {
         let context = rig.context.clone();
-        let mut store = State::store(self.probe.engine(), context.limits.clone(), Some(Session { rig, chooser }));
-        let verdict = self.probe.instantiate(&mut store).and_then(|guest| guest.call_run(&mut store, parameters));
+        let mut store = State::store(
+            self.probe.engine(),
+            context.limits.clone(),
+            Some(Session { rig, chooser }),
+        );
+        let verdict = self
+            .probe
+            .instantiate(&mut store)
+            .and_then(|guest| guest.call_run(&mut store, &parameters));
         store.data().console.flush();
         Ending::Judged(match verdict {
             Ok(Verdict::Pass) => Outcome::Pass,
-            Ok(Verdict::Fail(failure)) => Outcome::Fail { check: failure.check, message: failure.message },
+            Ok(Verdict::Fail(failure)) => {
+                Outcome::Fail { check: failure.check, message: failure.message }
+            }
             Ok(Verdict::Error(message)) => Outcome::Error { message },
-            Err(trap) if context.activity.outcome().is_some() => return Ending::Halted { backtrace: backtrace(&trap) },
+            Err(trap) if context.activity.outcome().is_some() => {
+                return Ending::Halted { backtrace: backtrace(&trap) };
+            }
             Err(trap) => Outcome::Error { message: cause(&trap, store.data()) + &backtrace(&trap) },
         })
     }

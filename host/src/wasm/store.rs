@@ -48,7 +48,10 @@ impl State {
             .build();
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits.get(Limit::Handles) as usize);
-        let mut store = Store::new(engine, Self { wasi, table, limits, allocated: 0, session, console, activity_seen: 0 });
+        let mut store = Store::new(
+            engine,
+            Self { wasi, table, limits, allocated: 0, session, console, activity_seen: 0 },
+        );
         store.limiter(|state| state);
         store.set_epoch_deadline(1);
         store
@@ -56,7 +59,10 @@ impl State {
 
     /// Fails once the run is halted, so that every import then traps.
     pub fn session(&mut self) -> rig::Result<&mut Session> {
-        let session = self.session.as_mut().ok_or_else(|| rig::Error::Denied("`describe` may not call the host".into()))?;
+        let session = self
+            .session
+            .as_mut()
+            .ok_or_else(|| rig::Error::Denied("`describe` may not call the host".into()))?;
         session.rig.context.activity.ensure_running()?;
         Ok(session)
     }
@@ -76,11 +82,21 @@ impl State {
 }
 
 impl ResourceLimiter for State {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.grow(desired - current)
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.grow((desired - current).saturating_mul(size_of::<usize>()))
     }
 }

@@ -26,7 +26,8 @@ use crate::rig::process::Sandbox;
 use crate::run::order::Order;
 
 /// What a process joins for itself. A PID namespace is joined by the parent, for its children.
-const JOINED: CloneFlags = CloneFlags::CLONE_NEWUSER.union(CloneFlags::CLONE_NEWNS).union(CloneFlags::CLONE_NEWIPC);
+const JOINED: CloneFlags =
+    CloneFlags::CLONE_NEWUSER.union(CloneFlags::CLONE_NEWNS).union(CloneFlags::CLONE_NEWIPC);
 const READY: &str = "ready";
 
 pub struct Jail {
@@ -45,7 +46,9 @@ impl Jail {
             .context("cannot create a nested user namespace")?;
         if pid == 0 {
             let built = linux::keep_identity(user, group).and_then(|()| mounts::build_root(order));
-            let _ = answer.write_all(built.map_or_else(|error| format!("{error:#}"), |()| READY.into()).as_bytes());
+            let _ = answer.write_all(
+                built.map_or_else(|error| format!("{error:#}"), |()| READY.into()).as_bytes(),
+            );
             keep();
         }
         drop(answer);
@@ -53,7 +56,9 @@ impl Jail {
         answers.read_to_string(&mut said)?;
         ensure!(said == READY, "{said}");
         // SAFETY: `pidfd_open` returns a new descriptor that nothing else owns.
-        let keeper = unsafe { OwnedFd::from_raw_fd(Errno::result(libc::syscall(libc::SYS_pidfd_open, pid, 0))? as _) };
+        let keeper = unsafe {
+            OwnedFd::from_raw_fd(Errno::result(libc::syscall(libc::SYS_pidfd_open, pid, 0))? as _)
+        };
         Ok(Self { keeper })
     }
 }
@@ -81,7 +86,12 @@ impl Sandbox for Jail {
                 setns(BorrowedFd::borrow_raw(keeper), JOINED)?;
                 chdir(directory.as_c_str())?;
                 // Whatever probehost itself inherited from its shell stays outside.
-                Errno::result(libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC))?;
+                Errno::result(libc::syscall(
+                    libc::SYS_close_range,
+                    3,
+                    u32::MAX,
+                    libc::CLOSE_RANGE_CLOEXEC,
+                ))?;
                 drop_privileges()
             });
         }
@@ -101,7 +111,9 @@ fn drop_privileges() -> io::Result<()> {
     prctl::set_no_new_privs()?;
     for capability in 0.. {
         // SAFETY: a plain system call. It gives EINVAL past the last capability.
-        match Errno::result(unsafe { libc::prctl(libc::PR_CAPBSET_DROP, capability as libc::c_ulong, 0, 0, 0) }) {
+        match Errno::result(unsafe {
+            libc::prctl(libc::PR_CAPBSET_DROP, capability as libc::c_ulong, 0, 0, 0)
+        }) {
             Ok(_) => {}
             Err(Errno::EINVAL) => break,
             Err(error) => return Err(error.into()),

@@ -68,8 +68,10 @@ pub fn end_descendants() {
     }
     loop {
         // A child's id cannot pass to a stranger before it is reaped here.
-        let listed = fs::read_to_string(format!("/proc/{me}/task/{me}/children")).unwrap_or_default();
-        let children: Vec<_> = listed.split_whitespace().flat_map(str::parse).map(Pid::from_raw).collect();
+        let listed =
+            fs::read_to_string(format!("/proc/{me}/task/{me}/children")).unwrap_or_default();
+        let children: Vec<_> =
+            listed.split_whitespace().flat_map(str::parse).map(Pid::from_raw).collect();
         if children.is_empty() {
             return;
         }

@@ -99,7 +99,11 @@ fn init(order: &Order) -> Result<()> {
 }
 
 fn work(order: &Order) -> Result<()> {
-    let sandbox = if order.confined { platform::jail(order) } else { Ok(Arc::new(Unconfined) as Arc<dyn Sandbox>) };
+    let sandbox = if order.confined {
+        platform::jail(order)
+    } else {
+        Ok(Arc::new(Unconfined) as Arc<dyn Sandbox>)
+    };
     match sandbox {
         Ok(sandbox) => worker::work(order, sandbox),
         Err(error) => {

@@ -16,9 +16,18 @@ use super::WORKSPACE;
 use crate::run::order::Order;
 use crate::run::scratch;
 
-const SYSTEM: [&str; 9] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store"];
+const SYSTEM: [&str; 9] =
+    ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store"];
 /// Owning these is enough to read them, so a target that root started could.
-const ROOT_SECRETS: [&str; 7] = ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private", "/etc/sudoers.d"];
+const ROOT_SECRETS: [&str; 7] = [
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/ssh",
+    "/etc/ssl/private",
+    "/etc/sudoers.d",
+];
 /// Folders that programs need, even if the operator happens to work in one.
 const NEVER_HIDDEN: [&str; 8] = ["usr", "etc", "bin", "sbin", "lib", "lib64", "local", "share"];
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
@@ -26,7 +35,8 @@ const NONE: Option<&str> = None;
 
 /// Builds the target's root and moves this mount namespace into it.
 pub fn build_root(order: &Order) -> Result<()> {
-    mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE).context("cannot make mounts private")?;
+    mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)
+        .context("cannot make mounts private")?;
     let root = Root(order.scratch.join(scratch::ROOT));
     root.mount_new("tmpfs", "/", MsFlags::empty(), "mode=755")?;
 
@@ -48,7 +58,8 @@ pub fn build_root(order: &Order) -> Result<()> {
     root.bind(&workspace, Path::new(WORKSPACE))?;
     root.bind(&workspace.join("tmp"), Path::new("/tmp"))?;
     for path in &order.readable {
-        root.expose(path).with_context(|| format!("cannot show {} to the target", path.display()))?;
+        root.expose(path)
+            .with_context(|| format!("cannot show {} to the target", path.display()))?;
     }
 
     make_read_only(&root.0, false)?;
@@ -67,7 +78,13 @@ impl Root {
         self.0.join(inside.as_ref().strip_prefix("/").unwrap_or(inside.as_ref()))
     }
 
-    fn mount_new(&self, kind: &str, inside: impl AsRef<Path>, flags: MsFlags, options: &str) -> Result<()> {
+    fn mount_new(
+        &self,
+        kind: &str,
+        inside: impl AsRef<Path>,
+        flags: MsFlags,
+        options: &str,
+    ) -> Result<()> {
         let place = self.place(&inside);
         fs::create_dir_all(&place)?;
         let devices = if kind == "devpts" { MsFlags::empty() } else { MsFlags::MS_NODEV };
@@ -105,7 +122,8 @@ impl Root {
     /// Covers a path that a system folder would otherwise show.
     fn hide(&self, path: &Path) -> Result<()> {
         let Ok(path) = fs::canonicalize(path) else { return Ok(()) };
-        let shown = SYSTEM.iter().any(|folder| path.starts_with(folder)) && self.place(&path).exists();
+        let shown =
+            SYSTEM.iter().any(|folder| path.starts_with(folder)) && self.place(&path).exists();
         if !shown || NEVER_HIDDEN.iter().any(|name| path.ends_with(name)) {
             Ok(())
         } else if path.is_dir() {
@@ -134,11 +152,23 @@ impl Root {
 /// Unlike a remount, `mount_setattr` (Linux 5.12) also reaches the mounts below.
 fn make_read_only(place: &Path, recursive: bool) -> Result<()> {
     let path = CString::new(place.as_os_str().as_bytes())?;
-    let attributes = libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let attributes = libc::mount_attr {
+        attr_set: libc::MOUNT_ATTR_RDONLY,
+        attr_clr: 0,
+        propagation: 0,
+        userns_fd: 0,
+    };
     let flags = if recursive { libc::AT_RECURSIVE } else { 0 };
     // SAFETY: both pointers outlive the call, and the size is that of the structure.
     let result = unsafe {
-        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, path.as_ptr(), flags, &attributes, size_of_val(&attributes))
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            flags,
+            &attributes,
+            size_of_val(&attributes),
+        )
     };
     Errno::result(result).map(drop).context("cannot make a mount read-only")
 }

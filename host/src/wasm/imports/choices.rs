@@ -10,22 +10,24 @@ use crate::wasm::store::State;
 impl choices::Host for State {
     fn draw(&mut self, name: String, options: Vec<String>) -> Result<String> {
         let value = self.session()?.chooser.draw(&name, &options).map_err(invalid)?;
-self.say(name.len() + value.len(), Event::Draw { name, value: value.clone() })?;
-Ok(value)
+        self.say(name.len() + value.len(), Event::Draw { name, value: value.clone() })?;
+        Ok(value)
     }
 
     fn next_step(&mut self, offers: String) -> Result<Option<String>> {
         let offers: Vec<Offer> = parse_options("offers", &offers)?;
-let Session { rig, chooser } = self.session()?;
-let next = chooser.next(&offers).map_err(invalid)?;
-for (number, step) in &next.skipped {
-    let words = chooser.words(step);
-    rig.context.timeline.warn(format!("step {number} of the trace is not allowed here, and was skipped: {words}"));
-}
-let Some(step) = next.step else { return Ok(None) };
-let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
-self.say(answer.len() + words.len(), Event::Step { number, step, words })?;
-Ok(Some(answer))
+        let Session { rig, chooser } = self.session()?;
+        let next = chooser.next(&offers).map_err(invalid)?;
+        for (number, step) in &next.skipped {
+            let words = chooser.words(step);
+            rig.context.timeline.warn(format!(
+                "step {number} of the trace is not allowed here, and was skipped: {words}"
+            ));
+        }
+        let Some(step) = next.step else { return Ok(None) };
+        let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
+        self.say(answer.len() + words.len(), Event::Step { number, step, words })?;
+        Ok(Some(answer))
     }
 
     fn random_seed(&mut self) -> wasmtime::Result<u32> {
@@ -34,7 +36,7 @@ Ok(Some(answer))
 
     fn no_effect(&mut self, reason: String) -> wasmtime::Result<()> {
         let text = format!("step {} had no effect: {reason}", self.session()?.chooser.taken());
-Ok(self.say(text.len(), Event::Log { text })?)
+        Ok(self.say(text.len(), Event::Log { text })?)
     }
 }
 

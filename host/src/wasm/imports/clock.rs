@@ -14,8 +14,9 @@ impl clock::Host for State {
 
     fn wait_for_activity(&mut self, timeout: u32) -> wasmtime::Result<()> {
         let (activity, seen) = (self.rig()?.context.activity.clone(), self.activity_seen);
-let news = || Some(activity.count()).filter(|count| *count != seen);
-self.activity_seen = activity.wait_until(duration(timeout).min(LONGEST_WAIT), news)?.unwrap_or(seen);
-Ok(())
+        let news = || Some(activity.count()).filter(|count| *count != seen);
+        self.activity_seen =
+            activity.wait_until(duration(timeout).min(LONGEST_WAIT), news)?.unwrap_or(seen);
+        Ok(())
     }
 }

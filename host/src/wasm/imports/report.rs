@@ -13,12 +13,12 @@ impl report::Host for State {
 
     fn mark(&mut self, name: String) -> wasmtime::Result<()> {
         self.console.spend(name.len())?;
-Ok(self.rig()?.mark(&name)?)
+        Ok(self.rig()?.mark(&name)?)
     }
 
     fn fact(&mut self, name: String, json: String) -> Result<()> {
         let value = parse_options("fact", &json)?;
-self.say(name.len() + json.len(), Event::Fact { name, value })
+        self.say(name.len() + json.len(), Event::Fact { name, value })
     }
 
     fn cover(&mut self, point: String) -> wasmtime::Result<()> {
@@ -27,14 +27,16 @@ self.say(name.len() + json.len(), Event::Fact { name, value })
 
     fn screenshot(&mut self, tui: u32, name: String) -> Result<()> {
         let tui = self.rig()?.tui(tui)?;
-let frame = tui.terminal.frame();
-self.console.spend(name.len() + frame.rows.len() * usize::from(frame.columns) * PICTURE_BYTES_PER_CELL)?;
-self.rig().map(|rig| rig.screenshot(&tui, &name))
+        let frame = tui.terminal.frame();
+        self.console.spend(
+            name.len() + frame.rows.len() * usize::from(frame.columns) * PICTURE_BYTES_PER_CELL,
+        )?;
+        self.rig().map(|rig| rig.screenshot(&tui, &name))
     }
 
     fn attach(&mut self, name: String, json: String) -> Result<()> {
         let value = parse_options("attachment", &json)?;
-self.say(name.len() + json.len(), Event::Attachment { name, value })
+        self.say(name.len() + json.len(), Event::Attachment { name, value })
     }
 }
 

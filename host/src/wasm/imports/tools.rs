@@ -12,7 +12,13 @@ impl tools::Host for State {
         self.rig()?.tools.next_call(&tool, duration(timeout)).map(json)
     }
 
-    fn progress(&mut self, call: u32, done: f64, total: Option<f64>, message: String) -> Result<()> {
+    fn progress(
+        &mut self,
+        call: u32,
+        done: f64,
+        total: Option<f64>,
+        message: String,
+    ) -> Result<()> {
         self.rig()?.tools.progress(call, done, total, &message)
     }
 

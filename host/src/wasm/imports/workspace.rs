@@ -40,6 +40,6 @@ impl workspace::Host for State {
 
     fn query(&mut self, path: String, sql: String, parameters: String) -> Result<String> {
         let parameters: Vec<Value> = parse_options("query parameters", &parameters)?;
-self.rig()?.workspace.query(&path, &sql, &parameters).map(json)
+        self.rig()?.workspace.query(&path, &sql, &parameters).map(json)
     }
 }

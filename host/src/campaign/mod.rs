@@ -1,0 +1,85 @@
+//! Many runs of one job: seeds and repeats, a sweep, or a shrink.
+
+mod seeds;
+pub mod shrink;
+pub mod sweep;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{panic, thread};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+pub use seeds::{Seeds, Shard};
+
+use crate::evidence::{RunFolder, Verdict};
+use crate::run::{Job, Plan, Supervisor, interrupt};
+
+/// Hears of each run as soon as its evidence is on disk.
+pub trait Observer: Supervisor {
+    /// This many more runs are planned.
+    fn expect(&self, runs: u64);
+
+    /// An error ends the campaign.
+    fn finished(&self, run: &RunFolder) -> Result<()>;
+}
+
+pub struct Campaign<'a> {
+    pub job: &'a Job<'a>,
+    /// How many runs go on at once.
+    pub jobs: usize,
+    /// Start no more runs after a failure.
+    pub fail_fast: bool,
+    pub observer: &'a dyn Observer,
+}
+
+impl Campaign<'_> {
+    pub fn run(&self, plans: impl Iterator<Item = Plan> + Send) -> Result<()> {
+        self.each(plans, |plan| {
+            let run = self.job.run(&plan, self.observer)?;
+            self.observer.finished(&run)?;
+            Ok(run.result.verdict == Verdict::Fail)
+        })
+    }
+
+    /// Does `work`, which says whether it found a failure, for each item until there is cause to stop.
+    fn each<T: Send>(
+        &self,
+        items: impl Iterator<Item = T> + Send,
+        work: impl Fn(T) -> Result<bool> + Sync,
+    ) -> Result<()> {
+        let stop = AtomicBool::new(false);
+        let items = items.take_while(|_| !stop.load(Relaxed) && !interrupt::requested());
+        let done = in_parallel(self.jobs, items, |item| {
+            let failed = work(item);
+            stop.fetch_or(
+                failed.as_ref().map_or(true, |failed| *failed && self.fail_fast),
+                Relaxed,
+            );
+            failed.map(drop)
+        });
+        done.into_iter().collect()
+    }
+}
+
+/// Maps items on up to `jobs` threads, each taking the next when it is free. Keeps their order.
+fn in_parallel<T: Send, R: Send>(
+    jobs: usize,
+    items: impl Iterator<Item = T> + Send,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let items = Mutex::new(items.enumerate().fuse());
+    let take = || items.lock().next();
+    let drain =
+        || std::iter::from_fn(take).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
+    let mut results = thread::scope(|scope| {
+        let others: Vec<_> = (1..jobs).map(|_| scope.spawn(drain)).collect();
+        let mut results = drain();
+        for other in others {
+            results.extend(other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+        }
+        results
+    });
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

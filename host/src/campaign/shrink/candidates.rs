@@ -1,0 +1,115 @@
+//! Smaller traces to try. A run takes seconds, so the boldest guesses come first.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::trace::{Domain, Gauntlet, Step};
+
+/// Every candidate has fewer steps than `steps`, or as many with one argument simpler.
+pub fn candidates(gauntlet: &Gauntlet, steps: &[Step]) -> Vec<Vec<Step>> {
+    // The host ends every run with the last action anyway, so deleting that gains nothing.
+    let concluded = steps.last().is_some_and(|step| gauntlet.last.as_ref() == Some(&step.action));
+    let (body, ending) = steps.split_at(steps.len() - usize::from(concluded));
+    let editor = Editor { gauntlet, body };
+    let bodies = editor.tails().chain(editor.deletions()).chain(editor.simplifications());
+    bodies.filter(|candidate| candidate != body).map(|body| [&body, ending].concat()).collect()
+}
+
+struct Editor<'a> {
+    gauntlet: &'a Gauntlet,
+    body: &'a [Step],
+}
+
+impl Editor<'_> {
+    /// The last few steps with whatever they refer to. A bug's cause is usually close to its check.
+    fn tails(&self) -> impl Iterator<Item = Vec<Step>> {
+        let length = self.body.len();
+        let sizes = [2, 4, 8, 16, 32].into_iter().filter(move |size| size * 2 <= length);
+        sizes.map(move |size| {
+            let (mut needed, mut kept) = (BTreeSet::new(), Vec::new());
+            for (index, step) in self.body.iter().enumerate().rev() {
+                if index >= length - size
+                    || self.gauntlet.created(step).any(|name| needed.contains(name))
+                {
+                    needed.extend(self.referred(step));
+                    kept.insert(0, step.clone());
+                }
+            }
+            kept
+        })
+    }
+
+    /// Deletes halves, quarters and so on down to single steps, every step of one action, and in a
+    /// short trace any two steps, such as the opening and closing of a window. The shortest first.
+    fn deletions(&self) -> impl Iterator<Item = Vec<Step>> {
+        let length = self.body.len();
+        let mut shorter = Vec::new();
+        let halved = |size: &usize| (*size > 1).then(|| size.div_ceil(2));
+        for size in std::iter::successors(Some(length.div_ceil(2).max(1)), halved) {
+            let chunks = 0..length.div_ceil(size);
+            shorter.extend(chunks.map(|chunk| self.without(|index, _| index / size == chunk)));
+        }
+        let actions = self.gauntlet.actions.iter();
+        shorter.extend(actions.map(|action| self.without(|_, step| step.action == action.name)));
+        shorter.sort_by_key(Vec::len);
+        let pairs = (0..length).flat_map(move |a| (a + 1..length).map(move |b| [a, b]));
+        let pairs = pairs.filter(move |_| length <= MOST_STEPS_FOR_PAIRS);
+        shorter.into_iter().chain(pairs.map(|pair| self.without(|index, _| pair.contains(&index))))
+    }
+
+    fn simplifications(&self) -> impl Iterator<Item = Vec<Step>> {
+        self.body.iter().enumerate().flat_map(move |(index, step)| {
+            self.gauntlet.arguments(step).flat_map(move |(argument, value)| {
+                simpler(&argument.domain, value).into_iter().map(move |value| {
+                    let mut body = self.body.to_vec();
+                    body[index].arguments.insert(argument.name.clone(), value);
+                    body
+                })
+            })
+        })
+    }
+
+    /// Also drops the steps that refer to what a deleted step created, as a replay would skip them.
+    fn without(&self, deleted: impl Fn(usize, &Step) -> bool) -> Vec<Step> {
+        let (mut gone, mut kept) = (BTreeSet::new(), Vec::new());
+        for (index, step) in self.body.iter().enumerate() {
+            if deleted(index, step) || self.referred(step).any(|name| gone.contains(name)) {
+                gone.extend(self.gauntlet.created(step));
+            } else {
+                kept.push(step.clone());
+            }
+        }
+        kept
+    }
+
+    fn referred<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a str> {
+        let arguments = self.gauntlet.arguments(step);
+        arguments
+            .filter(|(argument, _)| matches!(argument.domain, Domain::Reference))
+            .filter_map(|(_, name)| name.as_str())
+    }
+}
+
+/// Pairs grow with the square of the length.
+const MOST_STEPS_FOR_PAIRS: usize = 8;
+
+fn simpler(domain: &Domain, value: &Value) -> Vec<Value> {
+    match (domain, value.as_i64()) {
+        (Domain::Choice { choices }, _) => choices
+            .iter()
+            .take_while(|choice| value != *choice)
+            .map(|choice| choice.as_str().into())
+            .collect(),
+        (Domain::Integer { min, .. }, Some(value)) => {
+            // The minimum, then ever smaller steps down: a binary search across rounds.
+            let distances =
+                std::iter::successors(Some(value - i64::from(*min)), |distance| Some(distance / 2));
+            distances
+                .take_while(|distance| *distance > 0)
+                .map(|distance| (value - distance).into())
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,114 @@
+//! Reduces a failing run to the fewest, simplest steps that break the same check.
+
+mod candidates;
+mod search;
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+pub use search::Best;
+
+use self::search::{Oracle, Search, Stage, Trial};
+use super::in_parallel;
+use crate::run::{Job, Plan, Supervisor, interrupt};
+use crate::trace::{Step, Trace};
+
+/// The part of the budget that is kept for measuring the result.
+const MEASURING_SHARE: f64 = 0.2;
+
+/// Hears how the shrink is getting on.
+pub trait Progress: Supervisor {
+    fn ran(&self, runs: usize);
+    fn improved(&self, steps: usize);
+}
+
+pub struct Shrink<'a> {
+    /// Its `out` folder is for throw-away runs.
+    pub job: &'a Job<'a>,
+    pub trace: &'a Trace,
+    pub check: &'a str,
+    pub jobs: usize,
+    pub budget: Duration,
+    pub progress: &'a dyn Progress,
+}
+
+impl Shrink<'_> {
+    /// Gives the best so far even if an error cut the search short.
+    pub fn run(&self) -> (Best, Result<()>) {
+        let mut search = Search {
+            gauntlet: self.job.probe.description.gauntlet.as_ref(),
+            oracle: &mut Replays { shrink: self, began: Instant::now(), runs: 0 },
+            jobs: self.jobs,
+            best: Best {
+                steps: self.trace.steps.clone(),
+                runs: 0,
+                reproduced: 0,
+                exhausted: false,
+            },
+        };
+        let searched = search.run();
+        (search.best, searched)
+    }
+}
+
+/// Answers the search with real runs.
+struct Replays<'a> {
+    shrink: &'a Shrink<'a>,
+    began: Instant,
+    runs: usize,
+}
+
+impl Oracle for Replays<'_> {
+    fn try_all(&mut self, stage: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
+        let Shrink { job, trace, check, jobs, budget, progress } = *self.shrink;
+        let share = if stage == Stage::Reducing { 1.0 - MEASURING_SHARE } else { 1.0 };
+        let deadline = Deadline { at: self.began + budget.mul_f64(share), progress };
+        let trials = in_parallel(jobs, candidates.iter(), |steps| {
+            if deadline.passed() {
+                return Ok(Trial::OutOfTime);
+            }
+            let mut plan = Plan::replay(trace.clone());
+            plan.trace.steps = steps.to_vec();
+            let run = job.run_unrendered(&plan, &deadline)?;
+            fs::remove_dir_all(&run.dir)?;
+            let fired = run.result.fault.as_ref().is_none_or(|fault| fault.fired);
+            Ok(match run.result.check() {
+                Some(failed) if failed == check && fired => Trial::Reproduced(run.trace.steps),
+                _ if deadline.passed() => Trial::OutOfTime,
+                _ => Trial::Not,
+            })
+        });
+        let trials = trials.into_iter().collect::<Result<Vec<_>>>()?;
+        self.runs += trials.iter().filter(|trial| !matches!(trial, Trial::OutOfTime)).count();
+        progress.ran(self.runs);
+        Ok(trials)
+    }
+
+    fn improved(&mut self, best: &[Step]) {
+        self.shrink.progress.improved(best.len());
+    }
+}
+
+struct Deadline<'a> {
+    at: Instant,
+    progress: &'a dyn Progress,
+}
+
+impl Deadline<'_> {
+    fn passed(&self) -> bool {
+        Instant::now() >= self.at || interrupt::requested()
+    }
+}
+
+impl Supervisor for Deadline<'_> {
+    fn carry_on(&self, _: &Path) -> bool {
+        !self.passed()
+    }
+
+    fn warn(&self, message: &str) {
+        self.progress.warn(message);
+    }
+}

@@ -1,0 +1,249 @@
+//! The command line. Scripts are written against it: add flags, and change none.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use regex::Regex;
+
+use crate::authoring::Language;
+use crate::campaign::{Seeds, Shard};
+use crate::limits::Setting;
+use crate::run::Isolation;
+
+pub const DEFAULT_OUT: &str = ".probehost/runs";
+pub const DEFAULT_TIMEOUT: &str = "5m";
+
+/// Finds, shrinks and proves bugs in programs with a TUI and a server.
+#[derive(Parser)]
+#[command(
+    name = "probehost",
+    version,
+    after_help = "Example:
+  probehost run stale_running.wasm --seed 5
+
+Exit codes:
+  0 every run passed, 1 a run failed a check, 2 bad usage or an unusable file,
+  125 a run ended in error, 130 interrupted"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a probe against its target
+    #[command(after_help = "Examples:
+  probehost run stale_running.wasm --seed 5 --release 2.0.15
+  probehost run stale_running.wasm --seeds 1..24 --jobs 2 --junit results.xml")]
+    Run(RunArgs),
+
+    /// Run a probe on several builds, and show the facts side by side
+    #[command(
+        after_help = "Example:\n  probehost compare probe.wasm --release 2.0.15 --release 2.2.5"
+    )]
+    Compare(RunArgs),
+
+    /// Reduce a failing run to a one-file reproduction
+    #[command(
+        after_help = "Example:\n  probehost shrink .probehost/runs/stale_running-5-* -o repro.wasm"
+    )]
+    Shrink(ShrinkArgs),
+
+    /// Rerun a passing probe with each of the TUI's requests failed in turn
+    #[command(
+        after_help = "Example:\n  probehost sweep everyday.wasm --release 2.2.5 --jobs 2 --only 'POST .*prompt'"
+    )]
+    Sweep {
+        #[command(flatten)]
+        run: RunArgs,
+        /// Plant only the faults that match, each written as `ACTION METHOD PATH in PHASE`
+        #[arg(long, value_name = "REGEX")]
+        only: Option<Regex>,
+    },
+
+    /// Merge run folders into one summary page
+    #[command(after_help = "Example:\n  probehost report shard-1 shard-2 -o summary.html")]
+    Report {
+        /// Run folders, or folders that hold them
+        #[arg(required = true, value_name = "DIR")]
+        dirs: Vec<PathBuf>,
+        /// The page to write [default: summary.html in the first folder]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// Also write JUnit XML
+        #[arg(long, value_name = "FILE")]
+        junit: Option<PathBuf>,
+    },
+
+    /// Make a GIF or an MP4 of a run
+    #[command(
+        after_help = "Example:\n  probehost export .probehost/runs/smoke-1-* -o before.gif --label BEFORE"
+    )]
+    Export {
+        run_dir: PathBuf,
+        /// A .gif, or with ffmpeg installed, an .mp4
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        /// The TUI to show [default: the first]
+        #[arg(long, value_name = "NAME")]
+        tui: Option<String>,
+        /// The footer's label [default: the run's]
+        #[arg(long, value_name = "TEXT")]
+        label: Option<String>,
+    },
+
+    /// Show what a probe is and what it uses, without starting its target
+    #[command(after_help = "Example:\n  probehost inspect repro.wasm")]
+    Inspect {
+        probe: PathBuf,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        limits: LimitArgs,
+    },
+
+    /// Start a new probe project
+    #[command(after_help = "Example:\n  probehost new my-probe --lang ts")]
+    New {
+        dir: PathBuf,
+        #[arg(long)]
+        lang: Language,
+        /// A built-in target, or a name for your own
+        #[arg(long, value_name = "NAME", default_value = "opencode")]
+        target: String,
+    },
+
+    /// Build a probe project into one .wasm file
+    #[command(after_help = "Example:\n  probehost build my-probe -o my-probe.wasm")]
+    Build {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        #[arg(short, long, value_name = "PROBE.wasm")]
+        output: Option<PathBuf>,
+    },
+
+    /// Remove finished runs, the cache and abandoned temporary folders
+    #[command(after_help = "Example:\n  probehost clean")]
+    Clean {
+        /// The folder that holds the run folders
+        #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
+        out: PathBuf,
+    },
+
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(probehost completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// A .wasm probe, or a project folder, which is built first if it has changed
+    pub probe: PathBuf,
+
+    /// The seed [default: a random one]
+    #[arg(long, value_name = "N", conflicts_with = "seeds")]
+    pub seed: Option<u64>,
+    /// Run every seed from A to B, both included
+    #[arg(long, value_name = "A..B")]
+    pub seeds: Option<Seeds>,
+    /// How many steps a gauntlet takes
+    #[arg(long, value_name = "N")]
+    pub steps: Option<NonZeroU32>,
+    /// Set one of the probe's parameters; `inspect` lists them
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Replay a trace instead of rolling the dice
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "seeds", "steps"])]
+    pub trace: Option<PathBuf>,
+
+    /// A built-in target or a target file [default: the one that the probe names]
+    #[arg(long, value_name = "NAME|FILE.toml", help_heading = "Target")]
+    pub target: Option<String>,
+    /// Run this binary
+    #[arg(long, value_name = "PATH", help_heading = "Target")]
+    pub bin: Vec<PathBuf>,
+    /// Run this release, fetched once into the cache
+    #[arg(long, value_name = "VERSION", help_heading = "Target")]
+    pub release: Vec<String>,
+    /// Run this source checkout
+    #[arg(long, value_name = "DIR", help_heading = "Target")]
+    pub dev: Vec<PathBuf>,
+
+    /// How many runs go on at once
+    #[arg(long, value_name = "N", default_value = "1", help_heading = "Campaign")]
+    pub jobs: NonZeroUsize,
+    /// Do only the Ith of N equal parts of the work
+    #[arg(long, value_name = "I/N", default_value = "1/1", help_heading = "Campaign")]
+    pub shard: Shard,
+    /// Run each seed this many times
+    #[arg(long, value_name = "N", default_value = "1", help_heading = "Campaign")]
+    pub repeat: NonZeroUsize,
+    /// Start no more runs after a failure
+    #[arg(long, help_heading = "Campaign")]
+    pub fail_fast: bool,
+
+    /// The time limit of one run
+    #[arg(long, value_name = "TIME", default_value = DEFAULT_TIMEOUT, value_parser = parse_time, help_heading = "Confinement")]
+    pub timeout: Duration,
+    /// Whether the target runs in namespaces of its own
+    #[arg(long, value_name = "MODE", default_value = "auto", help_heading = "Confinement")]
+    pub isolation: Isolation,
+    /// Let the target read this folder
+    #[arg(long, value_name = "DIR", help_heading = "Confinement")]
+    pub expose: Vec<PathBuf>,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+
+    /// The folder in which run folders are made
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT, help_heading = "Output")]
+    pub out: PathBuf,
+    /// Print one JSON object for each run, and nothing else, to stdout
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub junit: Option<PathBuf>,
+    /// A caption for the evidence, such as BEFORE
+    #[arg(long, value_name = "TEXT", help_heading = "Output")]
+    pub label: Option<String>,
+    /// Mirror the TUI live in this terminal
+    #[arg(long, help_heading = "Output")]
+    pub watch: bool,
+}
+
+#[derive(Args)]
+pub struct LimitArgs {
+    /// Change a limit: probe-size, memory, output, terminals, handles, http-body, proxy-buffer, workspace or evidence
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Confinement")]
+    pub limit: Vec<Setting>,
+}
+
+#[derive(Args)]
+pub struct ShrinkArgs {
+    /// The folder of a run that failed
+    pub run_dir: PathBuf,
+    /// The reproduction to write
+    #[arg(short, long, value_name = "REPRO.wasm")]
+    pub output: PathBuf,
+    /// Write the best so far after this long
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_time)]
+    pub budget: Duration,
+    /// How many runs go on at once [default: the number of cores, up to 8]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn parse_time(text: &str) -> Result<Duration, String> {
+    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+    match humantime::parse_duration(text) {
+        Ok(time) if !time.is_zero() && time <= YEAR => Ok(time),
+        _ => Err("expected a time such as 90s or 5m".into()),
+    }
+}

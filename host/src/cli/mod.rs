@@ -1,0 +1,112 @@
+//! Arguments, printing and exit codes.
+
+mod args;
+mod clean;
+mod inspect;
+mod output;
+mod printer;
+mod report;
+mod run;
+mod setup;
+mod shrink;
+mod watch;
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+
+use self::args::{Cli, Command};
+use self::output::{print, say};
+use crate::authoring;
+use crate::evidence::{self, RunFolder};
+use crate::run::{LAUNCHER_ARGUMENT, interrupt, launch, shell_line};
+
+/// How a command ends. Scripts depend on these numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Passed = 0,
+    Failed = 1,
+    Usage = 2,
+    /// `git bisect run` skips a commit on this code.
+    Errored = 125,
+    Interrupted = interrupt::EXIT_CODE as isize,
+}
+
+/// An error that ends a command. With `?` it means that nothing could be judged.
+struct Stop {
+    exit: Exit,
+    error: anyhow::Error,
+}
+
+type Result<T> = std::result::Result<T, Stop>;
+
+impl<E: Into<anyhow::Error>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self { exit: Exit::Errored, error: error.into() }
+    }
+}
+
+/// Marks an error as the fault of the command line, or of a file that it names.
+fn usage(error: anyhow::Error) -> Stop {
+    Stop { exit: Exit::Usage, error }
+}
+
+pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == LAUNCHER_ARGUMENT) {
+        launch();
+        return ExitCode::SUCCESS;
+    }
+    let exit = dispatch(&Cli::command().get_matches()).unwrap_or_else(|Stop { exit, error }| {
+        say(format_args!(
+            "{} {}",
+            console::style("error:").for_stderr().red().bold(),
+            output::plain(&format!("{error:#}"))
+        ));
+        exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(matches: &ArgMatches) -> Result<Exit> {
+    interrupt::listen(watch::restore_terminal)?;
+    let flags = matches.subcommand().map_or(matches, |(_, flags)| flags);
+    match Cli::from_arg_matches(matches)?.command {
+        Command::Run(args) => return run::run(&args, flags),
+        Command::Compare(args) => return run::compare(&args, flags),
+        Command::Sweep { run, only } => return run::sweep(&run, only.as_ref(), flags),
+        Command::Shrink(args) => shrink::shrink(&args)?,
+        Command::Report { dirs, output, junit } => report::report(&dirs, output, junit)?,
+        Command::Inspect { probe, json, limits } => inspect::inspect(&probe, json, &limits)?,
+        Command::Clean { out } => clean::clean(&out)?,
+        Command::Export { run_dir, output, tui, label } => {
+            let is_video = output.extension().is_some_and(|end| {
+                end.eq_ignore_ascii_case("gif") || end.eq_ignore_ascii_case("mp4")
+            });
+            is_video
+                .then_some(())
+                .context("export writes a .gif or an .mp4 file")
+                .map_err(usage)?;
+            let run = RunFolder::open(&run_dir).map_err(usage)?;
+            evidence::export(&run, tui.as_deref(), label.as_deref(), &output)?;
+            print(output.display())?;
+        }
+        Command::New { dir, lang, target } => {
+            authoring::new_project(&dir, lang, &target).map_err(usage)?;
+            let dir = dir.display().to_string();
+            print(format_args!(
+                "created {dir}\n  run it  {}",
+                shell_line(["probehost", "run", &dir])
+            ))?;
+        }
+        Command::Build { dir, output } => {
+            print(authoring::build(&dir, output.as_deref()).map_err(usage)?.display())?;
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "probehost", &mut script);
+            print(String::from_utf8_lossy(&script))?;
+        }
+    }
+    Ok(Exit::Passed)
+}

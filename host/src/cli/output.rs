@@ -1,0 +1,36 @@
+//! Writing to the operator's terminal without panics, and without letting a probe control it.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+
+/// Prints a line of a command's result. If that is lost, the command has not succeeded.
+pub fn print(line: impl Display) -> Result<()> {
+    writeln!(io::stdout(), "{line}").context("cannot write to stdout")
+}
+
+/// Tells the operator something on stderr, if anyone is there.
+pub fn say(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Defuses the control characters in text from a probe or a target.
+pub fn plain(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+/// [`plain`], with every line indented.
+pub fn indented(text: &str) -> String {
+    plain(text)
+        .trim_end()
+        .lines()
+        .map(|line| format!("  {line}").trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// `1 step`, `2 steps`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,208 @@
+//! Shows runs as they go on and end: a progress bar on a terminal, and plain lines elsewhere.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::anyhow;
+use console::Style;
+use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
+
+use super::args::RunArgs;
+use super::output::{indented, plain, print, say};
+use super::report::shrink_command;
+use super::watch::Mirror;
+use super::{Result, usage};
+use crate::campaign::Observer;
+use crate::evidence::{Origin, RunFolder, RunResult, Verdict};
+use crate::run::Supervisor;
+use crate::timeline::{self, Event};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// A single run: its log as it goes, and then all that there is to say.
+    Full,
+    /// One of many runs.
+    Line,
+    /// As `Line`, on stderr.
+    Aside,
+}
+
+pub struct Printer {
+    detail: Detail,
+    json: bool,
+    watch: bool,
+    bar: ProgressBar,
+    results: Mutex<Vec<RunResult>>,
+    followed: Mutex<Option<Followed>>,
+}
+
+/// The run whose log is being printed, or whose TUI mirrored.
+struct Followed {
+    folder: PathBuf,
+    timeline: timeline::Reader,
+    mirror: Option<Mirror>,
+}
+
+impl Printer {
+    pub fn new(args: &RunArgs, detail: Detail) -> Result<Self> {
+        if args.watch && (args.jobs.get() > 1 || !Mirror::is_possible()) {
+            return Err(usage(anyhow!("--watch needs stderr to be a terminal, and one job")));
+        }
+        let bar = if detail == Detail::Full || args.watch {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(0)
+        };
+        if !bar.is_hidden() {
+            bar.set_style(ProgressStyle::with_template(
+                "{bar:30} {pos}/{len} runs  {msg}  {elapsed}",
+            )?);
+            bar.enable_steady_tick(Duration::from_millis(500));
+        }
+        Ok(Self {
+            detail,
+            json: args.json,
+            watch: args.watch,
+            bar,
+            results: Mutex::default(),
+            followed: Mutex::default(),
+        })
+    }
+
+    /// Ends the progress bar, and gives every result so far.
+    pub fn close(&self) -> Vec<RunResult> {
+        self.bar.finish_and_clear();
+        self.followed.lock().take();
+        self.results.lock().clone()
+    }
+
+    /// Prints for people: to stdout, unless that is kept for something else.
+    pub fn tell(&self, text: &str) -> anyhow::Result<()> {
+        self.write(text, self.json || self.detail == Detail::Aside)
+    }
+
+    /// Prints the command's own result for people.
+    pub fn result(&self, text: &str) -> anyhow::Result<()> {
+        self.write(&plain(text), self.json)
+    }
+
+    fn write(&self, text: &str, to_stderr: bool) -> anyhow::Result<()> {
+        self.bar.suspend(|| {
+            if to_stderr {
+                say(text);
+                return Ok(());
+            }
+            print(text)
+        })
+    }
+
+    fn headline(&self, run: &RunFolder) -> String {
+        let RunResult { probe, seed, target, steps, fault, .. } = &run.result;
+        let (word, style) = match run.result.verdict {
+            Verdict::Pass if fault.as_ref().is_some_and(|fault| !fault.fired) => {
+                ("UNFIRED", Style::new().dim())
+            }
+            Verdict::Pass => ("PASS", Style::new().green()),
+            Verdict::Fail => ("FAIL", Style::new().red()),
+            Verdict::Error => ("ERROR", Style::new().yellow()),
+        };
+        let mut parts = vec![probe.clone(), format!("seed {seed}")];
+        parts.extend(
+            (run.manifest.origin != Origin::None)
+                .then(|| format!("{} {}", target.name, target.version)),
+        );
+        parts.extend(
+            run.manifest.steps.map(|planned| format!("step {steps} of {}", planned.max(*steps))),
+        );
+        parts.extend(fault.as_ref().map(|fault| fault.planted().to_string()));
+        parts.push(format!("{:.1} s", run.result.duration_ms as f64 / 1000.0));
+        let style =
+            if self.json || self.detail == Detail::Aside { style.for_stderr() } else { style };
+        format!("{} {}", style.bold().apply_to(word), plain(&parts.join("  ")))
+    }
+
+    fn details(&self, run: &RunFolder) -> Vec<String> {
+        let (result, full) = (&run.result, self.detail == Detail::Full);
+        let failure =
+            result.failure.iter().map(|failure| format!("{}: {}", failure.check, failure.message));
+        let problem = failure.chain(result.error.iter().map(|error| error.message.clone()));
+        let mut lines: Vec<_> =
+            problem.map(|text| if full { text } else { text.lines().take(1).collect() }).collect();
+        if full {
+            lines.extend(result.warnings.iter().map(|warning| format!("warning {warning}")));
+            lines.extend(
+                result.facts.iter().map(|(name, value)| format!("fact    {name} = {value}")),
+            );
+            let covered: Vec<_> =
+                result.coverage.iter().map(|(point, count)| format!("{point} {count}")).collect();
+            lines.extend((!covered.is_empty()).then(|| format!("covered {}", covered.join(", "))));
+        }
+        if full || result.verdict != Verdict::Pass {
+            lines.push(format!("report  {}", run.dir.join(RunFolder::REPORT).display()));
+        }
+        if full && result.verdict != Verdict::Pass {
+            lines.push(format!("again   {}", run.manifest.again));
+        }
+        if full && result.verdict == Verdict::Fail {
+            lines.push(format!("shrink  {}", shrink_command(&run.dir)));
+        }
+        lines.iter().map(|line| indented(line)).collect()
+    }
+}
+
+impl Supervisor for Printer {
+    fn carry_on(&self, folder: &Path) -> bool {
+        if self.detail != Detail::Full && !self.watch {
+            return true;
+        }
+        let mut followed = self.followed.lock();
+        if followed.is_none() {
+            // The worker may not have begun its timeline yet.
+            *followed = timeline::read(folder).ok().map(|timeline| Followed {
+                folder: folder.to_owned(),
+                timeline,
+                mirror: None,
+            });
+        }
+        let Some(Followed { folder, timeline, mirror }) = followed.as_mut() else { return true };
+        for entry in timeline.map_while(anyhow::Result::ok) {
+            match (entry.event, mirror.as_mut()) {
+                (Event::Launch { recording, .. }, None) if self.watch => {
+                    *mirror = Mirror::open(&folder.join(recording)).ok()
+                }
+                (Event::Mark { name: text } | Event::Step { words: text, .. }, Some(mirror)) => {
+                    mirror.set_caption(&text)
+                }
+                (Event::Log { text }, None) if self.detail == Detail::Full => say(indented(&text)),
+                _ => {}
+            }
+        }
+        // The run matters more than its mirror.
+        mirror.take_if(|mirror| mirror.draw().is_err());
+        true
+    }
+
+    fn warn(&self, message: &str) {
+        self.bar.suspend(|| say(format_args!("warning: {message}")));
+    }
+}
+
+impl Observer for Printer {
+    fn expect(&self, runs: u64) {
+        self.bar.inc_length(runs);
+    }
+
+    fn finished(&self, run: &RunFolder) -> anyhow::Result<()> {
+        self.followed.lock().take();
+        let mut results = self.results.lock();
+        results.push(run.result.clone());
+        let failed = results.iter().filter(|result| result.verdict == Verdict::Fail).count();
+        self.bar.set_message(format!("{failed} failed"));
+        self.bar.inc(1);
+        if self.json {
+            self.write(&serde_json::to_string(&run.result)?, false)?;
+        }
+        self.tell(&[vec![self.headline(run)], self.details(run)].concat().join("\n"))
+    }
+}

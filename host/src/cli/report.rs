@@ -1,0 +1,122 @@
+//! `probehost report`, and the summary that ends every campaign.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+
+use super::output::{count, plain, print, say};
+use super::{Result, usage};
+use crate::evidence::{self, Grid, Group, Manifest, RunFolder, RunResult, Summary};
+use crate::run::{is_in_progress, shell_line};
+
+/// How far below a given folder runs are looked for. CI artefacts add a level or two.
+const DEPTH: usize = 4;
+const SEEDS_SHOWN: usize = 20;
+
+pub fn report(dirs: &[PathBuf], page: Option<PathBuf>, junit: Option<PathBuf>) -> Result<()> {
+    let (mut results, mut seen) = (Vec::new(), BTreeSet::new());
+    for dir in dirs {
+        let folders = run_folders(dir, DEPTH)
+            .with_context(|| format!("cannot read {}", dir.display()))
+            .map_err(usage)?;
+        if folders.is_empty() {
+            return Err(usage(anyhow!("{} holds no run folder", dir.display())));
+        }
+        for folder in folders {
+            if is_in_progress(&folder) {
+                say(format_args!("note: left out {}, which is still running", folder.display()));
+            } else if seen.insert(fs::canonicalize(&folder)?) {
+                results.push(complete(&folder)?);
+            }
+        }
+    }
+    results.sort_by(|a, b| (&a.probe, a.seed, &a.dir).cmp(&(&b.probe, b.seed, &b.dir)));
+    let page = page.unwrap_or_else(|| dirs[0].join("summary.html"));
+    evidence::write_summary_page(&results, &page)?;
+    junit.iter().try_for_each(|file| write_junit(&results, file))?;
+    if results.iter().any(|result| result.fault.is_some()) {
+        print(plain(&Grid::of(&results).to_string()))?;
+    }
+    Ok(print(summary(&results, &page))?)
+}
+
+/// Opens a run folder, and renders what is missing because the run was killed.
+fn complete(folder: &Path) -> Result<RunResult> {
+    let run = RunFolder::open(folder).map_err(usage)?;
+    if !folder.join(RunFolder::REPORT).exists() {
+        evidence::render(&run)?;
+    }
+    if !folder.join(RunFolder::RESULT).exists() {
+        run.save()?;
+    }
+    Ok(run.result)
+}
+
+fn run_folders(dir: &Path, depth: usize) -> std::io::Result<Vec<PathBuf>> {
+    if dir.join(Manifest::FILE).exists() {
+        return Ok(vec![dir.to_owned()]);
+    }
+    let mut found = Vec::new();
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        if depth > 0 && entry.file_type()?.is_dir() {
+            found.extend(run_folders(&entry.path(), depth - 1)?);
+        }
+    }
+    Ok(found)
+}
+
+pub fn write_junit(results: &[RunResult], file: &Path) -> anyhow::Result<()> {
+    file.parent()
+        .map(fs::create_dir_all)
+        .transpose()
+        .with_context(|| format!("cannot write {}", file.display()))?;
+    evidence::write_junit(results, file)
+}
+
+pub fn summary(results: &[RunResult], page: &Path) -> String {
+    let summary = Summary::of(results);
+    let Summary { runs, passed, failed, errored, unfired, .. } = summary;
+    let unfired = if unfired > 0 {
+        format!(", {unfired} with a fault that never fired")
+    } else {
+        String::new()
+    };
+    let mut lines = vec![format!(
+        "{}: {passed} passed, {failed} failed, {errored} in error{unfired}",
+        count(runs, "run")
+    )];
+    let group = |kind: &str, group: &Group| {
+        let seeds: Vec<_> = group.seeds.iter().take(SEEDS_SHOWN).map(u64::to_string).collect();
+        let more = if group.seeds.len() > SEEDS_SHOWN { ", …" } else { "" };
+        format!(
+            "  {kind:8}{}: {}, seeds {}{more}",
+            group.name,
+            count(group.runs.len(), "run"),
+            seeds.join(", ")
+        )
+    };
+    lines.extend(summary.failures.iter().map(|failure| group("failed", failure)));
+    lines.extend(summary.errors.iter().map(|error| group("error", error)));
+    lines.extend(
+        summary
+            .repeats
+            .iter()
+            .filter(|repeat| repeat.fault.is_none())
+            .map(|repeat| format!("  repeat  {repeat}")),
+    );
+    let reached = summary.coverage.iter().filter(|(_, count)| **count > 0);
+    lines.extend(reached.map(|(point, count)| format!("  covered {point} {count}")));
+    lines.extend(summary.unreached.iter().map(|point| format!("  never reached {point}")));
+    lines.push(format!("  summary {}", page.display()));
+    let shortest =
+        results.iter().filter(|result| result.failure.is_some()).min_by_key(|result| result.steps);
+    lines.extend(shortest.map(|result| format!("  shrink  {}", shrink_command(&result.dir))));
+    plain(&lines.join("\n"))
+}
+
+pub fn shrink_command(folder: &Path) -> String {
+    shell_line(["probehost", "shrink", &folder.display().to_string(), "-o", "repro.wasm"])
+}

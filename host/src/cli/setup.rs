@@ -1,0 +1,225 @@
+//! Turns `run`'s flags into jobs and plans. All bad input is refused here, before anything starts.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::{fs, iter};
+
+use anyhow::{Context, anyhow, ensure};
+use clap::ArgMatches;
+
+use super::args::{LimitArgs, RunArgs};
+use super::output::{plain, say};
+use super::{Result, usage};
+use crate::authoring;
+use crate::cache::Cache;
+use crate::campaign::Seeds;
+use crate::evidence::{Origin, RunFolder};
+use crate::limits::Limits;
+use crate::run::{Isolation, Job, LoadedProbe, Plan, Settings};
+use crate::target::{Binary, Target, Wanted};
+use crate::trace::Trace;
+
+/// A seed that the host picks is short enough to type.
+const RANDOM_SEEDS: u64 = 1_000_000;
+
+pub struct Setup<'a> {
+    args: &'a RunArgs,
+    cache: Cache,
+    probe: LoadedProbe,
+    target: Target,
+    settings: Settings,
+    /// The first run. The others differ only in their seed.
+    pub plan: Plan,
+    pub seeds: Seeds,
+}
+
+impl LimitArgs {
+    pub fn limits(&self) -> Limits {
+        self.limit.iter().copied().collect()
+    }
+}
+
+/// Loads a probe's file, or builds and loads a project.
+pub fn load_probe(path: &Path, limits: &Limits, cache: &Cache) -> Result<LoadedProbe> {
+    let file = if path.is_dir() {
+        authoring::build_if_changed(path).map_err(usage)?
+    } else {
+        path.to_owned()
+    };
+    // A cache that cannot be written is no fault of the probe's.
+    LoadedProbe::load(&file, limits, cache).map_err(|error| {
+        if error.is::<crate::cache::Unwritable>() { error.into() } else { usage(error) }
+    })
+}
+
+/// The builds that `--release`, `--bin` and `--dev` name, in the order in which they were given.
+pub fn builds(args: &RunArgs, flags: &ArgMatches) -> Vec<Origin> {
+    let places = |flag: &str| flags.indices_of(flag).into_iter().flatten();
+    let mut builds: Vec<_> = places("release")
+        .zip(args.release.iter().cloned().map(Origin::Release))
+        .chain(places("bin").zip(args.bin.iter().cloned().map(Origin::Bin)))
+        .chain(places("dev").zip(args.dev.iter().cloned().map(Origin::Dev)))
+        .collect();
+    builds.sort_by_key(|(place, _)| *place);
+    builds.into_iter().map(|(_, origin)| origin).collect()
+}
+
+/// Finds a target's binary and says which it is.
+pub fn resolve(target: &Target, wanted: Wanted, cache: &Cache) -> Result<Binary> {
+    let binary = Binary::resolve(target, wanted, cache)?;
+    if let Some(path) = binary.needed_paths().last() {
+        say(plain(&format!("{} {}  {}", target.name, binary.version, path.display())));
+    }
+    Ok(binary)
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(args: &'a RunArgs) -> Result<Self> {
+        let (cache, limits) = (Cache::open()?, args.limits.limits());
+        let probe = load_probe(&args.probe, &limits, &cache)?;
+        let own_target = args.probe.join(RunFolder::TARGET);
+        let target = match &args.target {
+            Some(name) => Target::named_by_operator(name),
+            None if own_target.exists() => Target::load(&own_target),
+            None => Target::named_by_probe(probe.description.target.as_deref()),
+        };
+        let settings = Settings {
+            isolation: args.isolation,
+            expose: args
+                .expose
+                .iter()
+                .map(|folder| exposable(folder))
+                .collect::<anyhow::Result<_>>()
+                .map_err(usage)?,
+            limits,
+            timeout: args.timeout,
+            label: args.label.clone(),
+            out: args.out.clone(),
+        };
+        let plan = first_plan(args, &probe).map_err(usage)?;
+        let seeds = args.seeds.clone().unwrap_or(Seeds(plan.trace.seed..=plan.trace.seed));
+        Ok(Self { args, cache, probe, target: target.map_err(usage)?, settings, plan, seeds })
+    }
+
+    pub fn job(&self, wanted: Wanted) -> Result<Job<'_>> {
+        let binary = resolve(&self.target, wanted, &self.cache)?;
+        if let Some(found) =
+            self.probe.file.reproduction.as_ref().filter(|it| it.found_on.version != binary.version)
+        {
+            let (check, name, version) =
+                (&found.check, &found.found_on.name, &found.found_on.version);
+            say(plain(&format!("note: this reproduction failed {check} on {name} {version}")));
+        }
+        Ok(Job {
+            probe: &self.probe,
+            target: &self.target,
+            command: self.command(&binary.origin),
+            binary,
+            settings: self.settings.clone(),
+            cache: &self.cache,
+            unconfinable: OnceLock::new(),
+        })
+    }
+
+    /// How many runs [`Self::plans`] gives.
+    pub fn runs(&self) -> u64 {
+        self.args.shard.share(self.seeds.count()).saturating_mul(self.args.repeat.get() as u64)
+    }
+
+    /// This shard's seeds, each with its repeats.
+    pub fn plans(&self) -> impl Iterator<Item = Plan> + Send + use<> {
+        let (first, repeat) = (self.plan.clone(), self.args.repeat.get());
+        self.args.shard.take(self.seeds.0.clone()).flat_map(move |seed| {
+            let mut plan = first.clone();
+            plan.trace.seed = seed;
+            iter::repeat_n(plan, repeat)
+        })
+    }
+
+    fn command(&self, origin: &Origin) -> Vec<String> {
+        let (args, shown) = (self.args, |path: &PathBuf| path.display().to_string());
+        let mut words = vec!["probehost".to_owned(), "run".to_owned(), shown(&args.probe)];
+        let mut flag = |name: &str, value: String| words.extend([format!("--{name}"), value]);
+        args.target.iter().for_each(|target| flag("target", target.clone()));
+        match origin {
+            Origin::None => {}
+            Origin::Release(version) => flag("release", version.clone()),
+            Origin::Bin(path) => flag("bin", shown(path)),
+            Origin::Dev(folder) => flag("dev", shown(folder)),
+        }
+        if args.isolation == Isolation::Off {
+            flag("isolation", "off".into());
+        }
+        if Some(args.timeout) != humantime::parse_duration(super::args::DEFAULT_TIMEOUT).ok() {
+            flag("timeout", humantime::format_duration(args.timeout).to_string());
+        }
+        args.expose.iter().for_each(|folder| flag("expose", shown(folder)));
+        self.settings.limits.settings().for_each(|setting| flag("limit", setting));
+        words
+    }
+}
+
+fn exposable(folder: &Path) -> anyhow::Result<PathBuf> {
+    let real =
+        fs::canonicalize(folder).with_context(|| format!("cannot expose {}", folder.display()))?;
+    let covers_own = ["/tmp", "/proc", "/dev"].iter().any(|own| Path::new(own).starts_with(&real));
+    ensure!(
+        !covers_own,
+        "cannot expose {}, because the target has its own; name a folder inside it",
+        real.display()
+    );
+    // A link is exposed under both of its names.
+    Ok(if folder.components().any(|part| part == std::path::Component::ParentDir) {
+        real
+    } else {
+        std::path::absolute(folder)?
+    })
+}
+
+fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
+    let description = &probe.description;
+    let mut plan = match (&args.trace, &probe.file.reproduction) {
+        (Some(path), _) => {
+            let trace = Trace::load(path)?;
+            description
+                .check_trace(&trace)
+                .with_context(|| format!("cannot use the trace {}", path.display()))?;
+            Plan::replay(trace)
+        }
+        (None, Some(reproduction)) => {
+            let rolls = args.seed.is_some() || args.seeds.is_some() || args.steps.is_some();
+            ensure!(
+                !rolls,
+                "{} is a reproduction with its own seed and steps; use --repeat to run it often",
+                args.probe.display()
+            );
+            Plan::replay(reproduction.trace.clone())
+        }
+        (None, None) => {
+            ensure!(
+                args.steps.is_none() || description.gauntlet.is_some(),
+                "--steps is for gauntlets, and {} is none",
+                description.name
+            );
+            let seed = match args.seed.or(args.seeds.as_ref().map(|seeds| *seeds.0.start())) {
+                Some(seed) => seed,
+                None => {
+                    let seed = getrandom::u64()
+                        .map_err(|error| anyhow!("cannot pick a seed: {error}"))?
+                        % RANDOM_SEEDS;
+                    say(format_args!("seed {seed}"));
+                    seed
+                }
+            };
+            let trace = Trace::new(&description.name, seed, Default::default());
+            Plan { trace, replay: false, steps: args.steps.map(Into::into) }
+        }
+    };
+    let mut parameters = description.defaults();
+    parameters.append(&mut plan.trace.parameters);
+    for setting in &args.set {
+        parameters.extend([description.read_setting(setting)?]);
+    }
+    plan.trace.parameters = parameters;
+    Ok(plan)
+}
