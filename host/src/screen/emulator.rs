@@ -1,10 +1,13 @@
 //! Acts on each token: in terms that vt100 understands where it can, and by itself where not.
 
+use std::mem;
+
 use unicode_width::UnicodeWidthChar;
 
 use super::grid::Grid;
 use super::mend::{self, Charsets, TabStops};
 use super::scan::{Csi, Token};
+use super::stand_ins::{self, EMOJI_STYLE, JOINER};
 use super::state::{InputModes, Notices};
 
 pub struct Emulator {
@@ -16,6 +19,8 @@ pub struct Emulator {
     /// What to tell the program.
     pub answers: String,
     tabs: TabStops,
+    /// Whether the last token was a joiner after an emoji.
+    joining: bool,
 }
 
 /// What vt100 does not keep, or does not tell.
@@ -42,13 +47,15 @@ impl Emulator {
             updating: false,
             answers: String::new(),
             tabs: TabStops::default(),
+            joining: false,
         }
     }
 
     /// Whether text can go straight to vt100, and not one character at a time.
     pub fn prints_plainly(&self) -> bool {
         let Modes { insert, no_wrap, charsets, .. } = self.modes;
-        !(insert || no_wrap || charsets.is_drawing_lines() || self.notices.is_in_link())
+        let is_special = insert || no_wrap || charsets.is_drawing_lines();
+        !(is_special || self.joining || self.notices.is_in_link())
     }
 
     pub fn input_modes(&self) -> InputModes {
@@ -72,9 +79,10 @@ impl Emulator {
     }
 
     pub fn apply(&mut self, token: Token) {
+        let joined = mem::take(&mut self.joining);
         match token {
             Token::Plain(run) => self.grid.send(run),
-            Token::Print(c) => self.print(self.modes.charsets.translate(c)),
+            Token::Print(c) => self.print(self.modes.charsets.translate(c), joined),
             Token::Control(c) => self.control(c),
             Token::Escape(intermediate, action) => self.escape(intermediate, action),
             Token::Csi(csi) => self.csi(&csi),
@@ -83,7 +91,40 @@ impl Emulator {
         }
     }
 
-    fn print(&mut self, c: char) {
+    fn print(&mut self, c: char, joined: bool) {
+        self.notices.printed(c);
+        match (c, stand_ins::for_part(c)) {
+            (EMOJI_STYLE, _) => self.widen(),
+            (JOINER, _) if self.follows_emoji() => self.joining = true,
+            (_, Some(part)) if joined => self.grid.print(part),
+            (_, Some(tone)) if stand_ins::is_skin_tone(c) && self.follows_emoji() => {
+                if !self.follows_wide_cell() {
+                    self.widen();
+                }
+                self.grid.print(tone);
+            }
+            _ => self.put(c),
+        }
+    }
+
+    fn follows_emoji(&self) -> bool {
+        let first = self.grid.previous_cell().and_then(|cell| cell.contents().chars().next());
+        first.is_some_and(|c| stand_ins::for_part(c).is_some() && !stand_ins::is_skin_tone(c))
+    }
+
+    fn follows_wide_cell(&self) -> bool {
+        self.grid.previous_cell().is_some_and(vt100::Cell::is_wide)
+    }
+
+    /// A character in the last column stays narrow. vt100 would move it to the next row, and if
+    /// that scrolls, leave half a cell behind and panic later.
+    fn widen(&mut self) {
+        if self.grid.room() > 0 || self.follows_wide_cell() {
+            self.grid.print(EMOJI_STYLE);
+        }
+    }
+
+    fn put(&mut self, c: char) {
         let width = c.width().map_or(1, |width| width.min(2) as u16);
         if width > self.grid.room() {
             match width {
@@ -98,7 +139,6 @@ impl Emulator {
             self.grid.csi(format_args!("{width}@"));
         }
         self.grid.print(c);
-        self.notices.printed(c);
     }
 
     /// Cancels the wrap that is due after the last column has been written.

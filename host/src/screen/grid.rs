@@ -4,14 +4,11 @@ use std::fmt::{self, Write};
 use std::num::NonZeroU16;
 use std::ops::RangeInclusive;
 
-use super::{Color, Cursor, Frame, Span, Style};
+use super::{Color, Cursor, Frame, Span, Style, stand_ins};
 
 /// How many columns, and how many rows, a screen may have.
 pub const SIZES: RangeInclusive<u16> = 2..=1000;
 pub const SCROLLBACK_ROWS: usize = 2000;
-
-/// vt100 will not draw U+FFFD, so cells hold this noncharacter in its place.
-const STAND_IN: char = '\u{fdd0}';
 
 pub struct Grid {
     parser: vt100::Parser<ForgottenRows>,
@@ -67,7 +64,7 @@ impl Grid {
     }
 
     pub fn print(&mut self, c: char) {
-        let c = if c == char::REPLACEMENT_CHARACTER { STAND_IN } else { c };
+        let c = if c == char::REPLACEMENT_CHARACTER { stand_ins::REPLACEMENT } else { c };
         self.send(c.encode_utf8(&mut [0; 4]));
     }
 
@@ -89,6 +86,13 @@ impl Grid {
     /// The columns left for text in the cursor's row: none once the last one has been written.
     pub fn room(&self) -> u16 {
         self.size().0.saturating_sub(self.vt100().cursor_position().1)
+    }
+
+    /// The cell that a combining mark would be added to.
+    pub fn previous_cell(&self) -> Option<&vt100::Cell> {
+        let (row, column) = self.vt100().cursor_position();
+        let mut cells = (0..column).rev().filter_map(|column| self.vt100().cell(row, column));
+        cells.find(|cell| !cell.is_wide_continuation())
     }
 
     pub fn cursor(&self) -> Cursor {
@@ -122,7 +126,7 @@ impl Grid {
             }
             column += width;
         }
-        spans.iter_mut().for_each(|span| restore_replacements(&mut span.text));
+        spans.iter_mut().for_each(|span| stand_ins::restore(&mut span.text));
         spans
     }
 
@@ -167,14 +171,8 @@ fn join(rows: impl Iterator<Item = String>) -> String {
         text.push('\n');
     }
     text.pop();
-    restore_replacements(&mut text);
+    stand_ins::restore(&mut text);
     text
-}
-
-fn restore_replacements(text: &mut String) {
-    if text.contains(STAND_IN) {
-        *text = text.replace(STAND_IN, "\u{fffd}");
-    }
 }
 
 fn style(cell: &vt100::Cell) -> Style {

@@ -10,7 +10,10 @@ mod emulator;
 mod frame;
 mod grid;
 mod mend;
+#[cfg(test)]
+mod properties;
 mod scan;
+mod stand_ins;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -153,12 +153,15 @@ impl Scanner {
 fn plain_length(bytes: &[u8]) -> usize {
     let mut rest = bytes;
     loop {
-        // 0xEF starts U+FFFD, among others.
-        let is_text = |byte: u8| (byte >= b' ' && byte != 0x7f && byte != 0xef) || byte == b'\n';
+        let is_text = |byte: u8| matches!(byte, b' '..=b'~' | 0x80..0xc0);
         rest = &rest[rest.iter().position(|&byte| !is_text(byte)).unwrap_or(rest.len())..];
         rest = match rest {
-            [0xef, 0xbf, 0xbd, ..] => break,
-            [b'\r' | 0xef, after @ ..] => after,
+            // What `stand_ins` is about: U+FFFD, the emoji style, the joiner and the skin tones.
+            [0xef, 0xbf, 0xbd, ..]
+            | [0xef, 0xb8, 0x8f, ..]
+            | [0xe2, 0x80, 0x8d, ..]
+            | [0xf0, 0x9f, 0x8f, 0xbb..=0xbf, ..] => break,
+            [b'\r' | b'\n' | 0xc0.., after @ ..] => after,
             [0x1b, b'[', body @ ..] => match plain_csi_length(body) {
                 Some(length) => &body[length..],
                 None => break,

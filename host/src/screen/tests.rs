@@ -119,6 +119,22 @@ fn wide_and_combined_characters_keep_their_columns() {
 }
 
 #[test]
+fn a_joined_emoji_takes_two_columns() {
+    let family = "👨\u{200d}👩\u{200d}👧\u{200d}👦";
+    let (flag, runner) = ("🏳\u{fe0f}\u{200d}🌈", "🏃🏽\u{200d}♀\u{fe0f}");
+    for emoji in [family, flag, runner, "👍🏽", "☝🏽", "🇩🇪"] {
+        let frame = after(format!("a{emoji}b")).frame();
+        assert_eq!((frame.text().trim_end(), frame.cursor.column), (&*format!("a{emoji}b"), 4));
+    }
+    assert_shows("a\u{200d}b 🏽🏽", "a\u{200d}b 🏽🏽");
+}
+
+#[test]
+fn an_emoji_in_the_last_cell_stays_there() {
+    assert_shows("\x1b[5;20H❤\u{fe0f}\x1b[4;20Hx", &format!("\n\n\n{0:19}x\n{0:19}❤", ""));
+}
+
+#[test]
 fn nothing_of_an_update_shows_until_it_ends() {
     let mut screen = after("1\r\n2\r\n3\r\n4\r\n5\r\nold\x1b[?2026h");
     let seen = |screen: &mut Screen| {

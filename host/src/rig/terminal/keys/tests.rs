@@ -1,3 +1,7 @@
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
 use super::*;
 
 fn pressed(name: &str, modes: InputModes) -> String {
@@ -61,5 +65,44 @@ fn an_unknown_key_gets_the_nearest_one() {
         [("ctlr+o", "ctrl+o"), ("Shift-Tba", "shift+tab"), ("alt+page-dwn", "alt+pagedown")]
     {
         assert!(refusal(typo).ends_with(&format!("`{meant}`")), "{}", refusal(typo));
+    }
+}
+
+/// Modes in which every key has a code.
+fn any_key() -> InputModes {
+    InputModes { other_keys: true, ..InputModes::default() }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn case_separators_order_and_aliases_make_no_difference(
+        modifiers in proptest::collection::vec(select(MODIFIERS), 0..4),
+        (key, _) in select(KEYS),
+        separator in select(&["+", "-", " ", "_", " + "][..]),
+        alias: proptest::sample::Index,
+    ) {
+        let usual = modifiers.iter().map(|(names, _)| names[0]).chain([key[0]]);
+        let other = modifiers.iter().rev().map(|(names, _)| *alias.get(names));
+        let other = other.chain([*alias.get(key)]).collect::<Vec<_>>().join(separator);
+        let usual = usual.collect::<Vec<_>>().join("+");
+        prop_assert_eq!(pressed(&other.to_uppercase(), any_key()), pressed(&usual, any_key()));
+    }
+
+    #[test]
+    fn any_name_is_a_key_or_leads_to_one(name in r"(ctrl|Alt|page|f1|[-+_^ \n]|[a-z]{1,4}|\PC){0,6}") {
+        match encode(&name, any_key()) {
+            Ok(bytes) => prop_assert!(!bytes.is_empty()),
+            Err(error) => {
+                let message = error.to_string();
+                let (_, nearest) = message.rsplit_once("the nearest is `").unwrap();
+                prop_assert!(encode(nearest.strip_suffix('`').unwrap(), any_key()).is_ok(), "{}", message);
+            }
+        }
     }
 }
