@@ -28,6 +28,26 @@ pub struct Pty {
     woken: UnixStream,
 }
 
+/// Output that is handled in one go.
+#[derive(Default)]
+pub struct Batch {
+    buffer: Vec<u8>,
+    filled: usize,
+}
+
+impl Batch {
+    /// More than a PTY holds, so that one batch catches up with the program.
+    const SIZE: usize = 128 << 10;
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.filled]
+    }
+
+    pub fn clear(&mut self) {
+        self.filled = 0;
+    }
+}
+
 fn size(columns: u16, rows: u16) -> PtySize {
     let (width, height) = CELL_PIXELS;
     PtySize { rows, cols: columns, pixel_width: columns * width, pixel_height: rows * height }
@@ -58,17 +78,17 @@ impl Pty {
         self.control.lock().resize(size(columns, rows))
     }
 
-    /// Reads as much as is there and fits. `None` once no more can come.
-    pub fn read(&self, buffer: &mut [u8]) -> Option<usize> {
-        let mut filled = 0;
-        while filled < buffer.len() {
-            match (&self.master).read(&mut buffer[filled..]) {
-                Ok(count @ 1..) => filled += count,
+    /// Adds as much output to `batch` as is there and fits. False if it is empty and no more can come.
+    pub fn read(&self, batch: &mut Batch) -> bool {
+        batch.buffer.resize(Batch::SIZE, 0);
+        while batch.filled < Batch::SIZE {
+            match (&self.master).read(&mut batch.buffer[batch.filled..]) {
+                Ok(count @ 1..) => batch.filled += count,
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
-                _ => return (filled > 0).then_some(filled),
+                _ => return batch.filled > 0,
             }
         }
-        Some(filled)
+        true
     }
 
     /// Writes as much as there is room for.
@@ -84,7 +104,7 @@ impl Pty {
             PollFd::new(self.woken.as_fd(), PollFlags::POLLIN),
         ];
         // Rounded up, or the last millisecond would be spent spinning.
-        let timeout = timeout.and_then(|time| (time + Duration::from_millis(1)).try_into().ok());
+        let timeout = timeout.and_then(|time| time.as_micros().div_ceil(1000).try_into().ok());
         // An interrupted sleep is only a short one.
         let _ = poll(&mut watched, timeout.unwrap_or(PollTimeout::NONE));
         if watched[1].any() == Some(true) {

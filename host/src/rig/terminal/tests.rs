@@ -265,18 +265,22 @@ fn record(bench: &Bench) -> Terminal {
     terminal
 }
 
+/// The header and the events.
+fn read_recording(bench: &Bench) -> (Value, Vec<(f64, char, String)>) {
+    let cast = fs::read_to_string(bench.folder.path().join("my-tui.cast")).unwrap();
+    let (header, events) = cast.split_once('\n').unwrap();
+    let events = events.lines().map(|line| serde_json::from_str(line).unwrap());
+    (serde_json::from_str(header).unwrap(), events.collect())
+}
+
 #[test]
 fn the_recording_replays_to_the_same_screen_without_the_password() {
     let bench = Bench::new();
     let terminal = record(&bench);
-    let cast = fs::read_to_string(bench.folder.path().join("my-tui.cast")).unwrap();
-    let (header, events) = cast.split_once('\n').unwrap();
+    let (header, events) = read_recording(&bench);
     let expected =
         json!({"version": 2, "width": 80, "height": 10, "env": {"TERM": "xterm-256color"}});
-    assert_eq!(serde_json::from_str::<Value>(header).unwrap(), expected);
-
-    let events: Vec<(f64, char, String)> =
-        events.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(header, expected);
     assert!(events.is_sorted_by_key(|event| event.0));
     let (output, others): (Vec<_>, Vec<_>) = events.iter().partition(|event| event.1 == 'o');
     let others: Vec<_> = others.iter().map(|(_, code, data)| (*code, data.as_str())).collect();
@@ -287,6 +291,20 @@ fn the_recording_replays_to_the_same_screen_without_the_password() {
     }
     assert_eq!(terminal.text().trim_end(), format!("ready ─ {PASSWORD} done"));
     assert_eq!(screen.text(), terminal.text().replace(PASSWORD, &"*".repeat(PASSWORD.len())));
+}
+
+#[test]
+fn a_flood_reaches_the_screen_and_the_recording_whole() {
+    let bench = Bench::new();
+    let flood: String = (0..200_000).map(|n| format!("\r{n}")).collect();
+    fs::write(bench.folder.path().join("flood"), &flood).unwrap();
+    let terminal = start(&bench, "stty -echo; printf ready; read go; exec cat flood");
+    terminal.expect_exit();
+    terminal.press("enter").unwrap();
+    terminal.wait_for_exit(PATIENCE).unwrap();
+    assert_eq!(terminal.text().trim_end(), "199999");
+    let recorded: String = read_recording(&bench).1.into_iter().map(|event| event.2).collect();
+    assert!(recorded == format!("ready{flood}"), "{} bytes were recorded", recorded.len());
 }
 
 #[test]

@@ -4,15 +4,17 @@
 //! output and resizes in the same order, and a program that does not read cannot hold anything up.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use regex::Regex;
 
 use super::Setup;
-use super::pty::Pty;
+use super::pty::{Batch, Pty};
 use super::recording::Recording;
 use crate::rig::Context;
 use crate::rig::process::Process;
@@ -23,8 +25,8 @@ use crate::timeline::Outcome;
 pub const MAX_UNREAD_INPUT: usize = 4 << 20;
 /// Answers may go a little further. A program that leaves even more unread gets no more of them.
 const MAX_UNREAD: usize = MAX_UNREAD_INPUT + (64 << 10);
-/// The most output that is handled at once. It is more than a PTY holds, so one read catches up.
-const BATCH: usize = 128 << 10;
+/// With this much output at once, a second thread saves more than it costs to start.
+const FLOOD: usize = 32 << 10;
 
 pub struct Wiring {
     pub screen: Screen,
@@ -33,7 +35,9 @@ pub struct Wiring {
     pty: Option<Arc<Pty>>,
     /// `None` once the terminal is closed.
     recording: Option<Recording>,
-    output: Vec<u8>,
+    /// Output that has been read and not yet taken.
+    output: Batch,
+    next_output: Batch,
     unread: VecDeque<u8>,
     /// A process that is not ready yet, and the sign that it is.
     starting: Option<(Process, Regex)>,
@@ -47,7 +51,9 @@ pub fn serve(wiring: &Mutex<Wiring>, pty: &Pty) {
     while wiring.exchange() {
         let has_input = !wiring.unread.is_empty();
         let now = wiring.context.timeline.elapsed();
-        let timeout = wiring.screen.next_tick().map(|due| due.saturating_sub(now));
+        let due =
+            if wiring.output.bytes().is_empty() { wiring.screen.next_tick() } else { Some(now) };
+        let timeout = due.map(|due| due.saturating_sub(now));
         // Fairly, or a flood could keep the probe from ever seeing the screen.
         MutexGuard::unlocked_fair(&mut wiring, || pty.sleep(has_input, timeout));
     }
@@ -60,7 +66,8 @@ impl Wiring {
             context: context.clone(),
             pty: Some(pty),
             recording: Some(recording),
-            output: vec![0; BATCH],
+            output: Batch::default(),
+            next_output: Batch::default(),
             unread: VecDeque::new(),
             starting: None,
             still: None,
@@ -81,15 +88,13 @@ impl Wiring {
 
     /// Takes the output that has arrived, and passes on input. False once no more can come.
     fn exchange(&mut self) -> bool {
-        let Some(count) = self.pty.as_ref().and_then(|pty| pty.read(&mut self.output)) else {
+        let Some(pty) = self.pty.clone() else { return false };
+        if !pty.read(&mut self.output) {
             return false;
-        };
-        let (output, now, revision) = (&self.output[..count], self.now(), self.screen.revision());
-        if let Some(recording) = &mut self.recording {
-            recording.output(now, output);
         }
+        let revision = self.screen.revision();
         // A frozen screen would make the next wait blame the program.
-        let Ok(answers) = catch_unwind(AssertUnwindSafe(|| self.screen.feed(output, now))) else {
+        let Ok(answers) = catch_unwind(AssertUnwindSafe(|| self.take_output(&pty))) else {
             let message = "probehost could not parse a TUI's output; please report the recording";
             self.context.activity.halt(Outcome::error(message));
             return false;
@@ -107,9 +112,29 @@ impl Wiring {
         true
     }
 
+    /// Records and parses the batch in `output`, and returns the answers to it. In a flood, reading
+    /// and recording take as long as parsing, so a second thread records and reads the next batch.
+    fn take_output(&mut self, pty: &Pty) -> Vec<u8> {
+        let (output, now) = (self.output.bytes(), self.now());
+        let mut record = || self.recording.as_mut().map(|recording| recording.output(now, output));
+        let answers = if output.len() < FLOOD {
+            record();
+            self.screen.feed(output, now)
+        } else {
+            thread::scope(|scope| {
+                scope.spawn(|| (record(), pty.read(&mut self.next_output)));
+                self.screen.feed(output, now)
+            })
+        };
+        self.output.clear();
+        mem::swap(&mut self.output, &mut self.next_output);
+        answers
+    }
+
     /// [`Self::exchange`] from another thread, which may leave [`serve`] something new to wait for.
     fn catch_up(&mut self) {
-        self.exchange();
+        // Once for a batch that was read ahead, and once for what the PTY holds.
+        let _ = self.exchange() && self.exchange();
         if let Some(pty) = &self.pty {
             pty.wake();
         }
@@ -194,7 +219,7 @@ impl Wiring {
         // Nobody is left to end an update, and its bytes may say why.
         self.screen.tick(Duration::MAX);
         self.changed();
-        (self.pty, self.output, self.unread) = (None, Vec::new(), VecDeque::new());
+        (self.pty, self.output, self.next_output, self.unread) = Default::default();
         self.screen.text()
     }
 
