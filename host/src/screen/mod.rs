@@ -11,7 +11,7 @@ mod frame;
 mod grid;
 mod mend;
 #[cfg(test)]
-mod properties;
+pub(crate) mod properties;
 mod scan;
 mod stand_ins;
 mod state;

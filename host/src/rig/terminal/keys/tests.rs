@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::screen::properties::seeded;
 
 fn pressed(name: &str, modes: InputModes) -> String {
     String::from_utf8(encode(name, modes).unwrap()).unwrap()
@@ -74,11 +74,7 @@ fn any_key() -> InputModes {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn case_separators_order_and_aliases_make_no_difference(
