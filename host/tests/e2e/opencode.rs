@@ -1,0 +1,116 @@
+//! The shipped probes against released, unmodified OpenCode.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{Desk, fixture, folder, probe};
+
+const BUGGY: &str = "2.0.15";
+const FIXED: [&str; 2] = ["2.1.2", "2.2.5"];
+const LATEST: &str = "2.2.5";
+
+fn run(name: &str, release: &str, args: &[&str], exit: i32) -> Value {
+    let result = Desk::new()
+        .run(&probe(name), &[&["--release", release], args].concat())
+        .exits(exit)
+        .result();
+    assert_eq!(result["target"], json!({"name": "opencode", "version": release}));
+    result
+}
+
+#[test]
+fn smoke_passes_and_leaves_a_whole_run_folder() {
+    let desk = Desk::new();
+    let finished =
+        desk.run(&probe("smoke"), &["--release", LATEST]).exits(0).says("opencode 2.2.5  /");
+    let result = finished.result();
+    let dir = folder(&result);
+    assert_eq!(serde_json::from_str::<Value>(&desk.read(dir.join("result.json"))).unwrap(), result);
+    for file in [
+        "proof.json",
+        "trace.json",
+        "timeline.jsonl",
+        "report.html",
+        "server.log",
+        "probe.wasm",
+        "target.toml",
+    ] {
+        assert!(desk.path(&dir).join(file).exists(), "{file} is missing");
+    }
+    assert!(desk.read(dir.join("tui-1.cast")).contains("scripted"));
+    assert_eq!(fs::read_dir(desk.path(dir.join("screenshots"))).unwrap().count(), 1);
+}
+
+#[test]
+fn a_child_started_offline_leaves_its_root_idle_on_the_buggy_release() {
+    let result = run("reconnect_child_family", BUGGY, &[], 1);
+    assert_eq!(result["facts"], json!({"rootRowRunning": false}));
+    assert_eq!(result["failure"]["check"], "picker-matches-active");
+}
+
+#[test]
+fn a_child_started_offline_marks_its_root_on_fixed_releases() {
+    for release in FIXED {
+        assert_eq!(
+            run("reconnect_child_family", release, &[], 0)["facts"],
+            json!({"rootRowRunning": true})
+        );
+    }
+}
+
+#[test]
+fn a_child_started_online_marks_its_root_on_every_release() {
+    for release in [BUGGY].iter().chain(&FIXED) {
+        let result = run("reconnect_child_family", release, &["--set", "offline=false"], 0);
+        assert_eq!(result["facts"], json!({"rootRowRunning": true}));
+    }
+}
+
+#[test]
+fn a_spinner_left_on_for_an_idle_root_fails_the_same_check() {
+    let result =
+        Desk::new().run(&fixture("stuck_spinner"), &["--release", LATEST]).exits(1).result();
+    assert_eq!(result["failure"]["check"], "picker-matches-active");
+    assert_eq!(result["facts"], json!({"rootRowRunning": true}));
+}
+
+#[test]
+fn two_passing_runs_of_one_seed_write_the_same_trace() {
+    let desk = Desk::new();
+    let args = ["--release", LATEST, "--seed", "5", "--steps", "15", "--repeat", "2"];
+    let results = desk.run(&probe("stale_running"), &args).exits(0).results();
+    let traces: Vec<_> =
+        results.iter().map(|result| desk.read(folder(result).join("trace.json"))).collect();
+    assert_eq!(traces[0], traces[1]);
+    assert_eq!(results[0]["steps"], 15);
+}
+
+fn parent_woke() -> Value {
+    json!({"childCompleted": true, "parentResumed": true, "parentNotifications": 1, "backgroundMarker": "absent"})
+}
+
+#[test]
+fn an_evicted_parent_never_wakes_on_the_buggy_release() {
+    let asleep = json!({"childCompleted": true, "parentResumed": false, "parentNotifications": 0,
+        "backgroundMarker": "completed-unacknowledged"});
+    assert_eq!(run("subagent_eviction", BUGGY, &[], 1)["facts"], asleep);
+    assert_eq!(run("subagent_eviction", BUGGY, &["--set", "expect=bug"], 0)["facts"], asleep);
+}
+
+#[test]
+fn an_evicted_parent_wakes_once_on_fixed_releases() {
+    for release in FIXED {
+        assert_eq!(run("subagent_eviction", release, &[], 0)["facts"], parent_woke());
+    }
+    assert_eq!(
+        run("subagent_eviction", LATEST, &["--set", "expect=bug"], 1)["facts"],
+        parent_woke()
+    );
+}
+
+#[test]
+fn without_the_eviction_the_parent_wakes_whatever_is_expected() {
+    let control = ["--set", "evict=false", "--set", "expect=bug"];
+    assert_eq!(run("subagent_eviction", BUGGY, &control, 0)["facts"], parent_woke());
+}
