@@ -12,6 +12,7 @@ TS_GUESTS := $(call folders,probes,probe.ts) $(call folders,fixtures,probe.ts)
 TS_SDK := $(shell find guest-sdk/typescript wit -name node_modules -prune -o -type f -print)
 NODE_MODULES := node_modules/.package-lock.json
 VENV := target/venv/installed
+COMPONENTIZE_PY := target/venv/bin/componentize-py --quiet -d wit -w probe
 
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
@@ -35,14 +36,18 @@ lint: toolchain $(NODE_MODULES) $(VENV)
 	$(CARGO) clippy --locked --release --all-targets -- -D warnings
 	$(CARGO) clippy --locked --workspace --exclude probehost --all-targets -- -D warnings
 	npm run lint
+	$(foreach guest,$(TS_GUESTS),npx tsc --project $(guest) &&) true
 	target/venv/bin/ruff format --check .
 	target/venv/bin/ruff check .
+	rm -rf target/python-bindings && $(COMPONENTIZE_PY) bindings target/python-bindings
+	MYPYPATH=target/python-bindings target/venv/bin/mypy --cache-dir target/mypy \
+		--config-file probes/hello_py/pyproject.toml probes/hello_py
 	PATH="target/tools/bin:$$PATH" actionlint
 
 host: toolchain
 	$(CARGO) build --locked --release
 
-probes: rust-probes $(TS_GUESTS:%=target/%.wasm)
+probes: rust-probes $(TS_GUESTS:%=target/%.wasm) target/probes/hello_py.wasm
 
 rust-probes: toolchain
 	$(CARGO) build $(GUEST_FLAGS) $(addprefix -p ,$(notdir $(RUST_GUESTS)))
@@ -51,6 +56,10 @@ rust-probes: toolchain
 
 $(TS_GUESTS:%=target/%.wasm): target/%.wasm: $$(wildcard %/*.ts) $(TS_SDK) $(NODE_MODULES)
 	node guest-sdk/typescript/build/main.mjs $* $@ >/dev/null
+
+target/probes/hello_py.wasm: probes/hello_py/app.py $(wildcard wit/*) $(VENV)
+	@mkdir -p $(@D)
+	$(COMPONENTIZE_PY) componentize -p $(<D) app -o $@
 
 toolchain:
 	@scripts/require.sh cargo cc npm wasm32-wasip2
