@@ -21,6 +21,8 @@ export interface Model {
   readonly restarts: Restarts;
   readonly children: readonly HeldChild[];
   readonly windows: Windows;
+  /** A second Escape into the same kill window would show nothing new. */
+  readonly escapeWasLost?: boolean;
 }
 
 interface HeldChild {
@@ -57,6 +59,8 @@ export function offers(model: Model): Offer<typeof gauntlet>[] {
   const offered: Offer<typeof gauntlet>[] = [
     { action: "background", root: free },
     { action: "foreground", root: free },
+    // Escape reaches only the viewed root, so that one gets a second chance to be busy.
+    { action: "foreground", root: free.filter((root) => root === VIEWED) },
     { action: "release", child: held },
     { action: "interrupt-child", child: held },
     { action: "interrupt-root", root: waiting },
@@ -65,9 +69,8 @@ export function offers(model: Model): Offer<typeof gauntlet>[] {
     ...WINDOWS.filter((name) => !windows[name]).map((action) => ({ action })),
   ];
   // A silent wire would keep the request, and a later step's turn would be the one it ends.
-  if (waiting.includes(VIEWED) && (windows.kill || !windows.blackhole)) {
-    offered.push({ action: "escape" });
-  }
+  const mayEscape = windows.kill ? !model.escapeWasLost : !windows.blackhole;
+  if (waiting.includes(VIEWED) && mayEscape) offered.push({ action: "escape" });
   if (restarts !== "off" && children.every(({ resumes }) => resumes < MOST_RESUMES)) {
     offered.push({ action: "restart" });
   }
@@ -95,12 +98,13 @@ export function after(model: Model, move: Move): Model {
     case "interrupt-root":
       return interrupted(move.root);
     case "escape":
-      return windows.kill ? model : interrupted(VIEWED);
+      return windows.kill ? { ...model, escapeWasLost: true } : interrupted(VIEWED);
     case "latency":
       return { ...model, windows: { ...windows, latency: milliseconds(move.millis) } };
     case "blackhole":
+      return { ...model, windows: { ...windows, blackhole: true } };
     case "kill":
-      return { ...model, windows: { ...windows, [move.action]: true } };
+      return { ...model, windows: { ...windows, kill: true }, escapeWasLost: false };
     case "close":
       return { ...model, windows: { ...windows, [move.window]: undefined } };
     case "restart": {

@@ -39,7 +39,7 @@ export const gauntlet = defineGauntlet({
     "interrupt-root": {
       words: "{root} is interrupted through the API",
       arguments: { root: reference },
-      weight: 4,
+      weight: 3,
       optional: true,
     },
     escape: { words: "Escape is pressed twice in the TUI", weight: 16, optional: true },
@@ -63,7 +63,7 @@ export const gauntlet = defineGauntlet({
       weight: 2,
       optional: true,
     },
-    verify: { words: "the wire heals, and the picker is checked", weight: 4 },
+    verify: { words: "the wire heals, and the picker is checked", weight: 3 },
   },
 });
 

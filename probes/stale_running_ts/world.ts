@@ -92,13 +92,14 @@ export class World {
   }
 
   #escape(windows: Windows): void {
-    if (windows.kill) {
-      this.#tui.tryToInterrupt();
-      this.#probe.noEffect("the TUI is cut off, so the Escape was lost");
-      this.#probe.cover("escape-lost");
-    } else {
+    if (!windows.kill) {
       this.#tui.interrupt();
       this.#probe.cover("escape-interrupted");
+    } else if (this.#tui.tryToInterrupt()) {
+      this.#probe.noEffect("the TUI is cut off, so its request to interrupt was lost");
+      this.#probe.cover("escape-lost");
+    } else {
+      this.#probe.noEffect("the TUI is cut off, and does not know that its root is running");
     }
   }
 
@@ -124,7 +125,7 @@ export class World {
       const look = (): true =>
         this.#root(root).latestMessages(1)[0]?.endsTurnWell() ||
         unmet(`${root} has not finished the turn it was in`);
-      this.#probe.eventually("service-resumes", look, { expecting: "the root to end its turn" });
+      this.#app.api.eventually("service-resumes", look, { expecting: "the root to end its turn" });
     }
   }
 

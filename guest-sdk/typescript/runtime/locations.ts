@@ -3,6 +3,9 @@
 /** A frame in code that went through `eval`, as the bundle does. */
 const FRAME = /^ +at .*<input>:(\d+):(\d+)\)?$/gm;
 
+/** A lowered `async` function shows twice: the second time at its header, under esbuild's helper. */
+const ASYNC_WRAPPER = /^ +at __async .*\n.*/gm;
+
 /** From this column of a bundle's line on, the code is from `line` of `files[file]`, or foreign. */
 export type Stretch = [column: number, file: number, line: number] | [column: number];
 
@@ -15,7 +18,7 @@ export interface LineTable {
 /** The author's `file:line` for each frame of `stack` that has one, innermost first. */
 export function authorLocations(stack: string, table: LineTable): string[] {
   const locations: string[] = [];
-  for (const [, line, column] of stack.matchAll(FRAME)) {
+  for (const [, line, column] of stack.replace(ASYNC_WRAPPER, "").matchAll(FRAME)) {
     const stretch = table.lines[Number(line)]?.findLast(([start]) => start <= Number(column));
     if (stretch?.length !== 3) continue;
     const location = `${table.files[stretch[1]]}:${stretch[2]}`;

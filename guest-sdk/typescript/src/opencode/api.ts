@@ -1,13 +1,25 @@
 // OpenCode's HTTP API on the clean path. It is the truth against which a TUI is judged.
 
-import type { Events, HttpResponse, Probe, RequestOptions } from "../index.ts";
-import { seconds, unmet } from "../index.ts";
+import type {
+  CheckOptions,
+  Duration,
+  Events,
+  HttpResponse,
+  Probe,
+  RequestOptions,
+  Wait,
+} from "../index.ts";
+import { milliseconds, seconds, unmet } from "../index.ts";
+import { type Look, observe, type Truthy } from "../observation.ts";
 
 /** Starting is the slowest thing that OpenCode does, and suffers most from a loaded machine. */
 export const BOOT = { timeout: seconds(120) };
 export const EVENTS_PATH = "/api/event";
 export const ACTIVE_PATH = "/api/session/active";
 export const CONFIG = "home/.config/opencode/opencode.json";
+
+/** How long an answer is trusted while the server reports no event. */
+const ANSWER_LIFETIME = milliseconds(100);
 
 const inLocation = (directory: string) => ({ query: { "location[directory]": directory } });
 
@@ -48,6 +60,37 @@ export class Api {
     return data;
   }
 
+  /**
+   * `probe.eventually` for a look that asks the server. A spinner's every frame wakes a check, and
+   * asking that often would slow the server down, so this asks again only after an event or a tenth
+   * of a second.
+   */
+  eventually<T>(check: string, look: Look<T>, options?: CheckOptions & Wait): Truthy<T> {
+    let last: { seen: string; at: Duration } | undefined;
+    const lookIfStale = (): T => {
+      const [hasNews, now] = [this.#takeEvents(), this.probe.now()];
+      if (!last || hasNews || now.minus(last.at).seconds >= ANSWER_LIFETIME.seconds) {
+        const observation = observe(look);
+        if (observation.met) return observation.found;
+        last = { seen: observation.seen, at: now };
+      }
+      return unmet(last.seen);
+    };
+    return this.probe.eventually(check, lookIfStale, options);
+  }
+
+  /** Discards the unread events, and says whether there were any, or may have been. */
+  #takeEvents(): boolean {
+    if (!this.#events) return true;
+    try {
+      let any = false;
+      while (this.#events.next(seconds(0))) any = true;
+      return any;
+    } catch {
+      return true;
+    }
+  }
+
   /** The ids of the sessions that are running. */
   active(): Set<string> {
     return new Set(Object.keys(this.data<object>("GET", ACTIVE_PATH)));
@@ -69,6 +112,6 @@ export class Api {
       const connected = servers.filter(({ status }) => status.status === "connected");
       return connected.length >= Object.keys(configured).length || unmet(JSON.stringify(servers));
     };
-    this.probe.eventually("tools-connect", look, { expecting: "every tool server to connect" });
+    this.eventually("tools-connect", look, { expecting: "every tool server to connect" });
   }
 }

@@ -94,7 +94,7 @@ export class OpenCode {
   waitForActive(sessions: readonly Session[]): void {
     const expected = new Set(sessions.map(({ id }) => id));
     const titles = JSON.stringify(sessions.map(({ title }) => title));
-    this.api.probe.eventually("server-settles", () => expectEqual(this.api.active(), expected), {
+    this.api.eventually("server-settles", () => expectEqual(this.api.active(), expected), {
       expecting: `the active sessions to be ${titles}`,
     });
   }

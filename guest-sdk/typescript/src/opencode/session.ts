@@ -65,7 +65,7 @@ export class Session {
    * held and calls no tool has reached its hold by then.
    */
   spawn(subagent: Subagent): Child {
-    return spawn(this.#api.probe, this, subagent);
+    return spawn(this.#api, this, subagent);
   }
 
   /** Ends its turn, and that of a foreground child. Background children go on. */

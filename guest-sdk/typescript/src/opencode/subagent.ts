@@ -1,7 +1,8 @@
 // Real subagents with scripted replies. The parent's model calls the `subagent` tool, so OpenCode
 // creates, runs and reports on the child exactly as it does for a person.
 
-import { type Gate, type Probe, type RouteId, type Script, unmet } from "../index.ts";
+import { type Gate, type RouteId, type Script, unmet } from "../index.ts";
+import type { Api } from "./api.ts";
 import { type Marker, readMarker } from "./marker.ts";
 import type { Message } from "./message.ts";
 import type { Session } from "./session.ts";
@@ -23,9 +24,9 @@ export interface Subagent {
   answer?: string;
 }
 
-export function spawn(probe: Probe, parent: Session, subagent: Subagent): Child {
+export function spawn(api: Api, parent: Session, subagent: Subagent): Child {
   const { name, background = false, calls = [], held, answer = `${name} has finished.` } = subagent;
-  const { llm } = probe;
+  const { llm } = api.probe;
   const [prompt, brief] = [`Delegate to ${name}, please.`, `You are ${name}, go.`];
   const gate = llm.gate(name);
 
@@ -50,10 +51,10 @@ export function spawn(probe: Probe, parent: Session, subagent: Subagent): Child 
 
   parent.prompt(prompt);
   if (held && calls.length === 0) gate.waitUntilReached();
-  const session = probe.eventually("child-starts", () => parent.findChild(name), {
+  const session = api.eventually("child-starts", () => parent.findChild(name), {
     expecting: `${name} to be created`,
   });
-  return new Child(probe, session, parent, gate, routes);
+  return new Child(api, session, parent, gate, routes);
 }
 
 /** A subagent that has been started. */
@@ -63,15 +64,15 @@ export class Child {
   readonly parent: Session;
   /** The gate at which its answer is held. */
   readonly gate: Gate;
-  readonly #probe: Probe;
+  readonly #api: Api;
   readonly #routes: RouteId[];
 
   /** Use `session.spawn`. */
-  constructor(probe: Probe, session: Session, parent: Session, gate: Gate, routes: RouteId[]) {
+  constructor(api: Api, session: Session, parent: Session, gate: Gate, routes: RouteId[]) {
     this.session = session;
     this.parent = parent;
     this.gate = gate;
-    this.#probe = probe;
+    this.#api = api;
     this.#routes = routes;
   }
 
@@ -104,18 +105,18 @@ export class Child {
 
   /** Reads this background child's marker from the run's own database. */
   marker(): Marker {
-    return readMarker(this.#probe.workspace, this.session.id);
+    return readMarker(this.#api.probe.workspace, this.session.id);
   }
 
   /** Removes the scripts of a child that has ended, so that a long run does not slow down. */
   forget(): void {
-    for (const route of this.#routes.splice(0)) this.#probe.llm.unroute(route);
+    for (const route of this.#routes.splice(0)) this.#api.probe.llm.unroute(route);
   }
 
   #waitForReport(place: string, read: () => Message[]): void {
     const look = (): true =>
       read().some((message) => message.reportsOn(this.session)) ||
       unmet(`${this.parent.title}'s ${place} has no report on ${this.session.title}`);
-    this.#probe.eventually("parent-is-notified", look, { expecting: "the report" });
+    this.#api.eventually("parent-is-notified", look, { expecting: "the report" });
   }
 }

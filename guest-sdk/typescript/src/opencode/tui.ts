@@ -114,9 +114,10 @@ export class OpenCodeTui extends Tui {
 
   /**
    * Presses Escape twice where the request cannot arrive, and waits until the TUI has taken both
-   * keys. A TUI that shows no running session would ignore them, and gets none.
+   * keys. A TUI that shows no running session would ignore them, so it gets none, and this gives
+   * `false`.
    */
-  tryToInterrupt(): void {
+  tryToInterrupt(): boolean {
     const pressIfDue = this.#escapes();
     let armed = false;
     this.#eventually("escape-interrupts", "the TUI to take two Escapes", () => {
@@ -126,6 +127,7 @@ export class OpenCodeTui extends Tui {
       pressIfDue(footer);
       return unmet(`the footer is ${footer}`);
     });
+    return armed;
   }
 
   /** Opens the session picker, with every root listed. Fails `picker-opens`. */
