@@ -36,7 +36,7 @@ export class EventList {
     this.#rows = run.events.map((event) => eventRow(event, run.reels.length > 1, select));
     for (const { node } of this.#rows) this.#list.append(node);
     this.#list.tabIndex = 0;
-    Object.assign(this.#search, { type: "search", placeholder: "Filter, as in: cut | created" });
+    Object.assign(this.#search, { type: "search", placeholder: "Filter, as in: reset | created" });
     this.#search.ariaLabel = "Filter events";
     this.#search.addEventListener("input", () => this.#filter());
     const used = LANES.filter(([lane]) => run.events.some((event) => event.lane === lane));

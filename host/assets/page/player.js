@@ -12,7 +12,7 @@ export class Player {
   followers = [];
 
   #run;
-  #reel = 0;
+  #reel;
   #speed = 0;
   #animation = 0;
   /** @type {Still | undefined | null} */
@@ -26,12 +26,13 @@ export class Player {
   #tabs;
 
   /**
-   * Opens at the verdict, on the first TUI.
+   * Opens at the verdict.
    * @param {HTMLElement} parent
    * @param {RunData} run
    */
   constructor(parent, run) {
     this.#run = run;
+    this.#reel = run.opensOn;
     this.marks = run.events.filter((event) => event.lane === "mark");
     const ends = run.reels.map((reel) => reel.frames.at(-1)?.[0] ?? 0);
     this.end = Math.max(1, run.events.at(-1)?.at ?? 0, ...ends);

@@ -47,4 +47,6 @@ interface RunData {
   events: RunEvent[];
   leftOut: Partial<Record<Lane, number>>;
   verdictAt: number;
+  /** The reel to show first: one that was still open at the failure. */
+  opensOn: number;
 }

@@ -36,7 +36,7 @@ fn lost_order(name: &str, outcome: Outcome) -> RunFolder {
     let step = Step { action: "order".into(), arguments: [].into() };
     let response =
         |id: u32, status: Option<u16>| Event::Response { tui: "till".into(), id, status };
-    run.at(100.0).launch("till").launch("office").show("office", SAMPLER);
+    run.at(100.0).launch("office").launch("till").show("office", SAMPLER);
     run.at(200.0).mark("start").show("till", "connecting").event(request(1, "/orders"));
     run.at(230.0).event(response(1, Some(200)));
     run.at(999.0).show("till", "online").event(request(2, "/events"));

@@ -1,11 +1,12 @@
 use std::fs::{self, File};
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
 use probehost::evidence::{RunFolder, export, render};
 use probehost::timeline::Outcome;
 
-use crate::fixture::{Run, SAMPLER, append, fail, frame};
+use crate::fixture::{Run, SAMPLER, append, fail, folder, frame};
 use crate::pictures::{Picture, Rgb};
 
 const FOOTER_ROW: usize = 25;
@@ -131,6 +132,24 @@ fn an_mp4_lasts_as_long_as_the_gif() {
         .expect("this test needs ffprobe: apt-get install ffmpeg");
     let tenths: u16 = gif_of(&run, None).iter().map(|(_, delay)| delay / 10).sum();
     assert_eq!(String::from_utf8_lossy(&probed.stdout).trim(), format!("820,540,yuv420p,{tenths}"));
+}
+
+#[test]
+fn a_missing_or_failing_ffmpeg_is_named_and_leaves_no_file() {
+    let run = Run::new("no-ffmpeg");
+    run.launch("tui").show("tui", SAMPLER).killed();
+    let (programs, out) = (folder("no-ffmpeg-programs"), folder("no-ffmpeg-out"));
+    let refusal = || {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_probehost"));
+        command.arg("export").arg(&run.dir).args(["-o", "video.mp4"]);
+        let output = command.current_dir(&out).env("PATH", &programs).output().unwrap();
+        assert!(!output.status.success());
+        assert_eq!(out.read_dir().unwrap().count(), 0);
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert!(refusal().contains("needs ffmpeg, which is not on PATH"));
+    symlink(which::which("false").unwrap(), programs.join("ffmpeg")).unwrap();
+    assert!(refusal().contains("ffmpeg failed (exit status: 1)"));
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub(super) struct RunData<'a> {
     events: &'a [Item],
     left_out: &'a BTreeMap<Track, usize>,
     verdict_at: f64,
+    opens_on: usize,
 }
 
 impl<'a> RunData<'a> {
@@ -32,6 +33,7 @@ impl<'a> RunData<'a> {
             events: &story.items,
             left_out: &story.left_out,
             verdict_at: story.verdict_ms,
+            opens_on: story.tuis.iter().position(|tui| tui.failure.is_some()).unwrap_or(0),
         }
     }
 }
