@@ -36,6 +36,8 @@ export class EventList {
     this.#rows = run.events.map((event) => eventRow(event, run.reels.length > 1, select));
     for (const { node } of this.#rows) this.#list.append(node);
     this.#list.tabIndex = 0;
+    // Drawing only what is in view is faster, but leaves a screenshot of the whole page blank here.
+    this.#list.classList.toggle("long", this.#rows.length > 2000);
     Object.assign(this.#search, { type: "search", placeholder: "Filter, as in: reset | created" });
     this.#search.ariaLabel = "Filter events";
     this.#search.addEventListener("input", () => this.#filter());
