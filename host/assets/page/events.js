@@ -3,9 +3,15 @@
 
 import { button, clock, duration, element, lastAt } from "./dom.js";
 import { LANES } from "./lanes.js";
+
 /** @import { Player } from "./player.js" */
 
 /** @typedef {{ event: RunEvent, node: HTMLElement, delta: HTMLElement, words: string }} Row */
+
+/** The height of a row in timeline.css. */
+const ROW_PIXELS = 22;
+/** Rows come in blocks, so that a browser can skip the many that are out of view. */
+const BLOCK_ROWS = 200;
 
 export class EventList {
   /** @type {Set<Lane>} */
@@ -34,7 +40,6 @@ export class EventList {
     this.#player = player;
     this.#select = select;
     this.#rows = run.events.map((event) => eventRow(event, run.reels.length > 1, select));
-    for (const { node } of this.#rows) this.#list.append(node);
     this.#list.tabIndex = 0;
     // Drawing only what is in view is faster, but leaves a screenshot of the whole page blank here.
     this.#list.classList.toggle("long", this.#rows.length > 2000);
@@ -93,11 +98,17 @@ export class EventList {
     this.#visible = [];
     for (const row of this.#rows) {
       const matches = wanted.length === 0 || wanted.some((words) => row.words.includes(words));
-      row.node.hidden = !matches || this.#hidden.has(row.event.lane);
-      if (row.node.hidden) continue;
+      if (!matches || this.#hidden.has(row.event.lane)) continue;
       const above = this.#visible.at(-1);
       row.delta.textContent = above ? `+${duration(row.event.at - above.event.at)}` : "";
       this.#visible.push(row);
+    }
+    this.#list.replaceChildren();
+    for (let start = 0; start < this.#visible.length; start += BLOCK_ROWS) {
+      const nodes = this.#visible.slice(start, start + BLOCK_ROWS).map((row) => row.node);
+      const block = element("div", "block", ...nodes);
+      block.style.height = `${nodes.length * ROW_PIXELS}px`;
+      this.#list.append(block);
     }
     this.#follow(this.#player.time);
   }
@@ -108,15 +119,15 @@ export class EventList {
    */
   #follow(time) {
     const selected = this.#selected;
-    const onSelected = selected?.event.at === time && !selected.node.hidden;
+    const onSelected = selected?.event.at === time && selected.node.isConnected;
     const passed = this.#visible[lastAt(this.#visible, (row) => row.event.at, time)];
     this.#latest?.node.classList.remove("latest");
     this.#latest = onSelected ? selected : passed;
     this.#latest?.node.classList.add("latest");
-    const { offsetTop = 0, offsetHeight = 0 } = this.#latest?.node ?? {};
+    const top = this.#latest ? this.#visible.indexOf(this.#latest) * ROW_PIXELS : 0;
     const { scrollTop, clientHeight } = this.#list;
-    if (offsetTop < scrollTop || offsetTop + offsetHeight > scrollTop + clientHeight) {
-      this.#list.scrollTop = offsetTop - clientHeight * 0.7;
+    if (top < scrollTop || top + ROW_PIXELS > scrollTop + clientHeight) {
+      this.#list.scrollTop = top - clientHeight * 0.7;
     }
   }
 }

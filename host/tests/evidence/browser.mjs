@@ -102,8 +102,8 @@ const scenarios = {
     assert.match(await text("#player .remark"), /frames were left out/);
     assert.match(await text("#events .remark"), /^\d+ request events .* timeline\.jsonl/);
     assert.equal(await text(".screen text:first-of-type"), "screen 2500");
-    await page.getByLabel("Filter events").fill("the one fault | /poll/0 | /poll/9999");
-    assert.equal(await page.locator(".event:not([hidden])").count(), 3);
+    await page.locator(".filters input").fill("the one fault | /poll/0 | /poll/9999");
+    assert.equal(await page.locator(".event").count(), 3);
     await clickEvent("the one fault");
     assert.equal(await text(".screen text:first-of-type"), "screen 2000");
   },
