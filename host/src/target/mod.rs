@@ -18,11 +18,8 @@ use crate::document;
 
 const VERSION: u32 = 1;
 
-pub const BUILT_IN: &[(&str, &str)] = &[
-    ("opencode", include_str!("../../targets/opencode.toml")),
-    ("redis", include_str!("../../targets/redis.toml")),
-    ("vim", include_str!("../../targets/vim.toml")),
-];
+/// Each built-in target's name and file. The list is data too, and lives beside the files.
+pub const BUILT_IN: &[(&str, &str)] = include!("../../targets/index.in");
 
 /// The target of a probe that names none.
 const NOTHING: &str = "version = 1\nname = \"none\"\n";
@@ -184,6 +181,7 @@ impl Target {
         }
         let target: Self =
             toml::from_str(source).map_err(|error| anyhow!("{}", error.to_string().trim_end()))?;
+        ensure!(!target.name.trim().is_empty(), "`name` is empty");
         ensure!(target.release.is_none() || target.binary.is_some(), "[release] needs a [binary]");
         Ok(Self { source: source.to_owned(), ..target })
     }
@@ -246,14 +244,21 @@ impl Http {
 mod tests {
     use super::*;
 
+    const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/targets");
+
     fn refusal(body: &str) -> String {
         Target::parse(&format!("version = 1\nname = 'app'\n{body}")).unwrap_err().to_string()
     }
 
     #[test]
-    fn built_in_targets_parse_and_carry_their_own_name() {
-        for (name, _) in BUILT_IN {
-            assert_eq!(Target::named_by_probe(Some(name)).unwrap().name, *name);
+    fn every_shipped_file_is_built_in_under_its_own_name() {
+        let files = std::fs::read_dir(FOLDER).unwrap().map(|file| file.unwrap().file_name());
+        let names: Vec<_> = files
+            .filter_map(|file| Some(file.to_str()?.strip_suffix(".toml")?.to_owned()))
+            .collect();
+        assert_eq!(names.len(), BUILT_IN.len());
+        for name in names {
+            assert_eq!(Target::named_by_probe(Some(&name)).unwrap().name, name);
         }
     }
 
@@ -272,6 +277,12 @@ mod tests {
     }
 
     #[test]
+    fn an_empty_name_is_refused() {
+        let message = Target::parse("version = 1\nname = ''").unwrap_err().to_string();
+        assert!(message.contains("`name` is empty"), "{message}");
+    }
+
+    #[test]
     fn a_newer_format_is_refused_for_its_version_not_its_keys() {
         let message = Target::parse("version = 2\nname = 'a'\nnew = 1").unwrap_err().to_string();
         assert!(message.contains("format version 2"), "{message}");
@@ -279,9 +290,9 @@ mod tests {
 
     #[test]
     fn a_probe_cannot_name_a_file() {
-        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/targets/vim.toml");
-        assert!(Target::named_by_operator(file).is_ok());
-        assert!(Target::named_by_probe(Some(file)).is_err());
+        let file = format!("{FOLDER}/{}.toml", BUILT_IN[0].0);
+        assert!(Target::named_by_operator(&file).is_ok());
+        assert!(Target::named_by_probe(Some(&file)).is_err());
     }
 
     #[test]
