@@ -180,7 +180,10 @@ fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
     let description = &probe.description;
     let mut plan = match (&args.trace, &probe.file.reproduction) {
         (Some(path), _) => {
-            let trace = Trace::load(path)?;
+            let mut trace = Trace::load(path)?;
+            if let Some(gauntlet) = &description.gauntlet {
+                trace.steps.iter_mut().for_each(|step| gauntlet.respell(step));
+            }
             description
                 .check_trace(&trace)
                 .with_context(|| format!("cannot use the trace {}", path.display()))?;

@@ -4,6 +4,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 use super::Step;
 
@@ -110,6 +111,21 @@ impl Gauntlet {
             let names: Vec<_> = self.actions.iter().map(|action| action.name.as_str()).collect();
             format!("unknown action `{name}`; the actions are {}", names.join(", "))
         })
+    }
+
+    /// Spells a typed step's choices as they are declared. An accent can be saved as part of its
+    /// letter or after it, and nobody can see which.
+    pub fn respell(&self, step: &mut Step) {
+        let Ok(action) = self.action(&step.action) else { return };
+        for Argument { name, domain } in &action.arguments {
+            if let Domain::Choice { choices } = domain
+                && let Some(Value::String(typed)) = step.arguments.get_mut(name)
+                && !choices.contains(typed)
+                && let Some(choice) = choices.iter().find(|choice| choice.nfc().eq(typed.nfc()))
+            {
+                typed.clone_from(choice);
+            }
+        }
     }
 
     pub fn check_step(&self, step: &Step) -> Result<()> {
