@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use probehost_sdk::http::{Events, Request, Response};
-use probehost_sdk::{Observation, Probe, Result, Value};
+use probehost_sdk::{Check, Observation, Probe, Result, Value};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -14,6 +14,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 pub(crate) const BOOT_TIMEOUT: Duration = Duration::from_secs(120);
 pub(crate) const EVENTS_PATH: &str = "/api/event";
 pub(crate) const ACTIVE_PATH: &str = "/api/session/active";
+/// How long an answer is trusted while the server reports no event.
+const ANSWER_LIFETIME: Duration = Duration::from_millis(100);
 const LOCATION: &str = "location[directory]";
 
 /// A client for the server. Its first call waits until the server is ready.
@@ -60,6 +62,45 @@ impl Api {
         Ok(self.send(request)?.json::<Wrapped<T>>()?.data)
     }
 
+    /// [`Check::eventually`] for a look that asks the server. A spinner's every frame wakes a check,
+    /// and asking that often would slow the server down, so this asks again only after an event or
+    /// a tenth of a second.
+    #[track_caller]
+    pub fn eventually<T, O: Into<Observation<T>>>(
+        &self,
+        check: Check,
+        mut look: impl FnMut() -> Result<O>,
+    ) -> Result<T> {
+        let mut last: Option<(String, Duration)> = None;
+        check.eventually(|| {
+            let (has_news, now) = (self.take_events(), self.probe.now());
+            if let Some((seen, at)) = &last
+                && !has_news
+                && now < *at + ANSWER_LIFETIME
+            {
+                return Ok(Observation::Unmet(seen.clone()));
+            }
+            let observation = look()?.into();
+            if let Observation::Unmet(seen) = &observation {
+                last = Some((seen.clone(), now));
+            }
+            Ok(observation)
+        })
+    }
+
+    /// Discards the unread events, and says whether there were any, or may have been.
+    fn take_events(&self) -> bool {
+        let Some(events) = &*self.events.borrow() else { return true };
+        let mut any = false;
+        loop {
+            match events.next(Duration::ZERO) {
+                Ok(Some(_)) => any = true,
+                Ok(None) => return any,
+                Err(_) => return true,
+            }
+        }
+    }
+
     /// The ids of the sessions that are running.
     #[track_caller]
     pub fn active(&self) -> Result<BTreeSet<String>> {
@@ -80,13 +121,12 @@ impl Api {
         self.send(get("/api/location"))?;
         self.send(get("/api/agent"))?;
         let configured = crate::app::tool_servers(&self.probe)?;
-        self.probe.check("tools-connect").expecting("every tool server to connect").eventually(
-            || {
-                let servers: Vec<Value> = self.data(get("/api/mcp"))?;
-                let connected =
-                    servers.iter().filter(|it| it["status"]["status"] == "connected").count();
-                Ok(Observation::that(connected >= configured, Value::from(servers).to_string()))
-            },
-        )
+        let check = self.probe.check("tools-connect").expecting("every tool server to connect");
+        self.eventually(check, || {
+            let servers: Vec<Value> = self.data(get("/api/mcp"))?;
+            let connected =
+                servers.iter().filter(|it| it["status"]["status"] == "connected").count();
+            Ok(Observation::that(connected >= configured, Value::from(servers).to_string()))
+        })
     }
 }

@@ -142,8 +142,7 @@ impl OpenCode {
         let expected: BTreeSet<_> = sessions.iter().map(|it| it.id().to_owned()).collect();
         let titles: Vec<_> = sessions.iter().map(|it| it.title()).collect();
         let check = self.api.probe.check("server-settles");
-        check
-            .expecting(format!("the active sessions to be {titles:?}"))
-            .eventually(|| Ok(Observation::equal(&self.api.active()?, &expected)))
+        let check = check.expecting(format!("the active sessions to be {titles:?}"));
+        self.api.eventually(check, || Ok(Observation::equal(&self.api.active()?, &expected)))
     }
 }

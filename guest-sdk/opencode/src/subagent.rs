@@ -88,7 +88,7 @@ impl Session {
             gate.wait_until_reached()?;
         }
         let check = probe.check("child-starts").expecting(format!("{name} to be created"));
-        let session = check.eventually(|| self.find_child(&name))?;
+        let session = self.api.eventually(check, || self.find_child(&name))?;
         Ok(Child { session, parent: self.clone(), gate, routes })
     }
 }
@@ -156,12 +156,11 @@ impl Child {
         read: impl Fn() -> Result<Vec<crate::Message>>,
     ) -> Result<()> {
         let (child, parent) = (self.session.title(), self.parent.title());
-        self.session.api.probe.check("parent-is-notified").expecting("the report").eventually(
-            || {
-                let found = read()?.iter().any(|message| message.reports_on(&self.session));
-                Ok(Observation::that(found, format!("{parent}'s {place} has no report on {child}")))
-            },
-        )
+        let api = &self.session.api;
+        api.eventually(api.probe.check("parent-is-notified").expecting("the report"), || {
+            let found = read()?.iter().any(|message| message.reports_on(&self.session));
+            Ok(Observation::that(found, format!("{parent}'s {place} has no report on {child}")))
+        })
     }
 
     /// Removes the scripts of a child that has ended, so that a long run does not slow down.

@@ -161,9 +161,10 @@ impl Tui {
     }
 
     /// Presses Escape twice where the request cannot arrive, and waits until the TUI has taken both
-    /// keys. A TUI that shows no running session would ignore them, and gets none.
+    /// keys. A TUI that shows no running session would ignore them, so it gets none, and this
+    /// gives `false`.
     #[track_caller]
-    pub fn try_to_interrupt(&self) -> Result<()> {
+    pub fn try_to_interrupt(&self) -> Result<bool> {
         let mut keys = Escapes::new(self);
         let mut armed = false;
         self.check("escape-interrupts", "the TUI to take two Escapes").eventually(|| {
@@ -174,7 +175,8 @@ impl Tui {
                 keys.press_if_due(footer)?;
             }
             Ok(Observation::that(taken, format!("the footer is {footer:?}")))
-        })
+        })?;
+        Ok(armed)
     }
 
     /// Opens the session picker, with every root listed. Fails `picker-opens`.

@@ -31,6 +31,8 @@ pub struct Model {
     pub restarts: Restarts,
     pub children: BTreeMap<String, HeldChild>,
     pub windows: Windows,
+    /// A second Escape into the same kill window would show nothing new.
+    escape_was_lost: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -50,7 +52,12 @@ pub struct Windows {
 
 impl Model {
     pub fn new(restarts: Restarts) -> Self {
-        Self { restarts, children: BTreeMap::new(), windows: Windows::default() }
+        Self {
+            restarts,
+            children: BTreeMap::new(),
+            windows: Windows::default(),
+            escape_was_lost: false,
+        }
     }
 
     /// Between steps, a root runs only while it waits for a foreground child.
@@ -72,6 +79,8 @@ impl Model {
         let mut offers = vec![
             Offer::new("background").with("root", free_roots()),
             Offer::new("foreground").with("root", free_roots()),
+            // Escape reaches only the viewed root, so that one gets a second chance to be busy.
+            Offer::new("foreground").with("root", free_roots().filter(|root| *root == VIEWED)),
             Offer::new("release").with("child", self.children.keys()),
             Offer::new("interrupt-child").with("child", self.children.keys()),
             Offer::new("interrupt-root").with("root", self.waiting_roots()),
@@ -80,7 +89,8 @@ impl Model {
         ];
         offers.extend(windows.iter().filter(|(_, open)| !open).map(|(name, _)| Offer::new(name)));
         // A silent wire would keep the request, and a later step's turn would be the one it ends.
-        if self.is_waiting(VIEWED) && (kill || !blackhole) {
+        let may_escape = if kill { !self.escape_was_lost } else { !blackhole };
+        if self.is_waiting(VIEWED) && may_escape {
             offers.push(Offer::new("escape"));
         }
         let can_resume = self.children.values().all(|child| child.resumes < MOST_RESUMES);
@@ -99,11 +109,11 @@ impl Model {
                 next.children.remove(child);
             }
             Move::InterruptRoot { root } => next.interrupt(root),
-            Move::Escape if self.windows.kill => {}
+            Move::Escape if self.windows.kill => next.escape_was_lost = true,
             Move::Escape => next.interrupt(VIEWED),
             Move::Latency { millis } => next.windows.latency = Some(Duration::from_millis(*millis)),
             Move::Blackhole => next.windows.blackhole = true,
-            Move::Kill => next.windows.kill = true,
+            Move::Kill => (next.windows.kill, next.escape_was_lost) = (true, false),
             Move::Close { window: Window::Latency } => next.windows.latency = None,
             Move::Close { window: Window::Blackhole } => next.windows.blackhole = false,
             Move::Close { window: Window::Kill } => next.windows.kill = false,

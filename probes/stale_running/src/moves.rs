@@ -20,7 +20,7 @@ pub fn gauntlet() -> Gauntlet {
             .optional(),
         Action::new("interrupt-root", "{root} is interrupted through the API")
             .reference("root")
-            .weight(4)
+            .weight(3)
             .optional(),
         Action::new("escape", "Escape is pressed twice in the TUI").weight(16).optional(),
         Action::new("latency", "the wire begins to lag by {millis} ms")
@@ -37,7 +37,7 @@ pub fn gauntlet() -> Gauntlet {
             .choice("signal", ["TERM", "KILL"])
             .weight(2)
             .optional(),
-        Action::new("verify", "the wire heals, and the picker is checked").weight(4),
+        Action::new("verify", "the wire heals, and the picker is checked").weight(3),
     ];
     actions.into_iter().fold(Gauntlet::new(40), Gauntlet::action).last("verify")
 }

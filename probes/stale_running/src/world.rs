@@ -96,13 +96,14 @@ impl<'probe> World<'probe> {
     }
 
     fn escape(&self, windows: Windows) -> Result<()> {
-        if windows.kill {
-            self.tui.try_to_interrupt()?;
-            self.probe.no_effect("the TUI is cut off, so the Escape was lost");
-            self.probe.cover("escape-lost");
-        } else {
+        if !windows.kill {
             self.tui.interrupt()?;
             self.probe.cover("escape-interrupted");
+        } else if self.tui.try_to_interrupt()? {
+            self.probe.no_effect("the TUI is cut off, so its request to interrupt was lost");
+            self.probe.cover("escape-lost");
+        } else {
+            self.probe.no_effect("the TUI is cut off, and does not know that its root is running");
         }
         Ok(())
     }
@@ -136,7 +137,7 @@ impl<'probe> World<'probe> {
         }
         for root in now.waiting_roots() {
             let check = self.probe.check("service-resumes").expecting("the root to end its turn");
-            check.eventually(|| {
+            self.app.api().eventually(check, || {
                 let last = self.root(root)?.latest_messages(1)?;
                 let ended = last.iter().any(|message| message.ends_turn_well());
                 Ok(Observation::that(ended, format!("{root} has not finished the turn it was in")))
