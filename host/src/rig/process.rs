@@ -155,16 +155,15 @@ impl Process {
 
     fn exited(&self, exit: Exit, last_output: impl FnOnce() -> String) {
         let Role { name, check } = &*self.role;
-        let (ready, expected) = {
-            let state = self.state.lock();
-            (state.ready, state.exit_expected)
-        };
+        let expected = self.state.lock().exit_expected;
         if !expected {
             self.context.activity.announce_halt();
         }
         self.context.timeline.note(Lane::Process, format!("{name} {exit}"));
         let output = last_output();
         if !expected {
+            // Asked only now, because the last output may be what made it ready.
+            let ready = self.is_ready();
             let when = if ready { "" } else { " before it was ready" };
             let message = match output.trim_end() {
                 "" => format!("{name} {exit}{when}, with no output"),
