@@ -1,6 +1,13 @@
 //! The built binary, run as users run it. `make test` builds the probes that these tests need.
 
+mod campaigns;
+mod commands;
+mod compatibility;
 mod opencode;
 mod other_programs;
 mod support;
 mod typed_files;
+mod replay;
+mod shrinking;
+mod support;
+mod tally;
