@@ -10,10 +10,9 @@ use regex::Regex;
 use crate::authoring::Language;
 use crate::campaign::{Seeds, Shard};
 use crate::limits::Setting;
-use crate::run::Isolation;
+use crate::run::{DEFAULT_TIMEOUT, Isolation};
 
 pub const DEFAULT_OUT: &str = ".probehost/runs";
-pub const DEFAULT_TIMEOUT: &str = "5m";
 
 /// Finds, shrinks and proves bugs in programs with a TUI and a server.
 #[derive(Parser)]

@@ -15,7 +15,7 @@ use crate::cache::Cache;
 use crate::campaign::Seeds;
 use crate::evidence::{Origin, RunFolder};
 use crate::limits::Limits;
-use crate::run::{Isolation, Job, LoadedProbe, Plan, Settings};
+use crate::run::{Job, LoadedProbe, Names, Plan, Settings};
 use crate::target::{Binary, Target, Wanted};
 use crate::trace::Trace;
 
@@ -113,7 +113,10 @@ impl<'a> Setup<'a> {
         Ok(Job {
             probe: &self.probe,
             target: &self.target,
-            command: self.command(&binary.origin),
+            names: Names {
+                probe: self.args.probe.display().to_string(),
+                target: self.args.target.clone(),
+            },
             binary,
             settings: self.settings.clone(),
             cache: &self.cache,
@@ -134,28 +137,6 @@ impl<'a> Setup<'a> {
             plan.trace.seed = seed;
             iter::repeat_n(plan, repeat)
         })
-    }
-
-    fn command(&self, origin: &Origin) -> Vec<String> {
-        let (args, shown) = (self.args, |path: &PathBuf| path.display().to_string());
-        let mut words = vec!["probehost".to_owned(), "run".to_owned(), shown(&args.probe)];
-        let mut flag = |name: &str, value: String| words.extend([format!("--{name}"), value]);
-        args.target.iter().for_each(|target| flag("target", target.clone()));
-        match origin {
-            Origin::None => {}
-            Origin::Release(version) => flag("release", version.clone()),
-            Origin::Bin(path) => flag("bin", shown(path)),
-            Origin::Dev(folder) => flag("dev", shown(folder)),
-        }
-        if args.isolation == Isolation::Off {
-            flag("isolation", "off".into());
-        }
-        if Some(args.timeout) != humantime::parse_duration(super::args::DEFAULT_TIMEOUT).ok() {
-            flag("timeout", humantime::format_duration(args.timeout).to_string());
-        }
-        args.expose.iter().for_each(|folder| flag("expose", shown(folder)));
-        self.settings.limits.settings().for_each(|setting| flag("limit", setting));
-        words
     }
 }
 

@@ -17,9 +17,9 @@ use super::{Result, usage};
 use crate::cache::Cache;
 use crate::campaign::shrink::{Best, Progress, Shrink};
 use crate::document;
-use crate::evidence::{Origin, RunFolder};
+use crate::evidence::RunFolder;
 use crate::probe::Reproduction;
-use crate::run::{Isolation, Job, Scratch, Settings, Supervisor, interrupt, shell_line};
+use crate::run::{Isolation, Job, Names, Scratch, Settings, Supervisor, interrupt};
 use crate::target::Target;
 
 const MOST_DEFAULT_JOBS: usize = 8;
@@ -63,13 +63,19 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
         label: None,
         out,
     };
+    let built_in = Target::named_by_probe(probe.description.target.as_deref());
+    let is_built_in = built_in.is_ok_and(|built_in| built_in.source == target.source);
+    let names = Names {
+        probe: args.output.display().to_string(),
+        target: (!is_built_in).then(|| run.dir.join(RunFolder::TARGET).display().to_string()),
+    };
     let job = Job {
         probe: &probe,
         target: &target,
         binary,
         settings,
         cache: &cache,
-        command: Vec::new(),
+        names,
         unconfinable: OnceLock::new(),
     };
     let jobs = args.jobs.map_or_else(
@@ -111,12 +117,7 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
         (!exhausted)
             .then(|| "stopped early: shrinking a run of this file may get further".to_owned()),
     );
-    let file = args.output.display().to_string();
-    let mut again = vec!["probehost", "run", &file];
-    if let Origin::Release(version) = &manifest.origin {
-        again.extend(["--release", version]);
-    }
-    lines.push(format!("  again   {}", shell_line(again)));
+    lines.push(format!("  again   {}", job.command()));
     Ok(print(plain(&lines.join("\n")))?)
 }
 

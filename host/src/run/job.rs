@@ -7,11 +7,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
+use super::Names;
 use crate::cache::{self, Cache};
 use crate::limits::Limits;
 use crate::probe::{Description, ProbeFile};
 use crate::target::{Binary, Target};
 use crate::wasm::{Compiled, Runtime};
+
+pub const DEFAULT_TIMEOUT: &str = "5m";
 
 /// A probe that is compiled, and has described itself.
 pub struct LoadedProbe {
@@ -76,8 +79,7 @@ pub struct Job<'a> {
     pub binary: Binary,
     pub settings: Settings,
     pub cache: &'a Cache,
-    /// The start of a command that runs this job again, without the seed or trace.
-    pub command: Vec<String>,
+    pub names: Names,
     /// Why namespaces are not to be had, once a run has found that out.
     pub unconfinable: OnceLock<String>,
 }

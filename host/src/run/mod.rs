@@ -1,5 +1,6 @@
 //! One run, from a fresh folder to its saved evidence.
 
+mod command;
 mod confine;
 pub mod interrupt;
 mod job;
@@ -15,8 +16,9 @@ use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 
+pub use command::{Names, shell_line};
 pub use confine::launch;
-pub use job::{Isolation, Job, LoadedProbe, Settings};
+pub use job::{DEFAULT_TIMEOUT, Isolation, Job, LoadedProbe, Settings};
 pub use launcher::LAUNCHER_ARGUMENT;
 pub use scratch::Scratch;
 
@@ -184,49 +186,11 @@ impl Job<'_> {
             hidden: operators.into_iter().flatten().chain([self.cache.root().to_owned()]).collect(),
         })
     }
-
-    fn again(&self, plan: &Plan, folder: &Path) -> String {
-        let mut choice = Vec::new();
-        if plan.replay || plan.trace.fault.is_some() {
-            choice.extend([
-                "--trace".to_owned(),
-                folder.join(RunFolder::TRACE).display().to_string(),
-            ]);
-        } else {
-            choice.extend(["--seed".to_owned(), plan.trace.seed.to_string()]);
-            choice.extend(
-                plan.steps.iter().flat_map(|steps| ["--steps".to_owned(), steps.to_string()]),
-            );
-            let defaults = self.probe.description.defaults();
-            for (name, value) in plan
-                .trace
-                .parameters
-                .iter()
-                .filter(|(name, value)| defaults.get(*name) != Some(value))
-            {
-                let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-                choice.extend(["--set".to_owned(), format!("{name}={value}")]);
-            }
-        }
-        // `probehost run PROBE`, then what is this run's own, then the job's flags.
-        let (start, flags) = self.command.split_at(self.command.len().min(3));
-        shell_line(start.iter().chain(&choice).chain(flags))
-    }
 }
 
 /// Whether a probehost is still writing this run folder.
 pub fn is_in_progress(folder: &Path) -> bool {
     File::open(folder).is_ok_and(|lock| lock.try_lock_shared().is_err())
-}
-
-/// Joins words so that a shell reads them back.
-pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let plain = |c: char| c.is_alphanumeric() || "_-./=:@+,".contains(c);
-    let quote = |word: &str| match word {
-        word if !word.is_empty() && word.chars().all(plain) => word.to_owned(),
-        word => format!("'{}'", word.replace('\'', r"'\''")),
-    };
-    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
 fn unconfined_warning(reason: &str) -> String {

@@ -129,6 +129,7 @@ fn every_command_has_an_example_and_a_completion() {
     assert!(commands.contains(&"shrink"), "{commands:?}");
     let completions = desk.probehost(&["completions", "fish"]).exits(0).stdout;
     let reference = fs::read_to_string(crate::support::source("docs/cli.md")).unwrap();
+    let flags = regex::Regex::new(r"--[a-z-]+").unwrap();
     for command in commands {
         let help = desk.probehost(&[command, "--help"]).exits(0).stdout;
         assert!(
@@ -136,7 +137,6 @@ fn every_command_has_an_example_and_a_completion() {
             "{help}"
         );
         assert!(completions.contains(&format!("-a \"{command}\"")));
-        let flags = regex::Regex::new(r"--[a-z-]+").unwrap();
         for flag in
             flags.find_iter(&help).map(|flag| flag.as_str()).filter(|flag| *flag != "--help")
         {

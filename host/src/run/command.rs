@@ -1,0 +1,78 @@
+//! The shell commands that run something again, for people to copy.
+
+use std::path::Path;
+
+use super::{DEFAULT_TIMEOUT, Isolation, Job, Plan};
+use crate::evidence::{Origin, RunFolder};
+
+/// How the operator named the probe and the target.
+pub struct Names {
+    pub probe: String,
+    /// The value of `--target`, if the probe's own choice will not do.
+    pub target: Option<String>,
+}
+
+impl Job<'_> {
+    /// Runs this job's probe on the same binary, with the same settings.
+    pub fn command(&self) -> String {
+        self.command_with(Vec::new())
+    }
+
+    /// Repeats one run, whose evidence is in `folder`.
+    pub(super) fn again(&self, plan: &Plan, folder: &Path) -> String {
+        let trace = &plan.trace;
+        if self.probe.file.reproduction.as_ref().is_some_and(|packed| packed.trace == *trace) {
+            return self.command();
+        }
+        if plan.replay || trace.fault.is_some() {
+            return self.command_with(vec![("trace", shown(&folder.join(RunFolder::TRACE)))]);
+        }
+        let mut flags = vec![("seed", trace.seed.to_string())];
+        flags.extend(plan.steps.map(|steps| ("steps", steps.to_string())));
+        let defaults = self.probe.description.defaults();
+        for (name, value) in
+            trace.parameters.iter().filter(|(name, value)| defaults.get(*name) != Some(value))
+        {
+            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            flags.push(("set", format!("{name}={value}")));
+        }
+        self.command_with(flags)
+    }
+
+    fn command_with(&self, mut flags: Vec<(&str, String)>) -> String {
+        let settings = &self.settings;
+        flags.extend(self.names.target.clone().map(|target| ("target", target)));
+        flags.extend(match &self.binary.origin {
+            Origin::None => None,
+            Origin::Release(version) => Some(("release", version.clone())),
+            Origin::Bin(path) => Some(("bin", shown(path))),
+            Origin::Dev(folder) => Some(("dev", shown(folder))),
+        });
+        if settings.isolation == Isolation::Off {
+            flags.push(("isolation", "off".to_owned()));
+        }
+        let timeout = humantime::format_duration(settings.timeout).to_string();
+        if timeout != DEFAULT_TIMEOUT {
+            flags.push(("timeout", timeout));
+        }
+        flags.extend(settings.expose.iter().map(|folder| ("expose", shown(folder))));
+        flags.extend(settings.limits.settings().map(|setting| ("limit", setting)));
+        let start = ["probehost", "run", &self.names.probe].map(str::to_owned);
+        let flags = flags.into_iter().flat_map(|(name, value)| [format!("--{name}"), value]);
+        shell_line(start.into_iter().chain(flags))
+    }
+}
+
+fn shown(path: &Path) -> String {
+    path.display().to_string()
+}
+
+/// Joins words so that a shell reads them back.
+pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "_-./=:@+,".contains(c);
+    let quote = |word: &str| match word {
+        word if !word.is_empty() && word.chars().all(plain) => word.to_owned(),
+        word => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}

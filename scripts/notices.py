@@ -1,0 +1,43 @@
+"""Prints the licences of the crates and npm packages that end up in the binary and the probes."""
+
+import json
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+LICENCE_FILES = ("LICENSE*", "LICENCE*", "COPYING*", "NOTICE*", "license*")
+
+
+def output(*command: str) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def packages() -> Iterator[tuple[str, Path]]:
+    """Each package's name, version and declared licence, and its folder."""
+    metadata = json.loads(output("cargo", "metadata", "--locked", "--format-version", "1"))
+    tree = output("cargo", "tree", "--locked", "--workspace", "--edges", "normal", "--prefix", "none")
+    linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
+    for crate in metadata["packages"]:
+        if crate["source"] and (crate["name"], f"v{crate['version']}") in linked:
+            title = f"{crate['name']} {crate['version']} ({crate['license']})"
+            yield title, Path(crate["manifest_path"]).parent
+    for path, package in json.loads(Path("package-lock.json").read_text())["packages"].items():
+        if "node_modules/" in path and not {"dev", "link", "optional"} & package.keys():
+            name = path.rpartition("node_modules/")[2]
+            yield f"{name} {package['version']} ({package.get('license')})", Path(path)
+
+
+def main() -> None:
+    titles_by_text: dict[str, list[str]] = defaultdict(list)
+    for title, folder in packages():
+        files = sorted(file for name in LICENCE_FILES for file in folder.glob(name) if file.is_file())
+        texts = [file.read_text(errors="replace").strip() for file in files]
+        for text in texts or ["These packages name their licence, and ship no text of it."]:
+            titles_by_text[text].append(title)
+    for text, titles in titles_by_text.items():
+        print("=" * 100, *titles, "", text, "", sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""`make soak`: campaigns that take too long for CI. It exits 1 if a figure misses its goal."""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from gauntlet import FIXED, alarms, find, shrink
+from harness import HOST, OUT, Figure, campaign, probe, share, with_verdict
+from install import install
+
+
+def vim() -> Iterator[Figure]:
+    results = campaign(probe("vim_edits"), "--seeds", "1..50")
+    yield share("Seeds 1..50 of vim_edits that pass", with_verdict("pass", results), results, 100)
+
+
+def everyday() -> Iterator[Figure]:
+    results = campaign(probe("everyday"), "--release", FIXED, "--repeat", "30")
+    yield share("Untouched runs of everyday that pass", with_verdict("pass", results), results, 100)
+
+
+def kills() -> Iterator[Figure]:
+    script = Path(__file__).with_name("kills.py")
+    clean = subprocess.run([sys.executable, script, HOST], check=False).returncode == 0
+    yield Figure("Left over after random kills", "nothing" if clean else "see above", "nothing", clean)
+
+
+PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
+    part.__name__: part for part in (find, alarms, shrink, everyday, vim, kills, install)
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make soak", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
+    names = parser.parse_args().parts or list(PARTS)
+    if unknown := set(names) - set(PARTS):
+        parser.error(f"there is no part {', '.join(unknown)}; the parts are {', '.join(PARTS)}")
+    OUT.mkdir(parents=True, exist_ok=True)
+    figures = [figure for name in names for figure in PARTS[name]()]
+    print("\n| Figure | Measured | Goal |\n|---|---|---|")
+    for figure in figures:
+        print(f"| {figure.what} | {figure.measured} | {figure.goal}{'' if figure.reached else ': MISSED'} |")
+    return 0 if all(figure.reached for figure in figures) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,49 @@
+"""What the parts of the soak share: running probehost, and judging a figure against its goal."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+HOST = ROOT / "target/release/probehost"
+OUT = ROOT / "target/soak"
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Figure:
+    what: str
+    measured: str
+    goal: str
+    reached: bool
+
+
+def probe(name: str) -> Path:
+    return ROOT / f"target/probes/{name}.wasm"
+
+
+def probehost(*arguments: str | Path) -> list[Result]:
+    """Runs a command with --json. Whatever its verdicts, it must have got as far as giving one."""
+    finished = subprocess.run([HOST, *arguments, "--json"], stdout=subprocess.PIPE, check=False)
+    if finished.returncode not in (0, 1, 125) or not finished.stdout:
+        raise SystemExit(f"probehost {arguments[0]} exited with {finished.returncode}")
+    return [json.loads(line) for line in finished.stdout.splitlines()]
+
+
+def campaign(file: Path, *arguments: str, command: str = "run") -> list[Result]:
+    flags = ["--jobs", "2", "--isolation", "required", "--out", str(OUT / "runs")]
+    return probehost(command, file, *flags, *arguments)
+
+
+def with_verdict(verdict: str, results: list[Result]) -> list[Result]:
+    return [result for result in results if result["verdict"] == verdict]
+
+
+def share(what: str, part: list[Result], whole: list[Result], percent: int) -> Figure:
+    """A figure whose goal is at least `percent` of the runs."""
+    goal = "all" if percent == 100 else f"at least {percent}%"
+    reached = bool(whole) and 100 * len(part) >= percent * len(whole)
+    return Figure(what, f"{len(part)} of {len(whole)}", goal, reached)
