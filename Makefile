@@ -42,7 +42,7 @@ lint: toolchain $(NODE_MODULES) $(VENV)
 	rm -rf target/python-bindings && $(COMPONENTIZE_PY) bindings target/python-bindings
 	MYPYPATH=target/python-bindings target/venv/bin/mypy --cache-dir target/mypy \
 		--config-file probes/hello_py/pyproject.toml probes/hello_py
-	target/venv/bin/mypy --cache-dir target/mypy --strict scripts/soak
+	target/venv/bin/mypy --cache-dir target/mypy --strict scripts
 	PATH="target/tools/bin:$$PATH" actionlint
 
 # Campaigns that take too long for CI. `make soak PARTS="find shrink"` picks some.

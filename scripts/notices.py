@@ -16,7 +16,9 @@ def output(*command: str) -> str:
 def packages() -> Iterator[tuple[str, Path]]:
     """Each package's name, version and declared licence, and its folder."""
     metadata = json.loads(output("cargo", "metadata", "--locked", "--format-version", "1"))
-    tree = output("cargo", "tree", "--locked", "--workspace", "--edges", "normal", "--prefix", "none")
+    tree = output(
+        "cargo", "tree", "--locked", "--workspace", "--edges", "normal", "--prefix", "none"
+    )
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     for crate in metadata["packages"]:
         if crate["source"] and (crate["name"], f"v{crate['version']}") in linked:
@@ -31,7 +33,9 @@ def packages() -> Iterator[tuple[str, Path]]:
 def main() -> None:
     titles_by_text: dict[str, list[str]] = defaultdict(list)
     for title, folder in packages():
-        files = sorted(file for name in LICENCE_FILES for file in folder.glob(name) if file.is_file())
+        files = sorted(
+            file for name in LICENCE_FILES for file in folder.glob(name) if file.is_file()
+        )
         texts = [file.read_text(errors="replace").strip() for file in files]
         for text in texts or ["These packages name their licence, and ship no text of it."]:
             titles_by_text[text].append(title)

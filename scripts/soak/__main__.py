@@ -24,7 +24,9 @@ def everyday() -> Iterator[Figure]:
 def kills() -> Iterator[Figure]:
     script = Path(__file__).with_name("kills.py")
     clean = subprocess.run([sys.executable, script, HOST], check=False).returncode == 0
-    yield Figure("Left over after random kills", "nothing" if clean else "see above", "nothing", clean)
+    yield Figure(
+        "Left over after random kills", "nothing" if clean else "see above", "nothing", clean
+    )
 
 
 PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
@@ -42,7 +44,8 @@ def main() -> int:
     figures = [figure for name in names for figure in PARTS[name]()]
     print("\n| Figure | Measured | Goal |\n|---|---|---|")
     for figure in figures:
-        print(f"| {figure.what} | {figure.measured} | {figure.goal}{'' if figure.reached else ': MISSED'} |")
+        missed = "" if figure.reached else ": MISSED"
+        print(f"| {figure.what} | {figure.measured} | {figure.goal}{missed} |")
     return 0 if all(figure.reached for figure in figures) else 1
 
 

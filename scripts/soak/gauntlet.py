@@ -13,7 +13,9 @@ BUDGET_SECONDS = 300
 
 
 def findings(results: list[Result]) -> list[Result]:
-    return [result for result in with_verdict("fail", results) if result["failure"]["check"] == CHECK]
+    return [
+        result for result in with_verdict("fail", results) if result["failure"]["check"] == CHECK
+    ]
 
 
 def find() -> Iterator[Figure]:
@@ -42,7 +44,9 @@ def shrink() -> Iterator[Figure]:
     """Takes the first three seeds that fail, however long their traces are."""
     failures: list[Result] = []
     for first in range(1, 25, 2):
-        failures += findings(campaign(GAUNTLET, "--release", BUGGY, "--seeds", f"{first}..{first + 1}"))
+        failures += findings(
+            campaign(GAUNTLET, "--release", BUGGY, "--seeds", f"{first}..{first + 1}")
+        )
         if len(failures) >= 3:
             break
     yield Figure("Failing seeds to shrink", str(len(failures[:3])), "3", len(failures) >= 3)

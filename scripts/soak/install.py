@@ -20,7 +20,17 @@ def run(*command: str | Path, cwd: Path) -> None:
 
 def from_git(source: Path, prefix: Path) -> None:
     run("git", "clone", "--quiet", ROOT, source, cwd=ROOT)
-    run("cargo", "install", *BUILD, "--root", prefix, "--git", source.as_uri(), "probehost", cwd=ROOT)
+    run(
+        "cargo",
+        "install",
+        *BUILD,
+        "--root",
+        prefix,
+        "--git",
+        source.as_uri(),
+        "probehost",
+        cwd=ROOT,
+    )
 
 
 def from_package(source: Path, prefix: Path) -> None:
@@ -31,7 +41,7 @@ def from_package(source: Path, prefix: Path) -> None:
     manifest = (ROOT / "Cargo.toml").read_text()
     profiles = source / "profiles.toml"
     profiles.write_text(manifest[manifest.index("[profile.release]") :])
-    flags = ["--config", profiles, "--root", prefix, "--path", source / crate.stem]
+    flags: list[str | Path] = ["--config", profiles, "--root", prefix, "--path", source / crate.stem]
     run("cargo", "install", *BUILD, *flags, cwd=source)
 
 
