@@ -30,6 +30,11 @@ test: build
 	$(CARGO) test --locked --workspace --exclude probehost
 	$(CARGO) test --locked --release --no-fail-fast
 
+# `make bench BENCH="--only flood proxy"` runs some of the parts.
+bench: host rust-probes $(VENV)
+	@scripts/require.sh tmux socat unshare
+	target/venv/bin/python -m bench $(BENCH)
+
 lint: toolchain $(NODE_MODULES) $(VENV)
 	@scripts/require.sh actionlint
 	$(CARGO) fmt --all --check
@@ -43,6 +48,7 @@ lint: toolchain $(NODE_MODULES) $(VENV)
 	MYPYPATH=target/python-bindings target/venv/bin/mypy --cache-dir target/mypy \
 		--config-file probes/hello_py/pyproject.toml probes/hello_py
 	target/venv/bin/mypy --cache-dir target/mypy --strict scripts
+	target/venv/bin/mypy --cache-dir target/mypy --config-file bench/pyproject.toml bench
 	PATH="target/tools/bin:$$PATH" actionlint
 
 # Campaigns that take too long for CI. `make soak PARTS="find shrink"` picks some.

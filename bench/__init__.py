@@ -1,0 +1,1 @@
+"""Measures probehost beside its peers. docs/performance.md explains the method."""

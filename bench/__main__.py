@@ -1,0 +1,55 @@
+"""Runs the chosen parts, prints their tables, and writes the keys to target/bench.json."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import gauntlet, proxy, start, terminal
+from bench.host import ROOT, BenchError, Host
+from bench.report import Finding, goals_table
+
+RESULTS = ROOT / "target/bench.json"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parts: dict[str, Callable[[Host], Finding]] = {
+        "round-trip": terminal.round_trip,
+        "flood": terminal.flood,
+        "proxy": proxy.relay,
+        "start": start.cached_start,
+        "gauntlet": lambda host: gauntlet.seeds(host, args.seeds),
+        "growth": gauntlet.growth,
+    }
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="the parts")
+    parser.add_argument("--seeds", type=int, default=5, help="how many gauntlet seeds to run")
+    args = parser.parse_args()
+    if args.seeds < 1:
+        parser.error("--seeds must be at least 1")
+    if sys.platform != "linux":
+        parser.error("the benchmarks need Linux's namespaces and /proc")
+
+    # A run that breaks off must not leave an older one's figures to be taken for its own.
+    RESULTS.unlink(missing_ok=True)
+    load = os.getloadavg()[0]
+    keys: dict[str, float] = {}
+    for name in args.only:
+        with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
+            try:
+                finding = parts[name](Host(Path(scratch)))
+            except BenchError as error:
+                sys.exit(f"{name}: {error}")
+        print(finding.tables, end="\n\n", flush=True)
+        keys |= finding.keys
+    print(goals_table(keys))
+    print(f"\n{os.cpu_count()} cores, with a load average of {load:.1f} at the start")
+    rounded = {key: round(value, 4) for key, value in keys.items()}
+    RESULTS.write_text(json.dumps(rounded, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
