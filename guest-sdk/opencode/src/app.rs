@@ -39,7 +39,7 @@ impl Setup<'_> {
         self.probe.tools().offer(name, description)
     }
 
-    /// Starts the server without waiting for it, so that a TUI can start beside it.
+    /// Starts the server without waiting for it.
     #[track_caller]
     pub fn start(self) -> Result<OpenCode> {
         let Self { probe, start } = self;
@@ -102,7 +102,7 @@ impl OpenCode {
     /// Creates a session with no parent, in the project folder.
     #[track_caller]
     pub fn create_root(&self, title: &str) -> Result<Session> {
-        Session::create(&self.api, None, title)
+        Session::create(&self.api, title)
     }
 
     /// Starts a TUI on its home screen, and waits until it is connected.
@@ -114,22 +114,14 @@ impl OpenCode {
     /// The same with a name, a size or arguments, such as `--session` and a session's id.
     #[track_caller]
     pub fn open_tui_with(&self, options: Launch) -> Result<Tui> {
-        let tui = Tui::launch(&self.api, options)?;
-        tui.wait_until_started()?;
-        Ok(tui)
+        Tui::open(&self.api, options)
     }
 
-    /// Starts a TUI that shows a new root. The TUI boots beside the server, and its wire is held
-    /// until the root exists.
+    /// Starts a TUI that shows a new root.
     #[track_caller]
     pub fn open_tui_on_new_root(&self, title: &str) -> Result<(Tui, Session)> {
-        let id = format!("ses_{:026}", self.api.probe.now().as_micros());
-        let tui = Tui::launch(&self.api, Launch::new().arg("--session").arg(&id))?;
-        tui.hold_wire()?;
-        let root = Session::create(&self.api, Some(&id), title).or_error("cannot create a root")?;
-        tui.wire().heal()?;
-        tui.wait_until_started()?;
-        Ok((tui, root))
+        let root = self.create_root(title).or_error("cannot create a root")?;
+        Ok((self.open_tui_with(Launch::new().arg("--session").arg(root.id()))?, root))
     }
 
     /// Waits until exactly these sessions are running, or fails `server-settles`.

@@ -47,13 +47,10 @@ impl SessionInfo {
 
 impl Session {
     #[track_caller]
-    pub(crate) fn create(api: &Api, id: Option<&str>, title: &str) -> Result<Self> {
+    pub(crate) fn create(api: &Api, title: &str) -> Result<Self> {
         // The managed service ignores the directory header, and would put the session in HOME.
         let directory = api.probe.workspace().expand("{project}")?;
-        let mut body = json!({"title": title, "location": {"directory": directory}});
-        if let Some(id) = id {
-            body["id"] = json!(id);
-        }
+        let body = json!({"title": title, "location": {"directory": directory}});
         Ok(Self::new(api, api.data(Request::post("/api/session").json(body))?))
     }
 

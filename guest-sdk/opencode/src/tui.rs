@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::time::Duration;
 
-use probehost_sdk::network::{Conditions, Flow, Request, RequestState};
+use probehost_sdk::network::{Request, RequestState};
 use probehost_sdk::{Check, Judge, Launch, Observation, Result};
 
 use crate::api::{ACTIVE_PATH, BOOT_TIMEOUT, EVENTS_PATH};
@@ -50,22 +50,17 @@ impl Deref for Tui {
 }
 
 impl Tui {
+    /// The TUI exits unless its first request is answered within 5 s, which a server that is still
+    /// starting misses on a loaded machine. So the two do not start side by side.
     #[track_caller]
-    pub(crate) fn launch(api: &Api, options: Launch) -> Result<Self> {
-        let (beacon, resynced_stream, last_request) = Default::default();
+    pub(crate) fn open(api: &Api, options: Launch) -> Result<Self> {
+        api.connect()?;
         let terminal = api.probe.launch(options)?;
-        Ok(Self { terminal, api: api.clone(), beacon, resynced_stream, last_request })
-    }
-
-    pub(crate) fn hold_wire(&self) -> Result<()> {
-        self.wire().set_conditions(&Conditions::new().both(Flow::new().blackhole()))
-    }
-
-    #[track_caller]
-    pub(crate) fn wait_until_started(&self) -> Result<()> {
-        self.api.connect()?;
-        self.within(BOOT_TIMEOUT).wait_ready()?;
-        self.wait_until_connected().or_error("the TUI did not finish starting")
+        terminal.within(BOOT_TIMEOUT).wait_ready()?;
+        let (beacon, resynced_stream, last_request) = Default::default();
+        let tui = Self { terminal, api: api.clone(), beacon, resynced_stream, last_request };
+        tui.wait_until_connected().or_error("the TUI did not finish starting")?;
+        Ok(tui)
     }
 
     pub(crate) fn check(&self, name: &str, expectation: &str) -> Check {

@@ -91,7 +91,7 @@ impl<'tui> Picker<'tui> {
         let title = format!("(probe's beacon, {} ms)", self.tui.api.probe.now().as_millis());
         match &mut *self.tui.beacon.borrow_mut() {
             Some(beacon) => beacon.rename(&title)?,
-            none => *none = Some(Session::create(&self.tui.api, None, &title)?),
+            none => *none = Some(Session::create(&self.tui.api, &title)?),
         }
         Ok(title)
     }
