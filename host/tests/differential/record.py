@@ -4,7 +4,7 @@
     record.py OPENCODE_BINARY [NAME...]
 
 Each recording is an asciicast file with a marker wherever the screens are to be compared.
-Everything runs in fresh Linux namespaces, so nothing of the machine gets in and no traffic gets out.
+It all runs in fresh Linux namespaces, so nothing of the machine gets in and no traffic gets out.
 """
 
 import codecs
