@@ -6,9 +6,12 @@
 mod activity;
 mod assembly;
 mod context;
+mod endpoint;
 mod error;
 pub mod http;
 pub mod llm;
+#[cfg(test)]
+mod node_client;
 mod planted;
 pub mod process;
 mod programs;

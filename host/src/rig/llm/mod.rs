@@ -3,10 +3,7 @@
 //! It speaks OpenAI's chat completions. `wit/llm.wit` documents the behaviour of each method.
 
 mod chat;
-pub(super) mod endpoint;
 mod gate;
-#[cfg(test)]
-pub(super) mod node_client;
 mod reply;
 mod requests;
 mod routes;
@@ -26,7 +23,6 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use endpoint::Endpoint;
 use gate::Gate;
 pub use gate::GateStatus;
 use requests::Requests;
@@ -36,6 +32,7 @@ pub use routes::Rule;
 use script::Position;
 pub use script::Script;
 
+use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
 use crate::limits::Limit;
 use crate::timeline::Lane;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::chat::{Chat, public_headers};
-use super::endpoint::shorten;
+use crate::rig::endpoint::shorten;
 use crate::rig::{Error, Result};
 
 const KEPT_REQUESTS: usize = 1024;

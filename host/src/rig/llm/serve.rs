@@ -18,11 +18,11 @@ use serde_json::value::RawValue;
 
 use super::Shared;
 use super::chat::Chat;
-use super::endpoint::{excerpt, read_body};
 use super::reply::{Output, Reply};
 use super::requests::RequestState;
 use super::script::Status;
 use super::wire::error_body;
+use crate::rig::endpoint::{excerpt, read_body};
 use crate::rig::{Error, Result, parse_options};
 use crate::timeline::Lane;
 

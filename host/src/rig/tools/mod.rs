@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::llm::endpoint::{Endpoint, excerpt};
+use super::endpoint::{Endpoint, excerpt};
 use super::{Context, Error, Result};
 use crate::limits::Limit;
 use crate::timeline::Lane;

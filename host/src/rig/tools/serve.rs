@@ -27,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Call, CallState, Shared, Update};
 use crate::limits::Limit;
-use crate::rig::llm::endpoint::read_body;
+use crate::rig::endpoint::read_body;
 
 pub const PATH: &str = "/mcp";
 const PROTOCOL: ProtocolVersion = ProtocolVersion::V_2025_11_25;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Tools;
-use crate::rig::llm::node_client::{NodeClient, wait_for_tasks_to_end};
+use crate::rig::node_client::{NodeClient, wait_for_tasks_to_end};
 use crate::rig::testing::{Bench, PATIENCE};
 use crate::rig::{Error, Result, parse_options};
 use crate::timeline::{Event, Lane};

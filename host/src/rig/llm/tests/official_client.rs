@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Fixture, chat, script};
 use crate::rig::Error;
-use crate::rig::llm::node_client::{NodeClient, wait_for_tasks_to_end};
 use crate::rig::llm::{GateStatus, RequestState};
+use crate::rig::node_client::{NodeClient, wait_for_tasks_to_end};
 use crate::rig::testing::PATIENCE;
 use crate::timeline::{Event, Lane};
 
