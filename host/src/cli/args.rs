@@ -216,7 +216,7 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct LimitArgs {
-    /// Change a limit: probe-size, memory, output, terminals, handles, http-body, proxy-buffer, workspace or evidence
+    /// Change a limit: probe-size, memory, host-memory, input, output, terminals, handles, http-body, proxy-buffer, workspace or evidence
     #[arg(long, value_name = "NAME=VALUE", help_heading = "Confinement")]
     pub limit: Vec<Setting>,
 }
