@@ -15,13 +15,17 @@ pub enum Limit {
     ProbeSize,
     /// The guest's memory.
     Memory,
+    /// The memory of the process that holds the guest and the rig, beyond [`Self::Memory`].
+    HostMemory,
+    /// All routes, answers, tools, triggers, gates and options that the probe gives the host to keep.
+    Input,
     /// All that the probe prints, logs, states and attaches.
     Output,
     /// TUIs that are open at once.
     Terminals,
     /// Routes, gates, triggers, streams, tools and calls, each kind on its own.
     Handles,
-    /// One HTTP body, event, file or query result that the host holds in memory.
+    /// One HTTP body, event, file, query result or call's arguments that the host holds in memory.
     HttpBody,
     /// Bytes that one TUI's proxy holds back.
     ProxyBuffer,
@@ -38,9 +42,10 @@ impl Limit {
             Self::Handles => 10_000,
             Self::Output => 16 * MIB,
             Self::HttpBody => 32 * MIB,
-            Self::ProbeSize | Self::ProxyBuffer => 64 * MIB,
+            Self::ProbeSize | Self::Input | Self::ProxyBuffer => 64 * MIB,
             Self::Workspace | Self::Evidence => 256 * MIB,
             Self::Memory => 512 * MIB,
+            Self::HostMemory => 1024 * MIB,
         }
     }
 

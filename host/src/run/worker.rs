@@ -1,15 +1,20 @@
 //! The process that holds the rig and the guest, and decides the outcome.
 
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::statvfs::statvfs;
+use nix::unistd::geteuid;
 
 use super::order::{Order, Reply};
 use super::{INTERRUPTED, confine, scratch};
+use crate::limits::Limit;
 use crate::rig::process::Sandbox;
 use crate::rig::{Activity, Context, Credentials, Rig, Site};
 use crate::target::Target;
@@ -17,8 +22,13 @@ use crate::timeline::{Event, Outcome, Redactor, Timeline};
 use crate::trace::Chooser;
 use crate::wasm::{Ending, GUEST_THREAD_STACK, Runtime};
 
-/// How long a halted guest gets to unwind and give its backtrace. One that sleeps in WASI never does.
-const UNWIND: Duration = Duration::from_millis(400);
+/// How long a halted guest gets to give its backtrace. One that sleeps in WASI never does.
+const BACKTRACE: Duration = Duration::from_secs(3);
+/// How long it gets to stop when no backtrace is wanted.
+const UNWIND: Duration = Duration::from_millis(200);
+const MEMORY_POLL: Duration = Duration::from_millis(50);
+/// With less room than this on a disk, a write may just have failed.
+const NEARLY_FULL_BYTES: u64 = 64 << 10;
 /// A dying process breaks its sockets just before its exit is seen, and that exit is the real cause.
 const EXIT_LAG: Duration = Duration::from_millis(250);
 
@@ -73,7 +83,8 @@ pub fn work(order: &Order, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         let _ = io::stdin().read(&mut [0]);
         halter.halt(Outcome::error(INTERRUPTED));
     });
-    let outcome = judge(order, &rig)?;
+    runtime.spawn(watch_memory(context));
+    let outcome = blame_full_disk(judge(order, &rig)?, &order.scratch);
     let outcome = outcome.map_message(|message| timeline.redactor().text(message).into_owned());
     rig.conclude(&outcome);
     timeline.record(Event::End { outcome: outcome.clone() });
@@ -102,7 +113,9 @@ fn judge(order: &Order, rig: &Arc<Rig>) -> Result<Outcome> {
     let guest_rig = Arc::clone(rig);
     thread::Builder::new().stack_size(GUEST_THREAD_STACK).spawn(move || {
         let activity = &guest_rig.context.activity;
-        let backtrace = match probe.run(Arc::clone(&guest_rig), chooser, parameters) {
+        let run = AssertUnwindSafe(|| probe.run(Arc::clone(&guest_rig), chooser, parameters));
+        let panicked = |_| Ending::Judged(Outcome::error("probehost panicked; please report this"));
+        let backtrace = match catch_unwind(run).unwrap_or_else(panicked) {
             Ending::Halted { backtrace } => backtrace,
             Ending::Judged(outcome) => {
                 let lag = if matches!(outcome, Outcome::Error { .. }) {
@@ -125,11 +138,46 @@ fn judge(order: &Order, rig: &Arc<Rig>) -> Result<Outcome> {
         )));
     }
     wasm.interrupt();
-    let backtrace = ending.recv_timeout(UNWIND).unwrap_or_default();
     Ok(match activity.outcome().context("the run has no outcome")? {
-        Outcome::Error { message } if message != INTERRUPTED => {
-            Outcome::Error { message: message + &backtrace }
+        Outcome::Error { message } if message != INTERRUPTED => Outcome::Error {
+            message: message + &ending.recv_timeout(BACKTRACE).unwrap_or_default(),
+        },
+        outcome => {
+            let _ = ending.recv_timeout(UNWIND);
+            outcome
         }
-        outcome => outcome,
     })
+}
+
+/// The other limits count bytes as they are given, but a small regex or JSON document can be large
+/// once parsed, and the target can open connections without end.
+async fn watch_memory(context: Context) {
+    const UNIT: usize = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    let guest = context.limits.get(Limit::Memory) as usize;
+    while let Ok(usage) = getrusage(UsageWho::RUSAGE_SELF) {
+        let peak = usage.max_rss() as usize * UNIT;
+        if context.within(Limit::HostMemory, peak.saturating_sub(guest)).is_err() {
+            return;
+        }
+        tokio::time::sleep(MEMORY_POLL).await;
+    }
+}
+
+/// A target that cannot write its files misbehaves, and that is no bug of its own.
+fn blame_full_disk(outcome: Outcome, scratch: &Path) -> Outcome {
+    let is_full = statvfs(scratch).is_ok_and(|disk| {
+        let free = if geteuid().is_root() { disk.blocks_free() } else { disk.blocks_available() };
+        // Some file systems have no size, and give zero for both.
+        disk.blocks() > 0
+            && u128::from(free) * u128::from(disk.fragment_size()) < NEARLY_FULL_BYTES.into()
+    });
+    let symptom = match outcome {
+        Outcome::Fail { check, message } if is_full => format!("{check}: {message}"),
+        Outcome::Error { message } if is_full && message != INTERRUPTED => message,
+        outcome => return outcome,
+    };
+    Outcome::error(format_args!(
+        "the disk that holds {} is full; make room, or set TMPDIR. The run ended with: {symptom}",
+        scratch.parent().unwrap_or(scratch).display()
+    ))
 }

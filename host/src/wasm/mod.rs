@@ -12,7 +12,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Engine, Trap, WasmBacktrace};
 
@@ -34,6 +34,10 @@ pub const GUEST_THREAD_STACK: usize = 16 << 20;
 const PACKAGE: &str = "probehost:probe/";
 const GUEST_STACK: usize = 1 << 20;
 const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
+const DESCRIPTION_BYTES: usize = 1 << 20;
+/// How much is kept of a verdict's message, and of a name that the guest chose.
+const MESSAGE_BYTES: usize = 64 << 10;
+const NAME_BYTES: usize = 256;
 
 pub struct Runtime {
     engine: Engine,
@@ -72,8 +76,8 @@ impl Runtime {
     pub fn compile(&self, code: &[u8], sha256: &str, cache: &Cache) -> Result<Compiled> {
         let mut engine = DefaultHasher::new();
         self.engine.precompile_compatibility_hash().hash(&mut engine);
-        let path =
-            cache.folder(cache::COMPILED)?.join(format!("{sha256}-{:016x}.cwasm", engine.finish()));
+        let folder = cache.folder(cache::COMPILED).context(cache::Unwritable)?;
+        let path = folder.join(format!("{sha256}-{:016x}.cwasm", engine.finish()));
         let checksum = path.with_extension("sha256");
         // Native code is run as it is, so a damaged entry must never be loaded.
         let intact = fs::read_to_string(&checksum)
@@ -158,10 +162,12 @@ impl Compiled {
                 probe.instantiate(&mut store).and_then(|guest| guest.call_describe(&mut store));
             sender.send(json.map_err(|trap| anyhow!("{}", cause(&trap, store.data()))))
         })?;
-        described.recv_timeout(DESCRIBE_TIMEOUT).unwrap_or_else(|_| {
+        let json = described.recv_timeout(DESCRIBE_TIMEOUT).unwrap_or_else(|_| {
             self.probe.engine().increment_epoch();
             bail!("`describe` did not return within {} s", DESCRIBE_TIMEOUT.as_secs())
-        })
+        })?;
+        ensure!(json.len() <= DESCRIPTION_BYTES, "its description is larger than 1 MiB");
+        Ok(json)
     }
 
     /// Calls `run`, on a thread with a stack of [`GUEST_THREAD_STACK`].
@@ -170,7 +176,7 @@ impl Compiled {
         let mut store = State::store(
             self.probe.engine(),
             context.limits.clone(),
-            Some(Session { rig, chooser }),
+            Some(Session { rig, chooser, skipped: 0 }),
         );
         let verdict = self
             .probe
@@ -179,10 +185,11 @@ impl Compiled {
         store.data().console.flush();
         Ending::Judged(match verdict {
             Ok(Verdict::Pass) => Outcome::Pass,
-            Ok(Verdict::Fail(failure)) => {
-                Outcome::Fail { check: failure.check, message: failure.message }
-            }
-            Ok(Verdict::Error(message)) => Outcome::Error { message },
+            Ok(Verdict::Fail(failure)) => Outcome::Fail {
+                check: clip(&failure.check, NAME_BYTES),
+                message: clip(&failure.message, MESSAGE_BYTES),
+            },
+            Ok(Verdict::Error(message)) => Outcome::error(clip(&message, MESSAGE_BYTES)),
             Err(trap) if context.activity.outcome().is_some() => {
                 return Ending::Halted { backtrace: backtrace(&trap) };
             }
@@ -196,7 +203,7 @@ fn cause(trap: &wasmtime::Error, state: &State) -> String {
     let cause = match trap.downcast_ref::<Trap>() {
         Some(Trap::StackOverflow) => "the probe overflowed its stack".to_owned(),
         Some(trap) => format!("the probe trapped ({trap})"),
-        None => trap.root_cause().to_string(),
+        None => state.limit_behind(trap).unwrap_or_else(|| trap.root_cause().to_string()),
     };
     match state.console.last_errors().trim() {
         "" => cause,
@@ -207,6 +214,13 @@ fn cause(trap: &wasmtime::Error, state: &State) -> String {
 fn backtrace(trap: &wasmtime::Error) -> String {
     let Some(backtrace) = trap.downcast_ref::<WasmBacktrace>() else { return String::new() };
     let frames = backtrace.to_string();
-    let frames: Vec<_> = frames.lines().skip(1).collect();
+    let frames: Vec<_> = frames.lines().skip(1).map(|frame| clip(frame, NAME_BYTES)).collect();
     format!("\nguest backtrace:\n{}", frames.join("\n"))
+}
+
+fn clip(text: &str, most_bytes: usize) -> String {
+    match text.split_at(text.floor_char_boundary(most_bytes)) {
+        (whole, "") => whole.to_owned(),
+        (start, rest) => format!("{start}… ({} more bytes)", rest.len()),
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wasmtime::component::ResourceTable;
+use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime::{Engine, ResourceLimiter, Store, format_err};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
@@ -12,10 +12,15 @@ use crate::limits::{Limit, Limits};
 use crate::rig::{self, Rig};
 use crate::trace::Chooser;
 
+/// Room beside a body of the largest size for the path and the headers that go with it.
+const ARGUMENTS_BESIDE_A_BODY: usize = 1 << 20;
+
 /// What stands behind the imports during `run`.
 pub struct Session {
     pub rig: Arc<Rig>,
     pub chooser: Chooser,
+    /// How many steps of a replay were not on offer.
+    pub skipped: usize,
 }
 
 pub struct State {
@@ -24,6 +29,8 @@ pub struct State {
     limits: Limits,
     /// The bytes of all the guest's memories and tables together.
     allocated: usize,
+    /// The bytes that count against the `input` limit.
+    given: usize,
     session: Option<Session>,
     pub console: Console,
     /// The activity count at the end of the latest `wait-for-activity`.
@@ -48,11 +55,22 @@ impl State {
             .build();
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits.get(Limit::Handles) as usize);
+        let largest_body = limits.get(Limit::HttpBody) as usize;
         let mut store = Store::new(
             engine,
-            Self { wasi, table, limits, allocated: 0, session, console, activity_seen: 0 },
+            Self {
+                wasi,
+                table,
+                limits,
+                allocated: 0,
+                given: 0,
+                session,
+                console,
+                activity_seen: 0,
+            },
         );
         store.limiter(|state| state);
+        store.set_hostcall_fuel(largest_body.saturating_add(ARGUMENTS_BESIDE_A_BODY));
         store.set_epoch_deadline(1);
         store
     }
@@ -69,6 +87,26 @@ impl State {
 
     pub fn rig(&mut self) -> rig::Result<&Rig> {
         Ok(&self.session()?.rig)
+    }
+
+    /// The rig, for a call after which it keeps `argument`.
+    pub fn rig_keeping(&mut self, argument: &str) -> rig::Result<&Rig> {
+        self.given = self.given.saturating_add(argument.len());
+        let (given, rig) = (self.given, self.rig()?);
+        rig.context.within(Limit::Input, given).map(|()| rig)
+    }
+
+    /// Names the limit behind a trap, if it is one that Wasmtime keeps and tells in its own words.
+    pub fn limit_behind(&self, trap: &wasmtime::Error) -> Option<String> {
+        let limit = if matches!(trap.downcast_ref(), Some(ResourceTableError::Full)) {
+            Limit::Handles
+        } else if trap.root_cause().to_string().contains("fuel allocated for hostcalls") {
+            // The type of this error is private.
+            Limit::HttpBody
+        } else {
+            return None;
+        };
+        Some(self.limits.reached(limit))
     }
 
     /// Growth over the limit traps. Were it just refused, a guest would say only "unreachable".

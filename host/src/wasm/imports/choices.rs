@@ -1,3 +1,5 @@
+use std::cmp::Ordering;
+
 use super::json;
 use crate::dice::Dice;
 use crate::rig::{Error, Result, parse_options};
@@ -7,8 +9,13 @@ use crate::wasm::bindings::wit::choices;
 use crate::wasm::store::Session;
 use crate::wasm::store::State;
 
+/// A trace can be long, and every warning goes into the result.
+const SKIPS_TOLD: usize = 20;
+
 impl choices::Host for State {
     fn draw(&mut self, name: String, options: Vec<String>) -> Result<String> {
+        // The chooser keeps the name even of a draw that it refuses.
+        self.rig_keeping(&name)?;
         let value = self.session()?.chooser.draw(&name, &options).map_err(invalid)?;
         self.say(name.len() + value.len(), Event::Draw { name, value: value.clone() })?;
         Ok(value)
@@ -16,13 +23,19 @@ impl choices::Host for State {
 
     fn next_step(&mut self, offers: String) -> Result<Option<String>> {
         let offers: Vec<Offer> = parse_options("offers", &offers)?;
-        let Session { rig, chooser } = self.session()?;
+        let Session { rig, chooser, skipped } = self.session()?;
         let next = chooser.next(&offers).map_err(invalid)?;
         for (number, step) in &next.skipped {
-            let words = chooser.words(step);
-            rig.context.timeline.warn(format!(
-                "step {number} of the trace is not allowed here, and was skipped: {words}"
-            ));
+            *skipped += 1;
+            let warning = match (*skipped).cmp(&(SKIPS_TOLD + 1)) {
+                Ordering::Less => format!(
+                    "step {number} of the trace is not allowed here, and was skipped: {}",
+                    chooser.words(step)
+                ),
+                Ordering::Equal => format!("more steps were skipped, from step {number} on"),
+                Ordering::Greater => continue,
+            };
+            rig.context.timeline.warn(warning);
         }
         let Some(step) = next.step else { return Ok(None) };
         let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
