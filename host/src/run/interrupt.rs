@@ -2,7 +2,7 @@
 //! or on a second signal, the process exits at once.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::{io, process, thread};
+use std::{io, mem, process, ptr, thread};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -14,7 +14,10 @@ static DEFERRALS: AtomicUsize = AtomicUsize::new(0);
 
 /// `tidy` is called before an immediate exit, to give the operator's terminal back.
 pub fn listen(tidy: fn()) -> io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    if !ignores_hang_up() {
+        signals.add_signal(SIGHUP)?;
+    }
     thread::spawn(move || {
         for _ in &mut signals {
             if REQUESTED.swap(true, SeqCst) || DEFERRALS.load(SeqCst) == 0 {
@@ -24,6 +27,16 @@ pub fn listen(tidy: fn()) -> io::Result<()> {
         }
     });
     Ok(())
+}
+
+/// Whether this process was started by `nohup`, or the like.
+fn ignores_hang_up() -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(SIGHUP, ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 pub fn requested() -> bool {

@@ -80,6 +80,7 @@ pub struct Job<'a> {
     pub settings: Settings,
     pub cache: &'a Cache,
     pub names: Names,
-    /// Why namespaces are not to be had, once a run has found that out.
-    pub unconfinable: OnceLock<String>,
+    /// Whether namespaces are not to be had. The first run settles it, so that a campaign which
+    /// began confined can never go on unconfined.
+    pub unconfinable: OnceLock<bool>,
 }

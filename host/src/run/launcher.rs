@@ -19,7 +19,7 @@ use crate::timeline::Outcome;
 pub const LAUNCHER_ARGUMENT: &str = "__launch";
 
 /// How often the supervisor is asked, which is also the frame rate of `--watch`.
-const TICK: Duration = Duration::from_millis(40);
+pub const TICK: Duration = Duration::from_millis(40);
 /// The worker keeps the run's time limit. This much later, it is taken to be stuck itself.
 const OVERTIME: Duration = Duration::from_secs(15);
 
@@ -86,6 +86,8 @@ impl Drop for Launcher {
     fn drop(&mut self) {
         // Waiting closes the lifeline first.
         let _ = self.child.wait();
+        // If the launcher was killed, init may still be there. It holds the other end of this.
+        self.replies.iter().for_each(drop);
         Scratch::remove_if_abandoned(&self.scratch);
     }
 }

@@ -12,9 +12,11 @@ mod worker;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
-use std::time::{Instant, SystemTime};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 pub use command::{Names, shell_line};
 pub use confine::launch;
@@ -35,6 +37,8 @@ pub const INTERRUPTED: &str = "the run was interrupted";
 const HOW_TO_ENABLE: &str = "On Ubuntu, allow them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; \
     elsewhere check `sysctl user.max_user_namespaces`; in Docker, pass `--security-opt seccomp=unconfined \
     --security-opt systempaths=unconfined`.";
+/// How long an interrupted run's report may take.
+const RENDER_GRACE: Duration = Duration::from_millis(700);
 
 /// What one run does.
 #[derive(Clone, Debug)]
@@ -88,29 +92,45 @@ impl Job<'_> {
             document::write_json(&folder.join(Manifest::FILE), &order.manifest)?;
             let mut launcher = launcher::Launcher::start(&order)?;
             match launcher.reply(|| !interrupt::requested() && supervisor.carry_on(&folder)) {
-                Reply::Finished(outcome) => break (order, outcome, launcher),
-                Reply::Unconfinable(reason) if self.settings.isolation == Isolation::Auto => {
-                    if self.unconfinable.set(reason.clone()).is_ok() {
-                        supervisor.warn(&unconfined_warning(&reason));
-                    }
+                Reply::Finished(outcome) => {
+                    let _ = self.unconfinable.set(false);
+                    break (order, outcome, launcher);
                 }
                 Reply::Unconfinable(reason) => {
-                    fs::remove_dir_all(&folder)?;
-                    bail!("--isolation required needs user namespaces: {reason}. {HOW_TO_ENABLE}");
+                    self.go_unconfined(&reason, supervisor)
+                        .inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
                 }
             }
         };
-        let mut run = RunFolder::conclude(&folder, order.manifest, outcome)?;
+        let mut run =
+            RunFolder::conclude(&folder, order.manifest.clone(), outcome).unwrap_or_else(|error| {
+                RunFolder::without_timeline(&folder, order.manifest, unsaved(error))
+            });
         run.result.duration_ms = began.elapsed().as_millis() as u64;
         // The kernel takes the run's processes apart meanwhile.
-        let saved = render(&run).and_then(|()| run.save());
+        let saved = render_unless_interrupted(&mut run, render).and_then(|()| run.save());
         drop(launcher);
         if let Err(error) = saved {
-            run.set_outcome(Outcome::error(error.context("the evidence could not be saved")));
+            run.set_outcome(unsaved(error));
             // The result is small, and may still fit where the report did not.
             let _ = run.save();
         }
         Ok(run)
+    }
+
+    /// Lets this and all later runs go on without namespaces, if the operator allows that.
+    fn go_unconfined(&self, reason: &str, supervisor: &dyn Supervisor) -> Result<()> {
+        if self.settings.isolation == Isolation::Required {
+            bail!("--isolation required needs user namespaces: {reason}. {HOW_TO_ENABLE}");
+        }
+        if self.unconfinable.set(true).is_ok() {
+            supervisor.warn(&unconfined_warning(reason));
+        }
+        ensure!(
+            self.unconfinable.get() == Some(&true),
+            "earlier runs had namespaces, but this one could not get them: {reason}"
+        );
+        Ok(())
     }
 
     /// Makes a folder that no other run has, and locks it against `probehost clean`.
@@ -133,8 +153,9 @@ impl Job<'_> {
                 }
                 let lock = File::open(&folder)?;
                 lock.lock()?;
-                fs::write(folder.join(RunFolder::PROBE), &self.probe.file.code)?;
-                fs::write(folder.join(RunFolder::TARGET), &self.target.source)?;
+                fs::write(folder.join(RunFolder::PROBE), &self.probe.file.code)
+                    .and_then(|()| fs::write(folder.join(RunFolder::TARGET), &self.target.source))
+                    .inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
                 return Ok((folder, lock));
             }
         };
@@ -145,7 +166,8 @@ impl Job<'_> {
 
     fn order(&self, plan: &Plan, folder: &Path) -> Result<Order> {
         let Self { probe, target, binary, settings, .. } = self;
-        let confined = settings.isolation != Isolation::Off && self.unconfinable.get().is_none();
+        let confined =
+            settings.isolation != Isolation::Off && self.unconfinable.get() != Some(&true);
         let gauntlet = probe.description.gauntlet.clone();
         let rolled = gauntlet.as_ref().map(|gauntlet| plan.steps.unwrap_or(gauntlet.steps));
         let manifest = Manifest {
@@ -171,6 +193,7 @@ impl Job<'_> {
             std::env::home_dir(),
             std::env::current_dir().ok(),
             path::absolute(&settings.out).ok(),
+            path::absolute(std::env::temp_dir()).ok(),
         ];
         Ok(Order {
             manifest,
@@ -184,8 +207,34 @@ impl Job<'_> {
             confined,
             readable: settings.expose.iter().cloned().chain(binary.needed_paths()).collect(),
             hidden: operators.into_iter().flatten().chain([self.cache.root().to_owned()]).collect(),
+            sockets: Vec::new(),
         })
     }
+}
+
+fn unsaved(error: anyhow::Error) -> Outcome {
+    Outcome::error(error.context("the evidence could not be saved"))
+}
+
+/// A long recording takes seconds to render, which someone who pressed Ctrl-C will not wait for.
+fn render_unless_interrupted(
+    run: &mut RunFolder,
+    render: fn(&RunFolder) -> Result<()>,
+) -> Result<()> {
+    let (copy, (done, rendered)) = (run.clone(), mpsc::channel());
+    thread::Builder::new().spawn(move || done.send(render(&copy)))?;
+    loop {
+        let interrupted = interrupt::requested();
+        match rendered.recv_timeout(if interrupted { RENDER_GRACE } else { launcher::TICK }) {
+            Ok(result) => return result,
+            Err(RecvTimeoutError::Disconnected) => bail!("probehost panicked; please report this"),
+            Err(RecvTimeoutError::Timeout) if interrupted => break,
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    }
+    let command = shell_line(["probehost", "report", &run.dir.display().to_string()]);
+    run.result.warnings.push(format!("there was no time for the report; `{command}` renders it"));
+    Ok(())
 }
 
 /// Whether a probehost is still writing this run folder.

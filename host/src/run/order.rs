@@ -28,6 +28,9 @@ pub struct Order {
     pub readable: Vec<PathBuf>,
     /// What it may not read, even below a system folder.
     pub hidden: Vec<PathBuf>,
+    /// The machine's Unix sockets, which a read-only mount would leave open. The launcher lists them.
+    #[serde(skip)]
+    pub sockets: Vec<PathBuf>,
 }
 
 impl Order {

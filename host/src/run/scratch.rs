@@ -20,6 +20,8 @@ pub const ROOT: &str = "root";
 const PREFIX: &str = "probehost-";
 /// Proves that probehost made a folder.
 const MARKER: &str = "probehost-scratch";
+/// This many of the longest names still make a path that Linux takes.
+const DEEPEST: usize = 10;
 
 /// A scratch folder in use. It is locked until it is dropped, which removes it.
 pub struct Scratch {
@@ -74,23 +76,38 @@ impl Drop for Scratch {
     }
 }
 
-fn remove(path: &Path) -> io::Result<()> {
-    // The workspace goes first, so that the marker outlives a removal that is cut short.
-    let workspace = path.join(WORKSPACE);
-    if fs::remove_dir_all(&workspace).is_err() {
-        make_writable(&workspace);
+fn remove(scratch: &Path) -> io::Result<()> {
+    let top = fs::read_dir(scratch)?.flatten();
+    let top = top.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    let mut trees: Vec<_> = top.map(|entry| entry.path()).collect();
+    while let Some(tree) = trees.pop() {
+        remove_tree(&tree, 0, &mut |deep| {
+            let hoisted = scratch.join(random_hex(16));
+            fs::rename(deep, &hoisted).map(|()| trees.push(hoisted))
+        })?;
     }
-    fs::remove_dir_all(path)
+    // The marker goes last, so that `probehost clean` can take up a removal that was cut short.
+    fs::remove_dir_all(scratch)
 }
 
-/// Package managers, for one, leave read-only folders behind.
-fn make_writable(folder: &Path) {
-    if fs::symlink_metadata(folder).is_ok_and(|it| it.is_dir()) {
-        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
-        fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .for_each(|entry| make_writable(&entry.path()));
+/// A target can leave folders that nobody may enter, nested deeper than a path, a stack or the table
+/// of open files reaches. So each is unlocked, and `hoist` moves the deep ones to the top.
+fn remove_tree(
+    folder: &Path,
+    depth: usize,
+    hoist: &mut dyn FnMut(&Path) -> io::Result<()>,
+) -> io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    if depth == DEEPEST {
+        return hoist(folder);
     }
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            remove_tree(&entry.path(), depth + 1, hoist)?;
+        } else {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    fs::remove_dir(folder)
 }

@@ -6,29 +6,37 @@
 //! hears of their exit directly.
 
 use std::ffi::CString;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
-use std::{panic, thread};
+use std::{fs, panic, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use nix::errno::Errno;
 use nix::sched::{CloneFlags, setns};
 use nix::sys::prctl;
 use nix::sys::signal::{SigHandler, Signal, signal};
-use nix::unistd::{chdir, getegid, geteuid, pause};
+use nix::unistd::{Gid, Uid, chdir, getegid, geteuid, pause};
+use serde::{Deserialize, Serialize};
 
-use super::{linux, mounts};
+use super::mounts::Root;
+use super::{Unsupported, linux};
 use crate::rig::process::Sandbox;
 use crate::run::order::Order;
 
 /// What a process joins for itself. A PID namespace is joined by the parent, for its children.
 const JOINED: CloneFlags =
     CloneFlags::CLONE_NEWUSER.union(CloneFlags::CLONE_NEWNS).union(CloneFlags::CLONE_NEWIPC);
-const READY: &str = "ready";
+
+/// Why the keeper has no root to offer.
+#[derive(Serialize, Deserialize)]
+enum Refusal {
+    Unsupported(String),
+    Failed(String),
+}
 
 pub struct Jail {
     /// A pidfd of the keeper.
@@ -39,28 +47,45 @@ impl Jail {
     /// It must be called before any thread exists.
     pub fn build(order: &Order) -> Result<Self> {
         let (user, group) = (geteuid(), getegid());
-        let (mut answers, mut answer) = io::pipe()?;
+        let (answers, mut answer) = io::pipe()?;
         let flags = (JOINED | CloneFlags::CLONE_NEWPID).bits() | libc::SIGCHLD;
         // SAFETY: with no stack, `clone` acts as `fork`, and this process has one thread.
         let pid = Errno::result(unsafe { libc::syscall(libc::SYS_clone, flags, 0, 0, 0, 0) })
-            .context("cannot create a nested user namespace")?;
+            .context("cannot create a nested user namespace")
+            .context(Unsupported)?;
         if pid == 0 {
-            let built = linux::keep_identity(user, group).and_then(|()| mounts::build_root(order));
-            let _ = answer.write_all(
-                built.map_or_else(|error| format!("{error:#}"), |()| READY.into()).as_bytes(),
-            );
+            let _ = write!(answer, "{}", serde_json::json!(furnish(order, user, group)));
             keep();
         }
         drop(answer);
-        let mut said = String::new();
-        answers.read_to_string(&mut said)?;
-        ensure!(said == READY, "{said}");
+        let furnished: Result<(), Refusal> =
+            serde_json::from_reader(answers).context("the target's namespaces were lost")?;
+        furnished.map_err(|refusal| match refusal {
+            Refusal::Unsupported(reason) => anyhow!(reason).context(Unsupported),
+            Refusal::Failed(reason) => anyhow!(reason),
+        })?;
         // SAFETY: `pidfd_open` returns a new descriptor that nothing else owns.
         let keeper = unsafe {
             OwnedFd::from_raw_fd(Errno::result(libc::syscall(libc::SYS_pidfd_open, pid, 0))? as _)
         };
         Ok(Self { keeper })
     }
+}
+
+/// The keeper's first task. The steps that depend on this run's paths come last.
+fn furnish(order: &Order, user: Uid, group: Gid) -> Result<(), Refusal> {
+    let root = linux::keep_identity(user, group)
+        .and_then(|()| forbid_user_namespaces())
+        .and_then(|()| Root::begin(order))
+        .map_err(|error| Refusal::Unsupported(format!("{error:#}")))?;
+    root.finish().map_err(|error| Refusal::Failed(format!("{error:#}")))
+}
+
+/// In a user namespace of its own the target would have capabilities again, enough to mount the
+/// control groups that the operator owns. The setting belongs to the keeper's namespace alone.
+fn forbid_user_namespaces() -> Result<()> {
+    fs::write("/proc/sys/user/max_user_namespaces", "0")
+        .context("cannot keep the target from making namespaces")
 }
 
 /// The keeper's life as process 1. It keeps its capabilities, so the target, which has none, can

@@ -14,6 +14,7 @@ use nix::sys::wait::waitpid;
 use nix::unistd::{Gid, Pid, Uid, getegid, geteuid, getpid};
 
 use super::jail::Jail;
+pub use super::secrets::bound_sockets;
 use crate::rig::process::Sandbox;
 use crate::run::order::Order;
 
@@ -32,6 +33,7 @@ pub fn enter_namespaces() -> Result<()> {
 }
 
 pub fn jail(order: &Order) -> Result<Arc<dyn Sandbox>> {
+    leave_keyring().context("cannot leave the session's keyring")?;
     Ok(Arc::new(Jail::build(order)?))
 }
 
@@ -41,6 +43,17 @@ pub(super) fn keep_identity(user: Uid, group: Gid) -> Result<()> {
         .and_then(|()| fs::write("/proc/self/uid_map", format!("{user} {user} 1")))
         .and_then(|()| fs::write("/proc/self/gid_map", format!("{group} {group} 1")))
         .context("cannot map ids in the user namespace")
+}
+
+/// No namespace covers the session keyring, where Kerberos, for one, keeps its tickets.
+fn leave_keyring() -> nix::Result<()> {
+    // SAFETY: a plain system call, which takes a null name.
+    let new = unsafe { libc::syscall(libc::SYS_keyctl, libc::KEYCTL_JOIN_SESSION_KEYRING, 0usize) };
+    match Errno::result(new) {
+        // A container that refuses keyrings refuses them to the target too.
+        Ok(_) | Err(Errno::ENOSYS | Errno::EPERM) => Ok(()),
+        Err(error) => Err(error),
+    }
 }
 
 fn raise_loopback() -> nix::Result<()> {

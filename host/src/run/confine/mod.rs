@@ -18,6 +18,8 @@ mod linux;
 mod mounts;
 #[cfg(not(target_os = "linux"))]
 mod other;
+#[cfg(target_os = "linux")]
+mod secrets;
 
 use std::io;
 use std::os::fd::AsFd;
@@ -39,7 +41,7 @@ use self::other as platform;
 use super::order::{Order, Reply};
 use super::scratch::Scratch;
 use super::worker;
-use crate::rig::process::{Sandbox, Unconfined};
+use crate::rig::process::Unconfined;
 use crate::timeline::Outcome;
 
 /// Where a confined target finds the workspace, the same in every run.
@@ -51,6 +53,21 @@ const GRACE: Duration = Duration::from_millis(700);
 /// The launcher's `main`. It must be called before any thread exists.
 pub fn launch() {
     if let Err(error) = try_launch() {
+        give_up(error);
+    }
+}
+
+/// The context of an error that says that this machine confines nothing. Any other error ends the
+/// run, because a full disk or a bad path must not be a way out of confinement.
+#[derive(Debug, thiserror::Error)]
+#[error("the system refuses")]
+struct Unsupported;
+
+fn give_up(error: anyhow::Error) {
+    if error.is::<Unsupported>() {
+        let causes: Vec<_> = error.chain().skip(1).map(ToString::to_string).collect();
+        Reply::Unconfinable(causes.join(": ")).send();
+    } else {
         Reply::Finished(Outcome::error(error)).send();
     }
 }
@@ -62,13 +79,12 @@ fn try_launch() -> Result<()> {
         signal_hook::flag::register(signal, Arc::default())?;
     }
     platform::name_process();
-    let order = Order::receive()?;
+    let mut order = Order::receive()?;
     let _scratch = Scratch::create(&order.scratch)?;
-    if order.confined
-        && let Err(error) = platform::enter_namespaces()
-    {
-        Reply::Unconfinable(format!("{error:#}")).send();
-        return Ok(());
+    if order.confined {
+        // The machine's sockets are listed only outside the run's network.
+        order.sockets = platform::bound_sockets();
+        platform::enter_namespaces().context(Unsupported)?;
     }
     let init = spawn(|| init(&order))?;
     while waitpid(init, None) == Err(Errno::EINTR) {}
@@ -99,18 +115,8 @@ fn init(order: &Order) -> Result<()> {
 }
 
 fn work(order: &Order) -> Result<()> {
-    let sandbox = if order.confined {
-        platform::jail(order)
-    } else {
-        Ok(Arc::new(Unconfined) as Arc<dyn Sandbox>)
-    };
-    match sandbox {
-        Ok(sandbox) => worker::work(order, sandbox),
-        Err(error) => {
-            Reply::Unconfinable(format!("{error:#}")).send();
-            Ok(())
-        }
-    }
+    let sandbox = if order.confined { platform::jail(order)? } else { Arc::new(Unconfined) };
+    worker::work(order, sandbox)
 }
 
 /// Runs `body` in a child process.
@@ -120,7 +126,7 @@ fn spawn(body: impl FnOnce() -> Result<()>) -> Result<Pid> {
         ForkResult::Parent { child } => Ok(child),
         ForkResult::Child => {
             if let Err(error) = body() {
-                Reply::Finished(Outcome::error(error)).send();
+                give_up(error);
             }
             process::exit(0)
         }

@@ -12,70 +12,70 @@ use nix::errno::Errno;
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::unistd::{chdir, pivot_root};
 
-use super::WORKSPACE;
+use super::{WORKSPACE, secrets};
 use crate::run::order::Order;
 use crate::run::scratch;
 
 const SYSTEM: [&str; 9] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store"];
-/// Owning these is enough to read them, so a target that root started could.
-const ROOT_SECRETS: [&str; 7] = [
-    "/etc/shadow",
-    "/etc/shadow-",
-    "/etc/gshadow",
-    "/etc/gshadow-",
-    "/etc/ssh",
-    "/etc/ssl/private",
-    "/etc/sudoers.d",
-];
-/// Folders that programs need, even if the operator happens to work in one.
+/// A path made of these alone is one that programs need, even if the operator works in it.
 const NEVER_HIDDEN: [&str; 8] = ["usr", "etc", "bin", "sbin", "lib", "lib64", "local", "share"];
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 const NONE: Option<&str> = None;
 
-/// Builds the target's root and moves this mount namespace into it.
-pub fn build_root(order: &Order) -> Result<()> {
-    mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)
-        .context("cannot make mounts private")?;
-    let root = Root(order.scratch.join(scratch::ROOT));
-    root.mount_new("tmpfs", "/", MsFlags::empty(), "mode=755")?;
-
-    for folder in SYSTEM.map(Path::new) {
-        match fs::read_link(folder) {
-            Ok(destination) => symlink(destination, root.place(folder))?,
-            Err(_) if folder.exists() => root.bind_read_only(folder, folder)?,
-            Err(_) => {}
-        }
-    }
-    for path in order.hidden.iter().map(PathBuf::as_path).chain(ROOT_SECRETS.map(Path::new)) {
-        root.hide(path)?;
-    }
-    root.add_devices()?;
-    // Read-only, because some of /proc/sys asks only whether the writer is root.
-    root.mount_new("proc", "/proc", MsFlags::MS_RDONLY, "")?;
-
-    let workspace = order.scratch.join(scratch::WORKSPACE);
-    root.bind(&workspace, Path::new(WORKSPACE))?;
-    root.bind(&workspace.join("tmp"), Path::new("/tmp"))?;
-    for path in &order.readable {
-        root.expose(path)
-            .with_context(|| format!("cannot show {} to the target", path.display()))?;
-    }
-
-    make_read_only(&root.0, false)?;
-    chdir(&root.0)?;
-    // This stacks the old root on the new one, from where it can be detached.
-    pivot_root(".", ".").context("cannot change the target's root")?;
-    umount2(".", MntFlags::MNT_DETACH)?;
-    Ok(chdir("/")?)
+/// The new root, while it is still a folder in the old one.
+pub struct Root<'a> {
+    folder: PathBuf,
+    order: &'a Order,
 }
 
-/// The new root, while it is still a folder in the old one.
-struct Root(PathBuf);
+impl<'a> Root<'a> {
+    /// Mounts what is the same for every run, so an error says that the system does not allow it.
+    pub fn begin(order: &'a Order) -> Result<Self> {
+        mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)
+            .context("cannot make mounts private")?;
+        let root = Self { folder: order.scratch.join(scratch::ROOT), order };
+        root.mount_new("tmpfs", "/", MsFlags::empty(), "mode=755")?;
+        root.add_devices()?;
+        // Read-only, because some of /proc/sys asks only whether the writer is root.
+        root.mount_new("proc", "/proc", MsFlags::MS_RDONLY, "")?;
+        Ok(root)
+    }
 
-impl Root {
+    /// Adds the machine's and the run's folders, and moves this mount namespace into the root.
+    pub fn finish(self) -> Result<()> {
+        for folder in SYSTEM.map(Path::new) {
+            match fs::read_link(folder) {
+                Ok(destination) => symlink(destination, self.place(folder))?,
+                Err(_) if folder.exists() => self.show(folder, folder)?,
+                Err(_) => {}
+            }
+        }
+        for path in &self.order.hidden {
+            self.hide(path)?;
+        }
+        for path in secrets::private_below(Path::new("/etc")) {
+            self.cover(&path)?;
+        }
+
+        let workspace = self.order.scratch.join(scratch::WORKSPACE);
+        self.bind(&workspace, Path::new(WORKSPACE))?;
+        self.bind(&workspace.join("tmp"), Path::new("/tmp"))?;
+        for path in &self.order.readable {
+            self.expose(path)
+                .with_context(|| format!("cannot show {} to the target", path.display()))?;
+        }
+
+        make_read_only(&self.folder, false)?;
+        chdir(&self.folder)?;
+        // This stacks the old root on the new one, from where it can be detached.
+        pivot_root(".", ".").context("cannot change the target's root")?;
+        umount2(".", MntFlags::MNT_DETACH)?;
+        Ok(chdir("/")?)
+    }
+
     fn place(&self, inside: impl AsRef<Path>) -> PathBuf {
-        self.0.join(inside.as_ref().strip_prefix("/").unwrap_or(inside.as_ref()))
+        self.folder.join(inside.as_ref().strip_prefix("/").unwrap_or(inside.as_ref()))
     }
 
     fn mount_new(
@@ -109,28 +109,46 @@ impl Root {
         make_read_only(&self.place(inside), true)
     }
 
+    /// Shows a folder to be read, without the sockets in it.
+    fn show(&self, outside: &Path, inside: &Path) -> Result<()> {
+        self.bind_read_only(outside, inside)?;
+        let mut sockets = self.order.sockets.iter().flat_map(|path| path.strip_prefix(outside));
+        sockets.try_for_each(|socket| self.cover(&inside.join(socket)))
+    }
+
     /// Shows a path under its own name and, if it is a link, also where it leads.
     fn expose(&self, path: &Path) -> Result<()> {
         let real = fs::canonicalize(path)?;
-        self.bind_read_only(&real, &real)?;
+        self.show(&real, &real)?;
         if fs::symlink_metadata(self.place(path)).is_err() {
-            self.bind_read_only(&real, path)?;
+            self.show(&real, path)?;
         }
         Ok(())
     }
 
-    /// Covers a path that a system folder would otherwise show.
+    /// Covers a folder of the operator's that a system folder would otherwise show.
     fn hide(&self, path: &Path) -> Result<()> {
         let Ok(path) = fs::canonicalize(path) else { return Ok(()) };
-        let shown =
-            SYSTEM.iter().any(|folder| path.starts_with(folder)) && self.place(&path).exists();
-        if !shown || NEVER_HIDDEN.iter().any(|name| path.ends_with(name)) {
-            Ok(())
-        } else if path.is_dir() {
-            self.mount_new("tmpfs", &path, MsFlags::empty(), "mode=555,size=4k")
+        let is_shown = SYSTEM.iter().any(|folder| path.starts_with(folder));
+        let is_needed = path.iter().skip(1).all(|name| NEVER_HIDDEN.iter().any(|it| name == *it));
+        if is_shown && !is_needed { self.cover(&path) } else { Ok(()) }
+    }
+
+    /// Puts an empty folder or file over whatever is at this place.
+    fn cover(&self, inside: &Path) -> Result<()> {
+        let place = self.place(inside);
+        let covered = if place.is_dir() {
+            mount(Some("tmpfs"), &place, Some("tmpfs"), MsFlags::MS_NODEV, Some("mode=555,size=4k"))
+                .map_err(anyhow::Error::from)
         } else {
-            self.bind_read_only(Path::new("/dev/null"), &path)
-        }
+            mount(Some("/dev/null"), &place, NONE, MsFlags::MS_BIND, NONE)
+                .map_err(anyhow::Error::from)
+                .and_then(|()| make_read_only(&place, false))
+        };
+        // Sockets and lock files come and go, and what has gone needs no cover.
+        covered
+            .or_else(|error| if place.exists() { Err(error) } else { Ok(()) })
+            .with_context(|| format!("cannot hide {} from the target", inside.display()))
     }
 
     fn add_devices(&self) -> Result<()> {

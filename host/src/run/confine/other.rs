@@ -1,5 +1,6 @@
 //! Systems without namespaces. There the worker ends the target's process groups itself.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -8,6 +9,10 @@ use crate::rig::process::Sandbox;
 use crate::run::order::Order;
 
 pub fn name_process() {}
+
+pub fn bound_sockets() -> Vec<PathBuf> {
+    Vec::new()
+}
 
 pub fn enter_namespaces() -> Result<()> {
     bail!("only Linux has namespaces")
