@@ -10,6 +10,10 @@ use sha2::{Digest, Sha256};
 
 pub const RELEASES: &str = "releases";
 pub const COMPILED: &str = "compiled";
+/// Folders that live for a moment. Here `probehost clean` knows those that a kill left as its own.
+pub const TEMPORARY: &str = "temporary";
+/// The file that makes a folder in [`RELEASES`] a whole entry.
+pub const STAMP: &str = "stamp.json";
 
 /// The context of an error that is the cache's fault, not that of what was to be put in it.
 #[derive(Debug, thiserror::Error)]
@@ -53,7 +57,7 @@ impl Cache {
         &self.root
     }
 
-    /// The folder [`RELEASES`] or [`COMPILED`], created if need be.
+    /// The folder [`RELEASES`], [`COMPILED`] or [`TEMPORARY`], created if need be.
     pub fn folder(&self, name: &str) -> Result<PathBuf> {
         let folder = self.root.join(name);
         fs::create_dir_all(&folder)

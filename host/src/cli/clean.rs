@@ -1,8 +1,8 @@
 //! `probehost clean`. It removes files by the names that probehost gives them, so anything that a
 //! person put beside them stays, and so does its folder.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::Context;
 use regex::Regex;
@@ -13,24 +13,29 @@ use crate::cache::{self, Cache};
 use crate::evidence::RunFolder;
 use crate::run::{Scratch, is_in_progress};
 
+/// `PROBE-SEED-DATE-TIME-RANDOM`. A run that someone renamed is one that they mean to keep.
+const RUN: &str = r"-\d+-\d{8}-\d{6}-[0-9a-f]{4}$";
 const RUN_FILE: &str = r"^((result|proof|trace|run)\.json|timeline\.jsonl|(report|summary)\.html|probe\.wasm|target\.toml|server\.log|[\w-]+\.cast|\.tmp\w{6})$";
-const SCREENSHOT: &str = r"^\d+-[\w-]*\.png$";
+const SCREENSHOT: &str = r"^(\d+-[\w-]*\.png|\.tmp\w{6})$";
 const PAGE: &str = r"^(summary|compare)-[0-9a-f]{8}\.html$";
 const COMPILED: &str = r"^([0-9a-f]{64}-[0-9a-f]{16}\.(cwasm|sha256)|\.tmp\w{6})$";
 const RELEASE: &str = r"^[\w-]+@\d+\.\d+\.\d+";
+const TEMPORARY: &str = r"^\.tmp\w{6}$";
 
 pub fn clean(out: &Path) -> Result<()> {
     let (mut removed, mut running) = (0, 0);
-    for folder in children(out, "")?.into_iter().filter(|folder| !folder.is_symlink()) {
+    // A run locks its folder before it writes the probe there, so look in the other order.
+    let is_run = |folder: &PathBuf| !folder.is_symlink() && folder.join(RunFolder::PROBE).exists();
+    for folder in children(out, RUN)?.into_iter().filter(is_run) {
         if is_in_progress(&folder) {
             running += 1;
-        } else if RunFolder::open(&folder).is_ok() {
-            remove_files(&folder.join("screenshots"), SCREENSHOT)?;
-            remove_files(&folder, RUN_FILE)?;
+        } else {
+            empty(&folder.join("screenshots"), SCREENSHOT)?;
+            empty(&folder, RUN_FILE)?;
             removed += 1;
         }
     }
-    remove_files(out, PAGE)?;
+    remove_each(children(out, PAGE)?, fs::remove_file)?;
     print(format_args!("removed {} from {}", count(removed, "run"), out.display()))?;
     if running > 0 {
         print(format_args!("kept {} in progress", count(running, "run")))?;
@@ -43,13 +48,20 @@ pub fn clean(out: &Path) -> Result<()> {
     let Some(cache) = Cache::open_exclusive()? else {
         return Ok(print("kept the cache, which a running probehost is using")?);
     };
-    remove_files(&cache.folder(cache::COMPILED)?, COMPILED)?;
-    let releases = cache.folder(cache::RELEASES)?;
+    let [compiled, releases, temporary] =
+        [cache::COMPILED, cache::RELEASES, cache::TEMPORARY].map(|name| cache.root().join(name));
+    empty(&compiled, COMPILED)?;
+    remove_each(children(&temporary, TEMPORARY)?, fs::remove_dir_all)?;
     for release in children(&releases, RELEASE)? {
-        fs::remove_dir_all(&release)
-            .with_context(|| format!("cannot remove {}", release.display()))?;
+        if release.join(cache::STAMP).exists() {
+            remove_each(vec![release], fs::remove_dir_all)?;
+        } else {
+            // A fetch that was cut short, or a folder of someone else's.
+            remove_each(children(&release, TEMPORARY)?, fs::remove_dir_all)?;
+            let _ = fs::remove_dir(release);
+        }
     }
-    let _ = fs::remove_dir(releases);
+    let _ = [releases, temporary].map(fs::remove_dir);
     Ok(print(format_args!("emptied the cache {}", cache.root().display()))?)
 }
 
@@ -68,11 +80,17 @@ fn children(folder: &Path, pattern: &str) -> anyhow::Result<Vec<PathBuf>> {
         .collect())
 }
 
-/// Removes the matching files, and then the folder if nothing else is in it.
-fn remove_files(folder: &Path, pattern: &str) -> anyhow::Result<()> {
-    for file in children(folder, pattern)? {
-        fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
+/// Removes the matching files, and then the folder if nothing else is in it. A link is left alone.
+fn empty(folder: &Path, pattern: &str) -> anyhow::Result<()> {
+    if !folder.is_symlink() {
+        remove_each(children(folder, pattern)?, fs::remove_file)?;
+        let _ = fs::remove_dir(folder);
     }
-    let _ = fs::remove_dir(folder);
     Ok(())
+}
+
+fn remove_each(paths: Vec<PathBuf>, remove: fn(PathBuf) -> io::Result<()>) -> anyhow::Result<()> {
+    paths.into_iter().try_for_each(|path| {
+        remove(path.clone()).with_context(|| format!("cannot remove {}", path.display()))
+    })
 }

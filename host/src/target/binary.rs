@@ -14,7 +14,7 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 use super::{BinarySection, Pattern, Target, Values, release};
-use crate::cache::Cache;
+use crate::cache::{self, Cache};
 use crate::evidence::Origin;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
@@ -38,7 +38,7 @@ impl Binary {
         match (wanted, &target.binary) {
             (Some(Origin::Dev(checkout)), _) => Self::checkout(target, &checkout),
             (Some(Origin::Release(version)), _) => Self::release(target, &version, cache),
-            (Some(Origin::Bin(path)), Some(section)) => Self::file(section, &path),
+            (Some(Origin::Bin(path)), Some(section)) => Self::file(section, &path, cache),
             (Some(Origin::Bin(_)), None) => {
                 bail!("the target `{name}` has no [binary] for --bin to replace")
             }
@@ -47,23 +47,23 @@ impl Binary {
                 version: UNKNOWN_VERSION.into(),
                 command: Vec::new(),
             }),
-            (_, Some(section)) => match (Self::installed(section), &target.release) {
+            (_, Some(section)) => match (Self::installed(section, cache), &target.release) {
                 (Err(_), Some(release)) => Self::release(target, &release.default, cache),
                 (found, _) => found,
             },
         }
     }
 
-    fn installed(section: &BinarySection) -> Result<Self> {
+    fn installed(section: &BinarySection, cache: &Cache) -> Result<Self> {
         if section.name.contains('/') {
-            return Self::file(section, Path::new(&section.name));
+            return Self::file(section, Path::new(&section.name), cache);
         }
         let path = which::which(&section.name)
             .map_err(|_| with_hint(section, format_args!("{} is not on PATH", section.name)))?;
-        Self::file(section, &path)
+        Self::file(section, &path, cache)
     }
 
-    fn file(section: &BinarySection, path: &Path) -> Result<Self> {
+    fn file(section: &BinarySection, path: &Path, cache: &Cache) -> Result<Self> {
         // Not canonical: some programs choose what to be by the name that they are called.
         let path = path::absolute(path)?;
         let shown = path.display();
@@ -83,8 +83,8 @@ impl Binary {
         let version = match &section.version_pattern {
             None => UNKNOWN_VERSION.to_owned(),
             Some(Pattern(pattern)) => {
-                let answer =
-                    ask_version(section, &path).with_context(|| format!("cannot run {shown}"))?;
+                let answer = ask_version(section, &path, cache)
+                    .with_context(|| format!("cannot run {shown}"))?;
                 let Some(found) = pattern.captures(&answer) else {
                     let answer = answer.lines().next().unwrap_or_default();
                     return Err(with_hint(
@@ -156,9 +156,22 @@ fn commit_of(checkout: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&described.stdout).trim().to_owned())
 }
 
+/// Where the system can do that, the command's process is killed if probehost is.
+pub(super) fn end_with_this_thread(command: &mut Command) -> &mut Command {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the closure makes one system call, which is safe between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?)
+        });
+    }
+    command
+}
+
 /// Runs the binary in an empty home, and with no network where that can be had.
-fn ask_version(section: &BinarySection, path: &Path) -> Result<String> {
-    let (home, mut output) = (tempfile::tempdir()?, tempfile::tempfile()?);
+fn ask_version(section: &BinarySection, path: &Path, cache: &Cache) -> Result<String> {
+    let home = tempfile::tempdir_in(cache.folder(cache::TEMPORARY)?)?;
+    let mut output = tempfile::tempfile_in(&home)?;
     let mut command = Command::new(path);
     command.args(section.version_args.clone().unwrap_or_else(|| vec!["--version".into()]));
     command.env_clear().envs([("HOME", home.path()), ("TMPDIR", home.path())]);
@@ -172,7 +185,7 @@ fn ask_version(section: &BinarySection, path: &Path) -> Result<String> {
             Ok(())
         });
     }
-    let mut child = command.spawn()?;
+    let mut child = end_with_this_thread(&mut command).spawn()?;
     let pid = Pid::from_raw(child.id() as i32);
     let (exited, exit) = mpsc::channel();
     thread::spawn(move || exited.send(child.wait()));

@@ -14,10 +14,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::{Deserialize, Serialize};
 
 use super::Release;
+use super::binary::end_with_this_thread;
 use crate::cache::{self, Cache};
 use crate::document;
-
-const STAMP: &str = "stamp.json";
 
 /// What the binary looked like when it was unpacked.
 #[derive(Serialize, Deserialize)]
@@ -50,6 +49,9 @@ pub fn fetch(source: &Release, version: &str, cache: &Cache) -> Result<PathBuf> 
         return Ok(binary);
     }
 
+    if entry.is_file() {
+        fs::remove_file(&entry)?;
+    }
     fs::create_dir_all(&entry).with_context(|| format!("cannot create {}", entry.display()))?;
     let progress = ProgressBar::new_spinner()
         .with_style(ProgressStyle::with_template("{spinner} {msg} {elapsed}")?);
@@ -76,7 +78,7 @@ pub fn fetch(source: &Release, version: &str, cache: &Cache) -> Result<PathBuf> 
 
 fn is_intact(binary: &Path) -> bool {
     let check = || -> Result<bool> {
-        let stamp: Stamp = serde_json::from_slice(&fs::read(binary.with_file_name(STAMP))?)?;
+        let stamp: Stamp = serde_json::from_slice(&fs::read(binary.with_file_name(cache::STAMP))?)?;
         let metadata = fs::metadata(binary)?;
         // Hashing hundreds of megabytes is left for when the file looks touched.
         Ok(metadata.len() == stamp.size
@@ -103,16 +105,17 @@ fn download(
     let tarball = npm_pack(spec, partial.path())?;
     announce(format!("unpacking {spec}"));
     let unpacked = partial.path().join("binary");
-    unpack(&tarball, inside, &unpacked).with_context(|| format!("cannot unpack {spec}"))?;
+    unpack(&tarball, inside, &unpacked)
+        .with_context(|| format!("cannot unpack {spec}; try again, or pass a binary with --bin"))?;
     fs::rename(&unpacked, binary)?;
     let metadata = fs::metadata(binary)?;
     let sha256 = cache::sha256_of_file(binary)?;
     let stamp = Stamp { size: metadata.len(), modified: metadata.modified()?, sha256 };
-    document::write_json(&entry.join(STAMP), &stamp)
+    document::write_json(&entry.join(cache::STAMP), &stamp)
 }
 
 fn npm_pack(spec: &str, folder: &Path) -> Result<PathBuf> {
-    let output = Command::new("npm")
+    let output = end_with_this_thread(&mut Command::new("npm"))
         .args(["pack", "--ignore-scripts", "--loglevel=error", "--fetch-retries=1"])
         .args(["--fetch-retry-mintimeout=1000", "--", spec])
         .current_dir(folder)
@@ -149,7 +152,9 @@ fn unpack(tarball: &Path, inside: &Path, to: &Path) -> Result<()> {
         if member.path()? == inside {
             let mut file = File::create_new(to)?;
             io::copy(&mut member, &mut file)?;
-            return Ok(file.set_permissions(fs::Permissions::from_mode(0o755))?);
+            file.set_permissions(fs::Permissions::from_mode(0o755))?;
+            // The stamp vouches for these bytes even after a power cut.
+            return Ok(file.sync_all()?);
         }
     }
     bail!("it holds no {}", inside.display())
