@@ -2,11 +2,28 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+
+static STDOUT_IS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+/// Rust puts `/dev/null` in the place of a closed stdout before `main`, so this must look earlier.
+#[used]
+#[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+static LOOK_AT_STDOUT: extern "C" fn() = {
+    extern "C" fn look() {
+        // SAFETY: a plain system call that changes nothing.
+        let flags = unsafe { libc::fcntl(libc::STDOUT_FILENO, libc::F_GETFD) };
+        STDOUT_IS_CLOSED.store(flags == -1, Relaxed);
+    }
+    look
+};
 
 /// Prints a line of a command's result. If that is lost, the command has not succeeded.
 pub fn print(line: impl Display) -> Result<()> {
+    ensure!(!STDOUT_IS_CLOSED.load(Relaxed), "cannot write to stdout: it is closed");
     writeln!(io::stdout(), "{line}").context("cannot write to stdout")
 }
 
