@@ -1,4 +1,5 @@
 mod official_client;
+mod properties;
 mod routes;
 mod scripts;
 
