@@ -25,7 +25,7 @@ demo: host rust-probes
 	$(HOST) run target/probes/stale_running.wasm --seed 5
 
 test: build
-	@scripts/require.sh git chromium ffmpeg tmux vim redis-server redis-cli socat asciinema unshare
+	@scripts/require.sh git chromium ffmpeg tmux vim redis-server redis-cli socat asciinema unshare ip perl
 	npm test
 	$(CARGO) test --locked --workspace --exclude probehost
 	$(CARGO) test --locked --release --no-fail-fast

@@ -16,6 +16,7 @@ have() {
 debian_package() {
   case $1 in
     cc) echo build-essential ;;
+    ip) echo iproute2 ;;
     redis-cli) echo redis-tools ;;
     unshare) echo util-linux ;;
     venv) echo python3-venv ;;

@@ -3,6 +3,8 @@
 mod campaigns;
 mod commands;
 mod compatibility;
+#[cfg(target_os = "linux")]
+mod guards;
 mod opencode;
 mod other_programs;
 mod replay;
