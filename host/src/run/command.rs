@@ -48,9 +48,11 @@ impl Job<'_> {
             Origin::Bin(path) => Some(("bin", shown(path))),
             Origin::Dev(folder) => Some(("dev", shown(folder))),
         });
-        if settings.isolation == Isolation::Off {
-            flags.push(("isolation", "off".to_owned()));
-        }
+        flags.extend(match settings.isolation {
+            Isolation::Auto => None,
+            Isolation::Required => Some(("isolation", "required".to_owned())),
+            Isolation::Off => Some(("isolation", "off".to_owned())),
+        });
         let timeout = humantime::format_duration(settings.timeout).to_string();
         if timeout != DEFAULT_TIMEOUT {
             flags.push(("timeout", timeout));

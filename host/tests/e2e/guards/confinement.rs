@@ -337,6 +337,11 @@ fn a_folder_that_cannot_be_exposed_is_an_error_and_no_way_out_of_isolation() {
 }
 
 #[test]
+fn the_command_to_run_again_still_requires_isolation() {
+    Scene::new().mischief(&["act=panic"]).finish().exits(125).says(" --isolation required");
+}
+
+#[test]
 fn a_probe_cannot_send_escape_sequences_to_the_operators_terminal() {
     let ran = Scene::new().mischief(&["act=say", "with=\x1b]0;title\x07"]).finish().exits(1);
     assert!(!ran.stdout.contains('\x1b') && !ran.says("]0;title").stderr.contains('\x1b'));
