@@ -155,14 +155,10 @@ class Soak:
                 return
         self.expect(self.campaign("required", JOBS), 0)
         self.expect(self.start("report", "runs"), 0)
-        results = [
-            json.loads(it.read_text()) for it in self.desk.glob("runs/*/result.json")
-        ]
+        results = [json.loads(it.read_text()) for it in self.desk.glob("runs/*/result.json")]
         verdicts = Counter(result["verdict"] for result in results)
         if verdicts["fail"]:
-            self.problems.append(
-                f"{verdicts['fail']} runs blamed the target for a kill"
-            )
+            self.problems.append(f"{verdicts['fail']} runs blamed the target for a kill")
         print(f"{len(results)} runs: {dict(verdicts)}; signals: {dict(self.endings)}")
         for name, seconds in sorted(self.slowest.items()):
             print(f"  everything had ended at most {seconds:.2f} s after {name}")
