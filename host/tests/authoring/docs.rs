@@ -1,0 +1,46 @@
+//! The code in the docs, made into source files.
+
+use std::fs;
+
+use crate::support;
+
+/// What the reference's examples take to be in scope.
+const RUST_SCOPE: &str = "#![allow(unused, clippy::all)]
+    use std::time::Duration;
+    use probehost_opencode::{OpenCode, Subagent};
+    use probehost_sdk::http::Request;
+    use probehost_sdk::llm::{Route, Script};
+    use probehost_sdk::network::{Conditions, Flow, Pattern, Trigger};
+    use probehost_sdk::{screen::*, *};";
+const TS_SCOPE: &str = r#"import type { Offer, Probe, Tui } from "@probehost/sdk";
+    import { defineGauntlet, expectEqual, locate, milliseconds, seconds, unmet } from "@probehost/sdk";
+    import { offerTool } from "@probehost/sdk/opencode";"#;
+
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(support::source(&format!("docs/{page}"))).unwrap();
+    let fenced = text.split("```").skip(1).step_by(2);
+    let blocks = fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
+    let blocks: Vec<_> = blocks.map(str::to_owned).collect();
+    assert!(!blocks.is_empty(), "{page} has no {language} code");
+    blocks
+}
+
+/// The tutorial's probe, followed by every example of the reference.
+pub fn source(language: &str) -> String {
+    let [tutorial] = <[String; 1]>::try_from(blocks("tutorial.md", language)).unwrap();
+    let examples = blocks("sdk.md", language).into_iter().enumerate();
+    if language == "rust" {
+        let wrap = |(n, code)| {
+            format!("fn e{n}(probe: &Probe, tui: &Tui) -> Result<()> {{ {code} Ok(()) }}\n")
+        };
+        format!(
+            "{tutorial}mod reference {{ {RUST_SCOPE} {} }}",
+            examples.map(wrap).collect::<String>()
+        )
+    } else {
+        let wrap = |(n, code)| {
+            format!("export function e{n}(probe: Probe, tui: Tui) {{ {{ {code} }} }}\n")
+        };
+        format!("{tutorial}{TS_SCOPE}{}", examples.map(wrap).collect::<String>())
+    }
+}

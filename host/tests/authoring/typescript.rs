@@ -1,0 +1,77 @@
+//! What a TypeScript author takes for granted, in the real engine under the real host.
+
+use serde_json::json;
+
+use crate::desk::{Desk, place};
+use crate::support::folder;
+
+const SOURCE: &str = include_str!("runtime.ts");
+
+#[test]
+fn the_runtime_keeps_its_promises() {
+    let desk = Desk::new();
+    desk.succeed("new p --lang ts");
+    desk.write("p/probe.ts", SOURCE);
+    let with_package = r#""dependencies": { "nanoid": "5.1.6" }, "private""#;
+    desk.write("p/package.json", desk.read("p/package.json").replace(r#""private""#, with_package));
+
+    the_webs_globals_work(&desk);
+    randomness_follows_the_seed(&desk);
+    trouble_gets_its_verdict_and_the_authors_line(&desk);
+}
+
+fn the_webs_globals_work(desk: &Desk) {
+    let result = desk.run("p", 0);
+    let facts = json!({
+        "url": "http://example.test/x/b?q=%C3%A9", "text": "é😀", "clone": 2, "counted": [1, 2],
+        "caught": "failed after an await"});
+    assert_eq!(result["facts"], facts);
+    let timeline = desk.read(folder(&result).join("timeline.jsonl"));
+    assert!(timeline.contains("cut \u{fffd} has { sizes: Set (1) {1} }"), "{timeline}");
+}
+
+fn randomness_follows_the_seed(desk: &Desk) {
+    let draw = |seed| desk.run(&format!("p --set name=random --seed {seed}"), 0)["facts"].take();
+    let (first, again, other) = (draw(1), draw(1), draw(2));
+    assert_eq!(first, again);
+    for index in 0..3 {
+        assert_ne!(first["drawn"][index], other["drawn"][index]);
+    }
+}
+
+fn trouble_gets_its_verdict_and_the_authors_line(desk: &Desk) {
+    let at = |needle| place("probe.ts", SOURCE, needle);
+    let late = format!("failed after an await ({})", at(r#"check("late""#));
+    for (case, check, message) in [
+        ("awaited", Some("late"), late.clone()),
+        ("forgotten", Some("late"), late),
+        (
+            "waits",
+            Some("soon"),
+            format!("not yet ({}, from {})\nwaited 0.005 s", at("waits:"), at("await cases")),
+        ),
+        (
+            "throws",
+            None,
+            format!("RangeError: too deep ({}, from {}", at("too deep"), at("throws:")),
+        ),
+        ("denied", None, format!("({}", at("denied:"))),
+        ("asyncLook", None, "cannot be async".to_owned()),
+        ("stuck", None, "nothing is left to settle".to_owned()),
+    ] {
+        let result =
+            desk.run(&format!("p --set name={case}"), if check.is_some() { 1 } else { 125 });
+        assert_eq!(result["failure"]["check"].as_str(), check, "{result}");
+        let said =
+            result["failure"]["message"].as_str().or(result["error"]["message"].as_str()).unwrap();
+        assert!(said.contains(&message), "{case}: no {message:?} in {said:?}");
+    }
+}
+
+#[test]
+fn the_host_understands_every_part_of_the_sdk() {
+    let desk = Desk::new();
+    desk.succeed("new p --lang ts");
+    desk.write("p/probe.ts", include_str!("sdk.ts"));
+    assert_eq!(desk.run("p --release 2.2.5", 0)["facts"]["finished"], true);
+}
