@@ -4,6 +4,7 @@ use std::mem;
 
 use unicode_width::UnicodeWidthChar;
 
+use super::flood;
 use super::grid::Grid;
 use super::mend::{self, Charsets, TabStops};
 use super::scan::{Csi, Token};
@@ -21,6 +22,8 @@ pub struct Emulator {
     tabs: TabStops,
     /// Whether the last token was a joiner after an emoji.
     joining: bool,
+    /// Whether part of either screen may be fixed. vt100 does not tell its margins.
+    has_had_margins: bool,
 }
 
 /// What vt100 does not keep, or does not tell.
@@ -48,6 +51,7 @@ impl Emulator {
             answers: String::new(),
             tabs: TabStops::default(),
             joining: false,
+            has_had_margins: false,
         }
     }
 
@@ -81,13 +85,26 @@ impl Emulator {
     pub fn apply(&mut self, token: Token) {
         let joined = mem::take(&mut self.joining);
         match token {
-            Token::Plain(run) => self.grid.send(run),
+            Token::Plain(run) => self.print_run(run),
             Token::Print(c) => self.print(self.modes.charsets.translate(c), joined),
             Token::Control(c) => self.control(c),
             Token::Escape(intermediate, action) => self.escape(intermediate, action),
             Token::Csi(csi) => self.csi(&csi),
             Token::Osc(body, terminator) => self.osc(body, terminator),
             Token::Dcs(body) => self.answer_dcs(body),
+        }
+    }
+
+    fn print_run(&mut self, run: &str) {
+        // An open update has a mark in the scrollback, which needs every row counted.
+        if !self.has_had_margins
+            && !self.updating
+            && let Some((styles, kept)) = flood::abridge(run, self.grid.size().1)
+        {
+            self.grid.send(&styles);
+            self.grid.send(kept);
+        } else {
+            self.grid.send(run);
         }
     }
 
@@ -222,6 +239,7 @@ impl Emulator {
     }
 
     fn set_margins(&mut self, parameters: &str) {
+        self.has_had_margins |= !parameters.is_empty();
         // vt100 leaves the cursor at the top margin, where it should go home.
         self.grid.csi(format_args!("{parameters}r"));
         self.modes.top_margin = self.grid.cursor().row;

@@ -7,6 +7,7 @@
 
 mod answers;
 mod emulator;
+mod flood;
 mod frame;
 mod grid;
 mod mend;

@@ -23,7 +23,7 @@ const ESCAPES: &[&str] = &[
 ];
 const MODES: &[u16] = &[1, 6, 7, 25, 47, 1047, 1048, 1049, 2026];
 
-fn output() -> impl Strategy<Value = Vec<u8>> {
+pub(super) fn output() -> impl Strategy<Value = Vec<u8>> {
     let action = select(b"@ABCDEFGHIJKLMPSTXZ`abdefgmrsu".as_slice()).prop_map(char::from);
     let number = || prop_oneof![12 => 0..7u32, 1 => select(&[58, 999][..])];
     let sequence = prop_oneof![
@@ -38,12 +38,12 @@ fn output() -> impl Strategy<Value = Vec<u8>> {
 }
 
 /// Small, so that much happens at the edges.
-fn size() -> impl Strategy<Value = (u16, u16)> {
+pub(super) fn size() -> impl Strategy<Value = (u16, u16)> {
     (0..10u16, 0..6u16)
 }
 
 /// All that can be learnt from a screen that is fed these reads, before and after its time limit.
-fn observe<'a>(
+pub(super) fn observe<'a>(
     (columns, rows): (u16, u16),
     reads: impl IntoIterator<Item = &'a [u8]>,
 ) -> impl PartialEq + std::fmt::Debug {

@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
@@ -18,6 +18,11 @@ use parking_lot::Mutex;
 use portable_pty::{MasterPty, PtySize, native_pty_system};
 
 use crate::screen::CELL_PIXELS;
+
+/// How long a flood may be gathered, which is about how far the screen then lags behind it.
+const GATHER_LIMIT: Duration = Duration::from_millis(25);
+/// A silence that ends a flood.
+const PAUSE_MS: u8 = 2;
 
 pub struct Pty {
     control: Mutex<Box<dyn MasterPty + Send>>,
@@ -36,8 +41,9 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// More than a PTY holds, so that one batch catches up with the program.
-    const SIZE: usize = 128 << 10;
+    /// More than a PTY holds, so that one batch catches up with the program, and several times
+    /// what the scrollback holds, so that most of a flood need not be drawn.
+    const SIZE: usize = 1 << 20;
 
     pub fn bytes(&self) -> &[u8] {
         &self.buffer[..self.filled]
@@ -80,7 +86,10 @@ impl Pty {
 
     /// Adds as much output to `batch` as is there and fits. False if it is empty and no more can come.
     pub fn read(&self, batch: &mut Batch) -> bool {
-        batch.buffer.resize(Batch::SIZE, 0);
+        if batch.buffer.is_empty() {
+            // Zeroed by the system, so only the part that gets used takes up memory.
+            batch.buffer = vec![0; Batch::SIZE];
+        }
         while batch.filled < Batch::SIZE {
             match (&self.master).read(&mut batch.buffer[batch.filled..]) {
                 Ok(count @ 1..) => batch.filled += count,
@@ -89,6 +98,17 @@ impl Pty {
             }
         }
         true
+    }
+
+    /// Goes on adding a flood to `batch`, until it is full or the program pauses.
+    pub fn gather(&self, batch: &mut Batch) {
+        let began = Instant::now();
+        let mut watched = [PollFd::new(self.master.as_fd(), PollFlags::POLLIN)];
+        while self.read(batch)
+            && batch.filled < Batch::SIZE
+            && began.elapsed() < GATHER_LIMIT
+            && poll(&mut watched, PAUSE_MS) == Ok(1)
+        {}
     }
 
     /// Writes as much as there is room for.

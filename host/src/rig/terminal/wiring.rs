@@ -122,7 +122,7 @@ impl Wiring {
             self.screen.feed(output, now)
         } else {
             thread::scope(|scope| {
-                scope.spawn(|| (record(), pty.read(&mut self.next_output)));
+                scope.spawn(|| (record(), pty.gather(&mut self.next_output)));
                 self.screen.feed(output, now)
             })
         };
