@@ -45,8 +45,8 @@ export class OpenCode {
   }
 
   /**
-   * Starts the server without waiting for it, so that a TUI can start beside it. With `service`, it
-   * is the managed service, which resumes its sessions after a restart.
+   * Starts the server without waiting for it. With `service`, it is the managed service, which
+   * resumes its sessions after a restart.
    */
   static start(probe: Probe, { service = false }: { service?: boolean } = {}): OpenCode {
     for (const [match, text] of STOCK_REPLIES) probe.llm.route({ match, script: [{ text }] });
@@ -70,24 +70,13 @@ export class OpenCode {
 
   /** Starts a TUI, on its home screen unless `args` say otherwise, and waits until it is connected. */
   openTui(options: Launch = {}): OpenCodeTui {
-    const tui = new OpenCodeTui(this.api, options);
-    tui.waitUntilStarted();
-    return tui;
+    return new OpenCodeTui(this.api, options);
   }
 
-  /**
-   * Starts a TUI that shows a new root. The TUI boots beside the server, and its wire is held until
-   * the root exists.
-   */
+  /** Starts a TUI that shows a new root. */
   openTuiOnNewRoot(title: string): { tui: OpenCodeTui; root: Session } {
-    const microseconds = Math.floor(this.api.probe.now().milliseconds * 1000);
-    const id = `ses_${String(microseconds).padStart(26, "0")}`;
-    const tui = new OpenCodeTui(this.api, { args: ["--session", id] });
-    tui.wire.setConditions({ both: { blackhole: true } });
-    const root = orError("cannot create a root", () => Session.create(this.api, title, id));
-    tui.wire.heal();
-    tui.waitUntilStarted();
-    return { tui, root };
+    const root = orError("cannot create a root", () => this.createRoot(title));
+    return { tui: this.openTui({ args: ["--session", root.id] }), root };
   }
 
   /** Waits until exactly these sessions are running, or fails `server-settles`. */

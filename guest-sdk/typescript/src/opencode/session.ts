@@ -31,10 +31,10 @@ export class Session {
   }
 
   /** Use `app.createRoot`. */
-  static create(api: Api, title: string, id?: string): Session {
+  static create(api: Api, title: string): Session {
     // The managed service ignores the directory header, and would put the session in HOME.
     const location = { directory: api.probe.workspace.expand("{project}") };
-    return new Session(api, api.data("POST", "/api/session", { json: { id, title, location } }));
+    return new Session(api, api.data("POST", "/api/session", { json: { title, location } }));
   }
 
   get title(): string {

@@ -30,14 +30,12 @@ export class OpenCodeTui extends Tui {
 
   /** Use `app.openTui`. */
   constructor(api: Api, options: Launch) {
+    // The TUI exits unless its first request is answered within 5 s, which a server that is still
+    // starting misses on a loaded machine. So the two do not start side by side.
+    api.connect();
     super(options);
     this.#api = api;
     this.#beacon = new Beacon(api);
-  }
-
-  /** `app.openTui` has done this already. */
-  waitUntilStarted(): void {
-    this.#api.connect();
     this.waitReady(BOOT);
     orError("the TUI did not finish starting", () => this.waitUntilConnected());
   }
