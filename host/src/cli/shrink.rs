@@ -52,11 +52,17 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
         .and_then(|()| tempfile::tempfile_in(folder))
         .with_context(|| format!("cannot write {}", args.output.display()))?;
 
+    let isolation = if manifest.isolation == "none" {
+        say("warning: shrinking without isolation, as the run itself was made");
+        Isolation::Off
+    } else {
+        Isolation::Auto
+    };
     let _deferral = interrupt::defer();
     let out = Scratch::fresh_path()?;
     let _throw_away_runs = Scratch::create(&out)?;
     let settings = Settings {
-        isolation: if manifest.isolation == "none" { Isolation::Off } else { Isolation::Auto },
+        isolation,
         expose: manifest.expose.clone(),
         limits: manifest.limits.clone(),
         timeout: Duration::from_millis(manifest.timeout_ms),

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, fixture, folder, probe};
+use crate::support::{Desk, fixture, folder, probe, source};
 
 const BUGGY: &str = "2.0.15";
 const FIXED: [&str; 2] = ["2.1.2", "2.2.5"];
@@ -84,6 +84,14 @@ fn two_passing_runs_of_one_seed_write_the_same_trace() {
         results.iter().map(|result| desk.read(folder(result).join("trace.json"))).collect();
     assert_eq!(traces[0], traces[1]);
     assert_eq!(results[0]["steps"], 15);
+}
+
+#[test]
+fn a_shrunk_trace_fails_on_the_buggy_release_and_passes_on_the_latest() {
+    let trace = ["--trace", &source("probes/stale_running/shrunk.json")];
+    let result = run("stale_running", BUGGY, &trace, 1);
+    assert_eq!(result["failure"]["check"], "picker-matches-active");
+    assert_eq!(run("stale_running", LATEST, &trace, 0)["coverage"]["verified-running-root"], 1);
 }
 
 fn parent_woke() -> Value {
