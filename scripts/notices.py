@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 LICENCE_FILES = ("LICENSE*", "LICENCE*", "COPYING*", "NOTICE*", "license*")
+# It comes compiled into componentize-qjs, so no package brings its licence.
+QUICKJS = """The JavaScript engine in every TypeScript probe. Copyright Fabrice Bellard, Charlie Gordon
+and the QuickJS-NG contributors. The licence's terms are those in LICENSE-MIT."""
 
 
 def output(*command: str) -> str:
@@ -31,7 +34,7 @@ def packages() -> Iterator[tuple[str, Path]]:
 
 
 def main() -> None:
-    titles_by_text: dict[str, list[str]] = defaultdict(list)
+    titles_by_text: dict[str, list[str]] = defaultdict(list, {QUICKJS: ["QuickJS (MIT)"]})
     for title, folder in packages():
         files = sorted(
             file for name in LICENCE_FILES for file in folder.glob(name) if file.is_file()

@@ -41,8 +41,8 @@ def from_package(source: Path, prefix: Path) -> None:
     manifest = (ROOT / "Cargo.toml").read_text()
     profiles = source / "profiles.toml"
     profiles.write_text(manifest[manifest.index("[profile.release]") :])
-    flags: list[str | Path] = ["--config", profiles, "--root", prefix, "--path", source / crate.stem]
-    run("cargo", "install", *BUILD, *flags, cwd=source)
+    flags: list[str | Path] = ["--config", profiles, "--path", source / crate.stem]
+    run("cargo", "install", *BUILD, "--root", prefix, *flags, cwd=source)
 
 
 def use(binary: Path, desk: Path) -> None:
