@@ -8,7 +8,7 @@ from pathlib import Path
 
 LICENCE_FILES = ("LICENSE*", "LICENCE*", "COPYING*", "NOTICE*", "license*")
 # It comes compiled into componentize-qjs, so no package brings its licence.
-QUICKJS = """The JavaScript engine in every TypeScript probe. Copyright Fabrice Bellard, Charlie Gordon
+QUICKJS = """The engine in every TypeScript probe. Copyright Fabrice Bellard, Charlie Gordon
 and the QuickJS-NG contributors. The licence's terms are those in LICENSE-MIT."""
 
 
