@@ -76,6 +76,7 @@ pub fn sweep(args: &RunArgs, only: Option<&Regex>, flags: &ArgMatches) -> Result
     let job = setup.job(wanted)?;
     let printer = Printer::new(args, Detail::Line)?;
     let _deferral = interrupt::defer();
+    let mut planned = Vec::new();
     let swept = (|| {
         printer.expect(1);
         let untouched = job.run(&setup.plan, &printer)?;
@@ -97,11 +98,16 @@ pub fn sweep(args: &RunArgs, only: Option<&Regex>, flags: &ArgMatches) -> Result
             "--only matches none of the requests in {}",
             report.display()
         );
-        let faults: Vec<_> = args.shard.take(faults.into_iter()).collect();
-        printer.tell(&format!("planting {}", count(faults.len(), "fault")))?;
-        sweep::run(&campaign(args, &job, &printer), &setup.plan, faults)
+        planned.extend(args.shard.take(faults.into_iter()));
+        printer.tell(&format!("planting {}", count(planned.len(), "fault")))?;
+        sweep::run(&campaign(args, &job, &printer), &setup.plan, planned.clone())
     })();
-    let results = printer.close();
+    let mut results = printer.close();
+    // Parallel runs end in any order, but the grid should follow the probe's phases.
+    results.sort_by_cached_key(|result| {
+        let fault = result.fault.as_ref()?.planted();
+        planned.iter().position(|it| *it == fault)
+    });
     let shown = swept.and_then(|()| {
         printer.tell(&format!("\n{}", Grid::of(&results)))?;
         summarise(args, &printer, &results)
