@@ -13,8 +13,8 @@ const CONFIG: &str = "home/.config/opencode/opencode.json";
 /// What to change before the server starts.
 #[derive(Clone, Debug)]
 pub struct Setup<'probe> {
-    probe: &'probe Probe,
-    start: Start,
+    pub(crate) probe: &'probe Probe,
+    pub(crate) start: Start,
 }
 
 impl Setup<'_> {

@@ -25,19 +25,27 @@
 
 mod api;
 mod app;
+mod calm;
+mod fresh;
+mod frugal;
 mod marker;
+mod permission;
+mod person;
 mod picker;
 mod session;
 mod subagent;
 mod tui;
+mod view;
 
 pub use api::Api;
 pub use app::{OpenCode, Setup};
 pub use marker::Marker;
+pub use person::Person;
 pub use picker::{Comparison, Picker, PickerRow, PickerView};
 pub use session::{Message, Session, SessionInfo};
 pub use subagent::{Child, Subagent};
 pub use tui::{Footer, Tui};
+pub use view::View;
 
 /// The built-in target that these probes name in their description.
 pub const TARGET: &str = "opencode";

@@ -54,7 +54,7 @@ impl Session {
         Ok(Self::new(api, api.data(Request::post("/api/session").json(body))?))
     }
 
-    fn new(api: &Api, info: SessionInfo) -> Self {
+    pub(crate) fn new(api: &Api, info: SessionInfo) -> Self {
         Self { api: api.clone(), id: info.id, title: info.title.unwrap_or_default() }
     }
 

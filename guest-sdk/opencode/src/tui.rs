@@ -7,7 +7,7 @@ use std::time::Duration;
 use probehost_sdk::network::{Request, RequestState};
 use probehost_sdk::{Check, Judge, Launch, Observation, Result};
 
-use crate::api::{ACTIVE_PATH, BOOT_TIMEOUT, EVENTS_PATH};
+use crate::api::{ACTIVE_PATH, BOOT_TIMEOUT};
 use crate::{Api, Picker, Session};
 
 const CONNECTION_LOST: &str = "Connection lost…";
@@ -55,12 +55,17 @@ impl Tui {
     #[track_caller]
     pub(crate) fn open(api: &Api, options: Launch) -> Result<Self> {
         api.connect()?;
-        let terminal = api.probe.launch(options)?;
-        terminal.within(BOOT_TIMEOUT).wait_ready()?;
-        let (beacon, resynced_stream, last_request) = Default::default();
-        let tui = Self { terminal, api: api.clone(), beacon, resynced_stream, last_request };
+        let tui = Self::launch(api, options)?;
+        tui.within(BOOT_TIMEOUT).wait_ready()?;
         tui.wait_until_connected().or_error("the TUI did not finish starting")?;
         Ok(tui)
+    }
+
+    #[track_caller]
+    pub(crate) fn launch(api: &Api, options: Launch) -> Result<Self> {
+        let (beacon, resynced_stream, last_request) = Default::default();
+        let terminal = api.probe.launch(options)?;
+        Ok(Self { terminal, api: api.clone(), beacon, resynced_stream, last_request })
     }
 
     pub(crate) fn check(&self, name: &str, expectation: &str) -> Check {
@@ -100,8 +105,7 @@ impl Tui {
     /// Met with the id of the event stream's request, once the TUI is connected and at rest.
     pub(crate) fn connection(&self) -> Result<Observation<u32>> {
         let unmet = |seen: &str| Ok(Observation::Unmet(seen.to_owned()));
-        let open = self.wire().connections()?.into_iter().filter_map(|it| it.request);
-        let (streams, awaited): (Vec<_>, Vec<_>) = open.partition(|it| it.path == EVENTS_PATH);
+        let (streams, awaited) = self.open_requests()?;
         let live = streams.iter().filter(|stream| stream.status == Some(200));
         let Some(stream) = live.map(|stream| stream.id).max() else {
             return unmet("the TUI does not follow the server's events");
@@ -180,7 +184,7 @@ impl Tui {
         Picker::open(self)
     }
 
-    fn last_request_id(&self) -> Result<u32> {
+    pub(crate) fn last_request_id(&self) -> Result<u32> {
         if let Some(last) = self.wire().requests(self.last_request.get())?.last() {
             self.last_request.set(last.id);
         }

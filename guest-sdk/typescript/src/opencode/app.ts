@@ -6,6 +6,8 @@ import { Api, CONFIG } from "./api.ts";
 import { Session } from "./session.ts";
 import { OpenCodeTui } from "./tui.ts";
 
+const TUI_CONFIG = "home/.config/opencode/cli.json";
+
 const STOCK_REPLIES: [RouteMatch, string][] = [
   [{ lastRole: "tool" }, "Done."],
   [{ lastUserMessage: "<subagent " }, "The subagent has reported back."],
@@ -16,6 +18,15 @@ const STOCK_REPLIES: [RouteMatch, string][] = [
 /** Merges a patch into `opencode.json`. Call it before {@link OpenCode.start}. */
 export function configure(probe: Probe, patch: object): void {
   probe.workspace.mergeJson(CONFIG, patch);
+}
+
+/**
+ * Makes one action, such as `shell`, ask for permission. All others stay allowed. Call it before
+ * {@link OpenCode.start}.
+ */
+export function askBefore(probe: Probe, action: string): void {
+  const allowAll = { action: "*", resource: "*", effect: "allow" };
+  configure(probe, { permissions: [allowAll, { action, resource: "*", effect: "ask" }] });
 }
 
 /**
@@ -46,11 +57,19 @@ export class OpenCode {
 
   /**
    * Starts the server without waiting for it. With `service`, it is the managed service, which
-   * resumes its sessions after a restart.
+   * resumes its sessions after a restart. `frugal` saves a sweep time: it turns off the TUI's
+   * animations and the optimising compiler of the server's runtime.
    */
-  static start(probe: Probe, { service = false }: { service?: boolean } = {}): OpenCode {
+  static start(
+    probe: Probe,
+    { service = false, frugal = false }: { service?: boolean; frugal?: boolean } = {},
+  ): OpenCode {
     for (const [match, text] of STOCK_REPLIES) probe.llm.route({ match, script: [{ text }] });
-    const start = service ? { variant: "service" } : {};
+    const start: Start = service ? { variant: "service" } : {};
+    if (frugal) {
+      probe.workspace.mergeJson(TUI_CONFIG, { animations: false });
+      start.env = { BUN_JSC_useDFGJIT: "0" };
+    }
     probe.server.start(start);
     return new OpenCode(probe, start);
   }
@@ -66,6 +85,11 @@ export class OpenCode {
   /** Creates a session with no parent, in the project folder. */
   createRoot(title: string): Session {
     return Session.create(this.api, title);
+  }
+
+  /** The latest sessions with no parent, newest first. */
+  roots(): Session[] {
+    return Session.roots(this.api);
   }
 
   /** Starts a TUI, on its home screen unless `args` say otherwise, and waits until it is connected. */

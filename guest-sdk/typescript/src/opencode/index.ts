@@ -7,12 +7,14 @@
  */
 
 export type { Api } from "./api.ts";
-export { configure, OpenCode, offerTool } from "./app.ts";
+export { askBefore, configure, OpenCode, offerTool } from "./app.ts";
 export type { Marker } from "./marker.ts";
 export type { Message } from "./message.ts";
+export { type Attempt, Person } from "./person.ts";
 export type { Picker } from "./picker.ts";
 export type { PickerComparison } from "./picker-comparison.ts";
 export { type PickerRow, PickerView } from "./picker-view.ts";
 export type { Session, SessionInfo } from "./session.ts";
 export type { Child, Subagent } from "./subagent.ts";
 export type { Footer, OpenCodeTui } from "./tui.ts";
+export { View } from "./view.ts";

@@ -37,6 +37,12 @@ export class Session {
     return new Session(api, api.data("POST", "/api/session", { json: { title, location } }));
   }
 
+  /** Use `app.roots`. */
+  static roots(api: Api): Session[] {
+    const sessions = api.data<SessionInfo[]>("GET", "/api/session");
+    return sessions.filter(({ parentID }) => !parentID).map((info) => new Session(api, info));
+  }
+
   get title(): string {
     return this.#title;
   }
@@ -108,6 +114,18 @@ export class Session {
   latestMessages(count: number): Message[] {
     const query = { limit: String(count) };
     return toMessages(this.#api.data("GET", this.path("/message"), { query }));
+  }
+
+  /** The ids of the permissions that it waits for. */
+  pendingPermissions(): string[] {
+    return this.#api.data<{ id: string }[]>("GET", this.path("/permission")).map(({ id }) => id);
+  }
+
+  /** Waits until it asks for a permission, and gives that one's id. Fails `server-asks`. */
+  waitForPermission(): string {
+    return this.#api.eventually("server-asks", () => this.pendingPermissions()[0], {
+      expecting: "a permission to be pending",
+    });
   }
 
   /** What waits for its next step, oldest first. */

@@ -4,7 +4,11 @@ import type { Duration, Launch, WireRequest } from "../index.ts";
 import { orError, orFail, seconds, unmet } from "../index.ts";
 import { Tui } from "../terminal.ts";
 import { ACTIVE_PATH, type Api, BOOT, EVENTS_PATH } from "./api.ts";
+import { Calm } from "./calm.ts";
+import { compareWithFresh } from "./fresh.ts";
 import { Beacon, Picker } from "./picker.ts";
+import type { Session } from "./session.ts";
+import { View } from "./view.ts";
 
 const CONNECTION_LOST = "Connection lost…";
 
@@ -29,13 +33,14 @@ export class OpenCodeTui extends Tui {
   #lastRequest = 0;
 
   /** Use `app.openTui`. */
-  constructor(api: Api, options: Launch) {
+  constructor(api: Api, options: Launch, { wait = true } = {}) {
     // The TUI exits unless its first request is answered within 5 s, which a server that is still
     // starting misses on a loaded machine. So the two do not start side by side.
     api.connect();
     super(options);
     this.#api = api;
     this.#beacon = new Beacon(api);
+    if (!wait) return;
     this.waitReady(BOOT);
     orError("the TUI did not finish starting", () => this.waitUntilConnected());
   }
@@ -98,10 +103,10 @@ export class OpenCodeTui extends Tui {
    * server's answer. Fails `escape-interrupts`.
    */
   interrupt(): void {
-    this.#lastRequest = this.wire.requests(this.#lastRequest).at(-1)?.id ?? this.#lastRequest;
+    const before = this.lastRequestId();
     const pressIfDue = this.#escapes();
     this.#eventually("escape-interrupts", "two Escapes to reach the server", () => {
-      const requests = this.wire.requests(this.#lastRequest);
+      const requests = this.wire.requests(before);
       const sent = requests.filter(({ path }) => path.endsWith("/interrupt"));
       if (sent.length > 0) return sent.every(hasEnded) || unmet("the request has no answer");
       const footer = this.footer();
@@ -131,6 +136,34 @@ export class OpenCodeTui extends Tui {
   /** Opens the session picker, with every root listed. Fails `picker-opens`. */
   openPicker(): Picker {
     return new Picker(this.#api, this, this.#beacon);
+  }
+
+  /** Reads the screen as a session. */
+  view(): View {
+    return new View(this.text(), this.footer() !== "idle");
+  }
+
+  /**
+   * Waits until, for `period`, the TUI has been connected, awaited no response and shown nothing new
+   * but spinners. Fails `tui-settles`.
+   */
+  waitUntilCalm(period: Duration): View {
+    return new Calm(this.#api.probe, this).wait(period);
+  }
+
+  /**
+   * Starts a second TUI on the session, and fails `matches-fresh-tui` unless this one comes to show
+   * the same transcript, question and busy state. No reply may be streaming, because a fresh TUI
+   * does not show the words that it missed.
+   */
+  checkMatchesFresh(session: Session): void {
+    compareWithFresh(this.#api, this, session);
+  }
+
+  /** The id of its latest request, or 0. */
+  lastRequestId(): number {
+    this.#lastRequest = this.wire.requests(this.#lastRequest).at(-1)?.id ?? this.#lastRequest;
+    return this.#lastRequest;
   }
 
   #eventually(check: string, expecting: string, look: () => unknown): void {
