@@ -5,10 +5,12 @@ mod commands;
 mod compatibility;
 #[cfg(target_os = "linux")]
 mod guards;
+mod known_bugs;
 mod opencode;
 mod other_programs;
 mod replay;
 mod shrinking;
 mod support;
+mod sweep;
 mod tally;
 mod typed_files;

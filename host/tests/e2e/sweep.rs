@@ -1,0 +1,61 @@
+//! `sweep` on the real OpenCode, narrowed to a few faults, and what can be done with a finding.
+
+use serde_json::{Value, json};
+
+use crate::support::{Desk, folder, probe};
+
+const LATEST: [&str; 2] = ["--release", "2.2.5"];
+const PROMPT: &str = "/api/session/{id}/prompt";
+
+#[test]
+fn a_sweep_confirms_a_bug_that_its_trace_and_its_packed_file_reproduce() {
+    let (desk, everyday) = (Desk::new(), probe("everyday"));
+    let sweep = ["sweep", &everyday, "--json", "--isolation", "required", "--jobs", "2"];
+    let only = ["--only", "^drop-.* POST .*/prompt in second prompt$"];
+    let swept = desk.probehost(&[&sweep[..], &LATEST, &only].concat()).exits(1);
+
+    let row = swept.stderr.lines().find(|line| line.starts_with(&format!("  POST {PROMPT}")));
+    let cells: Vec<_> = row.expect(&swept.stderr).split_whitespace().skip(2).collect();
+    assert_eq!(cells, ["pass", "FAIL", "1", "-", "-", "-"]);
+    let results = swept.results();
+    assert_eq!((&results[0]["verdict"], &results[0]["fault"]), (&json!("pass"), &Value::Null));
+    let (failed, passed): (Vec<_>, Vec<_>) =
+        results[1..].iter().partition(|result| result["verdict"] == "fail");
+    let fault = |action, confirmed| {
+        json!({"action": action, "method": "POST", "path": PROMPT, "phase": "second prompt",
+            "fired": true, "confirmed": confirmed})
+    };
+    let faults = |runs: &[&Value]| Value::from_iter(runs.iter().map(|run| run["fault"].clone()));
+    assert_eq!(faults(&passed), json!([fault("drop-request", false)]));
+    assert_eq!(
+        faults(&failed),
+        json!([fault("drop-response", true), fault("drop-response", true)])
+    );
+
+    let finding = folder(failed[0]).display().to_string();
+    let trace = ["--trace", &format!("{finding}/trace.json")];
+    let replayed = desk.run(&everyday, &[LATEST, trace].concat());
+    desk.probehost(&["shrink", &finding, "--budget", "1s", "-o", "repro.wasm"]).exits(0);
+    for run in [replayed, desk.run("repro.wasm", &LATEST)] {
+        let result = run.exits(1).says("took effect 2 times").result();
+        assert_eq!(result["failure"]["check"], "took-effect-once");
+        assert_eq!(result["fault"]["fired"], true);
+    }
+}
+
+#[test]
+fn the_typescript_checks_accept_a_second_try_and_catch_a_lost_question() {
+    let desk = Desk::new();
+    let run = |fault: Value, exit| {
+        let trace = json!({"version": 1, "probe": "everyday_ts", "seed": 1, "fault": fault});
+        desk.write("trace.json", trace.to_string());
+        let args = [LATEST, ["--trace", "trace.json"]].concat();
+        let result = desk.run(&probe("everyday_ts"), &args).exits(exit).result();
+        assert_eq!(result["fault"]["fired"], true);
+        result
+    };
+    let dropped = |method, path, phase| json!({"action": "drop-request", "method": method, "path": path, "phase": phase});
+    run(dropped("POST", PROMPT, "second prompt"), 0);
+    let lost = run(dropped("GET", "/api/session/{id}/permission", "reconnect"), 1);
+    assert_eq!(lost["failure"]["check"], "matches-fresh-tui");
+}
