@@ -15,7 +15,7 @@ use super::{Exit, Result, report, usage};
 use crate::cache::random_hex;
 use crate::campaign::{Campaign, Observer, sweep};
 use crate::evidence::{self, Grid, RunFolder, RunResult, Verdict};
-use crate::run::{Job, interrupt};
+use crate::run::{Job, Supervisor, interrupt};
 use crate::target::Wanted;
 
 pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
@@ -25,6 +25,9 @@ pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     let many = setup.seeds.count() > 1 || args.repeat.get() > 1;
     let printer = Printer::new(args, if many { Detail::Line } else { Detail::Full })?;
     let _deferral = interrupt::defer();
+    if setup.runs() == 0 {
+        printer.warn("no seed falls to this shard, so nothing runs");
+    }
     printer.expect(setup.runs());
     let ran = campaign(args, &job, &printer).run(setup.plans());
     let results = printer.close();

@@ -52,6 +52,12 @@ pub struct Best {
     pub exhausted: bool,
 }
 
+enum Round {
+    Confirmed(Best),
+    AllDropped,
+    OutOfTime,
+}
+
 pub struct Search<'a, O> {
     pub gauntlet: Option<&'a Gauntlet>,
     pub oracle: &'a mut O,
@@ -88,20 +94,19 @@ impl<O: Oracle> Search<'_, O> {
                 self.best.exhausted = true;
                 return Ok(());
             }
-            let Some(better) = self.first_confirmed(batch, patience)? else { return Ok(()) };
-            if let Some(better) = better {
-                self.best = better;
-                self.oracle.improved(&self.best.steps);
+            match self.try_batch(batch, patience)? {
+                Round::Confirmed(better) => {
+                    self.best = better;
+                    self.oracle.improved(&self.best.steps);
+                }
+                Round::AllDropped => {}
+                Round::OutOfTime => return Ok(()),
             }
         }
     }
 
-    /// The first of the batch that is confirmed, if any; the outer `None` means out of time.
-    fn first_confirmed(
-        &mut self,
-        batch: Vec<Vec<Step>>,
-        patience: u32,
-    ) -> Result<Option<Option<Best>>> {
+    /// Runs a batch of candidates until one is confirmed or all have used up their tries.
+    fn try_batch(&mut self, batch: Vec<Vec<Step>>, patience: u32) -> Result<Round> {
         let mut open: Vec<_> = batch
             .into_iter()
             .map(|steps| Best { steps, runs: 0, reproduced: 0, exhausted: false })
@@ -122,14 +127,14 @@ impl<O: Oracle> Search<'_, O> {
             }
             let confirmed = open.iter().filter(|candidate| candidate.reproduced >= CONFIRMATIONS);
             if let Some(best) = confirmed.min_by_key(|candidate| candidate.steps.len()) {
-                return Ok(Some(Some(best.clone())));
+                return Ok(Round::Confirmed(best.clone()));
             }
             if out_of_time {
-                return Ok(None);
+                return Ok(Round::OutOfTime);
             }
             open.retain(|candidate| candidate.runs < patience * (candidate.reproduced + 1));
         }
-        Ok(Some(None))
+        Ok(Round::AllDropped)
     }
 
     /// Counts afresh, because the runs that got a candidate chosen were lucky by selection.
