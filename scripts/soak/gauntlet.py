@@ -8,14 +8,14 @@ from harness import OUT, Figure, Result, campaign, probe, probehost, share, with
 
 BUGGY, FIXED = "2.0.15", "2.2.5"
 CHECK = "picker-matches-active"
+# A real bug of the fixed release, which docs/findings.md describes.
+KNOWN_BUG = "stays-in-session"
 GAUNTLET = probe("stale_running")
 BUDGET_SECONDS = 300
 
 
-def findings(results: list[Result]) -> list[Result]:
-    return [
-        result for result in with_verdict("fail", results) if result["failure"]["check"] == CHECK
-    ]
+def failing(check: str, results: list[Result]) -> list[Result]:
+    return [run for run in with_verdict("fail", results) if run["failure"]["check"] == check]
 
 
 def find() -> Iterator[Figure]:
@@ -23,7 +23,7 @@ def find() -> Iterator[Figure]:
     for first in (1, random.randrange(1000, 1_000_000)):
         seeds = f"{first}..{first + 23}"
         results = campaign(GAUNTLET, "--release", BUGGY, "--seeds", seeds)
-        found = findings(results)
+        found = failing(CHECK, results)
         yield share(f"Seeds {seeds} that fail {CHECK} on {BUGGY}", found, results, 75)
         judged = found + with_verdict("pass", results)
         yield share("  that end in no error and fail no other check", judged, results, 100)
@@ -32,9 +32,13 @@ def find() -> Iterator[Figure]:
 def alarms() -> Iterator[Figure]:
     results = campaign(GAUNTLET, "--release", FIXED, "--seeds", "1..100")
     passed = with_verdict("pass", results)
-    yield share(f"Seeds 1..100 that pass on {FIXED}", passed, results, 100)
+    known = failing(KNOWN_BUG, results)
+    yield share(
+        f"Seeds 1..100 with no false alarm or error on {FIXED}", passed + known, results, 100
+    )
+    yield Figure(f"  that hit the known bug {KNOWN_BUG}", str(len(known)), "counted apart", True)
     running = [result for result in passed if result["coverage"]["verified-running-root"]]
-    yield share("  that verified a running root", running, passed, 90)
+    yield share("Passing seeds that verified a running root", running, passed, 90)
     for point in ("restart-term", "restart-kill", "restart-service"):
         count = sum(result["coverage"][point] for result in results)
         yield Figure(f"  {point}", str(count), "reached", count > 0)
@@ -44,8 +48,8 @@ def shrink() -> Iterator[Figure]:
     """Takes the first three seeds that fail, however long their traces are."""
     failures: list[Result] = []
     for first in range(1, 25, 2):
-        failures += findings(
-            campaign(GAUNTLET, "--release", BUGGY, "--seeds", f"{first}..{first + 1}")
+        failures += failing(
+            CHECK, campaign(GAUNTLET, "--release", BUGGY, "--seeds", f"{first}..{first + 1}")
         )
         if len(failures) >= 3:
             break
@@ -63,6 +67,6 @@ def shrink() -> Iterator[Figure]:
             shrunk["steps"] <= 6 and seconds <= BUDGET_SECONDS + 2,
         )
         results = campaign(file, "--release", BUGGY, "--repeat", "10")
-        yield share(f"  fails on {BUGGY}", findings(results), results, 90)
+        yield share(f"  fails on {BUGGY}", failing(CHECK, results), results, 90)
         results = campaign(file, "--release", FIXED, "--repeat", "10")
         yield share(f"  passes on {FIXED}", with_verdict("pass", results), results, 100)

@@ -59,6 +59,8 @@ def install() -> Iterator[Figure]:
         with tempfile.TemporaryDirectory() as folder:
             desk = Path(folder)
             try:
+                # Cargo takes installed sources never to change, and would reuse an older build.
+                run("cargo", "clean", *BUILD, "--release", "--package", "probehost", cwd=ROOT)
                 installer(desk / "source", desk / "prefix")
                 shutil.rmtree(desk / "source")
                 use(desk / "prefix/bin/probehost", desk)

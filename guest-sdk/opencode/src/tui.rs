@@ -5,12 +5,13 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use probehost_sdk::network::{Request, RequestState};
-use probehost_sdk::{Check, Judge, Launch, Observation, Result};
+use probehost_sdk::{Check, Error, Judge, Launch, Observation, Result};
 
 use crate::api::{ACTIVE_PATH, BOOT_TIMEOUT};
 use crate::{Api, Picker, Session};
 
 const CONNECTION_LOST: &str = "Connection lost…";
+const HOME_PROMPT: &str = "Ask anything…";
 
 /// The TUI forgets a first Escape on a timer that an earlier one may have started. A press that
 /// changes nothing for this long is therefore repeated, as a person would.
@@ -139,7 +140,7 @@ impl Tui {
     }
 
     /// Interrupts the running session that is being viewed by pressing Escape twice, and waits for
-    /// the server's answer. Fails `escape-interrupts`.
+    /// the server's answer. Fails `escape-interrupts`, or `stays-in-session` on the home screen.
     #[track_caller]
     pub fn interrupt(&self) -> Result<()> {
         let before = self.last_request_id()?;
@@ -149,6 +150,10 @@ impl Tui {
             let sent: Vec<_> =
                 requests.iter().filter(|it| it.path.ends_with("/interrupt")).collect();
             if sent.is_empty() {
+                if self.text()?.contains(HOME_PROMPT) {
+                    let left = "the TUI has left the running session for its home screen";
+                    return Err(Error::fail("stays-in-session", left));
+                }
                 let footer = self.footer()?;
                 keys.press_if_due(footer)?;
                 return Ok(Observation::Unmet(format!(

@@ -1,7 +1,7 @@
 // OpenCode's TUI: its keys, its words, and how to tell from its wire that it is connected.
 
 import type { Duration, Launch, WireRequest } from "../index.ts";
-import { orError, orFail, seconds, unmet } from "../index.ts";
+import { orError, orFail, ProbeError, seconds, unmet } from "../index.ts";
 import { Tui } from "../terminal.ts";
 import { ACTIVE_PATH, type Api, BOOT, EVENTS_PATH } from "./api.ts";
 import { Calm } from "./calm.ts";
@@ -11,6 +11,7 @@ import type { Session } from "./session.ts";
 import { View } from "./view.ts";
 
 const CONNECTION_LOST = "Connection lost…";
+const HOME_PROMPT = "Ask anything…";
 
 /**
  * The TUI forgets a first Escape on a timer that an earlier one may have started. A press that
@@ -100,7 +101,7 @@ export class OpenCodeTui extends Tui {
 
   /**
    * Interrupts the running session that is being viewed by pressing Escape twice, and waits for the
-   * server's answer. Fails `escape-interrupts`.
+   * server's answer. Fails `escape-interrupts`, or `stays-in-session` on the home screen.
    */
   interrupt(): void {
     const before = this.lastRequestId();
@@ -109,6 +110,10 @@ export class OpenCodeTui extends Tui {
       const requests = this.wire.requests(before);
       const sent = requests.filter(({ path }) => path.endsWith("/interrupt"));
       if (sent.length > 0) return sent.every(hasEnded) || unmet("the request has no answer");
+      if (this.text().includes(HOME_PROMPT)) {
+        const left = "the TUI has left the running session for its home screen";
+        throw new ProbeError("failed", left, "stays-in-session");
+      }
       const footer = this.footer();
       pressIfDue(footer);
       return unmet(`no request was sent; the footer is ${footer}`);
