@@ -2,6 +2,8 @@
 
 mod candidates;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use std::fs;
 use std::path::Path;
@@ -38,17 +40,9 @@ pub struct Shrink<'a> {
 impl Shrink<'_> {
     /// Gives the best so far even if an error cut the search short.
     pub fn run(&self) -> (Best, Result<()>) {
-        let mut search = Search {
-            gauntlet: self.job.probe.description.gauntlet.as_ref(),
-            oracle: &mut Replays { shrink: self, began: Instant::now(), runs: 0 },
-            jobs: self.jobs,
-            best: Best {
-                steps: self.trace.steps.clone(),
-                runs: 0,
-                reproduced: 0,
-                exhausted: false,
-            },
-        };
+        let gauntlet = self.job.probe.description.gauntlet.as_ref();
+        let mut replays = Replays { shrink: self, began: Instant::now(), runs: 0 };
+        let mut search = Search::new(gauntlet, &mut replays, self.jobs, self.trace.steps.clone());
         let searched = search.run();
         (search.best, searched)
     }

@@ -1,9 +1,13 @@
 //! The search for the smallest steps that still break the same check, on a target that is not
 //! deterministic.
 //!
-//! A candidate is taken only once it has reproduced twice. At first it gets no second chance, which
-//! is quick and favours steps that fail reliably. If the result then turns out to fail only
-//! sometimes, good candidates may have been dropped by chance, so the search goes on more patiently.
+//! A candidate is taken only once it has reproduced twice, and at first it gets no second chance.
+//! If the result then turns out to fail only sometimes, there are two possible causes:
+//!
+//! - Shrinking traded a sure way to the bug for a race. Then an earlier best is steady, and the
+//!   search goes on from there, asking more of each candidate.
+//! - The bug itself comes and goes. Then good candidates were dropped by chance, and the search
+//!   goes on more patiently.
 
 use std::collections::HashSet;
 
@@ -12,9 +16,13 @@ use anyhow::Result;
 use super::candidates::candidates;
 use crate::trace::{Gauntlet, Step};
 
-const CONFIRMATIONS: u32 = 2;
+pub(super) const CONFIRMATIONS: u32 = 2;
+/// How many runs in a row make steps steady, once a result has turned out not to be.
+const STEADY_RUNS: u32 = 4;
+/// How many earlier bests are tried before the bug itself is taken to come and go.
+const MOST_STEPS_BACK: usize = 3;
 /// How many runs measure the result.
-const MEASURE_RUNS: u32 = 10;
+pub(super) const MEASURE_RUNS: u32 = 10;
 /// The most tries that a candidate gets for each confirmation.
 const MOST_PATIENCE: u32 = 8;
 
@@ -52,51 +60,116 @@ pub struct Best {
     pub exhausted: bool,
 }
 
+impl Best {
+    fn untried(steps: Vec<Step>) -> Self {
+        Self { steps, runs: 0, reproduced: 0, exhausted: false }
+    }
+}
+
 enum Round {
     Confirmed(Best),
     AllDropped,
     OutOfTime,
 }
 
-pub struct Search<'a, O> {
-    pub gauntlet: Option<&'a Gauntlet>,
-    pub oracle: &'a mut O,
-    /// How many runs the oracle makes at once.
-    pub jobs: usize,
-    pub best: Best,
+/// What a candidate must show.
+#[derive(Clone, Copy)]
+struct Demand {
+    confirmations: u32,
+    /// The tries that it gets for each confirmation.
+    patience: u32,
 }
 
-impl<O: Oracle> Search<'_, O> {
-    pub fn run(&mut self) -> Result<()> {
-        let mut patience = 1;
-        loop {
-            self.reduce(patience)?;
-            self.measure()?;
-            let Best { runs, reproduced, exhausted, .. } = self.best;
-            // Enough tries that a candidate as good as the best is seldom missed.
-            let needed = (3 * runs).div_ceil(reproduced.max(1)).min(MOST_PATIENCE);
-            if !exhausted || reproduced == runs || reproduced == 0 || needed <= patience {
-                return Ok(());
-            }
-            patience = needed;
+impl Demand {
+    const QUICK: Self = Self { confirmations: CONFIRMATIONS, patience: 1 };
+    const STEADY: Self = Self { confirmations: STEADY_RUNS, patience: 1 };
+}
+
+pub struct Search<'a, O> {
+    gauntlet: Option<&'a Gauntlet>,
+    oracle: &'a mut O,
+    /// How many runs the oracle makes at once.
+    jobs: usize,
+    pub best: Best,
+    /// The bests before it, oldest first.
+    earlier: Vec<Best>,
+    /// The candidates that are not worth another run.
+    tried: HashSet<String>,
+}
+
+impl<'a, O: Oracle> Search<'a, O> {
+    pub fn new(
+        gauntlet: Option<&'a Gauntlet>,
+        oracle: &'a mut O,
+        jobs: usize,
+        steps: Vec<Step>,
+    ) -> Self {
+        Self {
+            gauntlet,
+            oracle,
+            jobs,
+            best: Best::untried(steps),
+            earlier: Vec::new(),
+            tried: HashSet::new(),
         }
     }
 
-    fn reduce(&mut self, patience: u32) -> Result<()> {
+    pub fn run(&mut self) -> Result<()> {
+        let mut demand = Demand::QUICK;
+        loop {
+            self.reduce(demand)?;
+            self.measure()?;
+            let Best { runs, reproduced, exhausted, .. } = self.best;
+            if reproduced == runs {
+                return Ok(());
+            }
+            if demand.patience == 1 && self.step_back()? {
+                demand = Demand::STEADY;
+                continue;
+            }
+            // Enough tries that a candidate as good as the best is seldom missed.
+            let patience = (3 * runs).div_ceil(reproduced.max(1)).min(MOST_PATIENCE);
+            if !exhausted || reproduced == 0 || patience <= demand.patience {
+                return Ok(());
+            }
+            demand = Demand { patience, ..Demand::QUICK };
+            self.tried.clear();
+        }
+    }
+
+    /// Goes back to the latest earlier best that is steady, and says whether there was one.
+    fn step_back(&mut self) -> Result<bool> {
+        for _ in 0..MOST_STEPS_BACK {
+            let Some(mut earlier) = self.earlier.pop() else { break };
+            let missing = STEADY_RUNS.saturating_sub(earlier.runs);
+            let trials = self
+                .oracle
+                .try_all(Stage::Measuring, &vec![&earlier.steps[..]; missing as usize])?;
+            if trials.iter().all(|trial| matches!(trial, Trial::Reproduced(_))) {
+                earlier.runs += missing;
+                earlier.reproduced += missing;
+                self.best = earlier;
+                self.oracle.improved(&self.best.steps);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn reduce(&mut self, demand: Demand) -> Result<()> {
         let key = |steps: &[Step]| serde_json::json!(steps).to_string();
-        let mut tried = HashSet::new();
         self.best.exhausted = false;
         loop {
             let all = self.gauntlet.map(|gauntlet| candidates(gauntlet, &self.best.steps));
-            let fresh = all.into_iter().flatten().filter(|steps| tried.insert(key(steps)));
+            let fresh = all.into_iter().flatten().filter(|steps| self.tried.insert(key(steps)));
             let batch: Vec<_> = fresh.take(self.jobs).collect();
             if batch.is_empty() {
                 self.best.exhausted = true;
                 return Ok(());
             }
-            match self.try_batch(batch, patience)? {
+            match self.try_batch(batch, demand)? {
                 Round::Confirmed(better) => {
-                    self.best = better;
+                    self.earlier.push(std::mem::replace(&mut self.best, better));
                     self.oracle.improved(&self.best.steps);
                 }
                 Round::AllDropped => {}
@@ -106,11 +179,8 @@ impl<O: Oracle> Search<'_, O> {
     }
 
     /// Runs a batch of candidates until one is confirmed or all have used up their tries.
-    fn try_batch(&mut self, batch: Vec<Vec<Step>>, patience: u32) -> Result<Round> {
-        let mut open: Vec<_> = batch
-            .into_iter()
-            .map(|steps| Best { steps, runs: 0, reproduced: 0, exhausted: false })
-            .collect();
+    fn try_batch(&mut self, batch: Vec<Vec<Step>>, demand: Demand) -> Result<Round> {
+        let mut open: Vec<_> = batch.into_iter().map(Best::untried).collect();
         while !open.is_empty() {
             let steps: Vec<_> = open.iter().map(|candidate| &candidate.steps[..]).collect();
             let trials = self.oracle.try_all(Stage::Reducing, &steps)?;
@@ -125,14 +195,15 @@ impl<O: Oracle> Search<'_, O> {
                     }
                 }
             }
-            let confirmed = open.iter().filter(|candidate| candidate.reproduced >= CONFIRMATIONS);
+            let confirmed =
+                open.iter().filter(|candidate| candidate.reproduced >= demand.confirmations);
             if let Some(best) = confirmed.min_by_key(|candidate| candidate.steps.len()) {
                 return Ok(Round::Confirmed(best.clone()));
             }
             if out_of_time {
                 return Ok(Round::OutOfTime);
             }
-            open.retain(|candidate| candidate.runs < patience * (candidate.reproduced + 1));
+            open.retain(|candidate| candidate.runs < demand.patience * (candidate.reproduced + 1));
         }
         Ok(Round::AllDropped)
     }
@@ -150,97 +221,5 @@ impl<O: Oracle> Search<'_, O> {
                 (runs, count(|trial| matches!(trial, Trial::Reproduced(_))));
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::dice::Dice;
-    use crate::trace::testing::{gauntlet, step};
-
-    /// Loses data when a crash follows a write of 37 or more, in `percent` of the runs.
-    struct Disk {
-        dice: Dice,
-        percent: u64,
-        runs_left: usize,
-    }
-
-    impl Oracle for Disk {
-        fn try_all(&mut self, _: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
-            let mut run = |steps: &[Step]| {
-                let large = |step: &Step| {
-                    step.arguments.get("size").and_then(|size| size.as_i64()) >= Some(37)
-                };
-                let buggy =
-                    steps.iter().skip_while(|step| !large(step)).any(|step| step.action == "crash");
-                let Some(left) = self.runs_left.checked_sub(1) else { return Trial::OutOfTime };
-                self.runs_left = left;
-                if buggy && self.dice.below(100) < self.percent {
-                    Trial::Reproduced(steps.to_vec())
-                } else {
-                    Trial::Not
-                }
-            };
-            Ok(candidates.iter().map(|steps| run(steps)).collect())
-        }
-    }
-
-    fn write(file: &str, mode: &str, size: u32) -> Step {
-        step("write", json!({"file": file, "mode": mode, "size": size}))
-    }
-
-    fn shrink(percent: u64, runs_left: usize) -> Best {
-        let open = |file| step("open", json!({"file": file}));
-        let mut steps = vec![open("a"), write("a", "sync", 3), open("b"), write("b", "sync", 90)];
-        steps.extend((1..12).map(|size| write("a", "plain", size)));
-        steps.extend(["verify", "crash", "verify"].map(|action| step(action, json!({}))));
-        let (gauntlet, mut disk) =
-            (gauntlet(), Disk { dice: Dice::new(1, "disk"), percent, runs_left });
-        let best = Best { steps, runs: 0, reproduced: 0, exhausted: false };
-        let mut search = Search { gauntlet: Some(&gauntlet), oracle: &mut disk, jobs: 2, best };
-        search.run().unwrap();
-        search.best
-    }
-
-    fn smallest() -> Vec<Step> {
-        vec![
-            step("open", json!({"file": "b"})),
-            write("b", "plain", 37),
-            step("crash", json!({})),
-            step("verify", json!({})),
-        ]
-    }
-
-    #[test]
-    fn a_reliable_bug_shrinks_to_its_simplest_steps() {
-        assert_eq!(
-            shrink(100, usize::MAX),
-            Best { steps: smallest(), runs: 10, reproduced: 10, exhausted: true }
-        );
-    }
-
-    #[test]
-    fn a_bug_that_shows_half_the_time_shrinks_as_far_and_says_so() {
-        let best = shrink(50, usize::MAX);
-        assert_eq!(best.steps.len(), smallest().len());
-        assert!((1..best.runs).contains(&best.reproduced), "{best:?}");
-    }
-
-    #[test]
-    fn running_out_of_time_keeps_the_best_that_was_confirmed() {
-        let best = shrink(100, 12);
-        assert!(
-            !best.exhausted && best.steps.len() < 18 && best.reproduced == CONFIRMATIONS,
-            "{best:?}"
-        );
-    }
-
-    #[test]
-    fn steps_that_never_fail_again_are_left_whole() {
-        let best = shrink(0, usize::MAX);
-        assert_eq!((best.steps.len(), best.reproduced), (18, 0));
     }
 }

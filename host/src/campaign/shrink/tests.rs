@@ -1,0 +1,121 @@
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::search::*;
+use crate::dice::Dice;
+use crate::trace::Step;
+use crate::trace::testing::{gauntlet, step};
+
+/// Loses data when a crash follows a write of 37 or more, in `percent` of the runs.
+struct Disk {
+    dice: Dice,
+    percent: u64,
+    runs_left: usize,
+}
+
+impl Oracle for Disk {
+    fn try_all(&mut self, _: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
+        let mut run = |steps: &[Step]| {
+            let large =
+                |step: &Step| step.arguments.get("size").and_then(|size| size.as_i64()) >= Some(37);
+            let buggy =
+                steps.iter().skip_while(|step| !large(step)).any(|step| step.action == "crash");
+            let Some(left) = self.runs_left.checked_sub(1) else { return Trial::OutOfTime };
+            self.runs_left = left;
+            if buggy && self.dice.below(100) < self.percent {
+                Trial::Reproduced(steps.to_vec())
+            } else {
+                Trial::Not
+            }
+        };
+        Ok(candidates.iter().map(|steps| run(steps)).collect())
+    }
+}
+
+fn write(file: &str, mode: &str, size: u32) -> Step {
+    step("write", json!({"file": file, "mode": mode, "size": size}))
+}
+
+fn shrink(percent: u64, runs_left: usize) -> Best {
+    let open = |file| step("open", json!({"file": file}));
+    let mut steps = vec![open("a"), write("a", "sync", 3), open("b"), write("b", "sync", 90)];
+    steps.extend((1..12).map(|size| write("a", "plain", size)));
+    steps.extend(["verify", "crash", "verify"].map(|action| step(action, json!({}))));
+    let (gauntlet, mut disk) =
+        (gauntlet(), Disk { dice: Dice::new(1, "disk"), percent, runs_left });
+    let mut search = Search::new(Some(&gauntlet), &mut disk, 2, steps);
+    search.run().unwrap();
+    search.best
+}
+
+fn smallest() -> Vec<Step> {
+    vec![
+        step("open", json!({"file": "b"})),
+        write("b", "plain", 37),
+        step("crash", json!({})),
+        step("verify", json!({})),
+    ]
+}
+
+#[test]
+fn a_reliable_bug_shrinks_to_its_simplest_steps() {
+    assert_eq!(
+        shrink(100, usize::MAX),
+        Best { steps: smallest(), runs: 10, reproduced: 10, exhausted: true }
+    );
+}
+
+#[test]
+fn a_bug_that_shows_half_the_time_shrinks_as_far_and_says_so() {
+    let best = shrink(50, usize::MAX);
+    assert_eq!(best.steps.len(), smallest().len());
+    assert!((1..best.runs).contains(&best.reproduced), "{best:?}");
+}
+
+/// Always loses data when a file is opened after a crash. With the two the other way round, it
+/// does so in three runs of four.
+struct Race(u32);
+
+impl Oracle for Race {
+    fn try_all(&mut self, _: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
+        let mut run = |steps: &[Step]| {
+            let follows = |a: &str, b: &str| {
+                steps.iter().skip_while(|it| it.action != a).any(|it| it.action == b)
+            };
+            let racy = !follows("crash", "open") && follows("open", "crash");
+            self.0 += u32::from(racy);
+            let fails = follows("crash", "open") || (racy && !self.0.is_multiple_of(4));
+            if fails { Trial::Reproduced(steps.to_vec()) } else { Trial::Not }
+        };
+        Ok(candidates.iter().map(|steps| run(steps)).collect())
+    }
+}
+
+#[test]
+fn a_sure_way_to_the_bug_is_not_traded_for_a_race() {
+    let open = |file| step("open", json!({"file": file}));
+    let [crash, verify] = ["crash", "verify"].map(|action| step(action, json!({})));
+    let steps = vec![open("a"), crash.clone(), open("b"), verify.clone()];
+    let (gauntlet, mut race) = (gauntlet(), Race(0));
+    let mut search = Search::new(Some(&gauntlet), &mut race, 1, steps);
+    search.run().unwrap();
+    let best = search.best;
+    assert!(race.0 > MEASURE_RUNS, "the race should have been taken at first");
+    assert_eq!((best.steps, best.reproduced), (vec![crash, open("b"), verify], 10));
+}
+
+#[test]
+fn running_out_of_time_keeps_the_best_that_was_confirmed() {
+    let best = shrink(100, 12);
+    assert!(
+        !best.exhausted && best.steps.len() < 18 && best.reproduced == CONFIRMATIONS,
+        "{best:?}"
+    );
+}
+
+#[test]
+fn steps_that_never_fail_again_are_left_whole() {
+    let best = shrink(0, usize::MAX);
+    assert_eq!((best.steps.len(), best.reproduced), (18, 0));
+}
