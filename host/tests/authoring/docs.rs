@@ -7,14 +7,14 @@ use crate::support;
 /// What the reference's examples take to be in scope.
 const RUST_SCOPE: &str = "#![allow(unused, clippy::all)]
     use std::time::Duration;
-    use probehost_opencode::{OpenCode, Subagent};
+    use probehost_opencode::{OpenCode, Person, Subagent};
     use probehost_sdk::http::Request;
     use probehost_sdk::llm::{Route, Script};
     use probehost_sdk::network::{Conditions, Flow, Pattern, Trigger};
     use probehost_sdk::{screen::*, *};";
 const TS_SCOPE: &str = r#"import type { Offer, Probe, Tui } from "@probehost/sdk";
     import { defineGauntlet, expectEqual, locate, milliseconds, seconds, unmet } from "@probehost/sdk";
-    import { offerTool } from "@probehost/sdk/opencode";"#;
+    import { offerTool, Person } from "@probehost/sdk/opencode";"#;
 
 fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = fs::read_to_string(support::source(&format!("docs/{page}"))).unwrap();
