@@ -1,4 +1,3 @@
-
 use anyhow::Result;
 use serde_json::json;
 
