@@ -10,6 +10,8 @@ pub mod cli;
 pub mod dice;
 pub mod document;
 pub mod evidence;
+#[cfg(test)]
+mod fixed_cases;
 pub mod limits;
 pub mod probe;
 pub mod rig;

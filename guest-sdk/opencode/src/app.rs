@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use probehost_sdk::llm::{Route, Script};
 use probehost_sdk::tools::Tool;
-use probehost_sdk::{Judge, Launch, Observation, Probe, Result, Signal, Start, Value, json};
+use probehost_sdk::{Launch, Observation, Probe, Result, Signal, Start, Value, json};
 
-use crate::{Api, Session, Tui};
+use crate::{Api, Session, Tui, boot};
 
 const CONFIG: &str = "home/.config/opencode/opencode.json";
 
@@ -114,14 +114,13 @@ impl OpenCode {
     /// The same with a name, a size or arguments, such as `--session` and a session's id.
     #[track_caller]
     pub fn open_tui_with(&self, options: Launch) -> Result<Tui> {
-        Tui::open(&self.api, options)
+        boot::open_tui(&self.api, options)
     }
 
     /// Starts a TUI that shows a new root.
     #[track_caller]
     pub fn open_tui_on_new_root(&self, title: &str) -> Result<(Tui, Session)> {
-        let root = self.create_root(title).or_error("cannot create a root")?;
-        Ok((self.open_tui_with(Launch::new().arg("--session").arg(root.id()))?, root))
+        boot::open_tui_on_new_root(&self.api, title)
     }
 
     /// Waits until exactly these sessions are running, or fails `server-settles`.

@@ -25,6 +25,7 @@
 
 mod api;
 mod app;
+mod boot;
 mod calm;
 mod fresh;
 mod frugal;

@@ -23,9 +23,6 @@ const SETTLED: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(4);
 /// How long before a notice from earlier, with nothing else to go by, counts as given again.
 const SAME_NOTICE: Duration = Duration::from_secs(15);
-/// Now and then a request is reset with no fault planted. A second try that meets this says nothing
-/// about the TUI, so it gets a third.
-const MOST_TRIES: u32 = 3;
 
 /// Somebody at a TUI's keyboard.
 ///
@@ -46,10 +43,7 @@ struct Effect {
 enum Outcome {
     Answered,
     /// The TUI gave this notice, and the person can try again.
-    Refused {
-        notice: String,
-        request_failed: bool,
-    },
+    Refused(String),
 }
 
 impl<'a> Person<'a> {
@@ -112,15 +106,12 @@ impl<'a> Person<'a> {
         count: impl Fn() -> Result<usize> + 'static,
     ) -> Result<()> {
         let effect = Effect { what: what.to_owned(), count: Box::new(count) };
-        let mut tries = 1;
-        while let Outcome::Refused { notice, request_failed } =
-            self.try_once(&effect, &act, &can_retry)?
-        {
-            let goes_on = tries == 1 || (request_failed && tries < MOST_TRIES);
-            let check = self.tui.check("second-try-works", "the second try to work");
-            check.that(goes_on, format!("{what} failed {tries} times: {notice:?}"))?;
+        if let Outcome::Refused(notice) = self.try_once(&effect, &act, &can_retry)? {
             self.tui.api.probe.log(&format!("trying once more after {notice:?}"));
-            tries += 1;
+            if let Outcome::Refused(notice) = self.try_once(&effect, &act, &can_retry)? {
+                let check = self.tui.check("second-try-works", "the second try to work");
+                return check.that(false, format!("{what} failed twice: {notice:?}"));
+            }
         }
         self.done.push(effect);
         self.check_took_effect_once()
@@ -177,6 +168,7 @@ impl<'a> Person<'a> {
         let tui = self.tui;
         let (before, old_notice) = (tui.last_request_id()?, tui.view()?.notice);
         let count_before = (effect.count)()?;
+        tui.close_old_connections()?;
         act()?;
         let mut calm = Calm::of(tui);
         let mut notice = old_notice.clone();
@@ -197,8 +189,7 @@ impl<'a> Person<'a> {
             let has_reacted = notice != old_notice || !all_went_well;
             let is_refused = retry && calm >= if has_reacted { SETTLED } else { SAME_NOTICE };
             if let Some(notice) = notice.as_ref().filter(|_| is_refused) {
-                let (notice, request_failed) = (notice.clone(), !all_went_well);
-                return Ok(Observation::Met(Outcome::Refused { notice, request_failed }));
+                return Ok(Observation::Met(Outcome::Refused(notice.clone())));
             }
             let is_over = calm >= PATIENCE && (!all_went_well || (count > 0 && !retry));
             Ok(if (all_went_well && count > count_before) || is_over {

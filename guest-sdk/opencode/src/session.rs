@@ -48,9 +48,18 @@ impl SessionInfo {
 impl Session {
     #[track_caller]
     pub(crate) fn create(api: &Api, title: &str) -> Result<Self> {
+        Self::create_as(api, None, title)
+    }
+
+    /// Without an id, the server picks one.
+    #[track_caller]
+    pub(crate) fn create_as(api: &Api, id: Option<&str>, title: &str) -> Result<Self> {
         // The managed service ignores the directory header, and would put the session in HOME.
         let directory = api.probe.workspace().expand("{project}")?;
-        let body = json!({"title": title, "location": {"directory": directory}});
+        let mut body = json!({"title": title, "location": {"directory": directory}});
+        if let Some(id) = id {
+            body["id"] = id.into();
+        }
         Ok(Self::new(api, api.data(Request::post("/api/session").json(body))?))
     }
 

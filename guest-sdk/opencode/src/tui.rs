@@ -7,7 +7,7 @@ use std::time::Duration;
 use probehost_sdk::network::{Request, RequestState};
 use probehost_sdk::{Check, Error, Judge, Launch, Observation, Result};
 
-use crate::api::{ACTIVE_PATH, BOOT_TIMEOUT};
+use crate::api::ACTIVE_PATH;
 use crate::{Api, Picker, Session};
 
 const CONNECTION_LOST: &str = "Connection lost…";
@@ -16,6 +16,9 @@ const HOME_PROMPT: &str = "Ask anything…";
 /// The TUI forgets a first Escape on a timer that an earlier one may have started. A press that
 /// changes nothing for this long is therefore repeated, as a person would.
 const PRESS_AGAIN_AFTER: Duration = Duration::from_secs(2);
+
+/// The server closes a connection after 6 s of rest. This leaves a slow TUI 4 s to send a request.
+const OLD_CONNECTION: Duration = Duration::from_secs(2);
 
 /// A running TUI. It has every method of the SDK's `Tui` too.
 #[derive(Debug)]
@@ -51,17 +54,6 @@ impl Deref for Tui {
 }
 
 impl Tui {
-    /// The TUI exits unless its first request is answered within 5 s, which a server that is still
-    /// starting misses on a loaded machine. So the two do not start side by side.
-    #[track_caller]
-    pub(crate) fn open(api: &Api, options: Launch) -> Result<Self> {
-        api.connect()?;
-        let tui = Self::launch(api, options)?;
-        tui.within(BOOT_TIMEOUT).wait_ready()?;
-        tui.wait_until_connected().or_error("the TUI did not finish starting")?;
-        Ok(tui)
-    }
-
     #[track_caller]
     pub(crate) fn launch(api: &Api, options: Launch) -> Result<Self> {
         let (beacon, resynced_stream, last_request) = Default::default();
@@ -73,11 +65,19 @@ impl Tui {
         self.api.probe.check(name).expecting(expectation).showing(self)
     }
 
+    /// The TUI reuses a connection for as long as it is open, so a request is lost if it crosses the
+    /// server's close. Call this before a key whose request must arrive; the functions here do.
+    #[track_caller]
+    pub fn close_old_connections(&self) -> Result<()> {
+        self.wire().close_idle(OLD_CONNECTION).map(drop)
+    }
+
     /// Types a prompt, waits until the composer shows it, and sends it.
     #[track_caller]
     pub fn submit(&self, prompt: &str) -> Result<()> {
         self.type_text(prompt)?;
         self.wait_for_text(prompt).or_fail("typing-shows")?;
+        self.close_old_connections()?;
         self.press("enter")
     }
 
@@ -143,6 +143,7 @@ impl Tui {
     /// the server's answer. Fails `escape-interrupts`, or `stays-in-session` on the home screen.
     #[track_caller]
     pub fn interrupt(&self) -> Result<()> {
+        self.close_old_connections()?;
         let before = self.last_request_id()?;
         let mut keys = Escapes::new(self);
         self.check("escape-interrupts", "two Escapes to reach the server").eventually(|| {

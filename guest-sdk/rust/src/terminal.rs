@@ -144,6 +144,13 @@ impl Tui {
         Ok(terminal::expect_exit(self.used())?)
     }
 
+    /// Kills the program if it is running, and starts it again on a blank screen. It keeps its size,
+    /// its wire and its recording.
+    #[track_caller]
+    pub fn relaunch(&self) -> Result<()> {
+        Ok(terminal::relaunch(self.used())?)
+    }
+
     /// Kills the program and frees its terminal.
     #[track_caller]
     pub fn close(&self) -> Result<()> {

@@ -1,7 +1,7 @@
 // The wire between one TUI and the server, where most of their bugs come from. Faults apply to the
 // whole wire, to some connections, or to a single request.
 
-import { type Duration, timeoutOf, type Wait } from "./duration.ts";
+import { type Duration, timeoutOf, toMillis, type Wait } from "./duration.ts";
 import { fromHost, parseRecord, parseRecords, toHost, toJson } from "./encode.ts";
 import { orFail } from "./error.ts";
 import { network } from "./host.ts";
@@ -140,6 +140,14 @@ export class Wire {
   /** Holds all bytes of the matching connections until {@link heal}. Returns how many. */
   mute(pattern: Pattern = {}): number {
     return network.mute(this.#tui, toJson(toHost(pattern)));
+  }
+
+  /**
+   * Closes the keep-alive connections that have rested between two requests for at least `idle`. No
+   * request is lost. Returns how many.
+   */
+  closeIdle(idle: Duration): number {
+    return network.closeIdle(this.#tui, toMillis(idle));
   }
 
   /** Arms a fault for requests that have not begun yet. The oldest armed trigger wins. */

@@ -140,6 +140,14 @@ export class Tui {
     terminal.expectExit(this.#used());
   }
 
+  /**
+   * Kills the program if it is running, and starts it again on a blank screen. It keeps its size,
+   * its wire and its recording.
+   */
+  relaunch(): void {
+    terminal.relaunch(this.#used());
+  }
+
   /** Kills the program and frees its terminal. */
   close(): void {
     terminal.close(this.#id);

@@ -56,6 +56,7 @@ declare module "probehost:probe/network@1.0.0" {
   export function heal(tui: number): void;
   export function cut(tui: number, pattern: string, reset: boolean): number;
   export function mute(tui: number, pattern: string): number;
+  export function closeIdle(tui: number, idle: number): number;
   export function arm(tui: number, trigger: string): number;
   export function waitForHit(trigger: number, timeout: number): string;
   export function release(trigger: number): void;
@@ -117,6 +118,7 @@ declare module "probehost:probe/terminal@1.0.0" {
   export function resize(tui: number, columns: number, rows: number): void;
   export function signal(tui: number, signal: string): void;
   export function expectExit(tui: number): void;
+  export function relaunch(tui: number): void;
   export function close(tui: number): void;
   export function readText(tui: number): string;
   export function readFrame(tui: number): Frame;

@@ -107,7 +107,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::trace::testing::{quick, traces};
+    use crate::fixed_cases::fixed_cases;
+    use crate::trace::testing::traces;
 
     fn plain() -> ProbeFile {
         ProbeFile::parse(wat::parse_str("(component (core module))").unwrap()).unwrap()
@@ -119,7 +120,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(quick())]
+        #![proptest_config(fixed_cases(64))]
 
         #[test]
         fn packing_again_replaces_the_reproduction(first in traces(), second in traces()) {

@@ -50,8 +50,9 @@ mod tests {
     use proptest::prelude::*;
     use proptest::sample::select;
 
-    use super::super::properties::{observe, output, seeded, size};
+    use super::super::properties::{observe, output, size};
     use super::*;
+    use crate::fixed_cases::fixed_cases;
 
     const LINES: usize = SCROLLBACK_ROWS + 50;
 
@@ -93,7 +94,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
+        #![proptest_config(fixed_cases(64))]
 
         #[test]
         fn a_flood_leaves_what_drawing_every_line_would(

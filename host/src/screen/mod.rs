@@ -12,7 +12,7 @@ mod frame;
 mod grid;
 mod mend;
 #[cfg(test)]
-pub(crate) mod properties;
+mod properties;
 mod scan;
 mod stand_ins;
 mod state;

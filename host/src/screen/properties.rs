@@ -3,10 +3,10 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 use unicode_width::UnicodeWidthChar;
 
 use super::*;
+use crate::fixed_cases::fixed_cases;
 
 #[rustfmt::skip]
 const TEXT: &[&str] = &[
@@ -71,13 +71,8 @@ fn assert_well_formed(screen: &Screen) {
     }
 }
 
-/// The same cases on every run.
-pub fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
-}
-
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(fixed_cases(256))]
 
     #[test]
     fn where_reads_split_the_output_makes_no_difference(

@@ -74,12 +74,6 @@ impl Chooser {
         self.gauntlet.as_ref().map_or_else(|| step.action.clone(), |it| it.words(step))
     }
 
-    /// This seed's weight for each action.
-    pub fn weights(&self) -> BTreeMap<&str, u64> {
-        let actions = self.gauntlet.iter().flat_map(|gauntlet| &gauntlet.actions);
-        actions.map(|action| (action.name.as_str(), swarm_weight(self.seed, action))).collect()
-    }
-
     pub fn draw(&mut self, name: &str, options: &[String]) -> Result<String> {
         ensure!(self.taken == 0, "`{name}` is drawn after steps have begun; make it an argument");
         ensure!(self.drawn.insert(name.to_owned()), "`{name}` was drawn already");
@@ -137,7 +131,7 @@ impl Chooser {
 }
 
 /// Each action has its own stream, so that declaring another does not change this one's weight.
-fn swarm_weight(seed: u64, action: &Action) -> u64 {
+pub(super) fn swarm_weight(seed: u64, action: &Action) -> u64 {
     let mut dice = Dice::new(seed, &format!("weight {}", action.name));
     let factor = dice.pick(&SWARM_FACTORS).copied().unwrap_or(1);
     let left_out = action.optional && dice.below(SWARM_LEAVES_OUT_ONE_IN) == 0;

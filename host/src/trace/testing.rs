@@ -1,19 +1,9 @@
 //! A small gauntlet and random traces, for tests.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{Gauntlet, Step, Trace};
-
-pub fn quick() -> ProptestConfig {
-    ProptestConfig {
-        cases: 64,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
 
 pub fn gauntlet() -> Gauntlet {
     serde_json::from_value(json!({"steps": 20, "last": "verify", "actions": [

@@ -1,8 +1,9 @@
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::testing::{gauntlet, quick, step, trace, traces};
+use super::testing::{gauntlet, step, trace, traces};
 use super::*;
+use crate::fixed_cases::fixed_cases;
 
 /// Plays a model in which only open files can be written. Gives the steps, and those skipped.
 fn play(plan: &Trace, steps: Option<u32>) -> (Vec<Step>, Vec<usize>) {
@@ -27,7 +28,7 @@ fn seeded(seed: u64) -> Trace {
 }
 
 proptest! {
-    #![proptest_config(quick())]
+    #![proptest_config(fixed_cases(64))]
 
     #[test]
     fn a_trace_reads_back_as_it_was_written(trace in traces()) {
@@ -56,8 +57,8 @@ fn a_replay_skips_what_is_not_on_offer_and_adds_the_last_action() {
 #[test]
 fn some_seeds_leave_out_an_optional_action_and_none_a_required_one() {
     let weights = |name: &'static str| {
-        (0..50)
-            .map(move |seed| Chooser::new(Some(gauntlet()), &seeded(seed), Some(1)).weights()[name])
+        let action = gauntlet().actions.into_iter().find(|action| action.name == name).unwrap();
+        (0..50).map(move |seed| super::chooser::swarm_weight(seed, &action))
     };
     assert!(
         weights("crash").any(|weight| weight == 0) && weights("crash").any(|weight| weight > 0)

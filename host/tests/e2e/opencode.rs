@@ -122,3 +122,18 @@ fn without_the_eviction_the_parent_wakes_whatever_is_expected() {
     let control = ["--set", "evict=false", "--set", "expect=bug"];
     assert_eq!(run("subagent_eviction", BUGGY, &control, 0)["facts"], parent_woke());
 }
+
+#[test]
+fn a_tui_outlasts_a_server_that_boots_too_slowly_for_it() {
+    let desk = Desk::new();
+    // Longer than the TUI waits for its first answer.
+    let slow = r#"["sh", "-c", 'sleep 7; exec "$0" "$@"', "{bin}", "serve", "--hostname""#;
+    let target = fs::read_to_string(source("host/targets/opencode.toml")).unwrap();
+    desk.write("slow.toml", target.replace(r#"["{bin}", "serve", "--hostname""#, slow));
+    for name in ["stale_running", "stale_running_ts"] {
+        let flags = "--target slow.toml --release 2.2.5 --set restarts=off --steps 1";
+        let result = desk.run(&probe(name), &Vec::from_iter(flags.split(' '))).exits(0).result();
+        let timeline = desk.read(folder(&result).join("timeline.jsonl"));
+        assert_eq!(timeline.matches("tui-1 started").count(), 2);
+    }
+}

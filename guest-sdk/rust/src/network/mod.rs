@@ -63,6 +63,13 @@ impl Wire {
         Ok(network::mute(self.tui, &to_json(pattern))?)
     }
 
+    /// Closes the keep-alive connections that have rested between two requests for at least `idle`.
+    /// No request is lost. Returns how many.
+    #[track_caller]
+    pub fn close_idle(&self, idle: Duration) -> Result<u32> {
+        Ok(network::close_idle(self.tui, millis(idle))?)
+    }
+
     /// Arms a fault for requests that have not begun yet. The oldest armed trigger wins.
     #[track_caller]
     pub fn arm(&self, trigger: Trigger) -> Result<Armed> {

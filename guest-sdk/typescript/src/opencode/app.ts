@@ -1,10 +1,11 @@
 // Starting and restarting OpenCode, with a model that answers what no story cares about.
 
 import type { Launch, Probe, RouteMatch, Signal, Start, Tool, ToolDefinition } from "../index.ts";
-import { expectEqual, orError } from "../index.ts";
+import { expectEqual } from "../index.ts";
 import { Api, CONFIG } from "./api.ts";
+import { openTui, openTuiOnNewRoot } from "./boot.ts";
 import { Session } from "./session.ts";
-import { OpenCodeTui } from "./tui.ts";
+import type { OpenCodeTui } from "./tui.ts";
 
 const TUI_CONFIG = "home/.config/opencode/cli.json";
 
@@ -94,13 +95,12 @@ export class OpenCode {
 
   /** Starts a TUI, on its home screen unless `args` say otherwise, and waits until it is connected. */
   openTui(options: Launch = {}): OpenCodeTui {
-    return new OpenCodeTui(this.api, options);
+    return openTui(this.api, options);
   }
 
   /** Starts a TUI that shows a new root. */
   openTuiOnNewRoot(title: string): { tui: OpenCodeTui; root: Session } {
-    const root = orError("cannot create a root", () => this.createRoot(title));
-    return { tui: this.openTui({ args: ["--session", root.id] }), root };
+    return openTuiOnNewRoot(this.api, title);
   }
 
   /** Waits until exactly these sessions are running, or fails `server-settles`. */

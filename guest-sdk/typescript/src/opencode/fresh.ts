@@ -47,7 +47,7 @@ export function compareWithFresh(
 function openFresh(api: Api, like: OpenCodeTui, session: Session, word?: string): OpenCodeTui {
   const { columns, rows } = like.frame();
   const [name, args] = [`fresh-${++started}`, ["--session", session.id]];
-  const fresh = new OpenCodeTui(api, { name, columns, rows, args, sweep: false }, { wait: false });
+  const fresh = new OpenCodeTui(api, { name, columns, rows, args, sweep: false });
   // Replies are drawn a while after the rest, and until then it would agree with a TUI that has
   // lost them.
   const look = (): true => {

@@ -22,16 +22,10 @@ const SETTLED = seconds(1);
 const PATIENCE = seconds(4);
 /** How long before a notice from earlier, with nothing else to go by, counts as given again. */
 const SAME_NOTICE = seconds(15);
-/**
- * Now and then a request is reset with no fault planted. A second try that meets this says nothing
- * about the TUI, so it gets a third.
- */
-const MOST_TRIES = 3;
 
 interface Outcome {
   /** The TUI's notice, if it gave one and the person can try again. */
   refusal?: string;
-  requestFailed?: boolean;
 }
 
 /** Something that a person does. */
@@ -106,14 +100,12 @@ export class Person {
 
   /** Does anything else. */
   attempt(attempt: Attempt): void {
-    for (let tries = 1; ; tries++) {
-      const { refusal, requestFailed = false } = this.#tryOnce(attempt);
-      if (!refusal) break;
-      const notice = JSON.stringify(refusal);
-      const goesOn = tries === 1 || (requestFailed && tries < MOST_TRIES);
-      const message = `${attempt.what} failed ${tries} times: ${notice}`;
-      this.#api.probe.check("second-try-works", goesOn, message);
-      console.log(`trying once more after ${notice}`);
+    const first = this.#tryOnce(attempt).refusal;
+    if (first) {
+      console.log(`trying once more after ${JSON.stringify(first)}`);
+      const second = this.#tryOnce(attempt).refusal;
+      const message = `${attempt.what} failed twice: ${JSON.stringify(second)}`;
+      this.#api.probe.check("second-try-works", !second, message);
     }
     this.#done.push(attempt);
     this.checkTookEffectOnce();
@@ -163,6 +155,7 @@ export class Person {
       tui.view().notice,
       attempt.count(),
     ];
+    tui.closeOldConnections();
     attempt.act();
     const calm = new Calm(this.#api.probe, tui);
     let notice = oldNotice;
@@ -178,7 +171,7 @@ export class Person {
       // A screen that has not changed proves little: the TUI may not have read the keys yet.
       const hasReacted = notice !== oldNotice || !allWentWell;
       if (notice && retry && calmFor(hasReacted ? SETTLED : SAME_NOTICE)) {
-        return { refusal: notice, requestFailed: !allWentWell };
+        return { refusal: notice };
       }
       const isOver = calmFor(PATIENCE) && (!allWentWell || (count > 0 && !retry));
       if ((allWentWell && count > countBefore) || isOver) return {};

@@ -30,11 +30,11 @@ export class Session {
     this.#title = title ?? "";
   }
 
-  /** Use `app.createRoot`. */
-  static create(api: Api, title: string): Session {
+  /** Use `app.createRoot`. Without an id, the server picks one. */
+  static create(api: Api, title: string, id?: string): Session {
     // The managed service ignores the directory header, and would put the session in HOME.
     const location = { directory: api.probe.workspace.expand("{project}") };
-    return new Session(api, api.data("POST", "/api/session", { json: { title, location } }));
+    return new Session(api, api.data("POST", "/api/session", { json: { id, title, location } }));
   }
 
   /** Use `app.roots`. */

@@ -1,9 +1,9 @@
 // OpenCode's TUI: its keys, its words, and how to tell from its wire that it is connected.
 
 import type { Duration, Launch, WireRequest } from "../index.ts";
-import { orError, orFail, ProbeError, seconds, unmet } from "../index.ts";
+import { orFail, ProbeError, seconds, unmet } from "../index.ts";
 import { Tui } from "../terminal.ts";
-import { ACTIVE_PATH, type Api, BOOT, EVENTS_PATH } from "./api.ts";
+import { ACTIVE_PATH, type Api, EVENTS_PATH } from "./api.ts";
 import { Calm } from "./calm.ts";
 import { compareWithFresh } from "./fresh.ts";
 import { Beacon, Picker } from "./picker.ts";
@@ -18,6 +18,9 @@ const HOME_PROMPT = "Ask anything…";
  * changes nothing for this long is therefore repeated, as a person would.
  */
 const PRESS_AGAIN_AFTER = seconds(2);
+
+/** The server closes a connection after 6 s of rest. This leaves a slow TUI 4 s to send a request. */
+const OLD_CONNECTION = seconds(2);
 
 /** What the footer says of the session being viewed. Once armed, one more Escape interrupts it. */
 export type Footer = "idle" | "busy" | "escape-armed";
@@ -34,22 +37,25 @@ export class OpenCodeTui extends Tui {
   #lastRequest = 0;
 
   /** Use `app.openTui`. */
-  constructor(api: Api, options: Launch, { wait = true } = {}) {
-    // The TUI exits unless its first request is answered within 5 s, which a server that is still
-    // starting misses on a loaded machine. So the two do not start side by side.
-    api.connect();
+  constructor(api: Api, options: Launch) {
     super(options);
     this.#api = api;
     this.#beacon = new Beacon(api);
-    if (!wait) return;
-    this.waitReady(BOOT);
-    orError("the TUI did not finish starting", () => this.waitUntilConnected());
+  }
+
+  /**
+   * The TUI reuses a connection for as long as it is open, so a request is lost if it crosses the
+   * server's close. Call this before a key whose request must arrive; the functions here do.
+   */
+  closeOldConnections(): void {
+    this.wire.closeIdle(OLD_CONNECTION);
   }
 
   /** Types a prompt, waits until the composer shows it, and sends it. */
   submit(prompt: string): void {
     this.type(prompt);
     orFail("typing-shows", () => this.waitForText(prompt));
+    this.closeOldConnections();
     this.press("enter");
   }
 
@@ -104,6 +110,7 @@ export class OpenCodeTui extends Tui {
    * server's answer. Fails `escape-interrupts`, or `stays-in-session` on the home screen.
    */
   interrupt(): void {
+    this.closeOldConnections();
     const before = this.lastRequestId();
     const pressIfDue = this.#escapes();
     this.#eventually("escape-interrupts", "two Escapes to reach the server", () => {

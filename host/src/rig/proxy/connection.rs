@@ -4,7 +4,7 @@ use std::io;
 use std::net::{Shutdown, SocketAddr};
 use std::pin::Pin;
 use std::task::{self, Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -72,6 +72,7 @@ pub(super) struct Connection {
     /// Only its spare capacity is used, so an idle connection touches little of it.
     scratch: Vec<u8>,
     waker: Waker,
+    last_moved: Instant,
 }
 
 impl Connection {
@@ -91,6 +92,7 @@ impl Connection {
             conversation: Conversation::new(id),
             scratch: Vec::with_capacity(READ_SIZE),
             waker: Waker::noop().clone(),
+            last_moved: Instant::now(),
         }
     }
 
@@ -113,6 +115,14 @@ impl Connection {
 
     pub fn held_bytes(&self) -> usize {
         self.up.held_bytes() + self.down.held_bytes()
+    }
+
+    /// Whether it is between two requests, and has been for `period`.
+    pub fn has_rested(&self, period: Duration) -> bool {
+        self.conversation.is_between_exchanges()
+            && self.up.is_empty()
+            && self.down.is_empty()
+            && self.last_moved.elapsed() >= period
     }
 
     pub fn describe(&self, ledger: &Ledger) -> OpenConnection {
@@ -149,6 +159,9 @@ impl Connection {
             if turn.end.is_some() {
                 return turn;
             }
+        }
+        if turn.progressed {
+            self.last_moved = now;
         }
         turn.end = (self.up.is_finished() && self.down.is_finished()).then_some(Close::Full);
         turn

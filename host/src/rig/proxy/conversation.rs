@@ -84,6 +84,11 @@ impl Conversation {
         self.unanswered.len() < MOST_UNANSWERED
     }
 
+    /// False before the first request, which is about to come, and for any other protocol.
+    pub fn is_between_exchanges(&self) -> bool {
+        self.is_http && self.unanswered.is_empty() && self.requests.is_between_messages()
+    }
+
     /// When to call [`Self::stop_withholding_request`], if nothing more arrives.
     pub fn doubt_ends(&self) -> Option<Instant> {
         self.doubt_ends

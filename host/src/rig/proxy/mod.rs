@@ -21,6 +21,7 @@ mod wire;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
@@ -82,6 +83,10 @@ impl Proxy {
 
     pub fn mute(&self, pattern: Pattern) -> Result<u32> {
         self.with_wire(|wire| wire.mute(&pattern))
+    }
+
+    pub fn close_idle(&self, idle: Duration) -> Result<u32> {
+        self.with_wire(|wire| wire.close_idle(idle))
     }
 
     pub fn arm(&self, trigger: Trigger) -> Result<Armed> {

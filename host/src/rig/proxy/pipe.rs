@@ -111,6 +111,10 @@ impl Pipe {
         self.finished
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
     /// The bytes that wait because of a fault, rather than for a slow reader.
     pub fn held_bytes(&self) -> usize {
         let slowed = self.flow.is_delayed() || self.flow.bytes_per_second.is_some();

@@ -113,6 +113,17 @@ impl Wire {
         ids.len() as u32
     }
 
+    pub fn close_idle(&mut self, idle: Duration) -> u32 {
+        let open = self.connections.iter();
+        let ids: Vec<u32> =
+            open.filter_map(|(id, it)| it.has_rested(idle).then_some(*id)).collect();
+        if !ids.is_empty() {
+            self.ledger.note(format_args!("closed {} with nothing to do", counted(&ids)));
+        }
+        ids.iter().for_each(|&id| self.close(id, Close::Full));
+        ids.len() as u32
+    }
+
     pub fn triggers_armed(&self) -> usize {
         self.triggers.ever_armed()
     }

@@ -45,34 +45,35 @@ pub struct Setup {
 pub struct Terminal {
     context: Context,
     setup: Setup,
-    process: Process,
+    program: Program,
+    process: Mutex<Process>,
     wiring: Arc<Mutex<Wiring>>,
     closed: AtomicBool,
 }
 
 impl Terminal {
     pub fn launch(context: &Context, setup: Setup, program: &Program) -> Result<Self> {
-        let (name, columns, rows) = (&setup.name, setup.columns, setup.rows);
-        check_size(columns, rows)?;
-        let (pty, slave) = Pty::open(columns, rows)
-            .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
-        let pty = Arc::new(pty);
+        check_size(setup.columns, setup.rows)?;
         let recording = Recording::begin(&context.timeline, &setup, program)
-            .map_err(|error| Error::Other(format!("cannot record {name}: {error}")))?;
-        let wiring = Arc::new(Mutex::new(Wiring::new(context, &setup, pty.clone(), recording)));
+            .map_err(|error| Error::Other(format!("cannot record {}: {error}", setup.name)))?;
+        let wiring = Arc::new(Mutex::new(Wiring::new(context, &setup, recording)));
+        let process = start(context, &setup, program, &wiring)?.into();
+        let (context, program) = (context.clone(), program.clone());
+        Ok(Self { context, setup, program, process, wiring, closed: false.into() })
+    }
 
-        // The lock keeps an early exit waiting until the wiring knows its process.
-        let mut locked = wiring.lock();
-        let role = Role { name: name.clone(), check: "tui-exited" };
-        let finishing = wiring.clone();
-        let last_screen = move || finishing.lock().finish();
-        let process = Process::spawn(context, role, program, Io::Terminal(slave), last_screen)?;
-        locked.mark_when_ready(process.clone(), setup.ready.clone());
-        drop(locked);
-
-        let served = wiring.clone();
-        thread::spawn(move || wiring::serve(&served, &pty));
-        Ok(Self { context: context.clone(), setup, process, wiring, closed: false.into() })
+    /// Kills the program, and starts it again on a blank screen of the same recording.
+    pub fn relaunch(&self) -> Result<()> {
+        if self.is_closed() {
+            return Err(self.gone(""));
+        }
+        let old = self.process();
+        old.kill();
+        self.context
+            .wait_for(format_args!("{} to be killed", self.name()), GRACE, || old.exit())?;
+        self.wiring.lock().reset();
+        *self.process.lock() = start(&self.context, &self.setup, &self.program, &self.wiring)?;
+        Ok(())
     }
 
     pub fn name(&self) -> &str {
@@ -119,19 +120,19 @@ impl Terminal {
     pub fn signal(&self, signal: &str) -> Result<()> {
         let signal = parse_signal(signal)?;
         self.check_running()?;
-        self.process.signal(signal)
+        self.process().signal(signal)
     }
 
     pub fn expect_exit(&self) {
-        self.process.expect_exit();
+        self.process().expect_exit();
     }
 
     /// Kills the program and ends the recording. The last screen can still be read.
     pub fn close(&self) {
         if !self.closed.swap(true, Ordering::Relaxed) {
-            self.process.kill();
+            self.process().kill();
             // If the run is halted or the program is stuck in the kernel, there is no more to do.
-            let _ = self.context.activity.wait_until(GRACE, || self.process.exit());
+            let _ = self.context.activity.wait_until(GRACE, || self.process().exit());
             self.wiring.lock().close();
         }
     }
@@ -176,6 +177,10 @@ impl Terminal {
         Ok(())
     }
 
+    fn process(&self) -> Process {
+        self.process.lock().clone()
+    }
+
     fn note(&self, action: &str) {
         self.context.timeline.note(Lane::Input, format!("{}: {action}", self.name()));
     }
@@ -207,6 +212,28 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         self.close();
     }
+}
+
+/// Starts the program in a new PTY, and joins that to the wiring.
+fn start(
+    context: &Context,
+    Setup { name, ready, .. }: &Setup,
+    program: &Program,
+    wiring: &Arc<Mutex<Wiring>>,
+) -> Result<Process> {
+    // The lock keeps an early exit waiting until the wiring knows its process.
+    let mut locked = wiring.lock();
+    let (columns, rows) = locked.screen.size();
+    let (pty, slave) = Pty::open(columns, rows)
+        .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
+    let role = Role { name: name.clone(), check: "tui-exited" };
+    let finishing = wiring.clone();
+    let last_screen = move || finishing.lock().finish();
+    let process = Process::spawn(context, role, program, Io::Terminal(slave), last_screen)?;
+    let (pty, served) = (Arc::new(pty), wiring.clone());
+    locked.attach(pty.clone(), process.clone(), ready.clone());
+    thread::spawn(move || wiring::serve(&served, &pty));
+    Ok(process)
 }
 
 fn check_size(columns: u16, rows: u16) -> Result<()> {

@@ -71,6 +71,26 @@ fn input_is_plain_until_the_program_sets_modes() {
 }
 
 #[test]
+fn a_relaunched_program_gets_a_blank_terminal_of_the_current_size() {
+    let bench = Bench::new();
+    let first = r"touch ran; printf '\033[?1h\033[?1049hold and ready'; exec cat";
+    let second = "stty size; stty raw -echo; printf ready; exec cat -v";
+    let terminal = start(&bench, &format!("if [ -e ran ]; then {second}; else {first}; fi"));
+    terminal.resize(50, 7).unwrap();
+    terminal.signal("STOP").unwrap();
+
+    terminal.relaunch().unwrap();
+    terminal.wait_ready(PATIENCE).unwrap();
+    terminal.press("up").unwrap();
+    terminal.wait_for_text("A", PATIENCE).unwrap();
+    assert_eq!(terminal.text().trim_end(), "7 50\nready^[[A");
+    assert_eq!(bench.context.activity.outcome(), None);
+
+    terminal.close();
+    assert!(matches!(terminal.relaunch(), Err(Error::Gone(_))));
+}
+
+#[test]
 fn input_follows_the_modes_that_the_program_set() {
     let bench = Bench::new();
     let terminal = echoing(&bench, r"\033[?1;1000;1004;1006;2004h\033[>4;1m");
@@ -245,7 +265,7 @@ fn closing_or_dropping_kills_the_program_and_submits_nothing() {
         let terminal = start(&bench, "trap '' HUP; echo ready; read line; touch submitted");
         terminal.type_text("half").unwrap();
         terminal.wait_for_text("half", PATIENCE).unwrap();
-        let process = terminal.process.clone();
+        let process = terminal.process();
         end(terminal);
         let exit = bench.context.wait_for("the exit", PATIENCE, || process.exit());
         assert_eq!((exit, bench.context.activity.outcome()), (Ok(Exit::Signal(9)), None));

@@ -13,7 +13,7 @@ impl Terminal {
     pub fn wait_ready(&self, timeout: Duration) -> Result<()> {
         let sign = self.setup.ready.as_ref().map_or("", |ready| ready.as_str());
         let goal = format_args!("to be ready and show /{sign}/");
-        self.wait(goal, timeout, || self.process.is_ready().then_some(()))
+        self.wait(goal, timeout, || self.process().is_ready().then_some(()))
     }
 
     pub fn wait_for_text(&self, text: &str, timeout: Duration) -> Result<()> {
@@ -40,14 +40,14 @@ impl Terminal {
         let wait = || loop {
             let still = self.wiring.lock().still_for();
             let left = timeout.saturating_sub(began.elapsed());
-            if self.process.exit().is_some() {
+            if self.process().exit().is_some() {
                 return Err(self.gone_while_waiting(&goal));
             } else if still >= quiet {
                 return Ok(());
             } else if left.is_zero() {
                 return Err(self.ran_out(&goal, timeout));
             }
-            self.context.activity.wait_until(left.min(quiet - still), || self.process.exit())?;
+            self.context.activity.wait_until(left.min(quiet - still), || self.process().exit())?;
         };
         let result = wait();
         self.wiring.lock().stop_watching_stillness();
@@ -55,7 +55,7 @@ impl Terminal {
     }
 
     pub fn wait_for_exit(&self, timeout: Duration) -> Result<Exit> {
-        let exit = self.wait("to exit", timeout, || self.process.exit())?;
+        let exit = self.wait("to exit", timeout, || self.process().exit())?;
         self.context.activity.ensure_running().map(|()| exit)
     }
 
@@ -85,7 +85,7 @@ impl Terminal {
         mut look: impl FnMut() -> Option<T>,
     ) -> Result<T> {
         let ended = self.context.activity.wait_until(timeout, || {
-            let has_exited = self.process.exit().is_some();
+            let has_exited = self.process().exit().is_some();
             let found = look();
             (found.is_some() || has_exited).then_some(found)
         })?;
@@ -98,7 +98,7 @@ impl Terminal {
 
     fn ran_out(&self, goal: impl Display, timeout: Duration) -> Error {
         let waited = Error::timeout(timeout, format_args!("{} {goal}", self.name()));
-        if self.process.is_ready() {
+        if self.process().is_ready() {
             Error::Timeout(format!("{waited}{}", self.last_screen()))
         } else {
             Error::NotReady(format!("{waited}, and it never became ready{}", self.last_screen()))
@@ -112,7 +112,7 @@ impl Terminal {
     /// The error for a program that has ended. If nobody announced that, the run is over instead.
     pub(super) fn gone(&self, when: &str) -> Error {
         let activity = &self.context.activity;
-        let exit = activity.wait_until(GRACE, || self.process.exit());
+        let exit = activity.wait_until(GRACE, || self.process().exit());
         let how = match activity.ensure_running().and(exit) {
             Ok(Some(exit)) if !self.is_closed() => exit.to_string(),
             Ok(_) => "was closed".to_owned(),

@@ -27,11 +27,12 @@ pub const MAX_UNREAD_INPUT: usize = 4 << 20;
 const MAX_UNREAD: usize = MAX_UNREAD_INPUT + (64 << 10);
 /// With this much output at once, a second thread saves more than it costs to start.
 const FLOOD: usize = 32 << 10;
+const FULL_RESET: &[u8] = b"\x1bc";
 
 pub struct Wiring {
     pub screen: Screen,
     context: Context,
-    /// `None` once the program has ended.
+    /// `None` unless the program is running.
     pty: Option<Arc<Pty>>,
     /// `None` once the terminal is closed.
     recording: Option<Recording>,
@@ -46,9 +47,11 @@ pub struct Wiring {
 }
 
 /// Moves bytes both ways until the program has ended.
-pub fn serve(wiring: &Mutex<Wiring>, pty: &Pty) {
+pub fn serve(wiring: &Mutex<Wiring>, pty: &Arc<Pty>) {
     let mut wiring = wiring.lock();
-    while wiring.exchange() {
+    // After a relaunch there is another PTY, which has its own thread.
+    while wiring.pty.as_ref().is_some_and(|current| Arc::ptr_eq(current, pty)) && wiring.exchange()
+    {
         let has_input = !wiring.unread.is_empty();
         let now = wiring.context.timeline.elapsed();
         let due =
@@ -60,11 +63,11 @@ pub fn serve(wiring: &Mutex<Wiring>, pty: &Pty) {
 }
 
 impl Wiring {
-    pub fn new(context: &Context, setup: &Setup, pty: Arc<Pty>, recording: Recording) -> Self {
+    pub fn new(context: &Context, setup: &Setup, recording: Recording) -> Self {
         Self {
             screen: Screen::new(setup.columns, setup.rows),
             context: context.clone(),
-            pty: Some(pty),
+            pty: None,
             recording: Some(recording),
             output: Batch::default(),
             next_output: Batch::default(),
@@ -74,7 +77,9 @@ impl Wiring {
         }
     }
 
-    pub fn mark_when_ready(&mut self, process: Process, sign: Option<Regex>) {
+    /// Takes on a program's PTY. Its process is marked as ready once the screen shows `sign`.
+    pub fn attach(&mut self, pty: Arc<Pty>, process: Process, sign: Option<Regex>) {
+        self.pty = Some(pty);
         match sign {
             Some(sign) => self.starting = Some((process, sign)),
             None => process.mark_ready(),
@@ -221,6 +226,15 @@ impl Wiring {
         self.changed();
         (self.pty, self.output, self.next_output, self.unread) = Default::default();
         self.screen.text()
+    }
+
+    /// Clears what an ended program left behind, in a way that the recording replays.
+    pub fn reset(&mut self) {
+        let now = self.now();
+        if let Some(recording) = &mut self.recording {
+            recording.output(now, FULL_RESET);
+        }
+        self.screen.feed(FULL_RESET, now);
     }
 
     pub fn close(&mut self) {

@@ -20,6 +20,10 @@ impl network::Host for State {
         self.rig()?.tui(tui)?.proxy()?.mute(parse_options("pattern", &pattern)?)
     }
 
+    fn close_idle(&mut self, tui: u32, idle: u32) -> Result<u32> {
+        self.rig()?.tui(tui)?.proxy()?.close_idle(duration(idle))
+    }
+
     fn arm(&mut self, tui: u32, trigger: String) -> Result<u32> {
         self.rig_keeping(&trigger)?.arm(tui, parse_options("trigger", &trigger)?)
     }

@@ -49,6 +49,10 @@ impl terminal::Host for State {
         self.rig()?.tui(tui).map(|tui| tui.terminal.expect_exit())
     }
 
+    fn relaunch(&mut self, tui: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.relaunch()
+    }
+
     fn close(&mut self, tui: u32) -> Result<()> {
         self.rig()?.tui(tui).map(|tui| tui.terminal.close())
     }

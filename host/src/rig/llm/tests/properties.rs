@@ -2,9 +2,9 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{Fixture, chat};
+use crate::fixed_cases::fixed_cases;
 use crate::rig::llm::Script;
 use crate::rig::{Error, parse_options};
-use crate::trace::testing::quick;
 
 /// Steps that may stand anywhere before a reply's end.
 fn steps() -> impl Strategy<Value = Vec<Value>> {
@@ -32,7 +32,7 @@ fn text_of(body: &str, stream: bool) -> String {
 }
 
 proptest! {
-    #![proptest_config(quick())]
+    #![proptest_config(fixed_cases(64))]
 
     #[test]
     fn a_client_gets_a_scripts_text_unchanged(steps in steps(), stream: bool) {

@@ -207,6 +207,34 @@ fn one_connection_is_mute_until_heal_while_others_work() {
 }
 
 #[test]
+fn only_a_connection_that_rests_between_two_requests_is_closed_as_idle() {
+    let scene = Scene::new();
+    let answered = || {
+        let (tui, server) = scene.connect();
+        tui.pass(GET, &server);
+        server.pass(OK, &tui);
+        (tui, server)
+    };
+    let (resting, half_asked, held, _unused) =
+        (answered(), answered(), answered(), scene.connect());
+    half_asked.0.pass("GET /", &half_asked.1);
+    let (stream, foreign) = (scene.connect(), scene.connect());
+    stream.0.pass(GET, &stream.1);
+    stream.1.pass(STREAM, &stream.0);
+    foreign.0.pass(b"\x00\x01", &foreign.1);
+    scene.arm(json!({"match": {}, "action": "hold-response"}));
+    held.0.pass(GET, &held.1);
+    held.1.send(OK);
+    scene.wait_until_holding(OK.len());
+
+    assert_eq!(scene.proxy.close_idle(Duration::from_secs(3600)), Ok(0));
+    assert_eq!(scene.proxy.close_idle(Duration::ZERO), Ok(1));
+    resting.0.expect_close();
+    resting.1.expect_close();
+    assert_eq!(scene.connections().iter().map(|it| it.id).collect::<Vec<_>>(), [2, 3, 4, 5, 6]);
+}
+
+#[test]
 fn bad_conditions_name_their_key() {
     assert!(rejection::<Conditions>(json!({"up": {"latency": 5}})).contains("latency"));
     assert!(rejection::<Conditions>(json!({"up": {"slice_bytes": 0}})).contains("slice_bytes"));

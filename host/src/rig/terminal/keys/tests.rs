@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::screen::properties::seeded;
+use crate::fixed_cases::fixed_cases;
 
 fn pressed(name: &str, modes: InputModes) -> String {
     String::from_utf8(encode(name, modes).unwrap()).unwrap()
@@ -74,7 +74,7 @@ fn any_key() -> InputModes {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(fixed_cases(256))]
 
     #[test]
     fn case_separators_order_and_aliases_make_no_difference(
