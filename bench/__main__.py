@@ -26,7 +26,7 @@ def main() -> None:
         "growth": gauntlet.growth,
     }
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="the parts")
-    parser.add_argument("--seeds", type=int, default=5, help="how many gauntlet seeds to run")
+    parser.add_argument("--seeds", type=int, default=11, help="how many gauntlet seeds to run")
     args = parser.parse_args()
     if args.seeds < 1:
         parser.error("--seeds must be at least 1")

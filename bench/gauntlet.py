@@ -19,10 +19,10 @@ def seeds(host: Host, count: int) -> Finding:
     for seed in range(1, count + 1):
         boots.append(_bare_boot(host, binary))
         runs.append(watch(_command(host, seed, STEPS)))
-    seed_s, boot_s = median(it.wall_s for it in runs), median(boots)
+    times = [it.wall_s for it in runs]
+    seed_s, boot_s = median(times), median(boots)
     host_s, target_s = mean(it.host_cpu_s for it in runs), mean(it.target_cpu_s for it in runs)
     rss = max(it.rss_bytes for it in runs) / MB
-    summed = max(it.summed_rss_bytes for it in runs) / MB
     keys = {
         "gauntlet_vs_boot": seed_s / boot_s,
         "host_cpu_share": host_s / (host_s + target_s),
@@ -30,11 +30,11 @@ def seeds(host: Host, count: int) -> Finding:
     }
     figures = [
         ["A seed, median", f"{seed_s:.1f} s"],
+        ["The fastest and the slowest", f"{min(times):.1f} s, {max(times):.1f} s"],
         ["The bare script's boot, median", f"{boot_s:.2f} s"],
         ["probehost's CPU time, mean", f"{host_s:.2f} s"],
         ["The target's CPU time, mean", f"{target_s:.1f} s"],
         ["probehost's peak RSS", f"{rss:.1f} MB"],
-        ["The same, counting shared pages in each process", f"{summed:.1f} MB"],
     ]
     return Finding(keys, table([f"Seeds 1 to {count}", ""], figures) + "\n\n" + _phases(runs))
 
