@@ -117,20 +117,19 @@ impl Wiring {
         true
     }
 
-    /// Records and parses the batch in `output`, and returns the answers to it. In a flood, reading
-    /// and recording take as long as parsing, so a second thread records and reads the next batch.
+    /// Records and parses the batch in `output`, and returns the answers to it. A PTY holds little, so
+    /// in a flood a second thread reads the next batch meanwhile, or the program would stand still.
     fn take_output(&mut self, pty: &Pty) -> Vec<u8> {
         let (output, now) = (self.output.bytes(), self.now());
-        let mut record = || self.recording.as_mut().map(|recording| recording.output(now, output));
-        let answers = if output.len() < FLOOD {
-            record();
+        let answers = thread::scope(|scope| {
+            if output.len() >= FLOOD {
+                scope.spawn(|| pty.gather(&mut self.next_output));
+            }
+            if let Some(recording) = &mut self.recording {
+                recording.output(now, output);
+            }
             self.screen.feed(output, now)
-        } else {
-            thread::scope(|scope| {
-                scope.spawn(|| (record(), pty.gather(&mut self.next_output)));
-                self.screen.feed(output, now)
-            })
-        };
+        });
         self.output.clear();
         mem::swap(&mut self.output, &mut self.next_output);
         answers
