@@ -33,6 +33,42 @@ function answerByHand(probe: Probe, tui: OpenCodeTui, root: Session): void {
   probe.eventually("root-stops", () => !root.isActive());
 }
 
+function breakOneThingAtATime(probe: Probe, tui: OpenCodeTui, root: Session): void {
+  const events = { path: "/api/event" };
+  probe.checkEqual("muted", tui.wire.mute(events), 1);
+  root.rename("renamed");
+  probe.eventually("held", () => tui.wire.connections().some((it) => it.muted && it.heldBytes > 0));
+  probe.check("unheard", !tui.text().includes("renamed"), "the event got through");
+  tui.wire.heal();
+  tui.waitForText("renamed");
+  probe.checkEqual("cut", tui.wire.cut(events), 1);
+  tui.waitUntilConnected();
+
+  probe.server.pause();
+  probe.checkEqual("paused", probe.server.status().state, "paused");
+  probe.server.resume();
+
+  const body = JSON.stringify({ error: { message: "No thanks" } });
+  probe.llm.route({ match: { lastMessage: "refuse" }, script: [{ status: { code: 400, body } }] });
+  tui.wire.arm({ action: "status", status: 503, match: { path: "/api/session/*/prompt" } });
+  tui.submit("refuse");
+  probe.eventually("handed-back", () => tui.view().notice && tui.view().draft === "refuse");
+  tui.press("enter");
+  tui.waitForText("No thanks");
+}
+
+function useTheMouse(probe: Probe, tui: OpenCodeTui): void {
+  tui.resize({ columns: 100, rows: 16 });
+  probe.eventually("resized", () => tui.frame().columns === 100);
+  tui.waitForAbsence("by hand");
+  probe.eventually("scrolled", () => {
+    tui.scroll({ row: 6, column: 10 }, -1);
+    return tui.text().includes("by hand");
+  });
+  tui.click(locate("+").inside({ rows: [0, 1] }));
+  tui.waitForText("Ask anything");
+}
+
 export default defineProbe({
   name: "sdk",
   summary: "The SDK and the host understand each other.",
@@ -57,10 +93,10 @@ export default defineProbe({
     child.waitUntilReported();
     probe.checkEqual("reports", child.reports(), 1);
 
+    breakOneThingAtATime(probe, tui, root);
     probe.checkEqual("status", probe.http.get("/api/session/ses_none").status, 404);
     probe.checkEqual("state", tui.state().alternateScreen, true);
-    tui.resize({ columns: 100, rows: 30 });
-    probe.eventually("resized", () => tui.frame().columns === 100);
+    useTheMouse(probe, tui);
     tui.expectExit();
     tui.signal("KILL");
     probe.checkEqual("exit", tui.waitForExit(), { signal: 9 });
