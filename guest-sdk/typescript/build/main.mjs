@@ -47,11 +47,23 @@ function describe({ source, table }) {
   }
 }
 
+/**
+ * One wide character, such as a spinner in a regular expression, would make the engine keep the
+ * whole text at two bytes a character, in each of the copies that end up in the component.
+ *
+ * @param {unknown} value
+ */
+function asciiJson(value) {
+  /** @param {string} unit */
+  const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value).replace(/[\u0080-\uffff]/g, escaped);
+}
+
 /** @param {Bundled} bundled */
 async function makeComponent(bundled) {
   const jsSource = await bundleShell({
-    SOURCE: bundled.source,
-    TABLE: JSON.stringify(bundled.table),
+    SOURCE: asciiJson(bundled.source),
+    TABLE: asciiJson(bundled.table),
     DESCRIPTION: describe(bundled),
   });
   return (await componentize({ witPath: join(SDK, "wit"), jsSource, sync: true })).component;

@@ -17,7 +17,7 @@ import * as workspace from "probehost:probe/workspace@1.0.0";
 import type { Entry } from "../src/entry.ts";
 import type * as Runtime from "./main.ts";
 
-// The build fills these in.
+// The build fills these in, as JSON.
 declare const SOURCE: string;
 declare const TABLE: string;
 declare const DESCRIPTION: string;
@@ -25,7 +25,7 @@ declare const DESCRIPTION: string;
 /** A bundle in CommonJS form. */
 type Bundle<T> = (require: (name: string) => unknown, module: { exports: T }) => void;
 
-/** The value of `SOURCE`. */
+/** What the source evaluates to. */
 interface Script {
   probe: Bundle<Entry>;
   runtime: Bundle<typeof Runtime>;
@@ -51,6 +51,6 @@ export function describe(): string {
 
 export function run(parameters: string): Runtime.Verdict {
   // biome-ignore lint/security/noGlobalEval: the text is the probe's own code.
-  const script: Script = globalThis.eval(SOURCE);
+  const script: Script = globalThis.eval(JSON.parse(SOURCE));
   return load(script.runtime).run(() => load(script.probe), JSON.parse(TABLE), parameters);
 }
