@@ -55,7 +55,11 @@ class Family:
         for pid, is_own in self._is_own.items():
             with suppress(OSError):  # It has ended.
                 self._cpu_s[pid] = _cpu_s(pid)
-                rss += _rss_bytes(pid) if is_own else 0
+                if is_own:
+                    # A fork of ours may have become the target, so this is asked after reading.
+                    resident = _rss_bytes(pid)
+                    self._classify(pid)
+                    rss += resident if self._is_own[pid] else 0
         return rss
 
     def cpu_s(self, *, own: bool) -> float:
@@ -65,7 +69,10 @@ class Family:
         self._next_census = time.monotonic() + CENSUS_PERIOD_S
         for pid in _descendants(self._root):
             with suppress(OSError):
-                self._is_own[pid] = Path(f"/proc/{pid}/exe").samefile(f"/proc/{self._root}/exe")
+                self._classify(pid)
+
+    def _classify(self, pid: int) -> None:
+        self._is_own[pid] = os.path.samefile(f"/proc/{pid}/exe", f"/proc/{self._root}/exe")
 
 
 def watch(command: Sequence[str]) -> Usage:
