@@ -12,7 +12,7 @@ use crate::cache::{self, Cache};
 use crate::limits::Limits;
 use crate::probe::{Description, ProbeFile};
 use crate::target::{Binary, Target};
-use crate::wasm::{Compiled, Runtime};
+use crate::wasm::{Artifact, Runtime};
 
 pub const DEFAULT_TIMEOUT: &str = "5m";
 
@@ -21,7 +21,8 @@ pub struct LoadedProbe {
     pub file: ProbeFile,
     pub sha256: String,
     pub description: Description,
-    pub compiled: Compiled,
+    /// Only a run's worker needs the machine code, so none of it stays in memory here.
+    pub compiled: Artifact,
 }
 
 impl LoadedProbe {
@@ -48,7 +49,7 @@ impl LoadedProbe {
                 .context("holds a reproduction that it cannot replay")
                 .map_err(named)?;
         }
-        Ok(Self { file, sha256, description, compiled })
+        Ok(Self { file, sha256, description, compiled: compiled.unload() })
     }
 }
 

@@ -44,9 +44,13 @@ pub struct Runtime {
 }
 
 /// A probe that is ready to be instantiated.
-#[derive(Clone)]
 pub struct Compiled {
     probe: ProbePre<State>,
+    artifact: Artifact,
+}
+
+/// Where a compiled probe is cached, and what it imports.
+pub struct Artifact {
     path: PathBuf,
     imports: Vec<String>,
 }
@@ -118,7 +122,7 @@ impl Runtime {
         })?;
         let probe = ProbePre::new(linked)
             .map_err(|error| anyhow!("is a component of another world: {error:#}"))?;
-        Ok(Compiled { probe, path: path.to_owned(), imports })
+        Ok(Compiled { probe, artifact: Artifact { path: path.to_owned(), imports } })
     }
 }
 
@@ -132,7 +136,7 @@ fn version_key(version: &str) -> Vec<u64> {
     version.split('.').map(|part| part.parse().unwrap_or(0)).collect()
 }
 
-impl Compiled {
+impl Artifact {
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -149,6 +153,12 @@ impl Compiled {
         let mut names: Vec<_> = names.filter(|name| *name != "types").collect();
         names.sort_unstable();
         names
+    }
+}
+
+impl Compiled {
+    pub fn unload(self) -> Artifact {
+        self.artifact
     }
 
     /// Calls `describe`, with no rig behind the imports.
