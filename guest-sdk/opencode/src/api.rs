@@ -120,7 +120,7 @@ impl Api {
         let get = |path| Request::get(path).query(LOCATION, directory);
         self.send(get("/api/location"))?;
         self.send(get("/api/agent"))?;
-        let configured = crate::app::tool_servers(&self.probe)?;
+        let configured = crate::config::tool_servers(&self.probe)?;
         let check = self.probe.check("tools-connect").expecting("every tool server to connect");
         self.eventually(check, || {
             let servers: Vec<Value> = self.data(get("/api/mcp"))?;

@@ -6,9 +6,8 @@ use probehost_sdk::llm::{Route, Script};
 use probehost_sdk::tools::Tool;
 use probehost_sdk::{Launch, Observation, Probe, Result, Signal, Start, Value, json};
 
+use crate::config::CONFIG;
 use crate::{Api, Session, Tui, boot};
-
-const CONFIG: &str = "home/.config/opencode/opencode.json";
 
 /// What to change before the server starts.
 #[derive(Clone, Debug)]
@@ -55,12 +54,6 @@ impl Setup<'_> {
         probe.server().start(&start)?;
         Ok(OpenCode { api: Api::new(probe), start })
     }
-}
-
-/// How many tool servers `opencode.json` names.
-pub(crate) fn tool_servers(probe: &Probe) -> Result<usize> {
-    let config: Value = probe.workspace().read_text(CONFIG)?.parse()?;
-    Ok(config["mcp"]["servers"].as_object().map_or(0, |servers| servers.len()))
 }
 
 /// A running OpenCode server.

@@ -27,6 +27,7 @@ mod api;
 mod app;
 mod boot;
 mod calm;
+mod config;
 mod fresh;
 mod frugal;
 mod marker;

@@ -41,6 +41,7 @@ pub mod screen;
 mod script;
 mod server;
 mod terminal;
+mod timeout;
 pub mod tools;
 mod workspace;
 
@@ -48,10 +49,11 @@ pub use check::{Check, Observation};
 pub use choices::{Offer, Step};
 pub use description::{Action, Description, Gauntlet, Parameter};
 pub use error::{Error, ErrorKind, Judge, Result};
-pub use probe::{DEFAULT_TIMEOUT, Probe};
+pub use probe::Probe;
 pub use serde_json::{Value, json};
 pub use server::{Exit, Server, ServerState, ServerStatus, Signal, Start};
 pub use terminal::{Button, Launch, Link, TerminalState, Tui};
+pub use timeout::DEFAULT_TIMEOUT;
 pub use workspace::Workspace;
 
 /// Registers a probe's two functions: `fn() -> Description` and `fn(&Probe) -> Result<()>`.

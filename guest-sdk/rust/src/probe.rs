@@ -13,10 +13,6 @@ use crate::llm::Llm;
 use crate::tools::Tools;
 use crate::{Check, Error, Launch, Observation, Offer, Result, Server, Step, Tui, Workspace};
 
-/// How long a wait lasts unless told otherwise. It is generous because only a failing run waits
-/// that long, while a tight one would raise false alarms on a loaded machine.
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-
 /// A running probe.
 #[derive(Clone, Debug)]
 pub struct Probe {

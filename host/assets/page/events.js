@@ -39,7 +39,7 @@ export class EventList {
   constructor(parent, run, player, select) {
     this.#player = player;
     this.#select = select;
-    this.#rows = run.events.map((event) => eventRow(event, run.reels.length > 1, select));
+    this.#rows = run.events.map((event) => eventRow(event, run.sequences.length > 1, select));
     this.#list.tabIndex = 0;
     // Drawing only what is in view is faster, but leaves a screenshot of the whole page blank here.
     this.#list.classList.toggle("long", this.#rows.length > 2000);

@@ -12,7 +12,7 @@ export class Player {
   followers = [];
 
   #run;
-  #reel;
+  #sequence;
   #speed = 0;
   #animation = 0;
   /** @type {Still | undefined | null} */
@@ -32,11 +32,11 @@ export class Player {
    */
   constructor(parent, run) {
     this.#run = run;
-    this.#reel = run.opensOn;
+    this.#sequence = run.opensOn;
     this.marks = run.events.filter((event) => event.lane === "mark");
-    const ends = run.reels.map((reel) => reel.frames.at(-1)?.[0] ?? 0);
+    const ends = run.sequences.map((sequence) => sequence.frames.at(-1)?.[0] ?? 0);
     this.end = Math.max(1, run.events.at(-1)?.at ?? 0, ...ends);
-    this.#tabs = run.reels.map((reel) => button("tab", reel.name, () => this.show(reel.name)));
+    this.#tabs = run.sequences.map((sequence) => button("tab", sequence.name, () => this.show(sequence.name)));
     const tabs = element("div", "tabs", ...this.#tabs, this.#caption);
     parent.append(tabs, this.#screen, this.#controls(), this.#notice);
     this.seek(run.verdictAt);
@@ -59,8 +59,8 @@ export class Player {
 
   /** @param {string} name the TUI to show */
   show(name) {
-    const index = this.#run.reels.findIndex((reel) => reel.name === name);
-    if (index >= 0) this.#reel = index;
+    const index = this.#run.sequences.findIndex((sequence) => sequence.name === name);
+    if (index >= 0) this.#sequence = index;
     this.#move(this.time);
   }
 
@@ -72,7 +72,7 @@ export class Player {
 
   /** @param {number} count how many frames to go forward */
   step(count) {
-    const frames = this.#run.reels[this.#reel]?.frames ?? [];
+    const frames = this.#run.sequences[this.#sequence]?.frames ?? [];
     const frame = frames[lastAt(frames, ([at]) => at, this.time) + count];
     if (frame) this.seek(frame[0]);
   }
@@ -107,36 +107,36 @@ export class Player {
     this.#clock.value = `${clock(this.time)} s`;
     const mark = this.marks[lastAt(this.marks, ({ at }) => at, this.time)];
     this.#caption.textContent = mark?.text ?? "";
-    for (const [index, tab] of this.#tabs.entries()) tab.ariaPressed = String(index === this.#reel);
-    this.#draw(this.#run.reels[this.#reel]);
+    for (const [index, tab] of this.#tabs.entries()) tab.ariaPressed = String(index === this.#sequence);
+    this.#draw(this.#run.sequences[this.#sequence]);
     for (const follow of this.followers) follow(this.time);
   }
 
-  /** @param {Reel | undefined} reel */
-  #draw(reel) {
-    const still = reel?.frames[lastAt(reel.frames, ([at]) => at, this.time)];
-    this.#notice.textContent = reel ? remark(reel, this.time) : "";
+  /** @param {FrameSequence | undefined} sequence */
+  #draw(sequence) {
+    const still = sequence?.frames[lastAt(sequence.frames, ([at]) => at, this.time)];
+    this.#notice.textContent = sequence ? remark(sequence, this.time) : "";
     if (still === this.#shown) return;
     this.#shown = still;
-    const nothing = reel ? "Nothing was recorded up to this moment." : "This run launched no TUI.";
+    const nothing = sequence ? "Nothing was recorded up to this moment." : "This run launched no TUI.";
     this.#screen.replaceChildren(
-      reel && still ? drawScreen(reel, still) : element("p", "", nothing),
+      sequence && still ? drawScreen(sequence, still) : element("p", "", nothing),
     );
   }
 }
 
 /**
  * What the reader should know before trusting the screen.
- * @param {Reel} reel
+ * @param {FrameSequence} sequence
  * @param {number} time
  */
-function remark(reel, time) {
+function remark(sequence, time) {
   const remarks = [];
-  if (reel.problem) remarks.push(`The recording is incomplete: ${reel.problem}.`);
-  if (reel.thinned.length > 0) {
+  if (sequence.problem) remarks.push(`The recording is incomplete: ${sequence.problem}.`);
+  if (sequence.thinned.length > 0) {
     remarks.push("This recording is long, so frames were left out. Its .cast file has them all.");
   }
-  const gap = reel.thinned[lastAt(reel.thinned, ([from]) => from, time)];
+  const gap = sequence.thinned[lastAt(sequence.thinned, ([from]) => from, time)];
   if (gap && time < gap[1]) remarks.push(`This screen is from before ${clock(gap[0])} s.`);
   return remarks.join(" ");
 }

@@ -47,27 +47,27 @@ class Layer {
 }
 
 /**
- * @param {Reel} reel
+ * @param {FrameSequence} sequence
  * @param {Still} still
  */
-export function drawScreen(reel, [, columns, cursor, rows]) {
+export function drawScreen(sequence, [, columns, cursor, rows]) {
   const [backgrounds, blocks, lines] = [new Layer(), new Layer(), new Layer()];
   const texts = rows.map((index, row) => {
     const y = row * CELL_HEIGHT;
     const line = svg("text", { y: y + BASELINE });
     let x = 0;
-    for (const [text, width, style, cluster] of reel.rows[index]) {
-      const [foreground, background, attributes] = reel.styles[style];
+    for (const [text, width, style, cluster] of sequence.rows[index]) {
+      const [foreground, background, attributes] = sequence.styles[style];
       backgrounds.add(hex(background), [x, y, width * CELL_WIDTH, CELL_HEIGHT]);
       if (attributes & UNDERLINE) {
         lines.add(hex(foreground), [x, y + BASELINE + 2, width * CELL_WIDTH, 1]);
       }
       const cells = (cluster ? [text] : [...text]).map((cell, column) => {
         const layer = cell >= "▀" && cell <= "▟" ? blocks : lines;
-        for (const [left, top, wide, high, ink] of reel.shapes[cell] ?? []) {
+        for (const [left, top, wide, high, ink] of sequence.shapes[cell] ?? []) {
           layer.add(hex(foreground, ink), [x + column * CELL_WIDTH + left, y + top, wide, high]);
         }
-        return cell in reel.shapes ? " " : cell;
+        return cell in sequence.shapes ? " " : cell;
       });
       line.append(...letters(cells, x, foreground, attributes));
       x += width * CELL_WIDTH;

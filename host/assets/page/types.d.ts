@@ -32,7 +32,7 @@ type Still = [
   rows: number[],
 ];
 
-interface Reel {
+interface FrameSequence {
   name: string;
   frames: Still[];
   rows: [text: string, width: number, style: number, cluster: boolean][][];
@@ -43,10 +43,10 @@ interface Reel {
 }
 
 interface RunData {
-  reels: Reel[];
+  sequences: FrameSequence[];
   events: RunEvent[];
   leftOut: Partial<Record<Lane, number>>;
   verdictAt: number;
-  /** The reel to show first: one that was still open at the failure. */
+  /** The sequence to show first: one that was still open at the failure. */
   opensOn: number;
 }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 pub use seeds::{Seeds, Shard};
 
-use crate::evidence::{RunFolder, Verdict};
+use crate::folder::{RunFolder, Verdict};
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 /// Hears of each run as soon as its evidence is on disk.

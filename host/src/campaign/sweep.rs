@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Campaign;
-use crate::evidence::RunFolder;
+use crate::folder::RunFolder;
 use crate::run::{Job, Plan, interrupt};
 use crate::timeline::Event;
 use crate::trace::{FaultAction, PlantedFault};

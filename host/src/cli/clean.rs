@@ -8,10 +8,11 @@ use anyhow::Context;
 use regex::Regex;
 
 use super::Result;
-use super::output::{count, print};
+use super::output::print;
 use crate::cache::{self, Cache};
-use crate::evidence::RunFolder;
+use crate::folder::RunFolder;
 use crate::run::{Scratch, is_in_progress};
+use crate::text::count;
 
 /// `PROBE-SEED-DATE-TIME-RANDOM`. A run that someone renamed is one that they mean to keep.
 const RUN: &str = r"-\d+-\d{8}-\d{6}-[0-9a-f]{4}$";

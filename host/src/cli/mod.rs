@@ -19,8 +19,10 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use self::args::{Cli, Command};
 use self::output::{print, say};
 use crate::authoring;
-use crate::evidence::{self, RunFolder};
-use crate::run::{LAUNCHER_ARGUMENT, interrupt, launch, shell_line};
+use crate::evidence;
+use crate::folder::RunFolder;
+use crate::run::{LAUNCHER_ARGUMENT, interrupt, launch};
+use crate::text::shell_line;
 
 /// How a command ends. Scripts depend on these numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -46,8 +46,3 @@ pub fn indented(text: &str) -> String {
         .collect::<Vec<_>>()
         .join("\n")
 }
-
-/// `1 step`, `2 steps`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

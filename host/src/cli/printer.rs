@@ -14,8 +14,9 @@ use super::report::shrink_command;
 use super::watch::Mirror;
 use super::{Result, usage};
 use crate::campaign::Observer;
-use crate::evidence::{Origin, RunFolder, RunResult, Verdict};
+use crate::folder::{RunFolder, RunResult, Verdict};
 use crate::run::Supervisor;
+use crate::target::Origin;
 use crate::timeline::{self, Event};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

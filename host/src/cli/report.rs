@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 
-use super::output::{count, plain, print, say};
+use super::output::{plain, print, say};
 use super::{Result, usage};
-use crate::evidence::{self, Grid, Group, Manifest, RunFolder, RunResult, Summary};
-use crate::run::{is_in_progress, shell_line};
+use crate::evidence::{self, Group, Summary, SweepTable};
+use crate::folder::{Manifest, RunFolder, RunResult};
+use crate::run::is_in_progress;
+use crate::text::{count, shell_line};
 
 /// How far below a given folder runs are looked for. CI artefacts add a level or two.
 const DEPTH: usize = 4;
@@ -37,7 +39,7 @@ pub fn report(dirs: &[PathBuf], page: Option<PathBuf>, junit: Option<PathBuf>) -
     evidence::write_summary_page(&results, &page)?;
     junit.iter().try_for_each(|file| write_junit(&results, file))?;
     if results.iter().any(|result| result.fault.is_some()) {
-        print(plain(&Grid::of(&results).to_string()))?;
+        print(plain(&SweepTable::of(&results).to_string()))?;
     }
     Ok(print(summary(&results, &page))?)
 }

@@ -8,15 +8,16 @@ use clap::ArgMatches;
 use regex::Regex;
 
 use super::args::RunArgs;
-use super::output::count;
 use super::printer::{Detail, Printer};
 use super::setup::{Setup, builds};
 use super::{Exit, Result, report, usage};
-use crate::cache::random_hex;
 use crate::campaign::{Campaign, Observer, sweep};
-use crate::evidence::{self, Grid, RunFolder, RunResult, Verdict};
+use crate::digest::random_hex;
+use crate::evidence::{self, SweepTable};
+use crate::folder::{RunFolder, RunResult, Verdict};
 use crate::run::{Job, Supervisor, interrupt};
 use crate::target::Wanted;
+use crate::text::count;
 
 pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     let wanted = one_build(args, flags)?;
@@ -112,7 +113,7 @@ pub fn sweep(args: &RunArgs, only: Option<&Regex>, flags: &ArgMatches) -> Result
         planned.iter().position(|it| *it == fault)
     });
     let shown = swept.and_then(|()| {
-        printer.tell(&format!("\n{}", Grid::of(&results)))?;
+        printer.tell(&format!("\n{}", SweepTable::of(&results)))?;
         summarise(args, &printer, &results)
     });
     finish(args, &results, shown, |result| {

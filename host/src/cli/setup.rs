@@ -13,10 +13,10 @@ use super::{Result, usage};
 use crate::authoring;
 use crate::cache::Cache;
 use crate::campaign::Seeds;
-use crate::evidence::{Origin, RunFolder};
+use crate::folder::RunFolder;
 use crate::limits::Limits;
 use crate::run::{Job, LoadedProbe, Names, Plan, Settings};
-use crate::target::{Binary, Target, Wanted};
+use crate::target::{Binary, Origin, Target, Wanted};
 use crate::trace::Trace;
 
 /// A seed that the host picks is short enough to type.

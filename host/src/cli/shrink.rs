@@ -11,16 +11,17 @@ use serde_json::json;
 
 use super::args::ShrinkArgs;
 use super::inspect::steps_in_words;
-use super::output::{count, plain, print, say};
+use super::output::{plain, print, say};
 use super::setup::{load_probe, resolve};
 use super::{Result, usage};
 use crate::cache::Cache;
 use crate::campaign::shrink::{Best, Progress, Shrink};
 use crate::document;
-use crate::evidence::RunFolder;
+use crate::folder::RunFolder;
 use crate::probe::Reproduction;
 use crate::run::{Isolation, Job, Names, Scratch, Settings, Supervisor, interrupt};
 use crate::target::Target;
+use crate::text::count;
 
 const MOST_DEFAULT_JOBS: usize = 8;
 

@@ -10,7 +10,7 @@ use anyhow::Result;
 use console::{Term, truncate_str};
 
 use super::output::plain;
-use crate::evidence::Playback;
+use crate::screen::playback::Playback;
 use crate::screen::{Color, Style};
 
 /// The alternate screen, with no cursor and no wrapping, and the way back.

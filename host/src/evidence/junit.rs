@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::summary::{first_line, message};
-use super::{Cell, RunFolder, RunResult};
+use super::Cell;
 use crate::document;
+use crate::folder::{RunFolder, RunResult};
+use crate::text::first_line;
 
 pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
     let mut suites = BTreeMap::new();
@@ -39,7 +40,7 @@ pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
 }
 
 fn status(result: &RunResult) -> TestCaseStatus {
-    let whole = xml(message(result).unwrap_or_default());
+    let whole = xml(result.message().unwrap_or_default());
     let (kind, name, note) = match Cell::of(result) {
         Cell::Passed => return TestCaseStatus::success(),
         Cell::NotRun | Cell::NeverFired => {

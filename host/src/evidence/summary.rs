@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{Cell, RunResult, Verdict};
+use super::Cell;
+use crate::folder::{RunResult, Verdict};
+use crate::text::first_line;
 use crate::trace::PlantedFault;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -99,7 +101,7 @@ fn groups(results: &[RunResult], name: impl Fn(&RunResult) -> Option<&str>) -> V
         runs.sort_by_key(|&run| results[run].seed);
         let mut seeds: Vec<u64> = runs.iter().map(|&run| results[run].seed).collect();
         seeds.dedup();
-        let message = message(&results[runs[0]]).unwrap_or_default().to_owned();
+        let message = results[runs[0]].message().unwrap_or_default().to_owned();
         Group { name: name.to_owned(), message, seeds, runs }
     };
     let mut groups: Vec<Group> = by_name.into_iter().map(group).collect();
@@ -133,14 +135,4 @@ fn repeats(results: &[RunResult]) -> Vec<Repeat> {
 pub(super) fn headline(result: &RunResult) -> String {
     let verdict = result.verdict.to_string().to_uppercase();
     result.check().map(|check| format!("{verdict} {check}")).unwrap_or(verdict)
-}
-
-/// Why a run did not pass.
-pub(super) fn message(result: &RunResult) -> Option<&str> {
-    let failure = result.failure.as_ref().map(|failure| &failure.message);
-    failure.or(result.error.as_ref().map(|error| &error.message)).map(String::as_str)
-}
-
-pub(super) fn first_line(text: &str) -> &str {
-    text.lines().next().unwrap_or_default()
 }

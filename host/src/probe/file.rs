@@ -11,8 +11,8 @@ use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, Parser};
 
 use crate::document;
-use crate::evidence::TargetInfo;
 use crate::limits::{Limit, Limits};
+use crate::target::TargetInfo;
 use crate::trace::Trace;
 
 const SECTION: &str = "probehost:reproduction";

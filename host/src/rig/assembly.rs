@@ -10,17 +10,16 @@ use tokio::net::TcpSocket;
 use super::http::CleanPath;
 use super::llm::Model;
 use super::planted::Planted;
-use super::programs::{self, Additions, Credentials, Programs, Recipe, Site};
-use super::proxy::{Armed, Proxy, Trigger};
+use super::programs::{self, Additions, CommandSection, Credentials, Environment, Programs};
+use super::proxy::{Proxy, Trigger, TriggerHandle};
 use super::server::{Readiness, Server};
 use super::terminal::{Setup, Terminal};
 use super::tools::Tools;
 use super::workspace::Workspace;
 use super::{Context, Error, Result};
 use crate::document::file_stem;
-use crate::evidence::Origin;
 use crate::limits::Limit;
-use crate::target::{Binary, Target, Template, Values, Variables};
+use crate::target::{Binary, Origin, Target, Template, Values, Variables};
 use crate::timeline::{Event, Outcome};
 use crate::trace::PlantedFault;
 
@@ -74,7 +73,7 @@ pub struct Rig {
     programs: Programs,
     server: Option<Server>,
     tuis: Mutex<Vec<Arc<Tui>>>,
-    triggers: Mutex<Vec<Armed>>,
+    triggers: Mutex<Vec<TriggerHandle>>,
     planted: Mutex<Option<Planted>>,
     /// Bound but not listening, so that connections to it are refused for the whole run.
     _closed_port: Option<TcpSocket>,
@@ -85,14 +84,15 @@ impl Rig {
         context: &Context,
         target: Target,
         binary: &Binary,
-        site: Site,
+        environment: Environment,
         credentials: Credentials,
         fault: Option<PlantedFault>,
     ) -> Result<Self> {
         let (model, tools) = (Model::start(context)?, Tools::start(context)?);
-        let workspace = Workspace::open(context, &site.workspace, &site.private)?;
-        let (closed_socket, closed_port) = (!site.own_network).then(free_port).transpose()?.unzip();
-        let port = if site.own_network { OWN_NETWORK_PORT } else { free_port()?.1 };
+        let workspace = Workspace::open(context, &environment.workspace, &environment.private)?;
+        let (closed_socket, closed_port) =
+            (!environment.own_network).then(free_port).transpose()?.unzip();
+        let port = if environment.own_network { OWN_NETWORK_PORT } else { free_port()?.1 };
         let mut values = Values::from([
             ("port", port.to_string()),
             ("server_url", programs::url(port)),
@@ -104,14 +104,15 @@ impl Rig {
             values.insert("dev", checkout.display().to_string());
             for (path, destination) in &dev.links {
                 let (link, destination) =
-                    (site.workspace.join(&path.0), programs::expand(destination, &values)?);
+                    (environment.workspace.join(&path.0), programs::expand(destination, &values)?);
                 link.parent()
                     .map_or(Ok(()), fs::create_dir_all)
                     .and_then(|()| std::os::unix::fs::symlink(destination, &link))
                     .map_err(|error| Error::Other(format!("cannot link {}: {error}", path.0)))?;
             }
         }
-        let programs = Programs::new(&target, binary.command.clone(), &site, values, closed_port)?;
+        let programs =
+            Programs::new(&target, binary.command.clone(), &environment, values, closed_port)?;
         programs.write_files(&target.files, &workspace)?;
 
         let mut server = None;
@@ -152,7 +153,7 @@ impl Rig {
 
     pub fn start_server(&self, ServerOptions { variant, args, env }: ServerOptions) -> Result<()> {
         let section = self.target.server.as_ref().ok_or_else(no_server)?;
-        let recipe = Recipe {
+        let declared = CommandSection {
             what: "server",
             command: &section.command,
             env: &section.env,
@@ -160,7 +161,7 @@ impl Rig {
         };
         let additions = Additions { variant, args, env };
         self.server()?.start(&self.programs.prepare(
-            &recipe,
+            &declared,
             &additions,
             Values::new(),
             &self.workspace,
@@ -206,7 +207,7 @@ impl Rig {
                 .filter(|_| sweep)
                 .try_for_each(|fault| fault.cover(proxy))?;
         }
-        let recipe = Recipe {
+        let declared = CommandSection {
             what: "TUI",
             command: &section.command,
             env: &section.env,
@@ -214,7 +215,7 @@ impl Rig {
         };
         let additions =
             Additions { variant: options.variant, args: options.args, env: options.env };
-        let program = self.programs.prepare(&recipe, &additions, values, &self.workspace)?;
+        let program = self.programs.prepare(&declared, &additions, values, &self.workspace)?;
         let setup = Setup {
             name,
             columns: options.columns.unwrap_or(120),
@@ -235,7 +236,7 @@ impl Rig {
         Ok(register(&self.triggers, self.tui(tui)?.proxy()?.arm(trigger)?))
     }
 
-    pub fn trigger(&self, id: u32) -> Result<Armed> {
+    pub fn trigger(&self, id: u32) -> Result<TriggerHandle> {
         look_up(&self.triggers, "trigger", id)
     }
 
@@ -268,8 +269,8 @@ impl Rig {
                 .filter(|tui| !tui.terminal.is_closed())
                 .for_each(|tui| self.screenshot(tui, "failure"));
         }
-        for trigger in self.triggers.lock().iter().filter(|trigger| trigger.hits() == 0) {
-            self.context.timeline.warn(format!("a trigger never fired: {trigger}"));
+        for trigger in self.triggers.lock().iter().filter(|trigger| trigger.armed.hits() == 0) {
+            self.context.timeline.warn(format!("a trigger never fired: {}", trigger.armed));
         }
     }
 

@@ -55,16 +55,3 @@ pub async fn read_body(context: &Context, body: Body) -> Result<Bytes> {
     }
     Ok(whole.into())
 }
-
-/// The start of a text, on one line, for a note on the timeline.
-pub fn excerpt(context: &Context, text: &str) -> String {
-    // Masked first, since a secret that is cut in two would no longer be recognised.
-    let text = context.timeline.redactor().text(text);
-    shorten(text.trim(), 120).split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// Keeps at most `bytes` of a text, and marks a cut with `…`.
-pub fn shorten(text: &str, bytes: usize) -> String {
-    let mark = if text.len() > bytes { "…" } else { "" };
-    format!("{}{mark}", &text[..text.floor_char_boundary(bytes)])
-}

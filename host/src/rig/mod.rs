@@ -27,4 +27,4 @@ pub use activity::Activity;
 pub use assembly::Rig;
 pub use context::Context;
 pub use error::{Error, Result, parse_options};
-pub use programs::{Credentials, Site};
+pub use programs::{Credentials, Environment};

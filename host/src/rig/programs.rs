@@ -12,13 +12,13 @@ use base64::prelude::BASE64_STANDARD;
 use super::process::{Program, Sandbox};
 use super::workspace::Workspace;
 use super::{Error, Result};
-use crate::cache::random_hex;
+use crate::digest::random_hex;
 use crate::target::{CommandLine, Files, Target, Template, Values, Variables, Variant};
 
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:/opt/homebrew/bin";
 
 /// Where a run takes place.
-pub struct Site {
+pub struct Environment {
     pub workspace: PathBuf,
     /// The workspace as the target sees it.
     pub workspace_seen_as: PathBuf,
@@ -56,14 +56,14 @@ impl Credentials {
 }
 
 /// The server's or the TUI's part of the target file.
-pub struct Recipe<'a> {
+pub struct CommandSection<'a> {
     pub what: &'static str,
     pub command: &'a CommandLine,
     pub env: &'a Variables,
     pub variants: &'a BTreeMap<String, Variant>,
 }
 
-/// What a probe adds to a recipe.
+/// What a probe adds to a declared command.
 pub struct Additions {
     pub variant: Option<String>,
     pub args: Vec<Template>,
@@ -100,13 +100,13 @@ impl Programs {
     pub fn new(
         target: &Target,
         binary: Vec<String>,
-        site: &Site,
+        environment: &Environment,
         mut values: Values,
         closed_port: Option<u16>,
     ) -> Result<Self> {
-        let seen = |folder: &str| site.workspace_seen_as.join(folder).display().to_string();
+        let seen = |folder: &str| environment.workspace_seen_as.join(folder).display().to_string();
         values.extend([
-            ("workspace", site.workspace_seen_as.display().to_string()),
+            ("workspace", environment.workspace_seen_as.display().to_string()),
             ("home", seen("home")),
             ("project", seen("project")),
         ]);
@@ -138,8 +138,8 @@ impl Programs {
             values,
             binary,
             env,
-            directory: site.workspace_seen_as.clone(),
-            sandbox: Arc::clone(&site.sandbox),
+            directory: environment.workspace_seen_as.clone(),
+            sandbox: Arc::clone(&environment.sandbox),
         })
     }
 
@@ -163,7 +163,7 @@ impl Programs {
     /// that only this program has.
     pub fn prepare(
         &self,
-        recipe: &Recipe,
+        declared: &CommandSection,
         additions: &Additions,
         extra: Values,
         workspace: &Workspace,
@@ -171,11 +171,11 @@ impl Programs {
         let plain = Variant::default();
         let variant = match &additions.variant {
             None => &plain,
-            Some(name) => recipe.variants.get(name).ok_or_else(|| {
-                let names: Vec<_> = recipe.variants.keys().map(String::as_str).collect();
+            Some(name) => declared.variants.get(name).ok_or_else(|| {
+                let names: Vec<_> = declared.variants.keys().map(String::as_str).collect();
                 Error::Invalid(format!(
                     "the target's {} has no variant `{name}`; it has [{}]",
-                    recipe.what,
+                    declared.what,
                     names.join(", ")
                 ))
             })?,
@@ -184,7 +184,7 @@ impl Programs {
         let values: Values = self.values.clone().into_iter().chain(extra).collect();
         let mut argv = Vec::new();
         for word in
-            variant.command.as_ref().unwrap_or(recipe.command).0.iter().chain(&additions.args)
+            variant.command.as_ref().unwrap_or(declared.command).0.iter().chain(&additions.args)
         {
             if word.is("bin") && !self.binary.is_empty() {
                 argv.extend(self.binary.iter().cloned());
@@ -193,7 +193,7 @@ impl Programs {
             }
         }
         let mut env = self.env.clone();
-        for variables in [recipe.env, &variant.env, &additions.env] {
+        for variables in [declared.env, &variant.env, &additions.env] {
             env.extend(expand_all(variables, &values)?);
         }
         Ok(Program {

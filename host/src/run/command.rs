@@ -3,14 +3,9 @@
 use std::path::Path;
 
 use super::{DEFAULT_TIMEOUT, Isolation, Job, Plan};
-use crate::evidence::{Origin, RunFolder};
-
-/// How the operator named the probe and the target.
-pub struct Names {
-    pub probe: String,
-    /// The value of `--target`, if the probe's own choice will not do.
-    pub target: Option<String>,
-}
+use crate::folder::RunFolder;
+use crate::target::Origin;
+use crate::text::shell_line;
 
 impl Job<'_> {
     /// Runs this job's probe on the same binary, with the same settings.
@@ -67,14 +62,4 @@ impl Job<'_> {
 
 fn shown(path: &Path) -> String {
     path.display().to_string()
-}
-
-/// Joins words so that a shell reads them back.
-pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let plain = |c: char| c.is_alphanumeric() || "_-./=:@+,".contains(c);
-    let quote = |word: &str| match word {
-        word if !word.is_empty() && word.chars().all(plain) => word.to_owned(),
-        word => format!("'{}'", word.replace('\'', r"'\''")),
-    };
-    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use super::Names;
 use crate::cache::{self, Cache};
+use crate::digest;
 use crate::limits::Limits;
 use crate::probe::{Description, ProbeFile};
 use crate::target::{Binary, Target};
@@ -28,7 +28,7 @@ pub struct LoadedProbe {
 impl LoadedProbe {
     pub fn load(path: &Path, limits: &Limits, cache: &Cache) -> Result<Self> {
         let file = ProbeFile::read(path, limits)?;
-        let sha256 = cache::sha256(&file.code);
+        let sha256 = digest::sha256(&file.code);
         let named = |problem: anyhow::Error| {
             let sentence = format!("{} {problem:#}", path.display());
             if problem.is::<cache::Unwritable>() {
@@ -72,6 +72,13 @@ pub struct Settings {
     pub label: Option<String>,
     /// The folder in which run folders are made.
     pub out: PathBuf,
+}
+
+/// How the operator named the probe and the target.
+pub struct Names {
+    pub probe: String,
+    /// The value of `--target`, if the probe's own choice will not do.
+    pub target: Option<String>,
 }
 
 pub struct Job<'a> {

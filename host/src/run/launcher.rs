@@ -10,8 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::INTERRUPTED;
-use super::order::{Order, Reply};
+use super::protocol::{INTERRUPTED, Reply, RunSpec};
 use super::scratch::Scratch;
 use crate::timeline::Outcome;
 
@@ -31,7 +30,7 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn start(order: &Order) -> Result<Self> {
+    pub fn start(spec: &RunSpec) -> Result<Self> {
         // In its own group, the terminal's Ctrl-C reaches it only through the lifeline.
         let mut child = Command::new(this_program()?)
             .arg0("probehost")
@@ -51,11 +50,11 @@ impl Launcher {
         let mut launcher = Self {
             child,
             replies,
-            deadline: Instant::now() + Duration::from_millis(order.manifest.timeout_ms) + OVERTIME,
-            scratch: order.scratch.clone(),
+            deadline: Instant::now() + Duration::from_millis(spec.manifest.timeout_ms) + OVERTIME,
+            scratch: spec.scratch.clone(),
         };
         let lifeline = launcher.child.stdin.as_mut().context("the launcher has no input")?;
-        lifeline.write_all((serde_json::to_string(order)? + "\n").as_bytes())?;
+        lifeline.write_all((serde_json::to_string(spec)? + "\n").as_bytes())?;
         Ok(launcher)
     }
 

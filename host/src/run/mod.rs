@@ -5,7 +5,7 @@ mod confine;
 pub mod interrupt;
 mod job;
 mod launcher;
-mod order;
+mod protocol;
 mod scratch;
 mod worker;
 
@@ -18,21 +18,21 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use command::{Names, shell_line};
 pub use confine::launch;
-pub use job::{DEFAULT_TIMEOUT, Isolation, Job, LoadedProbe, Settings};
+pub use job::{DEFAULT_TIMEOUT, Isolation, Job, LoadedProbe, Names, Settings};
 pub use launcher::LAUNCHER_ARGUMENT;
+pub use protocol::INTERRUPTED;
 pub use scratch::Scratch;
 
-use self::order::{Order, Reply};
-use crate::cache::random_hex;
+use self::protocol::{Reply, RunSpec};
+use crate::digest::random_hex;
 use crate::document;
-use crate::evidence::{self, Manifest, RunFolder, TargetInfo};
+use crate::evidence;
+use crate::folder::{Manifest, RunFolder};
+use crate::target::TargetInfo;
+use crate::text::shell_line;
 use crate::timeline::Outcome;
 use crate::trace::Trace;
-
-/// The error of a run that was stopped from outside.
-pub const INTERRUPTED: &str = "the run was interrupted";
 
 const HOW_TO_ENABLE: &str = "On Ubuntu, allow them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; \
     elsewhere check `sysctl user.max_user_namespaces`; in Docker, pass `--security-opt seccomp=unconfined \
@@ -87,14 +87,14 @@ impl Job<'_> {
     ) -> Result<RunFolder> {
         let began = Instant::now();
         let (folder, _in_progress) = self.create_folder(plan)?;
-        let (order, outcome, launcher) = loop {
-            let order = self.order(plan, &folder)?;
-            document::write_json(&folder.join(Manifest::FILE), &order.manifest)?;
-            let mut launcher = launcher::Launcher::start(&order)?;
+        let (spec, outcome, launcher) = loop {
+            let spec = self.spec(plan, &folder)?;
+            document::write_json(&folder.join(Manifest::FILE), &spec.manifest)?;
+            let mut launcher = launcher::Launcher::start(&spec)?;
             match launcher.reply(|| !interrupt::requested() && supervisor.carry_on(&folder)) {
                 Reply::Finished(outcome) => {
                     let _ = self.unconfinable.set(false);
-                    break (order, outcome, launcher);
+                    break (spec, outcome, launcher);
                 }
                 Reply::Unconfinable(reason) => {
                     self.go_unconfined(&reason, supervisor)
@@ -103,8 +103,8 @@ impl Job<'_> {
             }
         };
         let mut run =
-            RunFolder::conclude(&folder, order.manifest.clone(), outcome).unwrap_or_else(|error| {
-                RunFolder::without_timeline(&folder, order.manifest, unsaved(error))
+            RunFolder::conclude(&folder, spec.manifest.clone(), outcome).unwrap_or_else(|error| {
+                RunFolder::without_timeline(&folder, spec.manifest, unsaved(error))
             });
         run.result.duration_ms = began.elapsed().as_millis() as u64;
         // The kernel takes the run's processes apart meanwhile.
@@ -164,7 +164,7 @@ impl Job<'_> {
         })
     }
 
-    fn order(&self, plan: &Plan, folder: &Path) -> Result<Order> {
+    fn spec(&self, plan: &Plan, folder: &Path) -> Result<RunSpec> {
         let Self { probe, target, binary, settings, .. } = self;
         let confined =
             settings.isolation != Isolation::Off && self.unconfinable.get() != Some(&true);
@@ -195,7 +195,7 @@ impl Job<'_> {
             path::absolute(&settings.out).ok(),
             path::absolute(std::env::temp_dir()).ok(),
         ];
-        Ok(Order {
+        Ok(RunSpec {
             manifest,
             gauntlet,
             target: target.source.clone(),

@@ -12,11 +12,11 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::statvfs::statvfs;
 use nix::unistd::geteuid;
 
-use super::order::{Order, Reply};
-use super::{INTERRUPTED, confine, scratch};
+use super::protocol::{INTERRUPTED, Reply, RunSpec};
+use super::{confine, scratch};
 use crate::limits::Limit;
 use crate::rig::process::Sandbox;
-use crate::rig::{Activity, Context, Credentials, Rig, Site};
+use crate::rig::{Activity, Context, Credentials, Environment, Rig};
 use crate::target::Target;
 use crate::timeline::{Event, Outcome, Redactor, Timeline};
 use crate::trace::Chooser;
@@ -32,19 +32,19 @@ const NEARLY_FULL_BYTES: u64 = 64 << 10;
 /// A dying process breaks its sockets just before its exit is seen, and that exit is the real cause.
 const EXIT_LAG: Duration = Duration::from_millis(250);
 
-pub fn work(order: &Order, sandbox: Arc<dyn Sandbox>) -> Result<()> {
-    let manifest = &order.manifest;
-    let target = Target::parse(&order.target)?;
+pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
+    let manifest = &spec.manifest;
+    let target = Target::parse(&spec.target)?;
     let credentials = Credentials::fresh(&target);
     let activity = Activity::default();
     let halter = activity.clone();
     let timeline = Timeline::create(
-        &order.folder,
+        &spec.folder,
         Redactor::new(credentials.secrets()),
         manifest.limits.clone(),
         move |error| halter.abandon(error),
     )
-    .with_context(|| format!("cannot write to {}", order.folder.display()))?;
+    .with_context(|| format!("cannot write to {}", spec.folder.display()))?;
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let context = Context {
@@ -54,26 +54,26 @@ pub fn work(order: &Order, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         runtime: runtime.handle().clone(),
         seed: manifest.plan.seed,
     };
-    if !order.confined {
+    if !spec.confined {
         timeline.warn("the target ran without isolation");
     }
-    let workspace = order.scratch.join(scratch::WORKSPACE);
-    let site = Site {
-        workspace_seen_as: if order.confined {
+    let workspace = spec.scratch.join(scratch::WORKSPACE);
+    let environment = Environment {
+        workspace_seen_as: if spec.confined {
             PathBuf::from(confine::WORKSPACE)
         } else {
             workspace.clone()
         },
         workspace,
-        private: order.scratch.join(scratch::PRIVATE),
-        own_network: order.confined,
+        private: spec.scratch.join(scratch::PRIVATE),
+        own_network: spec.confined,
         sandbox,
     };
     let rig = Arc::new(Rig::assemble(
         &context,
         target,
-        &order.binary,
-        site,
+        &spec.binary,
+        environment,
         credentials,
         manifest.plan.fault.clone(),
     )?);
@@ -84,7 +84,7 @@ pub fn work(order: &Order, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         halter.halt(Outcome::error(INTERRUPTED));
     });
     runtime.spawn(watch_memory(context));
-    let outcome = blame_full_disk(judge(order, &rig)?, &order.scratch);
+    let outcome = blame_full_disk(judge(spec, &rig)?, &spec.scratch);
     let outcome = outcome.map_message(|message| timeline.redactor().text(message).into_owned());
     rig.conclude(&outcome);
     timeline.record(Event::End { outcome: outcome.clone() });
@@ -97,13 +97,13 @@ pub fn work(order: &Order, sandbox: Arc<dyn Sandbox>) -> Result<()> {
 }
 
 /// Runs the guest until it returns or something halts the run.
-fn judge(order: &Order, rig: &Arc<Rig>) -> Result<Outcome> {
+fn judge(spec: &RunSpec, rig: &Arc<Rig>) -> Result<Outcome> {
     let Context { activity, runtime, .. } = &rig.context;
-    let manifest = &order.manifest;
+    let manifest = &spec.manifest;
     let wasm = Runtime::new()?;
-    let probe = wasm.open(&order.compiled)?;
+    let probe = wasm.open(&spec.compiled)?;
     let chooser = Chooser::new(
-        order.gauntlet.clone(),
+        spec.gauntlet.clone(),
         &manifest.plan,
         manifest.steps.filter(|_| !manifest.replay),
     );

@@ -3,10 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::SIZES;
-use super::scan::number;
-
-/// The attribute whose arguments vt100 mistakes for attributes.
-pub const UNDERLINE_COLOR: u16 = 58;
+use super::scan::{UNDERLINE_COLOR, number};
 
 /// Rewrites the parameters of `CSI m` in the forms that vt100 knows. `None` if nothing is left.
 pub fn attributes(parameters: &str) -> Option<String> {

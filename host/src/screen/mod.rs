@@ -11,6 +11,7 @@ mod flood;
 mod frame;
 mod grid;
 mod mend;
+pub mod playback;
 #[cfg(test)]
 mod properties;
 mod scan;

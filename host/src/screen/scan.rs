@@ -4,6 +4,9 @@
 //! vt100 only ever sees whole sequences, which lets the emulator slip in its own between them, and
 //! keeps endless strings out of vt100's unbounded buffer.
 
+/// The attribute whose arguments vt100 mistakes for attributes.
+pub const UNDERLINE_COLOR: u16 = 58;
+
 const BEL: char = '\x07';
 const ESC: char = '\x1b';
 
@@ -178,7 +181,7 @@ fn plain_csi_length(body: &[u8]) -> Option<usize> {
     for (at, &byte) in body.iter().take(MAX_CSI).enumerate() {
         match byte {
             b'0'..=b'9' => parameter = push_digit(parameter, byte),
-            _ if parameter == super::mend::UNDERLINE_COLOR => return None,
+            _ if parameter == UNDERLINE_COLOR => return None,
             b';' => parameter = 0,
             b'm' | b'A'..=b'H' | b'J'..=b'M' | b'X' | b'd' => return Some(at + 1),
             _ => return None,

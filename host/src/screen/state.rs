@@ -8,6 +8,8 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde::Serialize;
 use vt100::{MouseProtocolEncoding, MouseProtocolMode};
 
+use crate::text::clip;
+
 pub const MAX_CLIPBOARD_WRITES: usize = 32;
 pub const MAX_LINKS: usize = 256;
 const MAX_SAVED_TITLES: usize = 10;
@@ -71,7 +73,7 @@ impl Notices {
     }
 
     pub fn set_title(&mut self, title: &str) {
-        self.edit().title = shorten(title);
+        self.edit().title = clip(title, MAX_TEXT).into_owned();
     }
 
     pub fn save_title(&mut self) {
@@ -98,7 +100,8 @@ impl Notices {
         if let Some(link) = self.open_link.take().filter(is_new) {
             push_bounded(&mut self.edit().links, link, MAX_LINKS);
         }
-        self.open_link = (!uri.is_empty()).then(|| Link { uri: shorten(uri), text: String::new() });
+        self.open_link = (!uri.is_empty())
+            .then(|| Link { uri: clip(uri, MAX_TEXT).into_owned(), text: String::new() });
     }
 
     pub fn is_in_link(&self) -> bool {
@@ -110,10 +113,6 @@ impl Notices {
             link.text.push(c);
         }
     }
-}
-
-fn shorten(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_TEXT)].to_owned()
 }
 
 fn push_bounded<T>(latest: &mut VecDeque<T>, item: T, limit: usize) {

@@ -13,12 +13,30 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
+use super::child::end_with_this_thread;
 use super::{BinarySection, Pattern, Target, Values, release};
 use crate::cache::{self, Cache};
-use crate::evidence::Origin;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 const UNKNOWN_VERSION: &str = "unknown";
+
+/// Where the target's binary came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// The target names no binary.
+    None,
+    Release(String),
+    Bin(PathBuf),
+    Dev(PathBuf),
+}
+
+/// Which program a run was made on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TargetInfo {
+    pub name: String,
+    pub version: String,
+}
 
 /// What the operator asked for. `None` leaves the choice to the target.
 pub type Wanted = Option<Origin>;
@@ -154,18 +172,6 @@ fn commit_of(checkout: &Path) -> Result<String> {
         complaint.trim()
     );
     Ok(String::from_utf8_lossy(&described.stdout).trim().to_owned())
-}
-
-/// Where the system can do that, the command's process is killed if probehost is.
-pub(super) fn end_with_this_thread(command: &mut Command) -> &mut Command {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the closure makes one system call, which is safe between fork and exec.
-    unsafe {
-        std::os::unix::process::CommandExt::pre_exec(command, || {
-            Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?)
-        });
-    }
-    command
 }
 
 /// Runs the binary in an empty home, and with no network where that can be had.

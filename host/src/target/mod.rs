@@ -1,6 +1,7 @@
 //! A target: the operator's word on what a probe may start. `docs/targets.md` documents the file.
 
 mod binary;
+mod child;
 mod release;
 mod template;
 
@@ -11,7 +12,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-pub use binary::{Binary, Wanted};
+pub use binary::{Binary, Origin, TargetInfo, Wanted};
 pub use template::{Template, Values};
 
 use crate::document;

@@ -14,8 +14,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::{Deserialize, Serialize};
 
 use super::Release;
-use super::binary::end_with_this_thread;
+use super::child::end_with_this_thread;
 use crate::cache::{self, Cache};
+use crate::digest;
 use crate::document;
 
 /// What the binary looked like when it was unpacked.
@@ -84,7 +85,7 @@ fn is_intact(binary: &Path) -> bool {
         Ok(metadata.len() == stamp.size
             && metadata.permissions().mode() & 0o100 != 0
             && (metadata.modified()? == stamp.modified
-                || cache::sha256_of_file(binary)? == stamp.sha256))
+                || digest::sha256_of_file(binary)? == stamp.sha256))
     };
     check().unwrap_or(false)
 }
@@ -109,7 +110,7 @@ fn download(
         .with_context(|| format!("cannot unpack {spec}; try again, or pass a binary with --bin"))?;
     fs::rename(&unpacked, binary)?;
     let metadata = fs::metadata(binary)?;
-    let sha256 = cache::sha256_of_file(binary)?;
+    let sha256 = digest::sha256_of_file(binary)?;
     let stamp = Stamp { size: metadata.len(), modified: metadata.modified()?, sha256 };
     document::write_json(&entry.join(cache::STAMP), &stamp)
 }

@@ -20,9 +20,12 @@ pub use reader::{Reader, read};
 pub use redact::Redactor;
 
 use crate::limits::{Limit, Limits};
+use crate::text::{clip, on_one_line};
 
 pub const FILE: &str = "timeline.jsonl";
 pub const VERSION: u32 = 1;
+
+const GLIMPSE_BYTES: usize = 120;
 
 /// Appends to `timeline.jsonl`, and owns the clock, secrets and size budget of the other files.
 #[derive(Clone)]
@@ -73,6 +76,16 @@ impl Timeline {
     /// A fresh redactor for the run's secrets.
     pub fn redactor(&self) -> Redactor {
         self.0.redactor.clone()
+    }
+
+    /// The start of a text. Secrets are masked first, since one that is cut in two would be missed.
+    pub fn excerpt(&self, text: &str, bytes: usize) -> String {
+        clip(&self.0.redactor.text(text), bytes).into_owned()
+    }
+
+    /// A short [`Self::excerpt`] on one line, to stand inside a note.
+    pub fn glimpse(&self, text: &str) -> String {
+        on_one_line(&self.excerpt(text.trim(), GLIMPSE_BYTES))
     }
 
     pub fn record(&self, event: Event) {

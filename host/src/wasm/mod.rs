@@ -20,9 +20,11 @@ use self::bindings::wit::types::Verdict;
 use self::bindings::{Probe, ProbePre};
 use self::store::{Session, State};
 use crate::cache::{self, Cache};
+use crate::digest;
 use crate::document;
 use crate::limits::Limits;
 use crate::rig::Rig;
+use crate::text::clip;
 use crate::timeline::Outcome;
 use crate::trace::Chooser;
 
@@ -85,14 +87,14 @@ impl Runtime {
         let checksum = path.with_extension("sha256");
         // Native code is run as it is, so a damaged entry must never be loaded.
         let intact = fs::read_to_string(&checksum)
-            .is_ok_and(|sum| cache::sha256_of_file(&path).is_ok_and(|it| it == sum));
+            .is_ok_and(|sum| digest::sha256_of_file(&path).is_ok_and(|it| it == sum));
         if !intact {
             let native = self
                 .engine
                 .precompile_component(code)
                 .map_err(|error| anyhow!("is not a valid component: {}", error.root_cause()))?;
             document::write_whole(&path, &native)
-                .and_then(|()| document::write_whole(&checksum, cache::sha256(&native).as_bytes()))
+                .and_then(|()| document::write_whole(&checksum, digest::sha256(&native).as_bytes()))
                 .context(cache::Unwritable)?;
         }
         self.open(&path)
@@ -196,8 +198,8 @@ impl Compiled {
         Ending::Judged(match verdict {
             Ok(Verdict::Pass) => Outcome::Pass,
             Ok(Verdict::Fail(failure)) => Outcome::Fail {
-                check: clip(&failure.check, NAME_BYTES),
-                message: clip(&failure.message, MESSAGE_BYTES),
+                check: clip(&failure.check, NAME_BYTES).into(),
+                message: clip(&failure.message, MESSAGE_BYTES).into(),
             },
             Ok(Verdict::Error(message)) => Outcome::error(clip(&message, MESSAGE_BYTES)),
             Err(trap) if context.activity.outcome().is_some() => {
@@ -226,11 +228,4 @@ fn backtrace(trap: &wasmtime::Error) -> String {
     let frames = backtrace.to_string();
     let frames: Vec<_> = frames.lines().skip(1).map(|frame| clip(frame, NAME_BYTES)).collect();
     format!("\nguest backtrace:\n{}", frames.join("\n"))
-}
-
-fn clip(text: &str, most_bytes: usize) -> String {
-    match text.split_at(text.floor_char_boundary(most_bytes)) {
-        (whole, "") => whole.to_owned(),
-        (start, rest) => format!("{start}… ({} more bytes)", rest.len()),
-    }
 }

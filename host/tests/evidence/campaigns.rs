@@ -1,9 +1,8 @@
 use std::fs;
 use std::path::Path;
 
-use probehost::evidence::{
-    Cell, FaultResult, Grid, RunFolder, RunResult, Summary, compare, write_junit,
-};
+use probehost::evidence::{Cell, Summary, SweepTable, compare, write_junit};
+use probehost::folder::{FaultResult, RunFolder, RunResult};
 use probehost::timeline::Outcome;
 use probehost::trace::FaultAction::{self, *};
 use serde_json::json;
@@ -65,7 +64,7 @@ fn a_summary_groups_failures_errors_repeats_and_coverage() {
 
 #[test]
 fn a_fault_that_never_fired_is_no_pass_and_a_pass_hides_no_failure() {
-    let grid = Grid::of(&sweep());
+    let grid = SweepTable::of(&sweep());
     let expected = [
         Cell::Passed,
         Cell::Confirmed { check: "once".into() },

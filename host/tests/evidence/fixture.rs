@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use probehost::evidence::{Manifest, RunFolder};
+use probehost::folder::{Manifest, RunFolder};
 use probehost::screen::{Frame, Screen};
 use probehost::timeline::{self, Entry, Event, Lane, Outcome};
 use serde_json::{Value, json};

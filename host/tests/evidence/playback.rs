@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use probehost::evidence::Playback;
-
 use crate::fixture::{Run, append, folder};
+
+use probehost::screen::playback::Playback;
 
 #[test]
 fn a_growing_recording_is_followed_through_half_written_lines() {

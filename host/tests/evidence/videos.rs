@@ -3,7 +3,8 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-use probehost::evidence::{RunFolder, export, render};
+use probehost::evidence::{export, render};
+use probehost::folder::RunFolder;
 use probehost::timeline::Outcome;
 
 use crate::fixture::{Run, SAMPLER, append, fail, folder, frame};

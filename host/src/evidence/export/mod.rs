@@ -12,11 +12,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::history::{History, Tui};
 use super::picture::{Canvas, Painter};
-use super::playback::{Cue, Cues};
-use super::story::{Story, Tui};
-use super::{Playback, RunFolder};
+use crate::folder::RunFolder;
 use crate::screen::Frame;
+use crate::screen::playback::{Cue, Cues, Playback};
 use footer::Footer;
 use pacing::Pacing;
 
@@ -41,8 +41,8 @@ pub fn export(run: &RunFolder, tui: Option<&str>, label: Option<&str>, to: &Path
         Some("mp4") => mp4::start,
         _ => bail!("cannot export to {}: the name must end in .gif or .mp4", to.display()),
     };
-    let story = Story::read(run)?;
-    let tui = choose(&story, tui)?;
+    let history = History::read(run)?;
+    let tui = choose(&history, tui)?;
     let recording = tui.recording(run)?;
     let (columns, rows) = largest_size(&recording)?;
     let footer = Footer::new(&run.result, label, columns);
@@ -55,17 +55,17 @@ pub fn export(run: &RunFolder, tui: Option<&str>, label: Option<&str>, to: &Path
         .with_context(cannot_write)?;
     let encoder = start(partial.path(), &canvas)?;
     let mut video = Video { encoder, canvas, painter: Painter::default(), footer, rows };
-    video.film(Playback::open(&recording)?, &story, tui)?;
+    video.film(Playback::open(&recording)?, &history, tui)?;
     video.encoder.finish().with_context(cannot_write)?;
     partial.persist(to).with_context(cannot_write)?;
     Ok(())
 }
 
-fn choose<'a>(story: &'a Story, name: Option<&str>) -> Result<&'a Tui> {
-    let first = story.tuis.first().context("the run launched no TUI, so it has no recording")?;
+fn choose<'a>(history: &'a History, name: Option<&str>) -> Result<&'a Tui> {
+    let first = history.tuis.first().context("the run launched no TUI, so it has no recording")?;
     let Some(name) = name else { return Ok(first) };
-    story.tuis.iter().find(|tui| tui.name == name).with_context(|| {
-        let names: Vec<&str> = story.tuis.iter().map(|tui| tui.name.as_str()).collect();
+    history.tuis.iter().find(|tui| tui.name == name).with_context(|| {
+        let names: Vec<&str> = history.tuis.iter().map(|tui| tui.name.as_str()).collect();
         format!("the run has no TUI named `{name}`; it has {}", names.join(", "))
     })
 }
@@ -94,10 +94,10 @@ struct Video {
 
 impl Video {
     /// Shows the recording from its first text to the verdict.
-    fn film(&mut self, mut playback: Playback, story: &Story, tui: &Tui) -> Result<()> {
+    fn film(&mut self, mut playback: Playback, history: &History, tui: &Tui) -> Result<()> {
         let time = |ms: f64| Duration::try_from_secs_f64(ms / 1000.0).unwrap_or_default();
-        let mut end = time(story.verdict_ms);
-        let mut marks = story.marks.iter().peekable();
+        let mut end = time(history.verdict_ms);
+        let mut marks = history.marks.iter().peekable();
         let (mut mark, mut mark_ticks) = ("", MARK_TICKS);
         let mut pacing = Pacing::default();
         let (mut frame, mut revision) = (playback.screen().frame(), None);
@@ -123,7 +123,7 @@ impl Video {
                 mark_ticks += 1;
             }
             // A run that was killed may have recorded past the timeline's last line.
-            if !story.ended {
+            if !history.ended {
                 end = end.max(playback.next_time()?.unwrap_or_default());
             }
             if now >= end && marks.peek().is_none_or(|(at_ms, _)| time(*at_ms) > end) {

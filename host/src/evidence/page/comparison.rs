@@ -7,15 +7,16 @@ use maud::html;
 
 use super::report::RunData;
 use super::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, report_link};
-use crate::evidence::RunFolder;
-use crate::evidence::compare::Table;
-use crate::evidence::story::{Story, clip};
+use crate::evidence::facts::FactTable;
+use crate::evidence::history::History;
+use crate::folder::RunFolder;
+use crate::text::clip;
 
 pub fn comparison(runs: &[RunFolder], at: &Path) -> Result<String> {
-    let stories = runs.iter().map(Story::read).collect::<Result<Vec<_>>>()?;
+    let histories = runs.iter().map(History::read).collect::<Result<Vec<_>>>()?;
     let recordings: Vec<_> =
-        runs.iter().zip(&stories).map(|(run, story)| RunData::of(run, story)).collect();
-    let table = Table::of(runs);
+        runs.iter().zip(&histories).map(|(run, history)| RunData::of(run, history)).collect();
+    let table = FactTable::of(runs);
     let title = runs.first().map_or("Comparison", |run| &run.result.probe);
     let body = html! {
         header {

@@ -2,7 +2,7 @@
 //! only through `maud`, which escapes it, or as JSON, which the scripts set as text.
 
 mod comparison;
-mod reel;
+mod frames;
 mod report;
 mod summary;
 
@@ -19,9 +19,6 @@ pub use comparison::comparison;
 pub use report::report;
 pub use summary::write_summary_page;
 
-use super::story::clip;
-use super::{RunFolder, RunResult, Verdict};
-
 /// A file of `assets/page`.
 macro_rules! asset {
     ($name:literal) => {
@@ -30,10 +27,13 @@ macro_rules! asset {
 }
 use asset;
 
+use crate::folder::{RunFolder, RunResult, Verdict};
+use crate::text::clip;
+
 /// What every page with a player needs, each module after those that it imports.
 const PLAYER: [&str; 3] = [asset!("dom.js"), asset!("screen.js"), asset!("player.js")];
 
-/// The most characters of one value that a page shows. The run folder has all of it.
+/// The most bytes of one value that a page shows. The run folder has all of it.
 const LONGEST_VALUE: usize = 20_000;
 
 fn document(title: &str, styles: &[&str], modules: &[&str], body: Markup) -> String {
@@ -76,7 +76,7 @@ fn badge(verdict: Verdict) -> Markup {
 
 /// The check that failed and its message, or the error.
 fn outcome(result: &RunResult) -> Markup {
-    let message = super::summary::message(result).map(|text| clip(text, LONGEST_VALUE));
+    let message = result.message().map(|text| clip(text, LONGEST_VALUE));
     html! {
         @if let Some(message) = message {
             @let (first, rest) = message.split_once('\n').unwrap_or((&message, ""));

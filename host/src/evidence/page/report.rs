@@ -6,11 +6,12 @@ use anyhow::Result;
 use maud::{Markup, html};
 use serde::Serialize;
 
-use super::reel::Reel;
+use super::frames::FrameSequence;
 use super::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, seconds};
-use crate::evidence::RunFolder;
-use crate::evidence::story::{Item, Story, Track, clip};
+use crate::evidence::history::{History, Item, Track};
 use crate::evidence::summary::headline;
+use crate::folder::RunFolder;
+use crate::text::clip;
 
 /// The most rows of one table or list. The run folder has the rest.
 const MOST_ROWS: usize = 200;
@@ -19,7 +20,7 @@ const MOST_ROWS: usize = 200;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct RunData<'a> {
-    reels: Vec<Reel>,
+    sequences: Vec<FrameSequence>,
     events: &'a [Item],
     left_out: &'a BTreeMap<Track, usize>,
     verdict_at: f64,
@@ -27,18 +28,18 @@ pub(super) struct RunData<'a> {
 }
 
 impl<'a> RunData<'a> {
-    pub fn of(run: &RunFolder, story: &'a Story) -> Self {
+    pub fn of(run: &RunFolder, history: &'a History) -> Self {
         Self {
-            reels: Reel::all(run, story),
-            events: &story.items,
-            left_out: &story.left_out,
-            verdict_at: story.verdict_ms,
-            opens_on: story.tuis.iter().position(|tui| tui.failure.is_some()).unwrap_or(0),
+            sequences: FrameSequence::all(run, history),
+            events: &history.items,
+            left_out: &history.left_out,
+            verdict_at: history.verdict_ms,
+            opens_on: history.tuis.iter().position(|tui| tui.failure.is_some()).unwrap_or(0),
         }
     }
 }
 
-pub fn report(run: &RunFolder, story: &Story) -> Result<String> {
+pub fn report(run: &RunFolder, history: &History) -> Result<String> {
     let result = &run.result;
     let body = html! {
         (heading(run))
@@ -60,8 +61,8 @@ pub fn report(run: &RunFolder, story: &Story) -> Result<String> {
             section.card #events aria-label="Events" {}
             section.card #lanes aria-label="Timeline" {}
         }
-        (appendix(run, story))
-        (data(&RunData::of(run, story))?)
+        (appendix(run, history))
+        (data(&RunData::of(run, history))?)
     };
     let title = format!("{} · {} seed {}", headline(result), result.probe, result.seed);
     let styles = [asset!("player.css"), asset!("timeline.css")];
@@ -100,14 +101,14 @@ fn heading(run: &RunFolder) -> Markup {
     }
 }
 
-fn appendix(run: &RunFolder, story: &Story) -> Markup {
+fn appendix(run: &RunFolder, history: &History) -> Markup {
     html! {
         div.cards {
-            @if !story.screenshots.is_empty() {
+            @if !history.screenshots.is_empty() {
                 section.card {
                     h2 { "Screenshots" }
                     table.pairs {
-                        @for shot in story.screenshots.iter().rev().take(MOST_ROWS).rev() {
+                        @for shot in history.screenshots.iter().rev().take(MOST_ROWS).rev() {
                             tr {
                                 th { a href=(shot.file) { (shot.file) } }
                                 td { (shot.tui) " at " (seconds(shot.at_ms as u64)) }

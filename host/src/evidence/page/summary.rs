@@ -6,15 +6,15 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::{asset, badge, document, report_link, seconds};
-use crate::evidence::story::clip;
-use crate::evidence::summary::{first_line, message};
-use crate::evidence::{Cell, Grid, Group, RunResult, Summary, Verdict};
+use crate::evidence::{Cell, Group, Summary, SweepTable};
+use crate::folder::{RunResult, Verdict};
+use crate::text::{clip, first_line};
 use crate::trace::FaultAction;
 
 /// Writes one page for many runs, with the sweep's grid if they had faults planted.
 pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
     let page = Page { results, links: results.iter().map(|run| report_link(run, to)).collect() };
-    let (summary, grid) = (Summary::of(results), Grid::of(results));
+    let (summary, grid) = (Summary::of(results), SweepTable::of(results));
     let probes = distinct(results, |run| run.probe.clone());
     let title = if results.is_empty() { "No runs" } else { &probes };
     let body = html! {
@@ -140,7 +140,7 @@ impl Page<'_> {
         }
     }
 
-    fn grid(&self, grid: &Grid) -> Markup {
+    fn grid(&self, grid: &SweepTable) -> Markup {
         html! {
             section.card.scrolls #grid {
                 h2 { "Sweep" }
@@ -202,7 +202,7 @@ impl Page<'_> {
                             td.tight { (seconds(result.duration_ms)) }
                             td {
                                 @if let Some(check) = result.check() { code { (check) } }
-                                @else { (clip(first_line(message(result).unwrap_or("")), 200)) }
+                                @else { (clip(first_line(result.message().unwrap_or("")), 200)) }
                             }
                         }
                     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio::task::JoinHandle;
 
 use super::sse::{Decoder, ServerEvent};
-use super::{excerpt, gone};
+use super::{EXCERPT_BYTES, gone};
 use crate::limits::Limit;
 use crate::rig::{Context, Error, Result};
 use crate::timeline::Lane;
@@ -94,7 +94,8 @@ async fn read(
         let mut input = &chunk[..];
         while let Some(event) = decoder.next(&mut input) {
             context.within(Limit::HttpBody, event.size())?;
-            let (title, data) = (excerpt(context, &title(&event)), excerpt(context, &event.data));
+            let excerpt = |text: &str| context.timeline.excerpt(text, EXCERPT_BYTES);
+            let (title, data) = (excerpt(&title(&event)), excerpt(&event.data));
             context.timeline.note_with(Lane::Server, title, data.into());
             unread.lock().push(event, context.limits.get(Limit::HttpBody));
             context.activity.bump();

@@ -154,10 +154,11 @@ impl CleanPath {
 
         let only_reads = method == Method::GET || method == Method::HEAD;
         if !only_reads {
-            let body = excerpt(&self.context, &String::from_utf8_lossy(&request.body));
+            let timeline = &self.context.timeline;
+            let body = timeline.excerpt(&String::from_utf8_lossy(&request.body), EXCERPT_BYTES);
             let detail = if body.is_empty() { Value::Null } else { body.into() };
-            let text = excerpt(&self.context, &describe(&request));
-            self.context.timeline.note_with(Lane::Input, text, detail);
+            let text = timeline.excerpt(&describe(&request), EXCERPT_BYTES);
+            timeline.note_with(Lane::Input, text, detail);
         }
         let mut prepared = reqwest::Request::new(method, url);
         if request.body.is_empty() && !only_reads {
@@ -205,13 +206,6 @@ fn header_map(headers: &[(String, String)]) -> Result<HeaderMap> {
 
 fn describe(request: &Request) -> String {
     format!("{} {}", request.method, request.path)
-}
-
-/// The start of `text`. Secrets are masked first, because one that is cut in two would be missed.
-fn excerpt(context: &Context, text: &str) -> String {
-    let text = context.timeline.redactor().text(text);
-    let end = text.floor_char_boundary(EXCERPT_BYTES);
-    format!("{}{}", &text[..end], if end < text.len() { "…" } else { "" })
 }
 
 /// Names the innermost cause, since reqwest's own message only says that sending failed.

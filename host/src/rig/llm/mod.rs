@@ -3,6 +3,7 @@
 //! It speaks OpenAI's chat completions. `wit/llm.wit` documents the behaviour of each method.
 
 mod chat;
+mod encoder;
 mod gate;
 mod reply;
 mod requests;
@@ -11,7 +12,6 @@ mod script;
 mod serve;
 #[cfg(test)]
 mod tests;
-mod wire;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

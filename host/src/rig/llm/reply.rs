@@ -9,9 +9,9 @@ use std::vec;
 use tokio::sync::mpsc;
 
 use super::chat::Chat;
+use super::encoder::Encoder;
 use super::requests::{Request, RequestState};
 use super::script::{Position, Script, Status, Step};
-use super::wire::Wire;
 use super::{Manual, Shared};
 use crate::limits::Limit;
 
@@ -26,7 +26,7 @@ pub enum Output {
 pub struct Reply {
     shared: Arc<Shared>,
     request: Request,
-    wire: Wire,
+    encoder: Encoder,
     steps: vec::IntoIter<Step>,
     position: Position,
     /// Where more steps come from, once the reply is manual.
@@ -38,7 +38,7 @@ impl Reply {
     pub fn new(shared: Arc<Shared>, request: Request, chat: &Chat, script: Script) -> Self {
         Self {
             shared,
-            wire: Wire::new(request.id, chat),
+            encoder: Encoder::new(request.id, chat),
             request,
             steps: script.0.into_iter(),
             position: Position::default(),
@@ -48,7 +48,7 @@ impl Reply {
     }
 
     pub fn content_type(&self) -> &'static str {
-        self.wire.content_type()
+        self.encoder.content_type()
     }
 
     /// Plays until there is something to send. Only a chunk has anything after it.
@@ -62,13 +62,13 @@ impl Reply {
             let step = self.next_step().await;
             self.position.pass(&step);
             let chunk = match step {
-                Step::Text(text) => self.wire.text(&text),
-                Step::Reasoning(text) => self.wire.reasoning(&text),
-                Step::Arguments(text) => self.wire.arguments(&text),
-                Step::Raw(data) => self.wire.raw(&data),
+                Step::Text(text) => self.encoder.text(&text),
+                Step::Reasoning(text) => self.encoder.reasoning(&text),
+                Step::Arguments(text) => self.encoder.arguments(&text),
+                Step::Raw(data) => self.encoder.raw(&data),
                 Step::ToolCall(call) => {
                     self.note(&format!("calls the tool `{}`", call.name));
-                    self.wire.tool_call(&call)
+                    self.encoder.tool_call(&call)
                 }
                 Step::Gate(name) => {
                     self.pass_gate(name).await;
@@ -88,11 +88,11 @@ impl Reply {
                 }
                 Step::Finish(reason) => {
                     self.end(RequestState::Done, &format!("finished with `{reason}`"));
-                    return Output::Last(self.wire.finish(Some(&reason)));
+                    return Output::Last(self.encoder.finish(Some(&reason)));
                 }
                 Step::End => {
                     self.end(RequestState::Done, "ended with no finish reason");
-                    return Output::Last(self.wire.finish(None));
+                    return Output::Last(self.encoder.finish(None));
                 }
                 Step::Status(status) => {
                     self.end(RequestState::Done, &format!("got status {}", status.code.as_u16()));
@@ -119,7 +119,7 @@ impl Reply {
             {
                 self.steps = script.0.into_iter();
             } else {
-                return Step::Finish(self.wire.natural_reason().to_owned());
+                return Step::Finish(self.encoder.natural_reason().to_owned());
             }
         }
     }

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::chat::{Chat, public_headers};
-use crate::rig::endpoint::shorten;
 use crate::rig::{Error, Result};
+use crate::text::clip;
 
 const KEPT_REQUESTS: usize = 1024;
 const KEPT_BODIES: usize = 16;
@@ -69,7 +69,8 @@ impl Requests {
             tools: chat.tool_names().map(str::to_owned).collect(),
             messages: chat.messages.len(),
             last_role: last.map(|message| message.role.clone()).unwrap_or_default(),
-            last_message: shorten(last.map_or("", |message| &message.text), KEPT_MESSAGE_BYTES),
+            last_message: clip(last.map_or("", |message| &message.text), KEPT_MESSAGE_BYTES)
+                .into_owned(),
             state: RequestState::Playing,
         };
         self.playing.insert(request.id);

@@ -18,11 +18,11 @@ use serde_json::value::RawValue;
 
 use super::Shared;
 use super::chat::Chat;
+use super::encoder::error_body;
 use super::reply::{Output, Reply};
 use super::requests::RequestState;
 use super::script::Status;
-use super::wire::error_body;
-use crate::rig::endpoint::{excerpt, read_body};
+use crate::rig::endpoint::read_body;
 use crate::rig::{Error, Result, parse_options};
 use crate::timeline::Lane;
 
@@ -37,7 +37,7 @@ pub fn router(shared: Arc<Shared>) -> Router {
 }
 
 async fn unknown(State(shared): State<Arc<Shared>>, method: Method, uri: Uri) -> Response {
-    let asked = excerpt(&shared.context, &format!("{method} {}", uri.path()));
+    let asked = shared.context.timeline.glimpse(&format!("{method} {}", uri.path()));
     let why = format!("the model serves only POST /v1/chat/completions, but got {asked}");
     refuse(&shared, StatusCode::NOT_FOUND, &why)
 }
@@ -62,7 +62,7 @@ fn admit(shared: &Arc<Shared>, headers: &HeaderMap, body: &[u8]) -> Result<Reply
     let (request, script) = shared.change(|state| {
         let (route, script) = state.routes.take(&chat, headers).unzip();
         let request = state.requests.add(timeline.now_ms(), route, &chat, headers, body);
-        let (id, said) = (request.id, excerpt(&shared.context, &request.last_message));
+        let (id, said) = (request.id, shared.context.timeline.glimpse(&request.last_message));
         let words = format!("request {id} ({}: “{said}”)", request.last_role);
         let fate = route.map_or("matches no route".to_owned(), |id| format!("plays route {id}"));
         let detail = json!({"model": request.model, "messages": request.messages,

@@ -1,17 +1,15 @@
-//! Triggers in use: which request each one gets, and the handle that waits for it.
+//! Triggers in use: which request each one gets.
 //!
 //! A wire is always locked before a trigger, never after.
 
 use std::fmt;
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::ledger::{Ledger, LiveRequest};
-use super::wire::Wire;
 use super::{Action, Request, Trigger};
-use crate::rig::{Context, Result};
+use crate::rig::Context;
 use crate::timeline::Event;
 
 /// A trigger and its hits. Dropping the handle leaves the trigger armed.
@@ -32,32 +30,12 @@ struct State {
     hits: u32,
     first_hit: Option<LiveRequest>,
     disarmed: bool,
-    wires: Vec<Weak<Mutex<Wire>>>,
 }
 
 impl Armed {
     /// A trigger that is on no wire until [`super::Proxy::arm_shared`] puts it there.
     pub fn new(context: &Context, trigger: Trigger) -> Self {
         Self(Arc::new(Shared { context: context.clone(), trigger, state: Mutex::default() }))
-    }
-
-    pub fn wait_for_hit(&self, timeout: Duration) -> Result<Request> {
-        let what = format_args!("a request to hit the trigger \"{self}\"");
-        let first_hit = || self.0.state.lock().first_hit.clone();
-        let request = self.0.context.wait_for(what, timeout, first_hit)?;
-        // Taking each wire's lock lets the one that made the hit finish acting on it.
-        self.on_each_wire(|_| ());
-        Ok(request.lock().clone())
-    }
-
-    /// Lets what it holds go on, and disarms it.
-    pub fn release(&self) -> Result<()> {
-        self.finish(|wire| wire.release(self))
-    }
-
-    /// Closes the connections that it holds, and disarms it.
-    pub fn abort(&self) -> Result<()> {
-        self.finish(|wire| wire.abort(self))
     }
 
     /// Allows no new hits. What it holds stays held until its time is up, or it is released.
@@ -78,10 +56,8 @@ impl Armed {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    pub(super) fn attach(&self, wire: &Arc<Mutex<Wire>>) {
-        let wires = &mut self.0.state.lock().wires;
-        wires.retain(|wire| wire.strong_count() > 0);
-        wires.push(Arc::downgrade(wire));
+    pub(super) fn first_hit(&self) -> Option<LiveRequest> {
+        self.0.state.lock().first_hit.clone()
     }
 
     /// Counts and records a hit on a request that it claimed, unless it was disarmed since.
@@ -112,18 +88,6 @@ impl Armed {
 
     fn is_spent(&self) -> bool {
         self.0.state.lock().is_spent(&self.0.trigger)
-    }
-
-    fn finish(&self, act: impl Fn(&mut Wire)) -> Result<()> {
-        self.0.context.activity.ensure_running()?;
-        self.disarm();
-        self.on_each_wire(act);
-        Ok(())
-    }
-
-    fn on_each_wire(&self, act: impl Fn(&mut Wire)) {
-        let wires = self.0.state.lock().wires.clone();
-        wires.iter().filter_map(Weak::upgrade).for_each(|wire| act(&mut wire.lock()));
     }
 }
 

@@ -11,15 +11,24 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::sync::watch;
 
 use super::armed::Triggers;
 use super::conversation::{Conversation, Surroundings};
 use super::ledger::Ledger;
 use super::pipe::{Close, Milestone, Next, Pipe};
-use super::{Armed, Conditions, Request, RequestState, Upstream};
+use super::{Armed, Conditions, Request, RequestState};
 use crate::dice::Dice;
 
 const READ_SIZE: usize = 128 * 1024;
+
+/// The server behind a proxy.
+#[derive(Clone)]
+pub struct Upstream {
+    pub address: SocketAddr,
+    /// New connections wait until this is true, so that a TUI can start beside a booting server.
+    pub booted: watch::Receiver<bool>,
+}
 
 /// An open connection, as the probe sees it.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -10,6 +10,7 @@ mod conditions;
 mod connection;
 mod conversation;
 mod framing;
+mod handle;
 mod ledger;
 mod pattern;
 mod pipe;
@@ -19,18 +20,18 @@ mod trigger;
 mod wire;
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 pub use armed::Armed;
 pub use conditions::{Conditions, Flow};
-pub use connection::OpenConnection;
+pub use connection::{OpenConnection, Upstream};
+pub use handle::TriggerHandle;
 pub use ledger::{Request, RequestState};
 pub use pattern::Pattern;
 pub use trigger::{Action, Trigger};
@@ -38,14 +39,6 @@ pub use trigger::{Action, Trigger};
 use self::wire::Wire;
 use super::{Context, Error, Result};
 use crate::limits::Limit;
-
-/// The server behind a proxy.
-#[derive(Clone)]
-pub struct Upstream {
-    pub address: SocketAddr,
-    /// New connections wait until this is true, so that a TUI can start beside a booting server.
-    pub booted: watch::Receiver<bool>,
-}
 
 /// One TUI's proxy. Dropping it closes its port and its connections.
 pub struct Proxy {
@@ -89,17 +82,16 @@ impl Proxy {
         self.with_wire(|wire| wire.close_idle(idle))
     }
 
-    pub fn arm(&self, trigger: Trigger) -> Result<Armed> {
+    pub fn arm(&self, trigger: Trigger) -> Result<TriggerHandle> {
         let armed = Armed::new(&self.context, trigger);
         self.arm_shared(&armed)?;
-        Ok(armed)
+        Ok(TriggerHandle { context: self.context.clone(), wire: Arc::clone(&self.wire), armed })
     }
 
     /// Arms a trigger that other proxies may have too. They share its `skip`, `times` and hits.
     pub fn arm_shared(&self, armed: &Armed) -> Result<()> {
         self.with_wire(|wire| {
             self.context.within(Limit::Handles, wire.triggers_armed() + 1)?;
-            armed.attach(&self.wire);
             wire.arm(armed);
             Ok(())
         })?

@@ -7,6 +7,7 @@ mod input;
 mod keys;
 mod pty;
 mod recording;
+mod setup;
 #[cfg(test)]
 mod tests;
 mod waits;
@@ -18,7 +19,8 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use regex::Regex;
+
+pub use setup::Setup;
 
 use super::process::{Io, Process, Program, Role, parse_signal};
 use super::{Context, Error, Result};
@@ -30,16 +32,8 @@ use wiring::{MAX_UNREAD_INPUT, Wiring};
 
 /// How long input waits for room, and a killed program for its end.
 const GRACE: Duration = Duration::from_secs(5);
-
-pub struct Setup {
-    /// Labels the evidence. Its [`crate::document::file_stem`] must be unique in the run.
-    pub name: String,
-    pub columns: u16,
-    pub rows: u16,
-    /// What the screen shows once the program is ready. Without it, the program is ready at once.
-    pub ready: Option<Regex>,
-    pub sweep: bool,
-}
+/// How much of what is typed or pasted the timeline keeps.
+const QUOTED_BYTES: usize = 200;
 
 /// Dropping it kills the program.
 pub struct Terminal {
@@ -185,11 +179,8 @@ impl Terminal {
         self.context.timeline.note(Lane::Input, format!("{}: {action}", self.name()));
     }
 
-    /// The start of some text for a note, masked first so that the cut cannot expose a secret.
     fn quote(&self, text: &str) -> String {
-        let text = self.context.timeline.redactor().text(text);
-        let start = &text[..text.floor_char_boundary(200)];
-        format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
+        format!("{:?}", self.context.timeline.excerpt(text, QUOTED_BYTES))
     }
 
     fn check_running(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::Setup;
+use super::setup::Setup;
 use crate::document::file_stem;
 use crate::rig::process::Program;
 use crate::screen::Utf8Stream;

@@ -11,6 +11,8 @@ use crate::rig::testing::{Bench, PASSWORD, PATIENCE};
 use crate::screen::Screen;
 use crate::timeline::{Event, Outcome};
 
+use regex::Regex;
+
 const BRIEFLY: Duration = Duration::from_millis(50);
 
 fn program(bench: &Bench, argv: &[&str]) -> Program {

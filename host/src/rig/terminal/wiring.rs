@@ -13,9 +13,9 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use regex::Regex;
 
-use super::Setup;
 use super::pty::{Batch, Pty};
 use super::recording::Recording;
+use super::setup::Setup;
 use crate::rig::Context;
 use crate::rig::process::Process;
 use crate::screen::Screen;

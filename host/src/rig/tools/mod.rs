@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::endpoint::{Endpoint, excerpt};
+use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
 use crate::limits::Limit;
 use crate::timeline::Lane;
@@ -78,7 +78,7 @@ enum Update {
 
 impl Shared {
     fn note(&self, words: &str, text: &str) {
-        let text = excerpt(&self.context, text);
+        let text = self.context.timeline.glimpse(text);
         let colon = if text.is_empty() { "" } else { ": " };
         self.context.timeline.note(Lane::Tool, format!("{words}{colon}{text}"));
     }

@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 use super::mounts::Root;
 use super::{Unsupported, linux};
 use crate::rig::process::Sandbox;
-use crate::run::order::Order;
+use crate::run::protocol::RunSpec;
 
 /// What a process joins for itself. A PID namespace is joined by the parent, for its children.
 const JOINED: CloneFlags =
@@ -45,7 +45,7 @@ pub struct Jail {
 
 impl Jail {
     /// It must be called before any thread exists.
-    pub fn build(order: &Order) -> Result<Self> {
+    pub fn build(spec: &RunSpec) -> Result<Self> {
         let (user, group) = (geteuid(), getegid());
         let (answers, mut answer) = io::pipe()?;
         let flags = (JOINED | CloneFlags::CLONE_NEWPID).bits() | libc::SIGCHLD;
@@ -54,7 +54,7 @@ impl Jail {
             .context("cannot create a nested user namespace")
             .context(Unsupported)?;
         if pid == 0 {
-            let _ = write!(answer, "{}", serde_json::json!(furnish(order, user, group)));
+            let _ = write!(answer, "{}", serde_json::json!(furnish(spec, user, group)));
             keep();
         }
         drop(answer);
@@ -73,10 +73,10 @@ impl Jail {
 }
 
 /// The keeper's first task. The steps that depend on this run's paths come last.
-fn furnish(order: &Order, user: Uid, group: Gid) -> Result<(), Refusal> {
+fn furnish(spec: &RunSpec, user: Uid, group: Gid) -> Result<(), Refusal> {
     let root = linux::keep_identity(user, group)
         .and_then(|()| forbid_user_namespaces())
-        .and_then(|()| Root::begin(order))
+        .and_then(|()| Root::begin(spec))
         .map_err(|error| Refusal::Unsupported(format!("{error:#}")))?;
     root.finish().map_err(|error| Refusal::Failed(format!("{error:#}")))
 }

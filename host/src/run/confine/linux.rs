@@ -16,7 +16,7 @@ use nix::unistd::{Gid, Pid, Uid, getegid, geteuid, getpid};
 use super::jail::Jail;
 pub use super::secrets::bound_sockets;
 use crate::rig::process::Sandbox;
-use crate::run::order::Order;
+use crate::run::protocol::RunSpec;
 
 /// Started through `/proc/self/exe`, the launcher would show as `exe` in process lists.
 pub fn name_process() {
@@ -32,9 +32,9 @@ pub fn enter_namespaces() -> Result<()> {
     raise_loopback().context("cannot bring up the run's loopback")
 }
 
-pub fn jail(order: &Order) -> Result<Arc<dyn Sandbox>> {
+pub fn jail(spec: &RunSpec) -> Result<Arc<dyn Sandbox>> {
     leave_keyring().context("cannot leave the session's keyring")?;
-    Ok(Arc::new(Jail::build(order)?))
+    Ok(Arc::new(Jail::build(spec)?))
 }
 
 /// Maps the ids that this process had before it made a user namespace to themselves.

@@ -38,7 +38,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use self::linux as platform;
 #[cfg(not(target_os = "linux"))]
 use self::other as platform;
-use super::order::{Order, Reply};
+use super::protocol::{Reply, RunSpec};
 use super::scratch::Scratch;
 use super::worker;
 use crate::rig::process::Unconfined;
@@ -79,22 +79,22 @@ fn try_launch() -> Result<()> {
         signal_hook::flag::register(signal, Arc::default())?;
     }
     platform::name_process();
-    let mut order = Order::receive()?;
-    let _scratch = Scratch::create(&order.scratch)?;
-    if order.confined {
+    let mut spec = RunSpec::receive()?;
+    let _scratch = Scratch::create(&spec.scratch)?;
+    if spec.confined {
         // The machine's sockets are listed only outside the run's network.
-        order.sockets = platform::bound_sockets();
+        spec.sockets = platform::bound_sockets();
         platform::enter_namespaces().context(Unsupported)?;
     }
-    let init = spawn(|| init(&order))?;
+    let init = spawn(|| init(&spec))?;
     while waitpid(init, None) == Err(Errno::EINTR) {}
     Ok(())
 }
 
 /// Reaps orphans until the worker ends or the lifeline is cut, then ends whatever is left.
-fn init(order: &Order) -> Result<()> {
+fn init(spec: &RunSpec) -> Result<()> {
     platform::adopt_orphans()?;
-    let worker = spawn(|| work(order))?;
+    let worker = spawn(|| work(spec))?;
     thread::spawn(|| {
         let stdin = io::stdin();
         let mut lifeline = [PollFd::new(stdin.as_fd(), PollFlags::POLLHUP)];
@@ -114,9 +114,9 @@ fn init(order: &Order) -> Result<()> {
     Ok(())
 }
 
-fn work(order: &Order) -> Result<()> {
-    let sandbox = if order.confined { platform::jail(order)? } else { Arc::new(Unconfined) };
-    worker::work(order, sandbox)
+fn work(spec: &RunSpec) -> Result<()> {
+    let sandbox = if spec.confined { platform::jail(spec)? } else { Arc::new(Unconfined) };
+    worker::work(spec, sandbox)
 }
 
 /// Runs `body` in a child process.

@@ -13,7 +13,7 @@ use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::unistd::{chdir, pivot_root};
 
 use super::{WORKSPACE, secrets};
-use crate::run::order::Order;
+use crate::run::protocol::RunSpec;
 use crate::run::scratch;
 
 const SYSTEM: [&str; 9] =
@@ -26,15 +26,15 @@ const NONE: Option<&str> = None;
 /// The new root, while it is still a folder in the old one.
 pub struct Root<'a> {
     folder: PathBuf,
-    order: &'a Order,
+    spec: &'a RunSpec,
 }
 
 impl<'a> Root<'a> {
     /// Mounts what is the same for every run, so an error says that the system does not allow it.
-    pub fn begin(order: &'a Order) -> Result<Self> {
+    pub fn begin(spec: &'a RunSpec) -> Result<Self> {
         mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)
             .context("cannot make mounts private")?;
-        let root = Self { folder: order.scratch.join(scratch::ROOT), order };
+        let root = Self { folder: spec.scratch.join(scratch::ROOT), spec };
         root.mount_new("tmpfs", "/", MsFlags::empty(), "mode=755")?;
         root.add_devices()?;
         // Read-only, because some of /proc/sys asks only whether the writer is root.
@@ -51,17 +51,17 @@ impl<'a> Root<'a> {
                 Err(_) => {}
             }
         }
-        for path in &self.order.hidden {
+        for path in &self.spec.hidden {
             self.hide(path)?;
         }
         for path in secrets::private_below(Path::new("/etc")) {
             self.cover(&path)?;
         }
 
-        let workspace = self.order.scratch.join(scratch::WORKSPACE);
+        let workspace = self.spec.scratch.join(scratch::WORKSPACE);
         self.bind(&workspace, Path::new(WORKSPACE))?;
         self.bind(&workspace.join("tmp"), Path::new("/tmp"))?;
-        for path in &self.order.readable {
+        for path in &self.spec.readable {
             self.expose(path)
                 .with_context(|| format!("cannot show {} to the target", path.display()))?;
         }
@@ -112,7 +112,7 @@ impl<'a> Root<'a> {
     /// Shows a folder to be read, without the sockets in it.
     fn show(&self, outside: &Path, inside: &Path) -> Result<()> {
         self.bind_read_only(outside, inside)?;
-        let mut sockets = self.order.sockets.iter().flat_map(|path| path.strip_prefix(outside));
+        let mut sockets = self.spec.sockets.iter().flat_map(|path| path.strip_prefix(outside));
         sockets.try_for_each(|socket| self.cover(&inside.join(socket)))
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use crate::rig::process::Sandbox;
-use crate::run::order::Order;
+use crate::run::protocol::RunSpec;
 
 pub fn name_process() {}
 
@@ -18,7 +18,7 @@ pub fn enter_namespaces() -> Result<()> {
     bail!("only Linux has namespaces")
 }
 
-pub fn jail(_: &Order) -> Result<Arc<dyn Sandbox>> {
+pub fn jail(_: &RunSpec) -> Result<Arc<dyn Sandbox>> {
     bail!("only Linux has namespaces")
 }
 

@@ -81,7 +81,7 @@ impl Scene {
         self.proxy.set_conditions(parsed(conditions)).unwrap();
     }
 
-    fn arm(&self, trigger: Value) -> Armed {
+    fn arm(&self, trigger: Value) -> TriggerHandle {
         self.proxy.arm(parsed(trigger)).unwrap()
     }
 

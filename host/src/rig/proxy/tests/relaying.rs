@@ -72,7 +72,7 @@ fn an_upgraded_connection_is_no_longer_read_as_http() {
     tui.pass(GET, &server);
     server.pass(OK, &tui);
     assert_eq!(scene.requests(), ["GET /socket 101 Responding"]);
-    assert_eq!(trigger.hits(), 0);
+    assert_eq!(trigger.armed.hits(), 0);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn other_protocols_pass_unchanged_even_with_a_trigger_armed() {
     let (tui, server) = scene.connect();
     server.pass("220 ready\r\n", &tui);
     tui.pass(GET, &server);
-    assert_eq!((scene.requests(), trigger.hits()), (Vec::new(), 0));
+    assert_eq!((scene.requests(), trigger.armed.hits()), (Vec::new(), 0));
 }
 
 #[test]

@@ -77,11 +77,11 @@ fn a_timed_hold_ends_by_itself_even_when_disarmed() {
     assert_takes_at_least(150, || {
         tui.send(GET);
         trigger.wait_for_hit(PATIENCE).unwrap();
-        trigger.disarm();
+        trigger.armed.disarm();
         server.expect(GET);
     });
     tui.pass(GET, &server);
-    assert_eq!(trigger.hits(), 1);
+    assert_eq!(trigger.armed.hits(), 1);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_response_is_dropped_after_the_server_has_acted() {
     let trigger = scene.arm(on_prompt("drop-response"));
     let (tui, server) = scene.connect();
     tui.pass(POST, &server);
-    assert_eq!(trigger.hits(), 0);
+    assert_eq!(trigger.armed.hits(), 0);
     server.send(OK);
     tui.expect_close();
     assert_eq!(trigger.wait_for_hit(PATIENCE).unwrap().state, RequestState::Failed);
@@ -134,7 +134,7 @@ fn a_release_before_the_answer_spares_the_response() {
     tui.pass(POST, &server);
     trigger.release().unwrap();
     server.pass(OK, &tui);
-    assert_eq!(trigger.hits(), 0);
+    assert_eq!(trigger.armed.hits(), 0);
 }
 
 #[test]
@@ -206,7 +206,7 @@ fn a_request_that_has_begun_is_not_hit() {
     let triggers = ["drop-response", "drop-request"].map(|name| scene.arm(json!({"action": name})));
     tui.pass(rest, &server);
     server.pass(OK, &tui);
-    assert_eq!(triggers.map(|trigger| trigger.hits()), [0, 0]);
+    assert_eq!(triggers.map(|trigger| trigger.armed.hits()), [0, 0]);
 }
 
 #[test]
@@ -225,11 +225,13 @@ fn a_planted_trigger_counts_across_proxies_and_is_recorded() {
     tui.pass(GET, &server);
     assert_eq!(fired(), 0);
     second_tui.send(POST);
+    let wire = Arc::clone(&second.wire);
+    let trigger = TriggerHandle { context: context.clone(), wire, armed: trigger };
     assert_eq!(trigger.wait_for_hit(PATIENCE).unwrap().method, "POST");
     tui.pass(GET, &server);
     trigger.release().unwrap();
     second_server.expect(POST);
-    assert_eq!((trigger.hits(), fired()), (1, 1));
+    assert_eq!((trigger.armed.hits(), fired()), (1, 1));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod tests;
 
 use crate::rig::{Error, Result};
 use crate::screen::InputModes;
+use crate::text::clip;
 
 // The bits are xterm's.
 const SHIFT: u8 = 1;
@@ -148,7 +149,7 @@ fn nearest<T>(table: &[(&[&'static str], T)], word: &str) -> &'static str {
 }
 
 fn unknown(name: &str) -> Error {
-    let name = &name[..name.floor_char_boundary(MAX_NAME)];
+    let name = clip(name, MAX_NAME);
     let mut words: Vec<&str> = name.split(['+', '-']).map(str::trim).collect();
     let mut key = words.pop().unwrap_or_default().to_owned();
     // The hyphen in `page-dwn` does not end a modifier.

@@ -6,13 +6,17 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::Manifest;
+use crate::folder::Manifest;
 use crate::target::Binary;
 use crate::timeline::Outcome;
 use crate::trace::Gauntlet;
 
+/// The error of a run that was stopped from outside.
+pub const INTERRUPTED: &str = "the run was interrupted";
+
+/// All that a run's processes need to know.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct RunSpec {
     pub manifest: Manifest,
     pub gauntlet: Option<Gauntlet>,
     /// The target file's text.
@@ -33,11 +37,11 @@ pub struct Order {
     pub sockets: Vec<PathBuf>,
 }
 
-impl Order {
+impl RunSpec {
     pub fn receive() -> Result<Self> {
         let mut line = String::new();
         io::stdin().read_line(&mut line)?;
-        serde_json::from_str(&line).context("the launcher got no order")
+        serde_json::from_str(&line).context("the launcher was told nothing about its run")
     }
 }
 

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 pub use track::{Item, Track};
 
-use super::{RunFolder, Verdict};
 use crate::document;
+use crate::folder::{RunFolder, Verdict};
 use crate::screen::Frame;
 use crate::timeline::{Entry, Event};
 use track::Items;
@@ -47,7 +47,7 @@ pub struct Screenshot {
 }
 
 #[derive(Default)]
-pub struct Story {
+pub struct History {
     pub tuis: Vec<Tui>,
     pub marks: Vec<(f64, String)>,
     pub screenshots: Vec<Screenshot>,
@@ -61,7 +61,7 @@ pub struct Story {
     pub ended: bool,
 }
 
-impl Story {
+impl History {
     pub fn read(run: &RunFolder) -> Result<Self> {
         Self::read_with(run, |_, _| Ok(()))
     }
@@ -71,13 +71,13 @@ impl Story {
         run: &RunFolder,
         mut on_screenshot: impl FnMut(&str, &Frame) -> Result<()>,
     ) -> Result<Self> {
-        let mut story = Self::default();
+        let mut history = Self::default();
         let mut items = Items::default();
         let mut requests = HashMap::new();
         let mut ended_ms = None;
         for entry in run.entries()? {
             let Entry { at_ms, event } = entry?;
-            story.verdict_ms = at_ms;
+            history.verdict_ms = at_ms;
             let item = |track: Track, text: &str| Item::new(at_ms, track, text);
             let item = match event {
                 Event::Begin { .. } => continue,
@@ -98,28 +98,28 @@ impl Story {
                     continue;
                 }
                 Event::Screenshot { tui, name, frame } => {
-                    let number = story.screenshots.len() + 1;
+                    let number = history.screenshots.len() + 1;
                     let stem = document::file_stem(&name);
                     let file = format!("{SCREENSHOTS}/{number:02}-{stem}.png");
                     on_screenshot(&file, &frame)?;
                     if name == FAILURE
                         && run.result.verdict != Verdict::Pass
-                        && let Some(failed) = story.tuis.iter_mut().rfind(|it| it.name == tui)
+                        && let Some(failed) = history.tuis.iter_mut().rfind(|it| it.name == tui)
                     {
                         failed.failure = Some((at_ms, frame));
                     }
                     let item = item(Track::Log, &format!("screenshot {name}")).on(&tui);
-                    story.screenshots.push(Screenshot { at_ms, tui, file });
+                    history.screenshots.push(Screenshot { at_ms, tui, file });
                     item
                 }
                 Event::Launch { tui, recording, .. } => {
                     let item = item(Track::Process, "recording begins").on(&tui);
-                    story.tuis.push(Tui { name: tui, recording, failure: None });
+                    history.tuis.push(Tui { name: tui, recording, failure: None });
                     item
                 }
                 Event::Mark { name } => {
                     let item = item(Track::Mark, &name);
-                    story.marks.push((at_ms, name));
+                    history.marks.push((at_ms, name));
                     item
                 }
                 Event::Step { number, words, .. } => {
@@ -141,28 +141,20 @@ impl Story {
             };
             items.push(item);
         }
-        let failures = story.tuis.iter().filter_map(|tui| tui.failure.as_ref());
+        let failures = history.tuis.iter().filter_map(|tui| tui.failure.as_ref());
         let failed_ms = failures.map(|(at_ms, _)| *at_ms).reduce(f64::max);
-        story.verdict_ms = failed_ms.or(ended_ms).unwrap_or(story.verdict_ms);
-        story.ended = ended_ms.is_some();
-        items.push(verdict(run, story.verdict_ms));
-        (story.items, story.left_out) = items.finish();
-        Ok(story)
+        history.verdict_ms = failed_ms.or(ended_ms).unwrap_or(history.verdict_ms);
+        history.ended = ended_ms.is_some();
+        items.push(verdict(run, history.verdict_ms));
+        (history.items, history.left_out) = items.finish();
+        Ok(history)
     }
 }
 
 fn verdict(run: &RunFolder, at_ms: f64) -> Item {
     let item = Item::new(at_ms, Track::Verdict, &super::summary::headline(&run.result));
-    match super::summary::message(&run.result) {
+    match run.result.message() {
         Some(message) => item.with(&Value::from(message)).bad(),
         None => item,
     }
-}
-
-/// `text`, cut to at most `most` characters, of which the last is then an ellipsis.
-pub fn clip(text: &str, most: usize) -> String {
-    if text.chars().nth(most).is_none() {
-        return text.to_owned();
-    }
-    text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
 }

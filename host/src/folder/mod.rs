@@ -1,61 +1,21 @@
 //! A run folder. `run.json` is written before the run and the timeline during it. The result, the
 //! proof and the trace all follow from those two, so a run that was killed has them too.
 
+mod manifest;
+mod result;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::result::{ErrorInfo, Failure, FaultResult, RunResult, TargetInfo, Verdict};
+pub use manifest::Manifest;
+pub use result::{ErrorInfo, Failure, FaultResult, RunResult, Verdict};
+
 use crate::document;
-use crate::limits::Limits;
 use crate::timeline::{self, Entry, Event, Outcome};
 use crate::trace::Trace;
-
-/// `run.json`: what was asked for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Manifest {
-    pub version: u32,
-    /// The version of probehost that made the run.
-    pub probehost: String,
-    pub probe_sha256: String,
-    /// The probe's own summary.
-    pub summary: String,
-    /// The coverage points that the probe declares.
-    pub coverage: Vec<String>,
-    /// The probe's name, the seed, the parameters and any fault. For a replay, the whole trace.
-    pub plan: Trace,
-    pub replay: bool,
-    /// How many steps were planned, for a gauntlet.
-    pub steps: Option<u32>,
-    pub target: TargetInfo,
-    pub origin: Origin,
-    pub isolation: String,
-    pub expose: Vec<PathBuf>,
-    pub limits: Limits,
-    pub timeout_ms: u64,
-    pub label: Option<String>,
-    /// A shell command that runs this again.
-    pub again: String,
-}
-
-/// Where the target's binary came from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Origin {
-    /// The target names no binary.
-    None,
-    Release(String),
-    Bin(PathBuf),
-    Dev(PathBuf),
-}
-
-impl Manifest {
-    pub const FILE: &str = "run.json";
-    pub const VERSION: u32 = 1;
-}
 
 /// A run folder's documents. Its timeline and recordings can be long, so they stay on disk.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::clip;
+use crate::text::clip;
 use crate::timeline::Lane;
 
 const LONGEST_TEXT: usize = 1000;
@@ -68,7 +68,7 @@ pub struct Item {
 
 impl Item {
     pub fn new(at: f64, lane: Track, text: &str) -> Self {
-        let text = clip(text, LONGEST_TEXT);
+        let text = clip(text, LONGEST_TEXT).into_owned();
         let (tui, detail, until, status) = Default::default();
         Self { order: 0, at, lane, text, tui, detail, until, status, bad: false }
     }
@@ -80,8 +80,8 @@ impl Item {
     pub fn with(self, detail: &Value) -> Self {
         let detail = match detail {
             Value::Null => return self,
-            Value::String(text) => clip(text, LONGEST_DETAIL),
-            other => clip(&format!("{other:#}"), LONGEST_DETAIL),
+            Value::String(text) => clip(text, LONGEST_DETAIL).into_owned(),
+            other => clip(&format!("{other:#}"), LONGEST_DETAIL).into_owned(),
         };
         Self { detail: Some(detail), ..self }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use console::{Alignment, measure_text_width, pad_str};
 
-use super::{RunResult, Verdict};
+use crate::folder::{RunResult, Verdict};
 use crate::trace::{FaultAction, PlantedFault};
 
 const COLUMNS: usize = FaultAction::ALL.len();
@@ -58,7 +58,7 @@ impl fmt::Display for Cell {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct GridRow {
+pub struct SweepRow {
     pub phase: Option<String>,
     pub method: String,
     pub path: String,
@@ -68,7 +68,7 @@ pub struct GridRow {
     pub runs: [Vec<usize>; COLUMNS],
 }
 
-impl GridRow {
+impl SweepRow {
     pub fn phase_name(&self) -> String {
         let Self { phase, method, path, .. } = self.clone();
         PlantedFault { phase, method, path, action: FaultAction::ALL[0] }.phase_name().to_owned()
@@ -77,11 +77,11 @@ impl GridRow {
 
 /// Phases are in the order that the results first have them, and their routes are sorted.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Grid {
-    pub rows: Vec<GridRow>,
+pub struct SweepTable {
+    pub rows: Vec<SweepRow>,
 }
 
-impl Grid {
+impl SweepTable {
     /// Results without a planted fault are left out.
     pub fn of(results: &[RunResult]) -> Self {
         let mut phases = BTreeMap::new();
@@ -91,7 +91,7 @@ impl Grid {
             let phase = *phases.entry(&fault.phase).or_insert(index);
             let row = rows.entry((phase, &fault.path, &fault.method)).or_insert_with(|| {
                 let PlantedFault { phase, method, path, .. } = fault.planted();
-                GridRow { phase, method, path, ..GridRow::default() }
+                SweepRow { phase, method, path, ..SweepRow::default() }
             });
             let column = FaultAction::ALL.iter().take_while(|it| **it != fault.action).count();
             let cell = Cell::of(result);
@@ -105,13 +105,13 @@ impl Grid {
         Self { rows: rows.into_values().collect() }
     }
 
-    pub(super) fn phases(&self) -> impl Iterator<Item = &[GridRow]> {
+    pub(super) fn phases(&self) -> impl Iterator<Item = &[SweepRow]> {
         self.rows.chunk_by(|a, b| a.phase == b.phase)
     }
 }
 
 /// For a terminal of 100 columns. Checks are too long for a cell, so they are numbered.
-impl fmt::Display for Grid {
+impl fmt::Display for SweepTable {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if self.rows.is_empty() {
             return Ok(());

@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::evidence::history::{History, Tui};
 use crate::evidence::picture::{self, shapes};
-use crate::evidence::story::{Story, Tui};
-use crate::evidence::{Playback, RunFolder};
+use crate::folder::RunFolder;
+use crate::screen::playback::Playback;
 use crate::screen::{Frame, Span, Style};
 
 /// Roughly how many bytes of a page a run's frames may fill.
@@ -26,7 +27,7 @@ type Run = (String, u16, usize, bool);
 
 /// One TUI's frames. `assets/page/types.d.ts` describes its JSON.
 #[derive(Default, Serialize)]
-pub struct Reel {
+pub struct FrameSequence {
     name: String,
     frames: Vec<Still>,
     rows: Vec<Vec<Run>>,
@@ -45,20 +46,20 @@ pub struct Reel {
     bytes: usize,
 }
 
-impl Reel {
-    pub fn all(run: &RunFolder, story: &Story) -> Vec<Self> {
-        let moments: Vec<f64> = story.items.iter().map(|item| item.at).collect();
-        let reel = |tui: &Tui| {
-            let mut reel = Self { name: tui.name.clone(), ..Self::default() };
-            let filmed = reel.film(run, tui, &moments, BUDGET / story.tuis.len());
-            reel.problem = filmed.err().map(|error| format!("{error:#}"));
+impl FrameSequence {
+    pub fn all(run: &RunFolder, history: &History) -> Vec<Self> {
+        let moments: Vec<f64> = history.items.iter().map(|item| item.at).collect();
+        let sequence = |tui: &Tui| {
+            let mut sequence = Self { name: tui.name.clone(), ..Self::default() };
+            let filmed = sequence.film(run, tui, &moments, BUDGET / history.tuis.len());
+            sequence.problem = filmed.err().map(|error| format!("{error:#}"));
             // The failure's own screen is there whatever became of the recording.
             if let Some((at_ms, frame)) = &tui.failure {
-                reel.add(*at_ms, frame);
+                sequence.add(*at_ms, frame);
             }
-            reel
+            sequence
         };
-        story.tuis.iter().map(reel).collect()
+        history.tuis.iter().map(sequence).collect()
     }
 
     fn film(&mut self, run: &RunFolder, tui: &Tui, moments: &[f64], budget: usize) -> Result<()> {

@@ -11,7 +11,7 @@ use super::script::ToolCall;
 const BYTES_PER_TOKEN: usize = 4;
 
 /// Each method adds to the reply, and gives the bytes to send now, if any.
-pub struct Wire {
+pub struct Encoder {
     request: u32,
     model: String,
     created: u64,
@@ -39,7 +39,7 @@ impl Call {
     }
 }
 
-impl Wire {
+impl Encoder {
     pub fn new(request: u32, chat: &Chat) -> Self {
         Self {
             request,

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::target::TargetInfo;
 use crate::trace::{FaultAction, PlantedFault};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,12 +63,6 @@ pub struct ErrorInfo {
     pub message: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TargetInfo {
-    pub name: String,
-    pub version: String,
-}
-
 /// A planted fault, and what came of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FaultResult {
@@ -92,5 +87,11 @@ impl RunResult {
     /// The check that failed, if one did.
     pub fn check(&self) -> Option<&str> {
         self.failure.as_ref().map(|failure| failure.check.as_str())
+    }
+
+    /// Why the run did not pass.
+    pub fn message(&self) -> Option<&str> {
+        let failure = self.failure.as_ref().map(|failure| &failure.message);
+        failure.or(self.error.as_ref().map(|error| &error.message)).map(String::as_str)
     }
 }

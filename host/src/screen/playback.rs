@@ -9,17 +9,17 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::screen::{SIZES, Screen};
+use super::{SIZES, Screen};
 
 /// Something that a recording does to the screen.
-pub(super) enum Cue {
+pub enum Cue {
     /// Columns and rows, from the header or a resize.
     Size(u16, u16),
     Output(String),
 }
 
 /// Reads the cues of an asciicast v2 file.
-pub(super) struct Cues {
+pub struct Cues {
     path: PathBuf,
     reader: BufReader<File>,
     line: Vec<u8>,
@@ -127,7 +127,7 @@ impl Playback {
         Ok(played)
     }
 
-    pub(super) fn bytes_read(&self) -> u64 {
+    pub fn bytes_read(&self) -> u64 {
         self.cues.bytes_read
     }
 
