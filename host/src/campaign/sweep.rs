@@ -32,13 +32,8 @@ pub fn faults(job: &Job, untouched: &RunFolder) -> Result<Vec<PlantedFault>> {
     }
     routes.retain(|(phase, ..)| *phase > 0 || job.probe.description.sweep_set_up);
     let plant = |(phase, path, method): (usize, String, String)| {
-        let phase = phases[phase].clone();
-        FaultAction::ALL.map(|action| PlantedFault {
-            phase: phase.clone(),
-            method: method.clone(),
-            path: path.clone(),
-            action,
-        })
+        let phase = phases[phase].as_deref();
+        FaultAction::ALL.map(|action| PlantedFault::new(action, &method, &path, phase))
     };
     Ok(routes.into_iter().flat_map(plant).collect())
 }
@@ -49,7 +44,7 @@ pub fn run(campaign: &Campaign, plan: &Plan, faults: Vec<PlantedFault>) -> Resul
     observer.expect(faults.len() as u64);
     campaign.each(faults.into_iter(), |fault| {
         let mut plan = plan.clone();
-        plan.trace.fault = Some(fault);
+        plan.trace.faults = vec![fault];
         let first = job.run(&plan, observer)?;
         if finding(&first).is_none() || interrupt::requested() {
             return observer.finished(&first).map(|()| false);
@@ -58,7 +53,7 @@ pub fn run(campaign: &Campaign, plan: &Plan, faults: Vec<PlantedFault>) -> Resul
         let repeat = job.run(&plan, observer)?;
         let confirmed = finding(&repeat) == finding(&first);
         for mut run in [first, repeat] {
-            run.result.fault.iter_mut().for_each(|fault| fault.confirmed = confirmed);
+            run.result.faults.iter_mut().for_each(|fault| fault.confirmed = confirmed);
             run.save()?;
             observer.finished(&run)?;
         }
@@ -68,5 +63,5 @@ pub fn run(campaign: &Campaign, plan: &Plan, faults: Vec<PlantedFault>) -> Resul
 
 /// The check that the fault broke. A failure without the fault says nothing about it.
 fn finding(run: &RunFolder) -> Option<&str> {
-    run.result.check().filter(|_| run.result.fault.as_ref().is_some_and(|fault| fault.fired))
+    run.result.check().filter(|_| run.result.faults_fired())
 }

@@ -70,10 +70,10 @@ pub fn inspect(path: &Path, as_json: bool, limits: &LimitArgs) -> Result<()> {
     Ok(print(plain(&lines.join("\n")))?)
 }
 
-/// A trace's planted fault and its numbered steps.
+/// A trace's planted faults and its numbered steps.
 pub fn steps_in_words(description: &Description, trace: &Trace) -> Vec<String> {
     let steps = description.gauntlet.iter().flat_map(|gauntlet| {
         (1..).zip(&trace.steps).map(|(number, step)| format!("{number}. {}", gauntlet.words(step)))
     });
-    trace.fault.iter().map(|fault| format!("with {fault}")).chain(steps).collect()
+    trace.faults.iter().map(|fault| format!("with {fault}")).chain(steps).collect()
 }

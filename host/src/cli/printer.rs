@@ -99,11 +99,9 @@ impl Printer {
     }
 
     fn headline(&self, run: &RunFolder) -> String {
-        let RunResult { probe, seed, target, steps, fault, .. } = &run.result;
+        let RunResult { probe, seed, target, steps, .. } = &run.result;
         let (word, style) = match run.result.verdict {
-            Verdict::Pass if fault.as_ref().is_some_and(|fault| !fault.fired) => {
-                ("UNFIRED", Style::new().dim())
-            }
+            Verdict::Pass if !run.result.faults_fired() => ("UNFIRED", Style::new().dim()),
             Verdict::Pass => ("PASS", Style::new().green()),
             Verdict::Fail => ("FAIL", Style::new().red()),
             Verdict::Error => ("ERROR", Style::new().yellow()),
@@ -116,7 +114,7 @@ impl Printer {
         parts.extend(
             run.manifest.steps.map(|planned| format!("step {steps} of {}", planned.max(*steps))),
         );
-        parts.extend(fault.as_ref().map(|fault| fault.planted().to_string()));
+        parts.extend(run.result.faults_in_words());
         parts.push(format!("{:.1} s", run.result.duration_ms as f64 / 1000.0));
         let style =
             if self.json || self.detail == Detail::Aside { style.for_stderr() } else { style };

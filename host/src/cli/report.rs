@@ -38,7 +38,7 @@ pub fn report(dirs: &[PathBuf], page: Option<PathBuf>, junit: Option<PathBuf>) -
     let page = page.unwrap_or_else(|| dirs[0].join("summary.html"));
     evidence::write_summary_page(&results, &page)?;
     junit.iter().try_for_each(|file| write_junit(&results, file))?;
-    if results.iter().any(|result| result.fault.is_some()) {
+    if results.iter().any(|result| !result.faults.is_empty()) {
         print(plain(&SweepTable::of(&results).to_string()))?;
     }
     Ok(print(summary(&results, &page))?)
@@ -106,7 +106,7 @@ pub fn summary(results: &[RunResult], page: &Path) -> String {
         summary
             .repeats
             .iter()
-            .filter(|repeat| repeat.fault.is_none())
+            .filter(|repeat| repeat.faults.is_none())
             .map(|repeat| format!("  repeat  {repeat}")),
     );
     let reached = summary.coverage.iter().filter(|(_, count)| **count > 0);

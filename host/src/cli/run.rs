@@ -76,7 +76,7 @@ pub fn sweep(args: &RunArgs, only: Option<&Regex>, flags: &ArgMatches) -> Result
     }
     let wanted = one_build(args, flags)?;
     let mut setup = Setup::new(args)?;
-    setup.plan.trace.fault = None;
+    setup.plan.trace.faults.clear();
     let job = setup.job(wanted)?;
     let printer = Printer::new(args, Detail::Line)?;
     let _deferral = interrupt::defer();
@@ -109,16 +109,14 @@ pub fn sweep(args: &RunArgs, only: Option<&Regex>, flags: &ArgMatches) -> Result
     let mut results = printer.close();
     // Parallel runs end in any order, but the grid should follow the probe's phases.
     results.sort_by_cached_key(|result| {
-        let fault = result.fault.as_ref()?.planted();
-        planned.iter().position(|it| *it == fault)
+        let fault = &result.faults.first()?.planted;
+        planned.iter().position(|it| it == fault)
     });
     let shown = swept.and_then(|()| {
         printer.tell(&format!("\n{}", SweepTable::of(&results)))?;
         summarise(args, &printer, &results)
     });
-    finish(args, &results, shown, |result| {
-        result.fault.as_ref().is_some_and(|fault| fault.confirmed)
-    })
+    finish(args, &results, shown, |result| result.faults.iter().any(|fault| fault.confirmed))
 }
 
 /// So that `prompt$` and `^POST` work as well as `^drop-response .* in send$`.

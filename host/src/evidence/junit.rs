@@ -18,8 +18,8 @@ pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
     for result in results {
         let suite = format!("{} on {} {}", result.probe, result.target.name, result.target.version);
         let mut name = format!("seed {}", result.seed);
-        if let Some(fault) = &result.fault {
-            name += &format!(", {}", fault.planted());
+        if let Some(faults) = result.faults_in_words() {
+            name += &format!(", {faults}");
         }
         // CI services merge cases that have the same name.
         let count = seen.entry((suite.clone(), name.clone())).or_default();
@@ -49,7 +49,7 @@ fn status(result: &RunResult) -> TestCaseStatus {
             return status;
         }
         Cell::Error => (NonSuccessKind::Error, "error".to_owned(), ""),
-        Cell::Unconfirmed { check } if result.fault.is_some() => {
+        Cell::Unconfirmed { check } if !result.faults.is_empty() => {
             (NonSuccessKind::Failure, check, " (unconfirmed)")
         }
         Cell::Unconfirmed { check } | Cell::Confirmed { check } => {

@@ -7,7 +7,6 @@ use std::fmt;
 use super::Cell;
 use crate::folder::{RunResult, Verdict};
 use crate::text::first_line;
-use crate::trace::PlantedFault;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
@@ -48,7 +47,8 @@ pub struct Repeat {
     /// The target's version.
     pub version: String,
     pub seed: u64,
-    pub fault: Option<PlantedFault>,
+    /// The planted faults, in words.
+    pub faults: Option<String>,
     pub runs: usize,
     pub failed: usize,
     pub errored: usize,
@@ -112,18 +112,17 @@ fn groups(results: &[RunResult], name: impl Fn(&RunResult) -> Option<&str>) -> V
 fn repeats(results: &[RunResult]) -> Vec<Repeat> {
     let mut alike = BTreeMap::<_, Vec<&RunResult>>::new();
     for result in results {
-        let fault = result.fault.as_ref().map(|fault| fault.planted());
-        let key = (&result.probe, &result.target.version, result.seed, fault);
+        let key = (&result.probe, &result.target.version, result.seed, result.faults_in_words());
         alike.entry(key).or_default().push(result);
     }
     alike
         .into_iter()
         .filter(|(_, runs)| runs.len() > 1)
-        .map(|((probe, version, seed, fault), runs)| Repeat {
+        .map(|((probe, version, seed, faults), runs)| Repeat {
             probe: probe.clone(),
             version: version.clone(),
             seed,
-            fault,
+            faults,
             runs: runs.len(),
             failed: count(runs.iter().copied(), Verdict::Fail),
             errored: count(runs, Verdict::Error),

@@ -5,8 +5,8 @@ use std::fmt;
 
 use console::{Alignment, measure_text_width, pad_str};
 
-use crate::folder::{RunResult, Verdict};
-use crate::trace::{FaultAction, PlantedFault};
+use crate::folder::{FaultResult, RunResult, Verdict};
+use crate::trace::{FaultAction, phase_name};
 
 const COLUMNS: usize = FaultAction::ALL.len();
 /// With five cells, this makes a line of 100 columns.
@@ -34,12 +34,13 @@ pub enum Cell {
 impl Cell {
     pub(super) fn of(result: &RunResult) -> Self {
         let check = || result.check().unwrap_or_default().to_owned();
-        match (result.verdict, &result.fault) {
-            (Verdict::Error, _) => Self::Error,
-            (Verdict::Fail, Some(fault)) if fault.confirmed => Self::Confirmed { check: check() },
-            (Verdict::Fail, _) => Self::Unconfirmed { check: check() },
-            (Verdict::Pass, Some(fault)) if !fault.fired => Self::NeverFired,
-            (Verdict::Pass, _) => Self::Passed,
+        let confirmed = result.faults.iter().any(|fault| fault.confirmed);
+        match result.verdict {
+            Verdict::Error => Self::Error,
+            Verdict::Fail if confirmed => Self::Confirmed { check: check() },
+            Verdict::Fail => Self::Unconfirmed { check: check() },
+            Verdict::Pass if result.faults_fired() => Self::Passed,
+            Verdict::Pass => Self::NeverFired,
         }
     }
 }
@@ -60,8 +61,7 @@ impl fmt::Display for Cell {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SweepRow {
     pub phase: Option<String>,
-    pub method: String,
-    pub path: String,
+    pub request: String,
     /// In the order of [`FaultAction::ALL`].
     pub cells: [Cell; COLUMNS],
     /// Each cell's runs, as indexes into the results. The first is the one that decided it.
@@ -69,9 +69,8 @@ pub struct SweepRow {
 }
 
 impl SweepRow {
-    pub fn phase_name(&self) -> String {
-        let Self { phase, method, path, .. } = self.clone();
-        PlantedFault { phase, method, path, action: FaultAction::ALL[0] }.phase_name().to_owned()
+    pub fn phase_name(&self) -> &str {
+        phase_name(self.phase.as_deref())
     }
 }
 
@@ -82,17 +81,19 @@ pub struct SweepTable {
 }
 
 impl SweepTable {
-    /// Results without a planted fault are left out.
+    /// Only the results with one planted fault have a cell.
     pub fn of(results: &[RunResult]) -> Self {
         let mut phases = BTreeMap::new();
         let mut rows = BTreeMap::new();
         for (index, result) in results.iter().enumerate() {
-            let Some(fault) = &result.fault else { continue };
+            let [FaultResult { planted: fault, .. }] = &result.faults[..] else { continue };
             let phase = *phases.entry(&fault.phase).or_insert(index);
-            let row = rows.entry((phase, &fault.path, &fault.method)).or_insert_with(|| {
-                let PlantedFault { phase, method, path, .. } = fault.planted();
-                SweepRow { phase, method, path, ..SweepRow::default() }
-            });
+            let row =
+                rows.entry((phase, &fault.path, fault.request())).or_insert_with(|| SweepRow {
+                    phase: fault.phase.clone(),
+                    request: fault.request(),
+                    ..SweepRow::default()
+                });
             let column = FaultAction::ALL.iter().take_while(|it| **it != fault.action).count();
             let cell = Cell::of(result);
             if cell > row.cells[column] {
@@ -122,10 +123,10 @@ impl fmt::Display for SweepTable {
         line(out, "", halves.map(|(_, second)| second.to_owned()))?;
         let mut checks: Vec<&str> = Vec::new();
         for phase in self.phases() {
-            wrapped(out, "", &phase[0].phase_name())?;
+            wrapped(out, "", phase[0].phase_name())?;
             for row in phase {
                 let cells = row.cells.each_ref().map(|cell| symbol(cell, &mut checks));
-                line(out, &format!("  {} {}", row.method, row.path), cells)?;
+                line(out, &format!("  {}", row.request), cells)?;
             }
         }
         writeln!(out, "\nFAIL: failed, and again on a repeat    fail?: failed, unconfirmed")?;

@@ -19,7 +19,7 @@ pub struct Manifest {
     pub summary: String,
     /// The coverage points that the probe declares.
     pub coverage: Vec<String>,
-    /// The probe's name, the seed, the parameters and any fault. For a replay, the whole trace.
+    /// The probe's name, the seed, the parameters and any faults. For a replay, the whole trace.
     pub plan: Trace,
     pub replay: bool,
     /// How many steps were planned, for a gauntlet.
@@ -37,5 +37,5 @@ pub struct Manifest {
 
 impl Manifest {
     pub const FILE: &str = "run.json";
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 }

@@ -15,7 +15,7 @@ pub use result::{ErrorInfo, Failure, FaultResult, RunResult, Verdict};
 
 use crate::document;
 use crate::timeline::{self, Entry, Event, Outcome};
-use crate::trace::Trace;
+use crate::trace::{PlantedFault, Trace};
 
 /// A run folder's documents. Its timeline and recordings can be long, so they stay on disk.
 #[derive(Clone, Debug)]
@@ -66,6 +66,11 @@ impl RunFolder {
     pub fn without_timeline(dir: &Path, manifest: Manifest, outcome: Outcome) -> Self {
         let mut trace = manifest.plan.clone();
         (trace.draws, trace.steps) = (BTreeMap::new(), Vec::new());
+        let unfired = |planted: &PlantedFault| FaultResult {
+            planted: planted.clone(),
+            fired: false,
+            confirmed: false,
+        };
         let result = RunResult {
             schema: 1,
             probe: trace.probe.clone(),
@@ -82,14 +87,7 @@ impl RunFolder {
             dir: dir.to_owned(),
             warnings: Vec::new(),
             label: manifest.label.clone(),
-            fault: trace.fault.clone().map(|fault| FaultResult {
-                action: fault.action,
-                method: fault.method,
-                path: fault.path,
-                phase: fault.phase,
-                fired: false,
-                confirmed: false,
-            }),
+            faults: trace.faults.iter().map(unfired).collect(),
         };
         let mut run =
             Self { dir: dir.to_owned(), manifest, result, attachments: Map::new(), trace };
@@ -127,7 +125,9 @@ impl RunFolder {
             Event::Attachment { name, value } => drop(self.attachments.insert(name, value)),
             Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,
             Event::Warning { text } => result.warnings.push(text),
-            Event::FaultFired => result.fault.iter_mut().for_each(|fault| fault.fired = true),
+            Event::FaultFired { index } => {
+                result.faults.get_mut(index).into_iter().for_each(|fault| fault.fired = true);
+            }
             _ => {}
         }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::target::TargetInfo;
-use crate::trace::{FaultAction, PlantedFault};
+use crate::trace::PlantedFault;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunResult {
@@ -34,8 +34,8 @@ pub struct RunResult {
     pub warnings: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fault: Option<FaultResult>,
+    #[serde(flatten, with = "fault_keys")]
+    pub faults: Vec<FaultResult>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -66,24 +66,50 @@ pub struct ErrorInfo {
 /// A planted fault, and what came of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FaultResult {
-    pub action: FaultAction,
-    pub method: String,
-    pub path: String,
-    pub phase: Option<String>,
+    #[serde(flatten)]
+    pub planted: PlantedFault,
     /// If false, the run's verdict says nothing about this fault.
     pub fired: bool,
     /// The fault fired and the run failed, and a repeat did both again with the same check.
     pub confirmed: bool,
 }
 
-impl FaultResult {
-    pub fn planted(&self) -> PlantedFault {
-        let Self { action, method, path, phase, .. } = self.clone();
-        PlantedFault { phase, method, path, action }
+/// `faults` lists them all, and `fault` repeats the first for scripts that know only of one.
+mod fault_keys {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::FaultResult;
+
+    #[derive(Serialize, Deserialize)]
+    struct Keys {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fault: Option<FaultResult>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        faults: Vec<FaultResult>,
+    }
+
+    pub fn serialize<S: Serializer>(faults: &[FaultResult], out: S) -> Result<S::Ok, S::Error> {
+        Keys { fault: faults.first().cloned(), faults: faults.to_vec() }.serialize(out)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<FaultResult>, D::Error> {
+        let Keys { fault, faults } = Keys::deserialize(input)?;
+        Ok(if faults.is_empty() { Vec::from_iter(fault) } else { faults })
     }
 }
 
 impl RunResult {
+    /// Whether every planted fault took effect.
+    pub fn faults_fired(&self) -> bool {
+        self.faults.iter().all(|fault| fault.fired)
+    }
+
+    /// The planted faults in words, if there are any.
+    pub fn faults_in_words(&self) -> Option<String> {
+        let words: Vec<_> = self.faults.iter().map(|fault| fault.planted.to_string()).collect();
+        (!words.is_empty()).then(|| words.join(", and "))
+    }
+
     /// The check that failed, if one did.
     pub fn check(&self) -> Option<&str> {
         self.failure.as_ref().map(|failure| failure.check.as_str())

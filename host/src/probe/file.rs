@@ -28,7 +28,7 @@ pub struct Reproduction {
 }
 
 impl Reproduction {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     pub fn new(check: String, found_on: TargetInfo, trace: Trace) -> Self {
         Self { version: Self::VERSION, check, found_on, trace }

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use tokio::net::TcpSocket;
 
 use super::http::CleanPath;
+use super::links::Links;
 use super::llm::Model;
-use super::planted::Planted;
 use super::programs::{self, Additions, CommandSection, Credentials, Environment, Programs};
 use super::proxy::{Proxy, Trigger, TriggerHandle};
 use super::server::{Readiness, Server};
@@ -21,7 +21,7 @@ use crate::document::file_stem;
 use crate::limits::Limit;
 use crate::target::{Binary, Origin, Target, Template, Values, Variables};
 use crate::timeline::{Event, Outcome};
-use crate::trace::PlantedFault;
+use crate::trace::{Link, PlantedFault};
 
 /// The server's port on a network of its own. It is below the ephemeral range, so no other socket
 /// can take it while the server is down.
@@ -54,13 +54,12 @@ pub struct TuiOptions {
 /// A terminal, and the wire between it and the server.
 pub struct Tui {
     pub terminal: Terminal,
-    proxy: Option<Proxy>,
-    sweep: bool,
+    proxy: Option<Arc<Proxy>>,
 }
 
 impl Tui {
     pub fn proxy(&self) -> Result<&Proxy> {
-        self.proxy.as_ref().ok_or_else(no_server)
+        self.proxy.as_deref().ok_or_else(no_server)
     }
 }
 
@@ -74,7 +73,7 @@ pub struct Rig {
     server: Option<Server>,
     tuis: Mutex<Vec<Arc<Tui>>>,
     triggers: Mutex<Vec<TriggerHandle>>,
-    planted: Mutex<Option<Planted>>,
+    links: Links,
     /// Bound but not listening, so that connections to it are refused for the whole run.
     _closed_port: Option<TcpSocket>,
 }
@@ -86,18 +85,19 @@ impl Rig {
         binary: &Binary,
         environment: Environment,
         credentials: Credentials,
-        fault: Option<PlantedFault>,
+        faults: &[PlantedFault],
     ) -> Result<Self> {
         let (model, tools) = (Model::start(context)?, Tools::start(context)?);
         let workspace = Workspace::open(context, &environment.workspace, &environment.private)?;
         let (closed_socket, closed_port) =
             (!environment.own_network).then(free_port).transpose()?.unzip();
         let port = if environment.own_network { OWN_NETWORK_PORT } else { free_port()?.1 };
+        let links = Links::new(context, faults, &target.http)?;
         let mut values = Values::from([
             ("port", port.to_string()),
             ("server_url", programs::url(port)),
-            ("llm_url", model.url()),
-            ("mcp_url", tools.url()),
+            ("llm_url", format!("http://{}/v1", links.lead_to(Link::Model, model.address())?)),
+            ("mcp_url", format!("http://{}/mcp", links.lead_to(Link::Mcp, tools.address())?)),
             ("password", credentials.password.clone()),
         ]);
         if let (Origin::Dev(checkout), Some(dev)) = (&binary.origin, &target.dev) {
@@ -129,8 +129,7 @@ impl Rig {
                 CleanPath::new(context, address, headers)?,
             ));
         }
-        let planted = fault.map(|fault| Planted::new(fault, &target.http)).transpose()?;
-        let rig = Self {
+        Ok(Self {
             context: context.clone(),
             model,
             tools,
@@ -140,11 +139,9 @@ impl Rig {
             server,
             tuis: Mutex::default(),
             triggers: Mutex::default(),
-            planted: Mutex::new(planted),
+            links,
             _closed_port: closed_socket,
-        };
-        rig.enter_phase(None)?;
-        Ok(rig)
+        })
     }
 
     pub fn server(&self) -> Result<&Server> {
@@ -189,23 +186,18 @@ impl Rig {
             return Err(Error::Invalid(format!("the TUI's name `{name}` is empty or taken")));
         }
 
+        let sweep = options.sweep.unwrap_or(true);
         let proxy = self
             .server
             .as_ref()
-            .map(|server| Proxy::start(&self.context, &name, server.upstream()))
+            .map(|server| self.links.open_wire(&name, sweep, server.upstream()))
             .transpose()?;
-        let sweep = options.sweep.unwrap_or(true);
         let mut values = Values::new();
         if let Some(proxy) = &proxy {
             values.extend([
                 ("proxy_port", proxy.port().to_string()),
                 ("proxy_url", programs::url(proxy.port())),
             ]);
-            self.planted
-                .lock()
-                .iter()
-                .filter(|_| sweep)
-                .try_for_each(|fault| fault.cover(proxy))?;
         }
         let declared = CommandSection {
             what: "TUI",
@@ -224,7 +216,7 @@ impl Rig {
             sweep,
         };
         let terminal = Terminal::launch(&self.context, setup, &program)?;
-        Ok(register(&self.tuis, Arc::new(Tui { terminal, proxy, sweep })))
+        Ok(register(&self.tuis, Arc::new(Tui { terminal, proxy })))
     }
 
     pub fn tui(&self, id: u32) -> Result<Arc<Tui>> {
@@ -253,7 +245,7 @@ impl Rig {
     pub fn mark(&self, name: &str) -> Result<()> {
         self.context.timeline.record(Event::Mark { name: name.to_owned() });
         self.tuis().iter().for_each(|tui| tui.terminal.mark(name));
-        self.enter_phase(Some(name))
+        self.links.enter_phase(Some(name))
     }
 
     pub fn screenshot(&self, tui: &Tui, name: &str) {
@@ -281,15 +273,6 @@ impl Rig {
 
     fn tuis(&self) -> Vec<Arc<Tui>> {
         self.tuis.lock().clone()
-    }
-
-    fn enter_phase(&self, phase: Option<&str>) -> Result<()> {
-        let tuis = self.tuis();
-        let proxies = tuis.iter().filter(|tui| tui.sweep).filter_map(|tui| tui.proxy.as_ref());
-        self.planted
-            .lock()
-            .as_mut()
-            .map_or(Ok(()), |fault| fault.enter(&self.context, phase, proxies))
     }
 }
 

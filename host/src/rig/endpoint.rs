@@ -1,6 +1,6 @@
 //! An HTTP server for the target to call: a free loopback port that closes when its owner goes.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 
 use axum::Router;
 use axum::body::{Body, Bytes};
@@ -39,8 +39,8 @@ impl Endpoint {
         Ok(Self { port, _stop: stop.drop_guard() })
     }
 
-    pub fn url(&self, path: &str) -> String {
-        format!("http://127.0.0.1:{}{path}", self.port)
+    pub fn address(&self) -> SocketAddr {
+        (Ipv4Addr::LOCALHOST, self.port).into()
     }
 }
 

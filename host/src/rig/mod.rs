@@ -9,10 +9,10 @@ mod context;
 mod endpoint;
 mod error;
 pub mod http;
+mod links;
 pub mod llm;
 #[cfg(test)]
 mod node_client;
-mod planted;
 pub mod process;
 mod programs;
 pub mod proxy;

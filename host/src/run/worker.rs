@@ -75,7 +75,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         &spec.binary,
         environment,
         credentials,
-        manifest.plan.fault.clone(),
+        &manifest.plan.faults,
     )?);
 
     let halter = activity.clone();

@@ -63,7 +63,7 @@ pub enum Event {
         recording: String,
         sweep: bool,
     },
-    /// A TUI's request reached its proxy. `path` has no query.
+    /// A request reached the proxy of the link that `tui` names. `path` has no query.
     Request {
         tui: String,
         id: u32,
@@ -76,8 +76,11 @@ pub enum Event {
         id: u32,
         status: Option<u16>,
     },
-    /// The fault that `sweep` or a trace planted took effect.
-    FaultFired,
+    /// A fault that `sweep` or a trace planted took effect. `index` is its place in the trace.
+    FaultFired {
+        #[serde(default)]
+        index: usize,
+    },
     /// Something happened in the rig that only people need to read.
     Note {
         lane: Lane,

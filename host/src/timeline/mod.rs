@@ -23,7 +23,7 @@ use crate::limits::{Limit, Limits};
 use crate::text::{clip, on_one_line};
 
 pub const FILE: &str = "timeline.jsonl";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 const GLIMPSE_BYTES: usize = 120;
 

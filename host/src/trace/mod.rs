@@ -1,6 +1,7 @@
 //! What a run chose: enough to run it again, in a form that people can read and edit.
 
 mod chooser;
+mod fault;
 mod format;
 mod gauntlet;
 #[cfg(test)]
@@ -9,5 +10,6 @@ pub(crate) mod testing;
 mod tests;
 
 pub use chooser::{Chooser, Next, Offer};
-pub use format::{FaultAction, PlantedFault, Step, Trace};
+pub use fault::{FaultAction, Link, PlantedFault, phase_name};
+pub use format::{Step, Trace};
 pub use gauntlet::{Action, Argument, Domain, Gauntlet};

@@ -83,3 +83,15 @@ fn words_show_every_argument() {
         "write, file a, size 2"
     );
 }
+
+#[test]
+fn the_one_fault_of_version_1_hits_the_first_request_of_any_tui() {
+    let fault = json!({"phase": "send", "method": "GET", "path": "/a", "action": "late-request"});
+    let stored = json!({"version": 1, "probe": "files", "seed": 1, "fault": fault});
+    let trace = Trace::parse(&stored.to_string()).unwrap();
+    assert_eq!(
+        trace.faults,
+        [PlantedFault::new(FaultAction::LateRequest, "GET", "/a", Some("send"))]
+    );
+    assert_eq!(Trace::parse(&trace.to_json()).unwrap(), trace);
+}

@@ -23,7 +23,7 @@ fn a_sweep_confirms_a_bug_that_its_trace_and_its_packed_file_reproduce() {
         results[1..].iter().partition(|result| result["verdict"] == "fail");
     let fault = |action, confirmed| {
         json!({"action": action, "method": "POST", "path": PROMPT, "phase": "second prompt",
-            "fired": true, "confirmed": confirmed})
+            "link": "tui", "occurrence": 1, "fired": true, "confirmed": confirmed})
     };
     let faults = |runs: &[&Value]| Value::from_iter(runs.iter().map(|run| run["fault"].clone()));
     assert_eq!(faults(&passed), json!([fault("drop-request", false)]));

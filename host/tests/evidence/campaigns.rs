@@ -5,6 +5,7 @@ use probehost::evidence::{Cell, Summary, SweepTable, compare, write_junit};
 use probehost::folder::{FaultResult, RunFolder, RunResult};
 use probehost::timeline::Outcome;
 use probehost::trace::FaultAction::{self, *};
+use probehost::trace::PlantedFault;
 use serde_json::json;
 
 use crate::fixture::{Run, fail, folder, manifest};
@@ -14,15 +15,14 @@ pub fn result(seed: u64, outcome: Outcome) -> RunResult {
 }
 
 fn faulted(action: FaultAction, fired: bool, confirmed: bool, outcome: Outcome) -> RunResult {
-    let (method, path, phase) = ("POST".into(), "/orders/{id}".into(), Some("checkout".into()));
-    let fault = Some(FaultResult { action, method, path, phase, fired, confirmed });
-    RunResult { fault, ..result(1, outcome) }
+    let planted = PlantedFault::new(action, "POST", "/orders/{id}", Some("checkout"));
+    RunResult { faults: vec![FaultResult { planted, fired, confirmed }], ..result(1, outcome) }
 }
 
 /// An untouched run, then one route with every kind of cell, then a long one that has one run.
 pub fn sweep() -> Vec<RunResult> {
     let mut long = faulted(DropRequest, true, false, Outcome::Pass);
-    let fault = long.fault.as_mut().unwrap();
+    let fault = &mut long.faults[0].planted;
     (fault.phase, fault.path) = (None, "/a-long-path".repeat(5));
     vec![
         result(1, Outcome::Pass),

@@ -68,7 +68,7 @@ impl Oracle for Replays<'_> {
             plan.trace.steps = steps.to_vec();
             let run = job.run_unrendered(&plan, &deadline)?;
             fs::remove_dir_all(&run.dir)?;
-            let fired = run.result.fault.as_ref().is_none_or(|fault| fault.fired);
+            let fired = run.result.faults_fired();
             Ok(match run.result.check() {
                 Some(failed) if failed == check && fired => Trial::Reproduced(run.trace.steps),
                 _ if deadline.passed() => Trial::OutOfTime,

@@ -125,8 +125,8 @@ impl History {
                 Event::Step { number, words, .. } => {
                     item(Track::Step, &format!("{number}. {words}"))
                 }
-                Event::FaultFired => {
-                    let fault = run.trace.fault.as_ref().map(ToString::to_string);
+                Event::FaultFired { index } => {
+                    let fault = run.trace.faults.get(index).map(ToString::to_string);
                     item(Track::Fault, &format!("planted: {}", fault.unwrap_or_default()))
                 }
                 Event::Note { lane, text, detail } => item(lane.into(), &text).with(&detail),

@@ -88,9 +88,9 @@ fn heading(run: &RunFolder) -> Markup {
             p.summary { (run.manifest.summary) }
         }
         (outcome(result))
-        @if let Some(fault) = &result.fault {
+        @for fault in &result.faults {
             p.notice {
-                "Planted fault: " code { (fault.planted()) } ". "
+                "Planted fault: " code { (fault.planted) } ". "
                 @if fault.fired { "It fired." }
                 @else { b { "It never fired" } ", so the verdict says nothing about it." }
             }

@@ -74,7 +74,7 @@ fn repeats(summary: &Summary) -> Markup {
                         tr {
                             th {
                                 (repeat.probe) " on " (repeat.version) ", seed " (repeat.seed)
-                                @if let Some(fault) = &repeat.fault { ", " (fault) }
+                                @if let Some(faults) = &repeat.faults { ", " (faults) }
                             }
                             td { (repeat) }
                         }
@@ -134,7 +134,7 @@ impl Page<'_> {
         let result = &self.results[run];
         html! {
             a href=(self.links[run]) {
-                @if let Some(fault) = &result.fault { (fault.planted()) }
+                @if let Some(faults) = result.faults_in_words() { (faults) }
                 @else { "seed " (result.seed) }
             }
         }
@@ -150,7 +150,7 @@ impl Page<'_> {
                         tr.phase { th colspan="6" { (phase[0].phase_name()) } }
                         @for row in phase {
                             tr {
-                                td { code { b { (row.method) } " " (row.path) } }
+                                td { code { (row.request) } }
                                 @for (cell, runs) in row.cells.iter().zip(&row.runs) {
                                     td { (self.cell(cell, runs)) }
                                 }

@@ -14,6 +14,7 @@ mod serve;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
@@ -90,9 +91,8 @@ impl Model {
         Ok(Self { endpoint: Endpoint::start(context, router, shared.stop.clone())?, shared })
     }
 
-    /// The base URL for an OpenAI client.
-    pub fn url(&self) -> String {
-        self.endpoint.url("/v1")
+    pub fn address(&self) -> SocketAddr {
+        self.endpoint.address()
     }
 
     pub fn route(&self, rule: Rule) -> Result<u32> {

@@ -48,6 +48,11 @@ impl Armed {
         self.0.state.lock().hits
     }
 
+    /// How many matching requests it has let pass.
+    pub fn skipped(&self) -> u32 {
+        self.0.state.lock().skipped
+    }
+
     pub(super) fn action(&self) -> &Action {
         &self.0.trigger.action
     }
@@ -69,8 +74,8 @@ impl Armed {
         state.hits += 1;
         state.first_hit.get_or_insert_with(|| Arc::clone(request));
         ledger.note(format_args!("trigger hit: {}", self.action().in_words(request.lock())));
-        if self.0.trigger.planted && state.hits == 1 {
-            self.0.context.timeline.record(Event::FaultFired);
+        if let Some(index) = self.0.trigger.planted.filter(|_| state.hits == 1) {
+            self.0.context.timeline.record(Event::FaultFired { index });
         }
         self.0.context.activity.bump();
         true

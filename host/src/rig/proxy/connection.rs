@@ -30,6 +30,13 @@ pub struct Upstream {
     pub booted: watch::Receiver<bool>,
 }
 
+impl Upstream {
+    /// A server that is already listening.
+    pub fn listening(address: SocketAddr) -> Self {
+        Self { address, booted: watch::channel(true).1 }
+    }
+}
+
 /// An open connection, as the probe sees it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct OpenConnection {

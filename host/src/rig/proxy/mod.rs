@@ -1,4 +1,4 @@
-//! The faulty wire between one TUI and the server. `wit/network.wit` is its contract.
+//! The faulty wire of one link, such as from a TUI to the server. `wit/network.wit` is its contract.
 //!
 //! It relays the original bytes and only watches for HTTP, so one path serves byte faults, request
 //! faults and other protocols. In each direction of a `connection`, bytes are read, cut into
@@ -40,7 +40,7 @@ use self::wire::Wire;
 use super::{Context, Error, Result};
 use crate::limits::Limit;
 
-/// One TUI's proxy. Dropping it closes its port and its connections.
+/// One link's proxy. Dropping it closes its port and its connections.
 pub struct Proxy {
     context: Context,
     port: u16,

@@ -16,8 +16,8 @@ pub struct Trigger {
     pub action: Action,
     pub skip: u32,
     pub times: u32,
-    /// The host planted it, not the probe, so its first hit records `Event::FaultFired`.
-    pub planted: bool,
+    /// Its place among the trace's faults, if the host planted it. Its first hit is then recorded.
+    pub planted: Option<usize>,
 }
 
 /// What a hit does. A hold with no duration lasts until it is released.
@@ -33,7 +33,7 @@ pub enum Action {
 impl Trigger {
     /// Hits the first matching request, once.
     pub fn new(pattern: Pattern, action: Action) -> Self {
-        Self { pattern, action, skip: 0, times: 1, planted: false }
+        Self { pattern, action, skip: 0, times: 1, planted: None }
     }
 }
 

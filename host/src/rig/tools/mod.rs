@@ -7,6 +7,7 @@ mod serve;
 mod tests;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -105,9 +106,8 @@ impl Tools {
         Ok(Self { endpoint: Endpoint::start(context, router, shared.stop.clone())?, shared })
     }
 
-    /// The URL for an MCP client.
-    pub fn url(&self) -> String {
-        self.endpoint.url(serve::PATH)
+    pub fn address(&self) -> SocketAddr {
+        self.endpoint.address()
     }
 
     pub fn offer(&self, Tool { name, description, input_schema }: Tool) -> Result<()> {

@@ -20,7 +20,7 @@ fn start(bench: Bench) -> (Bench, Tools) {
 }
 
 fn connect(tools: &Tools) -> NodeClient {
-    let client = NodeClient::start("mcp.mjs", &tools.url());
+    let client = NodeClient::start("mcp.mjs", &format!("http://{}/mcp", tools.address()));
     assert_eq!(client.next(), json!({"protocol": "2025-11-25"}));
     client
 }

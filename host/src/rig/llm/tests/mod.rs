@@ -40,7 +40,8 @@ impl Fixture {
 
     /// Gives `None` if the connection broke before the headers.
     fn post(&self, body: &Value) -> Option<Received> {
-        let request = self.http.post(self.model.url() + "/chat/completions");
+        let request =
+            self.http.post(format!("http://{}/v1", self.model.address()) + "/chat/completions");
         let request = request.header("X-Caller", "caller-7").body(body.to_string());
         self.bench.context.runtime.block_on(async {
             let mut response = request.send().await.ok()?;

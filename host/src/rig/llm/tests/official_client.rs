@@ -11,7 +11,7 @@ use crate::timeline::{Event, Lane};
 
 fn start() -> (Fixture, NodeClient) {
     let fixture = Fixture::new(&[]);
-    let client = NodeClient::start("openai.mjs", &fixture.model.url());
+    let client = NodeClient::start("openai.mjs", &format!("http://{}/v1", fixture.model.address()));
     (fixture, client)
 }
 

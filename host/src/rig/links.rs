@@ -1,0 +1,115 @@
+//! The run's links, and the faults that a trace or a sweep plants on them.
+//!
+//! A TUI's wire always has a proxy. The model and the MCP server get one only if a fault needs it.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::programs::loopback;
+use super::proxy::{Action, Armed, Pattern, Proxy, Trigger, Upstream};
+use super::{Context, Result};
+use crate::target::Http;
+use crate::trace::{FaultAction, Link, PlantedFault};
+
+/// Long enough for the probe's next steps to overtake the message, and short enough to stay below
+/// the timeouts of programs and probes.
+const LATE_BY: Duration = Duration::from_secs(3);
+
+pub struct Links {
+    context: Context,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// Each proxy, with the names that reach it.
+    proxies: Vec<(Vec<Link>, Arc<Proxy>)>,
+    faults: Vec<Planted>,
+}
+
+struct Planted {
+    fault: PlantedFault,
+    /// It skips the occurrences that have not passed yet.
+    trigger: Trigger,
+    /// Set while the fault's phase lasts, and kept once it has hit.
+    armed: Option<Armed>,
+}
+
+impl Links {
+    pub fn new(context: &Context, faults: &[PlantedFault], http: &Http) -> Result<Self> {
+        let plant = |(index, fault): (usize, &PlantedFault)| {
+            let trigger = Trigger { planted: Some(index), ..trigger(fault, http)? };
+            Ok(Planted { fault: fault.clone(), trigger, armed: None })
+        };
+        let faults = faults.iter().enumerate().map(plant).collect::<Result<_>>()?;
+        let state = Mutex::new(State { proxies: Vec::new(), faults });
+        let links = Self { context: context.clone(), state };
+        links.enter_phase(None).map(|()| links)
+    }
+
+    /// Opens a TUI's wire to the server.
+    pub fn open_wire(&self, tui: &str, is_swept: bool, server: Upstream) -> Result<Arc<Proxy>> {
+        let names = [Link::Tui(tui.to_owned())].into_iter();
+        self.open(tui, names.chain(is_swept.then_some(Link::EveryTui)).collect(), server)
+    }
+
+    /// The address at which the target reaches one of the rig's own servers.
+    pub fn lead_to(&self, link: Link, server: SocketAddr) -> Result<SocketAddr> {
+        if self.state.lock().faults.iter().all(|planted| planted.fault.link != link) {
+            return Ok(server);
+        }
+        let proxy = self.open(&link.to_string(), vec![link], Upstream::listening(server))?;
+        Ok(loopback(proxy.port()))
+    }
+
+    /// Arms the faults of this phase, and disarms the others. Each fires at most once.
+    pub fn enter_phase(&self, phase: Option<&str>) -> Result<()> {
+        let State { proxies, faults } = &mut *self.state.lock();
+        for planted in faults {
+            planted.disarm();
+            if planted.armed.is_none() && planted.fault.phase.as_deref() == phase {
+                planted.armed = Some(Armed::new(&self.context, planted.trigger.clone()));
+                proxies.iter().try_for_each(|(names, proxy)| planted.cover(names, proxy))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&self, name: &str, names: Vec<Link>, server: Upstream) -> Result<Arc<Proxy>> {
+        let proxy = Arc::new(Proxy::start(&self.context, name, server)?);
+        let mut state = self.state.lock();
+        state.faults.iter().try_for_each(|planted| planted.cover(&names, &proxy))?;
+        state.proxies.push((names, Arc::clone(&proxy)));
+        Ok(proxy)
+    }
+}
+
+impl Planted {
+    /// Marks with the same name are one phase, so the count of occurrences outlasts this.
+    fn disarm(&mut self) {
+        self.armed.iter().for_each(Armed::disarm);
+        if let Some(unfired) = self.armed.take_if(|armed| armed.hits() == 0) {
+            self.trigger.skip -= unfired.skipped();
+        }
+    }
+
+    /// Extends the fault to a proxy, if it is armed and this is its link.
+    fn cover(&self, names: &[Link], proxy: &Proxy) -> Result<()> {
+        let armed = self.armed.as_ref().filter(|_| names.contains(&self.fault.link));
+        armed.map_or(Ok(()), |armed| proxy.arm_shared(armed))
+    }
+}
+
+fn trigger(fault: &PlantedFault, http: &Http) -> Result<Trigger> {
+    let pattern = Pattern::new(Some(&fault.method), None, Some(&http.route_pattern(&fault.path)))?;
+    let action = match fault.action {
+        FaultAction::DropRequest => Action::DropRequest,
+        FaultAction::DropResponse => Action::DropResponse,
+        FaultAction::LateRequest => Action::HoldRequest(Some(LATE_BY)),
+        FaultAction::LateResponse => Action::HoldResponse(Some(LATE_BY)),
+        FaultAction::Status503 => Action::Status { status: 503, body: String::new() },
+    };
+    Ok(Trigger { skip: fault.occurrence.get() - 1, ..Trigger::new(pattern, action) })
+}
