@@ -8,6 +8,7 @@ pub mod authoring;
 pub mod cache;
 pub mod campaign;
 pub mod cli;
+pub mod clock;
 pub mod dice;
 pub mod digest;
 pub mod document;

@@ -10,6 +10,14 @@ pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     }
 }
 
+/// [`clip`], which also says how much is missing.
+pub fn clip_and_count(text: &str, bytes: usize) -> String {
+    match text.len() - text.floor_char_boundary(bytes) {
+        0 => text.to_owned(),
+        missing => format!("{} ({missing} more bytes)", clip(text, bytes)),
+    }
+}
+
 pub fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
@@ -24,11 +32,19 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Joins words so that a shell reads them back.
+/// Joins words so that a shell reads them back. Control characters are spelled out, because a
+/// terminal would act on them and they could not be copied.
 pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quote = |word: &str| {
-        let quoted = shlex::Quoter::new().allow_nul(true).quote(word);
-        quoted.expect("only a NUL cannot be quoted").into_owned()
-    };
-    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+    words.into_iter().map(|word| shell_word(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+fn shell_word(word: &str) -> String {
+    let quote = |text: &str| shlex::try_quote(text).expect("a NUL is spelled out").into_owned();
+    let (mut quoted, mut copied) = (String::new(), 0);
+    for (at, control) in word.match_indices(|c: char| c.is_control() && c != '\n') {
+        let octal: String = control.bytes().map(|byte| format!("\\{byte:03o}")).collect();
+        quoted += &format!("{}\"$(printf '{octal}')\"", quote(&word[copied..at]));
+        copied = at + control.len();
+    }
+    quoted + &quote(&word[copied..])
 }

@@ -9,12 +9,19 @@ export default defineProbe({
   summary:
     "Prompts, a reconnect, a permission and an interrupt each take effect once, and leave the TUI as a fresh one would be.",
   target: "opencode",
+  parameters: {
+    frugal: {
+      type: "bool",
+      default: true,
+      summary: "Saves time by turning off animations and the optimising compiler.",
+    },
+  },
   sweepSetUp: false,
 
-  run(probe) {
+  run(probe, { frugal }) {
     const [midReply, never] = [probe.llm.gate("mid-reply"), probe.llm.gate("never")];
     askBefore(probe, "shell");
-    const app = OpenCode.start(probe, { frugal: true });
+    const app = OpenCode.start(probe, { frugal });
     const shell = { toolCall: { name: "shell", arguments: { command: "echo notes.txt" } } };
     const replies: Record<string, Script> = {
       hi: [{ text: "Hello." }],

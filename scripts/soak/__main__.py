@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gauntlet import FIXED, alarms, find, shrink
-from harness import HOST, OUT, Figure, campaign, probe, share, with_verdict
+from harness import HOST, OUT, ROOT, Figure, campaign, probe, share, with_verdict
 from install import install
 
 
@@ -21,6 +21,15 @@ def everyday() -> Iterator[Figure]:
     yield share("Untouched runs of everyday that pass", with_verdict("pass", results), results, 100)
 
 
+def findings() -> Iterator[Figure]:
+    """The finding that depends on timing. `make test` replays the others."""
+    trace = ["--trace", str(ROOT / "findings/stale_transcript.json"), "--repeat", "10"]
+    results = campaign(probe("everyday"), "--release", FIXED, *trace, jobs=1)
+    signature = "matches-fresh-tui: a finished call shows as running"
+    found = [it for it in with_verdict("fail", results) if it["failure"]["signature"] == signature]
+    yield share("Replays of stale_transcript that find it", found, results, 90)
+
+
 def kills() -> Iterator[Figure]:
     script = Path(__file__).with_name("kills.py")
     clean = subprocess.run([sys.executable, script, HOST], check=False).returncode == 0
@@ -30,7 +39,7 @@ def kills() -> Iterator[Figure]:
 
 
 PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
-    part.__name__: part for part in (find, alarms, shrink, everyday, vim, kills, install)
+    part.__name__: part for part in (find, alarms, shrink, everyday, findings, vim, kills, install)
 }
 
 

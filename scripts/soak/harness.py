@@ -33,9 +33,9 @@ def probehost(*arguments: str | Path) -> list[Result]:
     return [json.loads(line) for line in finished.stdout.splitlines()]
 
 
-def campaign(file: Path, *arguments: str, command: str = "run") -> list[Result]:
-    flags = ["--jobs", "2", "--isolation", "required", "--out", str(OUT / "runs")]
-    return probehost(command, file, *flags, *arguments)
+def campaign(file: Path, *arguments: str, jobs: int = 2) -> list[Result]:
+    flags = ["--jobs", str(jobs), "--isolation", "required", "--out", str(OUT / "runs")]
+    return probehost("run", file, *flags, *arguments)
 
 
 def with_verdict(verdict: str, results: list[Result]) -> list[Result]:

@@ -22,12 +22,50 @@ const LOCATION: &str = "location[directory]";
 #[derive(Clone, Debug)]
 pub struct Api {
     pub(crate) probe: Rc<Probe>,
+    pub(crate) habits: Habits,
     events: Rc<RefCell<Option<Events>>>,
+    replies: Rc<RefCell<Vec<PermissionReply>>>,
+}
+
+/// Where the SDK's keys differ from a person's, to keep known races out of other probes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Habits {
+    pub repeats_escape: bool,
+    pub closes_old_connections: bool,
+}
+
+/// The server's word that a permission was answered.
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct PermissionReply {
+    #[serde(rename = "sessionID")]
+    pub session: String,
+    /// `once`, `always` or `reject`.
+    pub reply: String,
+}
+
+#[derive(Deserialize)]
+struct Wrapped<T> {
+    data: T,
+}
+
+#[derive(Deserialize)]
+struct ToolServer {
+    status: ToolServerStatus,
+}
+
+#[derive(Deserialize)]
+struct ToolServerStatus {
+    status: String,
 }
 
 impl Api {
-    pub(crate) fn new(probe: &Probe) -> Self {
-        Self { probe: Rc::new(probe.clone()), events: Rc::default() }
+    pub(crate) fn new(probe: &Probe, habits: Habits) -> Self {
+        Self {
+            probe: Rc::new(probe.clone()),
+            habits,
+            events: Rc::default(),
+            replies: Rc::default(),
+        }
     }
 
     /// Waits for the server, then follows its events, so that they are on the timeline and wake the
@@ -55,10 +93,6 @@ impl Api {
     /// Sends a request, and reads the `data` in which OpenCode wraps its answers.
     #[track_caller]
     pub fn data<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        #[derive(Deserialize)]
-        struct Wrapped<T> {
-            data: T,
-        }
         Ok(self.send(request)?.json::<Wrapped<T>>()?.data)
     }
 
@@ -73,7 +107,7 @@ impl Api {
     ) -> Result<T> {
         let mut last: Option<(String, Duration)> = None;
         check.eventually(|| {
-            let (has_news, now) = (self.take_events(), self.probe.now());
+            let (has_news, now) = (self.take_events()?, self.probe.now());
             if let Some((seen, at)) = &last
                 && !has_news
                 && now < *at + ANSWER_LIFETIME
@@ -88,17 +122,28 @@ impl Api {
         })
     }
 
-    /// Discards the unread events, and says whether there were any, or may have been.
-    fn take_events(&self) -> bool {
-        let Some(events) = &*self.events.borrow() else { return true };
+    /// Takes the unread events, and says whether there were any, or may have been.
+    fn take_events(&self) -> Result<bool> {
+        let Some(events) = &*self.events.borrow() else { return Ok(true) };
         let mut any = false;
         loop {
-            match events.next(Duration::ZERO) {
-                Ok(Some(_)) => any = true,
-                Ok(None) => return any,
-                Err(_) => return true,
+            let event = match events.next(Duration::ZERO) {
+                Ok(Some(event)) => event,
+                Ok(None) => return Ok(any),
+                Err(_) => return Ok(true),
+            };
+            any = true;
+            if event.data.contains(r#""type":"permission.replied""#) {
+                let reply = Wrapped::deserialize(event.data.parse::<Value>()?)?.data;
+                self.replies.borrow_mut().push(reply);
             }
         }
+    }
+
+    /// The answers to permissions so far, oldest first.
+    pub(crate) fn permission_replies(&self) -> Result<Vec<PermissionReply>> {
+        self.take_events()?;
+        Ok(self.replies.borrow().clone())
     }
 
     /// The ids of the sessions that are running.
@@ -123,10 +168,10 @@ impl Api {
         let configured = crate::config::tool_servers(&self.probe)?;
         let check = self.probe.check("tools-connect").expecting("every tool server to connect");
         self.eventually(check, || {
-            let servers: Vec<Value> = self.data(get("/api/mcp"))?;
-            let connected =
-                servers.iter().filter(|it| it["status"]["status"] == "connected").count();
-            Ok(Observation::that(connected >= configured, Value::from(servers).to_string()))
+            let servers: Value = self.data(get("/api/mcp"))?;
+            let known = Vec::<ToolServer>::deserialize(&servers)?;
+            let connected = known.iter().filter(|it| it.status.status == "connected").count();
+            Ok(Observation::that(connected >= configured, servers.to_string()))
         })
     }
 }

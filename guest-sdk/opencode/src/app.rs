@@ -6,6 +6,7 @@ use probehost_sdk::llm::{Route, Script};
 use probehost_sdk::tools::Tool;
 use probehost_sdk::{Launch, Observation, Probe, Result, Signal, Start, Value, json};
 
+use crate::api::Habits;
 use crate::config::CONFIG;
 use crate::{Api, Session, Tui, boot};
 
@@ -14,6 +15,7 @@ use crate::{Api, Session, Tui, boot};
 pub struct Setup<'probe> {
     pub(crate) probe: &'probe Probe,
     pub(crate) start: Start,
+    pub(crate) habits: Habits,
 }
 
 impl Setup<'_> {
@@ -21,6 +23,34 @@ impl Setup<'_> {
     #[must_use]
     pub fn service(self) -> Self {
         Self { start: self.start.variant("service"), ..self }
+    }
+
+    /// Turns on the snapshots that undo needs, which the target file turns off.
+    #[track_caller]
+    pub fn with_snapshots(self) -> Result<Self> {
+        self.configure(json!({"snapshots": true})).map(|()| self)
+    }
+
+    /// Makes an interrupt two Escapes and no more, even if the TUI forgets the first.
+    #[must_use]
+    pub fn without_repeated_escape(self) -> Self {
+        Self { habits: Habits { repeats_escape: false, ..self.habits }, ..self }
+    }
+
+    /// Leaves the TUI's resting connections open before a prompt or an interrupt.
+    #[must_use]
+    pub fn without_closing_connections(self) -> Self {
+        Self { habits: Habits { closes_old_connections: false, ..self.habits }, ..self }
+    }
+
+    /// Lets subagents start their own, down to this many levels below a root.
+    #[track_caller]
+    pub fn nest_subagents(&self, depth: u32) -> Result<()> {
+        let allowed = json!([{"action": "subagent", "resource": "*", "effect": "allow"}]);
+        self.configure(json!({
+            "experimental": {"subagent_depth": depth},
+            "agents": {"general": {"permissions": allowed}},
+        }))
     }
 
     /// Merges a patch into `opencode.json`.
@@ -41,7 +71,7 @@ impl Setup<'_> {
     /// Starts the server without waiting for it.
     #[track_caller]
     pub fn start(self) -> Result<OpenCode> {
-        let Self { probe, start } = self;
+        let Self { probe, start, habits } = self;
         let say = |text| Route::new(Script::new().text(text));
         for route in [
             say("Done.").last_role("tool"),
@@ -52,7 +82,7 @@ impl Setup<'_> {
             probe.llm().route(route)?;
         }
         probe.server().start(&start)?;
-        Ok(OpenCode { api: Api::new(probe), start })
+        Ok(OpenCode { api: Api::new(probe, habits), start })
     }
 }
 
@@ -75,7 +105,8 @@ impl OpenCode {
 
     /// Prepares a server that needs tools, other settings or the managed service.
     pub fn setup(probe: &Probe) -> Setup<'_> {
-        Setup { probe, start: Start::new() }
+        let habits = Habits { repeats_escape: true, closes_old_connections: true };
+        Setup { probe, start: Start::new(), habits }
     }
 
     /// The server's API.

@@ -36,12 +36,14 @@ impl Tui {
         let fresh = self.open_fresh(session, words.first()).or_error("cannot start a fresh TUI")?;
         let (mut own_calm, mut fresh_calm) = (Calm::of(self), Calm::of(&fresh));
         let check = self.check(MATCHES_FRESH_TUI, "the TUI to match a fresh one");
+        let mut cause = "";
         let compared = check.eventually(|| {
             let ((other, other_calm), (own, calm)) = (fresh_calm.look()?, own_calm.look()?);
             let differences = own.differences(&other);
             if differences.is_empty() || caught_up(&own) {
                 return Ok(Observation::Met(Observation::Met(())));
             }
+            cause = own.kind_of_difference(&other);
             let apart = Observation::Unmet(differences.join("; "));
             // A toast may be all that hides the rows that differ, and a fresh TUI that lacks a real
             // message may still be drawing it.
@@ -52,8 +54,8 @@ impl Tui {
             } else {
                 Observation::Unmet(differences.join("; "))
             })
-        })?;
-        check.now(compared)?;
+        });
+        check.because(cause).now(compared.map_err(|error| error.because(cause))?)?;
         fresh.close()
     }
 

@@ -1,17 +1,23 @@
 //! A probe that is swept cannot know which request will fail, so it must act as a person does: go
 //! by the screen, try once more when told of a failure, and give up only when nothing moves.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::ops::Range;
+use std::rc::Rc;
 use std::time::Duration;
 
 use probehost_sdk::http::Request;
 use probehost_sdk::network::RequestState;
-use probehost_sdk::{Observation, Result};
+use probehost_sdk::{Error, Observation, Result};
 
 use crate::calm::Calm;
+use crate::tui::visible_end;
+use crate::view::unspaced;
 use crate::{Api, Message, Session, SessionInfo, Tui, View};
 
 const TOOK_EFFECT_ONCE: &str = "took-effect-once";
+const NO_EFFECT: &str = "had no effect";
 
 /// The gap between two things that a person does. It lets the requests of one end before the next.
 const PAUSE: Duration = Duration::from_millis(200);
@@ -40,6 +46,13 @@ struct Effect {
     count: Box<dyn Fn() -> Result<usize> + 'static>,
 }
 
+impl Effect {
+    /// The same whichever text was sent.
+    fn cause(&self, trouble: &str) -> String {
+        format!("{} {trouble}", self.what.split(" \"").next().unwrap_or_default())
+    }
+}
+
 enum Outcome {
     Answered,
     /// The TUI gave this notice, and the person can try again.
@@ -56,7 +69,8 @@ impl<'a> Person<'a> {
     #[track_caller]
     pub fn send(&mut self, prompt: &str) -> Result<Session> {
         let (tui, api) = (self.tui, &self.tui.api);
-        let typed = |view: &View| view.draft.as_deref() == Some(prompt);
+        let typed =
+            |view: &View| view.draft.as_deref().is_some_and(|draft| is_draft_of(prompt, draft));
         tui.type_text(prompt)?;
         tui.check("typing-shows", "the composer to hold the prompt")
             .eventually(|| Ok(typed(&tui.view()?)))?;
@@ -67,19 +81,28 @@ impl<'a> Person<'a> {
         self.attempt(&what, || tui.press("enter"), typed, count)?;
         let (check, begun) =
             (tui.check(TOOK_EFFECT_ONCE, &what), api.roots()?.len().saturating_sub(roots_before));
-        check.that(begun <= 1, format!("{what} began {begun} sessions"))?;
+        check
+            .clone()
+            .because("sending began more than one session")
+            .that(begun <= 1, format!("{what} began {begun} sessions"))?;
         check.now(holders(api, prompt)?.pop().into())
     }
 
     /// Allows, once, the permission that the session waits for.
     #[track_caller]
     pub fn allow(&mut self, session: &Session) -> Result<()> {
-        let (tui, id) = (self.tui, session.wait_for_permission()?);
+        let tui = self.tui;
+        session.wait_for_permission()?;
         let asks = |view: &View| view.question.is_some();
         self.see(session, "the question", asks)?;
-        let session = session.clone();
-        let count = move || Ok(usize::from(!session.pending_permissions()?.contains(&id)));
-        self.attempt("allowing the permission", || tui.press("enter"), asks, count)
+        let (session, first) = (session.clone(), tui.api.permission_replies()?.len());
+        // Later answers are to later questions.
+        let end = Rc::new(Cell::new(usize::MAX));
+        let own_end = Rc::clone(&end);
+        let count = move || approvals(&session, first..own_end.get());
+        self.attempt("allowing the permission", || tui.press("enter"), asks, count)?;
+        end.set(tui.api.permission_replies()?.len());
+        Ok(())
     }
 
     /// Interrupts the session, which must be running.
@@ -110,7 +133,9 @@ impl<'a> Person<'a> {
             self.tui.api.probe.log(&format!("trying once more after {notice:?}"));
             if let Outcome::Refused(notice) = self.try_once(&effect, &act, &can_retry)? {
                 let check = self.tui.check("second-try-works", "the second try to work");
-                return check.that(false, format!("{what} failed twice: {notice:?}"));
+                return check
+                    .because(effect.cause("failed twice"))
+                    .that(false, format!("{what} failed twice: {notice:?}"));
             }
         }
         self.done.push(effect);
@@ -120,7 +145,7 @@ impl<'a> Person<'a> {
     /// Fails `took-effect-once` unless that still holds for all that the person has done.
     #[track_caller]
     pub fn check_took_effect_once(&self) -> Result<()> {
-        for Effect { what, count } in &self.done {
+        for effect @ Effect { what, count } in &self.done {
             let count = count()?;
             if count != 1 {
                 // The last screen should show the damage.
@@ -129,7 +154,9 @@ impl<'a> Person<'a> {
                     0 => format!("{what} had no effect, and the TUI did not offer a second try"),
                     _ => format!("{what} took effect {count} times"),
                 };
-                return self.tui.check(TOOK_EFFECT_ONCE, what).that(false, message);
+                let cause =
+                    effect.cause(if count == 0 { NO_EFFECT } else { "took effect more than once" });
+                return self.tui.check(TOOK_EFFECT_ONCE, what).because(cause).that(false, message);
             }
         }
         Ok(())
@@ -168,12 +195,12 @@ impl<'a> Person<'a> {
         let tui = self.tui;
         let (before, old_notice) = (tui.last_request_id()?, tui.view()?.notice);
         let count_before = (effect.count)()?;
-        tui.close_old_connections()?;
+        tui.prepare_to_send()?;
         act()?;
         let mut calm = Calm::of(tui);
         let mut notice = old_notice.clone();
         let check = tui.check(TOOK_EFFECT_ONCE, &format!("{} to take effect", effect.what));
-        tui.api.eventually(check, || {
+        tui.api.eventually(check.because(effect.cause(NO_EFFECT)), || {
             let (view, calm) = calm.look()?;
             let retry = can_retry(&view);
             // A toast goes by itself, so it is remembered.
@@ -199,6 +226,23 @@ impl<'a> Person<'a> {
             })
         })
     }
+}
+
+fn is_draft_of(prompt: &str, draft: &str) -> bool {
+    let draft = unspaced(draft);
+    unspaced(prompt).ends_with(&draft) && draft.ends_with(&unspaced(visible_end(prompt)))
+}
+
+/// How many of a session's permissions were allowed by these of the server's answers.
+fn approvals(session: &Session, answers: Range<usize>) -> Result<usize> {
+    let mut replies = session.api.permission_replies()?;
+    replies.truncate(answers.end);
+    let own: Vec<_> =
+        replies.iter().skip(answers.start).filter(|it| it.session == session.id()).collect();
+    if own.iter().any(|it| it.reply == "reject") {
+        return Err(Error::fail(TOOK_EFFECT_ONCE, "allowing the permission refused it instead"));
+    }
+    Ok(own.len())
 }
 
 /// The session of each copy of a prompt, whether it is in a transcript or still in an inbox.

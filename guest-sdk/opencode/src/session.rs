@@ -2,7 +2,8 @@
 
 use probehost_sdk::http::Request;
 use probehost_sdk::{Result, Value, json};
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
 use crate::Api;
 
@@ -170,8 +171,16 @@ struct Cursor {
 }
 
 /// An entry of a transcript or an inbox.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Message(Value);
+
+/// One without a kind would be taken for none of them, and its absence blamed on the program.
+impl<'de> Deserialize<'de> for Message {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+        let json = Value::deserialize(input)?;
+        if json["type"].is_string() { Ok(Self(json)) } else { Err(D::Error::missing_field("type")) }
+    }
+}
 
 impl Message {
     /// Such as `user`, `assistant`, `synthetic`, or `idle` for the end of a turn.
@@ -195,6 +204,12 @@ impl Message {
     /// Whether it marks the end of a turn that ran to completion.
     pub fn ends_turn_well(&self) -> bool {
         self.kind() == "idle" && self.0["outcome"] == "succeeded"
+    }
+
+    /// Why the tool call with this id failed, if it is in this message and did.
+    pub(crate) fn error_of_call(&self, id: &str) -> Option<&str> {
+        let call = self.0["content"].as_array()?.iter().find(|part| part["id"] == id)?;
+        call["state"]["error"]["message"].as_str()
     }
 
     /// All of it, as the server sent it.

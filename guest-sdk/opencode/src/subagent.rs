@@ -1,13 +1,17 @@
 //! Real subagents with scripted replies. The parent's model calls the `subagent` tool, so OpenCode
 //! creates, runs and reports on the child exactly as it does for a person.
 
-use probehost_sdk::llm::{Gate, Route, RouteId, Script};
-use probehost_sdk::{Observation, Result, json};
+use std::time::Duration;
+
+use probehost_sdk::llm::{Gate, Llm, Route, RouteId, Script};
+use probehost_sdk::{Error, Judge, Observation, Result, Value, json};
 
 use crate::Session;
 
 /// A report is followed by the parent's reply and a few other reports at most.
 const RECENT_MESSAGES: u32 = 8;
+/// How often a wait for a child stops to see whether its start was refused.
+const LOOK_FOR_REFUSAL: Duration = Duration::from_millis(500);
 
 /// What a child will do. Its name is its title, and must be unique in the run.
 #[derive(Clone, Debug)]
@@ -15,9 +19,16 @@ const RECENT_MESSAGES: u32 = 8;
 pub struct Subagent {
     name: String,
     background: bool,
-    steps: Vec<Script>,
+    arguments: Vec<(String, Value)>,
+    steps: Vec<Act>,
     held_after: Option<Script>,
     answer: String,
+}
+
+#[derive(Clone, Debug)]
+enum Act {
+    Call(String),
+    Spawn(Subagent),
 }
 
 impl Subagent {
@@ -32,6 +43,7 @@ impl Subagent {
         Self {
             name: name.to_owned(),
             background: false,
+            arguments: Vec::new(),
             steps: Vec::new(),
             held_after: None,
             answer,
@@ -40,7 +52,20 @@ impl Subagent {
 
     /// Calls a tool before it answers. Each call is one step, in the order given.
     pub fn calling(mut self, tool: &str) -> Self {
-        self.steps.push(Script::new().tool_call(tool, json!({})));
+        self.steps.push(Act::Call(tool.to_owned()));
+        self
+    }
+
+    /// Starts a child of its own as its next step; see [`Child::wait_for_child`]. OpenCode refuses
+    /// that without [`Setup::nest_subagents`](crate::Setup::nest_subagents).
+    pub fn spawning(mut self, child: Self) -> Self {
+        self.steps.push(Act::Spawn(child));
+        self
+    }
+
+    /// Adds an argument to the `subagent` call that starts it, or replaces one such as `agent`.
+    pub fn argument(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.arguments.push((name.to_owned(), value.into()));
         self
     }
 
@@ -60,36 +85,95 @@ impl Subagent {
     }
 }
 
-impl Session {
-    /// Prompts this session to start a subagent, and waits until the child exists. A child that is
-    /// held and calls no tool has reached its hold by then.
-    #[track_caller]
-    pub fn spawn(&self, subagent: Subagent) -> Result<Child> {
-        let Subagent { name, background, steps, held_after, answer } = subagent;
-        let (probe, llm) = (&self.api.probe, self.api.probe.llm());
-        let (prompt, brief) =
-            (format!("Delegate to {name}, please."), format!("You are {name}, go."));
-        let gate = llm.gate(&name);
-        let holds_at_once = held_after.is_some() && steps.is_empty();
+/// A subagent whose routes are in place.
+#[derive(Clone, Debug)]
+struct Plan {
+    name: String,
+    /// The parent's reply that starts it.
+    call: Script,
+    gate: Gate,
+    holds_at_once: bool,
+    routes: Vec<RouteId>,
+    children: Vec<Plan>,
+}
+
+fn call_id(child: &str) -> String {
+    format!("spawn-{child}")
+}
+
+impl Plan {
+    fn route(llm: &Llm, subagent: Subagent) -> Result<Self> {
+        let Subagent { name, background, arguments, steps, held_after, answer } = subagent;
+        let mut task = json!({"agent": "general", "description": name,
+            "prompt": format!("You are {name}, go."), "background": background});
+        arguments.into_iter().for_each(|(key, value)| task[key] = value);
+        let brief = task["prompt"].as_str().unwrap_or_default().to_owned();
+        let (gate, holds_at_once) = (llm.gate(&name), held_after.is_some() && steps.is_empty());
 
         // The first message names the child even after a restart, when the last one does not.
         let route = |script| Route::new(script).first_user_message(&brief).has_tools(true);
         let opening = held_after.map_or_else(Script::new, |output| output.gate(&gate));
-        let mut routes = vec![llm.route(route(opening.text(&answer)))?];
+        let (mut routes, mut children) =
+            (vec![llm.route(route(opening.text(&answer)))?], Vec::new());
         for step in steps.into_iter().rev() {
-            routes.push(llm.route(route(step).times(1))?);
+            let script = match step {
+                Act::Call(tool) => Script::new().tool_call(&tool, json!({})),
+                Act::Spawn(child) => children.push_mut(Self::route(llm, child)?).call.clone(),
+            };
+            routes.push(llm.route(route(script).times(1))?);
         }
-        let arguments = json!({"agent": "general", "description": name, "prompt": brief, "background": background});
-        let call = Route::new(Script::new().tool_call("subagent", arguments));
-        routes.push(llm.route(call.any_message(&prompt).has_tools(true).times(1))?);
+        let call = Script::new().tool_call_with_id(&call_id(&name), "subagent", task);
+        Ok(Self { name, call, gate, holds_at_once, routes, children })
+    }
+}
 
+impl Session {
+    /// Prompts this session to start a subagent, and waits until the child exists. A child that is
+    /// held and has no step before that has reached its hold by then. A refusal is an error.
+    #[track_caller]
+    pub fn spawn(&self, subagent: Subagent) -> Result<Child> {
+        let (llm, title) = (self.api.probe.llm(), self.title());
+        if llm.gate(title).status()?.waiting > 0 {
+            let advice = "release it first, or give it the child with `Subagent::spawning`";
+            return Err(Error::unjudged(format!(
+                "{title} is held, so it reads no prompt; {advice}"
+            )));
+        }
+        let mut plan = Plan::route(&llm, subagent)?;
+        let prompt = format!("Delegate to {}, please.", plan.name);
+        let call = Route::new(plan.call.clone()).any_message(&prompt).has_tools(true).times(1);
+        plan.routes.push(llm.route(call)?);
         self.prompt(&prompt)?;
-        if holds_at_once {
-            gate.wait_until_reached()?;
+        self.wait_for_start(plan)
+    }
+
+    #[track_caller]
+    fn wait_for_start(&self, plan: Plan) -> Result<Child> {
+        let (probe, name) = (&self.api.probe, &plan.name);
+        let not_refused = || -> Result<()> {
+            let messages = self.latest_messages(RECENT_MESSAGES)?;
+            match messages.iter().find_map(|message| message.error_of_call(&call_id(name))) {
+                Some(why) => {
+                    Err(Error::unjudged(format!("OpenCode refused to start {name}: {why}")))
+                }
+                None => Ok(()),
+            }
+        };
+        if plan.holds_at_once {
+            let gate = plan.gate.within(LOOK_FOR_REFUSAL);
+            let check =
+                probe.check("model-is-asked").expecting(format!("{name} to reach its hold"));
+            check.eventually(|| match gate.wait_until_reached().in_time()? {
+                None => not_refused().map(|()| false),
+                Some(()) => Ok(true),
+            })?;
         }
         let check = probe.check("child-starts").expecting(format!("{name} to be created"));
-        let session = self.api.eventually(check, || self.find_child(&name))?;
-        Ok(Child { session, parent: self.clone(), gate, routes })
+        let session = self.api.eventually(check, || match self.find_child(name)? {
+            None => not_refused().map(|()| None),
+            found => Ok(found),
+        })?;
+        Ok(Child { session, parent: self.clone(), plan })
     }
 }
 
@@ -98,8 +182,7 @@ impl Session {
 pub struct Child {
     session: Session,
     parent: Session,
-    gate: Gate,
-    routes: Vec<RouteId>,
+    plan: Plan,
 }
 
 impl Child {
@@ -115,13 +198,24 @@ impl Child {
 
     /// The gate at which its answer is held.
     pub fn gate(&self) -> &Gate {
-        &self.gate
+        &self.plan.gate
+    }
+
+    /// Waits for a child that this one was told to [start](Subagent::spawning), as `spawn` does.
+    #[track_caller]
+    pub fn wait_for_child(&self, name: &str) -> Result<Self> {
+        match self.plan.children.iter().find(|child| child.name == name) {
+            Some(plan) => self.session.wait_for_start(plan.clone()),
+            None => {
+                Err(Error::unjudged(format!("{} was not told to start {name}", self.plan.name)))
+            }
+        }
     }
 
     /// Lets a held answer go on.
     #[track_caller]
     pub fn release(&self) -> Result<()> {
-        self.gate.open()
+        self.plan.gate.open()
     }
 
     /// How many reports on this background child are in its parent's transcript and inbox.
@@ -167,6 +261,6 @@ impl Child {
     #[track_caller]
     pub fn forget(self) -> Result<()> {
         let llm = self.session.api.probe.llm();
-        self.routes.into_iter().try_for_each(|route| llm.unroute(route))
+        self.plan.routes.into_iter().try_for_each(|route| llm.unroute(route))
     }
 }

@@ -8,10 +8,11 @@ use probehost_sdk::network::{Request, RequestState};
 use probehost_sdk::{Check, Error, Judge, Launch, Observation, Result};
 
 use crate::api::ACTIVE_PATH;
+use crate::view::HOME_PROMPT;
 use crate::{Api, Picker, Session};
 
 const CONNECTION_LOST: &str = "Connection lost…";
-const HOME_PROMPT: &str = "Ask anything…";
+const VISIBLE_CHARACTERS: usize = 60;
 
 /// The TUI forgets a first Escape on a timer that an earlier one may have started. A press that
 /// changes nothing for this long is therefore repeated, as a person would.
@@ -72,12 +73,17 @@ impl Tui {
         self.wire().close_idle(OLD_CONNECTION).map(drop)
     }
 
+    /// [`close_old_connections`](Self::close_old_connections), unless the probe has turned that off.
+    pub(crate) fn prepare_to_send(&self) -> Result<()> {
+        if self.api.habits.closes_old_connections { self.close_old_connections() } else { Ok(()) }
+    }
+
     /// Types a prompt, waits until the composer shows it, and sends it.
     #[track_caller]
     pub fn submit(&self, prompt: &str) -> Result<()> {
         self.type_text(prompt)?;
-        self.wait_for_text(prompt).or_fail("typing-shows")?;
-        self.close_old_connections()?;
+        self.wait_for_wrapped_text(visible_end(prompt)).or_fail("typing-shows")?;
+        self.prepare_to_send()?;
         self.press("enter")
     }
 
@@ -143,7 +149,7 @@ impl Tui {
     /// the server's answer. Fails `escape-interrupts`, or `stays-in-session` on the home screen.
     #[track_caller]
     pub fn interrupt(&self) -> Result<()> {
-        self.close_old_connections()?;
+        self.prepare_to_send()?;
         let before = self.last_request_id()?;
         let mut keys = Escapes::new(self);
         self.check("escape-interrupts", "two Escapes to reach the server").eventually(|| {
@@ -198,6 +204,12 @@ impl Tui {
     }
 }
 
+/// The composer scrolls, so only the end of a long prompt is sure to show.
+pub(crate) fn visible_end(prompt: &str) -> &str {
+    let start = prompt.char_indices().nth_back(VISIBLE_CHARACTERS - 1);
+    &prompt[start.map_or(0, |(at, _)| at)..]
+}
+
 fn has_ended(request: &Request) -> bool {
     matches!(request.state, RequestState::Done | RequestState::Failed)
 }
@@ -217,7 +229,8 @@ impl<'tui> Escapes<'tui> {
     fn press_if_due(&mut self, footer: Footer) -> Result<()> {
         let now = self.tui.api.probe.now();
         let due = self.last.is_none_or(|(seen, at)| {
-            (seen, footer) == (Footer::Busy, Footer::EscapeArmed) || now >= at + PRESS_AGAIN_AFTER
+            (seen, footer) == (Footer::Busy, Footer::EscapeArmed)
+                || (self.tui.api.habits.repeats_escape && now >= at + PRESS_AGAIN_AFTER)
         });
         if due && footer != Footer::Idle {
             self.last = Some((footer, now));

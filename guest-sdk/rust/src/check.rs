@@ -53,18 +53,25 @@ impl<T> From<Option<T>> for Observation<T> {
 pub struct Check {
     name: String,
     expectation: Option<String>,
+    cause: Option<String>,
     timeout: Duration,
     tui: Option<Tui>,
 }
 
 impl Check {
     pub(crate) fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), expectation: None, timeout: DEFAULT_TIMEOUT, tui: None }
+        let (expectation, cause, tui) = Default::default();
+        Self { name: name.to_owned(), expectation, cause, timeout: DEFAULT_TIMEOUT, tui }
     }
 
     /// Says in words what should be, to follow "waited 30 s for": `the reply to show`.
     pub fn expecting(self, expectation: impl Into<String>) -> Self {
         Self { expectation: Some(expectation.into()), ..self }
+    }
+
+    /// Gives its failure a cause; see [`Error::because`].
+    pub fn because(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
     }
 
     /// Sets how long [`eventually`](Self::eventually) waits.
@@ -94,7 +101,9 @@ impl Check {
     pub fn now<T>(&self, observation: Observation<T>) -> Result<T> {
         match observation {
             Observation::Met(found) => Ok(found),
-            Observation::Unmet(seen) => Err(Error::fail(&self.name, seen)),
+            Observation::Unmet(seen) => {
+                Err(Error::fail(&self.name, seen).with_cause(self.cause.clone()))
+            }
         }
     }
 
@@ -143,6 +152,7 @@ impl Check {
         // A closed TUI has no screen, which must not hide the failure.
         let screen = self.tui.clone().or_else(Tui::last_used).and_then(|tui| tui.text().ok());
         Error::new(kind, Some(&self.name), explain(seen, wait, screen.as_deref()))
+            .with_cause(self.cause.clone())
     }
 }
 

@@ -4,7 +4,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use crate::bindings::wit::types;
+use crate::bindings::wit::{report, types};
 
 /// The result of anything that a probe does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -15,6 +15,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     check: Option<String>,
+    cause: Option<String>,
     message: String,
     location: &'static Location<'static>,
 }
@@ -54,9 +55,21 @@ impl Error {
         Self::new(ErrorKind::Other, None, message.into())
     }
 
+    pub(crate) fn with_cause(self, cause: Option<String>) -> Self {
+        Self { cause, ..self }
+    }
+
     #[track_caller]
     pub(crate) fn new(kind: ErrorKind, check: Option<&str>, message: String) -> Self {
-        Self { kind, check: check.map(str::to_owned), message, location: Location::caller() }
+        let check = check.map(str::to_owned);
+        Self { kind, check, cause: None, message, location: Location::caller() }
+    }
+
+    /// Gives a failure its cause, in words that leave out ids, times and counts. Failures with the
+    /// same check and cause are one bug. Without this, the host takes the cause from the message.
+    #[must_use]
+    pub fn because(self, cause: &str) -> Self {
+        self.with_cause(Some(cause.to_owned()))
     }
 
     /// What went wrong.
@@ -76,6 +89,9 @@ impl Error {
 
     pub(crate) fn into_verdict(self) -> types::Verdict {
         let message = self.to_string();
+        if let (Some(check), Some(cause)) = (&self.check, &self.cause) {
+            report::cause(check, cause);
+        }
         match self.check {
             Some(check) => types::Verdict::Fail(types::Failure { check, message }),
             None => types::Verdict::Error(message),

@@ -118,6 +118,11 @@ impl Probe {
         report::log(message);
     }
 
+    /// Adds a line to the `warnings` of the run's result.
+    pub fn warn(&self, message: &str) {
+        report::warn(message);
+    }
+
     /// Begins a phase: a marker in the recordings, a caption in videos, a column for `sweep`.
     pub fn mark(&self, name: &str) {
         report::mark(name);

@@ -193,6 +193,19 @@ impl Tui {
         waited("text-appears", terminal::wait_for_text(self.used(), text, millis(self.timeout)))
     }
 
+    /// Whether the screen shows `text`, even if it wraps at the screen's edge or inside a border.
+    #[track_caller]
+    pub fn shows_wrapped_text(&self, text: &str) -> Result<bool> {
+        Ok(terminal::shows_wrapped_text(self.used(), text)?)
+    }
+
+    /// Waits until [`shows_wrapped_text`](Self::shows_wrapped_text), or fails `text-appears`.
+    #[track_caller]
+    pub fn wait_for_wrapped_text(&self, text: &str) -> Result<()> {
+        let shown = terminal::wait_for_wrapped_text(self.used(), text, millis(self.timeout));
+        waited("text-appears", shown)
+    }
+
     /// Waits until a regular expression matches, and returns the match, or fails `text-appears`.
     /// `^` and `$` match at each row.
     #[track_caller]

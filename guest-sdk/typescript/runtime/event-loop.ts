@@ -11,6 +11,8 @@ interface Timer {
   due: number;
   period: number | undefined;
   task: () => void;
+  /** Where it was set. */
+  origin: Error;
 }
 
 export class EventLoop {
@@ -23,8 +25,9 @@ export class EventLoop {
     this.#clock = clock;
   }
 
-  get pendingTimers(): number {
-    return this.#timers.size;
+  /** Where each timer was set that has not fired yet. */
+  get pendingTimers(): Error[] {
+    return [...this.#timers.values()].map(({ origin }) => origin);
   }
 
   queue(task: () => void): void {
@@ -34,7 +37,12 @@ export class EventLoop {
   schedule(task: () => void, milliseconds: number, repeat: boolean): number {
     const delay = Math.max(milliseconds || 0, 0);
     const period = repeat ? Math.max(delay, 1) : undefined;
-    this.#timers.set(++this.#lastTimer, { due: this.#clock.now() + delay, period, task });
+    this.#timers.set(++this.#lastTimer, {
+      due: this.#clock.now() + delay,
+      period,
+      task,
+      origin: new Error(),
+    });
     return this.#lastTimer;
   }
 

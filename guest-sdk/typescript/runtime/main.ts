@@ -1,10 +1,14 @@
 // Gives the author's bundle its globals, runs it, and turns what happened into a verdict.
 
 import "./polyfills.ts";
+import { cause, warn } from "probehost:probe/report@1.1.0";
 import type { Entry } from "../src/entry.ts";
 import { loop, unhandledRejections } from "./environment.ts";
 import { format } from "./format.ts";
 import { authorLocations, type LineTable } from "./locations.ts";
+import { pendingPromises, watchPromises } from "./unfinished.ts";
+
+const MOST_LINES = 8;
 
 export type Verdict =
   | { tag: "pass" }
@@ -14,13 +18,17 @@ export type Verdict =
 export function run(load: () => Entry, table: LineTable, parameters: string): Verdict {
   let probe: Entry | undefined;
   try {
+    watchPromises();
     probe = load();
     complete(probe.run(parameters));
+    warnOfUnfinishedWork(table);
     return { tag: "pass" };
   } catch (thrown) {
     const message = explain(thrown, table).toWellFormed();
-    const check = probe?.brokenCheck(thrown)?.toWellFormed();
+    const failure = probe?.failure(thrown);
+    const check = failure?.check?.toWellFormed();
     if (check === undefined) return { tag: "error", val: message };
+    if (failure?.because !== undefined) cause(check, failure.because.toWellFormed());
     return { tag: "fail", val: { check, message } };
   }
 }
@@ -59,7 +67,12 @@ function complete(work: unknown): void {
   for (const reason of unhandledRejections.values()) throw reason;
 
   if (!finish) throw new Error("the probe awaits a promise that nothing is left to settle");
-  if (loop.pendingTimers > 0) {
-    console.warn(`the probe returned before ${loop.pendingTimers} of its timers fired`);
-  }
+}
+
+function warnOfUnfinishedWork(table: LineTable): void {
+  const origins = [...loop.pendingTimers, ...pendingPromises];
+  if (origins.length === 0) return;
+  const lines = new Set(origins.flatMap(({ stack = "" }) => authorLocations(stack, table)));
+  const where = lines.size > 0 ? ` (${[...lines].slice(0, MOST_LINES).join(", ")})` : "";
+  warn(`the probe returned while work that it began was pending, so no check in that ran${where}`);
 }

@@ -1,7 +1,7 @@
 // Named claims about the application. A failure gives the last observation, the wait and a screen.
 
 import { DEFAULT_TIMEOUT, type Duration, milliseconds, toMillis, type Wait } from "./duration.ts";
-import { type ErrorKind, ProbeError } from "./error.ts";
+import { type Cause, type ErrorKind, ProbeError } from "./error.ts";
 import { clock } from "./host.ts";
 import { type Clock, type Look, observe, type Truthy, watch } from "./observation.ts";
 
@@ -9,7 +9,7 @@ interface Screen {
   text(): string;
 }
 
-export interface CheckOptions {
+export interface CheckOptions extends Cause {
   /** What should be, in words that follow "waited 30 s for": `the reply to show`. */
   expecting?: string;
   /** The TUI whose screen a failure shows. The default is the one that the probe used last. */
@@ -59,7 +59,7 @@ export function consistently<T>(
 }
 
 function failure(kind: ErrorKind, check: string, message: string, options: CheckOptions): Error {
-  return new ProbeError(kind, message + lastScreen(options.showing ?? lastUsed), check);
+  return new ProbeError(kind, message + lastScreen(options.showing ?? lastUsed), check, options);
 }
 
 function lastScreen(screen: Screen | undefined): string {

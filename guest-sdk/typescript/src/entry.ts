@@ -7,8 +7,8 @@ import { Probe } from "./probe.ts";
 export interface Entry {
   describe(): string;
   run(parameters: string): unknown;
-  /** The check that the application broke, if that is what was thrown. */
-  brokenCheck(thrown: unknown): string | undefined;
+  /** What was thrown, if it may be a broken check. */
+  failure(thrown: unknown): Pick<ProbeError, "check" | "because"> | undefined;
 }
 
 export function entry(definition: Definition): Entry {
@@ -18,6 +18,6 @@ export function entry(definition: Definition): Entry {
   return {
     describe: () => JSON.stringify(describe(definition)),
     run: (parameters) => definition.run(new Probe(), JSON.parse(parameters)),
-    brokenCheck: (thrown) => (thrown instanceof ProbeError ? thrown.check : undefined),
+    failure: (thrown) => (thrown instanceof ProbeError ? thrown : undefined),
   };
 }

@@ -5,6 +5,14 @@
 export type ErrorKind =
   "failed" | "timeout" | "gone" | "not-ready" | "invalid" | "denied" | "not-found" | "other";
 
+export interface Cause {
+  /**
+   * A failure's cause, in words that leave out ids, times and counts. Failures with the same check
+   * and cause are one bug. Without it, the host takes the cause from the message.
+   */
+  because?: string | undefined;
+}
+
 /**
  * What the SDK throws. One with a `check` ends the run as *fail*. Any other, like anything else
  * that a probe throws, ends it as *error*.
@@ -14,9 +22,12 @@ export class ProbeError extends Error {
   kind: ErrorKind;
   /** The check that the application broke, or `undefined` if nothing can be judged. */
   check: string | undefined;
+  /** See {@link Cause}. */
+  because: string | undefined;
 
-  constructor(kind: ErrorKind, message: string, check?: string) {
+  constructor(kind: ErrorKind, message: string, check?: string, { because }: Cause = {}) {
     super(message);
+    this.because = because;
     this.kind = kind;
     this.check = check;
   }

@@ -1,10 +1,11 @@
 // The clean path to the server. No fault applies to it, so it tells what is really so.
 
-import type * as host from "probehost:probe/http@1.0.0";
+import type * as host from "probehost:probe/http@1.1.0";
 import { type Duration, timeoutOf, toMillis, type Wait } from "./duration.ts";
 import { toBytes, toJson } from "./encode.ts";
 import { orFail, ProbeError } from "./error.ts";
 import { http } from "./host.ts";
+import type { Shape } from "./shape.ts";
 
 export interface RequestOptions extends Wait {
   /** Added to the path's query, with percent-encoding. */
@@ -95,13 +96,17 @@ export class HttpResponse {
     return new TextDecoder().decode(this.bytes);
   }
 
-  /** The body as JSON. Nothing checks that it is a `T`. */
-  json<T = unknown>(): T {
+  /** The body as JSON. One that lacks `shape` is an error; without that, nothing checks the type. */
+  json<T = unknown>(shape?: Shape<T>): T {
+    let body: unknown;
     try {
-      return JSON.parse(this.text());
+      body = JSON.parse(this.text());
     } catch {
       throw this.#unexpected(" with a body that is not JSON");
     }
+    const misfit = shape?.misfit(body, "body");
+    if (misfit) throw this.#unexpected(` with unexpected JSON, in which ${misfit}`);
+    return body as T;
   }
 
   /** Makes any status but 2xx an error. It is not a failure, since the request may be at fault. */

@@ -1,7 +1,7 @@
 import { type CheckOptions, consistently, eventually, hostClock } from "./check.ts";
 import type { Duration, Wait } from "./duration.ts";
 import { toJson } from "./encode.ts";
-import { ProbeError } from "./error.ts";
+import { type Cause, ProbeError } from "./error.ts";
 import type { Gauntlet, Offer, Step } from "./gauntlet.ts";
 import { choices, report } from "./host.ts";
 import { Http } from "./http.ts";
@@ -41,19 +41,19 @@ export class Probe {
   }
 
   /** Ends the run: the application broke `check`. */
-  fail(check: string, message: string): never {
-    throw new ProbeError("failed", message, check);
+  fail(check: string, message: string, cause?: Cause): never {
+    throw new ProbeError("failed", message, check, cause);
   }
 
   /** Checks something that holds now or never. */
-  check(check: string, condition: boolean, otherwise: string): void {
-    if (condition !== true) this.fail(check, otherwise);
+  check(check: string, condition: boolean, otherwise: string, cause?: Cause): void {
+    if (condition !== true) this.fail(check, otherwise, cause);
   }
 
   /** Checks that two values are deeply equal. */
-  checkEqual<T>(check: string, actual: T, expected: NoInfer<T>): void {
+  checkEqual<T>(check: string, actual: T, expected: NoInfer<T>, cause?: Cause): void {
     const observation = observe(() => expectEqual(actual, expected));
-    if (!observation.met) this.fail(check, observation.seen);
+    if (!observation.met) this.fail(check, observation.seen, cause);
   }
 
   /** Looks until the result is truthy, and returns it. An error from `look` ends the wait at once. */
@@ -88,6 +88,11 @@ export class Probe {
   /** Notes on the timeline that the current step turned out to do nothing. */
   noEffect(reason: string): void {
     choices.noEffect(reason);
+  }
+
+  /** Adds a line to the `warnings` of the run's result. */
+  warn(message: string): void {
+    report.warn(message);
   }
 
   /** Begins a phase: a marker in the recordings, a caption in videos, a column for `sweep`. */

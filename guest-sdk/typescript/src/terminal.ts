@@ -182,6 +182,16 @@ export class Tui {
     orFail("text-appears", () => terminal.waitForText(this.#used(), text, timeoutOf(wait)));
   }
 
+  /** Whether the screen shows `text`, even if it wraps at the screen's edge or inside a border. */
+  showsWrappedText(text: string): boolean {
+    return terminal.showsWrappedText(this.#used(), text);
+  }
+
+  /** Waits until {@link showsWrappedText}, or fails `text-appears`. */
+  waitForWrappedText(text: string, wait?: Wait): void {
+    orFail("text-appears", () => terminal.waitForWrappedText(this.#used(), text, timeoutOf(wait)));
+  }
+
   /**
    * Waits until `pattern` matches, and returns the match, or fails `text-appears`. It may span
    * rows, and `^` and `$` match at each. The host does the matching, and has no look-around or

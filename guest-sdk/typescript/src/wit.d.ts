@@ -2,19 +2,19 @@
 // written out because generated types say `undefined` where the engine gives `null`. A function
 // whose WIT result is an error throws it. Only the SDK imports these modules.
 
-declare module "probehost:probe/choices@1.0.0" {
+declare module "probehost:probe/choices@1.1.0" {
   export function draw(name: string, options: readonly string[]): string;
   export function nextStep(offers: string): string | null;
   export function noEffect(reason: string): void;
   export function randomSeed(): number;
 }
 
-declare module "probehost:probe/clock@1.0.0" {
+declare module "probehost:probe/clock@1.1.0" {
   export function now(): number;
   export function waitForActivity(timeout: number): void;
 }
 
-declare module "probehost:probe/http@1.0.0" {
+declare module "probehost:probe/http@1.1.0" {
   export interface Request {
     method: string;
     path: string;
@@ -37,7 +37,7 @@ declare module "probehost:probe/http@1.0.0" {
   export function unfollow(events: number): void;
 }
 
-declare module "probehost:probe/llm@1.0.0" {
+declare module "probehost:probe/llm@1.1.0" {
   export function route(rule: string): number;
   export function unroute(route: number): void;
   export function openGate(gate: string): void;
@@ -51,7 +51,7 @@ declare module "probehost:probe/llm@1.0.0" {
   export function requestBody(request: number): string;
 }
 
-declare module "probehost:probe/network@1.0.0" {
+declare module "probehost:probe/network@1.1.0" {
   export function setConditions(tui: number, conditions: string): void;
   export function heal(tui: number): void;
   export function cut(tui: number, pattern: string, reset: boolean): number;
@@ -65,8 +65,10 @@ declare module "probehost:probe/network@1.0.0" {
   export function connections(tui: number): string;
 }
 
-declare module "probehost:probe/report@1.0.0" {
+declare module "probehost:probe/report@1.1.0" {
   export function log(message: string): void;
+  export function warn(message: string): void;
+  export function cause(check: string, cause: string): void;
   export function mark(name: string): void;
   export function fact(name: string, value: string): void;
   export function cover(point: string): void;
@@ -74,7 +76,7 @@ declare module "probehost:probe/report@1.0.0" {
   export function attach(name: string, value: string): void;
 }
 
-declare module "probehost:probe/server@1.0.0" {
+declare module "probehost:probe/server@1.1.0" {
   export interface Exit {
     tag: "code" | "signal";
     val: number;
@@ -87,8 +89,8 @@ declare module "probehost:probe/server@1.0.0" {
   export function status(): string;
 }
 
-declare module "probehost:probe/terminal@1.0.0" {
-  import type { Exit } from "probehost:probe/server@1.0.0";
+declare module "probehost:probe/terminal@1.1.0" {
+  import type { Exit } from "probehost:probe/server@1.1.0";
 
   export type Color = { tag: "normal" } | { tag: "indexed" | "rgb"; val: number };
   export interface Style {
@@ -125,13 +127,15 @@ declare module "probehost:probe/terminal@1.0.0" {
   export function readScrollback(tui: number): string;
   export function readState(tui: number): string;
   export function waitForText(tui: number, text: string, timeout: number): void;
+  export function showsWrappedText(tui: number, text: string): boolean;
+  export function waitForWrappedText(tui: number, text: string, timeout: number): void;
   export function waitForRegex(tui: number, pattern: string, timeout: number): string;
   export function waitForAbsence(tui: number, text: string, timeout: number): void;
   export function waitForStillness(tui: number, quiet: number, timeout: number): void;
   export function waitForExit(tui: number, timeout: number): Exit;
 }
 
-declare module "probehost:probe/tools@1.0.0" {
+declare module "probehost:probe/tools@1.1.0" {
   export function offer(tool: string): void;
   export function nextCall(tool: string, timeout: number): string;
   export function progress(call: number, done: number, total: number | null, message: string): void;
@@ -141,7 +145,7 @@ declare module "probehost:probe/tools@1.0.0" {
   export function waitForCancel(call: number, timeout: number): void;
 }
 
-declare module "probehost:probe/workspace@1.0.0" {
+declare module "probehost:probe/workspace@1.1.0" {
   export function expand(template: string): string;
   export function write(path: string, contents: Uint8Array): void;
   export function read(path: string): Uint8Array;

@@ -36,7 +36,9 @@ export class Player {
     this.marks = run.events.filter((event) => event.lane === "mark");
     const ends = run.sequences.map((sequence) => sequence.frames.at(-1)?.[0] ?? 0);
     this.end = Math.max(1, run.events.at(-1)?.at ?? 0, ...ends);
-    this.#tabs = run.sequences.map((sequence) => button("tab", sequence.name, () => this.show(sequence.name)));
+    this.#tabs = run.sequences.map((sequence) =>
+      button("tab", sequence.name, () => this.show(sequence.name)),
+    );
     const tabs = element("div", "tabs", ...this.#tabs, this.#caption);
     parent.append(tabs, this.#screen, this.#controls(), this.#notice);
     this.seek(run.verdictAt);
@@ -107,7 +109,8 @@ export class Player {
     this.#clock.value = `${clock(this.time)} s`;
     const mark = this.marks[lastAt(this.marks, ({ at }) => at, this.time)];
     this.#caption.textContent = mark?.text ?? "";
-    for (const [index, tab] of this.#tabs.entries()) tab.ariaPressed = String(index === this.#sequence);
+    for (const [index, tab] of this.#tabs.entries())
+      tab.ariaPressed = String(index === this.#sequence);
     this.#draw(this.#run.sequences[this.#sequence]);
     for (const follow of this.followers) follow(this.time);
   }
@@ -118,7 +121,9 @@ export class Player {
     this.#notice.textContent = sequence ? remark(sequence, this.time) : "";
     if (still === this.#shown) return;
     this.#shown = still;
-    const nothing = sequence ? "Nothing was recorded up to this moment." : "This run launched no TUI.";
+    const nothing = sequence
+      ? "Nothing was recorded up to this moment."
+      : "This run launched no TUI.";
     this.#screen.replaceChildren(
       sequence && still ? drawScreen(sequence, still) : element("p", "", nothing),
     );

@@ -45,6 +45,7 @@ pub fn run(campaign: &Campaign, plan: &Plan, faults: Vec<PlantedFault>) -> Resul
     campaign.each(faults.into_iter(), |fault| {
         let mut plan = plan.clone();
         plan.trace.faults = vec![fault];
+        plan.demands.every_fault = false;
         let first = job.run(&plan, observer)?;
         if finding(&first).is_none() || interrupt::requested() {
             return observer.finished(&first).map(|()| false);
@@ -61,7 +62,7 @@ pub fn run(campaign: &Campaign, plan: &Plan, faults: Vec<PlantedFault>) -> Resul
     })
 }
 
-/// The check that the fault broke. A failure without the fault says nothing about it.
+/// The signature of what the fault broke. A failure without the fault says nothing about it.
 fn finding(run: &RunFolder) -> Option<&str> {
-    run.result.check().filter(|_| run.result.faults_fired())
+    run.result.signature().filter(|_| run.result.faults_fired())
 }

@@ -101,6 +101,9 @@ pub enum Command {
         /// Print one JSON object
         #[arg(long)]
         json: bool,
+        /// Write the target file that a reproduction was found with to a new file
+        #[arg(long, value_name = "FILE.toml")]
+        save_target: Option<PathBuf>,
         #[command(flatten)]
         limits: LimitArgs,
     },
@@ -237,6 +240,23 @@ pub struct ShrinkArgs {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
+
+    /// Run this binary [default: the run's own]
+    #[arg(long, value_name = "PATH", group = "build", help_heading = "Target")]
+    pub bin: Option<PathBuf>,
+    /// Run this release
+    #[arg(long, value_name = "VERSION", group = "build", help_heading = "Target")]
+    pub release: Option<String>,
+    /// Run this source checkout
+    #[arg(long, value_name = "DIR", group = "build", help_heading = "Target")]
+    pub dev: Option<PathBuf>,
+
+    /// Whether the target runs in namespaces of its own [default: as in the run]
+    #[arg(long, value_name = "MODE", help_heading = "Confinement")]
+    pub isolation: Option<Isolation>,
+    /// Let the target read this folder, in place of those that the run exposed
+    #[arg(long, value_name = "DIR", help_heading = "Confinement")]
+    pub expose: Vec<PathBuf>,
 }
 
 fn parse_time(text: &str) -> Result<Duration, String> {

@@ -18,6 +18,7 @@ use crate::text::count;
 const RUN: &str = r"-\d+-\d{8}-\d{6}-[0-9a-f]{4}$";
 const RUN_FILE: &str = r"^((result|proof|trace|run)\.json|timeline\.jsonl|(report|summary)\.html|probe\.wasm|target\.toml|server\.log|[\w-]+\.cast|\.tmp\w{6})$";
 const SCREENSHOT: &str = r"^(\d+-[\w-]*\.png|\.tmp\w{6})$";
+const LOG: &str = r"^\d+-[\w-]*\.log$";
 const PAGE: &str = r"^(summary|compare)-[0-9a-f]{8}\.html$";
 const COMPILED: &str = r"^([0-9a-f]{64}-[0-9a-f]{16}\.(cwasm|sha256)|\.tmp\w{6})$";
 const RELEASE: &str = r"^[\w-]+@\d+\.\d+\.\d+";
@@ -32,6 +33,8 @@ pub fn clean(out: &Path) -> Result<()> {
             running += 1;
         } else {
             empty(&folder.join("screenshots"), SCREENSHOT)?;
+            empty(&folder.join("logs"), LOG)?;
+            remove_each(last_screens(&folder)?, fs::remove_file)?;
             empty(&folder, RUN_FILE)?;
             removed += 1;
         }
@@ -64,6 +67,12 @@ pub fn clean(out: &Path) -> Result<()> {
     }
     let _ = [releases, temporary].map(fs::remove_dir);
     Ok(print(format_args!("emptied the cache {}", cache.root().display()))?)
+}
+
+/// A text file is probehost's only if it has a recording of the same name.
+fn last_screens(run: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let screens = children(run, r"\.cast$")?.into_iter().map(|it| it.with_extension("txt"));
+    Ok(screens.filter(|screen| screen.is_file()).collect())
 }
 
 /// What a folder holds under names that match. A missing folder holds nothing.

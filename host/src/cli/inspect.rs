@@ -1,22 +1,37 @@
 //! `probehost inspect`.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 
+use anyhow::Context;
 use serde_json::json;
 
-use super::Result;
 use super::args::LimitArgs;
-use super::output::{plain, print};
+use super::output::{plain, print, say};
 use super::setup::load_probe;
+use super::{Result, usage};
 use crate::cache::Cache;
-use crate::probe::Description;
+use crate::probe::{Description, Reproduction};
 use crate::run::LoadedProbe;
 use crate::trace::Trace;
 
-pub fn inspect(path: &Path, as_json: bool, limits: &LimitArgs) -> Result<()> {
+pub fn inspect(
+    path: &Path,
+    as_json: bool,
+    save_target: Option<&Path>,
+    limits: &LimitArgs,
+) -> Result<()> {
     let LoadedProbe { file, sha256, description, compiled } =
         load_probe(path, &limits.limits(), &Cache::open()?)?;
     let Description { name, summary, target, parameters, coverage, gauntlet, .. } = &description;
+    let target_file = file.reproduction.as_ref().and_then(Reproduction::target_file);
+    if let Some(to) = save_target {
+        let text =
+            target_file.with_context(|| format!("{} carries no target file", path.display()));
+        write_new(to, text.map_err(usage)?).map_err(usage)?;
+        say(format_args!("wrote {}", to.display()));
+    }
     if as_json {
         let inspection = json!({
             "schema": 1, "name": name, "summary": summary, "target": target, "sha256": sha256,
@@ -58,6 +73,7 @@ pub fn inspect(path: &Path, as_json: bool, limits: &LimitArgs) -> Result<()> {
                 reproduction.check, target.name, target.version, trace.seed
             )],
         );
+        field("signature", Vec::from_iter(reproduction.signature.clone()));
         let settings = trace.parameters.iter().map(|(name, value)| format!("{name}={value}"));
         field(
             "with",
@@ -67,7 +83,14 @@ pub fn inspect(path: &Path, as_json: bool, limits: &LimitArgs) -> Result<()> {
         );
         field("steps", steps_in_words(&description, trace));
     }
+    field("target file", target_file.into_iter().flat_map(str::lines).map(str::to_owned).collect());
     Ok(print(plain(&lines.join("\n")))?)
+}
+
+fn write_new(path: &Path, text: &str) -> anyhow::Result<()> {
+    File::create_new(path)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A trace's planted faults and its numbered steps.

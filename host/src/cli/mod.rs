@@ -79,7 +79,9 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
         Command::Sweep { run, only } => return run::sweep(&run, only.as_ref(), flags),
         Command::Shrink(args) => shrink::shrink(&args)?,
         Command::Report { dirs, output, junit } => report::report(&dirs, output, junit)?,
-        Command::Inspect { probe, json, limits } => inspect::inspect(&probe, json, &limits)?,
+        Command::Inspect { probe, json, save_target, limits } => {
+            inspect::inspect(&probe, json, save_target.as_deref(), &limits)?
+        }
         Command::Clean { out } => clean::clean(&out)?,
         Command::Export { run_dir, output, tui, label } => {
             let is_video = output.extension().is_some_and(|end| {

@@ -129,6 +129,7 @@ impl Printer {
         let mut lines: Vec<_> =
             problem.map(|text| if full { text } else { text.lines().take(1).collect() }).collect();
         if full {
+            lines.extend(result.signature().map(|it| format!("signature {it}")));
             lines.extend(result.warnings.iter().map(|warning| format!("warning {warning}")));
             lines.extend(
                 result.facts.iter().map(|(name, value)| format!("fact    {name} = {value}")),
@@ -140,13 +141,15 @@ impl Printer {
         if full || result.verdict != Verdict::Pass {
             lines.push(format!("report  {}", run.dir.join(RunFolder::REPORT).display()));
         }
+        // Indenting would change a command that holds a line break.
+        let mut lines: Vec<_> = lines.iter().map(|line| indented(line)).collect();
         if full && result.verdict != Verdict::Pass {
-            lines.push(format!("again   {}", run.manifest.again));
+            lines.push(format!("  again   {}", run.manifest.again));
         }
         if full && result.verdict == Verdict::Fail {
-            lines.push(format!("shrink  {}", shrink_command(&run.dir)));
+            lines.push(format!("  shrink  {}", shrink_command(&run.dir)));
         }
-        lines.iter().map(|line| indented(line)).collect()
+        lines
     }
 }
 

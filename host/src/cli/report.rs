@@ -100,8 +100,13 @@ pub fn summary(results: &[RunResult], page: &Path) -> String {
             seeds.join(", ")
         )
     };
-    lines.extend(summary.failures.iter().map(|failure| group("failed", failure)));
+    for failure in &summary.failures {
+        lines.push(group("failed", failure));
+        let cause = failure.signature.strip_prefix(&format!("{}: ", failure.name));
+        lines.extend(cause.map(|cause| format!("          {cause}")));
+    }
     lines.extend(summary.errors.iter().map(|error| group("error", error)));
+    lines.extend(summary.warnings.iter().map(|warning| group("warning", warning)));
     lines.extend(
         summary
             .repeats

@@ -114,7 +114,13 @@ pub fn sweep(args: &RunArgs, only: Option<&Regex>, flags: &ArgMatches) -> Result
     });
     let shown = swept.and_then(|()| {
         printer.tell(&format!("\n{}", SweepTable::of(&results)))?;
-        summarise(args, &printer, &results)
+        summarise(args, &printer, &results)?;
+        let fired = results.iter().flat_map(|result| &result.faults).any(|fault| fault.fired);
+        anyhow::ensure!(
+            fired || interrupt::requested(),
+            "no fault fired, so the sweep tested nothing"
+        );
+        Ok(())
     });
     finish(args, &results, shown, |result| result.faults.iter().any(|fault| fault.confirmed))
 }

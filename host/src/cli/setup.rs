@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{fs, iter};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use clap::ArgMatches;
 
 use super::args::{LimitArgs, RunArgs};
@@ -15,8 +15,10 @@ use crate::cache::Cache;
 use crate::campaign::Seeds;
 use crate::folder::RunFolder;
 use crate::limits::Limits;
-use crate::run::{Job, LoadedProbe, Names, Plan, Settings};
+use crate::probe::TargetSource;
+use crate::run::{Demands, Job, LoadedProbe, Names, Plan, Settings};
 use crate::target::{Binary, Origin, Target, Wanted};
+use crate::text::shell_line;
 use crate::trace::Trace;
 
 /// A seed that the host picks is short enough to type.
@@ -77,20 +79,10 @@ impl<'a> Setup<'a> {
     pub fn new(args: &'a RunArgs) -> Result<Self> {
         let (cache, limits) = (Cache::open()?, args.limits.limits());
         let probe = load_probe(&args.probe, &limits, &cache)?;
-        let own_target = args.probe.join(RunFolder::TARGET);
-        let target = match &args.target {
-            Some(name) => Target::named_by_operator(name),
-            None if own_target.exists() => Target::load(&own_target),
-            None => Target::named_by_probe(probe.description.target.as_deref()),
-        };
+        let target = target(args, &probe);
         let settings = Settings {
             isolation: args.isolation,
-            expose: args
-                .expose
-                .iter()
-                .map(|folder| exposable(folder))
-                .collect::<anyhow::Result<_>>()
-                .map_err(usage)?,
+            expose: exposable(&args.expose)?,
             limits,
             timeout: args.timeout,
             label: args.label.clone(),
@@ -140,7 +132,36 @@ impl<'a> Setup<'a> {
     }
 }
 
-fn exposable(folder: &Path) -> anyhow::Result<PathBuf> {
+fn target(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Target> {
+    let own_target = args.probe.join(RunFolder::TARGET);
+    let found = probe
+        .file
+        .reproduction
+        .as_ref()
+        .and_then(|it| Some((it.target.as_ref()?, &it.found_on.name)));
+    match (&args.target, found) {
+        (Some(name), _) => Target::named_by_operator(name),
+        (None, Some((TargetSource::BuiltIn, name))) => Target::named_by_probe(Some(name)),
+        (None, Some((TargetSource::File(_), name))) => {
+            let path = args.probe.display().to_string();
+            bail!(
+                "{path} was found with a target file, `{name}`, and on another target its verdict would \
+                 mean nothing. Pass that file with --target. `{}` writes out the copy that it carries; \
+                 read that first, since it names the programs to run",
+                shell_line(["probehost", "inspect", &path, "--save-target", "target.toml"])
+            )
+        }
+        (None, None) if own_target.exists() => Target::load(&own_target),
+        (None, None) => Target::named_by_probe(probe.description.target.as_deref()),
+    }
+}
+
+/// The folders of `--expose`, by names that hold in the target's own root.
+pub fn exposable(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    folders.iter().map(|folder| exposable_name(folder).map_err(usage)).collect()
+}
+
+fn exposable_name(folder: &Path) -> anyhow::Result<PathBuf> {
     let real =
         fs::canonicalize(folder).with_context(|| format!("cannot expose {}", folder.display()))?;
     let covers_own = ["/tmp", "/proc", "/dev"].iter().any(|own| Path::new(own).starts_with(&real));
@@ -177,7 +198,7 @@ fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
                 "{} is a reproduction with its own seed and steps; use --repeat to run it often",
                 args.probe.display()
             );
-            Plan::replay(reproduction.trace.clone())
+            Plan::reproduction(reproduction.trace.clone())
         }
         (None, None) => {
             ensure!(
@@ -196,7 +217,12 @@ fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
                 }
             };
             let trace = Trace::new(&description.name, seed, Default::default());
-            Plan { trace, replay: false, steps: args.steps.map(Into::into) }
+            Plan {
+                trace,
+                replay: false,
+                steps: args.steps.map(Into::into),
+                demands: Demands::default(),
+            }
         }
     };
     let mut parameters = description.defaults();

@@ -1,6 +1,7 @@
 //! `probehost shrink`.
 
 use std::fs;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::thread::available_parallelism;
 use std::time::Duration;
@@ -12,15 +13,15 @@ use serde_json::json;
 use super::args::ShrinkArgs;
 use super::inspect::steps_in_words;
 use super::output::{plain, print, say};
-use super::setup::{load_probe, resolve};
+use super::setup::{exposable, load_probe, resolve};
 use super::{Result, usage};
 use crate::cache::Cache;
 use crate::campaign::shrink::{Best, Progress, Shrink};
 use crate::document;
-use crate::folder::RunFolder;
-use crate::probe::Reproduction;
+use crate::folder::{Failure, Manifest, RunFolder};
+use crate::probe::{Reproduction, TargetSource};
 use crate::run::{Isolation, Job, Names, Scratch, Settings, Supervisor, interrupt};
-use crate::target::Target;
+use crate::target::{Origin, Target, TargetInfo};
 use crate::text::count;
 
 const MOST_DEFAULT_JOBS: usize = 8;
@@ -28,53 +29,25 @@ const MOST_DEFAULT_JOBS: usize = 8;
 pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     let run = RunFolder::open(&args.run_dir).map_err(usage)?;
     let (manifest, verdict) = (&run.manifest, run.result.verdict);
-    let check = run.result.check().ok_or_else(|| {
+    let failure = run.result.failure.as_ref().ok_or_else(|| {
         usage(anyhow!("only a failure can be shrunk, and this run's verdict is {verdict}"))
     })?;
+    let Failure { check, signature, .. } = failure;
+    ensure_writable(&args.output)?;
     let cache = Cache::open()?;
     let probe = load_probe(&run.dir.join(RunFolder::PROBE), &manifest.limits, &cache)?;
-    let target = Target::load(&run.dir.join(RunFolder::TARGET)).map_err(usage)?;
-    let binary = resolve(&target, Some(manifest.origin.clone()), &cache)?;
+    let target_file = run.dir.join(RunFolder::TARGET);
+    let mut target = Target::load(&target_file).map_err(usage)?;
+    target.built_in = manifest.has_built_in_target();
+    let binary =
+        resolve(&target, Some(build(args).unwrap_or_else(|| manifest.origin.clone())), &cache)?;
 
-    let write = |steps: &[_]| -> anyhow::Result<Reproduction> {
-        let mut trace = run.trace.clone();
-        trace.steps = steps.to_vec();
-        let reproduction = Reproduction::new(check.to_owned(), manifest.target.clone(), trace);
-        document::write_whole(&args.output, &probe.file.packed_with(&reproduction))?;
-        Ok(reproduction)
-    };
-    // Find out now, and not after minutes of work, that there is nowhere to put the result.
-    let folder = args
-        .output
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(".".as_ref());
-    fs::create_dir_all(folder)
-        .and_then(|()| tempfile::tempfile_in(folder))
-        .with_context(|| format!("cannot write {}", args.output.display()))?;
-
-    let isolation = if manifest.isolation == "none" {
-        say("warning: shrinking without isolation, as the run itself was made");
-        Isolation::Off
-    } else {
-        Isolation::Auto
-    };
     let _deferral = interrupt::defer();
-    let out = Scratch::fresh_path()?;
-    let _throw_away_runs = Scratch::create(&out)?;
-    let settings = Settings {
-        isolation,
-        expose: manifest.expose.clone(),
-        limits: manifest.limits.clone(),
-        timeout: Duration::from_millis(manifest.timeout_ms),
-        label: None,
-        out,
-    };
-    let built_in = Target::named_by_probe(probe.description.target.as_deref());
-    let is_built_in = built_in.is_ok_and(|built_in| built_in.source == target.source);
+    let settings = settings(args, manifest)?;
+    let _throw_away_runs = Scratch::create(&settings.out)?;
     let names = Names {
         probe: args.output.display().to_string(),
-        target: (!is_built_in).then(|| run.dir.join(RunFolder::TARGET).display().to_string()),
+        target: (!target.built_in).then(|| target_file.display().to_string()),
     };
     let job = Job {
         probe: &probe,
@@ -91,20 +64,37 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     );
     say(plain(&format!("shrinking {} that fail {check}", count(run.trace.steps.len(), "step"))));
     let bar = Bar::new(run.trace.steps.len())?;
-    let (best, searched) =
-        Shrink { job: &job, trace: &run.trace, check, jobs, budget: args.budget, progress: &bar }
-            .run();
+    let shrunk = Shrink {
+        job: &job,
+        trace: &run.trace,
+        signature,
+        jobs,
+        budget: args.budget,
+        progress: &bar,
+    }
+    .run();
     bar.0.finish_and_clear();
-    let reproduction = write(&best.steps)?;
-    if let Err(error) = searched {
-        say(format_args!("warning: the search ended early: {error:#}"));
+    let best = shrunk.context("no file was written")?;
+
+    let mut trace = run.trace.clone();
+    trace.steps.clone_from(&best.steps);
+    let found_on = TargetInfo { name: target.name.clone(), version: job.binary.version.clone() };
+    let source = if target.built_in {
+        TargetSource::BuiltIn
+    } else {
+        TargetSource::File(target.source.clone())
+    };
+    let reproduction = Reproduction::new(failure, found_on, source, trace);
+    document::write_whole(&args.output, &probe.file.packed_with(&reproduction))?;
+    if !target.built_in {
+        say("note: the file carries the text of your target file, for whoever runs it");
     }
 
     let words = steps_in_words(&probe.description, &reproduction.trace);
     let Best { runs, reproduced, exhausted, .. } = best;
     if args.json {
         let summary = json!({
-            "schema": 1, "probe": run.result.probe, "check": check, "file": args.output,
+            "schema": 1, "probe": run.result.probe, "check": check, "signature": signature, "file": args.output,
             "original_steps": run.trace.steps.len(), "steps": best.steps.len(), "words": words,
             "runs": runs, "reproduced": reproduced, "exhausted": exhausted,
         });
@@ -126,6 +116,52 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     );
     lines.push(format!("  again   {}", job.command()));
     Ok(print(plain(&lines.join("\n")))?)
+}
+
+/// Finds out now, and not after minutes of work, that there is nowhere to put the result.
+fn ensure_writable(file: &Path) -> Result<()> {
+    let shown = file.display();
+    if file.is_dir() || file.file_name().is_none() || shown.to_string().ends_with('/') {
+        return Err(usage(anyhow!(
+            "cannot write {shown}: it is a folder; give -o a file such as repro.wasm"
+        )));
+    }
+    let folder = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
+    // Asking for the file itself shows a name that the file system refuses.
+    fs::create_dir_all(folder)
+        .and_then(|()| fs::exists(file))
+        .and_then(|_| tempfile::tempfile_in(folder))
+        .with_context(|| format!("cannot write {shown}"))?;
+    Ok(())
+}
+
+fn build(ShrinkArgs { release, bin, dev, .. }: &ShrinkArgs) -> Option<Origin> {
+    let release = release.clone().map(Origin::Release);
+    release.or(bin.clone().map(Origin::Bin)).or(dev.clone().map(Origin::Dev))
+}
+
+/// The run's own settings, apart from those that flags replace.
+fn settings(args: &ShrinkArgs, run: &Manifest) -> Result<Settings> {
+    let isolation = args.isolation.unwrap_or_else(|| {
+        if run.isolation != "none" {
+            return Isolation::Auto;
+        }
+        say("warning: shrinking without isolation, as the run itself was made");
+        Isolation::Off
+    });
+    let mut expose =
+        if args.expose.is_empty() { run.expose.clone() } else { exposable(&args.expose)? };
+    for missing in expose.extract_if(.., |folder| !folder.exists()) {
+        say(plain(&format!("warning: the run exposed {}, which is not here", missing.display())));
+    }
+    Ok(Settings {
+        isolation,
+        expose,
+        limits: run.limits.clone(),
+        timeout: Duration::from_millis(run.timeout_ms),
+        label: None,
+        out: Scratch::fresh_path()?,
+    })
 }
 
 /// A spinner on a terminal, and a line for each improvement elsewhere.

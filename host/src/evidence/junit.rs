@@ -41,23 +41,22 @@ pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
 
 fn status(result: &RunResult) -> TestCaseStatus {
     let whole = xml(result.message().unwrap_or_default());
-    let (kind, name, note) = match Cell::of(result) {
+    let (kind, note) = match Cell::of(result) {
         Cell::Passed => return TestCaseStatus::success(),
         Cell::NotRun | Cell::NeverFired => {
             let mut status = TestCaseStatus::skipped();
             status.set_message("the fault never fired");
             return status;
         }
-        Cell::Error => (NonSuccessKind::Error, "error".to_owned(), ""),
-        Cell::Unconfirmed { check } if !result.faults.is_empty() => {
-            (NonSuccessKind::Failure, check, " (unconfirmed)")
+        Cell::Error => (NonSuccessKind::Error, ""),
+        Cell::Unconfirmed { .. } if !result.faults.is_empty() => {
+            (NonSuccessKind::Failure, " (unconfirmed)")
         }
-        Cell::Unconfirmed { check } | Cell::Confirmed { check } => {
-            (NonSuccessKind::Failure, check, "")
-        }
+        Cell::Unconfirmed { .. } | Cell::Confirmed { .. } => (NonSuccessKind::Failure, ""),
     };
     let mut status = TestCaseStatus::non_success(kind);
-    status.set_type(xml(&name)).set_message(format!("{}{note}", first_line(&whole)));
+    let name = result.check().unwrap_or("error");
+    status.set_type(xml(name)).set_message(format!("{}{note}", first_line(&whole)));
     status.set_description(whole);
     status
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Cell;
-use crate::folder::{RunResult, Verdict};
+use crate::folder::{RunResult, Verdict, gist};
 use crate::text::first_line;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,10 +16,12 @@ pub struct Summary {
     pub errored: usize,
     /// How many of `passed` had a planted fault that never fired, and so prove nothing.
     pub unfired: usize,
-    /// By check, the most frequent first.
+    /// By signature, the most frequent first.
     pub failures: Vec<Group>,
     /// By the first line of the message, the most frequent first.
     pub errors: Vec<Group>,
+    /// Those that differ only in their particulars are one group, the most frequent first.
+    pub warnings: Vec<Group>,
     pub repeats: Vec<Repeat>,
     /// Visits to each point, over all runs.
     pub coverage: BTreeMap<String, u64>,
@@ -30,8 +32,10 @@ pub struct Summary {
 /// Runs that went wrong in the same way.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Group {
-    /// The check, or the first line of the error.
+    /// The check that failed, or the first line of the first of them.
     pub name: String,
+    /// The signature that they share, or the like for an error or a warning.
+    pub signature: String,
     /// The whole message of the first of `runs`.
     pub message: String,
     /// In order, each once.
@@ -77,8 +81,16 @@ impl Summary {
             failed: count(results, Verdict::Fail),
             errored: count(results, Verdict::Error),
             unfired: results.iter().filter(|result| Cell::of(result) == Cell::NeverFired).count(),
-            failures: groups(results, RunResult::check),
-            errors: groups(results, |result| Some(first_line(&result.error.as_ref()?.message))),
+            failures: groups(results, |result| {
+                let failure = result.failure.iter();
+                failure.map(|it| Member {
+                    name: &it.check,
+                    signature: it.signature.clone(),
+                    message: &it.message,
+                })
+            }),
+            errors: groups(results, |result| result.error.iter().map(|it| Member::of(&it.message))),
+            warnings: groups(results, |result| result.warnings.iter().map(|it| Member::of(it))),
             repeats: repeats(results),
             unreached: unreached.map(|(point, _)| point.clone()).collect(),
             coverage,
@@ -90,21 +102,45 @@ fn count<'a>(results: impl IntoIterator<Item = &'a RunResult>, verdict: Verdict)
     results.into_iter().filter(|result| result.verdict == verdict).count()
 }
 
-fn groups(results: &[RunResult], name: impl Fn(&RunResult) -> Option<&str>) -> Vec<Group> {
-    let mut by_name = BTreeMap::<&str, Vec<usize>>::new();
-    for (index, result) in results.iter().enumerate() {
-        if let Some(name) = name(result) {
-            by_name.entry(name).or_default().push(index);
+/// A failure, an error or a warning of one run.
+struct Member<'a> {
+    name: &'a str,
+    signature: String,
+    message: &'a str,
+}
+
+impl<'a> Member<'a> {
+    fn of(message: &'a str) -> Self {
+        let name = first_line(message);
+        Self { name, signature: gist(name), message }
+    }
+}
+
+fn groups<'a, Members: Iterator<Item = Member<'a>>>(
+    results: &'a [RunResult],
+    members: impl Fn(&'a RunResult) -> Members,
+) -> Vec<Group> {
+    let mut by_seed: Vec<_> = results.iter().enumerate().collect();
+    by_seed.sort_by_key(|(_, result)| result.seed);
+    let mut groups = BTreeMap::<String, Group>::new();
+    for (index, result) in by_seed {
+        for Member { name, signature, message } in members(result) {
+            let group = groups.entry(signature.clone()).or_insert_with(|| Group {
+                name: name.to_owned(),
+                signature,
+                message: message.to_owned(),
+                seeds: Vec::new(),
+                runs: Vec::new(),
+            });
+            group.seeds.push(result.seed);
+            group.runs.push(index);
         }
     }
-    let group = |(name, mut runs): (&str, Vec<usize>)| {
-        runs.sort_by_key(|&run| results[run].seed);
-        let mut seeds: Vec<u64> = runs.iter().map(|&run| results[run].seed).collect();
-        seeds.dedup();
-        let message = results[runs[0]].message().unwrap_or_default().to_owned();
-        Group { name: name.to_owned(), message, seeds, runs }
-    };
-    let mut groups: Vec<Group> = by_name.into_iter().map(group).collect();
+    let mut groups: Vec<Group> = groups.into_values().collect();
+    for group in &mut groups {
+        group.seeds.dedup();
+        group.runs.dedup();
+    }
     groups.sort_by_key(|group| Reverse(group.runs.len()));
     groups
 }

@@ -24,21 +24,21 @@ pub enum Cell {
     Error,
     /// A run failed, but no repeat showed that the fault is the cause.
     Unconfirmed {
-        check: String,
+        signature: String,
     },
     Confirmed {
-        check: String,
+        signature: String,
     },
 }
 
 impl Cell {
     pub(super) fn of(result: &RunResult) -> Self {
-        let check = || result.check().unwrap_or_default().to_owned();
+        let signature = || result.signature().unwrap_or_default().to_owned();
         let confirmed = result.faults.iter().any(|fault| fault.confirmed);
         match result.verdict {
             Verdict::Error => Self::Error,
-            Verdict::Fail if confirmed => Self::Confirmed { check: check() },
-            Verdict::Fail => Self::Unconfirmed { check: check() },
+            Verdict::Fail if confirmed => Self::Confirmed { signature: signature() },
+            Verdict::Fail => Self::Unconfirmed { signature: signature() },
             Verdict::Pass if result.faults_fired() => Self::Passed,
             Verdict::Pass => Self::NeverFired,
         }
@@ -52,10 +52,14 @@ impl fmt::Display for Cell {
             Self::NeverFired => write!(out, "never fired"),
             Self::Passed => write!(out, "passed"),
             Self::Error => write!(out, "error"),
-            Self::Unconfirmed { check } => write!(out, "{check} (unconfirmed)"),
-            Self::Confirmed { check } => write!(out, "{check}"),
+            Self::Unconfirmed { signature } => write!(out, "{} (unconfirmed)", check_of(signature)),
+            Self::Confirmed { signature } => write!(out, "{}", check_of(signature)),
         }
     }
+}
+
+fn check_of(signature: &str) -> &str {
+    signature.split(": ").next().unwrap_or(signature)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -111,7 +115,7 @@ impl SweepTable {
     }
 }
 
-/// For a terminal of 100 columns. Checks are too long for a cell, so they are numbered.
+/// For a terminal of 100 columns. Signatures are too long for a cell, so they are numbered.
 impl fmt::Display for SweepTable {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if self.rows.is_empty() {
@@ -121,34 +125,34 @@ impl fmt::Display for SweepTable {
         let halves = names.each_ref().map(|name| name.split_once('-').unwrap_or((name, "")));
         line(out, "", halves.map(|(first, _)| first.to_owned()))?;
         line(out, "", halves.map(|(_, second)| second.to_owned()))?;
-        let mut checks: Vec<&str> = Vec::new();
+        let mut signatures: Vec<&str> = Vec::new();
         for phase in self.phases() {
             wrapped(out, "", phase[0].phase_name())?;
             for row in phase {
-                let cells = row.cells.each_ref().map(|cell| symbol(cell, &mut checks));
+                let cells = row.cells.each_ref().map(|cell| symbol(cell, &mut signatures));
                 line(out, &format!("  {}", row.request), cells)?;
             }
         }
         writeln!(out, "\nFAIL: failed, and again on a repeat    fail?: failed, unconfirmed")?;
         writeln!(out, "unfired: the fault never fired, which is not a pass    -: not run")?;
         (1..)
-            .zip(checks)
-            .try_for_each(|(number, check)| wrapped(out, &format!("{number}: "), check))
+            .zip(signatures)
+            .try_for_each(|(number, signature)| wrapped(out, &format!("{number}: "), signature))
     }
 }
 
-fn symbol<'a>(cell: &'a Cell, checks: &mut Vec<&'a str>) -> String {
-    let (word, check) = match cell {
+fn symbol<'a>(cell: &'a Cell, signatures: &mut Vec<&'a str>) -> String {
+    let (word, signature) = match cell {
         Cell::NotRun => return "-".to_owned(),
         Cell::NeverFired => return "unfired".to_owned(),
         Cell::Passed => return "pass".to_owned(),
         Cell::Error => return "ERROR".to_owned(),
-        Cell::Unconfirmed { check } => ("fail?", check),
-        Cell::Confirmed { check } => ("FAIL", check),
+        Cell::Unconfirmed { signature } => ("fail?", signature),
+        Cell::Confirmed { signature } => ("FAIL", signature),
     };
-    let known = checks.iter().take_while(|known| *known != check).count();
-    if known == checks.len() {
-        checks.push(check);
+    let known = signatures.iter().take_while(|known| *known != signature).count();
+    if known == signatures.len() {
+        signatures.push(signature);
     }
     format!("{word} {}", known + 1)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::Limits;
-use crate::target::{Origin, TargetInfo};
+use crate::target::{Origin, Target, TargetInfo};
 use crate::trace::Trace;
 
 /// What was asked for.
@@ -25,6 +25,9 @@ pub struct Manifest {
     /// How many steps were planned, for a gauntlet.
     pub steps: Option<u32>,
     pub target: TargetInfo,
+    /// Version 1 lacks it; see [`Self::has_built_in_target`].
+    #[serde(default)]
+    pub built_in_target: Option<bool>,
     pub origin: Origin,
     pub isolation: String,
     pub expose: Vec<PathBuf>,
@@ -38,4 +41,14 @@ pub struct Manifest {
 impl Manifest {
     pub const FILE: &str = "run.json";
     pub const VERSION: u32 = 2;
+
+    /// In version 1, only the command that runs it again tells of a target file.
+    pub fn has_built_in_target(&self) -> bool {
+        self.built_in_target.unwrap_or_else(|| {
+            let words = shlex::split(&self.again).unwrap_or_default();
+            let flag = words.iter().skip_while(|word| *word != "--target").nth(1);
+            !flag.is_some_and(|name| Target::is_file_name(name))
+                && Target::named_by_probe(Some(&self.target.name)).is_ok()
+        })
+    }
 }

@@ -3,6 +3,7 @@
 
 mod manifest;
 mod result;
+mod signature;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,9 @@ use serde_json::{Map, Value, json};
 
 pub use manifest::Manifest;
 pub use result::{ErrorInfo, Failure, FaultResult, RunResult, Verdict};
+pub use signature::gist;
 
+use self::signature::signature;
 use crate::document;
 use crate::timeline::{self, Entry, Event, Outcome};
 use crate::trace::{PlantedFault, Trace};
@@ -26,6 +29,8 @@ pub struct RunFolder {
     pub attachments: Map<String, Value>,
     /// The draws and steps that happened.
     pub trace: Trace,
+    /// What the probe gave as the cause of each check's failure.
+    causes: BTreeMap<String, String>,
 }
 
 impl RunFolder {
@@ -48,6 +53,11 @@ impl RunFolder {
                 let stored = document::parse_versioned(&read(Self::RESULT)?, 1);
                 run.result = RunResult { dir: dir.to_owned(), ..stored.context(Self::RESULT)? };
             }
+            if let Some(Failure { check, message, .. }) =
+                run.result.failure.take_if(|it| it.signature.is_empty())
+            {
+                run.set_outcome(Outcome::Fail { check, message });
+            }
             Ok(run)
         };
         open().with_context(|| format!("{} is not a usable run folder", dir.display()))
@@ -55,10 +65,11 @@ impl RunFolder {
 
     /// Gathers what the timeline says about a run that has just ended in `outcome`.
     pub fn conclude(dir: &Path, manifest: Manifest, outcome: Outcome) -> Result<Self> {
-        let mut run = Self::without_timeline(dir, manifest, outcome);
+        let mut run = Self::without_timeline(dir, manifest, outcome.clone());
         for entry in run.entries()? {
             run.apply(entry?);
         }
+        run.set_outcome(outcome);
         Ok(run)
     }
 
@@ -89,8 +100,14 @@ impl RunFolder {
             label: manifest.label.clone(),
             faults: trace.faults.iter().map(unfired).collect(),
         };
-        let mut run =
-            Self { dir: dir.to_owned(), manifest, result, attachments: Map::new(), trace };
+        let mut run = Self {
+            dir: dir.to_owned(),
+            manifest,
+            result,
+            attachments: Map::new(),
+            trace,
+            causes: BTreeMap::new(),
+        };
         run.set_outcome(outcome);
         run
     }
@@ -100,7 +117,9 @@ impl RunFolder {
         (result.verdict, result.failure, result.error) = match outcome {
             Outcome::Pass => (Verdict::Pass, None, None),
             Outcome::Fail { check, message } => {
-                (Verdict::Fail, Some(Failure { check, message }), None)
+                let cause = self.causes.get(&check).map(String::as_str);
+                let signature = signature(&check, cause, &message);
+                (Verdict::Fail, Some(Failure { check, message, signature }), None)
             }
             Outcome::Error { message } => (Verdict::Error, None, Some(ErrorInfo { message })),
         };
@@ -124,6 +143,7 @@ impl RunFolder {
             Event::Fact { name, value } => drop(result.facts.insert(name, value)),
             Event::Attachment { name, value } => drop(self.attachments.insert(name, value)),
             Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,
+            Event::Cause { check, cause } => drop(self.causes.insert(check, cause)),
             Event::Warning { text } => result.warnings.push(text),
             Event::FaultFired { index } => {
                 result.faults.get_mut(index).into_iter().for_each(|fault| fault.fired = true);

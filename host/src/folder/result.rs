@@ -56,6 +56,9 @@ impl fmt::Display for Verdict {
 pub struct Failure {
     pub check: String,
     pub message: String,
+    /// The same for every failure of one bug. [`super::RunFolder::open`] fills in one that is missing.
+    #[serde(default)]
+    pub signature: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,7 +73,7 @@ pub struct FaultResult {
     pub planted: PlantedFault,
     /// If false, the run's verdict says nothing about this fault.
     pub fired: bool,
-    /// The fault fired and the run failed, and a repeat did both again with the same check.
+    /// The fault fired and the run failed, and a repeat did both again with the same signature.
     pub confirmed: bool,
 }
 
@@ -113,6 +116,10 @@ impl RunResult {
     /// The check that failed, if one did.
     pub fn check(&self) -> Option<&str> {
         self.failure.as_ref().map(|failure| failure.check.as_str())
+    }
+
+    pub fn signature(&self) -> Option<&str> {
+        self.failure.as_ref().map(|failure| failure.signature.as_str())
     }
 
     /// Why the run did not pass.

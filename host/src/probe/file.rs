@@ -11,6 +11,7 @@ use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, Parser};
 
 use crate::document;
+use crate::folder::Failure;
 use crate::limits::{Limit, Limits};
 use crate::target::TargetInfo;
 use crate::trace::Trace;
@@ -18,20 +19,48 @@ use crate::trace::Trace;
 const SECTION: &str = "probehost:reproduction";
 const HEADER_BYTES: usize = 8;
 
-/// A trace, and what it showed. The target is told to people and never used to choose a program.
+/// A trace, and what it showed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reproduction {
     version: u32,
     pub check: String,
+    /// Version 1 has none.
+    #[serde(default)]
+    pub signature: Option<String>,
     pub found_on: TargetInfo,
+    /// Version 1 does not say.
+    #[serde(default)]
+    pub target: Option<TargetSource>,
     pub trace: Trace,
+}
+
+/// Where the target came from that a bug was found with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TargetSource {
+    BuiltIn,
+    /// The file's text. It is for the operator to read and pass: a probe never chooses the program.
+    File(String),
 }
 
 impl Reproduction {
     const VERSION: u32 = 2;
 
-    pub fn new(check: String, found_on: TargetInfo, trace: Trace) -> Self {
-        Self { version: Self::VERSION, check, found_on, trace }
+    pub fn new(
+        failure: &Failure,
+        found_on: TargetInfo,
+        target: TargetSource,
+        trace: Trace,
+    ) -> Self {
+        let (check, signature) = (failure.check.clone(), Some(failure.signature.clone()));
+        Self { version: Self::VERSION, check, signature, found_on, target: Some(target), trace }
+    }
+
+    pub fn target_file(&self) -> Option<&str> {
+        match &self.target {
+            Some(TargetSource::File(text)) => Some(text),
+            Some(TargetSource::BuiltIn) | None => None,
+        }
     }
 }
 
@@ -116,7 +145,9 @@ mod tests {
 
     fn reproduction(trace: Trace) -> Reproduction {
         let found_on = TargetInfo { name: "app".into(), version: "1".into() };
-        Reproduction::new("check".into(), found_on, trace)
+        let [check, message, signature] = ["check", "why", "check: why"].map(String::from);
+        let target = TargetSource::File("name = 'app'".into());
+        Reproduction::new(&Failure { check, message, signature }, found_on, target, trace)
     }
 
     proptest! {

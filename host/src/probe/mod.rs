@@ -4,4 +4,4 @@ mod description;
 mod file;
 
 pub use description::{Description, Parameter, ParameterType};
-pub use file::{ProbeFile, Reproduction};
+pub use file::{ProbeFile, Reproduction, TargetSource};

@@ -2,12 +2,13 @@
 
 use std::future::Future;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use tokio_util::sync::CancellationToken;
 
 use super::{Error, Result};
+use crate::clock::Stopwatch;
 use crate::timeline::Outcome;
 
 #[derive(Clone, Default)]
@@ -27,6 +28,8 @@ struct State {
     /// A halt is certain, but its message is still being put together.
     halting: bool,
     abandoned: Option<String>,
+    /// The outcome is about what the probe was doing.
+    probe_was_stopped: bool,
 }
 
 impl Activity {
@@ -46,6 +49,19 @@ impl Activity {
         self.0.state.lock().outcome.get_or_insert(outcome);
         self.0.changed.notify_all();
         self.0.halted.cancel();
+    }
+
+    /// Ends the run because the probe went over a limit, so that its backtrace is worth showing.
+    pub fn stop_probe(&self, reason: String) {
+        let mut state = self.0.state.lock();
+        state.probe_was_stopped |= state.outcome.is_none();
+        state.outcome.get_or_insert(Outcome::error(&reason));
+        drop(state);
+        self.halt(Outcome::error(reason));
+    }
+
+    pub fn probe_was_stopped(&self) -> bool {
+        self.0.state.lock().probe_was_stopped
     }
 
     /// Promises a halt, so that the probe's own verdict cannot slip in before it.
@@ -94,16 +110,17 @@ impl Activity {
         timeout: Duration,
         mut look: impl FnMut() -> Option<T>,
     ) -> Result<Option<T>> {
-        let deadline = Instant::now() + timeout;
+        let watch = Stopwatch::start();
         loop {
             self.ensure_running()?;
-            let (seen, expired) = (self.count(), Instant::now() >= deadline);
+            let (seen, left) = (self.count(), watch.left_of(timeout));
             let found = look();
-            if found.is_some() || expired {
+            if found.is_some() || left.is_none() {
                 return Ok(found);
             }
             let unchanged = |state: &mut State| state.count == seen && state.outcome.is_none();
-            self.0.changed.wait_while_until(&mut self.0.state.lock(), unchanged, deadline);
+            let left = watch.left_of(timeout).unwrap_or_default();
+            self.0.changed.wait_while_for(&mut self.0.state.lock(), unchanged, left);
         }
     }
 }

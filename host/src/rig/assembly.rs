@@ -68,7 +68,7 @@ pub struct Rig {
     pub model: Model,
     pub tools: Tools,
     pub workspace: Workspace,
-    target: Target,
+    pub target: Target,
     programs: Programs,
     server: Option<Server>,
     tuis: Mutex<Vec<Arc<Tui>>>,
@@ -261,6 +261,8 @@ impl Rig {
                 .filter(|tui| !tui.terminal.is_closed())
                 .for_each(|tui| self.screenshot(tui, "failure"));
         }
+        self.tuis().iter().for_each(|tui| tui.terminal.save_screen());
+        self.workspace.save_logs(&self.target.logs);
         for trigger in self.triggers.lock().iter().filter(|trigger| trigger.armed.hits() == 0) {
             self.context.timeline.warn(format!("a trigger never fired: {}", trigger.armed));
         }
@@ -271,7 +273,7 @@ impl Rig {
         self.server().and_then(Server::process).iter().for_each(|process| process.kill());
     }
 
-    fn tuis(&self) -> Vec<Arc<Tui>> {
+    pub fn tuis(&self) -> Vec<Arc<Tui>> {
         self.tuis.lock().clone()
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 
 use super::{Activity, Error, Result};
+use crate::clock;
 use crate::limits::{Limit, Limits};
 use crate::timeline::{Outcome, Timeline};
 
@@ -28,7 +29,13 @@ impl Context {
 
     /// Ends the run in error, naming the limit.
     pub fn exceed(&self, limit: Limit) -> Error {
-        self.activity.halt(Outcome::error(self.limits.reached(limit)));
+        let reached = self.limits.reached(limit);
+        // The rig's own tasks go over a limit because of the target, whatever the probe is doing.
+        if tokio::task::try_id().is_some() {
+            self.activity.halt(Outcome::error(reached));
+        } else {
+            self.activity.stop_probe(reached);
+        }
         Error::Halted
     }
 
@@ -54,7 +61,7 @@ impl Context {
                 biased;
                 () = self.activity.halted() => Err(Error::Halted),
                 result = future => result,
-                () = tokio::time::sleep(timeout) => Err(Error::timeout(timeout, what)),
+                () = clock::sleep(timeout) => Err(Error::timeout(timeout, what)),
             }
         })
     }

@@ -19,7 +19,7 @@ use super::http::CleanPath;
 use super::process::{Exit, Io, Process, Program, Role, parse_signal};
 use super::proxy::Upstream;
 use super::{Context, Error, Result};
-use crate::timeline::{Lane, Stream};
+use crate::timeline::{Lane, Share, Stream};
 
 const LOG: &str = "server.log";
 /// How much of the latest output a message shows.
@@ -105,7 +105,7 @@ impl Server {
         }
         let failed =
             |error: io::Error| Error::Other(format!("cannot keep the server's log: {error}"));
-        let log = self.context.timeline.open_stream(LOG).map_err(failed)?;
+        let log = self.context.timeline.open_stream(LOG, Share::ServerLog).map_err(failed)?;
         let (reader, writer) = io::pipe().map_err(failed)?;
         let output = Arc::<Mutex<Output>>::default();
         let drained = self.copy_output(reader, log, Arc::clone(&output));

@@ -55,7 +55,7 @@ impl LoadedProbe {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Isolation {
-    /// Use namespaces where they are to be had, and warn where they are not
+    /// Use namespaces where they are available, and warn where they are not
     Auto,
     /// Refuse to run without namespaces
     Required,
@@ -88,7 +88,7 @@ pub struct Job<'a> {
     pub settings: Settings,
     pub cache: &'a Cache,
     pub names: Names,
-    /// Whether namespaces are not to be had. The first run settles it, so that a campaign which
+    /// Whether namespaces are unavailable. The first run settles it, so that a campaign which
     /// began confined can never go on unconfined.
     pub unconfinable: OnceLock<bool>,
 }

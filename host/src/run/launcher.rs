@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::protocol::{INTERRUPTED, Reply, RunSpec};
 use super::scratch::Scratch;
+use crate::clock::Stopwatch;
 use crate::timeline::Outcome;
 
 /// The first argument that makes probehost a launcher.
@@ -25,7 +26,8 @@ const OVERTIME: Duration = Duration::from_secs(15);
 pub struct Launcher {
     child: Child,
     replies: Receiver<String>,
-    deadline: Instant,
+    began: Stopwatch,
+    stuck_after: Duration,
     scratch: PathBuf,
 }
 
@@ -50,7 +52,8 @@ impl Launcher {
         let mut launcher = Self {
             child,
             replies,
-            deadline: Instant::now() + Duration::from_millis(spec.manifest.timeout_ms) + OVERTIME,
+            began: Stopwatch::start(),
+            stuck_after: Duration::from_millis(spec.manifest.timeout_ms) + OVERTIME,
             scratch: spec.scratch.clone(),
         };
         let lifeline = launcher.child.stdin.as_mut().context("the launcher has no input")?;
@@ -72,7 +75,7 @@ impl Launcher {
                     return Reply::Finished(Outcome::error(cause));
                 }
                 Err(RecvTimeoutError::Timeout) if !carry_on() => cause = INTERRUPTED,
-                Err(RecvTimeoutError::Timeout) if Instant::now() > self.deadline => {}
+                Err(RecvTimeoutError::Timeout) if self.began.elapsed() > self.stuck_after => {}
                 Err(RecvTimeoutError::Timeout) => continue,
             }
             self.child.stdin = None;

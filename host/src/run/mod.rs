@@ -2,6 +2,7 @@
 
 mod command;
 mod confine;
+mod fairness;
 pub mod interrupt;
 mod job;
 mod launcher;
@@ -21,7 +22,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use confine::launch;
 pub use job::{DEFAULT_TIMEOUT, Isolation, Job, LoadedProbe, Names, Settings};
 pub use launcher::LAUNCHER_ARGUMENT;
-pub use protocol::INTERRUPTED;
+pub use protocol::{Demands, INTERRUPTED};
 pub use scratch::Scratch;
 
 use self::protocol::{Reply, RunSpec};
@@ -43,16 +44,21 @@ const RENDER_GRACE: Duration = Duration::from_millis(700);
 /// What one run does.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// The seed, the parameters and any planted fault; for a replay, also the draws and steps.
+    /// The seed, the parameters and any planted faults; for a replay, also the draws and steps.
     pub trace: Trace,
     pub replay: bool,
     /// How many steps to roll, if not as many as the probe declares.
     pub steps: Option<u32>,
+    pub demands: Demands,
 }
 
 impl Plan {
     pub fn replay(trace: Trace) -> Self {
-        Self { trace, replay: true, steps: None }
+        Self { trace, replay: true, steps: None, demands: Demands::default() }
+    }
+
+    pub fn reproduction(trace: Trace) -> Self {
+        Self { demands: Demands { every_step: true, ..Demands::default() }, ..Self::replay(trace) }
     }
 }
 
@@ -181,6 +187,7 @@ impl Job<'_> {
             steps: rolled
                 .map(|rolled| if plan.replay { plan.trace.steps.len() as u32 } else { rolled }),
             target: TargetInfo { name: target.name.clone(), version: binary.version.clone() },
+            built_in_target: Some(target.built_in),
             origin: binary.origin.clone(),
             isolation: if confined { "namespaces" } else { "none" }.to_owned(),
             expose: settings.expose.clone(),
@@ -198,6 +205,7 @@ impl Job<'_> {
         Ok(RunSpec {
             manifest,
             gauntlet,
+            demands: plan.demands,
             target: target.source.clone(),
             binary: binary.clone(),
             compiled: probe.compiled.path().to_owned(),
@@ -244,7 +252,7 @@ pub fn is_in_progress(folder: &Path) -> bool {
 
 fn unconfined_warning(reason: &str) -> String {
     format!(
-        "running WITHOUT isolation, because user namespaces are not to be had ({reason}). The probe can make \
+        "running WITHOUT isolation, because user namespaces are unavailable ({reason}). The probe can make \
          the target read and write your files. The target's proxy variables point at a closed loopback port, but \
          a program that ignores them can reach the internet. {HOW_TO_ENABLE}"
     )

@@ -14,11 +14,27 @@ use crate::trace::Gauntlet;
 /// The error of a run that was stopped from outside.
 pub const INTERRUPTED: &str = "the run was interrupted";
 
+/// What a run must have done for its pass to count.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Demands {
+    /// No step may be skipped.
+    pub every_step: bool,
+    /// Every planted fault must fire.
+    pub every_fault: bool,
+}
+
+impl Default for Demands {
+    fn default() -> Self {
+        Self { every_step: false, every_fault: true }
+    }
+}
+
 /// All that a run's processes need to know.
 #[derive(Serialize, Deserialize)]
 pub struct RunSpec {
     pub manifest: Manifest,
     pub gauntlet: Option<Gauntlet>,
+    pub demands: Demands,
     /// The target file's text.
     pub target: String,
     pub binary: Binary,
@@ -48,7 +64,7 @@ impl RunSpec {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Finished(Outcome),
-    /// Namespaces are not to be had, for this reason. Nothing was started or written.
+    /// Namespaces are unavailable, for this reason. Nothing was started or written.
     Unconfinable(String),
 }
 

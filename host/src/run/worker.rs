@@ -2,21 +2,20 @@
 
 use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::statvfs::statvfs;
-use nix::unistd::geteuid;
 
+use super::fairness::{self, CpuWatch};
 use super::protocol::{INTERRUPTED, Reply, RunSpec};
 use super::{confine, scratch};
 use crate::limits::Limit;
 use crate::rig::process::Sandbox;
-use crate::rig::{Activity, Context, Credentials, Environment, Rig};
+use crate::rig::{self, Activity, Context, Credentials, Environment, Rig};
 use crate::target::Target;
 use crate::timeline::{Event, Outcome, Redactor, Timeline};
 use crate::trace::Chooser;
@@ -27,8 +26,6 @@ const BACKTRACE: Duration = Duration::from_secs(3);
 /// How long it gets to stop when no backtrace is wanted.
 const UNWIND: Duration = Duration::from_millis(200);
 const MEMORY_POLL: Duration = Duration::from_millis(50);
-/// With less room than this on a disk, a write may just have failed.
-const NEARLY_FULL_BYTES: u64 = 64 << 10;
 /// A dying process breaks its sockets just before its exit is seen, and that exit is the real cause.
 const EXIT_LAG: Duration = Duration::from_millis(250);
 
@@ -84,7 +81,8 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         halter.halt(Outcome::error(INTERRUPTED));
     });
     runtime.spawn(watch_memory(context));
-    let outcome = blame_full_disk(judge(spec, &rig)?, &spec.scratch);
+    let cpu = CpuWatch::start(&rig.context);
+    let outcome = fairness::review(judge(spec, &rig)?, spec, &rig, &cpu);
     let outcome = outcome.map_message(|message| timeline.redactor().text(message).into_owned());
     rig.conclude(&outcome);
     timeline.record(Event::End { outcome: outcome.clone() });
@@ -98,7 +96,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
 
 /// Runs the guest until it returns or something halts the run.
 fn judge(spec: &RunSpec, rig: &Arc<Rig>) -> Result<Outcome> {
-    let Context { activity, runtime, .. } = &rig.context;
+    let activity = &rig.context.activity;
     let manifest = &spec.manifest;
     let wasm = Runtime::new()?;
     let probe = wasm.open(&spec.compiled)?;
@@ -110,36 +108,38 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>) -> Result<Outcome> {
     let parameters = serde_json::to_string(&manifest.plan.parameters)?;
 
     let (ended, ending) = mpsc::channel();
-    let guest_rig = Arc::clone(rig);
+    let (guest_rig, demands) = (Arc::clone(rig), spec.demands);
     thread::Builder::new().stack_size(GUEST_THREAD_STACK).spawn(move || {
         let activity = &guest_rig.context.activity;
         let run = AssertUnwindSafe(|| probe.run(Arc::clone(&guest_rig), chooser, parameters));
         let panicked = |_| Ending::Judged(Outcome::error("probehost panicked; please report this"));
+        let conclude = |outcome| {
+            let is_error = matches!(outcome, Outcome::Error { .. });
+            activity.conclude(outcome, if is_error { EXIT_LAG } else { Duration::ZERO });
+            String::new()
+        };
         let backtrace = match catch_unwind(run).unwrap_or_else(panicked) {
             Ending::Halted { backtrace } => backtrace,
-            Ending::Judged(outcome) => {
-                let lag = if matches!(outcome, Outcome::Error { .. }) {
-                    EXIT_LAG
-                } else {
-                    Duration::ZERO
-                };
-                activity.conclude(outcome, lag);
-                String::new()
+            Ending::Passed(chooser) => {
+                conclude(fairness::review_steps(&chooser, demands, &guest_rig.context.timeline))
             }
+            Ending::Judged(outcome) => conclude(outcome),
         };
         let _ = ended.send(backtrace);
     })?;
 
     let timeout = Duration::from_millis(manifest.timeout_ms);
-    if runtime.block_on(async { tokio::time::timeout(timeout, activity.halted()).await }).is_err() {
-        activity.halt(Outcome::error(format_args!(
+    if rig.context.block_on("the probe", timeout, std::future::pending::<rig::Result<()>>())
+        != Err(rig::Error::Halted)
+    {
+        activity.stop_probe(format!(
             "the run's time limit of {} was reached; raise it with --timeout",
             humantime::format_duration(timeout)
-        )));
+        ));
     }
     wasm.interrupt();
     Ok(match activity.outcome().context("the run has no outcome")? {
-        Outcome::Error { message } if message != INTERRUPTED => Outcome::Error {
+        Outcome::Error { message } if activity.probe_was_stopped() => Outcome::Error {
             message: message + &ending.recv_timeout(BACKTRACE).unwrap_or_default(),
         },
         outcome => {
@@ -161,23 +161,4 @@ async fn watch_memory(context: Context) {
         }
         tokio::time::sleep(MEMORY_POLL).await;
     }
-}
-
-/// A target that cannot write its files misbehaves, and that is no bug of its own.
-fn blame_full_disk(outcome: Outcome, scratch: &Path) -> Outcome {
-    let is_full = statvfs(scratch).is_ok_and(|disk| {
-        let free = if geteuid().is_root() { disk.blocks_free() } else { disk.blocks_available() };
-        // Some file systems have no size, and give zero for both.
-        disk.blocks() > 0
-            && u128::from(free) * u128::from(disk.fragment_size()) < NEARLY_FULL_BYTES.into()
-    });
-    let symptom = match outcome {
-        Outcome::Fail { check, message } if is_full => format!("{check}: {message}"),
-        Outcome::Error { message } if is_full && message != INTERRUPTED => message,
-        outcome => return outcome,
-    };
-    Outcome::error(format_args!(
-        "the disk that holds {} is full; make room, or set TMPDIR. The run ended with: {symptom}",
-        scratch.parent().unwrap_or(scratch).display()
-    ))
 }

@@ -20,6 +20,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod utf8;
+pub mod wrapped;
 
 use std::mem;
 use std::sync::Arc;

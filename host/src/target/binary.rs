@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::child::end_with_this_thread;
 use super::{BinarySection, Pattern, Target, Values, release};
 use crate::cache::{self, Cache};
+use crate::clock;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 const UNKNOWN_VERSION: &str = "unknown";
@@ -174,7 +175,7 @@ fn commit_of(checkout: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&described.stdout).trim().to_owned())
 }
 
-/// Runs the binary in an empty home, and with no network where that can be had.
+/// Runs the binary in an empty home, and with no network where the system allows that.
 fn ask_version(section: &BinarySection, path: &Path, cache: &Cache) -> Result<String> {
     let home = tempfile::tempdir_in(cache.folder(cache::TEMPORARY)?)?;
     let mut output = tempfile::tempfile_in(&home)?;
@@ -195,7 +196,7 @@ fn ask_version(section: &BinarySection, path: &Path, cache: &Cache) -> Result<St
     let pid = Pid::from_raw(child.id() as i32);
     let (exited, exit) = mpsc::channel();
     thread::spawn(move || exited.send(child.wait()));
-    if exit.recv_timeout(VERSION_TIMEOUT).is_err() {
+    if clock::receive(&exit, VERSION_TIMEOUT).is_err() {
         kill(pid, Signal::SIGKILL)?;
         bail!("it did not tell its version within {} s", VERSION_TIMEOUT.as_secs());
     }

@@ -17,13 +17,13 @@ pub use template::{Template, Values};
 
 use crate::document;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Each built-in target's name and file. The list is data too, and lives beside the files.
 pub const BUILT_IN: &[(&str, &str)] = include!("../../targets/index.in");
 
 /// The target of a probe that names none.
-const NOTHING: &str = "version = 1\nname = \"none\"\n";
+const NOTHING: (&str, &str) = ("none", "version = 1\nname = \"none\"\n");
 
 pub type Variables = BTreeMap<String, Template>;
 pub type Files = BTreeMap<WorkspacePath, Template>;
@@ -34,9 +34,15 @@ pub struct Target {
     /// The file's text, which a run folder keeps.
     #[serde(skip)]
     pub source: String,
+    /// Whether it came with probehost, and not from a file of the operator's.
+    #[serde(skip)]
+    pub built_in: bool,
     #[serde(rename = "version")]
     _version: u32,
     pub name: String,
+    /// What the run folder keeps of the workspace.
+    #[serde(default)]
+    pub logs: Vec<LogPattern>,
     pub binary: Option<BinarySection>,
     pub release: Option<Release>,
     pub dev: Option<Dev>,
@@ -171,6 +177,20 @@ impl TryFrom<String> for WorkspacePath {
     }
 }
 
+/// Files or folders of the workspace, with `*` for any part of a name.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "WorkspacePath")]
+pub struct LogPattern(pub glob::Pattern);
+
+impl TryFrom<WorkspacePath> for LogPattern {
+    type Error = anyhow::Error;
+
+    fn try_from(WorkspacePath(path): WorkspacePath) -> Result<Self> {
+        ensure!(!path.starts_with('{'), "`{path}` has a placeholder; write it as in home/app.log");
+        Ok(Self(glob::Pattern::new(path.trim_end_matches('/'))?))
+    }
+}
+
 impl Target {
     pub fn parse(source: &str) -> Result<Self> {
         #[derive(Deserialize)]
@@ -199,9 +219,9 @@ impl Target {
 
     /// The target that a probe names. A probe may name no file, or it could choose a program.
     pub fn named_by_probe(name: Option<&str>) -> Result<Self> {
-        let Some(name) = name else { return Self::parse(NOTHING) };
-        match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
-            Some((_, source)) => Self::parse(source),
+        let name = name.unwrap_or(NOTHING.0);
+        match BUILT_IN.iter().chain([&NOTHING]).find(|(built_in, _)| *built_in == name) {
+            Some((_, source)) => Ok(Self { built_in: true, ..Self::parse(source)? }),
             None => {
                 let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
                 bail!(
@@ -212,9 +232,13 @@ impl Target {
         }
     }
 
+    pub fn is_file_name(name: &str) -> bool {
+        name.contains(['/', '.'])
+    }
+
     /// The target that `--target` names: a built-in one, or a file.
     pub fn named_by_operator(name: &str) -> Result<Self> {
-        if name.contains(['/', '.']) {
+        if Self::is_file_name(name) {
             Self::load(Path::new(name))
         } else {
             Self::named_by_probe(Some(name))
@@ -285,8 +309,8 @@ mod tests {
 
     #[test]
     fn a_newer_format_is_refused_for_its_version_not_its_keys() {
-        let message = Target::parse("version = 2\nname = 'a'\nnew = 1").unwrap_err().to_string();
-        assert!(message.contains("format version 2"), "{message}");
+        let message = Target::parse("version = 99\nname = 'a'\nnew = 1").unwrap_err().to_string();
+        assert!(message.contains("format version 99"), "{message}");
     }
 
     #[test]

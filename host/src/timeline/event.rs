@@ -92,6 +92,11 @@ pub enum Event {
     Warning {
         text: String,
     },
+    /// Why the probe says that a check failed.
+    Cause {
+        check: String,
+        cause: String,
+    },
     /// The last event of a run that reached its end.
     End {
         outcome: Outcome,

@@ -1,24 +1,27 @@
 //! The run's record. Every part appends to it as things happen, and nothing is buffered, so a run
 //! that is killed still has its evidence.
 
+mod budget;
 mod event;
 mod reader;
 mod redact;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::Value;
 
+pub use budget::Share;
 pub use event::{Entry, Event, Lane, Outcome};
 pub use reader::{Reader, read};
 pub use redact::Redactor;
 
+use self::budget::{Budget, Room};
+use crate::clock::Stopwatch;
 use crate::limits::{Limit, Limits};
 use crate::text::{clip, on_one_line};
 
@@ -33,12 +36,11 @@ pub struct Timeline(Arc<Shared>);
 
 struct Shared {
     folder: PathBuf,
-    began: Instant,
+    began: Stopwatch,
     file: Mutex<File>,
     redactor: Redactor,
     limits: Limits,
-    written: AtomicU64,
-    over_budget: AtomicBool,
+    budget: Budget,
     on_write_error: Box<dyn Fn(String) + Send + Sync>,
 }
 
@@ -52,16 +54,19 @@ impl Timeline {
     ) -> io::Result<Self> {
         let timeline = Self(Arc::new(Shared {
             folder: folder.to_owned(),
-            began: Instant::now(),
+            began: Stopwatch::start(),
             file: Mutex::new(File::create_new(folder.join(FILE))?),
             redactor,
             limits,
-            written: AtomicU64::new(0),
-            over_budget: AtomicBool::new(false),
+            budget: Budget::default(),
             on_write_error: Box::new(on_write_error),
         }));
         timeline.record(Event::Begin { version: VERSION });
         Ok(timeline)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0.folder
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -89,15 +94,22 @@ impl Timeline {
     }
 
     pub fn record(&self, event: Event) {
-        if event.is_traffic() && !self.spend(0) {
-            return;
-        }
+        let Shared { file, budget, limits, redactor, .. } = &*self.0;
+        let is_traffic = event.is_traffic();
         // The time is read under the lock, so that the file is in order.
-        let mut file = self.0.file.lock();
+        let mut file = file.lock();
         let entry = Entry { at_ms: self.now_ms(), event };
         let line = serde_json::to_string(&entry).expect("events are plain data") + "\n";
-        self.0.written.fetch_add(line.len() as u64, Ordering::Relaxed);
-        self.write(&mut file, FILE, self.0.redactor.text(&line).as_bytes());
+        let room = if is_traffic {
+            budget.spend(Share::Traffic, line.len(), limits)
+        } else {
+            Room::Enough
+        };
+        if room == Room::Enough {
+            self.write(&mut file, FILE, redactor.text(&line).as_bytes());
+        }
+        drop(file);
+        self.tell_if_used_up(Share::Traffic, &room);
     }
 
     pub fn note(&self, lane: Lane, text: impl Into<String>) {
@@ -113,41 +125,59 @@ impl Timeline {
     }
 
     /// Opens another file of the run folder for appending, such as a log or a recording.
-    pub fn open_stream(&self, name: &str) -> io::Result<Stream> {
+    pub fn open_stream(&self, name: &str, share: Share) -> io::Result<Stream> {
         let file = File::options().create(true).append(true).open(self.0.folder.join(name))?;
-        Ok(Stream { timeline: self.clone(), name: name.to_owned(), file })
+        Ok(Stream { timeline: self.clone(), name: name.to_owned(), share, file })
     }
 
-    /// Counts bytes against the evidence limit, and says whether they may still be written.
-    fn spend(&self, bytes: usize) -> bool {
-        let before = self.0.written.fetch_add(bytes as u64, Ordering::Relaxed);
-        let fits = before + bytes as u64 <= self.0.limits.get(Limit::Evidence);
-        if !fits && !self.0.over_budget.swap(true, Ordering::Relaxed) {
-            let reached = self.0.limits.reached(Limit::Evidence);
-            self.warn(format!("recordings, logs and traffic end here: {reached}"));
+    /// Writes a whole file of the run folder, with secrets masked. The caller bounds its size.
+    pub fn save(&self, name: &str, contents: &[u8]) {
+        let path = self.0.folder.join(name);
+        let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+        if let Err(error) = folder.and_then(|()| fs::write(&path, self.redactor().chunk(contents)))
+        {
+            self.lost(name, &error);
         }
-        fits
+    }
+
+    /// Counts bytes against a share, and says whether they may still be written.
+    fn spend(&self, share: Share, bytes: usize) -> bool {
+        let room = self.0.budget.spend(share, bytes, &self.0.limits);
+        self.tell_if_used_up(share, &room);
+        room == Room::Enough
+    }
+
+    fn tell_if_used_up(&self, share: Share, room: &Room) {
+        if *room == Room::JustUsedUp {
+            let reached = self.0.limits.reached(Limit::Evidence);
+            self.warn(format!("there is no more room for {}: {reached}", share.name()));
+        }
     }
 
     fn write(&self, file: &mut File, name: &str, bytes: &[u8]) {
         if let Err(error) = file.write_all(bytes) {
-            let path = self.0.folder.join(name);
-            (self.0.on_write_error)(format!("cannot write {}: {error}", path.display()));
+            self.lost(name, &error);
         }
+    }
+
+    fn lost(&self, name: &str, error: &io::Error) {
+        let path = self.0.folder.join(name);
+        (self.0.on_write_error)(format!("cannot write {}: {error}", path.display()));
     }
 }
 
-/// A file of the run folder that grows as the run goes on, until the evidence limit.
+/// A file of the run folder that grows as the run goes on, until its share is used up.
 pub struct Stream {
     timeline: Timeline,
     name: String,
+    share: Share,
     file: File,
 }
 
 impl Stream {
     /// Appends all of `bytes` or none. The caller has masked them with [`Timeline::redactor`].
     pub fn append(&mut self, bytes: &[u8]) {
-        if self.timeline.spend(bytes.len()) {
+        if self.timeline.spend(self.share, bytes.len()) {
             self.timeline.write(&mut self.file, &self.name, bytes);
         }
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Action, Argument, Domain, Gauntlet, Step, Trace};
 use crate::dice::Dice;
+use crate::text::count;
 
 /// A seed multiplies each weight by one of these, so that seeds differ in character.
 const SWARM_FACTORS: [u64; 3] = [1, 2, 4];
@@ -42,6 +43,22 @@ pub struct Chooser {
     /// Whether the latest step was the gauntlet's `last` action.
     concluded: bool,
     dice: Dice,
+    /// Whether the probe has asked for a step.
+    asked: bool,
+    /// Whether it was told that the run is over, or given the step that ends it.
+    finished: bool,
+    skipped: Vec<(usize, Step)>,
+    /// Whether any step but the `last` action was taken.
+    acted: bool,
+}
+
+/// How a run that passed fell short of its steps.
+#[derive(Debug, PartialEq)]
+pub enum Shortfall {
+    /// The pass stands, and this should be said beside it.
+    Warning(String),
+    /// The pass would claim what was not tested.
+    Error(String),
 }
 
 enum Source {
@@ -63,6 +80,10 @@ impl Chooser {
             taken: 0,
             concluded: false,
             dice: Dice::new(plan.seed, "steps"),
+            asked: false,
+            finished: false,
+            skipped: Vec::new(),
+            acted: false,
         }
     }
 
@@ -115,6 +136,9 @@ impl Chooser {
                 }
             }
         }
+        self.asked = true;
+        self.finished = next.step.is_none();
+        self.skipped.extend_from_slice(&next.skipped);
         if let (None, Some(last), true) = (&next.step, &gauntlet.last, may_conclude) {
             let step = menu.fill(gauntlet.action(last)?, &mut self.dice);
             next.step = Some(
@@ -124,9 +148,43 @@ impl Chooser {
         if let Some(step) = &next.step {
             self.created.extend(gauntlet.created(step).map(str::to_owned));
             self.concluded = gauntlet.last.as_ref() == Some(&step.action);
+            self.acted |= !self.concluded;
             self.taken += 1;
         }
         Ok(next)
+    }
+
+    /// For a probe that has passed. With `every_step`, none may have been skipped.
+    pub fn shortfall(&self, every_step: bool) -> Option<Shortfall> {
+        let (taken, is_replay) = (self.taken, matches!(self.source, Source::Replay(_)));
+        let has_last = self.gauntlet.as_ref()?.last.is_some();
+        let left = match &self.source {
+            _ if self.finished => 0,
+            Source::Dice { steps } => steps.saturating_sub(taken) as usize,
+            Source::Replay(steps) if !self.asked => steps.len(),
+            Source::Replay(steps) => steps.len().max(usize::from(has_last && !self.concluded)),
+        };
+        let unread = |kind: &str| {
+            format!("the probe never asked for a step, so it took none of the {kind}'s")
+        };
+        let error = match self.skipped.first() {
+            _ if !self.asked && is_replay && left > 0 => unread("trace"),
+            _ if !self.asked && left > 0 => return Some(Shortfall::Warning(unread("seed"))),
+            _ if left > 0 => format!(
+                "the probe left its loop after {} without failing, with {left} still to take",
+                count(taken as usize, "step")
+            ),
+            Some((number, step)) if every_step => format!(
+                "step {number} of the reproduction is not allowed here, so its bug was not tested: {}",
+                self.words(step)
+            ),
+            Some((number, step)) if !self.acted => format!(
+                "the trace's steps were all skipped, so nothing was tested; the first is step {number}: {}",
+                self.words(step)
+            ),
+            _ => return None,
+        };
+        Some(Shortfall::Error(error))
     }
 }
 

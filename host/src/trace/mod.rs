@@ -9,7 +9,7 @@ pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 
-pub use chooser::{Chooser, Next, Offer};
+pub use chooser::{Chooser, Next, Offer, Shortfall};
 pub use fault::{FaultAction, Link, PlantedFault, phase_name};
 pub use format::{Step, Trace};
 pub use gauntlet::{Action, Argument, Domain, Gauntlet};

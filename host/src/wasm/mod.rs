@@ -20,16 +20,16 @@ use self::bindings::wit::types::Verdict;
 use self::bindings::{Probe, ProbePre};
 use self::store::{Session, State};
 use crate::cache::{self, Cache};
-use crate::digest;
 use crate::document;
 use crate::limits::Limits;
 use crate::rig::Rig;
-use crate::text::clip;
+use crate::text::{clip, clip_and_count};
 use crate::timeline::Outcome;
 use crate::trace::Chooser;
+use crate::{clock, digest};
 
 /// The version of `wit/` that this host offers.
-pub const WIT_VERSION: &str = "1.0.0";
+pub const WIT_VERSION: &str = "1.1.0";
 /// Room for the guest's stack, and for the host calls on top of it.
 pub const GUEST_THREAD_STACK: usize = 16 << 20;
 
@@ -59,7 +59,9 @@ pub struct Artifact {
 
 /// How a guest's `run` ended.
 pub enum Ending {
-    /// It returned a verdict, or trapped by its own fault.
+    /// It passed, and the chooser knows how many of its steps it took.
+    Passed(Box<Chooser>),
+    /// It returned another verdict, or trapped by its own fault.
     Judged(Outcome),
     /// The run was halted, and already has its outcome.
     Halted { backtrace: String },
@@ -174,7 +176,7 @@ impl Compiled {
                 probe.instantiate(&mut store).and_then(|guest| guest.call_describe(&mut store));
             sender.send(json.map_err(|trap| anyhow!("{}", cause(&trap, store.data()))))
         })?;
-        let json = described.recv_timeout(DESCRIBE_TIMEOUT).unwrap_or_else(|_| {
+        let json = clock::receive(&described, DESCRIBE_TIMEOUT).unwrap_or_else(|_| {
             self.probe.engine().increment_epoch();
             bail!("`describe` did not return within {} s", DESCRIBE_TIMEOUT.as_secs())
         })?;
@@ -196,12 +198,15 @@ impl Compiled {
             .and_then(|guest| guest.call_run(&mut store, &parameters));
         store.data().console.flush();
         Ending::Judged(match verdict {
-            Ok(Verdict::Pass) => Outcome::Pass,
+            Ok(Verdict::Pass) => {
+                let session = store.into_data().into_session().expect("it was given one");
+                return Ending::Passed(Box::new(session.chooser));
+            }
             Ok(Verdict::Fail(failure)) => Outcome::Fail {
-                check: clip(&failure.check, NAME_BYTES).into(),
-                message: clip(&failure.message, MESSAGE_BYTES).into(),
+                check: clip_and_count(&failure.check, NAME_BYTES),
+                message: clip_and_count(&failure.message, MESSAGE_BYTES),
             },
-            Ok(Verdict::Error(message)) => Outcome::error(clip(&message, MESSAGE_BYTES)),
+            Ok(Verdict::Error(message)) => Outcome::error(clip_and_count(&message, MESSAGE_BYTES)),
             Err(trap) if context.activity.outcome().is_some() => {
                 return Ending::Halted { backtrace: backtrace(&trap) };
             }
@@ -223,9 +228,16 @@ fn cause(trap: &wasmtime::Error, state: &State) -> String {
     }
 }
 
+/// An interpreter's frames have no names, and would tell nobody anything.
 fn backtrace(trap: &wasmtime::Error) -> String {
-    let Some(backtrace) = trap.downcast_ref::<WasmBacktrace>() else { return String::new() };
-    let frames = backtrace.to_string();
-    let frames: Vec<_> = frames.lines().skip(1).map(|frame| clip(frame, NAME_BYTES)).collect();
-    format!("\nguest backtrace:\n{}", frames.join("\n"))
+    let frames = trap.downcast_ref().map_or(&[][..], WasmBacktrace::frames);
+    let line = |(number, name): (usize, &str)| {
+        let readable = format!("{:#}", rustc_demangle::demangle(name));
+        format!("\n{number:5}: {}", clip(&readable, NAME_BYTES))
+    };
+    let named = frames.iter().enumerate().filter_map(|(at, frame)| Some((at, frame.func_name()?)));
+    match named.map(line).collect::<String>() {
+        lines if lines.is_empty() => lines,
+        lines => format!("\nguest backtrace:{lines}"),
+    }
 }

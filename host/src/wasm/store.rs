@@ -85,6 +85,10 @@ impl State {
         Ok(session)
     }
 
+    pub fn into_session(self) -> Option<Session> {
+        self.session
+    }
+
     pub fn rig(&mut self) -> rig::Result<&Rig> {
         Ok(&self.session()?.rig)
     }

@@ -13,7 +13,7 @@ const RUST_SCOPE: &str = "#![allow(unused, clippy::all)]
     use probehost_sdk::network::{Conditions, Flow, Pattern, Trigger};
     use probehost_sdk::{screen::*, *};";
 const TS_SCOPE: &str = r#"import type { Offer, Probe, Tui } from "@probehost/sdk";
-    import { defineGauntlet, expectEqual, locate, milliseconds, seconds, unmet } from "@probehost/sdk";
+    import { defineGauntlet, expectEqual, locate, milliseconds, seconds, shape, unmet } from "@probehost/sdk";
     import { offerTool, Person } from "@probehost/sdk/opencode";"#;
 
 fn blocks(page: &str, language: &str) -> Vec<String> {

@@ -17,6 +17,11 @@ async function failLater(probe: Probe) {
   probe.check("late", false, "failed after an await");
 }
 
+async function awaitForever(probe: Probe) {
+  await new Promise(() => "never");
+  probe.check("abandoned", false, "never reached");
+}
+
 function throwDeep() {
   throw new RangeError("too deep");
 }
@@ -32,6 +37,9 @@ const cases: Record<string, (probe: Probe) => unknown> = {
     for await (const number of count()) counted.push(number);
     probe.fact("counted", counted);
 
+    const promise = Promise.resolve();
+    probe.check("same", Promise.resolve(promise) === promise, "a promise was wrapped");
+
     const caughtLate = failLater(probe);
     await pause();
     probe.fact("caught", await caughtLate.catch((error: Error) => error.message));
@@ -40,6 +48,8 @@ const cases: Record<string, (probe: Probe) => unknown> = {
   throws: () => throwDeep(),
   awaited: failLater,
   forgotten: (probe) => void failLater(probe),
+  timed: (probe) => void setTimeout(() => probe.check("timed", false, "too late"), 3_600_000),
+  abandoned: (probe) => void awaitForever(probe),
   stuck: () => new Promise(() => {}),
   asyncLook: (probe) => probe.eventually("never", async () => false),
   waits: (probe) => probe.eventually("soon", () => unmet("not yet"), { timeout: milliseconds(5) }),

@@ -18,6 +18,14 @@ fn the_runtime_keeps_its_promises() {
     the_webs_globals_work(&desk);
     randomness_follows_the_seed(&desk);
     trouble_gets_its_verdict_and_the_authors_line(&desk);
+    unfinished_work_is_a_warning_with_its_line(&desk);
+}
+
+fn unfinished_work_is_a_warning_with_its_line(desk: &Desk) {
+    for (case, needle) in [("timed", "timed:"), ("abandoned", r#"() => "never""#)] {
+        let warnings = desk.run(&format!("p --set name={case}"), 0)["warnings"].to_string();
+        assert!(warnings.contains(&place("probe.ts", SOURCE, needle)), "{case}: {warnings}");
+    }
 }
 
 fn the_webs_globals_work(desk: &Desk) {
@@ -25,7 +33,7 @@ fn the_webs_globals_work(desk: &Desk) {
     let facts = json!({
         "url": "http://example.test/x/b?q=%C3%A9", "text": "é😀", "clone": 2, "counted": [1, 2],
         "caught": "failed after an await"});
-    assert_eq!(result["facts"], facts);
+    assert_eq!((&result["facts"], &result["warnings"]), (&facts, &json!([])));
     let timeline = desk.read(folder(&result).join("timeline.jsonl"));
     assert!(timeline.contains("cut \u{fffd} has { sizes: Set (1) {1} }"), "{timeline}");
 }

@@ -1,6 +1,6 @@
 //! Bugs that the latest OpenCode has. Each probe must fail with its fault, and pass without it.
 
-use crate::support::{Desk, probe};
+use crate::support::{Desk, probe, source};
 
 #[track_caller]
 fn only_the_fault_breaks(name: &str, check: &str, message: &str) {
@@ -33,4 +33,25 @@ fn a_reconnect_loses_the_words_streamed_before_it() {
 #[test]
 fn a_call_cut_short_by_a_crash_keeps_spinning() {
     only_the_fault_breaks("tool_after_crash", "call-stops-spinning", "no session is active");
+}
+
+/// `stale_transcript` depends on timing, so `make soak` replays it.
+const FINDINGS: [(&str, &str); 6] = [
+    ("blank_session", "took-effect-once: sending began more than one session"),
+    ("interrupt_fails_silently", "took-effect-once: interrupting had no effect"),
+    ("question_never_shown", "matches-fresh-tui: a question is missing"),
+    ("split_reply", "matches-fresh-tui: the transcript breaks its lines elsewhere"),
+    ("thrown_out_of_session", "matches-fresh-tui: the TUI has left its session"),
+    ("transcript_not_refetched", "matches-fresh-tui: the transcript has other text"),
+];
+
+#[test]
+fn every_finding_still_fails_with_its_own_signature() {
+    let traces = std::fs::read_dir(source("findings")).unwrap();
+    assert_eq!(traces.count(), FINDINGS.len() + 1, "replay each finding here or in the soak");
+    for (name, signature) in FINDINGS {
+        let trace = source(&format!("findings/{name}.json"));
+        let run = Desk::new().run(&probe("everyday"), &["--release", "2.2.5", "--trace", &trace]);
+        assert_eq!(run.exits(1).result()["failure"]["signature"], signature, "{name}");
+    }
 }

@@ -9,8 +9,12 @@ mod known_bugs;
 mod opencode;
 mod other_programs;
 mod replay;
+#[cfg(target_os = "linux")]
+mod scene;
 mod shrinking;
 mod support;
 mod sweep;
 mod tally;
 mod typed_files;
+#[cfg(target_os = "linux")]
+mod verdicts;

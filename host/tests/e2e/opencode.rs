@@ -137,3 +137,22 @@ fn a_tui_outlasts_a_server_that_boots_too_slowly_for_it() {
         assert_eq!(timeline.matches("tui-1 started").count(), 2);
     }
 }
+
+#[test]
+fn both_sdks_judge_long_prompts_refusals_and_nested_children_fairly() {
+    let too_deep = "error: OpenCode refused to start too deep: Subagent depth limit reached (2). \
+        Increase \"experimental.subagent_depth\" to allow nested subagents.";
+    let expected = json!({
+        "long": "pass", "wide": "pass", "allowed": "pass",
+        "refused": "took-effect-once: allowing the permission refused it instead",
+        "unknown agent": "error: OpenCode refused to start stranger: Unknown agent: nobody",
+        "nested": true, "too deep": too_deep, "snapshots": true,
+    });
+    for name in ["opencode_sdk", "opencode_sdk_ts"] {
+        let desk = Desk::new();
+        let result = desk.run(&fixture(name), &["--release", LATEST]).exits(0).result();
+        assert_eq!(result["facts"], expected, "{name}");
+        assert!(!desk.read(folder(&result).join("timeline.jsonl")).contains("with nothing to do"));
+        assert!(!desk.read(folder(&result).join("logs/01-opencode.log")).is_empty());
+    }
+}

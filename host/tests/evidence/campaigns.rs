@@ -40,9 +40,9 @@ pub fn sweep() -> Vec<RunResult> {
 #[test]
 fn a_summary_groups_failures_errors_repeats_and_coverage() {
     let mut results = vec![
-        result(9, fail("common", "on nine")),
-        result(2, fail("common", "on two")),
-        result(2, fail("common", "on two")),
+        result(9, fail("common", "on seed 9")),
+        result(2, fail("common", "on seed 2")),
+        result(2, fail("common", "on seed 2")),
         result(2, Outcome::Pass),
         result(3, fail("a-rare-one", "on three")),
         result(4, Outcome::error("no binary\nlog of four")),
@@ -67,9 +67,9 @@ fn a_fault_that_never_fired_is_no_pass_and_a_pass_hides_no_failure() {
     let grid = SweepTable::of(&sweep());
     let expected = [
         Cell::Passed,
-        Cell::Confirmed { check: "once".into() },
+        Cell::Confirmed { signature: "once: stored twice".into() },
         Cell::NeverFired,
-        Cell::Unconfirmed { check: "fresh".into() },
+        Cell::Unconfirmed { signature: "fresh: it is stale".into() },
         Cell::Error,
     ];
     assert_eq!(grid.rows[0].cells, expected);
@@ -86,8 +86,8 @@ set-up
 
 FAIL: failed, and again on a repeat    fail?: failed, unconfirmed
 unfired: the fault never fired, which is not a pass    -: not run
-1: once
-2: fresh
+1: once: stored twice
+2: fresh: it is stale
 ";
     assert_eq!(grid.to_string(), expected);
 }

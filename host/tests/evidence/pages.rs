@@ -55,7 +55,7 @@ fn lost_order(name: &str, outcome: Outcome) -> RunFolder {
 
 #[test]
 fn a_report_opens_at_the_failure_and_a_click_moves_the_player() {
-    browse_report("history", &lost_order("history", fail("order-shown", "the order is missing")));
+    browse_report("story", &lost_order("story", fail("order-shown", "the order is missing")));
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn markup_from_the_target_or_the_probe_stays_text() {
 fn a_killed_run_shows_what_is_left_of_it() {
     let mut run = Run::new("killed");
     run.launch("cut").launch("gone").launch("damaged");
-    let outside = "../history/till.cast".into();
+    let outside = "../story/till.cast".into();
     run.event(Event::Launch { tui: "outside".into(), recording: outside, sweep: false });
     run.at(50.0).show("cut", "last words").show("damaged", "before the damage").mark("waiting");
     append(&run.cast("cut"), "[0.06,\"o\",\"half a li");

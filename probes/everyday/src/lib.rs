@@ -5,19 +5,24 @@ use std::time::Duration;
 
 use probehost_opencode::{OpenCode, Person, Session, TARGET};
 use probehost_sdk::llm::{Route, Script};
-use probehost_sdk::{Description, Launch, Probe, Result, json};
+use probehost_sdk::{Description, Launch, Parameter, Probe, Result, json};
 
 probehost_sdk::probe!(describe, run);
 
 fn describe() -> Description {
     let summary = "Prompts, a reconnect, a permission and an interrupt each take effect once, and \
                    leave the TUI as a fresh one would be.";
-    Description::new("everyday", summary).target(TARGET).sweep_set_up(false)
+    let frugal = "Saves time by turning off animations and the optimising compiler.";
+    Description::new("everyday", summary)
+        .target(TARGET)
+        .parameter(Parameter::bool("frugal", true, frugal))
+        .sweep_set_up(false)
 }
 
 fn run(probe: &Probe) -> Result<()> {
     let (mid_reply, never) = (probe.llm().gate("mid-reply"), probe.llm().gate("never"));
-    let setup = OpenCode::setup(probe).frugal()?;
+    let setup = OpenCode::setup(probe);
+    let setup = if probe.parameter("frugal")? { setup.frugal()? } else { setup };
     setup.ask_before("shell")?;
     let app = setup.start()?;
     let look = Script::new().text("Let me ").gate(&mid_reply).text("look.");

@@ -48,7 +48,12 @@ impl Comparison {
     /// Fails `picker-matches-active` unless every spinner was right.
     #[track_caller]
     pub fn check(&self, probe: &Probe) -> Result<()> {
-        probe.check(CHECK).that(self.agrees(), self.disagreements().join("; "))
+        let cause = if self.0.iter().any(|root| !root.spins && !root.active_family.is_empty()) {
+            "an active root is idle in the picker"
+        } else {
+            "an idle root is running in the picker"
+        };
+        probe.check(CHECK).because(cause).that(self.agrees(), self.disagreements().join("; "))
     }
 
     pub(super) fn disagreements(&self) -> Vec<String> {

@@ -8,6 +8,7 @@ use probehost_sdk::Result;
 
 use crate::{Footer, Tui};
 
+pub(crate) const HOME_PROMPT: &str = "Ask anything…";
 /// The left edge of the composer, a question and a prompt, and both edges of a toast.
 const BAR: char = '┃';
 const UNDER_COMPOSER: char = '╹';
@@ -74,6 +75,24 @@ impl View {
         }
     }
 
+    /// The gravest kind of [difference](Self::differences). The lesser ones tend to follow from it.
+    pub(crate) fn kind_of_difference(&self, fresh: &Self) -> &'static str {
+        let is_home =
+            |view: &Self| view.draft.as_ref().is_some_and(|it| it.starts_with(HOME_PROMPT));
+        let spins = |view: &Self| view.transcript.iter().any(|row| row.contains(Self::SPINNER));
+        match (&self.question, &fresh.question) {
+            _ if is_home(self) && !is_home(fresh) => "the TUI has left its session",
+            (None, Some(_)) => "a question is missing",
+            (own, other) if own != other => "a question is stale",
+            _ if self.busy != fresh.busy && self.question.is_none() => "the busy state is wrong",
+            _ if spins(self) && !spins(fresh) => "a finished call shows as running",
+            _ if unspaced(&self.transcript.concat()) == unspaced(&fresh.transcript.concat()) => {
+                "the transcript breaks its lines elsewhere"
+            }
+            _ => "the transcript has other text",
+        }
+    }
+
     /// How the transcript, the question and the busy state differ from a fresh TUI's.
     pub(crate) fn differences(&self, fresh: &Self) -> Vec<String> {
         let mut found = Vec::new();
@@ -98,6 +117,11 @@ impl View {
         }
         found
     }
+}
+
+/// What is left to compare of a text that may have been wrapped.
+pub(crate) fn unspaced(text: &str) -> String {
+    text.split_whitespace().collect()
 }
 
 fn split_off_toast(row: &str) -> (&str, &str) {

@@ -7,9 +7,10 @@ import type {
   HttpResponse,
   Probe,
   RequestOptions,
+  Shape,
   Wait,
 } from "../index.ts";
-import { milliseconds, seconds, unmet } from "../index.ts";
+import { milliseconds, seconds, shape, unmet } from "../index.ts";
 import { type Look, observe, type Truthy } from "../observation.ts";
 
 /** Starting is the slowest thing that OpenCode does, and suffers most from a loaded machine. */
@@ -23,13 +24,35 @@ const ANSWER_LIFETIME = milliseconds(100);
 
 const inLocation = (directory: string) => ({ query: { "location[directory]": directory } });
 
+const TOOL_SERVERS = shape.list(shape.object({ status: shape.object({ status: shape.string }) }));
+const REPLY_EVENT = shape.object({
+  data: shape.object({ sessionID: shape.string, reply: shape.string }),
+});
+
+/** The server's word that a permission was answered with `once`, `always` or `reject`. */
+interface PermissionReply {
+  sessionID: string;
+  reply: string;
+}
+
+/** Where the SDK's keys differ from a person's, to keep known races out of other probes. */
+export interface Habits {
+  /** Whether an Escape that the TUI forgot is pressed again. */
+  repeatEscape: boolean;
+  /** Whether resting connections are closed before a prompt or an interrupt. */
+  closeOldConnections: boolean;
+}
+
 /** A client for the server. Its first call waits until the server is ready. */
 export class Api {
   readonly probe: Probe;
+  readonly habits: Habits;
+  readonly #replies: PermissionReply[] = [];
   #events: Events | undefined;
 
-  constructor(probe: Probe) {
+  constructor(probe: Probe, habits: Habits) {
     this.probe = probe;
+    this.habits = habits;
   }
 
   /**
@@ -53,9 +76,13 @@ export class Api {
     return this.probe.http.send(method, path, options).success();
   }
 
-  /** Sends a request, and reads the `data` in which OpenCode wraps its answers. */
-  data<T>(method: string, path: string, options?: RequestOptions): T {
-    const { data } = this.send(method, path, options).json<{ data?: T }>();
+  /**
+   * Sends a request, and reads the `data` in which OpenCode wraps its answers. Data that lacks the
+   * shape that `expect` gives is an error.
+   */
+  data<T>(method: string, path: string, options: RequestOptions & { expect?: Shape<T> } = {}): T {
+    const wrapped = options.expect && shape.object({ data: options.expect });
+    const { data } = this.send(method, path, options).json<{ data?: T }>(wrapped);
     if (data === undefined) throw new Error(`the answer to ${method} ${path} has no data`);
     return data;
   }
@@ -79,21 +106,34 @@ export class Api {
     return this.probe.eventually(check, lookIfStale, options);
   }
 
-  /** Discards the unread events, and says whether there were any, or may have been. */
+  /** Takes the unread events, and says whether there were any, or may have been. */
   #takeEvents(): boolean {
-    if (!this.#events) return true;
-    try {
-      let any = false;
-      while (this.#events.next(seconds(0))) any = true;
-      return any;
-    } catch {
-      return true;
+    for (let any = false; ; any = true) {
+      let data: string | undefined;
+      try {
+        data = this.#events?.next(seconds(0))?.data;
+      } catch {
+        return true;
+      }
+      if (data === undefined) return any || !this.#events;
+      if (data.includes('"type":"permission.replied"')) {
+        const event = JSON.parse(data);
+        const misfit = REPLY_EVENT.misfit(event, "event");
+        if (misfit) throw new Error(`unexpected JSON, in which ${misfit}`);
+        this.#replies.push(event.data);
+      }
     }
+  }
+
+  /** The answers to permissions so far, oldest first. */
+  permissionReplies(): readonly PermissionReply[] {
+    this.#takeEvents();
+    return this.#replies;
   }
 
   /** The ids of the sessions that are running. */
   active(): Set<string> {
-    return new Set(Object.keys(this.data<object>("GET", ACTIVE_PATH)));
+    return new Set(Object.keys(this.data("GET", ACTIVE_PATH, { expect: shape.object({}) })));
   }
 
   /** Makes the server drop all that it holds for a directory. */
@@ -108,7 +148,7 @@ export class Api {
     this.send("GET", "/api/agent", there);
     const configured = JSON.parse(this.probe.workspace.readText(CONFIG)).mcp?.servers ?? {};
     const look = (): true => {
-      const servers = this.data<{ status: { status: string } }[]>("GET", "/api/mcp", there);
+      const servers = this.data("GET", "/api/mcp", { ...there, expect: TOOL_SERVERS });
       const connected = servers.filter(({ status }) => status.status === "connected");
       return connected.length >= Object.keys(configured).length || unmet(JSON.stringify(servers));
     };

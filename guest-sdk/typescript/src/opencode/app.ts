@@ -2,7 +2,7 @@
 
 import type { Launch, Probe, RouteMatch, Signal, Start, Tool, ToolDefinition } from "../index.ts";
 import { expectEqual } from "../index.ts";
-import { Api, CONFIG } from "./api.ts";
+import { Api, CONFIG, type Habits } from "./api.ts";
 import { openTui, openTuiOnNewRoot } from "./boot.ts";
 import { Session } from "./session.ts";
 import type { OpenCodeTui } from "./tui.ts";
@@ -42,6 +42,28 @@ export function offerTool(probe: Probe, tool: ToolDefinition): Tool {
 }
 
 /**
+ * Lets subagents start their own, down to `depth` levels below a root. Call it before
+ * {@link OpenCode.start}.
+ */
+export function nestSubagents(probe: Probe, depth: number): void {
+  const permissions = [{ action: "subagent", resource: "*", effect: "allow" }];
+  configure(probe, {
+    experimental: { subagent_depth: depth },
+    agents: { general: { permissions } },
+  });
+}
+
+/** How to start OpenCode. The {@link Habits} are on unless they are turned off here. */
+export interface StartOptions extends Partial<Habits> {
+  /** Runs the managed service, which resumes its sessions after a restart. */
+  service?: boolean;
+  /** Saves a sweep time: no animations, and no optimising compiler in the server's runtime. */
+  frugal?: boolean;
+  /** Turns on the snapshots that undo needs, which the target file turns off. */
+  snapshots?: boolean;
+}
+
+/**
  * A running OpenCode server.
  *
  * Its model gives a short reply to a tool's result, a subagent's report, the notice of a restart
@@ -51,20 +73,15 @@ export class OpenCode {
   readonly api: Api;
   readonly #start: Start;
 
-  private constructor(probe: Probe, start: Start) {
-    this.api = new Api(probe);
+  private constructor(probe: Probe, start: Start, habits: Habits) {
+    this.api = new Api(probe, habits);
     this.#start = start;
   }
 
-  /**
-   * Starts the server without waiting for it. With `service`, it is the managed service, which
-   * resumes its sessions after a restart. `frugal` saves a sweep time: it turns off the TUI's
-   * animations and the optimising compiler of the server's runtime.
-   */
-  static start(
-    probe: Probe,
-    { service = false, frugal = false }: { service?: boolean; frugal?: boolean } = {},
-  ): OpenCode {
+  /** Starts the server without waiting for it. */
+  static start(probe: Probe, options: StartOptions = {}): OpenCode {
+    const { service, frugal, snapshots, repeatEscape = true, closeOldConnections = true } = options;
+    if (snapshots) configure(probe, { snapshots });
     for (const [match, text] of STOCK_REPLIES) probe.llm.route({ match, script: [{ text }] });
     const start: Start = service ? { variant: "service" } : {};
     if (frugal) {
@@ -72,7 +89,7 @@ export class OpenCode {
       start.env = { BUN_JSC_useDFGJIT: "0" };
     }
     probe.server.start(start);
-    return new OpenCode(probe, start);
+    return new OpenCode(probe, start, { repeatEscape, closeOldConnections });
   }
 
   /** Ends the server with a signal, starts it again on the same data, and waits until it is ready. */

@@ -1,12 +1,12 @@
 // What a TUI should show is hard to say in general, but a TUI that has just started shows it. So a
 // second one is the oracle, and no probe has to spell out a screen.
 
-import { orError, seconds, unmet } from "../index.ts";
+import { type CheckOptions, orError, seconds, unmet } from "../index.ts";
 import { type Api, BOOT } from "./api.ts";
 import { Calm } from "./calm.ts";
 import type { Session } from "./session.ts";
 import { OpenCodeTui } from "./tui.ts";
-import { differences, type View } from "./view.ts";
+import { differences, kindOfDifference, type View } from "./view.ts";
 
 const MATCHES_FRESH_TUI = "matches-fresh-tui";
 
@@ -28,18 +28,19 @@ export function compareWithFresh(
   const words = lastWords(session);
   const fresh = orError("cannot start a fresh TUI", () => openFresh(api, tui, session, words[0]));
   const [ownCalm, freshCalm] = [new Calm(api.probe, tui), new Calm(api.probe, fresh)];
+  const options: CheckOptions = { expecting: "the TUI to match a fresh one", showing: tui };
   const look = (): true => {
     const [other, own] = [freshCalm.look(), ownCalm.look()];
     const apart = differences(own.view, other.view).join("; ");
     if (apart === "" || caughtUp(own.view)) return true;
+    options.because = kindOfDifference(own.view, other.view);
     // A toast may be all that hides the rows that differ, and a fresh TUI that lacks a real message
     // may still be drawing it.
     const unfinished = words.some((word) => own.view.shows(word) && !other.view.shows(word));
     const certain =
       own.calmFor(APART_FOR) && other.calmFor(APART_FOR) && !own.view.notice && !unfinished;
-    return certain ? api.probe.fail(MATCHES_FRESH_TUI, apart) : unmet(apart);
+    return certain ? api.probe.fail(MATCHES_FRESH_TUI, apart, options) : unmet(apart);
   };
-  const options = { expecting: "the TUI to match a fresh one", showing: tui };
   api.probe.eventually(MATCHES_FRESH_TUI, look, options);
   fresh.close();
 }

@@ -7,7 +7,14 @@
  */
 
 export type { Api } from "./api.ts";
-export { askBefore, configure, OpenCode, offerTool } from "./app.ts";
+export {
+  askBefore,
+  configure,
+  nestSubagents,
+  OpenCode,
+  offerTool,
+  type StartOptions,
+} from "./app.ts";
 export type { Marker } from "./marker.ts";
 export type { Message } from "./message.ts";
 export { type Attempt, Person } from "./person.ts";

@@ -1,16 +1,17 @@
 // A probe that is swept cannot know which request will fail, so it must act as a person does: go by
 // the screen, try once more when told of a failure, and give up only when nothing moves.
 
-import { milliseconds, seconds, unmet } from "../index.ts";
+import { type Cause, milliseconds, seconds, unmet } from "../index.ts";
 import type { Api } from "./api.ts";
 import type { OpenCode } from "./app.ts";
 import { Calm } from "./calm.ts";
 import { compareWithFresh } from "./fresh.ts";
 import { Session } from "./session.ts";
 import type { OpenCodeTui } from "./tui.ts";
-import type { View } from "./view.ts";
+import { unspaced, type View, visibleEnd } from "./view.ts";
 
 const TOOK_EFFECT_ONCE = "took-effect-once";
+const NO_EFFECT = "had no effect";
 
 /** The gap between two things that a person does. It lets the requests of one end before the next. */
 const PAUSE = milliseconds(200);
@@ -60,7 +61,7 @@ export class Person {
   /** Types a prompt that has not been sent before, sends it, and gives the session that holds it. */
   send(prompt: string): Session {
     const [tui, api] = [this.#tui, this.#api];
-    const typed = ({ draft }: View): boolean => draft === prompt;
+    const typed = ({ draft }: View): boolean => draft !== undefined && isDraftOf(prompt, draft);
     tui.type(prompt);
     this.#eventually("typing-shows", "the composer to hold the prompt", () => typed(tui.view()));
     const rootsBefore = Session.roots(api).length;
@@ -68,21 +69,38 @@ export class Person {
     const count = (): number => holders(api, prompt).length;
     this.attempt({ what, act: () => tui.press("enter"), canRetry: typed, count });
     const begun = Session.roots(api).length - rootsBefore;
-    api.probe.check(TOOK_EFFECT_ONCE, begun <= 1, `${what} began ${begun} sessions`);
+    api.probe.check(TOOK_EFFECT_ONCE, begun <= 1, `${what} began ${begun} sessions`, {
+      because: "sending began more than one session",
+    });
     return holders(api, prompt)[0] ?? api.probe.fail(TOOK_EFFECT_ONCE, "the prompt has gone");
   }
 
   /** Allows, once, the permission that the session waits for. */
   allow(session: Session): void {
-    const id = session.waitForPermission();
+    session.waitForPermission();
     const asks = ({ question }: View): boolean => question !== undefined;
     this.see(session, "the question", asks);
+    const first = this.#api.permissionReplies().length;
+    // Later answers are to later questions.
+    let end: number | undefined;
+    const count = (): number => {
+      const replies = this.#api.permissionReplies().slice(first, end);
+      const own = replies.filter(({ sessionID }) => sessionID === session.id);
+      const allowed = own.every(({ reply }) => reply !== "reject");
+      this.#api.probe.check(
+        TOOK_EFFECT_ONCE,
+        allowed,
+        "allowing the permission refused it instead",
+      );
+      return own.length;
+    };
     this.attempt({
       what: "allowing the permission",
       act: () => this.#tui.press("enter"),
       canRetry: asks,
-      count: () => Number(!session.pendingPermissions().includes(id)),
+      count,
     });
+    end = this.#api.permissionReplies().length;
   }
 
   /** Interrupts the session, which must be running. */
@@ -105,7 +123,7 @@ export class Person {
       console.log(`trying once more after ${JSON.stringify(first)}`);
       const second = this.#tryOnce(attempt).refusal;
       const message = `${attempt.what} failed twice: ${JSON.stringify(second)}`;
-      this.#api.probe.check("second-try-works", !second, message);
+      this.#api.probe.check("second-try-works", !second, message, cause(attempt, "failed twice"));
     }
     this.#done.push(attempt);
     this.checkTookEffectOnce();
@@ -120,7 +138,8 @@ export class Person {
       this.#tui.waitUntilCalm(SETTLED);
       const none = "had no effect, and the TUI did not offer a second try";
       const effect = count === 0 ? none : `took effect ${count} times`;
-      this.#api.probe.fail(TOOK_EFFECT_ONCE, `${attempt.what} ${effect}`);
+      const why = cause(attempt, count === 0 ? NO_EFFECT : "took effect more than once");
+      this.#api.probe.fail(TOOK_EFFECT_ONCE, `${attempt.what} ${effect}`, why);
     }
   }
 
@@ -155,7 +174,7 @@ export class Person {
       tui.view().notice,
       attempt.count(),
     ];
-    tui.closeOldConnections();
+    tui.prepareToSend();
     attempt.act();
     const calm = new Calm(this.#api.probe, tui);
     let notice = oldNotice;
@@ -178,12 +197,25 @@ export class Person {
       return unmet("the server has not done it, or not said so");
     };
     const options = { expecting: `${attempt.what} to take effect`, showing: tui };
-    return this.#api.eventually(TOOK_EFFECT_ONCE, look, options);
+    return this.#api.eventually(TOOK_EFFECT_ONCE, look, {
+      ...options,
+      ...cause(attempt, NO_EFFECT),
+    });
   }
 
   #eventually<T>(check: string, expecting: string, look: () => T) {
     return this.#api.probe.eventually(check, look, { expecting, showing: this.#tui });
   }
+}
+
+/** The same whichever text was sent. */
+function cause({ what }: Attempt, trouble: string): Cause {
+  return { because: `${what.split(' "')[0]} ${trouble}` };
+}
+
+function isDraftOf(prompt: string, draft: string): boolean {
+  const shown = unspaced(draft);
+  return unspaced(prompt).endsWith(shown) && shown.endsWith(unspaced(visibleEnd(prompt)));
 }
 
 /** The session of each copy of a prompt, whether it is in a transcript or still in an inbox. */

@@ -14,6 +14,7 @@ export class PickerComparison {
   readonly spinners = new Map<string, boolean>();
   /** A sentence for each spinner that was wrong. */
   readonly disagreements: string[] = [];
+  #because = "an idle root is running in the picker";
 
   /** Use `picker.compareWithServer`. */
   constructor(view: PickerView | undefined, families: Families) {
@@ -24,6 +25,7 @@ export class PickerComparison {
       if (spins && active.length === 0) {
         this.disagreements.push(`${title} is running in the picker, but idle on the server`);
       } else if (!spins && active.length > 0) {
+        this.#because = "an active root is idle in the picker";
         this.disagreements.push(
           `${title} is idle in the picker, but active on the server through ${active.join(", ")}`,
         );
@@ -50,7 +52,7 @@ export class PickerComparison {
 
   /** Fails `picker-matches-active` unless every spinner was right. */
   check(probe: Probe): void {
-    probe.check(CHECK, this.agrees(), this.disagreements.join("; "));
+    probe.check(CHECK, this.agrees(), this.disagreements.join("; "), { because: this.#because });
   }
 
   toString(): string {

@@ -1,7 +1,8 @@
 // A session on the server, driven on the clean path, so that a TUI only observes it.
 
+import { type Shape, shape } from "../index.ts";
 import type { Api } from "./api.ts";
-import { Message, type MessageJson } from "./message.ts";
+import { MESSAGES, Message, type MessageJson } from "./message.ts";
 import { type Child, type Subagent, spawn } from "./subagent.ts";
 
 /** What the server knows of a session. */
@@ -13,8 +14,21 @@ export interface SessionInfo {
   location: { directory: string };
 }
 
+const INFO = shape.object({
+  id: shape.string,
+  title: shape.optional(shape.string),
+  parentID: shape.optional(shape.string),
+  location: shape.object({ directory: shape.string }),
+}) as Shape<SessionInfo>;
+const INFOS = shape.list(INFO);
+const PAGE = shape.object({
+  data: MESSAGES,
+  cursor: shape.object({ next: shape.optional(shape.string) }),
+});
+const PERMISSIONS = shape.list(shape.object({ id: shape.string }));
+
 export const fetchInfo = (api: Api, id: string): SessionInfo =>
-  api.data("GET", `/api/session/${id}`);
+  api.data("GET", `/api/session/${id}`, { expect: INFO });
 
 const toMessages = (data: MessageJson[]): Message[] => data.map((json) => new Message(json));
 
@@ -34,12 +48,15 @@ export class Session {
   static create(api: Api, title: string, id?: string): Session {
     // The managed service ignores the directory header, and would put the session in HOME.
     const location = { directory: api.probe.workspace.expand("{project}") };
-    return new Session(api, api.data("POST", "/api/session", { json: { id, title, location } }));
+    return new Session(
+      api,
+      api.data("POST", "/api/session", { json: { id, title, location }, expect: INFO }),
+    );
   }
 
   /** Use `app.roots`. */
   static roots(api: Api): Session[] {
-    const sessions = api.data<SessionInfo[]>("GET", "/api/session");
+    const sessions = api.data("GET", "/api/session", { expect: INFOS });
     return sessions.filter(({ parentID }) => !parentID).map((info) => new Session(api, info));
   }
 
@@ -68,7 +85,7 @@ export class Session {
 
   /**
    * Prompts this session to start a subagent, and waits until the child exists. A child that is
-   * held and calls no tool has reached its hold by then.
+   * held and has no step before that has reached its hold by then. A refusal is an error.
    */
   spawn(subagent: Subagent): Child {
     return spawn(this.#api, this, subagent);
@@ -92,7 +109,7 @@ export class Session {
   /** Its child with this title. */
   findChild(title: string): Session | undefined {
     const query = { parentID: this.id, search: title };
-    const children = this.#api.data<SessionInfo[]>("GET", "/api/session", { query });
+    const children = this.#api.data("GET", "/api/session", { query, expect: INFOS });
     const child = children.find((info) => info.title === title);
     return child && new Session(this.#api, child);
   }
@@ -101,9 +118,7 @@ export class Session {
   messages(): Message[] {
     const messages: Message[] = [];
     for (let query: Record<string, string> = { order: "asc" }; ; ) {
-      const { data, cursor } = this.#api
-        .send("GET", this.path("/message"), { query })
-        .json<{ data: MessageJson[]; cursor: { next?: string } }>();
+      const { data, cursor } = this.#api.send("GET", this.path("/message"), { query }).json(PAGE);
       messages.push(...toMessages(data));
       if (data.length === 0 || !cursor.next) return messages;
       query = { cursor: cursor.next };
@@ -113,12 +128,14 @@ export class Session {
   /** Its last few messages, newest first. The cost does not grow with the transcript. */
   latestMessages(count: number): Message[] {
     const query = { limit: String(count) };
-    return toMessages(this.#api.data("GET", this.path("/message"), { query }));
+    return toMessages(this.#api.data("GET", this.path("/message"), { query, expect: MESSAGES }));
   }
 
   /** The ids of the permissions that it waits for. */
   pendingPermissions(): string[] {
-    return this.#api.data<{ id: string }[]>("GET", this.path("/permission")).map(({ id }) => id);
+    return this.#api
+      .data("GET", this.path("/permission"), { expect: PERMISSIONS })
+      .map(({ id }) => id);
   }
 
   /** Waits until it asks for a permission, and gives that one's id. Fails `server-asks`. */
@@ -130,6 +147,6 @@ export class Session {
 
   /** What waits for its next step, oldest first. */
   inbox(): Message[] {
-    return toMessages(this.#api.data("GET", this.path("/inbox")));
+    return toMessages(this.#api.data("GET", this.path("/inbox"), { expect: MESSAGES }));
   }
 }

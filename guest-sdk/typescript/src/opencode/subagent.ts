@@ -1,7 +1,8 @@
 // Real subagents with scripted replies. The parent's model calls the `subagent` tool, so OpenCode
 // creates, runs and reports on the child exactly as it does for a person.
 
-import { type Gate, type RouteId, type Script, unmet } from "../index.ts";
+import type { Gate, Llm, RouteId, Script } from "../index.ts";
+import { inTime, milliseconds, ProbeError, unmet } from "../index.ts";
 import type { Api } from "./api.ts";
 import { type Marker, readMarker } from "./marker.ts";
 import type { Message } from "./message.ts";
@@ -9,6 +10,8 @@ import type { Session } from "./session.ts";
 
 /** A report is followed by the parent's reply and a few other reports at most. */
 const RECENT_MESSAGES = 8;
+/** How often a wait for a child stops to see whether its start was refused. */
+const LOOK_FOR_REFUSAL = { timeout: milliseconds(500) };
 
 /** What a child will do. */
 export interface Subagent {
@@ -18,43 +21,83 @@ export interface Subagent {
   background?: boolean;
   /** Tools that it calls before it answers, one a step. */
   calls?: readonly string[];
+  /** Children that it starts after those calls. OpenCode refuses them without `nestSubagents`. */
+  spawns?: readonly Subagent[];
+  /** Adds to the arguments of the `subagent` call that starts it, or replaces one such as `agent`. */
+  arguments?: Readonly<Record<string, unknown>>;
   /** Holds its answer until {@link Child.release}: with no output, or after streaming some. */
   held?: boolean | { after: string };
   /** Its final answer. */
   answer?: string;
 }
 
-export function spawn(api: Api, parent: Session, subagent: Subagent): Child {
-  const { name, background = false, calls = [], held, answer = `${name} has finished.` } = subagent;
-  const { llm } = api.probe;
-  const [prompt, brief] = [`Delegate to ${name}, please.`, `You are ${name}, go.`];
-  const gate = llm.gate(name);
+/** A subagent whose routes are in place. */
+interface Plan {
+  name: string;
+  /** The parent's reply that starts it. */
+  call: Script;
+  gate: Gate;
+  holdsAtOnce: boolean;
+  routes: RouteId[];
+  children: Plan[];
+}
 
-  // The first message names the child even after a restart, when the last one does not.
-  const match = { firstUserMessage: brief, hasTools: true };
-  const output: Script = typeof held === "object" ? [{ text: held.after }] : [];
-  const opening: Script = held ? [...output, { gate }] : [];
-  const task = { agent: "general", description: name, prompt: brief, background };
-  const routes = [
-    llm.route({ match, script: [...opening, { text: answer }] }),
-    ...calls
-      .toReversed()
-      .map((name) =>
-        llm.route({ match, script: [{ toolCall: { name, arguments: {} } }], times: 1 }),
-      ),
-    llm.route({
-      match: { anyMessage: prompt, hasTools: true },
-      script: [{ toolCall: { name: "subagent", arguments: task } }],
-      times: 1,
-    }),
+const callId = (child: string): string => `spawn-${child}`;
+
+function route(llm: Llm, subagent: Subagent): Plan {
+  const { name, background = false, calls = [], held, answer = `${name} has finished.` } = subagent;
+  const usual = { agent: "general", description: name, prompt: `You are ${name}, go.`, background };
+  const task = { ...usual, ...subagent.arguments };
+  const gate = llm.gate(name);
+  const children = (subagent.spawns ?? []).map((child) => route(llm, child));
+  const steps = [
+    ...calls.map((name): Script => [{ toolCall: { name, arguments: {} } }]),
+    ...children.map(({ call }) => call),
   ];
 
+  // The first message names the child even after a restart, when the last one does not.
+  const match = { firstUserMessage: task.prompt, hasTools: true };
+  const output: Script = typeof held === "object" ? [{ text: held.after }] : [];
+  const opening: Script = held ? [...output, { gate }] : [];
+  const routes = [
+    llm.route({ match, script: [...opening, { text: answer }] }),
+    ...steps.toReversed().map((script) => llm.route({ match, script, times: 1 })),
+  ];
+  const call: Script = [{ toolCall: { id: callId(name), name: "subagent", arguments: task } }];
+  return { name, call, gate, holdsAtOnce: Boolean(held) && steps.length === 0, routes, children };
+}
+
+export function spawn(api: Api, parent: Session, subagent: Subagent): Child {
+  const { llm } = api.probe;
+  if (llm.gate(parent.title).status().waiting > 0) {
+    const advice = "release it first, or give it the child in `spawns`";
+    throw new ProbeError("other", `${parent.title} is held, so it reads no prompt; ${advice}`);
+  }
+  const plan = route(llm, subagent);
+  const prompt = `Delegate to ${plan.name}, please.`;
+  const match = { anyMessage: prompt, hasTools: true };
+  plan.routes.push(llm.route({ match, script: plan.call, times: 1 }));
   parent.prompt(prompt);
-  if (held && calls.length === 0) gate.waitUntilReached();
-  const session = api.eventually("child-starts", () => parent.findChild(name), {
+  return waitForStart(api, parent, plan);
+}
+
+function waitForStart(api: Api, parent: Session, plan: Plan): Child {
+  const { name, gate } = plan;
+  const notRefused = (): undefined => {
+    const messages = parent.latestMessages(RECENT_MESSAGES);
+    const why = messages.map((message) => message.errorOfCall(callId(name))).find(Boolean);
+    if (why) throw new ProbeError("other", `OpenCode refused to start ${name}: ${why}`);
+  };
+  if (plan.holdsAtOnce) {
+    const isHeld = (): boolean => inTime(() => gate.waitUntilReached(LOOK_FOR_REFUSAL));
+    api.probe.eventually("model-is-asked", () => isHeld() || notRefused(), {
+      expecting: `${name} to reach its hold`,
+    });
+  }
+  const session = api.eventually("child-starts", () => parent.findChild(name) ?? notRefused(), {
     expecting: `${name} to be created`,
   });
-  return new Child(api, session, parent, gate, routes);
+  return new Child(api, session, parent, plan);
 }
 
 /** A subagent that has been started. */
@@ -65,15 +108,22 @@ export class Child {
   /** The gate at which its answer is held. */
   readonly gate: Gate;
   readonly #api: Api;
-  readonly #routes: RouteId[];
+  readonly #plan: Plan;
 
   /** Use `session.spawn`. */
-  constructor(api: Api, session: Session, parent: Session, gate: Gate, routes: RouteId[]) {
+  constructor(api: Api, session: Session, parent: Session, plan: Plan) {
     this.session = session;
     this.parent = parent;
-    this.gate = gate;
+    this.gate = plan.gate;
     this.#api = api;
-    this.#routes = routes;
+    this.#plan = plan;
+  }
+
+  /** Waits for one of the children in its `spawns`, as `spawn` does. */
+  waitForChild(name: string): Child {
+    const plan = this.#plan.children.find((child) => child.name === name);
+    if (!plan) throw new ProbeError("other", `${this.#plan.name} was not told to start ${name}`);
+    return waitForStart(this.#api, this.session, plan);
   }
 
   /** Lets a held answer go on. */
@@ -110,7 +160,7 @@ export class Child {
 
   /** Removes the scripts of a child that has ended, so that a long run does not slow down. */
   forget(): void {
-    for (const route of this.#routes.splice(0)) this.#api.probe.llm.unroute(route);
+    for (const route of this.#plan.routes.splice(0)) this.#api.probe.llm.unroute(route);
   }
 
   #waitForReport(place: string, read: () => Message[]): void {

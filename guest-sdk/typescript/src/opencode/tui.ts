@@ -8,10 +8,9 @@ import { Calm } from "./calm.ts";
 import { compareWithFresh } from "./fresh.ts";
 import { Beacon, Picker } from "./picker.ts";
 import type { Session } from "./session.ts";
-import { View } from "./view.ts";
+import { HOME_PROMPT, View, visibleEnd } from "./view.ts";
 
 const CONNECTION_LOST = "Connection lost…";
-const HOME_PROMPT = "Ask anything…";
 
 /**
  * The TUI forgets a first Escape on a timer that an earlier one may have started. A press that
@@ -51,11 +50,16 @@ export class OpenCodeTui extends Tui {
     this.wire.closeIdle(OLD_CONNECTION);
   }
 
+  /** {@link closeOldConnections}, unless the probe has turned that off. */
+  prepareToSend(): void {
+    if (this.#api.habits.closeOldConnections) this.closeOldConnections();
+  }
+
   /** Types a prompt, waits until the composer shows it, and sends it. */
   submit(prompt: string): void {
     this.type(prompt);
-    orFail("typing-shows", () => this.waitForText(prompt));
-    this.closeOldConnections();
+    orFail("typing-shows", () => this.waitForWrappedText(visibleEnd(prompt)));
+    this.prepareToSend();
     this.press("enter");
   }
 
@@ -110,7 +114,7 @@ export class OpenCodeTui extends Tui {
    * server's answer. Fails `escape-interrupts`, or `stays-in-session` on the home screen.
    */
   interrupt(): void {
-    this.closeOldConnections();
+    this.prepareToSend();
     const before = this.lastRequestId();
     const pressIfDue = this.#escapes();
     this.#eventually("escape-interrupts", "two Escapes to reach the server", () => {
@@ -193,7 +197,7 @@ export class OpenCodeTui extends Tui {
       const due =
         !last ||
         (last.footer === "busy" && footer === "escape-armed") ||
-        now.minus(last.at).seconds >= PRESS_AGAIN_AFTER.seconds;
+        (this.#api.habits.repeatEscape && now.minus(last.at).seconds >= PRESS_AGAIN_AFTER.seconds);
       if (!due || footer === "idle") return;
       last = { footer, at: now };
       this.press("escape");

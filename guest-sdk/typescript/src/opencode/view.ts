@@ -1,6 +1,8 @@
 // Two TUIs that show the same session differ in spinners, timings, tabs and toasts. A view is the
 // screen without those, taken apart into what a person would read.
 
+export const HOME_PROMPT = "Ask anything…";
+const VISIBLE_CHARACTERS = 60;
 /** The left edge of the composer, a question and a prompt, and both edges of a toast. */
 const BAR = "┃";
 const UNDER_COMPOSER = "╹";
@@ -16,6 +18,13 @@ const words = (rows: string[]): string[] =>
   rows.map((row) => row.replace(/^┃+/, "").trim()).filter((row) => row !== "");
 const joined = (rows: string[]): string | undefined => words(rows).join("\n") || undefined;
 const show = JSON.stringify;
+
+/** What is left to compare of a text that may have been wrapped. */
+export const unspaced = (text: string): string => text.replace(/\s+/g, "");
+
+/** The composer scrolls, so only the end of a long prompt is sure to show. */
+export const visibleEnd = (prompt: string): string =>
+  [...prompt].slice(-VISIBLE_CHARACTERS).join("");
 
 /** What a TUI shows of a session at one moment. */
 export class View {
@@ -80,6 +89,20 @@ export function differences(own: View, fresh: View): string[] {
   } else if (extra.length > 0) found.push(`only its transcript has ${show(extra)}`);
   else if (lacking.length > 0) found.push(`its transcript lacks ${show(lacking)}`);
   return found;
+}
+
+/** The gravest kind of {@link differences}. The lesser ones tend to follow from it. */
+export function kindOfDifference(own: View, fresh: View): string {
+  const isHome = ({ draft }: View): boolean => draft?.startsWith(HOME_PROMPT) ?? false;
+  const text = ({ transcript }: View): string => unspaced(transcript.join(""));
+  if (isHome(own) && !isHome(fresh)) return "the TUI has left its session";
+  if (!own.question && fresh.question) return "a question is missing";
+  if (own.question !== fresh.question) return "a question is stale";
+  if (own.busy !== fresh.busy && !own.question) return "the busy state is wrong";
+  if (own.shows(View.SPINNER) && !fresh.shows(View.SPINNER))
+    return "a finished call shows as running";
+  if (text(own) === text(fresh)) return "the transcript breaks its lines elsewhere";
+  return "the transcript has other text";
 }
 
 /** Takes away the rows with which both begin and end. */

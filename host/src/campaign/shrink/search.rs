@@ -1,4 +1,4 @@
-//! The search for the smallest steps that still break the same check, on a target that is not
+//! The search for the smallest steps that still fail in the same way, on a target that is not
 //! deterministic.
 //!
 //! A candidate is taken only once it has reproduced twice, and at first it gets no second chance.
@@ -28,9 +28,9 @@ const MOST_PATIENCE: u32 = 8;
 
 /// What one run of some steps showed.
 pub enum Trial {
-    /// The same check failed, after these steps.
+    /// It failed with the same signature, after these steps.
     Reproduced(Vec<Step>),
-    /// A pass, another check, or an error.
+    /// A pass, another failure, or an error.
     Not,
     /// The run was cut off, or never began.
     OutOfTime,
@@ -114,6 +114,23 @@ impl<'a, O: Oracle> Search<'a, O> {
         }
     }
 
+    /// Replays the steps as they are, and says whether the failure came back. If not, no smaller
+    /// steps are worth a run.
+    pub fn recall(&mut self) -> Result<bool> {
+        while self.best.reproduced == 0 && self.best.runs < MEASURE_RUNS {
+            let batch = self.jobs.min((MEASURE_RUNS - self.best.runs) as usize);
+            let trials =
+                self.oracle.try_all(Stage::Measuring, &vec![&self.best.steps[..]; batch])?;
+            let (runs, reproduced) = tally(&trials);
+            self.best.runs += runs;
+            self.best.reproduced += reproduced;
+            if (runs as usize) < batch {
+                break;
+            }
+        }
+        Ok(self.best.reproduced > 0)
+    }
+
     pub fn run(&mut self) -> Result<()> {
         let mut demand = Demand::QUICK;
         loop {
@@ -190,9 +207,7 @@ impl<'a, O: Oracle> Search<'a, O> {
                 if let Trial::Reproduced(ran) = trial {
                     candidate.reproduced += 1;
                     // Steps that were skipped, or came after the failure, go for free.
-                    if ran.len() < candidate.steps.len() {
-                        candidate.steps = ran;
-                    }
+                    candidate.steps = ran;
                 }
             }
             let confirmed =
@@ -213,13 +228,16 @@ impl<'a, O: Oracle> Search<'a, O> {
         let trials = self
             .oracle
             .try_all(Stage::Measuring, &[&self.best.steps[..]; MEASURE_RUNS as usize])?;
-        let count =
-            |wanted: fn(&Trial) -> bool| trials.iter().filter(|trial| wanted(trial)).count() as u32;
-        let runs = count(|trial| !matches!(trial, Trial::OutOfTime));
+        let (runs, reproduced) = tally(&trials);
         if runs >= self.best.runs.min(MEASURE_RUNS) {
-            (self.best.runs, self.best.reproduced) =
-                (runs, count(|trial| matches!(trial, Trial::Reproduced(_))));
+            (self.best.runs, self.best.reproduced) = (runs, reproduced);
         }
         Ok(())
     }
+}
+
+/// How many runs ended, and how many of those reproduced the failure.
+fn tally(trials: &[Trial]) -> (u32, u32) {
+    let count = |wanted: fn(&&Trial) -> bool| trials.iter().filter(wanted).count() as u32;
+    (count(|it| !matches!(it, Trial::OutOfTime)), count(|it| matches!(it, Trial::Reproduced(_))))
 }

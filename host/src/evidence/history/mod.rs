@@ -133,6 +133,7 @@ impl History {
                 Event::Log { text } => item(Track::Log, &text),
                 Event::Warning { text } => item(Track::Log, &format!("warning: {text}")).bad(),
                 Event::Draw { name, value } => item(Track::Log, &format!("drew {name} = {value}")),
+                Event::Cause { check, cause } => item(Track::Log, &format!("{check}: {cause}")),
                 Event::Cover { point } => item(Track::Log, &format!("covered {point}")),
                 Event::Fact { name, value } => item(Track::Log, &format!("fact {name} = {value}")),
                 Event::Attachment { name, value } => {

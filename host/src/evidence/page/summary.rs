@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::{asset, badge, document, report_link, seconds};
 use crate::evidence::{Cell, Group, Summary, SweepTable};
-use crate::folder::{RunResult, Verdict};
+use crate::folder::RunResult;
 use crate::text::{clip, first_line};
 use crate::trace::FaultAction;
 
@@ -26,8 +26,9 @@ pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
         }
         (counts(&summary))
         @if !grid.rows.is_empty() { (page.grid(&grid)) }
-        (page.groups("Failures", Verdict::Fail, &summary.failures))
-        (page.groups("Errors", Verdict::Error, &summary.errors))
+        (page.groups("Failures", "fail", &summary.failures))
+        (page.groups("Errors", "error", &summary.errors))
+        (page.groups("Warnings", "warning", &summary.warnings))
         div.cards { (repeats(&summary)) (coverage(&summary)) }
         (page.runs())
     };
@@ -110,16 +111,16 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    fn groups(&self, title: &str, verdict: Verdict, groups: &[Group]) -> Markup {
+    fn groups(&self, title: &str, class: &str, groups: &[Group]) -> Markup {
         html! {
             @if !groups.is_empty() {
                 section.card id=(title.to_lowercase()) {
                     h2 { (title) }
                     @for group in groups {
-                        div class={ "outcome " (verdict) } {
+                        div class={ "outcome " (class) } {
                             p {
                                 b { (group.runs.len()) "× " }
-                                @if verdict == Verdict::Fail { code.check { (group.name) } " " }
+                                @if class == "fail" { code.check { (group.signature) } br; }
                                 (clip(first_line(&group.message), 500))
                             }
                             p.seeds { @for &run in &group.runs { (self.link(run)) " " } }

@@ -5,6 +5,7 @@
 mod chat;
 mod encoder;
 mod gate;
+mod refusals;
 mod reply;
 mod requests;
 mod routes;
@@ -16,7 +17,6 @@ mod tests;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -26,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use gate::Gate;
 pub use gate::GateStatus;
+use refusals::Refusals;
 use requests::Requests;
 pub use requests::{Request, RequestState};
 use routes::Routes;
@@ -48,7 +49,6 @@ struct Shared {
     context: Context,
     stop: CancellationToken,
     state: Mutex<State>,
-    refusals: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -56,6 +56,7 @@ struct State {
     routes: Routes,
     gates: BTreeMap<String, Gate>,
     requests: Requests,
+    refusals: Refusals,
     /// The open replies that have reached a `manual` step, by request.
     manual: BTreeMap<u32, Manual>,
 }
@@ -85,7 +86,6 @@ impl Model {
             context: context.clone(),
             stop: CancellationToken::new(),
             state: Mutex::default(),
-            refusals: AtomicUsize::new(0),
         });
         let router = serve::router(shared.clone());
         Ok(Self { endpoint: Endpoint::start(context, router, shared.stop.clone())?, shared })
@@ -160,6 +160,11 @@ impl Model {
 
     pub fn request_body(&self, request: u32) -> Result<Box<RawValue>> {
         self.shared.state.lock().requests.body(request)
+    }
+
+    /// Tells of a request that had no route, if it came since `time` or was the last before it.
+    pub fn refusal_since(&self, time: Duration) -> Option<String> {
+        self.shared.state.lock().refusals.since(time).map(str::to_owned)
     }
 
     fn name_gates<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {

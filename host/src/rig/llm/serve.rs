@@ -2,7 +2,6 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use axum::Router;
 use axum::body::Body;
@@ -39,7 +38,7 @@ pub fn router(shared: Arc<Shared>) -> Router {
 async fn unknown(State(shared): State<Arc<Shared>>, method: Method, uri: Uri) -> Response {
     let asked = shared.context.timeline.glimpse(&format!("{method} {}", uri.path()));
     let why = format!("the model serves only POST /v1/chat/completions, but got {asked}");
-    refuse(&shared, StatusCode::NOT_FOUND, &why)
+    refuse(&shared, &method, StatusCode::NOT_FOUND, &why)
 }
 
 async fn complete(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Body) -> Response {
@@ -49,7 +48,7 @@ async fn complete(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: B
     };
     match admit(&shared, &headers, &body) {
         Ok(reply) => respond(reply).await,
-        Err(error) => refuse(&shared, StatusCode::BAD_REQUEST, &error.to_string()),
+        Err(error) => refuse(&shared, &Method::POST, StatusCode::BAD_REQUEST, &error.to_string()),
     }
 }
 
@@ -72,15 +71,25 @@ fn admit(shared: &Arc<Shared>, headers: &HeaderMap, body: &[u8]) -> Result<Reply
             state.requests.end(id, RequestState::Done);
             return Err(Error::Invalid(format!("model {words} {fate}")));
         };
+        state.refusals.served(timeline.elapsed());
         Ok((request, script))
     })?;
     Ok(Reply::new(shared.clone(), request, &chat, script))
 }
 
 /// Answers at once, so that a request which the probe did not foresee never hangs the run.
-fn refuse(shared: &Shared, code: StatusCode, why: &str) -> Response {
+fn refuse(shared: &Shared, method: &Method, code: StatusCode, why: &str) -> Response {
     let timeline = &shared.context.timeline;
-    match shared.refusals.fetch_add(1, Ordering::Relaxed) {
+    let earlier = shared.change(|state| {
+        let refusals = &mut state.refusals;
+        // A program that only looked around has lost no reply.
+        if method == Method::POST {
+            refusals.refused(why);
+        }
+        refusals.count += 1;
+        refusals.count - 1
+    });
+    match earlier {
         0..MOST_WARNINGS => timeline.warn(why),
         MOST_WARNINGS => timeline.warn("the model refused more requests; see the timeline"),
         _ => shared.note(format!("refused: {why}")),

@@ -13,6 +13,7 @@ mod tests;
 mod waits;
 mod wiring;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -24,7 +25,7 @@ pub use setup::Setup;
 
 use super::process::{Io, Process, Program, Role, parse_signal};
 use super::{Context, Error, Result};
-use crate::screen::{Frame, InputModes, SIZES, State};
+use crate::screen::{Frame, InputModes, SIZES, State, wrapped};
 use crate::timeline::Lane;
 use pty::Pty;
 use recording::Recording;
@@ -142,6 +143,20 @@ impl Terminal {
 
     pub fn text(&self) -> String {
         self.wiring.lock().screen.text()
+    }
+
+    pub fn shows_wrapped_text(&self, text: &str) -> bool {
+        wrapped::holds(&self.text(), text)
+    }
+
+    pub fn recording(&self) -> PathBuf {
+        self.context.timeline.folder().join(self.setup.file("cast"))
+    }
+
+    /// Writes the screen's text to the run folder.
+    pub fn save_screen(&self) {
+        let text = format!("{}\n", self.text().trim_end());
+        self.context.timeline.save(&self.setup.file("txt"), text.as_bytes());
     }
 
     pub fn frame(&self) -> Frame {

@@ -6,10 +6,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::setup::Setup;
-use crate::document::file_stem;
 use crate::rig::process::Program;
 use crate::screen::Utf8Stream;
-use crate::timeline::{Event, Redactor, Stream, Timeline};
+use crate::timeline::{Event, Redactor, Share, Stream, Timeline};
 
 pub struct Recording {
     stream: Stream,
@@ -21,8 +20,9 @@ pub struct Recording {
 impl Recording {
     /// Writes the header, and announces the file on the timeline.
     pub fn begin(timeline: &Timeline, setup: &Setup, program: &Program) -> io::Result<Self> {
-        let file = format!("{}.cast", file_stem(&setup.name));
-        let (mut stream, redactor) = (timeline.open_stream(&file)?, timeline.redactor());
+        let file = setup.file("cast");
+        let (mut stream, redactor) =
+            (timeline.open_stream(&file, Share::Recordings)?, timeline.redactor());
         // Other variables may hold secrets, and players need none of them.
         let env = program.env.iter().filter(|(name, _)| matches!(name.as_str(), "TERM" | "SHELL"));
         let env: serde_json::Map<_, _> =

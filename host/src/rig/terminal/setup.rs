@@ -2,12 +2,21 @@
 
 use regex::Regex;
 
+use crate::document::file_stem;
+
 pub struct Setup {
-    /// Labels the evidence. Its [`crate::document::file_stem`] must be unique in the run.
+    /// Labels the evidence. Its [`file_stem`] must be unique in the run.
     pub name: String,
     pub columns: u16,
     pub rows: u16,
     /// What the screen shows once the program is ready. Without it, the program is ready at once.
     pub ready: Option<Regex>,
     pub sweep: bool,
+}
+
+impl Setup {
+    /// The name of one of this TUI's files in the run folder.
+    pub fn file(&self, extension: &str) -> String {
+        format!("{}.{extension}", file_stem(&self.name))
+    }
 }

@@ -1,13 +1,15 @@
 //! Waiting for the screen. Whatever ends a wait early or late, the error shows the last screen.
 
 use std::fmt::Display;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use regex::RegexBuilder;
 
 use super::{GRACE, Terminal};
+use crate::clock::Stopwatch;
 use crate::rig::process::Exit;
 use crate::rig::{Error, Result};
+use crate::screen::wrapped;
 
 impl Terminal {
     pub fn wait_ready(&self, timeout: Duration) -> Result<()> {
@@ -18,6 +20,11 @@ impl Terminal {
 
     pub fn wait_for_text(&self, text: &str, timeout: Duration) -> Result<()> {
         let look = |screen: &str| screen.contains(text).then_some(());
+        self.wait_on_screen(format_args!("to show {text:?}"), timeout, look)
+    }
+
+    pub fn wait_for_wrapped_text(&self, text: &str, timeout: Duration) -> Result<()> {
+        let look = |screen: &str| wrapped::holds(screen, text).then_some(());
         self.wait_on_screen(format_args!("to show {text:?}"), timeout, look)
     }
 
@@ -36,7 +43,7 @@ impl Terminal {
     /// The quiet time counts from the call at the earliest.
     pub fn wait_for_stillness(&self, quiet: Duration, timeout: Duration) -> Result<()> {
         let goal = format!("to stay still for {}", humantime::format_duration(quiet));
-        let began = Instant::now();
+        let began = Stopwatch::start();
         let wait = || loop {
             let still = self.wiring.lock().still_for();
             let left = timeout.saturating_sub(began.elapsed());

@@ -8,7 +8,7 @@ use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use regex::Regex;
@@ -16,6 +16,7 @@ use regex::Regex;
 use super::pty::{Batch, Pty};
 use super::recording::Recording;
 use super::setup::Setup;
+use crate::clock::Stopwatch;
 use crate::rig::Context;
 use crate::rig::process::Process;
 use crate::screen::Screen;
@@ -43,7 +44,7 @@ pub struct Wiring {
     /// A process that is not ready yet, and the sign that it is.
     starting: Option<(Process, Regex)>,
     /// While someone waits for stillness: the text, and since when it has been that.
-    still: Option<(String, Instant)>,
+    still: Option<(String, Stopwatch)>,
 }
 
 /// Moves bytes both ways until the program has ended.
@@ -156,7 +157,7 @@ impl Wiring {
                 process.mark_ready();
             }
             if let Some(still) = self.still.as_mut().filter(|(before, _)| *before != text) {
-                *still = (text, Instant::now());
+                *still = (text, Stopwatch::start());
             }
         }
         self.context.activity.bump();
@@ -210,7 +211,7 @@ impl Wiring {
     /// change, so a flicker between two calls is not missed.
     pub fn still_for(&mut self) -> Duration {
         self.catch_up();
-        self.still.get_or_insert_with(|| (self.screen.text(), Instant::now())).1.elapsed()
+        self.still.get_or_insert_with(|| (self.screen.text(), Stopwatch::start())).1.elapsed()
     }
 
     pub fn stop_watching_stillness(&mut self) {

@@ -5,6 +5,7 @@
 
 mod files;
 mod git;
+mod logs;
 mod query;
 mod snapshot;
 #[cfg(test)]

@@ -6,12 +6,13 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
 use super::Workspace;
 use super::files::{self, explain, inside, optional};
+use crate::clock::Stopwatch;
 use crate::limits::Limit;
 use crate::rig::{Error, Result};
 
@@ -25,8 +26,8 @@ impl Workspace {
     pub(super) fn snapshot(&self, path: &str, folder: &Path) -> Result<PathBuf> {
         let failed = explain("query", path);
         let source = files::follow_links(&self.root, &inside(path)?).map_err(&failed)?;
-        let (copy, deadline) = (folder.join("snapshot"), Instant::now() + DEADLINE);
-        while Instant::now() < deadline {
+        let (copy, watch) = (folder.join("snapshot"), Stopwatch::start());
+        while watch.elapsed() < DEADLINE {
             match self.copy_database(&source, &copy) {
                 Ok(true) => return Ok(copy),
                 Ok(false) => self.context.activity.wait_until(RETRY_AFTER, || None::<()>)?,

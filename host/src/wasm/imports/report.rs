@@ -11,6 +11,14 @@ impl report::Host for State {
         Ok(self.say(text.len(), Event::Log { text })?)
     }
 
+    fn warn(&mut self, text: String) -> wasmtime::Result<()> {
+        Ok(self.say(text.len(), Event::Warning { text })?)
+    }
+
+    fn cause(&mut self, check: String, cause: String) -> wasmtime::Result<()> {
+        Ok(self.say(check.len() + cause.len(), Event::Cause { check, cause })?)
+    }
+
     fn mark(&mut self, name: String) -> wasmtime::Result<()> {
         self.console.spend(name.len())?;
         Ok(self.rig()?.mark(&name)?)

@@ -77,6 +77,14 @@ impl terminal::Host for State {
         self.rig()?.tui(tui)?.terminal.wait_for_text(&text, duration(timeout))
     }
 
+    fn shows_wrapped_text(&mut self, tui: u32, text: String) -> Result<bool> {
+        Ok(self.rig()?.tui(tui)?.terminal.shows_wrapped_text(&text))
+    }
+
+    fn wait_for_wrapped_text(&mut self, tui: u32, text: String, timeout: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.wait_for_wrapped_text(&text, duration(timeout))
+    }
+
     fn wait_for_regex(&mut self, tui: u32, pattern: String, timeout: u32) -> Result<String> {
         self.rig()?.tui(tui)?.terminal.wait_for_regex(&pattern, duration(timeout))
     }

@@ -7,7 +7,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::releases::Registry;
-use super::scene::{Finish, PROBEHOST, RUNS, Scene, descendants, wait_for_end};
+use crate::scene::{Finish, PROBEHOST, RUNS, Scene, descendants, wait_for_end};
 use crate::support::{Finished, folder};
 
 /// Always on a cache of the test's own.

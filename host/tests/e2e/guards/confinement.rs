@@ -12,7 +12,7 @@ use std::process::Command;
 use nix::unistd::geteuid;
 use serde_json::{Value, json};
 
-use super::scene::{
+use crate::scene::{
     Finish, Listener, NO_NAMESPACES, PROBEHOST, RUNS, Running, SERVE, Scene, error_of, mischief,
 };
 use crate::support::{fixture, folder};

@@ -5,7 +5,7 @@ use std::fs;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::scene::{Finish, SERVE, Scene, descendants, error_of};
+use crate::scene::{Finish, SERVE, Scene, descendants, error_of};
 use crate::support::folder;
 
 #[track_caller]

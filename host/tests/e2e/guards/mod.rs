@@ -5,4 +5,3 @@ mod confinement;
 mod failures;
 mod limits;
 mod releases;
-mod scene;

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use nix::sys::signal::Signal;
 
-use super::scene::{Finish, PROBEHOST, Running, Scene, descendants, eventually, wait_for_end};
+use crate::scene::{Finish, PROBEHOST, Running, Scene, descendants, eventually, wait_for_end};
 use crate::support::probe;
 
 /// It notes each call, and holds on for as long as the file `hold` exists.

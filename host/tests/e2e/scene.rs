@@ -1,4 +1,4 @@
-//! The setting for tests of guards: the `mischief` probe, its shell target, and canaries of the
+//! The setting for tests of guards and verdicts: the `mischief` probe, its shell target, and canaries of the
 //! test's own. Temporary folders are made on the desk, where a leak shows.
 
 use std::io::ErrorKind;

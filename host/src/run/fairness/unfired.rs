@@ -1,0 +1,51 @@
+//! A planted fault that never fired, as when its route was renamed.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::target::Http;
+use crate::text::count;
+use crate::timeline::{self, Event};
+use crate::trace::{PlantedFault, phase_name};
+
+const NEAREST_SHOWN: usize = 5;
+
+/// Names the first such fault, and the requests that came closest to it.
+pub fn describe(faults: &[PlantedFault], http: &Http, folder: &Path) -> Result<Option<String>> {
+    if faults.is_empty() {
+        return Ok(None);
+    }
+    let mut unfired: BTreeMap<_, _> = faults.iter().enumerate().collect();
+    let (mut phase, mut seen) = (None, BTreeMap::<_, usize>::new());
+    for entry in timeline::read(folder)? {
+        match entry?.event {
+            Event::FaultFired { index } => drop(unfired.remove(&index)),
+            Event::Mark { name } => phase = Some(name),
+            Event::Request { tui, method, path, .. } => {
+                let route = format!("{method} {}", http.generalise(&path));
+                *seen.entry((route, tui, phase.clone())).or_default() += 1;
+            }
+            _ => {}
+        }
+    }
+    let Some(fault) = unfired.into_values().next() else { return Ok(None) };
+    let wanted = format!("{} {}", fault.method, fault.path);
+    let mut seen = Vec::from_iter(seen);
+    seen.sort_by_cached_key(|((route, _, phase), _)| {
+        (strsim::levenshtein(route, &wanted), *phase != fault.phase)
+    });
+    let nearest = seen.iter().take(NEAREST_SHOWN).map(|((route, link, phase), times)| {
+        format!(
+            "\n  {route} on {link} in {}, {}",
+            phase_name(phase.as_deref()),
+            count(*times, "time")
+        )
+    });
+    let nearest = match nearest.collect::<String>() {
+        none if none.is_empty() => "No request was seen.".to_owned(),
+        some => format!("The nearest requests that were seen:{some}"),
+    };
+    Ok(Some(format!("the planted fault never fired, so it was not tested: {fault}\n{nearest}")))
+}

@@ -1,0 +1,56 @@
+//! The `evidence` limit, in shares, so that a flood of one kind costs the others nothing.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::limits::{Limit, Limits};
+
+#[derive(Clone, Copy)]
+pub enum Share {
+    Recordings,
+    /// Requests, responses and notes.
+    Traffic,
+    ServerLog,
+    /// The files that the target's `logs` names.
+    LogFiles,
+}
+
+impl Share {
+    pub fn bytes(self, limits: &Limits) -> u64 {
+        let one_in = match self {
+            Self::Recordings => 2,
+            Self::Traffic => 4,
+            Self::ServerLog | Self::LogFiles => 8,
+        };
+        limits.get(Limit::Evidence) / one_in
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Recordings => "the recordings",
+            Self::Traffic => "the traffic",
+            Self::ServerLog => "the server's log",
+            Self::LogFiles => "the log files",
+        }
+    }
+}
+
+#[derive(PartialEq)]
+pub(super) enum Room {
+    Enough,
+    JustUsedUp,
+    UsedUp,
+}
+
+#[derive(Default)]
+pub(super) struct Budget([AtomicU64; 4]);
+
+impl Budget {
+    pub fn spend(&self, share: Share, bytes: usize, limits: &Limits) -> Room {
+        let before = self.0[share as usize].fetch_add(bytes as u64, Ordering::Relaxed);
+        match share.bytes(limits) {
+            most if before + bytes as u64 <= most => Room::Enough,
+            most if before <= most => Room::JustUsedUp,
+            _ => Room::UsedUp,
+        }
+    }
+}
