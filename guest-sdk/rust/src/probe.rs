@@ -108,6 +108,11 @@ impl Probe {
         choices::next_step(&to_json(&offers))?.as_deref().map(parse).transpose()
     }
 
+    /// A number that follows from the run's seed. Prefer [`draw`](Self::draw), which a trace records.
+    pub fn random_seed(&self) -> u32 {
+        choices::random_seed()
+    }
+
     /// Notes on the timeline that the current step turned out to do nothing.
     pub fn no_effect(&self, reason: &str) {
         choices::no_effect(reason);

@@ -85,6 +85,12 @@ export class Probe {
     }
   }
 
+  /** A number that follows from the run's seed. Prefer {@link draw}, which a trace records. */
+  randomSeed(): number {
+    // The engine hands over a u32 as if it had a sign.
+    return choices.randomSeed() >>> 0;
+  }
+
   /** Notes on the timeline that the current step turned out to do nothing. */
   noEffect(reason: string): void {
     choices.noEffect(reason);
