@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import gauntlet, proxy, start, terminal
 from bench.host import ROOT, BenchError, Host
-from bench.report import Finding, goals_table
+from bench.report import Finding, keys_table
 
 RESULTS = ROOT / "target/bench.json"
 
@@ -45,7 +45,7 @@ def main() -> None:
                 sys.exit(f"{name}: {error}")
         print(finding.tables, end="\n\n", flush=True)
         keys |= finding.keys
-    print(goals_table(keys))
+    print(keys_table(keys))
     print(f"\n{os.cpu_count()} cores, with a load average of {load:.1f} at the start")
     rounded = {key: round(value, 4) for key, value in keys.items()}
     RESULTS.write_text(json.dumps(rounded, indent=2) + "\n")

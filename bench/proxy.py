@@ -15,6 +15,7 @@ from bench.host import BenchError, Host
 from bench.report import MB, Finding, table
 
 ROUNDS = 5
+TUNED = "socat, 256 KiB buffer"
 SCRIPT = [str(Path(sys.executable).resolve()), wire.__file__]
 
 
@@ -22,7 +23,7 @@ def relay(host: Host) -> Finding:
     relays: dict[str, Callable[[], dict[str, float]]] = {
         "probehost": lambda: _through_probehost(host),
         "socat": _through_socat,
-        "socat, 256 KiB buffer": lambda: _through_socat("-b", "262144"),
+        TUNED: lambda: _through_socat("-b", "262144"),
     }
     rounds = [{name: measure() for name, measure in relays.items()} for _ in range(ROUNDS)]
     rate, added = (
@@ -31,7 +32,10 @@ def relay(host: Host) -> Finding:
     )
     rows = [[it, f"{rate[it] / MB:.0f} MB/s", f"{added[it] * 1000:.3f} ms"] for it in relays]
     return Finding(
-        {"proxy_vs_socat": rate["probehost"] / rate["socat"]},
+        {
+            "proxy_vs_socat": rate["probehost"] / rate["socat"],
+            "proxy_vs_tuned_socat": rate["probehost"] / rate[TUNED],
+        },
         table(["Relay", "Throughput", "Added to a request"], rows),
     )
 
