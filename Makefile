@@ -1,34 +1,43 @@
 # `make demo` and `make test` install what they need. docs/development.md explains the rest.
 
 HOST := target/release/probehost
-CARGO ?= cargo
-GUEST_FLAGS := --locked --profile probe --target wasm32-wasip2
-GUEST_OUT := target/wasm32-wasip2/probe
+CARGO := cargo $(CARGO_FLAGS)
+# The builds that the host starts, of the shipped probes and of the tests', share compiled crates
+# through this folder. Set it to keep them outside the checkout.
+export CARGO_BUILD_BUILD_DIR ?= $(CURDIR)/target
 
 # A probe is a folder, and its files say which language it is in.
 folders = $(patsubst %/$(2),%,$(wildcard $(1)/*/$(2)))
-RUST_GUESTS := $(call folders,probes,Cargo.toml) $(call folders,fixtures,Cargo.toml)
+RUST_FIXTURES := $(call folders,fixtures,Cargo.toml)
 TS_GUESTS := $(call folders,probes,probe.ts) $(call folders,fixtures,probe.ts)
+RUST_SDK := $(shell find guest-sdk/rust guest-sdk/opencode wit -type f)
 TS_SDK := $(shell find guest-sdk/typescript wit -name node_modules -prune -o -type f -print)
 NODE_MODULES := node_modules/.package-lock.json
 VENV := target/venv/installed
 COMPONENTIZE_PY := target/venv/bin/componentize-py --quiet -d wit -w probe
+# Under the guests' own profile, their macros are compiled already.
+GUESTS := --locked --workspace --exclude probehost --profile probe --config profile.probe.lto=false
+HOST_TESTS := $(CARGO) test --locked --release --no-fail-fast
 
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
-.PHONY: build demo test lint soak bench dist host probes rust-probes toolchain
+.PHONY: build demo test test-quick lint soak bench dist host probes rust-probes toolchain
 
 build: host probes
 
-demo: host rust-probes
-	$(HOST) run target/probes/stale_running.wasm --seed 5
+demo: host
+	$(HOST) run stale_running.wasm --seed 5
 
-test: build
-	@scripts/require.sh git chromium ffmpeg tmux vim redis-server redis-cli socat asciinema unshare ip perl
+test: test-quick
+	$(HOST_TESTS) --test agents --test authoring
+
+# The tests that need no real agent, and build no project.
+test-quick: build
+	@scripts/require.sh git chromium ffmpeg tmux vim redis-server redis-cli socat asciinema unshare taskset ip perl
 	npm test
-	$(CARGO) test --locked --workspace --exclude probehost
-	$(CARGO) test --locked --release --no-fail-fast
+	$(CARGO) test $(GUESTS)
+	$(HOST_TESTS) --lib --test differential --test e2e --test evidence -- --test-threads 4
 
 # `make bench BENCH="--only flood proxy"` runs some of the parts.
 bench: host rust-probes $(VENV)
@@ -38,8 +47,8 @@ bench: host rust-probes $(VENV)
 lint: toolchain $(NODE_MODULES) $(VENV)
 	@scripts/require.sh actionlint
 	$(CARGO) fmt --all --check
-	$(CARGO) clippy --locked --release --all-targets -- -D warnings
-	$(CARGO) clippy --locked --workspace --exclude probehost --all-targets -- -D warnings
+	RUSTC_WORKSPACE_WRAPPER="$(CURDIR)/scripts/clippy.sh" $(CARGO) build --locked --release --all-targets --target-dir target/lint
+	$(CARGO) clippy $(GUESTS) --all-targets -- -D warnings
 	npm run lint
 	$(foreach guest,$(TS_GUESTS),npx tsc --project $(guest) &&) true
 	target/venv/bin/ruff format --check .
@@ -64,10 +73,11 @@ host: toolchain
 
 probes: rust-probes $(TS_GUESTS:%=target/%.wasm) target/probes/hello_py.wasm
 
-rust-probes: toolchain
-	$(CARGO) build $(GUEST_FLAGS) $(addprefix -p ,$(notdir $(RUST_GUESTS)))
-	@mkdir -p target/probes target/fixtures
-	@$(foreach guest,$(RUST_GUESTS),cp $(GUEST_OUT)/$(notdir $(guest)).wasm target/$(guest).wasm &&) true
+rust-probes: host $(RUST_FIXTURES:%=target/%.wasm)
+	$(HOST) list --save target/probes >/dev/null
+
+$(RUST_FIXTURES:%=target/%.wasm): target/%.wasm: $$(wildcard %/src/*.rs) $(RUST_SDK) | host
+	$(HOST) build $* --output $@ >/dev/null
 
 $(TS_GUESTS:%=target/%.wasm): target/%.wasm: $$(wildcard %/*.ts) $(TS_SDK) $(NODE_MODULES)
 	node guest-sdk/typescript/build/main.mjs $* $@ >/dev/null

@@ -18,7 +18,7 @@ debian_package() {
     cc) echo build-essential ;;
     ip) echo iproute2 ;;
     redis-cli) echo redis-tools ;;
-    unshare) echo util-linux ;;
+    taskset | unshare) echo util-linux ;;
     venv) echo python3-venv ;;
     *) echo "$1" ;;
   esac

@@ -8,9 +8,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import ROOT, Figure, probe
+from harness import ROOT, Figure
 
-# Sharing the build folder and the profile saves compiling Wasmtime twice more.
+# Sharing the build folder and the profile saves compiling Wasmtime again.
 BUILD = ["--locked", "--target-dir", str(ROOT / "target/install")]
 
 
@@ -46,7 +46,7 @@ def from_package(source: Path, prefix: Path) -> None:
 
 
 def use(binary: Path, desk: Path) -> None:
-    shutil.copy(probe("stale_running"), desk)
+    desk.mkdir()
     run(binary, "run", "stale_running.wasm", "--seed", "5", "--release", "2.2.5", cwd=desk)
     for language in ("rust", "ts"):
         run(binary, "new", language, "--lang", language, cwd=desk)
@@ -63,7 +63,7 @@ def install() -> Iterator[Figure]:
                 run("cargo", "clean", *BUILD, "--release", "--package", "probehost", cwd=ROOT)
                 installer(desk / "source", desk / "prefix")
                 shutil.rmtree(desk / "source")
-                use(desk / "prefix/bin/probehost", desk)
+                use(desk / "prefix/bin/probehost", desk / "empty")
                 outcome = "works"
             except subprocess.CalledProcessError as error:
                 outcome = str(error)

@@ -4,6 +4,7 @@
 //! on building when probehost is upgraded. Whatever the tools print goes to stderr, because stdout
 //! belongs to `--json`.
 
+mod guest_toolchain;
 mod rust;
 mod scaffold;
 mod sources;

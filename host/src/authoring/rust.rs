@@ -8,9 +8,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::Compiled;
-use super::tool::{CARGO, RUSTC, RUSTUP, run};
-
-const TARGET: &str = "wasm32-wasip2";
+use super::guest_toolchain::{self, TARGET};
+use super::tool::{CARGO, RUSTC, run};
 
 /// The part of one of cargo's JSON messages that names what it built.
 #[derive(Deserialize)]
@@ -22,7 +21,9 @@ struct Artifact {
 pub fn compile(root: &Path) -> Result<Compiled> {
     let package = run(cargo(root)?.args(["metadata", "--no-deps", "--format-version=1"]), BROKEN)
         .and_then(|metadata| package_name(&metadata, root))?;
-    install_target(root)?;
+    let mut rustup = Command::new("rustup");
+    rustup.current_dir(root);
+    guest_toolchain::install_target(RUSTC.command(root)?, rustup)?;
 
     // Cargo goes by times, and in a shared target folder takes two projects of one name for the
     // same. Neither may leave us with a stale probe, so its own crate is always compiled afresh.
@@ -51,6 +52,7 @@ const BROKEN: &str = "cargo cannot use the probe's Cargo.toml";
 
 fn cargo(root: &Path) -> Result<Command> {
     let mut command = CARGO.command(root)?;
+    hide_private_paths(&mut command);
     // A relative folder was meant from where the user stands, and cargo runs in the project.
     if let Some(folder) = env::var_os("CARGO_TARGET_DIR").filter(|folder| !folder.is_empty()) {
         command.env("CARGO_TARGET_DIR", std::path::absolute(folder)?);
@@ -77,18 +79,20 @@ fn package_name(metadata: &str, root: &Path) -> Result<String> {
     })
 }
 
-fn install_target(root: &Path) -> Result<()> {
-    let libraries = run(
-        RUSTC.command(root)?.args(["--print", "target-libdir", "--target", TARGET]),
-        "this rustc is too old to build a probe; run `rustup update`",
-    )?;
-    if !Path::new(libraries.trim()).is_dir() {
-        run(
-            RUSTUP.command(root)?.args(["target", "add", TARGET]).stdout(io::stderr()),
-            "rustup could not install the wasm32-wasip2 target",
-        )?;
-    }
-    Ok(())
+/// Cargo ignores the flags in its configuration once a variable gives some, so add to that instead.
+fn hide_private_paths(cargo: &mut Command) {
+    let encoded =
+        env::var("CARGO_ENCODED_RUSTFLAGS").map(|it| it.split('\x1f').map(str::to_owned).collect());
+    let spaced =
+        || env::var("RUSTFLAGS").map(|it| it.split_whitespace().map(str::to_owned).collect());
+    match encoded.or_else(|_| spaced()) {
+        Ok::<Vec<String>, _>(mut flags) => {
+            flags.retain(|flag| !flag.is_empty());
+            flags.extend(guest_toolchain::private_paths_flags());
+            cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        }
+        Err(_) => cargo.args(["--config", &guest_toolchain::private_paths_config()]),
+    };
 }
 
 /// The files in cargo's dep-info, a rule of make's in which a path's spaces are escaped.

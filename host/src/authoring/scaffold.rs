@@ -1,4 +1,4 @@
-//! Writes a new project from the templates and SDKs that `build.rs` embeds.
+//! Writes a new project from the templates and SDKs that the build script embeds.
 //!
 //! `templates/LANGUAGE/all` goes into every project. The probe comes from the folder beside it that
 //! is named after the target, or else from `server` or `tui`, after what the target has.

@@ -7,8 +7,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 pub const CARGO: Tool = Tool { name: "cargo", get: INSTALL_RUST };
 pub const RUSTC: Tool = Tool { name: "rustc", get: INSTALL_RUST };
-pub const RUSTUP: Tool =
-    Tool { name: "rustup", get: "install it, or add Rust's wasm32-wasip2 target another way" };
 pub const NODE: Tool = Tool { name: "node", get: INSTALL_NODE };
 pub const NPM: Tool = Tool { name: "npm", get: INSTALL_NODE };
 

@@ -14,7 +14,7 @@ use crate::run::{DEFAULT_TIMEOUT, Isolation};
 
 pub const DEFAULT_OUT: &str = ".probehost/runs";
 
-/// Finds, shrinks and proves bugs in programs with a TUI and a server.
+/// Finds, shrinks and proves bugs in coding agents and other terminal programs.
 #[derive(Parser)]
 #[command(
     name = "probehost",
@@ -33,6 +33,17 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show the shipped probes and the built-in targets
+    #[command(after_help = "Example:\n  probehost list")]
+    List {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+        /// Also write the probes' files to this folder
+        #[arg(long, value_name = "DIR")]
+        save: Option<PathBuf>,
+    },
+
     /// Run a probe against its target
     #[command(after_help = "Examples:
   probehost run stale_running.wasm --seed 5 --release 2.0.15
@@ -143,7 +154,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// A .wasm probe, or a project folder, which is built first if it has changed
+    /// A .wasm probe, a shipped probe's name, or a project folder, which is built first if it has changed
     pub probe: PathBuf,
 
     /// The seed [default: a random one]

@@ -3,6 +3,7 @@
 mod args;
 mod clean;
 mod inspect;
+mod list;
 mod output;
 mod printer;
 mod report;
@@ -82,6 +83,7 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
         Command::Inspect { probe, json, save_target, limits } => {
             inspect::inspect(&probe, json, save_target.as_deref(), &limits)?
         }
+        Command::List { json, save } => list::list(json, save.as_deref())?,
         Command::Clean { out } => clean::clean(&out)?,
         Command::Export { run_dir, output, tui, label } => {
             let is_video = output.extension().is_some_and(|end| {

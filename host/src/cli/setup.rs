@@ -15,7 +15,7 @@ use crate::cache::Cache;
 use crate::campaign::Seeds;
 use crate::folder::RunFolder;
 use crate::limits::Limits;
-use crate::probe::TargetSource;
+use crate::probe::{ProbeFile, TargetSource};
 use crate::run::{Demands, Job, LoadedProbe, Names, Plan, Settings};
 use crate::target::{Binary, Origin, Target, Wanted};
 use crate::text::shell_line;
@@ -41,15 +41,16 @@ impl LimitArgs {
     }
 }
 
-/// Loads a probe's file, or builds and loads a project.
+/// Loads a probe's file or a shipped probe, or builds and loads a project.
 pub fn load_probe(path: &Path, limits: &Limits, cache: &Cache) -> Result<LoadedProbe> {
     let file = if path.is_dir() {
         authoring::build_if_changed(path).map_err(usage)?
     } else {
         path.to_owned()
     };
+    let found = ProbeFile::find(&file, limits).map_err(usage)?;
     // A cache that cannot be written is no fault of the probe's.
-    LoadedProbe::load(&file, limits, cache).map_err(|error| {
+    LoadedProbe::load(found, &file, limits, cache).map_err(|error| {
         if error.is::<crate::cache::Unwritable>() { error.into() } else { usage(error) }
     })
 }

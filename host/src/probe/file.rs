@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, Parser};
 
+use super::shipped;
 use crate::document;
 use crate::folder::Failure;
 use crate::limits::{Limit, Limits};
@@ -72,7 +73,30 @@ pub struct ProbeFile {
 }
 
 impl ProbeFile {
-    pub fn read(path: &Path, limits: &Limits) -> Result<Self> {
+    /// Reads a file or, where a bare name has none, takes the shipped probe of that name.
+    pub fn find(path: &Path, limits: &Limits) -> Result<Self> {
+        let name = path
+            .to_str()
+            .filter(|name| !name.contains('/') && !path.is_symlink() && !path.exists());
+        let Some(name) = name.map(|name| name.strip_suffix(".wasm").unwrap_or(name)) else {
+            return Self::read(path, limits);
+        };
+        let own = PathBuf::from(format!("{name}.wasm"));
+        if own.exists() {
+            return Self::read(&own, limits);
+        }
+        let code = shipped::find(name).with_context(|| {
+            format!(
+                "{} does not exist, and no shipped probe has that name; the nearest is {}, and \
+                 `probehost list` shows them all",
+                path.display(),
+                shipped::nearest(name).unwrap_or_default()
+            )
+        })?;
+        Ok(Self { code: code.to_vec(), reproduction: None })
+    }
+
+    fn read(path: &Path, limits: &Limits) -> Result<Self> {
         let shown = path.display();
         ensure!(path.exists(), "{shown} does not exist");
         let (limit, mut bytes) = (limits.get(Limit::ProbeSize), Vec::new());

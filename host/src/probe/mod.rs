@@ -2,6 +2,7 @@
 
 mod description;
 mod file;
+pub mod shipped;
 
 pub use description::{Description, Parameter, ParameterType};
 pub use file::{ProbeFile, Reproduction, TargetSource};

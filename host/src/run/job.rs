@@ -26,8 +26,8 @@ pub struct LoadedProbe {
 }
 
 impl LoadedProbe {
-    pub fn load(path: &Path, limits: &Limits, cache: &Cache) -> Result<Self> {
-        let file = ProbeFile::read(path, limits)?;
+    /// `path` names the file in errors.
+    pub fn load(file: ProbeFile, path: &Path, limits: &Limits, cache: &Cache) -> Result<Self> {
         let sha256 = digest::sha256(&file.code);
         let named = |problem: anyhow::Error| {
             let sentence = format!("{} {problem:#}", path.display());

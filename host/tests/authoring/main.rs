@@ -4,7 +4,6 @@ mod desk;
 mod docs;
 mod projects;
 mod refusals;
-mod shipped;
 #[allow(dead_code, reason = "the other tests of the binary use the rest")]
 #[path = "../e2e/support.rs"]
 mod support;

@@ -96,6 +96,13 @@ fn promises(folder: &Path) -> BTreeSet<String> {
     lines
 }
 
+/// The imported functions, each as `interface.function`.
+pub fn functions(folder: &Path) -> BTreeSet<String> {
+    let signatures =
+        promises(folder).into_iter().filter(|it| it.contains(" -> ") && !it.starts_with("exports"));
+    signatures.filter_map(|line| Some(line.split_once('[')?.0.to_owned())).collect()
+}
+
 fn broken_promises(released: &Path, now: &Path) -> Vec<String> {
     promises(released).difference(&promises(now)).cloned().collect()
 }

@@ -7,7 +7,6 @@ use std::os::fd::AsRawFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 use std::os::unix::process::CommandExt;
-use std::process::Command;
 
 use nix::unistd::geteuid;
 use serde_json::{Value, json};
@@ -15,7 +14,7 @@ use serde_json::{Value, json};
 use crate::scene::{
     Finish, Listener, NO_NAMESPACES, PROBEHOST, RUNS, Running, SERVE, Scene, error_of, mischief,
 };
-use crate::support::{fixture, folder};
+use crate::support::folder;
 
 const SECRET: &str = "a-canary-sings";
 const NOBODY: u32 = 65534;
@@ -198,27 +197,6 @@ fn a_target_can_read_its_binary_and_its_checkout_but_change_neither() {
         let ran = scene.mischief(&[&tui, "act=tui-read"]).args([flag, value]).finish();
         assert_eq!(successes(&ran.exits(0).result()), ["read"].into());
     }
-}
-
-#[test]
-fn a_shell_call_of_opencodes_reaches_a_canary_only_without_isolation() {
-    let scene = Scene::new();
-    let canary = scene.write("canary", SECRET).display().to_string();
-    let command = format!("command=cat {canary}; echo changed > {canary}; echo ran-$((6*7))");
-    let output = |mut probehost: Command, isolation| {
-        probehost.args(["run", &fixture("shell_call"), "--release", "2.2.5", "--json"]);
-        let ran = probehost.args(["--isolation", isolation, "--set", &command]).finish();
-        ran.exits(0).result()["facts"]["output"].as_str().unwrap().to_owned()
-    };
-
-    // This run also fetches the release, which the next one could not.
-    let confined = output(scene.program(PROBEHOST), "required");
-    assert!(confined.contains("ran-42") && !confined.contains(SECRET), "{confined}");
-    assert_eq!(scene.read("canary"), SECRET);
-
-    let unconfined = output(scene.inside(""), "off");
-    assert!(unconfined.contains(SECRET), "{unconfined}");
-    assert_eq!(scene.read("canary"), "changed\n");
 }
 
 #[test]

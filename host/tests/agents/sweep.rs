@@ -54,8 +54,8 @@ fn the_typescript_checks_accept_a_second_try_and_catch_a_lost_question() {
         assert_eq!(result["fault"]["fired"], true);
         result
     };
-    let dropped = |method, path, phase| json!({"action": "drop-request", "method": method, "path": path, "phase": phase});
-    run(dropped("POST", PROMPT, "second prompt"), 0);
-    let lost = run(dropped("GET", "/api/session/{id}/permission", "reconnect"), 1);
+    let fault = |action, method, path, phase| json!({"action": action, "method": method, "path": path, "phase": phase});
+    run(fault("drop-request", "POST", PROMPT, "second prompt"), 0);
+    let lost = run(fault("status-503", "GET", "/api/session/{id}/permission", "reconnect"), 1);
     assert_eq!(lost["failure"]["signature"], "matches-fresh-tui: a question is missing");
 }

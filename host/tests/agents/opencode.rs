@@ -156,3 +156,11 @@ fn both_sdks_judge_long_prompts_refusals_and_nested_children_fairly() {
         assert!(!desk.read(folder(&result).join("logs/01-opencode.log")).is_empty());
     }
 }
+
+#[test]
+fn the_main_job_passes_in_an_empty_folder() {
+    let desk = Desk::new();
+    desk.probehost(&["run", "stale_running.wasm", "--seed", "5", "--isolation", "required"])
+        .exits(0)
+        .says("PASS stale_running");
+}

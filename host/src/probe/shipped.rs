@@ -1,0 +1,13 @@
+//! The probes that come with the binary.
+
+/// Each one's name and code, in the order of their names.
+pub const ALL: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/probes.rs"));
+
+pub fn find(name: &str) -> Option<&'static [u8]> {
+    ALL.iter().find(|(shipped, _)| *shipped == name).map(|(_, code)| *code)
+}
+
+pub fn nearest(name: &str) -> Option<&'static str> {
+    let likeness = |shipped: &&str| strsim::jaro_winkler(shipped, name);
+    ALL.iter().map(|(name, _)| *name).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}

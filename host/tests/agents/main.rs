@@ -1,0 +1,15 @@
+//! The built binary against real, unmodified agents, whose releases it fetches.
+
+#[cfg(target_os = "linux")]
+mod confinement;
+mod known_bugs;
+mod opencode;
+mod other_languages;
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "the other tests of the binary use the rest")]
+#[path = "../e2e/scene.rs"]
+mod scene;
+#[allow(dead_code, reason = "the other tests of the binary use the rest")]
+#[path = "../e2e/support.rs"]
+mod support;
+mod sweep;

@@ -1,0 +1,60 @@
+//! The probes that come with the binary.
+
+use std::collections::BTreeSet;
+use std::{env, fs};
+
+use crate::support::{Desk, fixture, source};
+
+#[test]
+fn every_rust_probe_and_every_target_is_listed() {
+    let listed = Desk::new().probehost(&["list", "--json"]).exits(0).result();
+    let names = |key: &str| {
+        let entries = listed[key].as_array().unwrap().iter();
+        BTreeSet::from_iter(entries.map(|entry| entry["name"].as_str().unwrap().to_owned()))
+    };
+    let folders = fs::read_dir(source("probes")).unwrap().map(Result::unwrap);
+    let in_rust = folders.filter(|folder| folder.path().join("Cargo.toml").exists());
+    let expected =
+        BTreeSet::from_iter(in_rust.map(|folder| folder.file_name().into_string().unwrap()));
+    assert_eq!(names("probes"), expected, "link each probe in host/probes");
+    assert!(names("targets").contains("vim"));
+    Desk::new()
+        .probehost(&["list"])
+        .exits(0)
+        .says("redis_restart")
+        .says("Vim with no configuration");
+}
+
+#[test]
+fn a_name_runs_from_any_folder_unless_a_file_has_it() {
+    let desk = Desk::new();
+    desk.run("redis_restart", &[]).exits(0);
+    let name =
+        |probe| desk.probehost(&["inspect", probe, "--json"]).exits(0).result()["name"].take();
+    assert_eq!([name("smoke"), name("smoke.wasm")], ["smoke", "smoke"]);
+    fs::copy(fixture("tally"), desk.path("smoke.wasm")).unwrap();
+    assert_eq!([name("smoke"), name("smoke.wasm")], ["tally", "tally"]);
+}
+
+#[test]
+fn an_unknown_name_gets_the_nearest_and_a_path_gets_none() {
+    let desk = Desk::new();
+    desk.run("stale_runing.wasm", &[]).exits(2).says("the nearest is stale_running");
+    assert!(
+        !desk.run("./smoke.wasm", &[]).exits(2).says("does not exist").stderr.contains("nearest")
+    );
+}
+
+#[test]
+fn no_built_probe_names_the_builders_folders() {
+    let desk = Desk::new();
+    desk.probehost(&["list", "--save", "probes"]).exits(0);
+    let shipped = fs::read_dir(desk.path("probes")).unwrap().map(|file| file.unwrap().path());
+    let home = format!("{}/", env::home_dir().unwrap().display());
+    // The fixtures are made by `probehost build`.
+    for file in shipped.chain([fixture("tally").into()]) {
+        let text = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
+        assert!(text.contains("/cargo/registry"), "{}", file.display());
+        assert!(!text.contains(&home) && !text.contains(&source("")), "{}", file.display());
+    }
+}
