@@ -30,6 +30,12 @@ def findings() -> Iterator[Figure]:
     yield share("Replays of stale_transcript that find it", found, results, 90)
 
 
+def agents() -> Iterator[Figure]:
+    for target in ("claude", "codex", "gemini", "opencode", "pi"):
+        results = campaign(probe("agent_tour"), "--target", target, "--repeat", "20")
+        yield share(f"Tours of {target} that pass", with_verdict("pass", results), results, 100)
+
+
 def kills() -> Iterator[Figure]:
     script = Path(__file__).with_name("kills.py")
     clean = subprocess.run([sys.executable, script, HOST], check=False).returncode == 0
@@ -39,7 +45,8 @@ def kills() -> Iterator[Figure]:
 
 
 PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
-    part.__name__: part for part in (find, alarms, shrink, everyday, findings, vim, kills, install)
+    part.__name__: part
+    for part in (find, alarms, shrink, everyday, findings, agents, vim, kills, install)
 }
 
 

@@ -34,6 +34,11 @@ impl Description {
         Self(points.iter().fold(self.0, |object, point| object.with_item("coverage", point)))
     }
 
+    /// Names general checks of the host, such as `history-is-valid`, that fail this probe's runs.
+    pub fn checks(self, names: &[&str]) -> Self {
+        Self(names.iter().fold(self.0, |object, name| object.with_item("checks", name)))
+    }
+
     /// Says whether `probehost sweep` may plant faults before the first mark.
     pub fn sweep_set_up(self, allowed: bool) -> Self {
         Self(self.0.with("sweep_set_up", allowed))

@@ -27,6 +27,7 @@
 
 #![deny(missing_docs)]
 
+pub mod agent;
 mod bindings;
 mod check;
 mod choices;

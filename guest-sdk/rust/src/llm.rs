@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::bindings::wit::llm;
 use crate::encode::{deserialize_millis, millis, parse, to_json};
 use crate::error::waited;
-pub use crate::script::{Route, Script, Status};
+pub use crate::script::{Route, Script, Status, Trouble};
 use crate::{DEFAULT_TIMEOUT, Result};
 
 const MODEL_IS_ASKED: &str = "model-is-asked";
@@ -58,6 +58,12 @@ impl Llm {
     #[track_caller]
     pub fn requests(&self, after: u32) -> Result<Vec<Request>> {
         parse(&llm::requests(after))
+    }
+
+    /// The same, up to `most` at a time and fewer if they are large. Only the last page is empty.
+    #[track_caller]
+    pub fn request_page(&self, after: u32, most: u32) -> Result<Vec<Request>> {
+        parse(&llm::request_page(after, most))
     }
 }
 
@@ -138,6 +144,10 @@ pub struct Request {
     /// When it arrived, on the clock of [`Probe::now`](crate::Probe::now).
     #[serde(rename = "at_ms", deserialize_with = "deserialize_millis")]
     pub at: Duration,
+    /// Its wire: `chat`, `responses`, `messages` or `gemini`.
+    pub dialect: String,
+    /// Whether the target file knows it as no part of the conversation.
+    pub side_call: bool,
     /// The route that matched, if any.
     pub route: Option<RouteId>,
     /// The model that it asked for.

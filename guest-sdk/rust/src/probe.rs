@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::agent::Agent;
 use crate::bindings::wit::{choices, clock, report};
 use crate::encode::{convert, from_millis, parse, strings, to_json};
 use crate::http::Http;
@@ -52,6 +53,11 @@ impl Probe {
     /// The scripted model.
     pub fn llm(&self) -> Llm {
         Llm::new()
+    }
+
+    /// The target, as a coding agent.
+    pub fn agent(&self) -> Agent {
+        Agent::new()
     }
 
     /// The tools that the host serves to the target.

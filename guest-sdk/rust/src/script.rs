@@ -41,6 +41,16 @@ impl Script {
         self.step(json!({"tool_call": {"id": id, "name": name, "arguments": arguments}}))
     }
 
+    /// Has the agent run a command, through the shell tool that its target file names.
+    pub fn shell(self, command: &str) -> Self {
+        self.step(json!({"shell": command}))
+    }
+
+    /// Calls one of the probe's own tools, by the name that the agent gives it.
+    pub fn mcp_call(self, name: &str, arguments: Value) -> Self {
+        self.step(json!({"mcp_call": {"name": name, "arguments": arguments}}))
+    }
+
     /// Continues the last call's arguments, so that a gate can stand inside them.
     pub fn arguments(self, fragment: &str) -> Self {
         self.step(json!({"arguments": fragment}))
@@ -64,6 +74,16 @@ impl Script {
     /// Fails the request. Only gates and delays may come before it.
     pub fn status(self, status: Status) -> Self {
         self.step(json!({"status": status}))
+    }
+
+    /// Fails the request as the wire's provider would. Only gates and delays may come before it.
+    pub fn error(self, trouble: Trouble) -> Self {
+        self.step(json!({"error": trouble}))
+    }
+
+    /// Ends the stream with the provider's error event.
+    pub fn stream_error(self, trouble: Trouble) -> Self {
+        self.step(json!({"stream_error": trouble}))
     }
 
     /// Sends this as an event's data, well formed or not.
@@ -101,6 +121,21 @@ impl Script {
         self.0.push(step);
         self
     }
+}
+
+/// The ways in which every provider fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Trouble {
+    /// Too many requests.
+    RateLimit,
+    /// An internal error.
+    Server,
+    /// No capacity for now.
+    Overloaded,
+    /// The conversation is too long for the model.
+    ContextOverflow,
 }
 
 /// The HTTP response with which a script fails a request.
@@ -159,6 +194,26 @@ impl Route {
     /// Some message holds `text`.
     pub fn any_message(self, text: &str) -> Self {
         self.when("any_message", text)
+    }
+
+    /// One of the instructions holds `text`.
+    pub fn system_message(self, text: &str) -> Self {
+        self.when("system_message", text)
+    }
+
+    /// The model's name holds `text`.
+    pub fn model(self, text: &str) -> Self {
+        self.when("model", text)
+    }
+
+    /// This many replies have called tools since the user's last message.
+    pub fn rounds(self, rounds: u32) -> Self {
+        self.when("rounds", rounds)
+    }
+
+    /// The reply must be a JSON document, or need not be.
+    pub fn wants_json(self, wanted: bool) -> Self {
+        self.when("wants_json", wanted)
     }
 
     /// The request has this header.

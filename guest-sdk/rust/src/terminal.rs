@@ -28,14 +28,18 @@ pub struct Tui {
 impl Tui {
     #[track_caller]
     pub(crate) fn launch(options: &Launch) -> Result<Self> {
-        Ok(Self { id: terminal::launch(&to_json(options))?, timeout: DEFAULT_TIMEOUT })
+        Ok(Self::with_id(terminal::launch(&to_json(options))?))
+    }
+
+    pub(crate) fn with_id(id: u32) -> Self {
+        Self { id, timeout: DEFAULT_TIMEOUT }
     }
 
     pub(crate) fn last_used() -> Option<Self> {
-        LAST_USED.get().map(|id| Self { id, timeout: DEFAULT_TIMEOUT })
+        LAST_USED.get().map(Self::with_id)
     }
 
-    fn used(&self) -> u32 {
+    pub(crate) fn used(&self) -> u32 {
         LAST_USED.set(Some(self.id));
         self.id
     }

@@ -45,6 +45,12 @@ impl Workspace {
         }
     }
 
+    /// Sets a file's permissions, such as `0o755`. Later writes keep them.
+    #[track_caller]
+    pub fn set_mode(&self, path: &str, mode: u32) -> Result<()> {
+        Ok(workspace::set_mode(path, mode)?)
+    }
+
     /// Creates a folder, and those above it.
     #[track_caller]
     pub fn create_folder(&self, path: &str) -> Result<()> {

@@ -4,6 +4,7 @@
 // takes ten times the room of its text. So the probe is kept as text until a run begins, which also
 // lets the top level of the author's modules log and follow the seed.
 
+import * as agent from "probehost:probe/agent@1.1.0";
 import * as choices from "probehost:probe/choices@1.1.0";
 import * as clock from "probehost:probe/clock@1.1.0";
 import * as http from "probehost:probe/http@1.1.0";
@@ -31,7 +32,19 @@ interface Script {
   runtime: Bundle<typeof Runtime>;
 }
 
-const host = { choices, clock, http, llm, network, report, server, terminal, tools, workspace };
+const host = {
+  agent,
+  choices,
+  clock,
+  http,
+  llm,
+  network,
+  report,
+  server,
+  terminal,
+  tools,
+  workspace,
+};
 
 function hostInterface(name: string): unknown {
   const found = Object.entries(host).find(([key]) => name === `probehost:probe/${key}@1.1.0`);

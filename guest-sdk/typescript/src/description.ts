@@ -34,6 +34,8 @@ export interface Definition<P extends Parameters = Parameters> {
   parameters?: P;
   /** The points that `probe.cover` may count. */
   coverage?: readonly string[];
+  /** The host's general checks that fail this probe's runs. The others only warn. */
+  checks?: readonly "history-is-valid"[];
   /** Whether `probehost sweep` may plant faults before the first mark. */
   sweepSetUp?: boolean;
   gauntlet?: Gauntlet;
@@ -50,7 +52,16 @@ export function defineProbe<const P extends Parameters = Record<never, never>>(
 
 /** The document that `wit/world.wit` asks of `describe`. */
 export function describe(definition: Definition): object {
-  const { name, summary, target, parameters = {}, coverage, sweepSetUp, gauntlet } = definition;
+  const {
+    name,
+    summary,
+    target,
+    parameters = {},
+    coverage,
+    checks,
+    sweepSetUp,
+    gauntlet,
+  } = definition;
   return {
     version: 1,
     name,
@@ -60,6 +71,7 @@ export function describe(definition: Definition): object {
       parameter.type === "choice" ? { default: parameter.choices[0], ...parameter } : parameter,
     ),
     coverage,
+    checks,
     sweep_set_up: sweepSetUp,
     gauntlet: gauntlet && {
       ...gauntlet,

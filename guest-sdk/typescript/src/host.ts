@@ -1,5 +1,6 @@
 // The crossing to the host, where its errors become `ProbeError`s.
 
+import * as rawAgent from "probehost:probe/agent@1.1.0";
 import * as rawChoices from "probehost:probe/choices@1.1.0";
 import * as rawClock from "probehost:probe/clock@1.1.0";
 import * as rawHttp from "probehost:probe/http@1.1.0";
@@ -12,6 +13,7 @@ import * as rawTools from "probehost:probe/tools@1.1.0";
 import * as rawWorkspace from "probehost:probe/workspace@1.1.0";
 import { type ErrorKind, ProbeError } from "./error.ts";
 
+export const agent = guard(rawAgent);
 export const choices = guard(rawChoices);
 export const clock = guard(rawClock);
 export const http = guard(rawHttp);

@@ -18,6 +18,7 @@
  * @module
  */
 
+export type { Ability, Agent, Message, Session } from "./agent.ts";
 export type { CheckOptions } from "./check.ts";
 export { type Definition, defineProbe, type Parameter } from "./description.ts";
 export type { Duration, Wait } from "./duration.ts";
@@ -36,6 +37,7 @@ export type {
   RouteMatch,
   Script,
   ScriptStep,
+  Trouble,
 } from "./llm.ts";
 export type {
   Armed,

@@ -9,12 +9,19 @@ import { llm } from "./host.ts";
 /** A reply, step by step. One that just runs out ends normally. */
 export type Script = readonly ScriptStep[];
 
+/** The ways in which every provider fails. */
+export type Trouble = "rate-limit" | "server" | "overloaded" | "context-overflow";
+
 export type ScriptStep =
   /** One chunk. */
   | { text: string }
   | { reasoning: string }
   /** A call, with a fresh id unless one is given. A string as `arguments` is sent as it is. */
   | { toolCall: { name: string; arguments: object | string; id?: string } }
+  /** Has the agent run a command, through the shell tool that its target file names. */
+  | { shell: string }
+  /** Calls one of the probe's own tools, by the name that the agent gives it. */
+  | { mcpCall: { name: string; arguments: object } }
   /** Continues the last call's arguments, so that a gate can stand inside them. */
   | { arguments: string }
   /** Holds the reply until the gate is open. */
@@ -25,6 +32,10 @@ export type ScriptStep =
   | { finish: string }
   /** Fails the request. Only gates and delays may come before it. */
   | { status: { code: number; headers?: Readonly<Record<string, string>>; body?: string } }
+  /** Fails the request as the wire's provider would. Only gates and delays may come before it. */
+  | { error: Trouble }
+  /** Ends the stream with the provider's error event. */
+  | { streamError: Trouble }
   /** Sends this as an event's data, well formed or not. */
   | { raw: string }
   /** Breaks the connection. */
@@ -44,6 +55,13 @@ export interface RouteMatch {
   lastUserMessage?: string;
   firstUserMessage?: string;
   anyMessage?: string;
+  /** One of the instructions. */
+  systemMessage?: string;
+  model?: string;
+  /** How many replies have called tools since the user's last message. */
+  rounds?: number;
+  /** Whether the reply must be a JSON document. */
+  wantsJson?: boolean;
   headers?: Readonly<Record<string, string>>;
   /** The request offers a tool of this name. */
   tool?: string;
@@ -68,6 +86,9 @@ export interface ModelRequest {
   id: number;
   /** When it arrived, on the clock of `probe.now`. */
   at: Duration;
+  dialect: "chat" | "responses" | "messages" | "gemini";
+  /** Whether the target file knows it as no part of the conversation. */
+  sideCall: boolean;
   /** The route that matched, if any. */
   route: RouteId | undefined;
   model: string;
@@ -82,7 +103,7 @@ export interface ModelRequest {
   state: "playing" | "done" | "hung-up";
 }
 
-const toSteps = (script: Script): unknown[] =>
+export const toSteps = (script: Script): unknown[] =>
   script.map((step) => {
     if (typeof step === "string") return step;
     return "gate" in step ? { gate: step.gate.name } : toHost(step);
@@ -118,6 +139,11 @@ export class Llm {
   /** The requests with an id above `after`, oldest first. The host remembers the latest 1024. */
   requests(after = 0): ModelRequest[] {
     return parseRecords(llm.requests(after));
+  }
+
+  /** The same, up to `most` at a time and fewer if they are large. Only the last page is empty. */
+  requestPage(after: number, most: number): ModelRequest[] {
+    return parseRecords(llm.requestPage(after, most));
   }
 
   /** A request's whole body, which the host keeps for the latest 16. */

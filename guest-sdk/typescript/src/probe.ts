@@ -1,3 +1,4 @@
+import { Agent } from "./agent.ts";
 import { type CheckOptions, consistently, eventually, hostClock } from "./check.ts";
 import type { Duration, Wait } from "./duration.ts";
 import { toJson } from "./encode.ts";
@@ -25,6 +26,8 @@ export class Probe {
   readonly http = new Http();
   /** The scripted model. */
   readonly llm = new Llm();
+  /** The target, as a coding agent. */
+  readonly agent = new Agent();
   /** The tools that the host serves to the target. */
   readonly tools = new Tools();
   /** The run's files. */

@@ -51,8 +51,8 @@ export class Tui {
   readonly #id: number;
 
   /** Use `probe.launch`. */
-  constructor(options: Launch) {
-    this.#id = terminal.launch(toJson(options));
+  constructor(options: Launch | number) {
+    this.#id = typeof options === "number" ? options : terminal.launch(toJson(options));
     this.wire = new Wire(this.#id);
   }
 

@@ -2,6 +2,22 @@
 // written out because generated types say `undefined` where the engine gives `null`. A function
 // whose WIT result is an error throws it. Only the SDK imports these modules.
 
+declare module "probehost:probe/agent@1.1.0" {
+  import type { Exit } from "probehost:probe/server@1.1.0";
+  export function offers(ability: string): boolean;
+  export function start(options: string, timeout: number): number;
+  export function prompt(tui: number, text: string, replies: string, timeout: number): void;
+  export function waitBusy(tui: number, timeout: number): void;
+  export function waitIdle(tui: number, timeout: number): void;
+  export function waitForApproval(tui: number, timeout: number): void;
+  export function approve(tui: number, timeout: number): void;
+  export function refuse(tui: number, timeout: number): void;
+  export function interrupt(tui: number, timeout: number): void;
+  export function resume(tui: number, timeout: number): void;
+  export function exit(tui: number, timeout: number): Exit;
+  export function conversation(): string;
+}
+
 declare module "probehost:probe/choices@1.1.0" {
   export function draw(name: string, options: readonly string[]): string;
   export function nextStep(offers: string): string | null;
@@ -48,6 +64,7 @@ declare module "probehost:probe/llm@1.1.0" {
   export function nextRequest(timeout: number): string;
   export function answer(request: number, script: string): void;
   export function requests(after: number): string;
+  export function requestPage(after: number, most: number): string;
   export function requestBody(request: number): string;
 }
 
@@ -149,6 +166,7 @@ declare module "probehost:probe/workspace@1.1.0" {
   export function expand(template: string): string;
   export function write(path: string, contents: Uint8Array): void;
   export function read(path: string): Uint8Array;
+  export function setMode(path: string, mode: number): void;
   export function createFolder(path: string): void;
   export function listFolder(path: string): string[];
   export function remove(path: string): void;

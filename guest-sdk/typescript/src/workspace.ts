@@ -32,6 +32,11 @@ export class Workspace {
     }
   }
 
+  /** Sets a file's permissions, such as `0o755`. Later writes keep them. */
+  setMode(path: string, mode: number): void {
+    workspace.setMode(path, mode);
+  }
+
   /** Creates a folder, and those above it. */
   createFolder(path: string): void {
     workspace.createFolder(path);

@@ -4,13 +4,14 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use regex::Regex;
 
 use crate::authoring::Language;
 use crate::campaign::{Seeds, Shard};
 use crate::limits::Setting;
 use crate::run::{DEFAULT_TIMEOUT, Isolation};
+use crate::trace::GeneralCheck;
 
 pub const DEFAULT_OUT: &str = ".probehost/runs";
 
@@ -169,6 +170,9 @@ pub struct RunArgs {
     /// Set one of the probe's parameters; `inspect` lists them
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
+    /// Also fail on this general check: history-is-valid, or all
+    #[arg(long, value_name = "NAME", value_parser = parse_checks)]
+    pub check: Vec<&'static [GeneralCheck]>,
     /// Replay a trace instead of rolling the dice
     #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "seeds", "steps"])]
     pub trace: Option<PathBuf>,
@@ -179,7 +183,7 @@ pub struct RunArgs {
     /// Run this binary
     #[arg(long, value_name = "PATH", help_heading = "Target")]
     pub bin: Vec<PathBuf>,
-    /// Run this release, fetched once into the cache
+    /// Run this release, or `latest`, fetched once into the cache
     #[arg(long, value_name = "VERSION", help_heading = "Target")]
     pub release: Vec<String>,
     /// Run this source checkout
@@ -268,6 +272,18 @@ pub struct ShrinkArgs {
     /// Let the target read this folder, in place of those that the run exposed
     #[arg(long, value_name = "DIR", help_heading = "Confinement")]
     pub expose: Vec<PathBuf>,
+}
+
+fn parse_checks(name: &str) -> Result<&'static [GeneralCheck], String> {
+    let all = GeneralCheck::value_variants();
+    match all.iter().find(|check| check.to_string() == name) {
+        Some(check) => Ok(std::slice::from_ref(check)),
+        None if name == "all" => Ok(all),
+        None => {
+            let names: Vec<_> = all.iter().map(ToString::to_string).collect();
+            Err(format!("the checks are {}, and `all`", names.join(", ")))
+        }
+    }
 }
 
 fn parse_time(text: &str) -> Result<Duration, String> {

@@ -16,7 +16,7 @@ use crate::text::count;
 
 /// `PROBE-SEED-DATE-TIME-RANDOM`. A run that someone renamed is one that they mean to keep.
 const RUN: &str = r"-\d+-\d{8}-\d{6}-[0-9a-f]{4}$";
-const RUN_FILE: &str = r"^((result|proof|trace|run)\.json|timeline\.jsonl|(report|summary)\.html|probe\.wasm|target\.toml|server\.log|[\w-]+\.cast|\.tmp\w{6})$";
+const RUN_FILE: &str = r"^((result|proof|trace|run)\.json|(timeline|model)\.jsonl|(report|summary)\.html|probe\.wasm|target\.toml|server\.log|[\w-]+\.cast|\.tmp\w{6})$";
 const SCREENSHOT: &str = r"^(\d+-[\w-]*\.png|\.tmp\w{6})$";
 const LOG: &str = r"^\d+-[\w-]*\.log$";
 const PAGE: &str = r"^(summary|compare)-[0-9a-f]{8}\.html$";

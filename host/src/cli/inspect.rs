@@ -24,7 +24,8 @@ pub fn inspect(
 ) -> Result<()> {
     let LoadedProbe { file, sha256, description, compiled } =
         load_probe(path, &limits.limits(), &Cache::open()?)?;
-    let Description { name, summary, target, parameters, coverage, gauntlet, .. } = &description;
+    let Description { name, summary, target, parameters, coverage, checks, gauntlet, .. } =
+        &description;
     let target_file = file.reproduction.as_ref().and_then(Reproduction::target_file);
     if let Some(to) = save_target {
         let text =
@@ -36,7 +37,7 @@ pub fn inspect(
         let inspection = json!({
             "schema": 1, "name": name, "summary": summary, "target": target, "sha256": sha256,
             "wit": compiled.wit_version(), "imports": compiled.interfaces(), "parameters": parameters,
-            "coverage": coverage, "gauntlet": gauntlet, "reproduction": file.reproduction,
+            "coverage": coverage, "checks": checks, "gauntlet": gauntlet, "reproduction": file.reproduction,
         });
         return Ok(print(inspection)?);
     }
@@ -57,6 +58,7 @@ pub fn inspect(
             .map(|it| format!("{it} (default {})  {}", it.default, it.summary))
             .collect(),
     );
+    field("checks", checks.iter().map(ToString::to_string).collect());
     field("coverage", joined(coverage.iter().map(String::as_str).collect()));
     field(
         "actions",

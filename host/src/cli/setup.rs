@@ -69,9 +69,9 @@ pub fn builds(args: &RunArgs, flags: &ArgMatches) -> Vec<Origin> {
 
 /// Finds a target's binary and says which it is.
 pub fn resolve(target: &Target, wanted: Wanted, cache: &Cache) -> Result<Binary> {
-    let binary = Binary::resolve(target, wanted, cache)?;
-    if let Some(path) = binary.needed_paths().last() {
-        say(plain(&format!("{} {}  {}", target.name, binary.version, path.display())));
+    let binary = Binary::resolve(target, wanted, cache, |note| say(plain(note)))?;
+    if let Some(place) = binary.place() {
+        say(plain(&format!("{} {}  {}", target.name, binary.version, place.display())));
     }
     Ok(binary)
 }
@@ -232,5 +232,6 @@ fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
         parameters.extend([description.read_setting(setting)?]);
     }
     plan.trace.parameters = parameters;
+    plan.trace.checks.extend(args.check.concat());
     Ok(plan)
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::document;
-use crate::trace::{Gauntlet, Trace};
+use crate::trace::{Gauntlet, GeneralCheck, Trace};
 
 const VERSION: u32 = 1;
 
@@ -23,6 +23,8 @@ pub struct Description {
     pub parameters: Vec<Parameter>,
     #[serde(default)]
     pub coverage: Vec<String>,
+    #[serde(default)]
+    pub checks: Vec<GeneralCheck>,
     #[serde(default = "yes")]
     pub sweep_set_up: bool,
     pub gauntlet: Option<Gauntlet>,

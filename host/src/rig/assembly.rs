@@ -10,6 +10,7 @@ use tokio::net::TcpSocket;
 use super::http::CleanPath;
 use super::links::Links;
 use super::llm::Model;
+use super::process::Program;
 use super::programs::{self, Additions, CommandSection, Credentials, Environment, Programs};
 use super::proxy::{Proxy, Trigger, TriggerHandle};
 use super::server::{Readiness, Server};
@@ -19,7 +20,7 @@ use super::workspace::Workspace;
 use super::{Context, Error, Result};
 use crate::document::file_stem;
 use crate::limits::Limit;
-use crate::target::{Binary, Origin, Target, Template, Values, Variables};
+use crate::target::{self, Binary, Origin, Target, Template, Values, Variables, Variant};
 use crate::timeline::{Event, Outcome};
 use crate::trace::{Link, PlantedFault};
 
@@ -27,9 +28,11 @@ use crate::trace::{Link, PlantedFault};
 /// can take it while the server is down.
 const OWN_NETWORK_PORT: u16 = 7100;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ServerOptions {
+    #[serde(skip)]
+    pub(super) layers: Vec<Variant>,
     variant: Option<String>,
     #[serde(default)]
     args: Vec<Template>,
@@ -40,6 +43,8 @@ pub struct ServerOptions {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TuiOptions {
+    #[serde(skip)]
+    pub(super) layers: Vec<Variant>,
     name: Option<String>,
     columns: Option<u16>,
     rows: Option<u16>,
@@ -55,6 +60,9 @@ pub struct TuiOptions {
 pub struct Tui {
     pub terminal: Terminal,
     proxy: Option<Arc<Proxy>>,
+    additions: Additions,
+    /// The route that answers an agent's latest prompt.
+    pub(super) awaited_route: Mutex<Option<u32>>,
 }
 
 impl Tui {
@@ -69,7 +77,7 @@ pub struct Rig {
     pub tools: Tools,
     pub workspace: Workspace,
     pub target: Target,
-    programs: Programs,
+    pub(super) programs: Programs,
     server: Option<Server>,
     tuis: Mutex<Vec<Arc<Tui>>>,
     triggers: Mutex<Vec<TriggerHandle>>,
@@ -87,16 +95,18 @@ impl Rig {
         credentials: Credentials,
         faults: &[PlantedFault],
     ) -> Result<Self> {
-        let (model, tools) = (Model::start(context)?, Tools::start(context)?);
+        let (model, tools) = (Model::start(context, &target)?, Tools::start(context)?);
         let workspace = Workspace::open(context, &environment.workspace, &environment.private)?;
         let (closed_socket, closed_port) =
             (!environment.own_network).then(free_port).transpose()?.unzip();
         let port = if environment.own_network { OWN_NETWORK_PORT } else { free_port()?.1 };
         let links = Links::new(context, faults, &target.http)?;
+        let llm_origin = format!("http://{}", links.lead_to(Link::Model, model.address())?);
         let mut values = Values::from([
             ("port", port.to_string()),
             ("server_url", programs::url(port)),
-            ("llm_url", format!("http://{}/v1", links.lead_to(Link::Model, model.address())?)),
+            ("llm_url", format!("{llm_origin}/v1")),
+            ("llm_origin", llm_origin),
             ("mcp_url", format!("http://{}/mcp", links.lead_to(Link::Mcp, tools.address())?)),
             ("password", credentials.password.clone()),
         ]);
@@ -111,8 +121,7 @@ impl Rig {
                     .map_err(|error| Error::Other(format!("cannot link {}: {error}", path.0)))?;
             }
         }
-        let programs =
-            Programs::new(&target, binary.command.clone(), &environment, values, closed_port)?;
+        let programs = Programs::new(&target, binary, &environment, values, closed_port)?;
         programs.write_files(&target.files, &workspace)?;
 
         let mut server = None;
@@ -148,7 +157,10 @@ impl Rig {
         self.server.as_ref().ok_or_else(no_server)
     }
 
-    pub fn start_server(&self, ServerOptions { variant, args, env }: ServerOptions) -> Result<()> {
+    pub fn start_server(
+        &self,
+        ServerOptions { layers, variant, args, env }: ServerOptions,
+    ) -> Result<()> {
         let section = self.target.server.as_ref().ok_or_else(no_server)?;
         let declared = CommandSection {
             what: "server",
@@ -156,7 +168,7 @@ impl Rig {
             env: &section.env,
             variants: &section.variants,
         };
-        let additions = Additions { variant, args, env };
+        let additions = Additions { layers, variant, args, env };
         self.server()?.start(&self.programs.prepare(
             &declared,
             &additions,
@@ -167,11 +179,7 @@ impl Rig {
 
     /// Gives the new TUI's id.
     pub fn launch(&self, options: TuiOptions) -> Result<u32> {
-        let section = self
-            .target
-            .tui
-            .as_ref()
-            .ok_or_else(|| Error::Invalid("the target has no TUI".into()))?;
+        let section = self.tui_section()?;
         let others = self.tuis();
         self.context.within(Limit::Handles, others.len() + 1)?;
         self.context.within(
@@ -192,22 +200,9 @@ impl Rig {
             .as_ref()
             .map(|server| self.links.open_wire(&name, sweep, server.upstream()))
             .transpose()?;
-        let mut values = Values::new();
-        if let Some(proxy) = &proxy {
-            values.extend([
-                ("proxy_port", proxy.port().to_string()),
-                ("proxy_url", programs::url(proxy.port())),
-            ]);
-        }
-        let declared = CommandSection {
-            what: "TUI",
-            command: &section.command,
-            env: &section.env,
-            variants: &section.variants,
-        };
-        let additions =
-            Additions { variant: options.variant, args: options.args, env: options.env };
-        let program = self.programs.prepare(&declared, &additions, values, &self.workspace)?;
+        let TuiOptions { layers, variant, args, env, .. } = options;
+        let additions = Additions { variant, layers, args, env };
+        let program = self.tui_program(&additions, proxy.as_deref())?;
         let setup = Setup {
             name,
             columns: options.columns.unwrap_or(120),
@@ -216,7 +211,35 @@ impl Rig {
             sweep,
         };
         let terminal = Terminal::launch(&self.context, setup, &program)?;
-        Ok(register(&self.tuis, Arc::new(Tui { terminal, proxy })))
+        Ok(register(
+            &self.tuis,
+            Arc::new(Tui { terminal, proxy, additions, awaited_route: Mutex::default() }),
+        ))
+    }
+
+    /// Starts a TUI again, as it was launched and with one more layer.
+    pub(super) fn relaunch_with(&self, tui: &Tui, layer: &Variant) -> Result<()> {
+        let mut additions = tui.additions.clone();
+        additions.layers.push(layer.clone());
+        self.programs.write_variant(layer, &self.workspace)?;
+        tui.terminal.relaunch_as(&self.tui_program(&additions, tui.proxy.as_deref())?)
+    }
+
+    fn tui_section(&self) -> Result<&target::Tui> {
+        self.target.tui.as_ref().ok_or_else(|| Error::Invalid("the target has no TUI".into()))
+    }
+
+    fn tui_program(&self, additions: &Additions, proxy: Option<&Proxy>) -> Result<Program> {
+        let target::Tui { command, env, variants, .. } = self.tui_section()?;
+        let address =
+            |port: u16| [("proxy_port", port.to_string()), ("proxy_url", programs::url(port))];
+        let values = proxy.map(Proxy::port).into_iter().flat_map(address).collect();
+        self.programs.prepare(
+            &CommandSection { what: "TUI", command, env, variants },
+            additions,
+            values,
+            &self.workspace,
+        )
     }
 
     pub fn tui(&self, id: u32) -> Result<Arc<Tui>> {

@@ -1,7 +1,9 @@
 //! What all parts of the rig share.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::future::Future;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::Handle;
@@ -9,7 +11,8 @@ use tokio::runtime::Handle;
 use super::{Activity, Error, Result};
 use crate::clock;
 use crate::limits::{Limit, Limits};
-use crate::timeline::{Outcome, Timeline};
+use crate::timeline::{Event, Outcome, Timeline};
+use crate::trace::GeneralCheck;
 
 #[derive(Clone)]
 pub struct Context {
@@ -19,9 +22,23 @@ pub struct Context {
     /// Where the parts run their sockets. The probe's thread is not one of its threads.
     pub runtime: Handle,
     pub seed: u64,
+    /// The general checks that fail this run.
+    pub checks: Arc<BTreeSet<GeneralCheck>>,
 }
 
 impl Context {
+    /// Fails the run if it asks for this check, and otherwise only warns.
+    pub fn broke(&self, check: GeneralCheck, cause: &str, message: &str) {
+        if self.checks.contains(&check) {
+            self.timeline
+                .record(Event::Cause { check: check.to_string(), cause: cause.to_owned() });
+            self.activity
+                .halt(Outcome::Fail { check: check.to_string(), message: message.to_owned() });
+        } else {
+            self.timeline.warn(format!("--check {check} would fail: {message}"));
+        }
+    }
+
     /// Ends the run in error if `amount` is above the limit.
     pub fn within(&self, limit: Limit, amount: usize) -> Result<()> {
         if amount as u64 <= self.limits.get(limit) { Ok(()) } else { Err(self.exceed(limit)) }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::programs::loopback;
 use super::proxy::{Action, Armed, Pattern, Proxy, Trigger, Upstream};
-use super::{Context, Result};
+use super::{Context, Error, Result};
 use crate::target::Http;
 use crate::trace::{FaultAction, Link, PlantedFault};
 
@@ -103,7 +103,8 @@ impl Planted {
 }
 
 fn trigger(fault: &PlantedFault, http: &Http) -> Result<Trigger> {
-    let pattern = Pattern::new(Some(&fault.method), None, Some(&http.route_pattern(&fault.path)))?;
+    let on_route = http.on_route(&fault.path).map_err(|error| Error::Invalid(error.to_string()))?;
+    let pattern = Pattern::new(Some(&fault.method), None, None)?.with_path(&fault.path, on_route);
     let action = match fault.action {
         FaultAction::DropRequest => Action::DropRequest,
         FaultAction::DropResponse => Action::DropResponse,

@@ -4,6 +4,7 @@
 //! own work on other threads, and bump the activity when something happens.
 
 mod activity;
+pub mod agent;
 mod assembly;
 mod context;
 mod endpoint;

@@ -18,6 +18,9 @@ use serde::Serialize;
 use super::{Context, Error, Result};
 use crate::timeline::{Lane, Outcome};
 
+/// With the real-time ones.
+const LAST_SIGNAL: i32 = 64;
+
 /// Where the target's processes run.
 pub trait Sandbox: Send + Sync {
     /// Starts `command` in `directory`, both named as the target sees them.
@@ -64,6 +67,10 @@ impl Program {
         unsafe {
             command.pre_exec(move || {
                 setsid()?;
+                // A shell's background job ignores SIGQUIT, for one, and `exec` would pass that on.
+                for signal in 1..=LAST_SIGNAL {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
                 if is_terminal && libc::ioctl(0, libc::TIOCSCTTY as _, 0) == -1 {
                     return Err(io::Error::last_os_error());
                 }

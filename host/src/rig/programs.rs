@@ -11,11 +11,11 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::process::{Program, Sandbox};
 use super::workspace::Workspace;
-use super::{Error, Result};
+use super::{Error, Result, parse_options};
 use crate::digest::random_hex;
-use crate::target::{CommandLine, Files, Target, Template, Values, Variables, Variant};
-
-const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:/opt/homebrew/bin";
+use crate::target::{
+    Binary, CommandLine, Files, SYSTEM_PATH, Target, Template, Values, Variables, Variant,
+};
 
 /// Where a run takes place.
 pub struct Environment {
@@ -64,8 +64,11 @@ pub struct CommandSection<'a> {
 }
 
 /// What a probe adds to a declared command.
+#[derive(Clone, Default)]
 pub struct Additions {
     pub variant: Option<String>,
+    /// More of the target file that applies after the variant. Their files are written already.
+    pub layers: Vec<Variant>,
     pub args: Vec<Template>,
     pub env: Variables,
 }
@@ -99,7 +102,7 @@ impl Programs {
     /// `closed_port` is where proxy variables point when the run has no network of its own.
     pub fn new(
         target: &Target,
-        binary: Vec<String>,
+        binary: &Binary,
         environment: &Environment,
         mut values: Values,
         closed_port: Option<u16>,
@@ -110,12 +113,14 @@ impl Programs {
             ("home", seen("home")),
             ("project", seen("project")),
         ]);
-        values.extend(binary.first().map(|program| ("bin", program.clone())));
+        values.extend(binary.command.first().map(|program| ("bin", program.clone())));
 
+        let first = binary.needs.path.iter().map(|folder| format!("{}:", folder.display()));
+        let path = String::from_iter(first) + SYSTEM_PATH;
         let basics = [
             ("HOME", &*seen("home")),
             ("TMPDIR", &*seen("tmp")),
-            ("PATH", PATH),
+            ("PATH", &path),
             ("TERM", "xterm-256color"),
             ("LANG", "C.UTF-8"),
         ]
@@ -136,7 +141,7 @@ impl Programs {
         env.extend(expand_all(&target.env, &values)?);
         Ok(Self {
             values,
-            binary,
+            binary: binary.command.clone(),
             env,
             directory: environment.workspace_seen_as.clone(),
             sandbox: Arc::clone(&environment.sandbox),
@@ -144,8 +149,17 @@ impl Programs {
     }
 
     pub fn write_files(&self, files: &Files, workspace: &Workspace) -> Result<()> {
-        files.iter().try_for_each(|(path, text)| {
-            workspace.write(&path.0, expand(text, &self.values)?.as_bytes())
+        files.iter().try_for_each(|(path, file)| {
+            workspace.write(&path.0, expand(&file.text, &self.values)?.as_bytes())?;
+            file.mode.map_or(Ok(()), |mode| workspace.set_mode(&path.0, mode))
+        })
+    }
+
+    pub fn write_variant(&self, variant: &Variant, workspace: &Workspace) -> Result<()> {
+        self.write_files(&variant.files, workspace)?;
+        variant.merge.iter().try_for_each(|(path, patch)| {
+            let what = format!("JSON in the target's patch for `{}`", path.0);
+            workspace.merge_json(&path.0, &parse_options(&what, &expand(patch, &self.values)?)?)
         })
     }
 
@@ -180,11 +194,13 @@ impl Programs {
                 ))
             })?,
         };
-        self.write_files(&variant.files, workspace)?;
+        self.write_variant(variant, workspace)?;
+        let layers = || [variant].into_iter().chain(&additions.layers);
+        let command =
+            layers().filter_map(|it| it.command.as_ref()).next_back().unwrap_or(declared.command);
         let values: Values = self.values.clone().into_iter().chain(extra).collect();
         let mut argv = Vec::new();
-        for word in
-            variant.command.as_ref().unwrap_or(declared.command).0.iter().chain(&additions.args)
+        for word in command.0.iter().chain(layers().flat_map(|it| &it.args)).chain(&additions.args)
         {
             if word.is("bin") && !self.binary.is_empty() {
                 argv.extend(self.binary.iter().cloned());
@@ -193,7 +209,9 @@ impl Programs {
             }
         }
         let mut env = self.env.clone();
-        for variables in [declared.env, &variant.env, &additions.env] {
+        for variables in
+            [declared.env].into_iter().chain(layers().map(|it| &it.env)).chain([&additions.env])
+        {
             env.extend(expand_all(variables, &values)?);
         }
         Ok(Program {

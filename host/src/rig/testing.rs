@@ -39,6 +39,7 @@ impl Bench {
             limits,
             runtime: runtime.handle().clone(),
             seed: 1,
+            checks: Default::default(),
         };
         Self { context, folder, _runtime: runtime }
     }

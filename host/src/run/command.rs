@@ -24,6 +24,7 @@ impl Job<'_> {
         }
         let mut flags = vec![("seed", trace.seed.to_string())];
         flags.extend(plan.steps.map(|steps| ("steps", steps.to_string())));
+        flags.extend(trace.checks.iter().map(|check| ("check", check.to_string())));
         let defaults = self.probe.description.defaults();
         for (name, value) in
             trace.parameters.iter().filter(|(name, value)| defaults.get(*name) != Some(value))

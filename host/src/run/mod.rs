@@ -37,7 +37,7 @@ use crate::trace::Trace;
 
 const HOW_TO_ENABLE: &str = "On Ubuntu, allow them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; \
     elsewhere check `sysctl user.max_user_namespaces`; in Docker, pass `--security-opt seccomp=unconfined \
-    --security-opt systempaths=unconfined`.";
+    --security-opt systempaths=unconfined --security-opt apparmor=unconfined`.";
 /// How long an interrupted run's report may take.
 const RENDER_GRACE: Duration = Duration::from_millis(700);
 
@@ -206,6 +206,7 @@ impl Job<'_> {
             manifest,
             gauntlet,
             demands: plan.demands,
+            checks: probe.description.checks.iter().chain(&plan.trace.checks).copied().collect(),
             target: target.source.clone(),
             binary: binary.clone(),
             compiled: probe.compiled.path().to_owned(),
@@ -213,7 +214,12 @@ impl Job<'_> {
             scratch: Scratch::fresh_path()
                 .context("cannot use the temporary folder; set TMPDIR")?,
             confined,
-            readable: settings.expose.iter().cloned().chain(binary.needed_paths()).collect(),
+            readable: settings
+                .expose
+                .iter()
+                .cloned()
+                .chain(binary.needs.readable.clone())
+                .collect(),
             hidden: operators.into_iter().flatten().chain([self.cache.root().to_owned()]).collect(),
             sockets: Vec::new(),
         })

@@ -1,5 +1,6 @@
 //! What probehost and a run's processes say to each other: one line of JSON each way.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::folder::Manifest;
 use crate::target::Binary;
 use crate::timeline::Outcome;
-use crate::trace::Gauntlet;
+use crate::trace::{Gauntlet, GeneralCheck};
 
 /// The error of a run that was stopped from outside.
 pub const INTERRUPTED: &str = "the run was interrupted";
@@ -35,6 +36,8 @@ pub struct RunSpec {
     pub manifest: Manifest,
     pub gauntlet: Option<Gauntlet>,
     pub demands: Demands,
+    /// Those that the probe or the operator asked for.
+    pub checks: BTreeSet<GeneralCheck>,
     /// The target file's text.
     pub target: String,
     pub binary: Binary,

@@ -50,6 +50,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         limits: manifest.limits.clone(),
         runtime: runtime.handle().clone(),
         seed: manifest.plan.seed,
+        checks: Arc::new(spec.checks.clone()),
     };
     if !spec.confined {
         timeline.warn("the target ran without isolation");

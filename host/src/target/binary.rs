@@ -1,24 +1,19 @@
 //! Finds the program that `{bin}` stands for, and its version.
 
-use std::io::{Read, Seek};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
-use std::{fmt, fs, thread};
+use std::process::Command;
+use std::{fmt, fs};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use super::child::end_with_this_thread;
-use super::{BinarySection, Pattern, Target, Values, release};
-use crate::cache::{self, Cache};
-use crate::clock;
+use super::installation::Needs;
+use super::release::Fetched;
+use super::version::{self, Answer};
+use super::{BinarySection, Pattern, Target, Values};
+use crate::cache::Cache;
 
-const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 const UNKNOWN_VERSION: &str = "unknown";
 
 /// Where the target's binary came from.
@@ -49,10 +44,17 @@ pub struct Binary {
     pub version: String,
     /// The words that `{bin}` stands for. The first is an absolute path.
     pub command: Vec<String>,
+    pub needs: Needs,
 }
 
 impl Binary {
-    pub fn resolve(target: &Target, wanted: Wanted, cache: &Cache) -> Result<Self> {
+    /// `note` hears of a choice that the operator might not expect.
+    pub fn resolve(
+        target: &Target,
+        wanted: Wanted,
+        cache: &Cache,
+        note: impl Fn(&str),
+    ) -> Result<Self> {
         let name = &target.name;
         match (wanted, &target.binary) {
             (Some(Origin::Dev(checkout)), _) => Self::checkout(target, &checkout),
@@ -65,21 +67,33 @@ impl Binary {
                 origin: Origin::None,
                 version: UNKNOWN_VERSION.into(),
                 command: Vec::new(),
+                needs: Needs::default(),
             }),
-            (_, Some(section)) => match (Self::installed(section, cache), &target.release) {
-                (Err(_), Some(release)) => Self::release(target, &release.default, cache),
-                (found, _) => found,
-            },
+            (_, Some(section)) => {
+                let found = Self::installed(section);
+                let is_there = found.as_ref().is_ok_and(|path| path.exists());
+                match (found.and_then(|path| Self::file(section, &path, cache)), &target.release) {
+                    (Err(refusal), Some(release)) => {
+                        if is_there {
+                            note(&format!(
+                                "using the release {}, not the installed {name}: {refusal:#}",
+                                release.default
+                            ));
+                        }
+                        Self::release(target, &release.default, cache)
+                    }
+                    (found, _) => found,
+                }
+            }
         }
     }
 
-    fn installed(section: &BinarySection, cache: &Cache) -> Result<Self> {
+    fn installed(section: &BinarySection) -> Result<PathBuf> {
         if section.name.contains('/') {
-            return Self::file(section, Path::new(&section.name), cache);
+            return Ok(PathBuf::from(&section.name));
         }
-        let path = which::which(&section.name)
-            .map_err(|_| with_hint(section, format_args!("{} is not on PATH", section.name)))?;
-        Self::file(section, &path, cache)
+        which::which(&section.name)
+            .map_err(|_| with_hint(section, format_args!("{} is not on PATH", section.name)))
     }
 
     fn file(section: &BinarySection, path: &Path, cache: &Cache) -> Result<Self> {
@@ -99,13 +113,21 @@ impl Binary {
             metadata.permissions().mode() & 0o111 != 0,
             "{shown} is not executable; run chmod +x on it"
         );
+        let needs = Needs::of(&path);
         let version = match &section.version_pattern {
             None => UNKNOWN_VERSION.to_owned(),
             Some(Pattern(pattern)) => {
-                let answer = ask_version(section, &path, cache)
+                let Answer { status, text } = version::ask(section, &path, &needs, cache)
                     .with_context(|| format!("cannot run {shown}"))?;
-                let Some(found) = pattern.captures(&answer) else {
-                    let answer = answer.lines().next().unwrap_or_default();
+                // Some programs begin with their version, and then exit with 1.
+                let (text, found) = (text.trim(), pattern.captures(&text));
+                let begins_with_it = text.lines().next().is_some_and(|line| pattern.is_match(line));
+                ensure!(
+                    status.success() || begins_with_it,
+                    "{shown} failed when asked for its version ({status}):\n{text}"
+                );
+                let Some(found) = found else {
+                    let answer = text.lines().next().unwrap_or_default();
                     return Err(with_hint(
                         section,
                         format_args!("{shown} gives its version as `{answer}`"),
@@ -114,18 +136,19 @@ impl Binary {
                 found.get(1).unwrap_or(found.get_match()).as_str().to_owned()
             }
         };
-        Ok(Self { command: vec![shown.to_string()], version, origin: Origin::Bin(path) })
+        Ok(Self { command: vec![shown.to_string()], version, needs, origin: Origin::Bin(path) })
     }
 
     fn release(target: &Target, version: &str, cache: &Cache) -> Result<Self> {
         let source = target.release.as_ref().with_context(|| {
             format!("the target `{}` has no [release] to fetch; use --bin", target.name)
         })?;
-        let path = release::fetch(source, version, cache)?;
+        let Fetched { version, program, needs } = source.fetch(version, cache)?;
         Ok(Self {
-            origin: Origin::Release(version.to_owned()),
-            version: version.to_owned(),
-            command: vec![path.display().to_string()],
+            origin: Origin::Release(version.clone()),
+            version,
+            command: vec![program.display().to_string()],
+            needs,
         })
     }
 
@@ -141,14 +164,17 @@ impl Binary {
         let program = which::which(&command[0])
             .map_err(|_| anyhow!("--dev needs {}, which is not on PATH; install it", command[0]))?;
         command[0] = program.display().to_string();
-        Ok(Self { version: commit_of(&folder)?, origin: Origin::Dev(folder), command })
+        let mut needs = Needs::of(&program);
+        needs.readable.push(folder.clone());
+        Ok(Self { version: commit_of(&folder)?, needs, origin: Origin::Dev(folder), command })
     }
 
-    /// What the target must be able to read in order to start.
-    pub fn needed_paths(&self) -> Vec<PathBuf> {
-        let checkout =
-            if let Origin::Dev(folder) = &self.origin { Some(folder.clone()) } else { None };
-        self.command.first().map(PathBuf::from).into_iter().chain(checkout).collect()
+    /// The checkout, or else the program's file.
+    pub fn place(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Dev(folder) => Some(folder),
+            _ => self.command.first().map(Path::new),
+        }
     }
 }
 
@@ -173,35 +199,4 @@ fn commit_of(checkout: &Path) -> Result<String> {
         complaint.trim()
     );
     Ok(String::from_utf8_lossy(&described.stdout).trim().to_owned())
-}
-
-/// Runs the binary in an empty home, and with no network where the system allows that.
-fn ask_version(section: &BinarySection, path: &Path, cache: &Cache) -> Result<String> {
-    let home = tempfile::tempdir_in(cache.folder(cache::TEMPORARY)?)?;
-    let mut output = tempfile::tempfile_in(&home)?;
-    let mut command = Command::new(path);
-    command.args(section.version_args.clone().unwrap_or_else(|| vec!["--version".into()]));
-    command.env_clear().envs([("HOME", home.path()), ("TMPDIR", home.path())]);
-    command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).current_dir(&home);
-    command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-    #[cfg(target_os = "linux")]
-    // SAFETY: the closure makes one system call, which is safe between fork and exec.
-    unsafe {
-        std::os::unix::process::CommandExt::pre_exec(&mut command, || {
-            libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET);
-            Ok(())
-        });
-    }
-    let mut child = end_with_this_thread(&mut command).spawn()?;
-    let pid = Pid::from_raw(child.id() as i32);
-    let (exited, exit) = mpsc::channel();
-    thread::spawn(move || exited.send(child.wait()));
-    if clock::receive(&exit, VERSION_TIMEOUT).is_err() {
-        kill(pid, Signal::SIGKILL)?;
-        bail!("it did not tell its version within {} s", VERSION_TIMEOUT.as_secs());
-    }
-    let mut answer = Vec::new();
-    output.rewind()?;
-    output.take(1 << 16).read_to_end(&mut answer)?;
-    Ok(String::from_utf8_lossy(&answer).into_owned())
 }

@@ -1,20 +1,31 @@
 //! A target: the operator's word on what a probe may start. `docs/targets.md` documents the file.
 
+pub mod agent;
 mod binary;
 mod child;
+mod installation;
+mod model;
+mod npm_package;
 mod release;
 mod template;
+mod values;
+mod version;
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 use serde::Deserialize;
 
 pub use binary::{Binary, Origin, TargetInfo, Wanted};
+pub use installation::{SYSTEM_PATH, closed_folder_above};
+pub use model::{Matcher, ModelSection, SideCall};
+pub use release::Release;
 pub use template::{Template, Values};
+pub use values::{CommandLine, Files, LogPattern, Pattern, Variables, Variant, WorkspacePath};
 
+use self::agent::AgentSection;
 use crate::document;
 
 const VERSION: u32 = 2;
@@ -24,9 +35,6 @@ pub const BUILT_IN: &[(&str, &str)] = include!("../../targets/index.in");
 
 /// The target of a probe that names none.
 const NOTHING: (&str, &str) = ("none", "version = 1\nname = \"none\"\n");
-
-pub type Variables = BTreeMap<String, Template>;
-pub type Files = BTreeMap<WorkspacePath, Template>;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -54,6 +62,9 @@ pub struct Target {
     pub tui: Option<Tui>,
     #[serde(default)]
     pub http: Http,
+    #[serde(default)]
+    pub model: ModelSection,
+    pub agent: Option<AgentSection>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -70,22 +81,12 @@ pub struct BinarySection {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Release {
-    pub default: String,
-    /// The npm package for each `OS-ARCH`.
-    pub npm: BTreeMap<String, String>,
-    /// The binary's place in the package's tarball.
-    pub path: PathBuf,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Dev {
     /// Stands in for `{bin}`.
     pub command: CommandLine,
     /// Symlinks to make in the workspace.
     #[serde(default)]
-    pub links: Files,
+    pub links: BTreeMap<WorkspacePath, Template>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -114,17 +115,6 @@ pub struct Tui {
     pub ready: Option<Pattern>,
 }
 
-/// Another way to start the server or the TUI.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Variant {
-    pub command: Option<CommandLine>,
-    #[serde(default)]
-    pub env: Variables,
-    #[serde(default)]
-    pub files: Files,
-}
-
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Http {
@@ -134,61 +124,6 @@ pub struct Http {
     pub basic_auth_user: Option<String>,
     /// Matches a path segment that differs from run to run.
     pub id_pattern: Option<Pattern>,
-}
-
-/// A program and its arguments.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Vec<Template>")]
-pub struct CommandLine(pub Vec<Template>);
-
-impl TryFrom<Vec<Template>> for CommandLine {
-    type Error = &'static str;
-
-    fn try_from(words: Vec<Template>) -> Result<Self, Self::Error> {
-        if words.is_empty() { Err("a command needs at least a program") } else { Ok(Self(words)) }
-    }
-}
-
-/// A regular expression whose `^` and `$` match at each line.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern(pub Regex);
-
-impl TryFrom<String> for Pattern {
-    type Error = regex::Error;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        RegexBuilder::new(&text).multi_line(true).build().map(Self)
-    }
-}
-
-/// A path that stays inside the workspace.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
-pub struct WorkspacePath(pub String);
-
-impl TryFrom<String> for WorkspacePath {
-    type Error = anyhow::Error;
-
-    fn try_from(path: String) -> Result<Self> {
-        let plain = Path::new(&path).components().all(|part| matches!(part, Component::Normal(_)));
-        ensure!(plain && !path.is_empty(), "`{path}` is not a relative path such as home/.config");
-        Ok(Self(path))
-    }
-}
-
-/// Files or folders of the workspace, with `*` for any part of a name.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "WorkspacePath")]
-pub struct LogPattern(pub glob::Pattern);
-
-impl TryFrom<WorkspacePath> for LogPattern {
-    type Error = anyhow::Error;
-
-    fn try_from(WorkspacePath(path): WorkspacePath) -> Result<Self> {
-        ensure!(!path.starts_with('{'), "`{path}` has a placeholder; write it as in home/app.log");
-        Ok(Self(glob::Pattern::new(path.trim_end_matches('/'))?))
-    }
 }
 
 impl Target {
@@ -204,6 +139,7 @@ impl Target {
             toml::from_str(source).map_err(|error| anyhow!("{}", error.to_string().trim_end()))?;
         ensure!(!target.name.trim().is_empty(), "`name` is empty");
         ensure!(target.release.is_none() || target.binary.is_some(), "[release] needs a [binary]");
+        ensure!(target.agent.is_none() || target.tui.is_some(), "[agent] needs a [tui]");
         Ok(Self { source: source.to_owned(), ..target })
     }
 
@@ -252,16 +188,23 @@ impl Http {
 
     /// Replaces the ids in a path, so that it names the same route in every run.
     pub fn generalise(&self, path: &str) -> String {
-        let Some(Pattern(pattern)) = &self.id_pattern else { return path.to_owned() };
-        let is_id = |segment: &str| pattern.find(segment).is_some_and(|id| id.as_str() == segment);
+        let is_id =
+            |segment: &str| self.id_pattern.as_ref().is_some_and(|id| id.is_all_of(segment));
         let segments = path.split('/').map(|part| if is_id(part) { Self::ID } else { part });
         segments.collect::<Vec<_>>().join("/")
     }
 
-    /// A regular expression for the paths that [`Self::generalise`] turns into `route`.
-    pub fn route_pattern(&self, route: &str) -> String {
-        let id = self.id_pattern.as_ref().map_or("[^/]+", |pattern| pattern.0.as_str());
-        route.split(Self::ID).map(regex::escape).collect::<Vec<_>>().join(&format!("(?:{id})"))
+    /// Tells whether a path is one that [`Self::generalise`] turns into `route`. Without an
+    /// `id_pattern`, any segment can be an id.
+    pub fn on_route(&self, route: &str) -> Result<impl Fn(&str) -> bool + use<>> {
+        let literals: Vec<_> = route.split(Self::ID).map(regex::escape).collect();
+        let (shape, id) =
+            (Regex::new(&format!("^{}$", literals.join("([^/]+)")))?, self.id_pattern.clone());
+        Ok(move |path: &str| {
+            let is_id =
+                |found: regex::Match| id.as_ref().is_none_or(|id| id.is_all_of(found.as_str()));
+            shape.captures(path).is_some_and(|found| found.iter().skip(1).flatten().all(is_id))
+        })
     }
 }
 
@@ -295,6 +238,11 @@ mod tests {
             ("[tui]\ncommand = []", "line 4", "at least a program"),
             ("[tui]\ncommand = ['sh']\nready = '('", "line 5", "unclosed group"),
             ("[files]\n'../up' = ''", "line 4", "../up"),
+            ("[files]\na = { text = '', mode = 755 }", "line 4", "0o755"),
+            ("[files]\na = { txt = '' }", "line 4", "txt"),
+            ("[agent]\nbusy = 'x'\nexit = [{ press = 'a' }]", "line 5", "ctrl+c"),
+            ("[agent.shell]\ntool = 'sh'\narguments.cmd = '{cmd}'", "line 5", "{command}"),
+            ("[release]\ndefault = '1.0.0'", "line 3", "`package`"),
         ] {
             let message = refusal(body);
             assert!(message.contains(line) && message.contains(word), "{message}");
@@ -322,11 +270,13 @@ mod tests {
 
     #[test]
     fn a_generalised_route_matches_other_ids_and_not_its_neighbours() {
-        let http =
-            Http { id_pattern: Some(r"\d+".to_owned().try_into().unwrap()), ..Http::default() };
-        let route = http.generalise("/v1/item/42");
-        assert_eq!(route, "/v1/item/{id}");
-        let pattern = Regex::new(&format!("^{}$", http.route_pattern(&route))).unwrap();
-        assert!(pattern.is_match("/v1/item/7") && !pattern.is_match("/v1/item/all"));
+        for pattern in [r"\d+", r"^\d+$", r"^x$|^\d+$"] {
+            let id_pattern = Some(pattern.to_owned().try_into().unwrap());
+            let http = Http { id_pattern, ..Http::default() };
+            let route = http.generalise("/v1/item/42/name");
+            assert_eq!(route, "/v1/item/{id}/name");
+            let on_route = http.on_route(&route).unwrap();
+            assert!(on_route("/v1/item/7/name") && !on_route("/v1/item/all/name"), "{pattern}");
+        }
     }
 }

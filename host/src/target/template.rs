@@ -9,7 +9,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 use serde::Deserialize;
 
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 13] = [
     "bin",
     "dev",
     "workspace",
@@ -20,6 +20,7 @@ const NAMES: [&str; 12] = [
     "proxy_port",
     "proxy_url",
     "llm_url",
+    "llm_origin",
     "mcp_url",
     "password",
 ];
@@ -34,7 +35,11 @@ pub type Values = BTreeMap<&'static str, String>;
 /// Text whose placeholders are all known ones.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Template(String);
+pub struct Template {
+    text: String,
+    /// Nothing in it is a placeholder.
+    verbatim: bool,
+}
 
 impl TryFrom<String> for Template {
     type Error = anyhow::Error;
@@ -50,21 +55,25 @@ impl TryFrom<String> for Template {
                 );
             }
         }
-        Ok(Self(text))
+        Ok(Self { text, verbatim: false })
     }
 }
 
 impl Template {
+    pub fn verbatim(text: String) -> Self {
+        Self { text, verbatim: true }
+    }
+
     /// Whether the text is this placeholder and nothing else.
     pub fn is(&self, name: &str) -> bool {
-        self.0 == format!("{{{name}}}")
+        self.text == format!("{{{name}}}")
     }
 
     pub fn expand(&self, values: &Values) -> Result<String> {
         let (mut expanded, mut copied) = (String::new(), 0);
-        for found in PLACEHOLDER.captures_iter(&self.0) {
+        for found in PLACEHOLDER.captures_iter(&self.text).filter(|_| !self.verbatim) {
             let whole = found.get_match();
-            expanded += &self.0[copied..whole.start()];
+            expanded += &self.text[copied..whole.start()];
             copied = whole.end();
             if let Some(escaped) = found.get(1) {
                 expanded += escaped.as_str();
@@ -72,13 +81,13 @@ impl Template {
             }
             let value = values
                 .get(&found[2])
-                .with_context(|| format!("{} has no value in `{}`", whole.as_str(), self.0))?;
+                .with_context(|| format!("{} has no value in `{}`", whole.as_str(), self.text))?;
             match found.get(3) {
                 Some(_) => expanded.extend(utf8_percent_encode(value, NON_ALPHANUMERIC)),
                 None => expanded += value,
             }
         }
-        Ok(expanded + &self.0[copied..])
+        Ok(expanded + &self.text[copied..])
     }
 }
 

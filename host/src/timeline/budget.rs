@@ -9,6 +9,7 @@ pub enum Share {
     Recordings,
     /// Requests, responses and notes.
     Traffic,
+    Model,
     ServerLog,
     /// The files that the target's `logs` names.
     LogFiles,
@@ -16,18 +17,19 @@ pub enum Share {
 
 impl Share {
     pub fn bytes(self, limits: &Limits) -> u64 {
-        let one_in = match self {
-            Self::Recordings => 2,
-            Self::Traffic => 4,
-            Self::ServerLog | Self::LogFiles => 8,
+        let sixteenths = match self {
+            Self::Recordings => 8,
+            Self::Traffic | Self::Model => 3,
+            Self::ServerLog | Self::LogFiles => 1,
         };
-        limits.get(Limit::Evidence) / one_in
+        limits.get(Limit::Evidence) / 16 * sixteenths
     }
 
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Recordings => "the recordings",
             Self::Traffic => "the traffic",
+            Self::Model => "the model's requests and replies",
             Self::ServerLog => "the server's log",
             Self::LogFiles => "the log files",
         }
@@ -42,7 +44,7 @@ pub(super) enum Room {
 }
 
 #[derive(Default)]
-pub(super) struct Budget([AtomicU64; 4]);
+pub(super) struct Budget([AtomicU64; 5]);
 
 impl Budget {
     pub fn spend(&self, share: Share, bytes: usize, limits: &Limits) -> Room {

@@ -160,7 +160,8 @@ impl Timeline {
         }
     }
 
-    fn lost(&self, name: &str, error: &io::Error) {
+    /// Ends the run, whose evidence is not whole.
+    pub fn lost(&self, name: &str, error: &io::Error) {
         let path = self.0.folder.join(name);
         (self.0.on_write_error)(format!("cannot write {}: {error}", path.display()));
     }

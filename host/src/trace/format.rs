@@ -1,13 +1,13 @@
 //! `trace.json`. It holds no times, so two runs that chose the same write the same bytes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::PlantedFault;
+use super::{GeneralCheck, PlantedFault};
 use crate::document;
 
 const VERSION: u32 = 2;
@@ -19,6 +19,9 @@ pub struct Trace {
     pub probe: String,
     pub seed: u64,
     pub parameters: BTreeMap<String, Value>,
+    /// Those that `--check` asked for.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub checks: BTreeSet<GeneralCheck>,
     /// The choices made during set-up.
     pub draws: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -36,6 +39,8 @@ struct AnyVersion {
     #[serde(default)]
     parameters: BTreeMap<String, Value>,
     #[serde(default)]
+    checks: BTreeSet<GeneralCheck>,
+    #[serde(default)]
     draws: BTreeMap<String, String>,
     /// Version 1 has one fault at most.
     fault: Option<PlantedFault>,
@@ -47,9 +52,10 @@ struct AnyVersion {
 
 impl From<AnyVersion> for Trace {
     fn from(stored: AnyVersion) -> Self {
-        let AnyVersion { probe, seed, parameters, draws, fault, faults, steps, .. } = stored;
+        let AnyVersion { probe, seed, parameters, checks, draws, fault, faults, steps, .. } =
+            stored;
         let faults = fault.into_iter().chain(faults).collect();
-        Self { version: VERSION, probe, seed, parameters, draws, faults, steps }
+        Self { version: VERSION, probe, seed, parameters, checks, draws, faults, steps }
     }
 }
 
@@ -64,8 +70,17 @@ pub struct Step {
 impl Trace {
     /// A trace in which nothing has been chosen yet.
     pub fn new(probe: &str, seed: u64, parameters: BTreeMap<String, Value>) -> Self {
-        let (draws, faults, steps) = Default::default();
-        Self { version: VERSION, probe: probe.to_owned(), seed, parameters, draws, faults, steps }
+        let (checks, draws, faults, steps) = Default::default();
+        Self {
+            version: VERSION,
+            probe: probe.to_owned(),
+            seed,
+            parameters,
+            checks,
+            draws,
+            faults,
+            steps,
+        }
     }
 
     pub fn parse(text: &str) -> Result<Self> {

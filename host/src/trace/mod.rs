@@ -1,5 +1,6 @@
 //! What a run chose: enough to run it again, in a form that people can read and edit.
 
+mod check;
 mod chooser;
 mod fault;
 mod format;
@@ -9,6 +10,7 @@ pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 
+pub use check::GeneralCheck;
 pub use chooser::{Chooser, Next, Offer, Shortfall};
 pub use fault::{FaultAction, Link, PlantedFault, phase_name};
 pub use format::{Step, Trace};

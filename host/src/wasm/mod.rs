@@ -71,6 +71,8 @@ impl Runtime {
     pub fn new() -> Result<Self> {
         let mut config = Config::new();
         config.epoch_interruption(true).max_wasm_stack(GUEST_STACK);
+        // The default reads the environment, which differs between compiling a probe and running it.
+        config.wasm_backtrace_details(wasmtime::WasmBacktraceDetails::Disable);
         Ok(Self { engine: Engine::new(&config)? })
     }
 

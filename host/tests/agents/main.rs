@@ -13,3 +13,4 @@ mod scene;
 #[path = "../e2e/support.rs"]
 mod support;
 mod sweep;
+mod tour;

@@ -8,6 +8,7 @@ use crate::support;
 const RUST_SCOPE: &str = "#![allow(unused, clippy::all)]
     use std::time::Duration;
     use probehost_opencode::{OpenCode, Person, Subagent};
+    use probehost_sdk::agent::Ability;
     use probehost_sdk::http::Request;
     use probehost_sdk::llm::{Route, Script};
     use probehost_sdk::network::{Conditions, Flow, Pattern, Trigger};

@@ -1,5 +1,6 @@
 //! The built binary, run as users run it, with no real agent. `make build` builds the probes that these tests need.
 
+mod any_agent;
 mod campaigns;
 mod commands;
 mod compatibility;

@@ -29,7 +29,8 @@ fn scenarios() -> impl Iterator<Item = (&'static str, Vec<Row>)> {
 
 /// Checks each row, and gives what else the run left that the SDKs must agree on.
 fn run(probe: &str, name: &str, rows: &[Row]) -> Value {
-    let (desk, target) = (Desk::new(), source("fixtures/mischief/target.toml"));
+    let target = if name == "an agent" { "toy_agent.toml" } else { "mischief/target.toml" };
+    let (desk, target) = (Desk::new(), source(&format!("fixtures/{target}")));
     let calls = format!("calls={}", Value::from_iter(rows.iter().map(|row| row.call.clone())));
     let result =
         desk.run(&fixture(probe), &["--target", &target, "--seed", "1", "--set", &calls]).result();

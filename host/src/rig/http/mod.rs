@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, Url, redirect};
 use serde::Serialize;
 use serde_json::Value;
@@ -118,6 +118,16 @@ impl CleanPath {
         if !response.status().is_success() {
             let status = response.status();
             return Err(Error::Other(format!("cannot follow {what}: the server said {status}")));
+        }
+        let kind = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|it| it.to_str().ok())
+            .unwrap_or("untyped");
+        if !kind.to_ascii_lowercase().starts_with("text/event-stream") {
+            return Err(Error::Other(format!(
+                "cannot follow {what}: the reply is {kind}, not an event stream"
+            )));
         }
         let mut streams = self.streams.lock();
         streams.last_id += 1;

@@ -243,6 +243,15 @@ fn a_stream_that_is_refused_names_the_status() {
 }
 
 #[test]
+fn a_reply_that_is_no_event_stream_cannot_be_followed() {
+    let scene = Scene::new(&[]);
+    let page = "HTTP/1.1 200 OK\r\ncontent-type: text/html\r\ncontent-length: 0\r\n\r\n";
+    let (followed, _) = scene.serving(page, |http| http.follow(Request::get("/e"), PATIENCE));
+    let words = "cannot follow GET /e: the reply is text/html, not an event stream";
+    assert_eq!(followed, Err(Error::Other(words.into())));
+}
+
+#[test]
 fn losing_unread_events_is_reported_once() {
     // Each event is 11 bytes, with its name.
     for (limit, oldest_kept) in [("http-body=1MiB", "0006"), ("http-body=33", "1027")] {

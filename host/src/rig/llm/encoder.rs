@@ -1,165 +1,147 @@
-//! A reply in OpenAI's format: server-sent events, or one object at the end.
+//! Turns a script's steps into bytes on any wire: server-sent events, or one document at the end.
 
+use std::mem::discriminant;
 use std::time::UNIX_EPOCH;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::chat::Chat;
+use super::conversation::{Conversation, Tool};
+use super::dialect::{Block, Change, Dialect, Draft, Problem, event};
 use super::script::ToolCall;
 
-/// There is no tokenizer, so usage is this common estimate.
-const BYTES_PER_TOKEN: usize = 4;
-
-/// Each method adds to the reply, and gives the bytes to send now, if any.
+/// Each method adds to the reply. [`Self::take`] gives what is to be sent for that.
 pub struct Encoder {
-    request: u32,
-    model: String,
-    created: u64,
-    streams: bool,
-    streams_usage: bool,
-    prompt_bytes: usize,
-    has_role: bool,
-    text: String,
-    reasoning: String,
-    calls: Vec<Call>,
+    pub dialect: &'static dyn Dialect,
+    pub streams: bool,
+    offered: Vec<Tool>,
+    draft: Draft,
+    /// Whether the last block can still grow.
+    is_open: bool,
+    has_begun: bool,
+    events: usize,
+    unsent: String,
     /// Without a stream, what `raw` steps sent takes the place of the whole body.
     raw: Option<String>,
 }
 
-struct Call {
-    id: String,
-    name: String,
-    arguments: String,
-}
-
-impl Call {
-    fn to_json(&self) -> Value {
-        let function = json!({"name": self.name, "arguments": self.arguments});
-        json!({"id": self.id, "type": "function", "function": function})
-    }
-}
-
 impl Encoder {
-    pub fn new(request: u32, chat: &Chat) -> Self {
-        Self {
+    pub fn new(dialect: &'static dyn Dialect, request: u32, conversation: &Conversation) -> Self {
+        let draft = Draft {
             request,
-            model: chat.model.clone(),
+            model: conversation.model.clone(),
             created: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
-            streams: chat.streams(),
-            streams_usage: chat.wants_streamed_usage(),
-            prompt_bytes: chat.messages.iter().map(|message| message.text.len()).sum(),
-            has_role: false,
-            text: String::new(),
-            reasoning: String::new(),
-            calls: Vec::new(),
-            raw: None,
+            input_tokens: conversation.tokens(),
+            streams_usage: conversation.streams_usage,
+            blocks: Vec::new(),
+        };
+        let (streams, offered) = (conversation.streams, conversation.tools.clone());
+        let (is_open, has_begun, events, unsent, raw) = Default::default();
+        Self { dialect, streams, offered, draft, is_open, has_begun, events, unsent, raw }
+    }
+
+    pub fn take(&mut self) -> String {
+        std::mem::take(&mut self.unsent)
+    }
+
+    pub fn text(&mut self, text: &str) {
+        self.go_on_with(Block::Text(String::new()), text);
+    }
+
+    pub fn reasoning(&mut self, text: &str) {
+        self.go_on_with(Block::Reasoning(String::new()), text);
+    }
+
+    pub fn tool_call(&mut self, step: &ToolCall) {
+        let earlier = self.draft.blocks.iter().filter(|block| block.is_call()).count();
+        let id =
+            step.id.clone().unwrap_or_else(|| format!("call_{}_{earlier}", self.draft.request));
+        let offered = self.offered.iter().find(|tool| tool.full_name() == step.name);
+        let tool = offered.cloned().unwrap_or_else(|| Tool::named(&step.name));
+        self.open(Block::Call { id, tool, arguments: String::new() }, &step.arguments());
+        if step.is_whole() {
+            self.close();
         }
     }
 
-    pub fn content_type(&self) -> &'static str {
-        if self.streams { "text/event-stream" } else { "application/json" }
+    pub fn arguments(&mut self, more: &str) {
+        if let Some(index) = self.draft.blocks.iter().rposition(Block::is_call) {
+            self.grow(index, more, false);
+        }
     }
 
-    pub fn text(&mut self, text: &str) -> Option<String> {
-        self.text += text;
-        self.delta(json!({"content": text}), None)
-    }
-
-    pub fn reasoning(&mut self, text: &str) -> Option<String> {
-        self.reasoning += text;
-        self.delta(json!({"reasoning_content": text}), None)
-    }
-
-    pub fn tool_call(&mut self, step: &ToolCall) -> Option<String> {
-        let index = self.calls.len();
-        let id = step.id.clone().unwrap_or_else(|| format!("call_{}_{index}", self.request));
-        let call = Call { id, name: step.name.clone(), arguments: step.arguments() };
-        let mut start = call.to_json();
-        start["index"] = index.into();
-        self.calls.push(call);
-        self.delta(json!({"tool_calls": [start]}), None)
-    }
-
-    pub fn arguments(&mut self, text: &str) -> Option<String> {
-        self.calls.last_mut()?.arguments += text;
-        let more = json!({"index": self.calls.len() - 1, "function": {"arguments": text}});
-        self.delta(json!({"tool_calls": [more]}), None)
-    }
-
-    pub fn raw(&mut self, data: &str) -> Option<String> {
+    pub fn raw(&mut self, data: &str) {
         *self.raw.get_or_insert_default() += data;
-        self.streams.then(|| event(data))
+        if self.streams {
+            let typed = data.parse().map(|it: Value| it["type"].as_str().map(str::to_owned));
+            let name = self.dialect.name_of_event(typed.ok().flatten());
+            self.unsent += &event(name.as_deref(), data);
+        }
     }
 
     /// The reason of a script that just runs out.
     pub fn natural_reason(&self) -> &'static str {
-        if self.calls.is_empty() { "stop" } else { "tool_calls" }
+        if self.draft.blocks.iter().any(Block::is_call) { "tool_calls" } else { "stop" }
     }
 
-    /// The last bytes of the body. Without a reason, a stream simply stops.
-    pub fn finish(&mut self, reason: Option<&str>) -> String {
+    /// Without a reason, a stream simply stops.
+    pub fn finish(&mut self, reason: Option<&str>) {
         if !self.streams {
-            return self.raw.take().unwrap_or_else(|| self.whole(reason).to_string());
+            let whole = || self.dialect.whole(&self.draft, reason).to_string();
+            self.unsent = self.raw.take().unwrap_or_else(whole);
+        } else if let Some(reason) = reason {
+            self.close();
+            self.tell(&Change::Finished(reason));
         }
-        if reason.is_none() {
-            return String::new();
-        }
-        let mut last = self.delta(json!({}), reason).unwrap_or_default();
-        if self.streams_usage {
-            last += &event(&self.envelope(json!([]), Some(self.usage())).to_string());
-        }
-        last + &event("[DONE]")
     }
 
-    fn delta(&mut self, mut delta: Value, reason: Option<&str>) -> Option<String> {
-        if !std::mem::replace(&mut self.has_role, true) {
-            delta["role"] = "assistant".into();
-        }
-        let choices = json!([{"index": 0, "delta": delta, "finish_reason": reason}]);
-        self.streams.then(|| event(&self.envelope(choices, None).to_string()))
+    pub fn fail(&mut self, problem: Problem) {
+        self.begin();
+        self.tell(&Change::Failed(problem));
     }
 
-    fn whole(&self, reason: Option<&str>) -> Value {
-        let content = (!self.text.is_empty() || self.calls.is_empty()).then_some(&self.text);
-        let mut message = json!({"role": "assistant", "content": content});
-        if !self.reasoning.is_empty() {
-            message["reasoning_content"] = self.reasoning.as_str().into();
+    /// Adds to the last block if that is of the same kind as `empty`.
+    fn go_on_with(&mut self, empty: Block, more: &str) {
+        let last = self.draft.blocks.last().filter(|_| self.is_open);
+        if last.is_some_and(|last| discriminant(last) == discriminant(&empty)) {
+            self.grow(self.draft.blocks.len() - 1, more, false);
+        } else {
+            self.open(empty, more);
         }
-        if !self.calls.is_empty() {
-            message["tool_calls"] = self.calls.iter().map(Call::to_json).collect();
-        }
-        let choices = json!([{"index": 0, "message": message, "finish_reason": reason}]);
-        self.envelope(choices, Some(self.usage()))
     }
 
-    fn envelope(&self, choices: Value, usage: Option<Value>) -> Value {
-        let mut envelope = json!({
-            "id": format!("chatcmpl-{}", self.request),
-            "object": if self.streams { "chat.completion.chunk" } else { "chat.completion" },
-            "created": self.created,
-            "model": self.model,
-            "choices": choices,
-        });
-        if let Some(usage) = usage {
-            envelope["usage"] = usage;
+    fn begin(&mut self) {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.tell(&Change::Began);
         }
-        envelope
     }
 
-    fn usage(&self) -> Value {
-        let arguments: usize = self.calls.iter().map(|call| call.arguments.len()).sum();
-        let reply = (self.text.len() + self.reasoning.len() + arguments).div_ceil(BYTES_PER_TOKEN);
-        let prompt = self.prompt_bytes.div_ceil(BYTES_PER_TOKEN);
-        json!({"prompt_tokens": prompt, "completion_tokens": reply, "total_tokens": prompt + reply})
+    fn open(&mut self, empty: Block, content: &str) {
+        self.close();
+        let index = self.draft.blocks.len();
+        self.draft.blocks.push(empty);
+        self.is_open = true;
+        self.tell(&Change::Opened(index));
+        self.grow(index, content, true);
     }
-}
 
-/// One event. Each line of the data needs a field of its own.
-fn event(data: &str) -> String {
-    format!("data: {}\n\n", data.replace('\n', "\ndata: "))
-}
+    fn grow(&mut self, index: usize, more: &str, is_first: bool) {
+        self.draft.blocks[index].push(more);
+        self.tell(&Change::Grew { index, more, is_first });
+    }
 
-pub fn error_body(message: &str) -> String {
-    json!({"error": {"message": message, "type": "probehost", "param": null, "code": null}})
-        .to_string()
+    fn close(&mut self) {
+        self.begin();
+        if std::mem::take(&mut self.is_open) {
+            self.tell(&Change::Closed(self.draft.blocks.len() - 1));
+        }
+    }
+
+    fn tell(&mut self, change: &Change) {
+        if self.streams {
+            for event in self.dialect.events(&self.draft, change) {
+                self.unsent += &self.dialect.frame(event, self.events);
+                self.events += 1;
+            }
+        }
+    }
 }

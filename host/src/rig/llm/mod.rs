@@ -1,20 +1,25 @@
 //! A scripted model, so that the probe decides what the application is told, and when.
 //!
-//! It speaks OpenAI's chat completions. `wit/llm.wit` documents the behaviour of each method.
+//! One script serves every wire in `dialect`. `wit/llm.wit` documents the behaviour of each method.
 
-mod chat;
+mod conversation;
+mod dialect;
 mod encoder;
 mod gate;
+mod headers;
+mod incoming;
+mod log;
 mod refusals;
 mod reply;
 mod requests;
+mod respond;
 mod routes;
 mod script;
 mod serve;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,8 +29,10 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+pub use conversation::Message;
 use gate::Gate;
 pub use gate::GateStatus;
+use log::Log;
 use refusals::Refusals;
 use requests::Requests;
 pub use requests::{Request, RequestState};
@@ -37,18 +44,23 @@ pub use script::Script;
 use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
 use crate::limits::Limit;
+use crate::target::agent::AgentSection;
+use crate::target::{ModelSection, Target};
 use crate::timeline::Lane;
 
 /// Serves until it is dropped, which cuts the replies that are still playing.
 pub struct Model {
     shared: Arc<Shared>,
     endpoint: Endpoint,
+    agent: Option<AgentSection>,
 }
 
 struct Shared {
     context: Context,
     stop: CancellationToken,
+    section: ModelSection,
     state: Mutex<State>,
+    log: Mutex<Log>,
 }
 
 #[derive(Default)]
@@ -57,6 +69,10 @@ struct State {
     gates: BTreeMap<String, Gate>,
     requests: Requests,
     refusals: Refusals,
+    /// The messages of the latest request that a route answered, side calls apart.
+    conversation: Vec<Message>,
+    /// A broken history is in every later request too, and is told once.
+    broken_rules: BTreeSet<&'static str>,
     /// The open replies that have reached a `manual` step, by request.
     manual: BTreeMap<u32, Manual>,
 }
@@ -81,21 +97,28 @@ impl Shared {
 }
 
 impl Model {
-    pub fn start(context: &Context) -> Result<Self> {
+    pub fn start(context: &Context, target: &Target) -> Result<Self> {
         let shared = Arc::new(Shared {
             context: context.clone(),
             stop: CancellationToken::new(),
+            section: target.model.clone(),
             state: Mutex::default(),
+            log: Mutex::new(Log::new(&context.timeline)),
         });
         let router = serve::router(shared.clone());
-        Ok(Self { endpoint: Endpoint::start(context, router, shared.stop.clone())?, shared })
+        Ok(Self {
+            endpoint: Endpoint::start(context, router, shared.stop.clone())?,
+            shared,
+            agent: target.agent.clone(),
+        })
     }
 
     pub fn address(&self) -> SocketAddr {
         self.endpoint.address()
     }
 
-    pub fn route(&self, rule: Rule) -> Result<u32> {
+    pub fn route(&self, mut rule: Rule) -> Result<u32> {
+        rule.script.resolve(self.agent.as_ref())?;
         Position::default().after(&rule.script)?;
         self.name_gates(rule.script.gates())?;
         let routes = &mut self.shared.state.lock().routes;
@@ -141,7 +164,8 @@ impl Model {
         })
     }
 
-    pub fn answer(&self, request: u32, script: Script) -> Result<()> {
+    pub fn answer(&self, request: u32, mut script: Script) -> Result<()> {
+        script.resolve(self.agent.as_ref())?;
         self.name_gates(script.gates())?;
         let state = &mut *self.shared.state.lock();
         let manual = state.manual.get_mut(&request);
@@ -156,6 +180,23 @@ impl Model {
 
     pub fn requests(&self, after: u32) -> Vec<Request> {
         self.shared.state.lock().requests.after(after)
+    }
+
+    pub fn request_page(&self, after: u32, most: u32) -> Vec<Request> {
+        self.shared.state.lock().requests.page(after, most as usize)
+    }
+
+    pub fn conversation(&self) -> Vec<Message> {
+        self.shared.state.lock().conversation.clone()
+    }
+
+    /// Whether a reply is going on that is no side call's.
+    pub fn is_replying(&self) -> bool {
+        self.shared.state.lock().requests.is_replying()
+    }
+
+    pub fn has_used(&self, route: u32) -> bool {
+        self.shared.state.lock().requests.has_used(route)
     }
 
     pub fn request_body(&self, request: u32) -> Result<Box<RawValue>> {

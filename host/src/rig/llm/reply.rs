@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::vec;
 
+use axum::http::header::RETRY_AFTER;
+use axum::http::{HeaderMap, StatusCode};
 use tokio::sync::mpsc;
 
-use super::chat::Chat;
+use super::dialect::{Problem, Trouble};
 use super::encoder::Encoder;
 use super::requests::{Request, RequestState};
 use super::script::{Position, Script, Status, Step};
@@ -19,7 +21,8 @@ use crate::limits::Limit;
 pub enum Output {
     Chunk(String),
     Last(String),
-    Status(Status),
+    /// A failure before any output, with its body.
+    Status(StatusCode, HeaderMap, String),
     Cut,
 }
 
@@ -35,10 +38,10 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub fn new(shared: Arc<Shared>, request: Request, chat: &Chat, script: Script) -> Self {
+    pub fn new(shared: Arc<Shared>, request: Request, encoder: Encoder, script: Script) -> Self {
         Self {
             shared,
-            encoder: Encoder::new(request.id, chat),
+            encoder,
             request,
             steps: script.0.into_iter(),
             position: Position::default(),
@@ -48,7 +51,7 @@ impl Reply {
     }
 
     pub fn content_type(&self) -> &'static str {
-        self.encoder.content_type()
+        if self.encoder.streams { "text/event-stream" } else { "application/json" }
     }
 
     /// Plays until there is something to send. Only a chunk has anything after it.
@@ -58,55 +61,84 @@ impl Reply {
     }
 
     async fn play(&mut self) -> Output {
+        let provider = self.encoder.dialect.provider();
         loop {
             let step = self.next_step().await;
             self.position.pass(&step);
-            let chunk = match step {
+            match step {
                 Step::Text(text) => self.encoder.text(&text),
                 Step::Reasoning(text) => self.encoder.reasoning(&text),
                 Step::Arguments(text) => self.encoder.arguments(&text),
                 Step::Raw(data) => self.encoder.raw(&data),
                 Step::ToolCall(call) => {
                     self.note(&format!("calls the tool `{}`", call.name));
-                    self.encoder.tool_call(&call)
+                    self.encoder.tool_call(&call);
                 }
-                Step::Gate(name) => {
-                    self.pass_gate(name).await;
-                    None
+                Step::Shell(_) | Step::McpCall(_) => {
+                    unreachable!("a script is resolved when it is handed over")
                 }
+                Step::Gate(name) => self.pass_gate(name).await,
                 Step::DelayMs(millis) => {
-                    tokio::time::sleep(Duration::from_millis(millis.into())).await;
-                    None
+                    tokio::time::sleep(Duration::from_millis(millis.into())).await
                 }
-                Step::Manual => {
-                    self.hand_over();
-                    None
-                }
+                Step::Manual => self.hand_over(),
                 Step::Stall => {
                     self.note("stalls");
                     pending().await
                 }
                 Step::Finish(reason) => {
-                    self.end(RequestState::Done, &format!("finished with `{reason}`"));
-                    return Output::Last(self.encoder.finish(Some(&reason)));
+                    self.encoder.finish(Some(&reason));
+                    return self.last(&format!("finished with `{reason}`"));
                 }
                 Step::End => {
-                    self.end(RequestState::Done, "ended with no finish reason");
-                    return Output::Last(self.encoder.finish(None));
+                    self.encoder.finish(None);
+                    return self.last("ended with no finish reason");
                 }
-                Step::Status(status) => {
-                    self.end(RequestState::Done, &format!("got status {}", status.code.as_u16()));
-                    return Output::Status(status);
+                Step::StreamError(trouble) if self.encoder.streams => {
+                    self.encoder.fail(provider.problem(trouble));
+                    return self.last("ended with an error in its stream");
+                }
+                Step::Error(trouble) | Step::StreamError(trouble) => {
+                    let problem = provider.problem(trouble);
+                    let retry = (trouble == Trouble::RateLimit).then(|| (RETRY_AFTER, 1.into()));
+                    let body = provider.error_body(&problem).to_string();
+                    return self.status(problem.status, HeaderMap::from_iter(retry), body);
+                }
+                Step::Status(Status { code, headers, body }) => {
+                    let problem = Problem::plain(code, code.canonical_reason().unwrap_or("Failed"));
+                    let body = body.unwrap_or_else(|| provider.error_body(&problem).to_string());
+                    return self.status(code, headers, body);
                 }
                 Step::Cut => {
                     self.end(RequestState::Done, "had its connection cut");
                     return Output::Cut;
                 }
-            };
-            if let Some(chunk) = chunk {
-                return Output::Chunk(chunk);
+            }
+            match self.take_output() {
+                nothing if nothing.is_empty() => {}
+                chunk => return Output::Chunk(chunk),
             }
         }
+    }
+
+    fn take_output(&mut self) -> String {
+        let text = self.encoder.take();
+        if !text.is_empty() {
+            self.shared.log.lock().sent(self.request.id, StatusCode::OK.as_u16(), &text);
+        }
+        text
+    }
+
+    fn last(&mut self, words: &str) -> Output {
+        let text = self.take_output();
+        self.end(RequestState::Done, words);
+        Output::Last(text)
+    }
+
+    fn status(&mut self, code: StatusCode, headers: HeaderMap, body: String) -> Output {
+        self.shared.log.lock().sent(self.request.id, code.as_u16(), &body);
+        self.end(RequestState::Done, &format!("got status {}", code.as_u16()));
+        Output::Status(code, headers, body)
     }
 
     async fn next_step(&mut self) -> Step {
@@ -156,6 +188,7 @@ impl Reply {
 
     fn end(&mut self, how: RequestState, words: &str) {
         self.note(words);
+        self.shared.log.lock().ended(self.request.id, words);
         self.request.state = how;
         self.shared.change(|state| {
             state.requests.end(self.request.id, how);

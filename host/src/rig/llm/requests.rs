@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use axum::http::HeaderMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::chat::{Chat, public_headers};
+use super::conversation::Tool;
+use super::headers::public_headers;
+use super::incoming::Incoming;
+use super::routes::Routed;
 use crate::rig::{Error, Result};
 use crate::text::clip;
 
@@ -14,12 +16,16 @@ const KEPT_REQUESTS: usize = 1024;
 const KEPT_BODIES: usize = 16;
 /// Far above any real message, and still small when every kept request has one.
 const KEPT_MESSAGE_BYTES: usize = 256 * 1024;
+const PAGE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Request {
     pub id: u32,
     pub at_ms: f64,
+    pub dialect: &'static str,
     pub route: Option<u32>,
+    /// Whether the target file knows it as no part of the conversation.
+    pub side_call: bool,
     pub model: String,
     pub stream: bool,
     pub headers: BTreeMap<String, String>,
@@ -52,22 +58,23 @@ impl Requests {
     pub fn add(
         &mut self,
         at_ms: f64,
-        route: Option<u32>,
-        chat: &Chat,
-        headers: &HeaderMap,
+        Incoming { dialect, conversation, headers, .. }: &Incoming,
+        Routed { route, side_call, .. }: &Routed,
         body: Box<RawValue>,
     ) -> Request {
         self.last_id += 1;
-        let last = chat.messages.last();
+        let last = conversation.last_spoken().or(conversation.messages.last());
         let request = Request {
             id: self.last_id,
             at_ms,
-            route,
-            model: chat.model.clone(),
-            stream: chat.streams(),
+            dialect: dialect.name(),
+            route: *route,
+            side_call: *side_call,
+            model: conversation.model.clone(),
+            stream: conversation.streams,
             headers: public_headers(headers),
-            tools: chat.tool_names().map(str::to_owned).collect(),
-            messages: chat.messages.len(),
+            tools: conversation.tools.iter().map(Tool::full_name).collect(),
+            messages: conversation.messages.len(),
             last_role: last.map(|message| message.role.clone()).unwrap_or_default(),
             last_message: clip(last.map_or("", |message| &message.text), KEPT_MESSAGE_BYTES)
                 .into_owned(),
@@ -87,6 +94,32 @@ impl Requests {
 
     pub fn after(&self, id: u32) -> Vec<Request> {
         self.latest.iter().filter(|request| request.id > id).cloned().collect()
+    }
+
+    /// Up to `most` of them, and fewer if they are large. It is empty only at the end.
+    pub fn page(&self, after: u32, most: usize) -> Vec<Request> {
+        let mut bytes = 0;
+        let fits = |request: &&Request| {
+            let has_room = bytes < PAGE_BYTES;
+            bytes += request.last_message.len();
+            has_room
+        };
+        self.latest
+            .iter()
+            .filter(|it| it.id > after)
+            .take(most.max(1))
+            .take_while(fits)
+            .cloned()
+            .collect()
+    }
+
+    /// Whether a reply is going on that is part of the conversation.
+    pub fn is_replying(&self) -> bool {
+        self.latest.iter().any(|it| it.state == RequestState::Playing && !it.side_call)
+    }
+
+    pub fn has_used(&self, route: u32) -> bool {
+        self.latest.iter().any(|request| request.route == Some(route))
     }
 
     pub fn body(&self, id: u32) -> Result<Box<RawValue>> {

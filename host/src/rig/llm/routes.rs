@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use axum::http::HeaderMap;
 use serde::Deserialize;
 
-use super::chat::{Chat, Message, header_text};
+use super::conversation::{Conversation, Message, Tool};
+use super::headers::header_text;
+use super::incoming::Incoming;
 use super::script::Script;
 use crate::rig::{Error, Result};
+use crate::target::{Matcher, SideCall};
 
 /// A script, and the requests that get it.
 #[derive(Clone, Debug, Deserialize)]
@@ -18,41 +20,85 @@ pub struct Rule {
     matcher: Matcher,
     pub(super) script: Script,
     times: Option<NonZeroU32>,
+    #[serde(skip)]
+    turn: Option<Turn>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Matcher {
-    last_message: Option<String>,
-    last_role: Option<String>,
-    last_user_message: Option<String>,
-    first_user_message: Option<String>,
-    any_message: Option<String>,
-    headers: Option<BTreeMap<String, String>>,
-    tool: Option<String>,
-    has_tools: Option<bool>,
+/// What tells a turn from a side call that quotes its prompt, where the target file does not.
+#[derive(Clone, Debug)]
+struct Turn {
+    shell_tool: Option<String>,
+    /// The user's whole message, once a request has brought it.
+    message: Option<String>,
 }
 
-impl Matcher {
-    fn matches(&self, chat: &Chat, headers: &HeaderMap) -> bool {
-        let last = chat.messages.last();
-        let has_header = |(name, text): (&String, &String)| {
-            header_text(headers, name).is_some_and(|value| value.contains(text))
-        };
-        says(&self.last_message, last)
-            && self.last_role.as_ref().is_none_or(|role| last.is_some_and(|it| it.role == *role))
-            && says(&self.last_user_message, chat.user_messages().next_back())
-            && says(&self.first_user_message, chat.user_messages().next())
-            && says(&self.any_message, &chat.messages)
-            && self.headers.iter().flatten().all(has_header)
-            && self.tool.as_ref().is_none_or(|tool| chat.tool_names().any(|name| name == tool))
-            && self.has_tools.is_none_or(|wanted| chat.tool_names().next().is_some() == wanted)
+impl Turn {
+    /// Says why a request that holds the prompt is still not this turn's.
+    fn admit(&mut self, conversation: &Conversation) -> std::result::Result<(), String> {
+        let offered = Vec::from_iter(conversation.tools.iter().map(Tool::full_name));
+        if let Some(shell) = self.shell_tool.as_ref().filter(|it| !offered.contains(it)) {
+            return Err(format!(
+                "it offers the tools [{}], and not the agent's `{shell}`",
+                offered.join(", ")
+            ));
+        }
+        let message = conversation.user_messages().next_back().map_or("", |it| it.text.trim());
+        if self.message.get_or_insert_with(|| message.to_owned()) != message {
+            return Err("an earlier request had the prompt within other words".to_owned());
+        }
+        Ok(())
     }
+}
+
+impl Rule {
+    /// The reply to a prompt after so many rounds of tool calls. A retry gets the same one.
+    pub fn of_a_turn(
+        prompt: &str,
+        rounds: usize,
+        script: Script,
+        shell_tool: Option<&str>,
+    ) -> Self {
+        let last_user_message = Some(prompt.trim().to_owned());
+        let matcher = Matcher { last_user_message, rounds: Some(rounds), ..Matcher::default() };
+        let turn = Turn { shell_tool: shell_tool.map(str::to_owned), message: None };
+        Self { matcher, script, times: None, turn: Some(turn) }
+    }
+}
+
+fn matches(matcher: &Matcher, Incoming { conversation, headers, .. }: &Incoming) -> bool {
+    let is_last = |last: Option<&Message>| {
+        says(&matcher.last_message, last)
+            && matcher.last_role.as_ref().is_none_or(|role| last.is_some_and(|it| it.role == *role))
+    };
+    let has_header = |(name, text): (&String, &String)| {
+        header_text(headers, name).is_some_and(|value| value.contains(text))
+    };
+    let (messages, tools) = (&conversation.messages, &conversation.tools);
+    (is_last(messages.last()) || is_last(conversation.last_spoken()))
+        && says(&matcher.last_user_message, conversation.user_messages().next_back())
+        && says(&matcher.first_user_message, conversation.user_messages().next())
+        && says(&matcher.any_message, messages)
+        && says(&matcher.system_message, messages.iter().filter(|it| it.is_instruction()))
+        && matcher.headers.iter().flatten().all(has_header)
+        && matcher.model.as_ref().is_none_or(|model| conversation.model.contains(model))
+        && matcher.tool.as_ref().is_none_or(|name| tools.iter().any(|it| it.full_name() == *name))
+        && matcher.has_tools.is_none_or(|wanted| tools.is_empty() != wanted)
+        && matcher.wants_json.is_none_or(|wanted| conversation.wants_json == wanted)
+        && matcher.rounds.is_none_or(|rounds| conversation.rounds() == rounds)
 }
 
 /// Whether one of the messages holds the text, if a text is asked for.
 fn says<'a>(text: &Option<String>, messages: impl IntoIterator<Item = &'a Message>) -> bool {
     text.as_ref().is_none_or(|text| messages.into_iter().any(|it| it.text.contains(text)))
+}
+
+/// What becomes of a request. Without a script, it is refused.
+pub(super) struct Routed {
+    pub route: Option<u32>,
+    pub side_call: bool,
+    pub script: Option<Script>,
+    /// Why it was not taken for the turn whose prompt it holds.
+    pub doubt: Option<String>,
 }
 
 #[derive(Default)]
@@ -81,10 +127,27 @@ impl Routes {
         Ok(())
     }
 
-    /// Uses the newest route that matches.
-    pub fn take(&mut self, chat: &Chat, headers: &HeaderMap) -> Option<(u32, Script)> {
-        let (&id, rule) =
-            self.live.iter_mut().rfind(|(_, rule)| rule.matcher.matches(chat, headers))?;
+    /// A side call gets the target's answer, and any other request the newest route that matches.
+    pub fn take(&mut self, request: &Incoming, side_calls: &[SideCall]) -> Routed {
+        let side_call = side_calls.iter().find(|call| matches(&call.matcher, request));
+        let mut doubt = None;
+        let mut answers = |rule: &mut Rule| {
+            let may = side_call.is_none_or(|call| call.fallback && rule.turn.is_none())
+                && matches(&rule.matcher, request);
+            match rule.turn.as_mut().filter(|_| may).map(|turn| turn.admit(&request.conversation)) {
+                Some(Err(why)) => {
+                    doubt.get_or_insert(why);
+                    false
+                }
+                _ => may,
+            }
+        };
+        let newest =
+            self.live.iter_mut().rev().find_map(|(id, rule)| answers(rule).then_some((*id, rule)));
+        let Some((id, rule)) = newest else {
+            let script = side_call.map(|call| Script::saying(&call.text));
+            return Routed { route: None, side_call: side_call.is_some(), script, doubt };
+        };
         let script = rule.script.clone();
         if let Some(times) = rule.times {
             rule.times = NonZeroU32::new(times.get() - 1);
@@ -92,6 +155,11 @@ impl Routes {
                 self.live.remove(&id);
             }
         }
-        Some((id, script))
+        Routed {
+            route: Some(id),
+            side_call: side_call.is_some(),
+            script: Some(script),
+            doubt: None,
+        }
     }
 }

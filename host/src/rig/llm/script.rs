@@ -9,13 +9,44 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::dialect::Trouble;
 use crate::rig::{Error, Result};
+use crate::target::agent::AgentSection;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
 pub struct Script(pub(super) Vec<Step>);
 
 impl Script {
+    pub(super) fn saying(text: &str) -> Self {
+        Self(vec![Step::Text(text.to_owned())])
+    }
+
+    /// Spells out the calls that only the target's `[agent]` knows how to make.
+    pub(super) fn resolve(&mut self, agent: Option<&AgentSection>) -> Result<()> {
+        let lacks = |key| Error::Invalid(format!("bad script: the target has no [agent.{key}]"));
+        for step in &mut self.0 {
+            let call = match step {
+                Step::Shell(command) => {
+                    let shell =
+                        agent.and_then(|it| it.shell.as_ref()).ok_or_else(|| lacks("shell"))?;
+                    ToolCall {
+                        id: None,
+                        name: shell.tool.clone(),
+                        arguments: Some(shell.arguments(command)),
+                    }
+                }
+                Step::McpCall(call) => {
+                    let mcp = agent.and_then(|it| it.mcp.as_ref()).ok_or_else(|| lacks("mcp"))?;
+                    ToolCall { name: format!("{}{}", mcp.prefix, call.name), ..call.clone() }
+                }
+                _ => continue,
+            };
+            *step = Step::ToolCall(call);
+        }
+        Ok(())
+    }
+
     pub(super) fn gates(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|step| match step {
             Step::Gate(name) => Some(name.as_str()),
@@ -31,10 +62,15 @@ pub(super) enum Step {
     Reasoning(String),
     ToolCall(ToolCall),
     Arguments(String),
+    /// [`Script::resolve`] makes a `ToolCall` of this and of the next.
+    Shell(String),
+    McpCall(ToolCall),
     Gate(String),
     DelayMs(u32),
     Finish(String),
     Status(Status),
+    Error(Trouble),
+    StreamError(Trouble),
     Raw(String),
     Cut,
     End,
@@ -64,6 +100,11 @@ pub(super) struct ToolCall {
 }
 
 impl ToolCall {
+    /// Whether no `arguments` step can continue it.
+    pub fn is_whole(&self) -> bool {
+        !matches!(self.arguments, Some(Value::String(_)))
+    }
+
     /// The arguments as they go on the wire.
     pub fn arguments(&self) -> String {
         match &self.arguments {
@@ -130,8 +171,8 @@ impl Position {
             let mistake = match step {
                 _ if position.ended => "the step before it ends the reply, so it would never play",
                 _ if follows_manual => "it follows `manual`, so it would never play",
-                Step::Status(_) if position.has_output => {
-                    "only gates and delays may come before `status`"
+                Step::Status(_) | Step::Error(_) if position.has_output => {
+                    "only gates and delays may come before `status` or `error`"
                 }
                 Step::Arguments(_) if !position.in_arguments => {
                     "`arguments` must continue a `tool_call` whose arguments are a string"
@@ -152,11 +193,18 @@ impl Position {
             Step::Text(_) | Step::Reasoning(_) | Step::Arguments(_) | Step::Raw(_) => {
                 self.has_output = true;
             }
-            Step::ToolCall(call) => {
+            Step::Shell(_) => (self.has_output, self.in_arguments) = (true, false),
+            Step::ToolCall(call) | Step::McpCall(call) => {
                 self.has_output = true;
-                self.in_arguments = matches!(call.arguments, Some(Value::String(_)));
+                self.in_arguments = !call.is_whole();
             }
-            Step::Finish(_) | Step::Status(_) | Step::Cut | Step::End | Step::Stall => {
+            Step::Finish(_)
+            | Step::Status(_)
+            | Step::Error(_)
+            | Step::StreamError(_)
+            | Step::Cut
+            | Step::End
+            | Step::Stall => {
                 self.ended = true;
             }
         }

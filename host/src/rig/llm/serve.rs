@@ -1,138 +1,221 @@
-//! From an HTTP request to a route, and from its reply to an HTTP response.
+//! From an HTTP request to its dialect, and on to a route.
 
-use std::io;
 use std::sync::Arc;
 
-use axum::Router;
-use axum::body::Body;
-use axum::extract::State;
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::extract::{Request, State};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
-use futures_util::{StreamExt, stream};
-use serde::de::IgnoredAny;
-use serde_json::json;
+use axum::{Json, Router};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::Shared;
-use super::chat::Chat;
-use super::encoder::error_body;
-use super::reply::{Output, Reply};
+use super::dialect::{
+    Anthropic, Chat, Dialect, Gemini, OpenAi, Problem, Provider, Responses, Violation,
+};
+use super::encoder::Encoder;
+use super::incoming::Incoming;
+use super::reply::Reply;
 use super::requests::RequestState;
-use super::script::Status;
+use super::respond::{broken_connection, respond};
 use crate::rig::endpoint::read_body;
 use crate::rig::{Error, Result, parse_options};
 use crate::timeline::Lane;
+use crate::trace::GeneralCheck;
 
 /// A client that retries for ever must not fill the run's result.
 const MOST_WARNINGS: usize = 10;
+const DEFAULT_MODEL: &str = "scripted";
+
+enum Endpoint<'a> {
+    /// With the model and whether to stream, where the path says so.
+    Reply(&'static dyn Dialect, Option<(&'a str, bool)>),
+    CountTokens(&'static dyn Dialect),
+    ListModels,
+    /// A client that tries a WebSocket first goes on with HTTP at once after a 426.
+    NoWebSocket,
+    /// A client that only wants to know whether anybody is there.
+    Greeting,
+    Unknown,
+}
+
+impl<'a> Endpoint<'a> {
+    fn of(Parts { method, uri, headers, .. }: &'a Parts) -> Self {
+        let path = uri.path();
+        let function = path.split_once("/models/").and_then(|(_, rest)| rest.rsplit_once(':'));
+        match (method.as_str(), path, function) {
+            ("POST", "/v1/chat/completions", _) => Self::Reply(&Chat, None),
+            ("POST", "/v1/responses", _) => Self::Reply(&Responses, None),
+            ("POST", "/v1/responses/input_tokens", _) => Self::CountTokens(&Responses),
+            ("POST", "/v1/messages", _) => Self::Reply(&Anthropic, None),
+            ("POST", "/v1/messages/count_tokens", _) => Self::CountTokens(&Anthropic),
+            ("POST", _, Some((model, "generateContent"))) => {
+                Self::Reply(&Gemini, Some((model, false)))
+            }
+            ("POST", _, Some((model, "streamGenerateContent"))) => {
+                Self::Reply(&Gemini, Some((model, true)))
+            }
+            ("POST", _, Some((_, "countTokens"))) => Self::CountTokens(&Gemini),
+            ("GET", "/v1/models" | "/v1beta/models", _) => Self::ListModels,
+            ("GET", ..) if headers.contains_key("upgrade") => Self::NoWebSocket,
+            ("HEAD", ..) => Self::Greeting,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// Whose client made a request, for the paths that several providers have.
+fn provider_of(head: &Parts) -> &'static dyn Provider {
+    match Endpoint::of(head) {
+        Endpoint::Reply(dialect, _) | Endpoint::CountTokens(dialect) => dialect.provider(),
+        _ if head.headers.contains_key("anthropic-version") => &Anthropic,
+        _ if head.headers.contains_key("x-goog-api-key")
+            || head.uri.path().starts_with("/v1beta") =>
+        {
+            &Gemini
+        }
+        _ => &OpenAi,
+    }
+}
 
 pub fn router(shared: Arc<Shared>) -> Router {
-    Router::new()
-        .route("/v1/chat/completions", post(complete).fallback(unknown))
-        .fallback(unknown)
-        .with_state(shared)
+    Router::new().fallback(serve).with_state(shared)
 }
 
-async fn unknown(State(shared): State<Arc<Shared>>, method: Method, uri: Uri) -> Response {
-    let asked = shared.context.timeline.glimpse(&format!("{method} {}", uri.path()));
-    let why = format!("the model serves only POST /v1/chat/completions, but got {asked}");
-    refuse(&shared, &method, StatusCode::NOT_FOUND, &why)
-}
-
-async fn complete(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Body) -> Response {
+async fn serve(State(shared): State<Arc<Shared>>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
     let body = match shared.stop.run_until_cancelled(read_body(&shared.context, body)).await {
         Some(Ok(body)) => body,
         Some(Err(_)) | None => return broken_connection(),
     };
-    match admit(&shared, &headers, &body) {
-        Ok(reply) => respond(reply).await,
-        Err(error) => refuse(&shared, &Method::POST, StatusCode::BAD_REQUEST, &error.to_string()),
+    let body = String::from_utf8_lossy(&body);
+    let bad = |error: Error| refuse(&shared, &head, StatusCode::BAD_REQUEST, &error.to_string());
+    match Endpoint::of(&head) {
+        Endpoint::Reply(dialect, in_path) => match admit(&shared, dialect, in_path, &head, &body) {
+            Ok(reply) => respond(reply).await,
+            Err(error) => bad(error),
+        },
+        Endpoint::CountTokens(dialect) => parse_options("request to count tokens", &body)
+            .map_or_else(bad, |body: Value| {
+                let request = body.get("generateContentRequest").unwrap_or(&body);
+                Json(dialect.provider().token_count(dialect.decode(request).tokens()))
+                    .into_response()
+            }),
+        Endpoint::ListModels => {
+            let names = Vec::from_iter(shared.section.names.iter().map(String::as_str));
+            Json(provider_of(&head).model_list(if names.is_empty() {
+                &[DEFAULT_MODEL]
+            } else {
+                &names
+            }))
+            .into_response()
+        }
+        Endpoint::NoWebSocket => StatusCode::UPGRADE_REQUIRED.into_response(),
+        Endpoint::Greeting => StatusCode::OK.into_response(),
+        Endpoint::Unknown => {
+            let asked =
+                shared.context.timeline.glimpse(&format!("{} {}", head.method, head.uri.path()));
+            let why =
+                format!("the model got {asked}, which is on none of the wires that it speaks");
+            refuse(&shared, &head, StatusCode::NOT_FOUND, &why)
+        }
     }
 }
 
 /// Records a request and finds its script.
-fn admit(shared: &Arc<Shared>, headers: &HeaderMap, body: &[u8]) -> Result<Reply> {
-    let body: Box<RawValue> =
-        parse_options("request to the model", &String::from_utf8_lossy(body))?;
-    let chat: Chat = parse_options("request to the model", body.get())?;
+fn admit(
+    shared: &Arc<Shared>,
+    dialect: &'static dyn Dialect,
+    in_path: Option<(&str, bool)>,
+    head: &Parts,
+    text: &str,
+) -> Result<Reply> {
+    let raw: Box<RawValue> = parse_options("request to the model", text)?;
+    let (body, key): (Value, _) =
+        (parse_options("request to the model", text)?, dialect.history_key());
+    if body[key].is_null() {
+        return Err(Error::Invalid(format!("bad request to the model: missing field `{key}`")));
+    }
+    let mut conversation = dialect.decode(&body);
+    conversation.set_apart(&shared.section.context);
+    if let Some((model, streams)) = in_path {
+        (conversation.model, conversation.streams) = (model.to_owned(), streams);
+    }
+    let (path, headers) = (head.uri.path().to_owned(), head.headers.clone());
+    let incoming = Incoming { dialect, path, headers, body, conversation };
+
     let timeline = &shared.context.timeline;
     let (request, script) = shared.change(|state| {
-        let (route, script) = state.routes.take(&chat, headers).unzip();
-        let request = state.requests.add(timeline.now_ms(), route, &chat, headers, body);
-        let (id, said) = (request.id, shared.context.timeline.glimpse(&request.last_message));
+        let routed = state.routes.take(&incoming, &shared.section.side_calls);
+        let request = state.requests.add(timeline.now_ms(), &incoming, &routed, raw);
+        shared.log.lock().request(&request, &incoming.path, &incoming.body);
+        let (id, said) = (request.id, timeline.glimpse(&request.last_message));
         let words = format!("request {id} ({}: “{said}”)", request.last_role);
-        let fate = route.map_or("matches no route".to_owned(), |id| format!("plays route {id}"));
+        let fate = match routed.route {
+            Some(route) => format!("plays route {route}"),
+            None if routed.side_call => "is a side call".to_owned(),
+            None => "matches no route".to_owned(),
+        };
         let detail = json!({"model": request.model, "messages": request.messages,
             "tools": request.tools, "headers": request.headers});
         timeline.note_with(Lane::Model, format!("{words} {fate}"), detail);
-        let Some(script) = script else {
+        if let Some(violation) =
+            dialect.violation(&incoming.body).filter(|it| state.broken_rules.insert(it.rule))
+        {
+            report(shared, id, key, &violation);
+        }
+        let Some(script) = routed.script else {
             state.requests.end(id, RequestState::Done);
-            return Err(Error::Invalid(format!("model {words} {fate}")));
+            shared.log.lock().ended(id, &fate);
+            let doubt = routed.doubt.map(|why| {
+                format!(": {why}. If it is a side call, add it to the target's [model]")
+            });
+            return Err(Error::Invalid(format!(
+                "model {words} {fate}{}",
+                doubt.unwrap_or_default()
+            )));
         };
-        state.refusals.served(timeline.elapsed());
+        // A title that gets its answer does not make up for a turn that got none.
+        if !routed.side_call {
+            state.refusals.served(timeline.elapsed());
+            state.conversation.clone_from(&incoming.conversation.messages);
+        }
         Ok((request, script))
     })?;
-    Ok(Reply::new(shared.clone(), request, &chat, script))
+    let encoder = Encoder::new(dialect, request.id, &incoming.conversation);
+    Ok(Reply::new(shared.clone(), request, encoder, script))
+}
+
+fn report(
+    shared: &Shared,
+    request: u32,
+    key: &str,
+    Violation { rule, index, refusal }: &Violation,
+) {
+    let message = format!(
+        "{rule} at `{key}[{index}]` of model request {request}. The real provider refuses that: “{refusal}”"
+    );
+    shared.context.broke(GeneralCheck::HistoryIsValid, rule, &message);
 }
 
 /// Answers at once, so that a request which the probe did not foresee never hangs the run.
-fn refuse(shared: &Shared, method: &Method, code: StatusCode, why: &str) -> Response {
-    let timeline = &shared.context.timeline;
+fn refuse(shared: &Shared, head: &Parts, code: StatusCode, why: &str) -> Response {
     let earlier = shared.change(|state| {
         let refusals = &mut state.refusals;
         // A program that only looked around has lost no reply.
-        if method == Method::POST {
+        if head.method == Method::POST {
             refusals.refused(why);
         }
         refusals.count += 1;
         refusals.count - 1
     });
+    let timeline = &shared.context.timeline;
     match earlier {
         0..MOST_WARNINGS => timeline.warn(why),
         MOST_WARNINGS => timeline.warn("the model refused more requests; see the timeline"),
         _ => shared.note(format!("refused: {why}")),
     }
-    let headers = [("content-type", "application/json"), ("x-should-retry", "false")];
-    (code, headers, error_body(why)).into_response()
-}
-
-async fn respond(mut reply: Reply) -> Response {
-    let headers = [(CONTENT_TYPE, reply.content_type())];
-    let first = match reply.next().await {
-        Output::Chunk(first) => first,
-        Output::Last(whole) => return (headers, whole).into_response(),
-        Output::Status(status) => return scripted_failure(status),
-        Output::Cut => return broken_connection(),
-    };
-    let rest = stream::unfold(Some(reply), async |reply| {
-        let mut reply = reply?;
-        Some(match reply.next().await {
-            Output::Chunk(chunk) => (Ok(chunk), Some(reply)),
-            Output::Last(chunk) => (Ok(chunk), None),
-            Output::Cut | Output::Status(_) => {
-                // The server flushes when the body pauses, and discards its buffer when it fails.
-                tokio::task::yield_now().await;
-                (Err(cut()), None)
-            }
-        })
-    });
-    (headers, Body::from_stream(stream::iter([Ok(first)]).chain(rest))).into_response()
-}
-
-fn scripted_failure(Status { code, headers, body }: Status) -> Response {
-    let body = body.unwrap_or_else(|| error_body(code.canonical_reason().unwrap_or("Failed")));
-    let is_json = serde_json::from_str::<IgnoredAny>(&body).is_ok();
-    let content_type = if is_json { "application/json" } else { "text/plain; charset=utf-8" };
-    (code, [(CONTENT_TYPE, content_type)], headers, body).into_response()
-}
-
-/// A body that fails at once closes the connection before its headers are flushed.
-fn broken_connection() -> Response {
-    Body::from_stream(stream::iter([Err::<String, _>(cut())])).into_response()
-}
-
-fn cut() -> io::Error {
-    io::ErrorKind::ConnectionAborted.into()
+    let body = provider_of(head).error_body(&Problem::plain(code, why));
+    (code, [("x-should-retry", "false")], Json(body)).into_response()
 }

@@ -1,6 +1,7 @@
 //! Selects requests by method and path.
 
 use std::fmt;
+use std::sync::Arc;
 
 use regex::Regex;
 use serde::Deserialize;
@@ -16,10 +17,16 @@ pub struct Pattern {
     paths: Vec<PathRule>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct PathRule {
     words: String,
-    whole_path: Regex,
+    admits: Arc<dyn Fn(&str) -> bool + Send + Sync>,
+}
+
+impl fmt::Debug for PathRule {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.words)
+    }
 }
 
 #[derive(Deserialize)]
@@ -49,13 +56,23 @@ impl Pattern {
         Ok(Self { method: method.map(str::to_ascii_uppercase), paths })
     }
 
+    /// Adds a test for the path, and its name.
+    pub fn with_path(
+        mut self,
+        words: &str,
+        admits: impl Fn(&str) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.paths.push(PathRule { words: words.to_owned(), admits: Arc::new(admits) });
+        self
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.method.is_none() && self.paths.is_empty()
     }
 
     pub(super) fn matches(&self, request: &Request) -> bool {
         self.method.as_ref().is_none_or(|method| method.eq_ignore_ascii_case(&request.method))
-            && self.paths.iter().all(|rule| rule.whole_path.is_match(&request.path))
+            && self.paths.iter().all(|rule| (rule.admits)(&request.path))
     }
 }
 
@@ -75,7 +92,10 @@ impl PathRule {
         let whole_path = Regex::new(source)
             .and_then(|_| Regex::new(&format!("^(?:{source})$")))
             .map_err(|error| Error::Invalid(format!("`{source}` is not a regex: {error}")))?;
-        Ok(Self { words: format!("matching `{source}`"), whole_path })
+        Ok(Self {
+            words: format!("matching `{source}`"),
+            admits: Arc::new(move |path| whole_path.is_match(path)),
+        })
     }
 }
 

@@ -59,6 +59,10 @@ impl Terminal {
 
     /// Kills the program, and starts it again on a blank screen of the same recording.
     pub fn relaunch(&self) -> Result<()> {
+        self.relaunch_as(&self.program)
+    }
+
+    pub fn relaunch_as(&self, program: &Program) -> Result<()> {
         if self.is_closed() {
             return Err(self.gone(""));
         }
@@ -67,7 +71,7 @@ impl Terminal {
         self.context
             .wait_for(format_args!("{} to be killed", self.name()), GRACE, || old.exit())?;
         self.wiring.lock().reset();
-        *self.process.lock() = start(&self.context, &self.setup, &self.program, &self.wiring)?;
+        *self.process.lock() = start(&self.context, &self.setup, program, &self.wiring)?;
         Ok(())
     }
 

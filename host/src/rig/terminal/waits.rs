@@ -61,6 +61,31 @@ impl Terminal {
         result
     }
 
+    /// Waits until `holds` has been true for the time `steady`. It gets the screen's text.
+    pub fn wait_steadily(
+        &self,
+        goal: &str,
+        steady: Duration,
+        timeout: Duration,
+        holds: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        let began = Stopwatch::start();
+        loop {
+            let left = began.left_of(timeout);
+            match self.wait(goal, left.unwrap_or_default(), || holds(&self.text()).then_some(())) {
+                Err(Error::Timeout(_) | Error::NotReady(_)) => break,
+                reached => reached?,
+            }
+            let lapse = || (!holds(&self.text())).then_some(());
+            if self.context.activity.wait_until(steady, lapse)?.is_none() {
+                return Ok(());
+            } else if left.is_none() {
+                break;
+            }
+        }
+        Err(self.ran_out(goal, timeout))
+    }
+
     pub fn wait_for_exit(&self, timeout: Duration) -> Result<Exit> {
         let exit = self.wait("to exit", timeout, || self.process().exit())?;
         self.context.activity.ensure_running().map(|()| exit)

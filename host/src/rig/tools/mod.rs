@@ -136,6 +136,10 @@ impl Tools {
         Ok(())
     }
 
+    pub fn offers_any(&self) -> bool {
+        !self.shared.state.lock().offered.is_empty()
+    }
+
     pub fn next_call(&self, tool: &str, timeout: Duration) -> Result<Call> {
         self.shared.context.wait_for(
             format_args!("a call of the tool `{tool}`"),

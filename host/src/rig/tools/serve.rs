@@ -43,6 +43,7 @@ pub fn router(shared: Arc<Shared>) -> Router {
     sessions.session_config.sse_retry = None;
     let config = StreamableHttpServerConfig::default()
         .with_sse_retry(None)
+        .with_allowed_origins(["http://localhost:*", "http://127.0.0.1:*"])
         .with_cancellation_token(shared.stop.child_token())
         .with_max_request_body_bytes(usize::MAX);
     let for_sessions = shared.clone();

@@ -146,3 +146,15 @@ fn dropping_the_tools_ends_their_tasks() {
     drop(tools);
     wait_for_tasks_to_end(&bench.context);
 }
+
+#[test]
+fn a_web_page_from_elsewhere_is_forbidden() {
+    let (bench, tools) = start(Bench::new());
+    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    let status = |origin: &str| {
+        let request = http.post(format!("http://{}/mcp", tools.address())).header("origin", origin);
+        bench.context.runtime.block_on(async { request.send().await }).unwrap().status()
+    };
+    assert_eq!(status("http://example.test"), 403);
+    assert_ne!(status("http://localhost:3000"), 403);
+}

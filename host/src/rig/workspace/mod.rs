@@ -13,6 +13,7 @@ mod tests;
 
 use std::fs;
 use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -55,6 +56,15 @@ impl Workspace {
         file.take(most).read_to_end(&mut contents).map_err(explain("read", path))?;
         self.context.within(Limit::HttpBody, contents.len())?;
         Ok(contents)
+    }
+
+    pub fn set_mode(&self, path: &str, mode: u32) -> Result<()> {
+        if mode > 0o777 {
+            return Err(Error::Invalid(format!("the mode {mode} is not one such as 0o755")));
+        }
+        let file = files::open(&self.root, &inside(path)?);
+        file.and_then(|it| it.set_permissions(fs::Permissions::from_mode(mode)))
+            .map_err(explain("change the mode of", path))
     }
 
     pub fn create_folder(&self, path: &str) -> Result<()> {

@@ -4,10 +4,11 @@
 //! links and could change the target's timing. The copy takes no lock, and checks itself instead.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rusqlite::Connection;
 use sha2::{Digest, Sha256};
 
 use super::Workspace;
@@ -55,11 +56,24 @@ impl Workspace {
             return Ok(copied && self.header(&log)? == header);
         }
         optional(std::fs::remove_file(log_copy))?;
-        // A rollback journal that begins with anything but zero belongs to an unfinished commit.
         // Contents are compared because two writes can share a modification time.
-        let journal = self.header(&beside(source, "-journal"))?;
-        Ok(journal.first().is_none_or(|&byte| byte == 0)
-            && digest(self.open_bounded(source)?)? == digest(File::open(copy)?)?)
+        let is_same = |source: &Path, copy: &Path| -> io::Result<bool> {
+            Ok(optional(self.open_bounded(source))?.map(digest).transpose()?
+                == Some(digest(File::open(copy)?)?))
+        };
+        // A rollback journal that begins with anything but zero belongs to an unfinished commit.
+        let (journal, journal_copy) = (beside(source, "-journal"), beside(copy, "-journal"));
+        if self.header(&journal)?.first().is_none_or(|&byte| byte == 0) {
+            return is_same(source, copy);
+        }
+        let is_whole = optional(self.copy_file(&journal, &journal_copy))?.is_some()
+            && is_same(source, copy)?
+            && is_same(&journal, &journal_copy)?;
+        if is_whole {
+            roll_back(copy, &journal_copy)?;
+        }
+        optional(std::fs::remove_file(journal_copy))?;
+        Ok(is_whole)
     }
 
     /// Empty if the file is missing.
@@ -84,6 +98,15 @@ impl Workspace {
         }
         Ok(file.take(length))
     }
+}
+
+/// Undoes an unfinished commit in a copy, as the program's next start would in the original.
+fn roll_back(database: &Path, journal: &Path) -> io::Result<()> {
+    // A journal's last bytes can name another file, which SQLite would then delete.
+    File::options().append(true).open(journal)?.write_all(&[0; 8])?;
+    let read = Connection::open(database)
+        .and_then(|it| it.pragma_query(None, "schema_version", |_| Ok(())));
+    read.map_err(io::Error::other)
 }
 
 fn beside(database: &Path, suffix: &str) -> PathBuf {

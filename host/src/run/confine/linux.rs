@@ -6,6 +6,7 @@ use std::{fs, mem};
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
+use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::prctl;
 use nix::sys::signal::{Signal, kill};
@@ -13,6 +14,7 @@ use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::sys::wait::waitpid;
 use nix::unistd::{Gid, Pid, Uid, getegid, geteuid, getpid};
 
+use super::Unsupported;
 use super::jail::Jail;
 pub use super::secrets::bound_sockets;
 use crate::rig::process::Sandbox;
@@ -34,7 +36,23 @@ pub fn enter_namespaces() -> Result<()> {
 
 pub fn jail(spec: &RunSpec) -> Result<Arc<dyn Sandbox>> {
     leave_keyring().context("cannot leave the session's keyring")?;
+    own_terminals().context("cannot give the run terminals of its own").context(Unsupported)?;
     Ok(Arc::new(Jail::build(spec)?))
+}
+
+/// Makes this process open its PTYs where no other terminal is. The jail can then be shown that
+/// folder, so that a program finds its terminal's name.
+fn own_terminals() -> nix::Result<()> {
+    const NONE: Option<&str> = None;
+    unshare(CloneFlags::CLONE_NEWNS)?;
+    mount(
+        Some("devpts"),
+        "/dev/pts",
+        Some("devpts"),
+        MsFlags::MS_NOSUID,
+        Some("newinstance,ptmxmode=0666"),
+    )?;
+    mount(Some("/dev/pts/ptmx"), "/dev/ptmx", NONE, MsFlags::MS_BIND, NONE)
 }
 
 /// Maps the ids that this process had before it made a user namespace to themselves.

@@ -7,20 +7,24 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use nix::errno::Errno;
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
-use nix::unistd::{chdir, pivot_root};
+use nix::sys::statvfs::{FsFlags, statvfs};
+use nix::unistd::{chdir, getegid, geteuid, pivot_root};
 
 use super::{WORKSPACE, secrets};
 use crate::run::protocol::RunSpec;
 use crate::run::scratch;
+use crate::target::closed_folder_above;
 
 const SYSTEM: [&str; 9] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store"];
 /// A path made of these alone is one that programs need, even if the operator works in it.
 const NEVER_HIDDEN: [&str; 8] = ["usr", "etc", "bin", "sbin", "lib", "lib64", "local", "share"];
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
+/// The C library's headers for musl lack it.
+const ST_RELATIME: libc::c_ulong = 4096;
 const NONE: Option<&str> = None;
 
 /// The new root, while it is still a folder in the old one.
@@ -38,7 +42,7 @@ impl<'a> Root<'a> {
         root.mount_new("tmpfs", "/", MsFlags::empty(), "mode=755")?;
         root.add_devices()?;
         // Read-only, because some of /proc/sys asks only whether the writer is root.
-        root.mount_new("proc", "/proc", MsFlags::MS_RDONLY, "")?;
+        root.mount_new("proc", "/proc", MsFlags::MS_RDONLY | access_times("/proc")?, "")?;
         Ok(root)
     }
 
@@ -57,12 +61,14 @@ impl<'a> Root<'a> {
         for path in secrets::private_below(Path::new("/etc")) {
             self.cover(&path)?;
         }
+        self.move_home().context("cannot show the account list to the target")?;
 
         let workspace = self.spec.scratch.join(scratch::WORKSPACE);
         self.bind(&workspace, Path::new(WORKSPACE))?;
         self.bind(&workspace.join("tmp"), Path::new("/tmp"))?;
         for path in &self.spec.readable {
             self.expose(path)
+                .map_err(|error| closed_folder_above(path).map_or(error, |why| anyhow!(why)))
                 .with_context(|| format!("cannot show {} to the target", path.display()))?;
         }
 
@@ -87,9 +93,14 @@ impl<'a> Root<'a> {
     ) -> Result<()> {
         let place = self.place(&inside);
         fs::create_dir_all(&place)?;
-        let devices = if kind == "devpts" { MsFlags::empty() } else { MsFlags::MS_NODEV };
-        mount(Some(kind), &place, Some(kind), flags | devices | MsFlags::MS_NOSUID, Some(options))
-            .with_context(|| format!("cannot mount {kind} on {}", inside.as_ref().display()))
+        mount(
+            Some(kind),
+            &place,
+            Some(kind),
+            flags | MsFlags::MS_NODEV | MsFlags::MS_NOSUID,
+            Some(options),
+        )
+        .with_context(|| format!("cannot mount {kind} on {}", inside.as_ref().display()))
     }
 
     fn bind(&self, outside: &Path, inside: &Path) -> Result<()> {
@@ -116,14 +127,46 @@ impl<'a> Root<'a> {
         sockets.try_for_each(|socket| self.cover(&inside.join(socket)))
     }
 
-    /// Shows a path under its own name and, if it is a link, also where it leads.
+    /// Shows where a path leads, and makes every step on the way there as it is outside. A program
+    /// finds its other files by following the links to itself.
     fn expose(&self, path: &Path) -> Result<()> {
         let real = fs::canonicalize(path)?;
         self.show(&real, &real)?;
-        if fs::symlink_metadata(self.place(path)).is_err() {
-            self.show(&real, path)?;
+        self.copy_steps(path)
+    }
+
+    fn copy_steps(&self, path: &Path) -> Result<()> {
+        let mut folder = PathBuf::new();
+        for name in path {
+            let step = folder.join(name);
+            let destination = fs::read_link(&step).ok();
+            if fs::symlink_metadata(self.place(&step)).is_err() {
+                match &destination {
+                    Some(destination) => symlink(destination, self.place(&step))?,
+                    None => fs::create_dir(self.place(&step))?,
+                }
+            }
+            if let Some(destination) = destination {
+                self.copy_steps(&folder.join(destination))?;
+            }
+            folder = fs::canonicalize(step)?;
         }
         Ok(())
+    }
+
+    /// Gives the operator's account the run's home, for programs that do not go by `HOME`.
+    fn move_home(&self) -> Result<()> {
+        let (file, user) = (Path::new("/etc/passwd"), geteuid().to_string());
+        let Ok(accounts) = fs::read_to_string(file) else { return Ok(()) };
+        let (own, others): (Vec<_>, Vec<_>) =
+            accounts.lines().partition(|line| line.split(':').nth(2) == Some(&user));
+        let field = |index| own.first().and_then(|line| line.split(':').nth(index));
+        let (name, shell) = (field(0).unwrap_or("probe"), field(6).unwrap_or("/bin/sh"));
+        let own = format!("{name}:x:{user}:{}::{WORKSPACE}/home:{shell}", getegid());
+        let copy = self.place("/passwd");
+        fs::write(&copy, format!("{own}\n{}\n", others.join("\n")))?;
+        self.bind_read_only(&copy, file)?;
+        Ok(fs::remove_file(copy)?)
     }
 
     /// Covers a folder of the operator's that a system folder would otherwise show.
@@ -138,8 +181,14 @@ impl<'a> Root<'a> {
     fn cover(&self, inside: &Path) -> Result<()> {
         let place = self.place(inside);
         let covered = if place.is_dir() {
-            mount(Some("tmpfs"), &place, Some("tmpfs"), MsFlags::MS_NODEV, Some("mode=555,size=4k"))
-                .map_err(anyhow::Error::from)
+            mount(
+                Some("tmpfs"),
+                &place,
+                Some("tmpfs"),
+                MsFlags::MS_NODEV,
+                Some("mode=555,size=64k"),
+            )
+            .map_err(anyhow::Error::from)
         } else {
             mount(Some("/dev/null"), &place, NONE, MsFlags::MS_BIND, NONE)
                 .map_err(anyhow::Error::from)
@@ -156,7 +205,8 @@ impl<'a> Root<'a> {
             // A read-only mount still lets a device be written, but not have its mode changed.
             self.bind_read_only(&device, &device)?;
         }
-        self.mount_new("devpts", "/dev/pts", MsFlags::empty(), "newinstance,ptmxmode=0666")?;
+        // These are the run's own terminals; see `linux::own_terminals`.
+        self.bind(Path::new("/dev/pts"), Path::new("/dev/pts"))?;
         self.mount_new("tmpfs", "/dev/shm", MsFlags::empty(), "size=256m")?;
         symlink("pts/ptmx", self.place("/dev/ptmx"))?;
         symlink("/proc/self/fd", self.place("/dev/fd"))?;
@@ -165,6 +215,16 @@ impl<'a> Root<'a> {
         }
         Ok(())
     }
+}
+
+/// How a mount keeps access times. The kernel refuses a new `/proc` that differs from the old in this.
+fn access_times(place: &str) -> Result<MsFlags> {
+    let has = statvfs(place)?.flags();
+    let mut flags = MsFlags::empty();
+    flags.set(MsFlags::MS_NOATIME, has.contains(FsFlags::ST_NOATIME));
+    flags.set(MsFlags::MS_NODIRATIME, has.contains(FsFlags::ST_NODIRATIME));
+    flags.set(MsFlags::MS_STRICTATIME, has.bits() & (libc::ST_NOATIME | ST_RELATIME) == 0);
+    Ok(flags)
 }
 
 /// Unlike a remount, `mount_setattr` (Linux 5.12) also reaches the mounts below.

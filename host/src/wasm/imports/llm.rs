@@ -44,6 +44,10 @@ impl llm::Host for State {
         Ok(json(self.rig()?.model.requests(after)))
     }
 
+    fn request_page(&mut self, after: u32, most: u32) -> wasmtime::Result<String> {
+        Ok(json(self.rig()?.model.request_page(after, most)))
+    }
+
     fn request_body(&mut self, request: u32) -> Result<String> {
         self.rig()?.model.request_body(request).map(json)
     }

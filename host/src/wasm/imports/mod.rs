@@ -1,5 +1,6 @@
 //! One file for each WIT interface. They translate, and hold no logic of their own.
 
+mod agent;
 mod choices;
 mod clock;
 mod http;

@@ -18,6 +18,10 @@ impl workspace::Host for State {
         self.rig()?.workspace.read(&path)
     }
 
+    fn set_mode(&mut self, path: String, mode: u32) -> Result<()> {
+        self.rig()?.workspace.set_mode(&path, mode)
+    }
+
     fn create_folder(&mut self, path: String) -> Result<()> {
         self.rig()?.workspace.create_folder(&path)
     }

@@ -3,5 +3,7 @@
 mod clean;
 mod confinement;
 mod failures;
+mod installed;
 mod limits;
+mod packages;
 mod releases;

@@ -146,7 +146,7 @@ fn a_release_that_cannot_be_had_gives_the_cause_and_the_next_step() {
         ("9.9.9", "app@9.9.9 does not exist", "npm view app versions"),
         ("2.0.0", "ENOTFOUND", "check the network, or pass a binary with --bin"),
         ("3.0.0", "cannot unpack app@3.0.0", "try again"),
-        ("latest", "not an exact release", "such as 1.0.0"),
+        ("^1.0.0", "not an exact release", "such as 1.0.0"),
     ] {
         registry.run(release).finish().exits(125).says(cause).says(next_step);
     }

@@ -1,3 +1,5 @@
+mod dialects;
+mod histories;
 mod official_client;
 mod properties;
 mod routes;
@@ -8,6 +10,7 @@ use serde_json::{Value, json};
 use super::{Model, Script};
 use crate::rig::testing::{Bench, PATIENCE};
 use crate::rig::{Result, parse_options};
+use crate::target::Target;
 
 struct Fixture {
     model: Model,
@@ -24,9 +27,14 @@ struct Received {
 
 impl Fixture {
     fn new(limits: &[&str]) -> Self {
-        let bench = Bench::with_limits(limits);
+        Self::on(Bench::with_limits(limits), "")
+    }
+
+    /// `sections` go into the target file.
+    fn on(bench: Bench, sections: &str) -> Self {
+        let target = Target::parse(&format!("version = 2\nname = 'app'\n{sections}")).unwrap();
         let http = reqwest::Client::builder().no_proxy().timeout(PATIENCE).build().unwrap();
-        Self { model: Model::start(&bench.context).unwrap(), http, bench }
+        Self { model: Model::start(&bench.context, &target).unwrap(), http, bench }
     }
 
     fn route(&self, rule: Value) -> Result<u32> {
@@ -40,8 +48,11 @@ impl Fixture {
 
     /// Gives `None` if the connection broke before the headers.
     fn post(&self, body: &Value) -> Option<Received> {
-        let request =
-            self.http.post(format!("http://{}/v1", self.model.address()) + "/chat/completions");
+        self.post_to("/v1/chat/completions", body)
+    }
+
+    fn post_to(&self, path: &str, body: &Value) -> Option<Received> {
+        let request = self.http.post(format!("http://{}{path}", self.model.address()));
         let request = request.header("X-Caller", "caller-7").body(body.to_string());
         self.bench.context.runtime.block_on(async {
             let mut response = request.send().await.ok()?;

@@ -63,7 +63,7 @@ fn a_request_is_described_as_the_contract_says() {
     let mut request = json!(fixture.model.requests(0)[0]);
     assert!(request["at_ms"].take().is_f64());
     assert_eq!(request["headers"].take()["x-caller"], "caller-7");
-    let rest = json!({"id": 1, "at_ms": null, "route": 1, "model": "m", "stream": false,
+    let rest = json!({"id": 1, "at_ms": null, "dialect": "chat", "route": 1, "side_call": false, "model": "m", "stream": false,
         "headers": null, "tools": ["shell"], "messages": 5, "last_role": "tool",
         "last_message": "its result", "state": "done"});
     assert_eq!(request, rest);

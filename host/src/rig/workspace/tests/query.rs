@@ -51,6 +51,44 @@ fn a_query_sees_what_is_committed_even_under_an_exclusive_lock() {
     }
 }
 
+/// Leaves the files as a kill in the middle of a commit does.
+fn kill_in_a_commit(fixture: &Fixture) {
+    let database = database(fixture, "delete");
+    let spill = format!(
+        "PRAGMA cache_size = 1; BEGIN; DELETE FROM t; {ENDLESS} INSERT INTO t SELECT i, zeroblob(4000) FROM n LIMIT 200"
+    );
+    database.execute_batch(&spill).unwrap();
+    let files = ["app.db", "app.db-journal"].map(|name| fixture.root.join(name));
+    let contents = files.clone().map(|file| fs::read(file).unwrap());
+    drop(database);
+    assert_ne!(contents[1][0], 0, "the journal is not hot");
+    files.iter().zip(contents).for_each(|(file, bytes)| fs::write(file, bytes).unwrap());
+}
+
+#[test]
+fn a_commit_that_a_kill_cut_short_is_undone_in_the_copy_alone() {
+    let fixture = Fixture::new(&[]);
+    kill_in_a_commit(&fixture);
+    assert_eq!(query(&fixture, "SELECT count(*) AS n FROM t", &[]), Ok(json!([{"n": 4}])));
+    assert!(fixture.root.join("app.db-journal").exists());
+}
+
+#[test]
+fn a_journal_cannot_make_the_host_delete_a_file() {
+    let fixture = Fixture::new(&[]);
+    kill_in_a_commit(&fixture);
+    let (canary, journal) =
+        (fixture.folder.path().join("canary"), fixture.root.join("app.db-journal"));
+    fs::write(&canary, "x").unwrap();
+    // The record of a commit over several databases: a name, its length and sum, and the magic number.
+    let (name, old) = (canary.to_str().unwrap().as_bytes(), fs::read(&journal).unwrap());
+    let [length, sum] =
+        [name.len() as u32, name.iter().map(|&byte| u32::from(byte)).sum()].map(u32::to_be_bytes);
+    fs::write(journal, [&old, &[0, 4, 0, 1][..], name, &length, &sum, &old[..8]].concat()).unwrap();
+    assert_eq!(query(&fixture, "SELECT count(*) AS n FROM t", &[]), Ok(json!([{"n": 4}])));
+    assert!(canary.exists());
+}
+
 #[test]
 fn a_snapshot_of_a_busy_database_is_whole_and_up_to_date() {
     let fixture = Fixture::new(&[]);

@@ -1,0 +1,168 @@
+//! Any coding agent, driven by what its target file says of it.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::bindings::wit::agent;
+use crate::encode::{millis, parse, to_json};
+use crate::error::waited;
+use crate::llm::Script;
+use crate::{DEFAULT_TIMEOUT, Exit, Launch, Result, Tui};
+
+/// The target, as an agent.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    timeout: Duration,
+}
+
+/// What an agent may lack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ability {
+    /// The model can run a command; see [`Script::shell`].
+    Shell,
+    /// It asks before it runs one.
+    Approval,
+    /// A turn can be stopped.
+    Interrupt,
+    /// It can be left by keys.
+    Exit,
+    /// It can take up its latest conversation.
+    Resume,
+    /// It can be given the probe's tools; see [`Script::mcp_call`].
+    Mcp,
+}
+
+impl Agent {
+    pub(crate) fn new() -> Self {
+        Self { timeout: DEFAULT_TIMEOUT }
+    }
+
+    /// The same agent, with another limit on its waits and those of its sessions.
+    pub fn within(&self, timeout: Duration) -> Self {
+        Self { timeout }
+    }
+
+    /// Whether it has an ability. A no is also a warning in the run's result.
+    #[track_caller]
+    pub fn offers(&self, ability: Ability) -> Result<bool> {
+        Ok(agent::offers(&format!("{ability:?}").to_lowercase())?)
+    }
+
+    /// Starts it, with its server if it has one, and waits until it is idle. Offer tools before this.
+    #[track_caller]
+    pub fn start(&self, options: Launch) -> Result<Session> {
+        let id = waited("agent-starts", agent::start(&to_json(&options), millis(self.timeout)))?;
+        Ok(Session { tui: Tui::with_id(id).within(self.timeout), timeout: self.timeout })
+    }
+
+    /// The conversation as the model last saw it.
+    #[track_caller]
+    pub fn conversation(&self) -> Result<Vec<Message>> {
+        parse(&agent::conversation())
+    }
+}
+
+/// An agent in its terminal.
+#[derive(Clone, Debug)]
+pub struct Session {
+    tui: Tui,
+    timeout: Duration,
+}
+
+impl Session {
+    /// Its terminal.
+    pub fn tui(&self) -> &Tui {
+        &self.tui
+    }
+
+    /// The same session, with another limit on waits.
+    pub fn within(&self, timeout: Duration) -> Self {
+        Self { tui: self.tui.within(timeout), timeout }
+    }
+
+    /// Sends a prompt. The first script answers it, and each later one answers the results of the
+    /// calls before it. Fails `prompt-is-taken`.
+    #[track_caller]
+    pub fn prompt(&self, text: &str, replies: &[Script]) -> Result<()> {
+        waited(
+            "prompt-is-taken",
+            agent::prompt(self.tui.used(), text, &to_json(&replies), millis(self.timeout)),
+        )
+    }
+
+    /// Waits until a turn is going on. Fails `agent-is-busy`.
+    #[track_caller]
+    pub fn wait_busy(&self) -> Result<()> {
+        waited("agent-is-busy", agent::wait_busy(self.tui.used(), millis(self.timeout)))
+    }
+
+    /// Waits until the turn is over. Fails `agent-becomes-idle`.
+    #[track_caller]
+    pub fn wait_idle(&self) -> Result<()> {
+        waited("agent-becomes-idle", agent::wait_idle(self.tui.used(), millis(self.timeout)))
+    }
+
+    /// Waits until it asks whether a call may run. Fails `approval-is-asked`.
+    #[track_caller]
+    pub fn wait_for_approval(&self) -> Result<()> {
+        waited("approval-is-asked", agent::wait_for_approval(self.tui.used(), millis(self.timeout)))
+    }
+
+    /// Waits for that question, and says yes. Fails `approval-is-asked`.
+    #[track_caller]
+    pub fn approve(&self) -> Result<()> {
+        waited("approval-is-asked", agent::approve(self.tui.used(), millis(self.timeout)))
+    }
+
+    /// Waits for that question, and says no. Fails `approval-is-asked`.
+    #[track_caller]
+    pub fn refuse(&self) -> Result<()> {
+        waited("approval-is-asked", agent::refuse(self.tui.used(), millis(self.timeout)))
+    }
+
+    /// Waits until it is busy, and stops the turn. Fails `agent-is-busy`.
+    #[track_caller]
+    pub fn interrupt(&self) -> Result<()> {
+        waited("agent-is-busy", agent::interrupt(self.tui.used(), millis(self.timeout)))
+    }
+
+    /// Starts it again on its latest conversation. Fails `agent-starts`.
+    #[track_caller]
+    pub fn resume(&self) -> Result<()> {
+        waited("agent-starts", agent::resume(self.tui.used(), millis(self.timeout)))
+    }
+
+    /// Leaves it as a user would, and waits for its end. Fails `agent-exits`.
+    #[track_caller]
+    pub fn exit(&self) -> Result<Exit> {
+        waited("agent-exits", agent::exit(self.tui.used(), millis(self.timeout))).map(Exit::new)
+    }
+}
+
+/// A message of the conversation, in the same form for every wire.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// `system`, `developer`, `user`, `assistant` or `tool`.
+    pub role: String,
+    /// What it says.
+    pub text: String,
+    /// The tools that it calls.
+    pub calls: Vec<Call>,
+    /// The id of the call whose result it is.
+    pub answers: Option<String>,
+}
+
+/// A call of a tool in the conversation.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct Call {
+    /// What its result refers to.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// JSON, unless the model or the agent broke it.
+    pub arguments: String,
+}

@@ -1,0 +1,108 @@
+// Any coding agent, driven by what its target file says of it.
+
+import { noteUse } from "./check.ts";
+import { timeoutOf, type Wait } from "./duration.ts";
+import { parseRecords, toJson } from "./encode.ts";
+import { orFail } from "./error.ts";
+import { agent } from "./host.ts";
+import { type Script, toSteps } from "./llm.ts";
+import { type Exit, toExit } from "./server.ts";
+import { type Launch, Tui } from "./terminal.ts";
+
+/** What an agent may lack. */
+export type Ability = "shell" | "approval" | "interrupt" | "exit" | "resume" | "mcp";
+
+/** A message of the conversation, in the same form for every wire. */
+export interface Message {
+  /** `system`, `developer`, `user`, `assistant` or `tool`. */
+  role: string;
+  text: string;
+  /** The tools that it calls. The arguments are JSON, unless the model or the agent broke them. */
+  calls: { id: string; name: string; arguments: string }[];
+  /** The id of the call whose result it is. */
+  answers: string | undefined;
+}
+
+/** The target, as an agent. */
+export class Agent {
+  /** Whether it has an ability. A no is also a warning in the run's result. */
+  offers(ability: Ability): boolean {
+    return agent.offers(ability);
+  }
+
+  /** Starts it, with its server if it has one, and waits until it is idle. Offer tools before this. */
+  start(options: Launch = {}, wait?: Wait): Session {
+    return new Session(orFail("agent-starts", () => agent.start(toJson(options), timeoutOf(wait))));
+  }
+
+  /** The conversation as the model last saw it. */
+  conversation(): Message[] {
+    return parseRecords(agent.conversation());
+  }
+}
+
+/** An agent in its terminal. */
+export class Session {
+  readonly tui: Tui;
+  readonly #id: number;
+
+  /** Use `probe.agent.start`. */
+  constructor(id: number) {
+    this.#id = id;
+    this.tui = new Tui(id);
+  }
+
+  #act<T>(check: string, act: (tui: number, timeout: number) => T, wait?: Wait): T {
+    noteUse(this.tui);
+    return orFail(check, () => act(this.#id, timeoutOf(wait)));
+  }
+
+  /**
+   * Sends a prompt. The first script answers it, and each later one answers the results of the calls
+   * before it. Fails `prompt-is-taken`.
+   */
+  prompt(text: string, replies: readonly Script[], wait?: Wait): void {
+    const scripts = toJson(replies.map(toSteps));
+    this.#act("prompt-is-taken", (tui, timeout) => agent.prompt(tui, text, scripts, timeout), wait);
+  }
+
+  /** Waits until a turn is going on. Fails `agent-is-busy`. */
+  waitBusy(wait?: Wait): void {
+    this.#act("agent-is-busy", agent.waitBusy, wait);
+  }
+
+  /** Waits until the turn is over. Fails `agent-becomes-idle`. */
+  waitIdle(wait?: Wait): void {
+    this.#act("agent-becomes-idle", agent.waitIdle, wait);
+  }
+
+  /** Waits until it asks whether a call may run. Fails `approval-is-asked`. */
+  waitForApproval(wait?: Wait): void {
+    this.#act("approval-is-asked", agent.waitForApproval, wait);
+  }
+
+  /** Waits for that question, and says yes. Fails `approval-is-asked`. */
+  approve(wait?: Wait): void {
+    this.#act("approval-is-asked", agent.approve, wait);
+  }
+
+  /** Waits for that question, and says no. Fails `approval-is-asked`. */
+  refuse(wait?: Wait): void {
+    this.#act("approval-is-asked", agent.refuse, wait);
+  }
+
+  /** Waits until it is busy, and stops the turn. Fails `agent-is-busy`. */
+  interrupt(wait?: Wait): void {
+    this.#act("agent-is-busy", agent.interrupt, wait);
+  }
+
+  /** Starts it again on its latest conversation. Fails `agent-starts`. */
+  resume(wait?: Wait): void {
+    this.#act("agent-starts", agent.resume, wait);
+  }
+
+  /** Leaves it as a user would, and waits for its end. Fails `agent-exits`. */
+  exit(wait?: Wait): Exit {
+    return toExit(this.#act("agent-exits", agent.exit, wait));
+  }
+}

@@ -1,0 +1,234 @@
+//! Drives a coding agent by what its target file says of it. `wit/agent.wit` documents each method.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::assembly::{ServerOptions, Tui, TuiOptions};
+use super::llm::{Rule, Script};
+use super::process::Exit;
+use super::terminal::Terminal;
+use super::{Error, Result, Rig};
+use crate::screen::wrapped;
+use crate::target::agent::{Act, AgentSection, Key};
+use crate::target::{Pattern, Variant};
+
+/// Up to this many bytes on one line, a prompt is typed. Otherwise it is pasted.
+const LONGEST_TYPED: usize = 200;
+
+/// What an agent may lack.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ability {
+    Shell,
+    Approval,
+    Interrupt,
+    Exit,
+    Resume,
+    Mcp,
+}
+
+impl fmt::Display for Ability {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+pub struct Agent<'a> {
+    rig: &'a Rig,
+    section: &'a AgentSection,
+}
+
+impl<'a> Agent<'a> {
+    pub fn of(rig: &'a Rig) -> Result<Self> {
+        let section = rig.target.agent.as_ref().ok_or_else(|| {
+            let name = &rig.target.name;
+            Error::Invalid(format!("the target `{name}` has no [agent]; pass an agent with --target, such as one that `probehost list` shows"))
+        })?;
+        Ok(Self { rig, section })
+    }
+
+    pub fn offers(&self, ability: Ability) -> bool {
+        let AgentSection { shell, approval, interrupt, exit, resume, mcp, .. } = self.section;
+        let has = match ability {
+            Ability::Shell => shell.is_some(),
+            Ability::Approval => approval.is_some(),
+            Ability::Interrupt => interrupt.is_some(),
+            Ability::Exit => exit.is_some(),
+            Ability::Resume => resume.is_some(),
+            Ability::Mcp => mcp.is_some(),
+        };
+        if !has {
+            self.rig
+                .context
+                .timeline
+                .warn(format!("{}, so that was not tested", self.lack(ability)));
+        }
+        has
+    }
+
+    pub fn start(&self, mut options: TuiOptions, timeout: Duration) -> Result<u32> {
+        let Self { rig, section } = self;
+        let mcp = section.mcp.as_ref().filter(|_| rig.tools.offers_any());
+        options.layers =
+            [&section.start].into_iter().chain(mcp.map(|it| &it.start)).cloned().collect();
+        options
+            .layers
+            .iter()
+            .try_for_each(|layer| rig.programs.write_variant(layer, &rig.workspace))?;
+        if let Some(server) = rig.server().ok().filter(|server| server.process().is_err()) {
+            let variables =
+                |layer: &Variant| Variant { env: layer.env.clone(), ..Variant::default() };
+            let mut server_options = ServerOptions::default();
+            server_options.layers = options.layers.iter().map(variables).collect();
+            rig.start_server(server_options)?;
+            server.wait_ready(timeout)?;
+        }
+        let id = rig.launch(options)?;
+        self.wait_until_up(&*rig.tui(id)?, timeout).map(|()| id)
+    }
+
+    pub fn prompt(
+        &self,
+        tui: &Tui,
+        text: &str,
+        replies: Vec<Script>,
+        timeout: Duration,
+    ) -> Result<()> {
+        if text.trim().is_empty() {
+            return Err(Error::Invalid("a prompt cannot be empty".into()));
+        }
+        let shell_tool = self.section.shell.as_ref().map(|shell| shell.tool.as_str());
+        let route = |(rounds, script)| {
+            self.rig.model.route(Rule::of_a_turn(text, rounds, script, shell_tool))
+        };
+        let routes = replies.into_iter().enumerate().map(route).collect::<Result<Vec<_>>>()?;
+        *tui.awaited_route.lock() = routes.first().copied();
+
+        let (terminal, before) = (&tui.terminal, tui.terminal.text());
+        let is_typed = text.len() <= LONGEST_TYPED && !text.contains(char::is_control);
+        if is_typed { terminal.type_text(text) } else { terminal.paste(text) }?;
+        // An agent that turns busy by itself is still starting. A paste is often shown as a label.
+        let Pattern(busy) = &self.section.busy;
+        let has_arrived = |screen: &str| {
+            screen != before
+                && (busy.is_match(&before) || !busy.is_match(screen))
+                && (!is_typed || wrapped::holds(screen, text.trim()))
+        };
+        terminal.wait_steadily(
+            "to show the prompt that was typed",
+            self.section.key_gap(),
+            timeout,
+            has_arrived,
+        )?;
+        self.press(terminal, &self.section.submit, timeout)
+    }
+
+    pub fn wait_busy(&self, tui: &Tui, timeout: Duration) -> Result<()> {
+        let Pattern(busy) = &self.section.busy;
+        let goal = format!("to be busy and show /{busy}/");
+        tui.terminal.wait_steadily(&goal, Duration::ZERO, timeout, |screen| busy.is_match(screen))
+    }
+
+    pub fn wait_idle(&self, tui: &Tui, timeout: Duration) -> Result<()> {
+        let (model, terminal) = (&self.rig.model, &tui.terminal);
+        let awaited = *tui.awaited_route.lock();
+        // Until the model is asked, an idle screen is the one from before the prompt.
+        if let Some(route) = awaited {
+            terminal.wait_steadily(
+                "to send the prompt to the model",
+                Duration::ZERO,
+                timeout,
+                |_| model.has_used(route),
+            )?;
+            *tui.awaited_route.lock() = None;
+        }
+        let AgentSection { busy: Pattern(busy), idle, approval, .. } = self.section;
+        let is_idle = |screen: &str| {
+            !busy.is_match(screen)
+                && idle.as_ref().is_none_or(|Pattern(idle)| idle.is_match(screen))
+                && approval.as_ref().is_none_or(|it| !it.question.0.is_match(screen))
+                && !model.is_replying()
+        };
+        terminal.wait_steadily("to be idle", self.section.key_gap(), timeout, is_idle)
+    }
+
+    pub fn wait_for_approval(&self, tui: &Tui, timeout: Duration) -> Result<()> {
+        let Pattern(question) = &self.need(&self.section.approval, Ability::Approval)?.question;
+        let goal = format!("to ask for approval and show /{question}/");
+        // A dialog may ignore the first keys, which were perhaps meant for what it covers.
+        tui.terminal.wait_steadily(&goal, self.section.key_gap(), timeout, |screen| {
+            question.is_match(screen)
+        })
+    }
+
+    pub fn decide(&self, tui: &Tui, approves: bool, timeout: Duration) -> Result<()> {
+        let approval = self.need(&self.section.approval, Ability::Approval)?;
+        self.wait_for_approval(tui, timeout)?;
+        self.press(
+            &tui.terminal,
+            if approves { &approval.approve } else { &approval.refuse },
+            timeout,
+        )
+    }
+
+    pub fn interrupt(&self, tui: &Tui, timeout: Duration) -> Result<()> {
+        let keys = self.need(&self.section.interrupt, Ability::Interrupt)?;
+        self.wait_busy(tui, timeout)?;
+        *tui.awaited_route.lock() = None;
+        self.press(&tui.terminal, keys, timeout)
+    }
+
+    pub fn exit(&self, tui: &Tui, timeout: Duration) -> Result<Exit> {
+        let keys = self.need(&self.section.exit, Ability::Exit)?;
+        tui.terminal.expect_exit();
+        match self.press(&tui.terminal, keys, timeout) {
+            // It may need fewer keys this time.
+            Ok(()) | Err(Error::Gone(_)) => tui.terminal.wait_for_exit(timeout),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn resume(&self, tui: &Tui, timeout: Duration) -> Result<()> {
+        self.rig.relaunch_with(tui, self.need(&self.section.resume, Ability::Resume)?)?;
+        *tui.awaited_route.lock() = None;
+        self.wait_until_up(tui, timeout)
+    }
+
+    fn wait_until_up(&self, tui: &Tui, timeout: Duration) -> Result<()> {
+        tui.terminal.wait_ready(timeout)?;
+        self.wait_idle(tui, timeout).map_err(|error| match error {
+            Error::Timeout(message) => Error::NotReady(message),
+            other => other,
+        })
+    }
+
+    fn press(&self, terminal: &Terminal, keys: &[Key], timeout: Duration) -> Result<()> {
+        let mut follows_input = false;
+        for key in keys {
+            let is_input = !matches!(key, Key::Act(Act::Wait(_)));
+            // Keys that come in one read are often taken for a paste, or for one key's code.
+            if is_input && follows_input {
+                self.rig.context.activity.wait_until(self.section.key_gap(), || None::<()>)?;
+            }
+            match key {
+                Key::Press(key) => terminal.press(key)?,
+                Key::Act(Act::Type(text)) => terminal.type_text(text)?,
+                Key::Act(Act::Wait(Pattern(sign))) => {
+                    drop(terminal.wait_for_regex(sign.as_str(), timeout)?)
+                }
+            }
+            follows_input = is_input;
+        }
+        Ok(())
+    }
+
+    fn need<'s, T>(&self, part: &'s Option<T>, ability: Ability) -> Result<&'s T> {
+        part.as_ref().ok_or_else(|| Error::Invalid(self.lack(ability)))
+    }
+
+    fn lack(&self, ability: Ability) -> String {
+        format!("the target `{}` does not offer `{ability}`", self.rig.target.name)
+    }
+}

@@ -1,0 +1,235 @@
+//! Anthropic's Messages.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::contract::{Dialect, Problem, Provider, Trouble, Violation};
+use super::draft::{Block, Change, Draft};
+use super::json::{items, text, text_of, typed_event};
+use crate::rig::llm::conversation::{Call, Conversation, Message, Tool};
+
+const NO_RESULT: (&str, &str) = (
+    Violation::NO_RESULT,
+    "`tool_use` ids were found without `tool_result` blocks immediately after",
+);
+const NO_CALL: (&str, &str) =
+    (Violation::NO_CALL, "unexpected `tool_use_id` found in `tool_result` blocks");
+const REPEATED_CALL: (&str, &str) = (Violation::REPEATED_ID, "`tool_use` ids must be unique");
+const REPEATED_RESULT: (&str, &str) =
+    (Violation::REPEATED_ID, "each tool_use must have a single result");
+const EMPTY: (&str, &str) = (
+    Violation::EMPTY,
+    "all messages must have non-empty content except for the optional final assistant message",
+);
+const EMPTY_TEXT: (&str, &str) = (Violation::EMPTY, "text content blocks must be non-empty");
+
+/// Stands where the provider signs a block of thinking.
+const SIGNATURE: &str = "c2NyaXB0ZWQ=";
+
+pub struct Anthropic;
+
+impl Dialect for Anthropic {
+    fn name(&self) -> &'static str {
+        "messages"
+    }
+
+    fn history_key(&self) -> &'static str {
+        "messages"
+    }
+
+    fn decode(&self, request: &Value) -> Conversation {
+        let system = request.get("system").map(|system| Message::new("system", text_of(system)));
+        let history = items(&request["messages"]).iter().flat_map(messages);
+        Conversation {
+            model: text(&request["model"]).to_owned(),
+            streams: request["stream"] == true,
+            wants_json: !request["output_config"]["format"].is_null()
+                || !request["output_format"].is_null(),
+            tools: items(&request["tools"])
+                .iter()
+                .map(|tool| Tool::named(text(&tool["name"])))
+                .collect(),
+            messages: system.into_iter().chain(history).collect(),
+            ..Conversation::default()
+        }
+    }
+
+    fn violation(&self, request: &Value) -> Option<Violation> {
+        let messages = items(&request["messages"]);
+        let (mut called, mut answered) = (BTreeSet::new(), BTreeSet::new());
+        // The provider joins neighbouring messages of one role, so this goes block by block.
+        let (mut caller, mut open, mut is_answering) = (0, BTreeSet::new(), false);
+        for (index, message) in messages.iter().enumerate().filter(|(_, it)| it["role"] != "system")
+        {
+            let (content, is_users) = (&message["content"], message["role"] == "user");
+            let is_empty = text(content).is_empty() && items(content).is_empty();
+            if is_empty && (is_users || index + 1 < messages.len()) {
+                return Violation::at(index, EMPTY);
+            }
+            for block in
+                if content.is_string() { std::slice::from_ref(content) } else { items(content) }
+            {
+                let is_result = block["type"] == "tool_result";
+                if !is_result && !open.is_empty() && (is_users || is_answering) {
+                    return Violation::at(caller, NO_RESULT);
+                }
+                is_answering = is_users;
+                let (id, call) = (text(&block["id"]), text(&block["tool_use_id"]));
+                match text(&block["type"]) {
+                    "text" if block["text"] == "" => return Violation::at(index, EMPTY_TEXT),
+                    "tool_use" if !called.insert(id) => return Violation::at(index, REPEATED_CALL),
+                    "tool_use" => {
+                        open.insert(id);
+                        caller = index;
+                    }
+                    "tool_result" if !answered.insert(call) => {
+                        return Violation::at(index, REPEATED_RESULT);
+                    }
+                    "tool_result" if !open.remove(call) => return Violation::at(index, NO_CALL),
+                    _ => {}
+                }
+            }
+        }
+        Violation::at(caller, NO_RESULT).filter(|_| !open.is_empty())
+    }
+
+    fn events(&self, reply: &Draft, change: &Change) -> Vec<Value> {
+        let delta = |index: usize, delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
+        match change {
+            Change::Began => {
+                vec![json!({"type": "message_start", "message": self.whole(reply, None)})]
+            }
+            Change::Opened(index) => {
+                vec![
+                    json!({"type": "content_block_start", "index": index, "content_block": block(&reply.blocks[*index], "")}),
+                ]
+            }
+            Change::Grew { index, more, .. } => vec![delta(
+                *index,
+                match reply.blocks[*index] {
+                    Block::Text(_) => json!({"type": "text_delta", "text": more}),
+                    Block::Reasoning(_) => json!({"type": "thinking_delta", "thinking": more}),
+                    Block::Call { .. } => json!({"type": "input_json_delta", "partial_json": more}),
+                },
+            )],
+            Change::Closed(index) => {
+                let signed = matches!(reply.blocks[*index], Block::Reasoning(_)).then(|| {
+                    delta(*index, json!({"type": "signature_delta", "signature": SIGNATURE}))
+                });
+                signed
+                    .into_iter()
+                    .chain([json!({"type": "content_block_stop", "index": index})])
+                    .collect()
+            }
+            Change::Finished(reason) => vec![
+                json!({"type": "message_delta", "usage": usage(reply),
+                    "delta": {"stop_reason": stop_reason(reason), "stop_sequence": null}}),
+                json!({"type": "message_stop"}),
+            ],
+            Change::Failed(problem) => vec![self.error_body(problem)],
+        }
+    }
+
+    fn frame(&self, event: Value, _: usize) -> String {
+        typed_event(&event)
+    }
+
+    fn name_of_event(&self, kind: Option<String>) -> Option<String> {
+        // Clients skip an event that has no name.
+        kind.or_else(|| Some("content_block_delta".to_owned()))
+    }
+
+    fn whole(&self, reply: &Draft, reason: Option<&str>) -> Value {
+        json!({
+            "id": format!("msg_{}", reply.request), "type": "message", "role": "assistant", "model": reply.model,
+            "content": Vec::from_iter(reply.blocks.iter().map(|it| block(it, SIGNATURE))),
+            "stop_reason": reason.map(stop_reason), "stop_sequence": null, "usage": usage(reply),
+        })
+    }
+
+    fn provider(&self) -> &'static dyn Provider {
+        &Self
+    }
+}
+
+impl Provider for Anthropic {
+    fn problem(&self, trouble: Trouble) -> Problem {
+        let (status, message) = match trouble {
+            Trouble::RateLimit => {
+                (429, "This request would exceed your organization's rate limit.")
+            }
+            Trouble::Server => (500, "Internal server error"),
+            Trouble::Overloaded => (529, "Overloaded"),
+            Trouble::ContextOverflow => (400, "prompt is too long: 210000 tokens > 200000 maximum"),
+        };
+        Problem::of(trouble, status, message)
+    }
+
+    fn error_body(&self, problem: &Problem) -> Value {
+        let kind = match problem.status.as_u16() {
+            401 => "authentication_error",
+            403 => "permission_error",
+            404 => "not_found_error",
+            413 => "request_too_large",
+            429 => "rate_limit_error",
+            529 => "overloaded_error",
+            500.. => "api_error",
+            _ => "invalid_request_error",
+        };
+        json!({"type": "error", "error": {"type": kind, "message": problem.message}})
+    }
+
+    fn token_count(&self, tokens: usize) -> Value {
+        json!({"input_tokens": tokens})
+    }
+
+    fn model_list(&self, names: &[&str]) -> Value {
+        let model = |name| json!({"type": "model", "id": name, "display_name": name, "created_at": "1970-01-01T00:00:00Z"});
+        json!({"data": Vec::from_iter(names.iter().map(model)), "has_more": false,
+            "first_id": names.first(), "last_id": names.last()})
+    }
+}
+
+/// The results in a message, and then the rest of it.
+fn messages(message: &Value) -> Vec<Message> {
+    let of_type =
+        |kind| items(&message["content"]).iter().filter(move |block| block["type"] == kind);
+    let result =
+        |block: &Value| Message::result(text(&block["tool_use_id"]), text_of(&block["content"]));
+    let call = |block: &Value| Call {
+        id: text(&block["id"]).to_owned(),
+        name: text(&block["name"]).to_owned(),
+        arguments: block["input"].to_string(),
+    };
+    let rest = Message::new(text(&message["role"]), text_of(&message["content"]));
+    let rest = Message { calls: of_type("tool_use").map(call).collect(), ..rest };
+    rest.after(of_type("tool_result").map(result).collect())
+}
+
+fn block(block: &Block, signature: &str) -> Value {
+    match block {
+        Block::Text(text) => json!({"type": "text", "text": text}),
+        Block::Reasoning(text) => {
+            json!({"type": "thinking", "thinking": text, "signature": signature})
+        }
+        Block::Call { id, tool, arguments } => {
+            let input: Value = arguments.parse().unwrap_or_else(|_| json!({}));
+            json!({"type": "tool_use", "id": id, "name": tool.name, "input": input})
+        }
+    }
+}
+
+fn stop_reason(reason: &str) -> &str {
+    match reason {
+        "stop" => "end_turn",
+        "length" => "max_tokens",
+        "tool_calls" => "tool_use",
+        "content_filter" => "refusal",
+        other => other,
+    }
+}
+
+fn usage(reply: &Draft) -> Value {
+    json!({"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens()})
+}

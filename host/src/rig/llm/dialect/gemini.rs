@@ -1,0 +1,213 @@
+//! Google's `generateContent`. The request's path, not its body, names the model and asks for a stream.
+
+use serde_json::{Value, json};
+
+use super::contract::{Dialect, Problem, Provider, Trouble, Violation};
+use super::draft::{Block, Change, Draft};
+use super::json::{items, text, text_of};
+use crate::rig::llm::conversation::{Call, Conversation, Message, Tool};
+
+const NO_RESULT: (&str, &str) = (
+    Violation::NO_RESULT,
+    "Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn",
+);
+const NO_CALL: (&str, &str) = (
+    Violation::NO_CALL,
+    "Please ensure that function response turn comes immediately after a function call turn",
+);
+const OUT_OF_ORDER: (&str, &str) = (
+    Violation::OUT_OF_ORDER,
+    "Please ensure that function call turn comes immediately after a user turn or after a function response turn",
+);
+const EMPTY: (&str, &str) = (Violation::EMPTY, "contents.parts must not be empty");
+
+pub struct Gemini;
+
+impl Dialect for Gemini {
+    fn name(&self) -> &'static str {
+        "gemini"
+    }
+
+    fn history_key(&self) -> &'static str {
+        "contents"
+    }
+
+    fn decode(&self, request: &Value) -> Conversation {
+        let system = request
+            .get("systemInstruction")
+            .map(|it| Message::new("system", text_of(&it["parts"])));
+        let history = items(&request["contents"]).iter().flat_map(messages);
+        let functions =
+            items(&request["tools"]).iter().flat_map(|it| items(&it["functionDeclarations"]));
+        Conversation {
+            wants_json: request["generationConfig"]["responseMimeType"] == "application/json",
+            tools: functions.map(|function| Tool::named(text(&function["name"]))).collect(),
+            messages: system.into_iter().chain(history).collect(),
+            ..Conversation::default()
+        }
+    }
+
+    fn violation(&self, request: &Value) -> Option<Violation> {
+        // Neighbouring turns of the model count as one, which is how a client may record a stream.
+        let (mut calls, mut caller, mut user_has_spoken) = (0, 0, false);
+        for (index, turn) in items(&request["contents"]).iter().enumerate() {
+            let results = parts(turn, "functionResponse").count();
+            if items(&turn["parts"]).is_empty() {
+                return Violation::at(index, EMPTY);
+            } else if turn["role"] == "model" {
+                let more = parts(turn, "functionCall").count();
+                if more > 0 && !user_has_spoken {
+                    return Violation::at(index, OUT_OF_ORDER);
+                }
+                (calls, caller) = (calls + more, if more > 0 { index } else { caller });
+            } else if results > 0 && calls == 0 {
+                return Violation::at(index, NO_CALL);
+            } else if results > calls {
+                return Violation::at(index, (Violation::NO_CALL, NO_RESULT.1));
+            } else if results < calls {
+                return Violation::at(caller, NO_RESULT);
+            } else {
+                (calls, user_has_spoken) = (0, true);
+            }
+        }
+        None
+    }
+
+    fn events(&self, reply: &Draft, change: &Change) -> Vec<Value> {
+        // Only the last chunk has a reason, and a call comes whole or not at all.
+        let (parts, reason) = match change {
+            Change::Grew { index, more, .. } if !reply.blocks[*index].is_call() => {
+                (part(&reply.blocks[*index], more), None)
+            }
+            Change::Closed(index) if reply.blocks[*index].is_call() => {
+                (whole_part(&reply.blocks[*index]), None)
+            }
+            Change::Finished(reason) => (Some(json!({"text": ""})), Some(*reason)),
+            Change::Failed(problem) => return vec![self.error_body(problem)],
+            _ => (None, None),
+        };
+        Vec::from_iter(parts.map(|part| response(reply, vec![part], reason)))
+    }
+
+    fn frame(&self, event: Value, _: usize) -> String {
+        // An error breaks into the stream as bare JSON.
+        if event["error"].is_null() {
+            format!("data: {event}\r\n\r\n")
+        } else {
+            format!("{event}\n")
+        }
+    }
+
+    fn whole(&self, reply: &Draft, reason: Option<&str>) -> Value {
+        response(reply, reply.blocks.iter().filter_map(whole_part).collect(), reason)
+    }
+
+    fn provider(&self) -> &'static dyn Provider {
+        &Self
+    }
+}
+
+impl Provider for Gemini {
+    fn problem(&self, trouble: Trouble) -> Problem {
+        let (status, message) = match trouble {
+            Trouble::RateLimit => (429, "Resource has been exhausted (e.g. check quota)."),
+            Trouble::Server => (500, "An internal error has occurred."),
+            Trouble::Overloaded => (503, "The model is overloaded. Please try again later."),
+            Trouble::ContextOverflow => (
+                400,
+                "The input token count (1100000) exceeds the maximum number of tokens allowed (1048576).",
+            ),
+        };
+        Problem::of(trouble, status, message)
+    }
+
+    fn error_body(&self, problem: &Problem) -> Value {
+        let code = problem.status.as_u16();
+        let status = match code {
+            401 => "UNAUTHENTICATED",
+            403 => "PERMISSION_DENIED",
+            404 => "NOT_FOUND",
+            429 => "RESOURCE_EXHAUSTED",
+            503 => "UNAVAILABLE",
+            504 => "DEADLINE_EXCEEDED",
+            500.. => "INTERNAL",
+            _ => "INVALID_ARGUMENT",
+        };
+        json!({"error": {"code": code, "message": problem.message, "status": status}})
+    }
+
+    fn token_count(&self, tokens: usize) -> Value {
+        json!({"totalTokens": tokens})
+    }
+
+    fn model_list(&self, names: &[&str]) -> Value {
+        let model = |name| {
+            json!({"name": format!("models/{name}"), "displayName": name,
+            "supportedGenerationMethods": ["generateContent", "countTokens"]})
+        };
+        json!({"models": Vec::from_iter(names.iter().map(model))})
+    }
+}
+
+fn parts<'a>(turn: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    items(&turn["parts"]).iter().filter_map(move |part| part.get(kind))
+}
+
+/// The results in a turn, and then the rest of it.
+fn messages(turn: &Value) -> Vec<Message> {
+    // Ids are optional on this wire.
+    let id =
+        |function: &Value| function["id"].as_str().unwrap_or(text(&function["name"])).to_owned();
+    let result = |result: &Value| {
+        let response = &result["response"];
+        let told = response["output"].as_str().or(response["error"].as_str());
+        Message::result(&id(result), told.map_or_else(|| response.to_string(), str::to_owned))
+    };
+    let call = |call: &Value| Call {
+        id: id(call),
+        name: text(&call["name"]).to_owned(),
+        arguments: call["args"].to_string(),
+    };
+    let spoken = items(&turn["parts"]).iter().filter(|part| part["thought"] != true);
+    let spoken = Vec::from_iter(spoken.filter_map(|part| part["text"].as_str()));
+    // The model's parts are the chunks of one stream.
+    let (role, between) = if turn["role"] == "model" { ("assistant", "") } else { ("user", "\n") };
+    let rest = Message::new(role, spoken.join(between));
+    let rest = Message { calls: parts(turn, "functionCall").map(call).collect(), ..rest };
+    rest.after(parts(turn, "functionResponse").map(result).collect())
+}
+
+/// `None` for a call whose arguments are not JSON.
+fn part(block: &Block, content: &str) -> Option<Value> {
+    Some(match block {
+        Block::Text(_) => json!({"text": content}),
+        Block::Reasoning(_) => json!({"text": content, "thought": true}),
+        Block::Call { id, tool, .. } => {
+            json!({"functionCall": {"id": id, "name": tool.name, "args": content.parse::<Value>().ok()?}})
+        }
+    })
+}
+
+fn whole_part(block: &Block) -> Option<Value> {
+    part(block, block.content())
+}
+
+fn response(reply: &Draft, parts: Vec<Value>, reason: Option<&str>) -> Value {
+    let mut candidate = json!({"content": {"role": "model", "parts": parts}, "index": 0});
+    if let Some(reason) = reason {
+        candidate["finishReason"] = match reason {
+            "length" => "MAX_TOKENS",
+            "content_filter" => "SAFETY",
+            _ if reply.blocks.iter().any(|block| whole_part(block).is_none()) => {
+                "MALFORMED_FUNCTION_CALL"
+            }
+            "stop" | "tool_calls" => "STOP",
+            other => other,
+        }
+        .into();
+    }
+    let usage = json!({"promptTokenCount": reply.input_tokens, "candidatesTokenCount": reply.output_tokens(),
+        "totalTokenCount": reply.total_tokens()});
+    json!({"candidates": [candidate], "usageMetadata": usage, "modelVersion": reply.model,
+        "responseId": format!("resp-{}", reply.request)})
+}

@@ -1,0 +1,129 @@
+//! `[release]`: a version of the target, fetched once into the cache.
+
+mod entry;
+mod node;
+mod npm;
+mod package;
+mod tarball;
+
+use std::collections::BTreeMap;
+use std::env::consts::{ARCH, OS};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::installation::Needs;
+use crate::cache::Cache;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Written")]
+pub struct Release {
+    pub default: String,
+    source: Source,
+}
+
+#[derive(Clone, Debug)]
+enum Source {
+    /// One file from the tarball of a package, of which there is one for each platform.
+    File { packages: BTreeMap<String, String>, path: PathBuf },
+    /// A package with its dependencies, and which of its commands is meant.
+    Package { name: String, bin: Option<String> },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    default: String,
+    package: Option<String>,
+    bin: Option<String>,
+    npm: Option<BTreeMap<String, String>>,
+    path: Option<PathBuf>,
+}
+
+impl TryFrom<Written> for Release {
+    type Error = anyhow::Error;
+
+    fn try_from(Written { default, package, bin, npm, path }: Written) -> Result<Self> {
+        let source = match (package, bin, npm, path) {
+            (Some(name), bin, None, None) => Source::Package { name, bin },
+            (None, None, Some(packages), Some(path)) => Source::File { packages, path },
+            _ => bail!(
+                "give either `package`, for a whole npm package, or `npm` and `path`, for one file"
+            ),
+        };
+        Ok(Self { default, source })
+    }
+}
+
+/// A release in the cache.
+pub struct Fetched {
+    pub version: String,
+    pub program: PathBuf,
+    pub needs: Needs,
+}
+
+impl Release {
+    /// `wanted` is an exact version, or `latest`.
+    pub fn fetch(&self, wanted: &str, cache: &Cache) -> Result<Fetched> {
+        let package = match &self.source {
+            Source::File { packages, .. } => {
+                for_platform(packages, uses_musl(Path::new("/bin/sh")))?
+            }
+            Source::Package { name, .. } => name,
+        };
+        let version = if wanted == "latest" { npm::latest(package)? } else { wanted.to_owned() };
+        // Anything else would be a tag, a range or a URL to npm, and mean another build tomorrow.
+        let exact = regex::Regex::new(r"^\d+\.\d+\.\d+([-+][0-9A-Za-z.+-]+)?$")?;
+        ensure!(
+            exact.is_match(&version),
+            "`{version}` is not an exact release such as {}, nor `latest`",
+            self.default
+        );
+        let spec = npm::Spec { package, version: &version };
+        let (program, needs) = match &self.source {
+            Source::File { path, .. } => {
+                let program = tarball::fetch(spec, path, cache)?;
+                (program.clone(), Needs::of(&program))
+            }
+            Source::Package { bin, .. } => package::fetch(spec, bin.as_deref(), cache)?,
+        };
+        Ok(Fetched { version, program, needs })
+    }
+}
+
+/// A build that is listed for no C library in particular may be static, so musl gets that too.
+fn for_platform(packages: &BTreeMap<String, String>, musl: bool) -> Result<&String> {
+    let platform = format!("{OS}-{ARCH}");
+    let own = packages.get(&format!("{platform}-musl")).filter(|_| musl);
+    own.or(packages.get(&platform))
+        .with_context(|| format!("the target lists no release for {platform}; use --bin"))
+}
+
+/// A program names its loader in its first page. probehost's own build says nothing of the machine.
+fn uses_musl(program: &Path) -> bool {
+    let mut page = Vec::new();
+    let read = File::open(program).and_then(|file| file.take(4096).read_to_end(&mut page));
+    read.is_ok() && memchr::memmem::find(&page, b"/ld-musl-").is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_machine_with_musl_gets_the_build_for_it() {
+        let shell = tempfile::NamedTempFile::new().unwrap();
+        let entry = |suffix: &str| (format!("{OS}-{ARCH}{suffix}"), format!("app{suffix}"));
+        let both = BTreeMap::from(["", "-musl"].map(entry));
+        for (loader, package) in
+            [("/lib/ld-musl-x86_64.so.1", "app-musl"), ("/lib64/ld-linux-x86-64.so.2", "app")]
+        {
+            std::fs::write(&shell, format!("\x7fELF\0\0{loader}\0")).unwrap();
+            assert_eq!(for_platform(&both, uses_musl(shell.path())).unwrap(), package);
+        }
+        assert_eq!(for_platform(&[entry("")].into(), true).unwrap(), "app");
+    }
+}

@@ -1,0 +1,129 @@
+//! One ordinary session with any agent, and no faults. It is the first thing to run on a new target
+//! file, because it shows which of its patterns and keys are wrong.
+
+use std::time::Duration;
+
+use probehost_sdk::agent::{Ability, Agent, Session};
+use probehost_sdk::llm::Script;
+use probehost_sdk::{Description, ErrorKind, Exit, Launch, Observation, Probe, Result, json};
+
+probehost_sdk::probe!(describe, run);
+
+/// Some agents take a quarter of this to start on a busy machine.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+const FIRST_PROMPT: &str = "Name a bird for the tour";
+const FIRST_REPLY: &str = "A kestrel hovers.";
+
+fn describe() -> Description {
+    let summary = "An agent answers, runs a command, is interrupted, exits and resumes.";
+    Description::new("agent_tour", summary)
+}
+
+fn run(probe: &Probe) -> Result<()> {
+    let agent = probe.agent().within(PATIENCE);
+    let session = agent.start(Launch::new())?;
+    let tour = Tour { probe, agent, session };
+
+    probe.mark("prompt");
+    tour.ask(FIRST_PROMPT, FIRST_REPLY)?;
+    if tour.agent.offers(Ability::Shell)? {
+        probe.mark("command");
+        tour.run_a_command()?;
+    }
+    if tour.agent.offers(Ability::Interrupt)? {
+        probe.mark("interrupt");
+        tour.interrupt_a_reply()?;
+    }
+    if tour.agent.offers(Ability::Exit)? {
+        probe.mark("exit");
+        tour.exit()?;
+    }
+    if tour.agent.offers(Ability::Resume)? {
+        probe.mark("resume");
+        tour.resume()?;
+    }
+    Ok(())
+}
+
+struct Tour<'a> {
+    probe: &'a Probe,
+    agent: Agent,
+    session: Session,
+}
+
+impl Tour<'_> {
+    fn ask(&self, prompt: &str, reply: &str) -> Result<()> {
+        self.session.prompt(prompt, &[Script::new().text(reply)])?;
+        self.finish_with(reply)
+    }
+
+    fn finish_with(&self, reply: &str) -> Result<()> {
+        // This also tells a prompt that never reached the model from a reply that does not show.
+        self.session.wait_idle()?;
+        let shows = self.probe.check("reply-shows").expecting(format!("`{reply}` on screen"));
+        shows.within(PATIENCE).eventually(|| self.session.tui().shows_wrapped_text(reply))?;
+        self.session.wait_idle()
+    }
+
+    fn run_a_command(&self) -> Result<()> {
+        // The output is not in the command, so only a result can hold it.
+        let (command, output) = ("echo ran >> tour.txt; echo nest | tr a-z A-Z", "NEST");
+        let reply = "The command is through.";
+        self.session.prompt(
+            "Run the command for the tour",
+            &[Script::new().shell(command), Script::new().text(reply)],
+        )?;
+        if self.agent.offers(Ability::Approval)? {
+            self.session.wait_for_approval()?;
+            self.probe.check("command-waits-for-approval").equal(self.times_run()?, 0)?;
+            self.session.approve()?;
+        }
+        self.finish_with(reply)?;
+        self.probe.check("command-runs-once").equal(self.times_run()?, 1)?;
+        self.probe.check("model-gets-the-result").now(self.model_saw("tool", output)?)
+    }
+
+    fn times_run(&self) -> Result<usize> {
+        match self.probe.workspace().read_text("project/tour.txt") {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(0),
+            text => Ok(text?.lines().count()),
+        }
+    }
+
+    fn interrupt_a_reply(&self) -> Result<()> {
+        let gate = self.probe.llm().gate("interrupt").within(PATIENCE);
+        let reply =
+            Script::new().text("A heron waits.\n\nIt stands in the reeds.\n\nAnd then").gate(&gate);
+        self.session.prompt("Tell a long story for the tour", &[reply])?;
+        gate.wait_until_reached()?;
+        // Agents differ in whether they show a reply before its end, so that is not waited for.
+        self.session.interrupt()?;
+        gate.wait_for_hang_up()?;
+        self.session.wait_idle()?;
+        self.ask("Name another bird for the tour", "A wren sings.")
+    }
+
+    fn exit(&self) -> Result<()> {
+        let exit = match self.session.exit()? {
+            Exit::Code(code) => json!({"code": code}),
+            Exit::Signal(signal) => json!({"signal": signal}),
+        };
+        self.probe.fact("exit", exit)
+    }
+
+    fn resume(&self) -> Result<()> {
+        self.session.resume()?;
+        self.ask("Name a last bird for the tour", "An owl calls.")?;
+        let keeps = self.probe.check("resume-keeps-the-conversation");
+        keeps.now(self.model_saw("user", FIRST_PROMPT)?)?;
+        keeps.now(self.model_saw("assistant", FIRST_REPLY)?)
+    }
+
+    fn model_saw(&self, role: &str, text: &str) -> Result<Observation> {
+        let messages = self.agent.conversation()?;
+        let texts = Vec::from_iter(messages.iter().filter(|it| it.role == role).map(|it| &it.text));
+        let otherwise = format!("no {role} message holds `{text}`; they are {texts:?}");
+        Ok(Observation::that(texts.iter().any(|it| it.contains(text)), otherwise))
+    }
+}
