@@ -193,6 +193,9 @@ impl<'a> Agent<'a> {
     pub fn resume(&self, tui: &Tui, timeout: Duration) -> Result<()> {
         self.rig.relaunch_with(tui, self.need(&self.section.resume, Ability::Resume)?)?;
         *tui.awaited_route.lock() = None;
+        if let Some(Pattern(resumed)) = &self.section.resumed {
+            tui.terminal.wait_for_regex(resumed.as_str(), timeout)?;
+        }
         self.wait_until_up(tui, timeout)
     }
 

@@ -25,6 +25,8 @@ pub struct AgentSection {
     pub start: Variant,
     /// What makes it take up its latest conversation.
     pub resume: Option<Variant>,
+    /// On screen once that is done, if it looks idle before then.
+    pub resumed: Option<Pattern>,
     pub shell: Option<Shell>,
     pub approval: Option<Approval>,
     pub mcp: Option<Mcp>,
