@@ -23,7 +23,7 @@ impl Emulator {
             ("", 5, "", 'n') => "\x1b[0n".to_owned(),
             ("" | "?", 6, "", 'n') => {
                 let Cursor { row, column, .. } = self.grid.cursor();
-                let top = if self.modes.origin { self.modes.top_margin } else { 0 };
+                let top = self.origin_row();
                 format!("\x1b[{marker}{};{}R", row.saturating_sub(top) + 1, column + 1)
             }
             ("" | "?", mode, "$", 'p') => {
@@ -42,11 +42,13 @@ impl Emulator {
         let input = self.input_modes();
         Some(match (marker, mode) {
             ("", 4) => self.modes.insert,
+            ("", 20) => self.modes.new_line,
             ("?", 1) => input.application_cursor,
             ("?", 6) => self.modes.origin,
             ("?", 7) => !self.modes.no_wrap,
             ("?", 9) => input.mouse == Mouse::Press,
             ("?", 25) => self.grid.cursor().visible,
+            ("?", 45) => self.modes.back_into_wrapped,
             ("?", 47 | 1047 | 1049) => self.grid.vt100().alternate_screen(),
             ("?", 1000) => input.mouse == Mouse::PressRelease,
             ("?", 1002) => input.mouse == Mouse::ButtonMotion,

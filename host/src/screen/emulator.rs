@@ -4,10 +4,12 @@ use std::mem;
 
 use unicode_width::UnicodeWidthChar;
 
+use super::cursor::Saved;
 use super::flood;
 use super::grid::Grid;
+use super::keyboard::Keyboard;
 use super::mend::{self, Charsets, TabStops};
-use super::scan::{Csi, Token};
+use super::scan::{self, Csi, ERASE, Token};
 use super::stand_ins::{self, EMOJI_STYLE, JOINER};
 use super::state::{InputModes, Notices};
 
@@ -15,6 +17,7 @@ pub struct Emulator {
     pub grid: Grid,
     pub notices: Notices,
     pub modes: Modes,
+    pub keyboard: Keyboard,
     /// Whether a synchronized update is open.
     pub updating: bool,
     /// What to tell the program.
@@ -22,8 +25,10 @@ pub struct Emulator {
     tabs: TabStops,
     /// Whether the last token was a joiner after an emoji.
     joining: bool,
-    /// Whether part of either screen may be fixed. vt100 does not tell its margins.
-    has_had_margins: bool,
+    /// What `CSI b` repeats. Any control or sequence clears it.
+    last_printed: Option<char>,
+    /// For the main and for the alternate screen.
+    pub(super) saved: [Saved; 2],
 }
 
 /// What vt100 does not keep, or does not tell.
@@ -32,13 +37,15 @@ pub struct Modes {
     pub insert: bool,
     pub no_wrap: bool,
     pub focus_events: bool,
-    other_keys: bool,
     pub origin: bool,
-    /// The first row of the scrolling region.
-    pub top_margin: u16,
-    charsets: Charsets,
-    /// `charsets` and `origin` when the cursor was saved.
-    saved: (Charsets, bool),
+    /// Whether a line feed also returns the carriage.
+    pub new_line: bool,
+    /// Whether a backspace goes up into a row that wrapped, or into any row.
+    pub back_into_wrapped: bool,
+    pub back_into_any: bool,
+    /// The first and last row of the scrolling region, unless that is the whole screen.
+    pub margins: Option<(u16, u16)>,
+    pub(super) charsets: Charsets,
 }
 
 impl Emulator {
@@ -51,14 +58,16 @@ impl Emulator {
             answers: String::new(),
             tabs: TabStops::default(),
             joining: false,
-            has_had_margins: false,
+            last_printed: None,
+            saved: Default::default(),
+            keyboard: Keyboard::default(),
         }
     }
 
     /// Whether text can go straight to vt100, and not one character at a time.
     pub fn prints_plainly(&self) -> bool {
         let Modes { insert, no_wrap, charsets, .. } = self.modes;
-        let is_special = insert || no_wrap || charsets.is_drawing_lines();
+        let is_special = insert || no_wrap || !charsets.change_nothing();
         !(is_special || self.joining || self.notices.is_in_link())
     }
 
@@ -68,7 +77,8 @@ impl Emulator {
             application_cursor: vt100.application_cursor(),
             bracketed_paste: vt100.bracketed_paste(),
             focus_events: self.modes.focus_events,
-            other_keys: self.modes.other_keys,
+            other_keys: self.keyboard.other_keys,
+            keyboard_flags: self.keyboard.flags(vt100.alternate_screen()),
             mouse: vt100.mouse_protocol_mode(),
             mouse_encoding: vt100.mouse_protocol_encoding(),
         }
@@ -78,15 +88,35 @@ impl Emulator {
         let before = self.grid.size();
         self.grid.resize(columns, rows);
         if self.grid.size() != before {
-            self.modes.top_margin = 0;
+            self.modes.margins = None;
         }
     }
 
     pub fn apply(&mut self, token: Token) {
         let joined = mem::take(&mut self.joining);
+        let token = match token {
+            Token::Print(c) => Token::Print(self.modes.charsets.translate(c)),
+            other => other,
+        };
+        let repeatable = self.last_printed;
+        let is_mark = |c: char| c.width() == Some(0);
+        self.last_printed = match token {
+            Token::Plain(run) => match run.trim_end_matches(is_mark) {
+                "" => repeatable,
+                run => run.chars().next_back().filter(|_| scan::ends_in_text(run)),
+            },
+            Token::Print(c) if is_mark(c) => repeatable,
+            Token::Print(c) => Some(c),
+            _ => None,
+        };
         match token {
+            Token::Csi(csi @ Csi { marker: "", intermediates: "", action: 'b', .. }) => {
+                if let Some(c) = repeatable {
+                    self.repeat(c, csi.count());
+                }
+            }
             Token::Plain(run) => self.print_run(run),
-            Token::Print(c) => self.print(self.modes.charsets.translate(c), joined),
+            Token::Print(c) => self.print(c, joined),
             Token::Control(c) => self.control(c),
             Token::Escape(intermediate, action) => self.escape(intermediate, action),
             Token::Csi(csi) => self.csi(&csi),
@@ -97,15 +127,25 @@ impl Emulator {
 
     fn print_run(&mut self, run: &str) {
         // An open update has a mark in the scrollback, which needs every row counted.
-        if !self.has_had_margins
+        if self.modes.margins.is_none()
             && !self.updating
             && let Some((styles, kept)) = flood::abridge(run, self.grid.size().1)
         {
             self.grid.send(&styles);
-            self.grid.send(kept);
+            self.draw(kept);
         } else {
-            self.grid.send(run);
+            self.draw(run);
         }
+    }
+
+    fn draw(&mut self, run: &str) {
+        let mut drawn = 0;
+        for erase in memchr::memmem::find_iter(run.as_bytes(), ERASE) {
+            self.grid.send(&run[drawn..erase]);
+            self.grid.cancel_wrap();
+            drawn = erase;
+        }
+        self.grid.send(&run[drawn..]);
     }
 
     fn print(&mut self, c: char, joined: bool) {
@@ -145,7 +185,7 @@ impl Emulator {
         let width = c.width().map_or(1, |width| width.min(2) as u16);
         if width > self.grid.room() {
             match width {
-                1 if self.modes.no_wrap => self.stay_in_row(),
+                1 if self.modes.no_wrap => self.grid.cancel_wrap(),
                 _ if self.modes.no_wrap => return,
                 // Wrap first, so that the gap opens where the character will land.
                 _ if self.modes.insert => self.grid.send("\r\n"),
@@ -158,26 +198,25 @@ impl Emulator {
         self.grid.print(c);
     }
 
-    /// Cancels the wrap that is due after the last column has been written.
-    fn stay_in_row(&mut self) {
-        self.grid.move_to_column(self.grid.cursor().column);
-    }
-
-    fn repeat(&mut self, count: u16) {
-        let count = if self.modes.no_wrap { count.min(self.grid.room()) } else { count };
-        if count > 0 {
-            if self.modes.insert {
-                self.grid.csi(format_args!("{count}@"));
-            }
-            self.grid.csi(format_args!("{count}b"));
+    /// Repeats the last character with its marks.
+    fn repeat(&mut self, c: char, count: u16) {
+        let marks = String::from_iter(
+            self.grid.previous_cell().into_iter().flat_map(|it| it.contents().chars().skip(1)),
+        );
+        for _ in 0..count {
+            self.put(c);
+            marks.chars().for_each(|mark| self.print(mark, false));
         }
     }
 
     fn control(&mut self, c: char) {
         match c {
             '\x07' => self.notices.ring(),
+            '\x08' => self.back(1),
             '\t' => self.tab(1),
-            '\x0e' | '\x0f' => self.modes.charsets.shifted_out = c == '\x0e',
+            '\n' | '\x0b' | '\x0c' if self.modes.new_line => self.grid.send("\r\n"),
+            '\n' | '\x0b' | '\x0c' => self.index(),
+            '\x0e' | '\x0f' => self.modes.charsets.in_use = usize::from(c == '\x0e'),
             _ => self.grid.print(c),
         }
     }
@@ -190,14 +229,22 @@ impl Emulator {
 
     fn escape(&mut self, intermediate: Option<char>, action: char) {
         match (intermediate, action) {
-            (Some('('), set) => self.modes.charsets.draws_lines[0] = set == '0',
-            (Some(')'), set) => self.modes.charsets.draws_lines[1] = set == '0',
+            (Some(slot @ '('..='+'), set) => {
+                self.modes.charsets.sets[slot as usize - '(' as usize] = Some(set)
+            }
+            (None, 'n' | 'o') => self.modes.charsets.in_use = 2 + usize::from(action == 'o'),
+            (None, 'N' | 'O') => {
+                self.modes.charsets.single_shift = Some(2 + usize::from(action == 'O'))
+            }
+            (Some('#'), '8') => self.fill_for_alignment(),
+            (None, '6') => self.back_index(),
+            (None, '9') => self.forward_index(),
             (None, '7') => self.save_cursor(),
             (None, '8') => self.restore_cursor(),
-            (None, 'D') => self.grid.send("\n"),
+            (None, 'D') => self.index(),
             (None, 'E') => self.grid.send("\r\n"),
             (None, 'H') => _ = self.tabs.0.insert(self.grid.cursor().column),
-            (None, 'M') => self.grid.send("\x1bM"),
+            (None, 'M') => self.reverse_index(),
             (None, 'c') => self.reset(),
             _ => {}
         }
@@ -212,38 +259,51 @@ impl Emulator {
                     self.grid.csi(format_args!("{attributes}m"));
                 }
             }
-            ("", "", '@'..='H' | 'L' | 'M' | 'P' | 'S' | 'T' | 'X' | '`' | 'd' | 'f')
-            | ("" | "?", "", 'J' | 'K') => self.grid.csi(format_args!("{parameters}{action}")),
+            ("", "", 'C' | 'G' | 'H' | 'S' | 'T' | '`' | 'f') => {
+                self.grid.csi(format_args!("{parameters}{action}"))
+            }
+            ("", "", '@' | 'P' | 'X') | ("" | "?", "", 'J' | 'K') => self.erase(csi),
+            ("", "", 'A' | 'k') => self.up(csi.count()),
+            ("", "", 'B') => self.down(csi.count()),
+            ("", "", 'D' | 'j') => self.back(csi.count()),
+            ("", "", 'E' | 'F') => {
+                self.grid.send("\r");
+                if action == 'E' { self.down(csi.count()) } else { self.up(csi.count()) }
+            }
+            ("", "", 'L' | 'M') => self.shift_rows(csi),
+            ("", " ", '@') => self.shift_columns(0, csi.count(), 'P'),
+            ("", " ", 'A') => self.shift_columns(0, csi.count(), '@'),
+            ("", "'", '}') => self.shift_columns(column, csi.count(), '@'),
+            ("", "'", '~') => self.shift_columns(column, csi.count(), 'P'),
             ("", "", 'a') => self.grid.csi(format_args!("{parameters}C")),
-            ("", "", 'e') => self.grid.csi(format_args!("{parameters}B")),
-            ("", "", 'b') => self.repeat(csi.count()),
+            ("", "", 'd') => self.go_to_row(self.origin_row().saturating_add(csi.count() - 1)),
+            ("", "", 'e') => self.go_to_row(self.grid.cursor().row.saturating_add(csi.count())),
             ("", "", 'I') => self.tab(csi.count()),
             ("", "", 'Z') => self.grid.move_to_column(self.tabs.before(column, csi.count())),
             ("", "", 'g') if csi.first() == 0 => _ = self.tabs.0.remove(&column),
             ("", "", 'g') if csi.first() == 3 => self.tabs.0.clear(),
-            ("", "", 'r') => self.set_margins(parameters),
+            ("", "", 'r') => self.set_margins(csi),
             ("", "", 's') => self.save_cursor(),
             ("", "", 'u') => self.restore_cursor(),
             ("", "", 't') if csi.first() == 22 => self.notices.save_title(),
             ("", "", 't') if csi.first() == 23 => self.notices.restore_title(),
-            ("", "", 'h' | 'l') if csi.numbers().any(|mode| mode == 4) => {
-                self.modes.insert = action == 'h';
-            }
+            ("", "", 'h' | 'l') => csi.numbers().for_each(|mode| match mode {
+                4 => self.modes.insert = action == 'h',
+                20 => self.modes.new_line = action == 'h',
+                _ => {}
+            }),
             ("?", "", 'h' | 'l') => csi.numbers().for_each(|mode| self.set_mode(mode, action)),
-            (">", "", 'm') if matches!(csi.first(), 0 | 4) => {
-                self.modes.other_keys = csi.numbers().nth(1).is_some_and(|level| level > 0);
+            (">", "", 'm' | 'n') if matches!(csi.first(), 0 | 4) => {
+                self.keyboard.other_keys =
+                    csi.numbers().nth(1).map_or(0, |level| level.min(2) as u8);
+            }
+            (">" | "<" | "=" | "?", "", 'u') => {
+                let alternate = self.grid.vt100().alternate_screen();
+                self.answers.extend(self.keyboard.obey(csi, alternate));
             }
             ("", "!", 'p') => self.soft_reset(),
             _ => self.answer_csi(csi),
         }
-    }
-
-    fn set_margins(&mut self, parameters: &str) {
-        self.has_had_margins |= !parameters.is_empty();
-        // vt100 leaves the cursor at the top margin, where it should go home.
-        self.grid.csi(format_args!("{parameters}r"));
-        self.modes.top_margin = self.grid.cursor().row;
-        self.grid.send("\x1b[H");
     }
 
     /// `action` is `h` to set a private mode and `l` to reset it.
@@ -253,9 +313,13 @@ impl Emulator {
             6 => self.modes.origin = on,
             7 if on && self.modes.no_wrap => {
                 self.modes.no_wrap = false;
-                self.stay_in_row();
+                self.grid.cancel_wrap();
             }
             7 => self.modes.no_wrap = !on,
+            45 => self.modes.back_into_wrapped = on,
+            1045 => self.modes.back_into_any = on,
+            // The four are one setting, which any of them turns off.
+            9 | 1000 | 1002 | 1003 if !on => self.grid.send("\x1b[?9;1000;1002;1003l"),
             47 | 1047 | 1049 => return self.switch_screen(mode, on),
             1004 => self.modes.focus_events = on,
             1048 if on => self.save_cursor(),
@@ -266,45 +330,21 @@ impl Emulator {
         self.grid.csi(format_args!("?{mode}{action}"));
     }
 
-    fn switch_screen(&mut self, mode: u16, alternate: bool) {
-        let cursor = self.grid.cursor();
-        self.grid.send(match (mode, alternate) {
-            (1049, true) => "\x1b[?1049h",
-            (1049, false) => "\x1b[?1049l",
-            (_, true) => "\x1b[?47h",
-            (1047, false) if self.grid.vt100().alternate_screen() => "\x1b[2J\x1b[?47l",
-            (_, false) => "\x1b[?47l",
-        });
-        // vt100 has a cursor for each screen, where a terminal has one for both.
-        if alternate || mode != 1049 {
-            self.grid.csi(format_args!("{}d", cursor.row + 1));
-            self.grid.move_to_column(cursor.column);
-        }
-        self.notices.set_alternate_screen(alternate);
-    }
-
-    fn save_cursor(&mut self) {
-        self.modes.saved = (self.modes.charsets, self.modes.origin);
-        self.grid.send("\x1b7");
-    }
-
-    fn restore_cursor(&mut self) {
-        (self.modes.charsets, self.modes.origin) = self.modes.saved;
-        self.grid.send("\x1b8");
-    }
-
     /// Resets the modes and attributes, and leaves the cells and the cursor alone.
     fn soft_reset(&mut self) {
         let cursor = self.grid.cursor();
         self.modes = Modes { focus_events: self.modes.focus_events, ..Modes::default() };
+        self.keyboard.other_keys = 0;
         self.grid.send("\x1b[m\x1b[r\x1b[?1;6l\x1b[?25h");
-        self.grid.csi(format_args!("{};{}H", cursor.row + 1, cursor.column + 1));
+        self.save_cursor();
+        self.grid.move_to(cursor.row, cursor.column);
     }
 
     fn reset(&mut self) {
         self.grid.send("\x1bc");
         self.modes = Modes::default();
-        self.tabs = TabStops::default();
+        (self.tabs, self.saved) = Default::default();
+        self.keyboard.reset();
         self.updating = false;
         self.notices.link_to("");
         self.notices.set_alternate_screen(false);

@@ -21,27 +21,22 @@ pub fn abridge(run: &str, rows: u16) -> Option<(String, &str)> {
         run.split_at(memmem::rfind_iter(run.as_bytes(), LINE_END).nth(kept_lines)?);
     let mut styles = String::new();
     for piece in pieces(unseen) {
-        match piece?.0 {
+        match piece? {
             "[m" | "[0m" => styles.replace_range(.., "\x1b[m"),
             style if style.ends_with('m') => styles.extend(["\x1b", style]),
             _ => {}
         }
     }
-    // A later sequence may repeat the last character, so that must be among those kept.
-    let prints = |(_, text): (&str, &str)| text.bytes().any(|byte| byte.is_ascii_graphic());
-    let any_prints = pieces(kept).try_fold(false, |any, piece| Some(prints(piece?) || any))?;
-    any_prints.then_some((styles, kept))
+    pieces(kept).all(|piece| piece.is_some()).then_some((styles, kept))
 }
 
-/// Each sequence, without its ESC, and the text after it. `None` stands for a sequence that does
+/// Each sequence, without its ESC. `None` stands for a sequence that does
 /// more than set a style or erase within the row.
-fn pieces(run: &str) -> impl Iterator<Item = Option<(&str, &str)>> {
-    let mut parts = run.split('\x1b');
-    let first = parts.next().map(|text| Some(("", text)));
-    first.into_iter().chain(parts.map(|part| {
+fn pieces(run: &str) -> impl Iterator<Item = Option<&str>> {
+    run.split('\x1b').skip(1).map(|part| {
         let action = part.bytes().position(|byte| byte.is_ascii_alphabetic())?;
-        matches!(part.as_bytes()[action], b'm' | b'K').then(|| part.split_at(action + 1))
-    }))
+        matches!(part.as_bytes()[action], b'm' | b'K').then(|| &part[..=action])
+    })
 }
 
 #[cfg(test)]

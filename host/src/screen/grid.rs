@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use super::{Color, Cursor, Frame, Span, Style, stand_ins};
 
 /// How many columns, and how many rows, a screen may have.
-pub const SIZES: RangeInclusive<u16> = 2..=1000;
+pub const SIZES: RangeInclusive<u16> = 1..=1000;
 pub const SCROLLBACK_ROWS: usize = 2000;
 
 pub struct Grid {
@@ -70,7 +70,25 @@ impl Grid {
 
     /// Stops at the last column.
     pub fn move_to_column(&mut self, column: u16) {
-        self.csi(format_args!("{}G", column + 1));
+        self.csi(format_args!("{}G", column.saturating_add(1)));
+    }
+
+    /// Counts from the screen's top in any mode, and stops at its bottom.
+    pub fn move_to_row(&mut self, row: u16) {
+        self.csi(format_args!("{}d", row.saturating_add(1)));
+    }
+
+    pub fn move_to(&mut self, row: u16, column: u16) {
+        self.move_to_row(row);
+        self.move_to_column(column);
+    }
+
+    /// Cancels the wrap that is due once the last column has been written. vt100 keeps the cursor
+    /// past that column then, where a terminal keeps it on it.
+    pub fn cancel_wrap(&mut self) {
+        if self.room() == 0 {
+            self.move_to_column(self.cursor().column);
+        }
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {

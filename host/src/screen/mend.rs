@@ -36,23 +36,28 @@ pub fn attributes(parameters: &str) -> Option<String> {
     (!kept.is_empty()).then(|| kept.join(";"))
 }
 
-/// Which of the character sets G0 and G1 draw lines, and which is in use.
+/// The character sets G0 to G3, each by the character that designated it, and which is in use.
 #[derive(Clone, Copy, Default)]
 pub struct Charsets {
-    pub draws_lines: [bool; 2],
-    pub shifted_out: bool,
+    pub sets: [Option<char>; 4],
+    pub in_use: usize,
+    /// In use for one character only.
+    pub single_shift: Option<usize>,
 }
 
 impl Charsets {
-    pub fn is_drawing_lines(self) -> bool {
-        self.draws_lines[usize::from(self.shifted_out)]
+    pub fn change_nothing(self) -> bool {
+        self.single_shift.is_none() && !matches!(self.sets[self.in_use], Some('0' | 'A'))
     }
 
-    pub fn translate(self, c: char) -> char {
+    pub fn translate(&mut self, c: char) -> char {
         /// DEC Special Graphics, from `_` to `~`.
         const GRAPHICS: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
-        let index = (c as usize).checked_sub('_' as usize).filter(|_| self.is_drawing_lines());
-        index.and_then(|index| GRAPHICS.chars().nth(index)).unwrap_or(c)
+        match (self.sets[self.single_shift.take().unwrap_or(self.in_use)], c) {
+            (Some('0'), '_'..='~') => GRAPHICS.chars().nth(c as usize - '_' as usize).unwrap_or(c),
+            (Some('A'), '#') => '£',
+            _ => c,
+        }
     }
 }
 

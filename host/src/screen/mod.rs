@@ -6,10 +6,12 @@
 //! exactly what the probe saw.
 
 mod answers;
+mod cursor;
 mod emulator;
 mod flood;
 mod frame;
 mod grid;
+mod keyboard;
 mod mend;
 pub mod playback;
 #[cfg(test)]
@@ -21,6 +23,8 @@ mod state;
 mod tests;
 mod utf8;
 pub mod wrapped;
+#[cfg(test)]
+mod xterm_cases;
 
 use std::mem;
 use std::sync::Arc;
@@ -29,7 +33,7 @@ use std::time::Duration;
 pub use answers::CELL_PIXELS;
 pub use frame::{Color, Cursor, Frame, Span, Style};
 pub use grid::SIZES;
-pub use state::{InputModes, Link, State};
+pub use state::{InputModes, Link, Settings, State};
 pub use utf8::Utf8Stream;
 
 use emulator::Emulator;
@@ -151,6 +155,28 @@ impl Screen {
         match &self.held {
             Some(held) => State::clone(&held.state),
             None => State::clone(&self.emulator.notices.state()),
+        }
+    }
+
+    /// Makes the terminal one that has Kitty's keyboard protocol.
+    pub fn offer_kitty_keyboard(&mut self) {
+        self.emulator.keyboard.offers_kitty = true;
+    }
+
+    pub fn settings(&self) -> Settings {
+        let (input, Emulator { grid, modes, .. }) = (self.input_modes(), &self.emulator);
+        Settings {
+            alternate_screen: grid.vt100().alternate_screen(),
+            cursor_visible: grid.cursor().visible,
+            mouse: input.mouse != vt100::MouseProtocolMode::None,
+            bracketed_paste: input.bracketed_paste,
+            focus_events: input.focus_events,
+            keyboard_flags: input.keyboard_flags,
+            modify_other_keys: input.other_keys,
+            application_cursor: input.application_cursor,
+            autowrap: !modes.no_wrap,
+            insert: modes.insert,
+            margins: modes.margins.is_some(),
         }
     }
 

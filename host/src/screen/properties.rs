@@ -19,9 +19,9 @@ const TEXT: &[&str] = &[
 const ESCAPES: &[&str] = &[
     "", "7", "8", "D", "E", "H", "M", "c", "(0", "(B", ")0", "[", "[!p", "[4h", "[4l", "[6n", "\\",
     "]2;", "]8;;x\x07", "]8;;\x07", "]52;c;aGk=", "]11;?", "P+q", "_G", "[58;5;1m", "[38;5;58;1m",
-    "[4:3m", "[41m", "[38;2;1m",
+    "[4:3m", "[K", "6", "9", "#8", "[2 @", "['}", "[20h", "[41m", "[38;2;1m",
 ];
-const MODES: &[u16] = &[1, 6, 7, 25, 47, 1047, 1048, 1049, 2026];
+const MODES: &[u16] = &[1, 6, 7, 25, 45, 47, 1045, 1047, 1048, 1049, 2026];
 
 pub(super) fn output() -> impl Strategy<Value = Vec<u8>> {
     let action = select(b"@ABCDEFGHIJKLMPSTXZ`abdefgmrsu".as_slice()).prop_map(char::from);

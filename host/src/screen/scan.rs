@@ -7,6 +7,9 @@
 /// The attribute whose arguments vt100 mistakes for attributes.
 pub const UNDERLINE_COLOR: u16 = 58;
 
+/// Erases the rest of the row. It is too common in floods to end a run.
+pub const ERASE: &str = "\x1b[K";
+
 const BEL: char = '\x07';
 const ESC: char = '\x1b';
 
@@ -152,6 +155,14 @@ impl Scanner {
     }
 }
 
+/// Whether a [`Token::Plain`] run ends with text, and not with a control or a sequence.
+pub fn ends_in_text(run: &str) -> bool {
+    let tail = &run.as_bytes()[run.len().saturating_sub(MAX_CSI + 2)..];
+    let body = memchr::memrchr(ESC as u8, tail).map(|at| &tail[at + 2..]);
+    !run.ends_with(['\r', '\n'])
+        && body.is_none_or(|body| plain_csi_length(body) != Some(body.len()))
+}
+
 /// How many bytes at the start need no mending.
 fn plain_length(bytes: &[u8]) -> usize {
     let mut rest = bytes;
@@ -164,7 +175,8 @@ fn plain_length(bytes: &[u8]) -> usize {
             | [0xef, 0xb8, 0x8f, ..]
             | [0xe2, 0x80, 0x8d, ..]
             | [0xf0, 0x9f, 0x8f, 0xbb..=0xbf, ..] => break,
-            [b'\r' | b'\n' | 0xc0.., after @ ..] => after,
+            // A line feed alone may meet a wrap that is due.
+            [b'\r', b'\n', after @ ..] | [b'\r' | 0xc0.., after @ ..] => after,
             [0x1b, b'[', body @ ..] => match plain_csi_length(body) {
                 Some(length) => &body[length..],
                 None => break,
@@ -175,7 +187,7 @@ fn plain_length(bytes: &[u8]) -> usize {
     bytes.len() - rest.len()
 }
 
-/// The length of a whole sequence that moves the cursor, erases, or sets ordinary attributes.
+/// The length of a whole sequence that places the cursor, sets ordinary attributes, or is [`ERASE`].
 fn plain_csi_length(body: &[u8]) -> Option<usize> {
     let mut parameter = 0;
     for (at, &byte) in body.iter().take(MAX_CSI).enumerate() {
@@ -183,7 +195,8 @@ fn plain_csi_length(body: &[u8]) -> Option<usize> {
             b'0'..=b'9' => parameter = push_digit(parameter, byte),
             _ if parameter == UNDERLINE_COLOR => return None,
             b';' => parameter = 0,
-            b'm' | b'A'..=b'H' | b'J'..=b'M' | b'X' | b'd' => return Some(at + 1),
+            b'm' | b'C' | b'G' | b'H' => return Some(at + 1),
+            b'K' if at == 0 => return Some(1),
             _ => return None,
         }
     }

@@ -40,10 +40,28 @@ pub struct InputModes {
     pub application_cursor: bool,
     pub bracketed_paste: bool,
     pub focus_events: bool,
-    /// xterm's `modifyOtherKeys`: keys such as Shift-Enter have a code of their own.
-    pub other_keys: bool,
+    /// The level of xterm's `modifyOtherKeys`. From 1, keys such as Shift-Enter have a code.
+    pub other_keys: u8,
+    /// Those of Kitty's keyboard protocol.
+    pub keyboard_flags: u8,
     pub mouse: MouseProtocolMode,
     pub mouse_encoding: MouseProtocolEncoding,
+}
+
+/// What a program may change, and should change back before a shell has the terminal again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Settings {
+    pub alternate_screen: bool,
+    pub cursor_visible: bool,
+    pub mouse: bool,
+    pub bracketed_paste: bool,
+    pub focus_events: bool,
+    pub keyboard_flags: u8,
+    pub modify_other_keys: u8,
+    pub application_cursor: bool,
+    pub autowrap: bool,
+    pub insert: bool,
+    pub margins: bool,
 }
 
 /// Keeps the [`State`] up to date.

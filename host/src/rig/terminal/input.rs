@@ -2,18 +2,23 @@
 
 use vt100::{MouseProtocolEncoding as Encoding, MouseProtocolMode as Mouse};
 
+use super::keys;
 use crate::rig::{Error, Result};
 use crate::screen::InputModes;
 
 const MAX_NOTCHES: u32 = 10_000;
 
 /// Any kind of line end is one Enter.
-pub fn typed(text: &str) -> Vec<u8> {
-    text.replace("\r\n", "\r").replace('\n', "\r").into_bytes()
+fn with_enters(text: &str) -> String {
+    text.replace("\r\n", "\r").replace('\n', "\r")
+}
+
+pub fn typed(text: &str, modes: InputModes) -> Vec<u8> {
+    String::from_iter(with_enters(text).chars().map(|c| keys::typed(c, modes))).into_bytes()
 }
 
 pub fn pasted(text: &str, modes: InputModes) -> Vec<u8> {
-    let text = typed(text);
+    let text = with_enters(text).into_bytes();
     if modes.bracketed_paste { [b"\x1b[200~", &text[..], b"\x1b[201~"].concat() } else { text }
 }
 

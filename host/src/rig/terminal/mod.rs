@@ -80,7 +80,7 @@ impl Terminal {
     }
 
     pub fn type_text(&self, text: &str) -> Result<()> {
-        self.send(format!("type {}", self.quote(text)), |_| Ok(input::typed(text)))
+        self.send(format!("type {}", self.quote(text)), |modes| Ok(input::typed(text, modes)))
     }
 
     pub fn press(&self, key: &str) -> Result<()> {

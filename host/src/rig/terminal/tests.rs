@@ -113,7 +113,7 @@ fn bad_requests_are_refused_and_send_nothing() {
         (terminal.click(10, 0, "left"), "off a screen of 10 rows"),
         (terminal.scroll(0, 80, 1), "column 80"),
         (terminal.click(0, 0, "thumb"), "`thumb`"),
-        (terminal.resize(1, 10), "from 2 to 1000"),
+        (terminal.resize(0, 10), "from 1 to 1000"),
         (terminal.signal("LOUD"), "`LOUD`"),
         (terminal.paste(&"x".repeat(MAX_UNREAD_INPUT + 1)), "too much input"),
         (terminal.wait_for_regex("(", PATIENCE).map(drop), "unclosed group"),

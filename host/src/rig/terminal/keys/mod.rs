@@ -1,5 +1,6 @@
 //! Key names as people write them, and the bytes that xterm sends for them.
 
+mod kitty;
 #[cfg(test)]
 mod tests;
 
@@ -67,6 +68,9 @@ const MAX_NAME: usize = 64;
 
 pub fn encode(name: &str, modes: InputModes) -> Result<Vec<u8>> {
     let (modifiers, key) = parse(name).ok_or_else(|| unknown(name))?;
+    if let Some(report) = kitty::encode(key, modifiers, modes.keyboard_flags) {
+        return Ok(report.into_bytes());
+    }
     let code = modifiers + 1;
     let bytes = match key {
         Key::Cursor(end) if modifiers == 0 && !modes.application_cursor => format!("\x1b[{end}"),
@@ -74,9 +78,11 @@ pub fn encode(name: &str, modes: InputModes) -> Result<Vec<u8>> {
         Key::Cursor(end) | Key::Function(end) => format!("\x1b[1;{code}{end}"),
         Key::Numbered(number) if modifiers == 0 => format!("\x1b[{number}~"),
         Key::Numbered(number) => format!("\x1b[{number};{code}~"),
-        Key::Char(c) => match classic(c, modifiers) {
+        Key::Char(c) => match classic(c, modifiers)
+            .filter(|_| modes.other_keys < 2 || stays_classic(c, modifiers))
+        {
             Some(bytes) => bytes,
-            None if modes.other_keys => {
+            None if modes.other_keys > 0 => {
                 let c = if modifiers & SHIFT == 0 { c } else { c.to_ascii_uppercase() };
                 format!("\x1b[27;{code};{}~", u32::from(c))
             }
@@ -92,6 +98,18 @@ pub fn encode(name: &str, modes: InputModes) -> Result<Vec<u8>> {
     Ok(bytes.into_bytes())
 }
 
+/// The bytes for one character of typed text.
+pub fn typed(c: char, modes: InputModes) -> String {
+    let is_key = !c.is_control() || matches!(c, '\r' | '\t');
+    let report = kitty::encode(Key::Char(c), 0, modes.keyboard_flags).filter(|_| is_key);
+    report.unwrap_or_else(|| c.to_string())
+}
+
+/// The few keys that level 2 of `modifyOtherKeys` leaves alone.
+fn stays_classic(c: char, modifiers: u8) -> bool {
+    matches!((modifiers, c), (0, _) | (SHIFT, '\t' | '\u{80}'..) | (CTRL, '\x7f'))
+}
+
 /// What every terminal sends for a character with modifiers, if there is such a thing.
 fn classic(c: char, modifiers: u8) -> Option<String> {
     let bytes = match (modifiers & !ALT, c) {
@@ -99,8 +117,10 @@ fn classic(c: char, modifiers: u8) -> Option<String> {
         (SHIFT, '\t') => "\x1b[Z".to_owned(),
         (SHIFT, _) if c.is_alphabetic() => c.to_uppercase().to_string(),
         (CTRL, ' ' | '@'..='_' | 'a'..='z') => char::from(c as u8 & 0x1f).to_string(),
+        (CTRL, '2') => "\0".to_owned(),
+        (CTRL, '3'..='7') => char::from(c as u8 - b'3' + 0x1b).to_string(),
         (CTRL, '/') => "\x1f".to_owned(),
-        (CTRL, '?') => "\x7f".to_owned(),
+        (CTRL, '?' | '8') => "\x7f".to_owned(),
         (CTRL, '\x7f') => "\x08".to_owned(),
         _ => return None,
     };

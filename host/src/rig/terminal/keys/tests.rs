@@ -53,9 +53,56 @@ fn cursor_keys_follow_the_mode() {
 #[test]
 fn a_key_with_no_classic_code_needs_the_programs_consent() {
     assert!(refusal("shift+enter").contains("modifyOtherKeys"));
-    let other_keys = InputModes { other_keys: true, ..InputModes::default() };
+    let other_keys = InputModes { other_keys: 1, ..InputModes::default() };
     assert_eq!(pressed("shift+enter", other_keys), "\x1b[27;2;13~");
     assert_eq!(pressed("ctrl+shift+p", other_keys), "\x1b[27;6;80~");
+}
+
+#[test]
+fn control_with_a_digit_has_its_classic_code() {
+    let codes = ('2'..='8').map(|digit| pressed(&format!("ctrl+{digit}"), InputModes::default()));
+    assert_eq!(String::from_iter(codes), "\0\x1b\x1c\x1d\x1e\x1f\x7f");
+}
+
+#[test]
+fn level_two_reports_nearly_every_modified_key() {
+    let modes = InputModes { other_keys: 2, ..InputModes::default() };
+    for (name, bytes) in [
+        ("ctrl+c", "\x1b[27;5;99~"),
+        ("alt+enter", "\x1b[27;3;13~"),
+        ("shift+a", "\x1b[27;2;65~"),
+        ("ctrl+space", "\x1b[27;5;32~"),
+        ("a", "a"),
+        ("escape", "\x1b"),
+        ("shift+tab", "\x1b[Z"),
+        ("ctrl+backspace", "\x08"),
+        ("ctrl+up", "\x1b[1;5A"),
+    ] {
+        assert_eq!(pressed(name, modes), bytes, "{name}");
+    }
+}
+
+#[test]
+fn each_of_kittys_flags_changes_what_it_should() {
+    for (keyboard_flags, name, bytes) in [
+        (1, "escape", "\x1b[27u"),
+        (1, "ctrl+c", "\x1b[99;5u"),
+        (1, "shift+enter", "\x1b[13;2u"),
+        (1, "enter", "\r"),
+        (1, "A", "A"),
+        (1, "up", "\x1b[A"),
+        (1, "f3", "\x1b[13~"),
+        (3, "a", "a\x1b[97;1:3u"),
+        (3, "up", "\x1b[A\x1b[1;1:3A"),
+        (3, "tab", "\t"),
+        (5, "ctrl+shift+p", "\x1b[112:80;6u"),
+        (8, "enter", "\x1b[13u"),
+        (24, "a", "\x1b[97;;97u"),
+        (24, "A", "\x1b[97;2;65u"),
+    ] {
+        let modes = InputModes { keyboard_flags, ..InputModes::default() };
+        assert_eq!(pressed(name, modes), bytes, "{name} with {keyboard_flags}");
+    }
 }
 
 #[test]
@@ -70,7 +117,7 @@ fn an_unknown_key_gets_the_nearest_one() {
 
 /// Modes in which every key has a code.
 fn any_key() -> InputModes {
-    InputModes { other_keys: true, ..InputModes::default() }
+    InputModes { other_keys: 1, ..InputModes::default() }
 }
 
 proptest! {
