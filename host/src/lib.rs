@@ -18,6 +18,7 @@ mod fixed_cases;
 pub mod folder;
 pub mod limits;
 pub mod probe;
+mod procfs;
 pub mod rig;
 pub mod run;
 pub mod screen;

@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::agent::Agent;
-use crate::bindings::wit::{choices, clock, report};
+use crate::bindings::wit::{choices, clock, processes, report};
 use crate::encode::{convert, from_millis, parse, strings, to_json};
 use crate::http::Http;
+use crate::leftovers::Process;
 use crate::llm::Llm;
 use crate::tools::Tools;
 use crate::{Check, Error, Launch, Observation, Offer, Result, Server, Step, Tui, Workspace};
@@ -63,6 +64,12 @@ impl Probe {
     /// The tools that the host serves to the target.
     pub fn tools(&self) -> Tools {
         Tools::new()
+    }
+
+    /// The target's processes. The end of a child is seen only under the check `no-crash`.
+    #[track_caller]
+    pub fn processes(&self) -> Result<Vec<Process>> {
+        parse(&processes::list_all())
     }
 
     /// The run's files.

@@ -10,7 +10,7 @@ use crate::encode::{Object, millis, parse, to_json};
 use crate::error::waited;
 use crate::network::Wire;
 use crate::screen::{Expected, Frame, Locator, Match};
-use crate::{Check, DEFAULT_TIMEOUT, Error, Exit, Observation, Result, Signal};
+use crate::{Check, DEFAULT_TIMEOUT, Error, Exit, Modes, Observation, Result, Signal};
 
 thread_local! {
     /// Lets a failed check show the screen that it was about without being told which.
@@ -146,6 +146,42 @@ impl Tui {
     #[track_caller]
     pub fn expect_exit(&self) -> Result<()> {
         Ok(terminal::expect_exit(self.used())?)
+    }
+
+    /// Waits until the program has stopped, as after `ctrl+z`, or fails `tui-suspends`.
+    #[track_caller]
+    pub fn wait_for_suspension(&self) -> Result<()> {
+        waited("tui-suspends", terminal::wait_for_suspension(self.used(), millis(self.timeout)))
+    }
+
+    /// Lets a suspended program go on, as a shell's `fg` does.
+    #[track_caller]
+    pub fn foreground(&self) -> Result<()> {
+        Ok(terminal::foreground(self.used())?)
+    }
+
+    /// Closes the terminal under the program, which announces its exit.
+    #[track_caller]
+    pub fn hang_up(&self) -> Result<()> {
+        Ok(terminal::hang_up(self.used())?)
+    }
+
+    /// Leaves the program by the target's own keys, or fails `tui-exits`. `None` if it gives none.
+    #[track_caller]
+    pub fn leave(&self) -> Result<Option<Exit>> {
+        Ok(waited("tui-exits", terminal::leave(self.used(), millis(self.timeout)))?.map(Exit::new))
+    }
+
+    /// Waits until the program has read its input and gone back to waiting, or fails `tui-rests`.
+    #[track_caller]
+    pub fn wait_for_rest(&self) -> Result<()> {
+        waited("tui-rests", terminal::wait_for_rest(self.used(), millis(self.timeout)))
+    }
+
+    /// The terminal's modes and line settings, also after the program's exit.
+    #[track_caller]
+    pub fn modes(&self) -> Result<Modes> {
+        parse(&terminal::read_modes(self.used())?)
     }
 
     /// Kills the program if it is running, and starts it again on a blank screen. It keeps its size,
@@ -288,6 +324,11 @@ impl Launch {
     /// Says whether `probehost sweep` may plant faults on its wire.
     pub fn sweep(self, allowed: bool) -> Self {
         Self(self.0.with("sweep", allowed))
+    }
+
+    /// Says whether its terminal has Kitty's keyboard protocol.
+    pub fn kitty_keyboard(self, offered: bool) -> Self {
+        Self(self.0.with("keyboard", if offered { "kitty" } else { "xterm" }))
     }
 
     /// Picks a variant of the TUI's command that the target file names.

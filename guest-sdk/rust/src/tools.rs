@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::bindings::wit::tools;
@@ -20,6 +20,12 @@ impl Tools {
         Self(())
     }
 
+    /// Makes the server fail, or stop failing.
+    #[track_caller]
+    pub fn inject(&self, fault: Fault) -> Result<()> {
+        Ok(tools::inject(json!(fault).as_str().unwrap_or_default())?)
+    }
+
     /// Offers a tool that takes any object.
     #[track_caller]
     pub fn offer(&self, name: &str, description: &str) -> Result<Tool> {
@@ -33,6 +39,25 @@ impl Tools {
         tools::offer(&tool.to_string())?;
         Ok(Tool { name: name.to_owned(), timeout: DEFAULT_TIMEOUT })
     }
+}
+
+/// What [`Tools::inject`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Fault {
+    /// New requests have their connection closed.
+    Refuse,
+    /// New requests wait.
+    Stall,
+    /// Ends a refusal or a stall.
+    Heal,
+    /// The open streams break, and the calls on them are cancelled.
+    Cut,
+    /// A request in an earlier session gets a 404.
+    ForgetSessions,
+    /// `Cut`, `ForgetSessions` and `Heal` at once.
+    Restart,
 }
 
 /// A tool on offer.

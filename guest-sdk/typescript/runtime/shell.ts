@@ -10,6 +10,7 @@ import * as clock from "probehost:probe/clock@1.1.0";
 import * as http from "probehost:probe/http@1.1.0";
 import * as llm from "probehost:probe/llm@1.1.0";
 import * as network from "probehost:probe/network@1.1.0";
+import * as processes from "probehost:probe/processes@1.1.0";
 import * as report from "probehost:probe/report@1.1.0";
 import * as server from "probehost:probe/server@1.1.0";
 import * as terminal from "probehost:probe/terminal@1.1.0";
@@ -39,6 +40,7 @@ const host = {
   http,
   llm,
   network,
+  processes,
   report,
   server,
   terminal,

@@ -12,6 +12,9 @@ export type Parameter = { summary: string } & (
   | { type: "choice"; choices: readonly [string, ...string[]]; default?: string }
 );
 
+export type GeneralCheck =
+  "no-crash" | "terminal-restored" | "no-orphans" | "stays-responsive" | "history-is-valid";
+
 type Parameters = Readonly<Record<string, Parameter>>;
 
 type ValueOf<P> = P extends { choices: readonly (infer Choice)[] }
@@ -34,8 +37,8 @@ export interface Definition<P extends Parameters = Parameters> {
   parameters?: P;
   /** The points that `probe.cover` may count. */
   coverage?: readonly string[];
-  /** The host's general checks that fail this probe's runs. The others only warn. */
-  checks?: readonly "history-is-valid"[];
+  /** The host's general checks that fail this probe's runs. */
+  checks?: readonly GeneralCheck[];
   /** Whether `probehost sweep` may plant faults before the first mark. */
   sweepSetUp?: boolean;
   gauntlet?: Gauntlet;

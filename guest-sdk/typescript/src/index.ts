@@ -20,13 +20,14 @@
 
 export type { Ability, Agent, Message, Session } from "./agent.ts";
 export type { CheckOptions } from "./check.ts";
-export { type Definition, defineProbe, type Parameter } from "./description.ts";
+export { type Definition, defineProbe, type GeneralCheck, type Parameter } from "./description.ts";
 export type { Duration, Wait } from "./duration.ts";
 export { DEFAULT_TIMEOUT, milliseconds, minutes, seconds } from "./duration.ts";
 export { type Cause, type ErrorKind, inTime, orError, orFail, ProbeError } from "./error.ts";
 export type { Action, Argument, Gauntlet, Offer, Step } from "./gauntlet.ts";
 export { defineGauntlet } from "./gauntlet.ts";
 export type { Events, Http, HttpResponse, RequestOptions, ServerEvent } from "./http.ts";
+export type { Modes, Process } from "./leftovers.ts";
 export type {
   Gate,
   GateStatus,
@@ -59,5 +60,5 @@ export type { Color, Style } from "./screen/style.ts";
 export type { Exit, Server, ServerStatus, Signal, Start } from "./server.ts";
 export { type Shape, shape } from "./shape.ts";
 export type { Button, Launch, Position, TerminalState, Tui } from "./terminal.ts";
-export type { Tool, ToolCall, ToolDefinition, Tools } from "./tools.ts";
+export type { Tool, ToolCall, ToolDefinition, ToolFault, Tools } from "./tools.ts";
 export type { Workspace } from "./workspace.ts";

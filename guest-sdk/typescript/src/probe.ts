@@ -1,11 +1,12 @@
 import { Agent } from "./agent.ts";
 import { type CheckOptions, consistently, eventually, hostClock } from "./check.ts";
 import type { Duration, Wait } from "./duration.ts";
-import { toJson } from "./encode.ts";
+import { parseRecords, toJson } from "./encode.ts";
 import { type Cause, ProbeError } from "./error.ts";
 import type { Gauntlet, Offer, Step } from "./gauntlet.ts";
-import { choices, report } from "./host.ts";
+import { choices, processes, report } from "./host.ts";
 import { Http } from "./http.ts";
+import type { Process } from "./leftovers.ts";
 import { Llm } from "./llm.ts";
 import { expectEqual, type Look, observe, type Truthy } from "./observation.ts";
 import { Server } from "./server.ts";
@@ -36,6 +37,11 @@ export class Probe {
   /** Starts a TUI without waiting for it; see {@link Tui.waitReady}. */
   launch(options: Launch = {}): Tui {
     return new Tui(options);
+  }
+
+  /** The target's processes. The end of a child is seen only under the check `no-crash`. */
+  processes(): Process[] {
+    return parseRecords(processes.listAll());
   }
 
   /** The time since the run began, on the timeline's clock. */

@@ -5,6 +5,7 @@ import { type Duration, timeoutOf, toMillis, type Wait } from "./duration.ts";
 import { parseRecord, toJson } from "./encode.ts";
 import { orFail, ProbeError } from "./error.ts";
 import { report, terminal } from "./host.ts";
+import type { Modes } from "./leftovers.ts";
 import { Wire } from "./network.ts";
 import { unmet } from "./observation.ts";
 import { type Comparison, diffScreen } from "./screen/compare.ts";
@@ -20,6 +21,8 @@ export interface Launch extends Start {
   rows?: number;
   /** Whether `probehost sweep` may plant faults on its wire. */
   sweep?: boolean;
+  /** With `kitty`, its terminal has Kitty's keyboard protocol. */
+  keyboard?: "xterm" | "kitty";
 }
 
 export type Button = "left" | "middle" | "right";
@@ -138,6 +141,37 @@ export class Tui {
   /** Announces that the program may exit. Call it before causing the exit. */
   expectExit(): void {
     terminal.expectExit(this.#used());
+  }
+
+  /** Waits until the program has stopped, as after `ctrl+z`, or fails `tui-suspends`. */
+  waitForSuspension(wait?: Wait): void {
+    orFail("tui-suspends", () => terminal.waitForSuspension(this.#used(), timeoutOf(wait)));
+  }
+
+  /** Lets a suspended program go on, as a shell's `fg` does. */
+  foreground(): void {
+    terminal.foreground(this.#used());
+  }
+
+  /** Closes the terminal under the program, which announces its exit. */
+  hangUp(): void {
+    terminal.hangUp(this.#used());
+  }
+
+  /** Leaves the program by the target's own keys, if it gives any, or fails `tui-exits`. */
+  leave(wait?: Wait): Exit | undefined {
+    const exit = orFail("tui-exits", () => terminal.leave(this.#used(), timeoutOf(wait)));
+    return exit && toExit(exit);
+  }
+
+  /** Waits until the program has read its input and gone back to waiting, or fails `tui-rests`. */
+  waitForRest(wait?: Wait): void {
+    orFail("tui-rests", () => terminal.waitForRest(this.#used(), timeoutOf(wait)));
+  }
+
+  /** The terminal's modes and line settings, also after the program's exit. */
+  modes(): Modes {
+    return parseRecord(terminal.readModes(this.#used()));
   }
 
   /**

@@ -13,8 +13,16 @@ export interface ToolDefinition {
   inputSchema?: object;
 }
 
+/** `wit/tools.wit` says what each does. */
+export type ToolFault = "refuse" | "stall" | "heal" | "cut" | "forget-sessions" | "restart";
+
 /** The host's tool server. */
 export class Tools {
+  /** Makes the server fail, or stop failing. */
+  inject(fault: ToolFault): void {
+    tools.inject(fault);
+  }
+
   /** Offers a tool, best before the target connects. */
   offer(tool: ToolDefinition): Tool {
     tools.offer(toJson(toHost(tool)));

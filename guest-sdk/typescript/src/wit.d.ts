@@ -82,6 +82,10 @@ declare module "probehost:probe/network@1.1.0" {
   export function connections(tui: number): string;
 }
 
+declare module "probehost:probe/processes@1.1.0" {
+  export function listAll(): string;
+}
+
 declare module "probehost:probe/report@1.1.0" {
   export function log(message: string): void;
   export function warn(message: string): void;
@@ -137,6 +141,12 @@ declare module "probehost:probe/terminal@1.1.0" {
   export function resize(tui: number, columns: number, rows: number): void;
   export function signal(tui: number, signal: string): void;
   export function expectExit(tui: number): void;
+  export function waitForSuspension(tui: number, timeout: number): void;
+  export function foreground(tui: number): void;
+  export function hangUp(tui: number): void;
+  export function leave(tui: number, timeout: number): Exit | undefined;
+  export function waitForRest(tui: number, timeout: number): void;
+  export function readModes(tui: number): string;
   export function relaunch(tui: number): void;
   export function close(tui: number): void;
   export function readText(tui: number): string;
@@ -154,6 +164,7 @@ declare module "probehost:probe/terminal@1.1.0" {
 
 declare module "probehost:probe/tools@1.1.0" {
   export function offer(tool: string): void;
+  export function inject(fault: string): void;
   export function nextCall(tool: string, timeout: number): string;
   export function progress(call: number, done: number, total: number | null, message: string): void;
   export function finish(call: number, text: string): void;

@@ -170,7 +170,8 @@ pub struct RunArgs {
     /// Set one of the probe's parameters; `inspect` lists them
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
-    /// Also fail on this general check: history-is-valid, or all
+    /// Also fail on this general check: no-crash, terminal-restored, no-orphans,
+    /// stays-responsive, history-is-valid, or all
     #[arg(long, value_name = "NAME", value_parser = parse_checks)]
     pub check: Vec<&'static [GeneralCheck]>,
     /// Replay a trace instead of rolling the dice

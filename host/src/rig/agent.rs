@@ -11,7 +11,7 @@ use super::process::Exit;
 use super::terminal::Terminal;
 use super::{Error, Result, Rig};
 use crate::screen::wrapped;
-use crate::target::agent::{Act, AgentSection, Key};
+use crate::target::agent::{AgentSection, Key};
 use crate::target::{Pattern, Variant};
 
 /// Up to this many bytes on one line, a prompt is typed. Otherwise it is pasted.
@@ -50,12 +50,12 @@ impl<'a> Agent<'a> {
     }
 
     pub fn offers(&self, ability: Ability) -> bool {
-        let AgentSection { shell, approval, interrupt, exit, resume, mcp, .. } = self.section;
+        let AgentSection { shell, approval, interrupt, resume, mcp, .. } = self.section;
         let has = match ability {
             Ability::Shell => shell.is_some(),
             Ability::Approval => approval.is_some(),
             Ability::Interrupt => interrupt.is_some(),
-            Ability::Exit => exit.is_some(),
+            Ability::Exit => self.rig.target.exit_keys().is_some(),
             Ability::Resume => resume.is_some(),
             Ability::Mcp => mcp.is_some(),
         };
@@ -181,13 +181,9 @@ impl<'a> Agent<'a> {
     }
 
     pub fn exit(&self, tui: &Tui, timeout: Duration) -> Result<Exit> {
-        let keys = self.need(&self.section.exit, Ability::Exit)?;
-        tui.terminal.expect_exit();
-        match self.press(&tui.terminal, keys, timeout) {
-            // It may need fewer keys this time.
-            Ok(()) | Err(Error::Gone(_)) => tui.terminal.wait_for_exit(timeout),
-            Err(error) => Err(error),
-        }
+        let keys =
+            self.rig.target.exit_keys().ok_or_else(|| Error::Invalid(self.lack(Ability::Exit)))?;
+        tui.terminal.leave(keys, self.section.key_gap(), timeout)
     }
 
     pub fn resume(&self, tui: &Tui, timeout: Duration) -> Result<()> {
@@ -208,23 +204,7 @@ impl<'a> Agent<'a> {
     }
 
     fn press(&self, terminal: &Terminal, keys: &[Key], timeout: Duration) -> Result<()> {
-        let mut follows_input = false;
-        for key in keys {
-            let is_input = !matches!(key, Key::Act(Act::Wait(_)));
-            // Keys that come in one read are often taken for a paste, or for one key's code.
-            if is_input && follows_input {
-                self.rig.context.activity.wait_until(self.section.key_gap(), || None::<()>)?;
-            }
-            match key {
-                Key::Press(key) => terminal.press(key)?,
-                Key::Act(Act::Type(text)) => terminal.type_text(text)?,
-                Key::Act(Act::Wait(Pattern(sign))) => {
-                    drop(terminal.wait_for_regex(sign.as_str(), timeout)?)
-                }
-            }
-            follows_input = is_input;
-        }
-        Ok(())
+        terminal.press_all(keys, self.section.key_gap(), timeout)
     }
 
     fn need<'s, T>(&self, part: &'s Option<T>, ability: Ability) -> Result<&'s T> {

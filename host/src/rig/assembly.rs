@@ -1,6 +1,7 @@
 //! All the parts of one run, put together from its target.
 
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fs, io};
 
 use parking_lot::Mutex;
@@ -10,7 +11,7 @@ use tokio::net::TcpSocket;
 use super::http::CleanPath;
 use super::links::Links;
 use super::llm::Model;
-use super::process::Program;
+use super::process::{Exit, Program};
 use super::programs::{self, Additions, CommandSection, Credentials, Environment, Programs};
 use super::proxy::{Proxy, Trigger, TriggerHandle};
 use super::server::{Readiness, Server};
@@ -20,7 +21,8 @@ use super::workspace::Workspace;
 use super::{Context, Error, Result};
 use crate::document::file_stem;
 use crate::limits::Limit;
-use crate::target::{self, Binary, Origin, Target, Template, Values, Variables, Variant};
+use crate::target::agent::{AgentSection, KEY_GAP};
+use crate::target::{self, Binary, Keyboard, Origin, Target, Template, Values, Variables, Variant};
 use crate::timeline::{Event, Outcome};
 use crate::trace::{Link, PlantedFault};
 
@@ -49,6 +51,7 @@ pub struct TuiOptions {
     columns: Option<u16>,
     rows: Option<u16>,
     sweep: Option<bool>,
+    keyboard: Option<Keyboard>,
     variant: Option<String>,
     #[serde(default)]
     args: Vec<Template>,
@@ -209,6 +212,7 @@ impl Rig {
             rows: options.rows.unwrap_or(40),
             ready: section.ready.clone().map(|pattern| pattern.0),
             sweep,
+            keyboard: options.keyboard.unwrap_or(section.keyboard),
         };
         let terminal = Terminal::launch(&self.context, setup, &program)?;
         Ok(register(
@@ -244,6 +248,19 @@ impl Rig {
 
     pub fn tui(&self, id: u32) -> Result<Arc<Tui>> {
         look_up(&self.tuis, "TUI", id)
+    }
+
+    /// `None`, with a warning, if the target does not say how.
+    pub fn leave(&self, tui: &Tui, timeout: Duration) -> Result<Option<Exit>> {
+        let Some(keys) = self.target.exit_keys() else {
+            self.context.timeline.warn(format!(
+                "the target `{}` has no `tui.exit`, so that was not tested",
+                self.target.name
+            ));
+            return Ok(None);
+        };
+        let gap = self.target.agent.as_ref().map_or(KEY_GAP, AgentSection::key_gap);
+        tui.terminal.leave(keys, gap, timeout).map(Some)
     }
 
     /// Gives the new trigger's id.

@@ -8,11 +8,14 @@ use std::time::Duration;
 
 use tokio::runtime::Handle;
 
+use super::census::Census;
 use super::{Activity, Error, Result};
 use crate::clock;
 use crate::limits::{Limit, Limits};
 use crate::timeline::{Event, Outcome, Timeline};
 use crate::trace::GeneralCheck;
+
+const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Clone)]
 pub struct Context {
@@ -24,12 +27,17 @@ pub struct Context {
     pub seed: u64,
     /// The general checks that fail this run.
     pub checks: Arc<BTreeSet<GeneralCheck>>,
+    pub census: Census,
 }
 
 impl Context {
+    pub fn asks_for(&self, check: GeneralCheck) -> bool {
+        self.checks.contains(&check)
+    }
+
     /// Fails the run if it asks for this check, and otherwise only warns.
     pub fn broke(&self, check: GeneralCheck, cause: &str, message: &str) {
-        if self.checks.contains(&check) {
+        if self.asks_for(check) {
             self.timeline
                 .record(Event::Cause { check: check.to_string(), cause: cause.to_owned() });
             self.activity
@@ -64,6 +72,24 @@ impl Context {
         look: impl FnMut() -> Option<T>,
     ) -> Result<T> {
         self.activity.wait_until(timeout, look)?.ok_or_else(|| Error::timeout(timeout, what))
+    }
+
+    /// Waits for something that announces itself to nobody, and says whether it came.
+    pub fn poll(&self, timeout: Duration, mut holds: impl FnMut() -> bool) -> Result<bool> {
+        let watch = clock::Stopwatch::start();
+        loop {
+            let left = watch.left_of(timeout);
+            if holds() {
+                return Ok(true);
+            }
+            let Some(left) = left else { return Ok(false) };
+            self.pause(left.min(POLL))?;
+        }
+    }
+
+    /// Lets time pass, unless the run is halted.
+    pub fn pause(&self, time: Duration) -> Result<()> {
+        self.activity.wait_until(time, || None::<()>).map(drop)
     }
 
     /// Blocks the probe's thread on a future until it completes, times out or the run is halted.

@@ -1,11 +1,13 @@
 //! An HTTP server for the target to call: a free loopback port that closes when its owner goes.
 
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 
 use axum::Router;
 use axum::body::{Body, Bytes};
+use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::limits::Limit;
@@ -20,7 +22,7 @@ impl Endpoint {
     /// Serves `router` until this is dropped. That cancels `stop`, on which the router must end
     /// the responses that it holds open.
     pub fn start(context: &Context, router: Router, stop: CancellationToken) -> Result<Self> {
-        let listen = || -> std::io::Result<_> {
+        let listen = || -> io::Result<_> {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             listener.set_nonblocking(true)?;
             let _runtime = context.runtime.enter();
@@ -54,4 +56,14 @@ pub async fn read_body(context: &Context, body: Body) -> Result<Bytes> {
         whole.extend_from_slice(&chunk);
     }
     Ok(whole.into())
+}
+
+/// A body that fails at once closes the connection before its headers are flushed.
+pub fn broken_connection() -> Response {
+    Body::from_stream(stream::iter([Err::<String, _>(cut())])).into_response()
+}
+
+/// What a body gives to break its connection.
+pub fn cut() -> io::Error {
+    io::ErrorKind::ConnectionAborted.into()
 }

@@ -6,6 +6,7 @@
 mod activity;
 pub mod agent;
 mod assembly;
+pub mod census;
 mod context;
 mod endpoint;
 mod error;

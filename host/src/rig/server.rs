@@ -16,7 +16,7 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 
 use super::http::CleanPath;
-use super::process::{Exit, Io, Process, Program, Role, parse_signal};
+use super::process::{Attendant, Exit, Io, Process, Program, Role, parse_signal};
 use super::proxy::Upstream;
 use super::{Context, Error, Result};
 use crate::timeline::{Lane, Share, Stream};
@@ -84,6 +84,23 @@ impl Output {
     }
 }
 
+/// Where the server's output goes.
+struct Pipe {
+    output: Arc<Mutex<Output>>,
+    drained: Mutex<mpsc::Receiver<()>>,
+}
+
+impl Attendant for Pipe {
+    fn latest_output(&self) -> String {
+        let _ = self.drained.lock().recv_timeout(DRAIN);
+        self.output.lock().text()
+    }
+
+    fn last_output(&self, _: &Process) -> String {
+        self.latest_output()
+    }
+}
+
 impl Server {
     pub fn new(
         context: &Context,
@@ -109,16 +126,13 @@ impl Server {
         let (reader, writer) = io::pipe().map_err(failed)?;
         let output = Arc::<Mutex<Output>>::default();
         let drained = self.copy_output(reader, log, Arc::clone(&output));
-        let last = Arc::clone(&output);
+        let pipe = Pipe { output: Arc::clone(&output), drained: drained.into() };
         let process = Process::spawn(
             &self.context,
             Role { name: "the server".into(), check: "server-exited" },
             program,
             Io::Output(File::from(OwnedFd::from(writer))),
-            move || {
-                let _ = drained.recv_timeout(DRAIN);
-                last.lock().text()
-            },
+            Arc::new(pipe),
         )?;
         self.watch_for_ready(process.clone(), Arc::clone(&output));
         let mut state = self.state.lock();

@@ -40,6 +40,7 @@ impl Bench {
             runtime: runtime.handle().clone(),
             seed: 1,
             checks: Default::default(),
+            census: Default::default(),
         };
         Self { context, folder, _runtime: runtime }
     }

@@ -14,6 +14,7 @@ use super::fairness::{self, CpuWatch};
 use super::protocol::{INTERRUPTED, Reply, RunSpec};
 use super::{confine, scratch};
 use crate::limits::Limit;
+use crate::rig::census::Census;
 use crate::rig::process::Sandbox;
 use crate::rig::{self, Activity, Context, Credentials, Environment, Rig};
 use crate::target::Target;
@@ -51,6 +52,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         runtime: runtime.handle().clone(),
         seed: manifest.plan.seed,
         checks: Arc::new(spec.checks.clone()),
+        census: Census::new(target.daemons.clone()),
     };
     if !spec.confined {
         timeline.warn("the target ran without isolation");

@@ -39,8 +39,11 @@ impl AgentSection {
     }
 }
 
+/// The pause between two keys, unless an agent has its own.
+pub const KEY_GAP: Duration = Duration::from_millis(300);
+
 fn a_persons_pace() -> u32 {
-    300
+    KEY_GAP.as_millis() as u32
 }
 
 fn enter() -> Keys {

@@ -25,7 +25,7 @@ pub use release::Release;
 pub use template::{Template, Values};
 pub use values::{CommandLine, Files, LogPattern, Pattern, Variables, Variant, WorkspacePath};
 
-use self::agent::AgentSection;
+use self::agent::{AgentSection, Keys};
 use crate::document;
 
 const VERSION: u32 = 2;
@@ -51,6 +51,9 @@ pub struct Target {
     /// What the run folder keeps of the workspace.
     #[serde(default)]
     pub logs: Vec<LogPattern>,
+    /// The commands that may outlive what started them.
+    #[serde(default)]
+    pub daemons: Vec<Pattern>,
     pub binary: Option<BinarySection>,
     pub release: Option<Release>,
     pub dev: Option<Dev>,
@@ -113,6 +116,19 @@ pub struct Tui {
     pub variants: BTreeMap<String, Variant>,
     /// Ready once the screen matches this.
     pub ready: Option<Pattern>,
+    /// The keys that leave it, once it is ready.
+    pub exit: Option<Keys>,
+    #[serde(default)]
+    pub keyboard: Keyboard,
+}
+
+/// Which keyboard protocols a terminal has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Keyboard {
+    #[default]
+    Xterm,
+    Kitty,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -127,6 +143,11 @@ pub struct Http {
 }
 
 impl Target {
+    pub fn exit_keys(&self) -> Option<&Keys> {
+        let of_agent = self.agent.as_ref().and_then(|agent| agent.exit.as_ref());
+        of_agent.or(self.tui.as_ref()?.exit.as_ref())
+    }
+
     pub fn parse(source: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {

@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum GeneralCheck {
+    NoCrash,
+    TerminalRestored,
+    NoOrphans,
+    StaysResponsive,
     HistoryIsValid,
 }
 

@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod confinement;
 mod known_bugs;
+#[cfg(target_os = "linux")]
+mod manners;
 mod opencode;
 mod other_languages;
 #[cfg(target_os = "linux")]

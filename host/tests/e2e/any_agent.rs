@@ -63,7 +63,7 @@ fn a_broken_history_fails_a_run_only_when_asked_and_then_its_replay_too() {
     assert_eq!(result["failure"]["signature"], "history-is-valid: a call has no result");
     let trace = format!("{}/trace.json", result["dir"].as_str().unwrap());
     run(&["--trace", &trace]).exits(1).says("history-is-valid");
-    run(&["--check", "history"]).exits(2).says("the checks are history-is-valid");
+    run(&["--check", "history"]).exits(2).says("the checks are no-crash");
 }
 
 /// A refusal lists what would have been accepted, so the manual is held to the real lists.

@@ -6,6 +6,8 @@ mod commands;
 mod compatibility;
 #[cfg(target_os = "linux")]
 mod guards;
+#[cfg(target_os = "linux")]
+mod manners;
 mod other_programs;
 mod parity;
 mod replay;

@@ -1,7 +1,5 @@
 //! From a reply that is being played to an HTTP response.
 
-use std::io;
-
 use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, StatusCode};
@@ -10,6 +8,7 @@ use futures_util::{StreamExt, stream};
 use serde::de::IgnoredAny;
 
 use super::reply::{Output, Reply};
+use crate::rig::endpoint::{broken_connection, cut};
 
 pub async fn respond(mut reply: Reply) -> Response {
     let headers = [(CONTENT_TYPE, reply.content_type())];
@@ -38,13 +37,4 @@ fn scripted_failure(code: StatusCode, headers: HeaderMap, body: String) -> Respo
     let is_json = serde_json::from_str::<IgnoredAny>(&body).is_ok();
     let content_type = if is_json { "application/json" } else { "text/plain; charset=utf-8" };
     (code, [(CONTENT_TYPE, content_type)], headers, body).into_response()
-}
-
-/// A body that fails at once closes the connection before its headers are flushed.
-pub fn broken_connection() -> Response {
-    Body::from_stream(stream::iter([Err::<String, _>(cut())])).into_response()
-}
-
-fn cut() -> io::Error {
-    io::ErrorKind::ConnectionAborted.into()
 }

@@ -4,12 +4,16 @@
 //! PTY and the screen all the time, so the program never stalls on a probe that is busy.
 
 mod input;
+mod job;
 mod keys;
+mod modes;
 mod pty;
 mod recording;
+mod restored;
 mod setup;
 #[cfg(test)]
 mod tests;
+mod vigil;
 mod waits;
 mod wiring;
 
@@ -21,6 +25,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+pub use modes::Modes;
 pub use setup::Setup;
 
 use super::process::{Io, Process, Program, Role, parse_signal};
@@ -29,6 +34,7 @@ use crate::screen::{Frame, InputModes, SIZES, State, wrapped};
 use crate::timeline::Lane;
 use pty::Pty;
 use recording::Recording;
+use restored::Owner;
 use wiring::{MAX_UNREAD_INPUT, Wiring};
 
 /// How long input waits for room, and a killed program for its end.
@@ -175,6 +181,10 @@ impl Terminal {
         self.wiring.lock().screen.state()
     }
 
+    pub fn modes(&self) -> Modes {
+        self.wiring.lock().modes()
+    }
+
     /// Sends all of some input or none. What the program is not reading yet waits in a queue.
     fn send(&self, action: String, encode: impl Fn(InputModes) -> Result<Vec<u8>>) -> Result<()> {
         self.check_running()?;
@@ -237,9 +247,10 @@ fn start(
     let (pty, slave) = Pty::open(columns, rows)
         .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
     let role = Role { name: name.clone(), check: "tui-exited" };
-    let finishing = wiring.clone();
-    let last_screen = move || finishing.lock().finish();
-    let process = Process::spawn(context, role, program, Io::Terminal(slave), last_screen)?;
+    let found = Modes { screen: locked.screen.settings(), termios: pty.termios() };
+    let owner = Arc::new(Owner { context: context.clone(), wiring: wiring.clone(), found });
+    let process = Process::spawn(context, role, program, Io::Terminal(slave), owner)?;
+    vigil::start(context, &process, wiring);
     let (pty, served) = (Arc::new(pty), wiring.clone());
     locked.attach(pty.clone(), process.clone(), ready.clone());
     thread::spawn(move || wiring::serve(&served, &pty));

@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
@@ -17,6 +17,7 @@ use nix::sys::termios::{InputFlags, SetArg, tcgetattr, tcsetattr};
 use parking_lot::Mutex;
 use portable_pty::{MasterPty, PtySize, native_pty_system};
 
+use super::modes::Termios;
 use crate::screen::CELL_PIXELS;
 
 /// How long a flood may be gathered, which is about how far the screen then lags behind it.
@@ -28,7 +29,7 @@ pub struct Pty {
     control: Mutex<Box<dyn MasterPty + Send>>,
     master: File,
     /// Kept open, so that a program may close its terminal and open `/dev/tty` later.
-    _slave: File,
+    slave: File,
     waker: UnixStream,
     woken: UnixStream,
 }
@@ -77,7 +78,19 @@ impl Pty {
         let (waker, woken) = UnixStream::pair()?;
         waker.set_nonblocking(true)?;
         let (control, master) = (Mutex::new(pair.master), master.into());
-        Ok((Self { control, master, _slave: slave.try_clone()?, waker, woken }, slave))
+        Ok((Self { control, master, slave: slave.try_clone()?, waker, woken }, slave))
+    }
+
+    pub fn termios(&self) -> Termios {
+        tcgetattr(&self.slave).map(|it| Termios::from(&it)).unwrap_or_default()
+    }
+
+    /// How many bytes of input the program could read now.
+    pub fn unread(&self) -> usize {
+        let mut count: libc::c_int = 0;
+        // SAFETY: the request writes one `c_int`.
+        unsafe { libc::ioctl(self.slave.as_raw_fd(), libc::FIONREAD, &raw mut count) };
+        count as usize
     }
 
     pub fn resize(&self, columns: u16, rows: u16) -> Result<()> {

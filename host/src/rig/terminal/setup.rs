@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use crate::document::file_stem;
+use crate::target::Keyboard;
 
 pub struct Setup {
     /// Labels the evidence. Its [`file_stem`] must be unique in the run.
@@ -12,6 +13,7 @@ pub struct Setup {
     /// What the screen shows once the program is ready. Without it, the program is ready at once.
     pub ready: Option<Regex>,
     pub sweep: bool,
+    pub keyboard: Keyboard,
 }
 
 impl Setup {

@@ -28,7 +28,14 @@ fn program(bench: &Bench, argv: &[&str]) -> Program {
 
 fn setup(name: &str) -> Setup {
     let ready = Some(Regex::new("ready").unwrap());
-    Setup { name: name.to_owned(), columns: 80, rows: 10, ready, sweep: true }
+    Setup {
+        name: name.to_owned(),
+        columns: 80,
+        rows: 10,
+        ready,
+        sweep: true,
+        keyboard: Default::default(),
+    }
 }
 
 fn launch(bench: &Bench, script: &str) -> Terminal {

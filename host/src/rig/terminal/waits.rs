@@ -128,7 +128,7 @@ impl Terminal {
         }
     }
 
-    fn ran_out(&self, goal: impl Display, timeout: Duration) -> Error {
+    pub(super) fn ran_out(&self, goal: impl Display, timeout: Duration) -> Error {
         let waited = Error::timeout(timeout, format_args!("{} {goal}", self.name()));
         if self.process().is_ready() {
             Error::Timeout(format!("{waited}{}", self.last_screen()))

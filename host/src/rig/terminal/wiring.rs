@@ -13,6 +13,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use regex::Regex;
 
+use super::modes::{Modes, Termios};
 use super::pty::{Batch, Pty};
 use super::recording::Recording;
 use super::setup::Setup;
@@ -20,6 +21,7 @@ use crate::clock::Stopwatch;
 use crate::rig::Context;
 use crate::rig::process::Process;
 use crate::screen::Screen;
+use crate::target::Keyboard;
 use crate::timeline::Outcome;
 
 /// Bytes of input that may wait for the program to read them.
@@ -28,6 +30,7 @@ pub const MAX_UNREAD_INPUT: usize = 4 << 20;
 const MAX_UNREAD: usize = MAX_UNREAD_INPUT + (64 << 10);
 /// With this much output at once, a second thread saves more than it costs to start.
 const FLOOD: usize = 32 << 10;
+const TAIL_BYTES: usize = 16 << 10;
 const FULL_RESET: &[u8] = b"\x1bc";
 
 pub struct Wiring {
@@ -45,6 +48,20 @@ pub struct Wiring {
     starting: Option<(Process, Regex)>,
     /// While someone waits for stillness: the text, and since when it has been that.
     still: Option<(String, Stopwatch)>,
+    /// The end of the output as it was written, which a cleared screen no longer shows.
+    tail: Vec<u8>,
+    /// As they were when the PTY was let go of.
+    last_termios: Termios,
+    /// How many bytes of input have gone into the PTY.
+    written: usize,
+}
+
+/// How far a program has come with its input, in bytes.
+#[derive(Clone, Copy)]
+pub struct Input {
+    /// What it could read now.
+    pub waiting: usize,
+    pub taken: usize,
 }
 
 /// Moves bytes both ways until the program has ended.
@@ -65,8 +82,12 @@ pub fn serve(wiring: &Mutex<Wiring>, pty: &Arc<Pty>) {
 
 impl Wiring {
     pub fn new(context: &Context, setup: &Setup, recording: Recording) -> Self {
+        let mut screen = Screen::new(setup.columns, setup.rows);
+        if setup.keyboard == Keyboard::Kitty {
+            screen.offer_kitty_keyboard();
+        }
         Self {
-            screen: Screen::new(setup.columns, setup.rows),
+            screen,
             context: context.clone(),
             pty: None,
             recording: Some(recording),
@@ -75,6 +96,9 @@ impl Wiring {
             unread: VecDeque::new(),
             starting: None,
             still: None,
+            tail: Vec::new(),
+            last_termios: Termios::default(),
+            written: 0,
         }
     }
 
@@ -131,6 +155,10 @@ impl Wiring {
             }
             self.screen.feed(output, now)
         });
+        self.tail.extend(&output[output.len().saturating_sub(TAIL_BYTES)..]);
+        if self.tail.len() > 2 * TAIL_BYTES {
+            self.tail.drain(..self.tail.len() - TAIL_BYTES);
+        }
         self.output.clear();
         mem::swap(&mut self.output, &mut self.next_output);
         answers
@@ -170,6 +198,7 @@ impl Wiring {
         };
         let written = pty.write(self.unread.as_slices().0);
         self.unread.drain(..written);
+        self.written += written;
         written > 0
     }
 
@@ -218,14 +247,30 @@ impl Wiring {
         self.still = None;
     }
 
-    /// Takes what an ended program left in the PTY, lets go of that, and returns the last screen.
-    pub fn finish(&mut self) -> String {
+    pub fn latest_output(&mut self) -> String {
         self.catch_up();
+        String::from_utf8_lossy(&self.tail).into_owned()
+    }
+
+    pub fn modes(&mut self) -> Modes {
+        self.catch_up();
+        let termios = self.pty.as_ref().map_or(self.last_termios, |pty| pty.termios());
+        Modes { screen: self.screen.settings(), termios }
+    }
+
+    pub fn input(&self) -> Input {
+        let waiting = self.pty.as_ref().map_or(0, |pty| pty.unread());
+        Input { waiting, taken: self.written.saturating_sub(waiting) }
+    }
+
+    /// Takes what is left in the PTY and lets go of it. It closes once nobody holds it.
+    pub fn finish(&mut self) -> Option<Arc<Pty>> {
+        self.last_termios = self.modes().termios;
         // Nobody is left to end an update, and its bytes may say why.
         self.screen.tick(Duration::MAX);
         self.changed();
-        (self.pty, self.output, self.next_output, self.unread) = Default::default();
-        self.screen.text()
+        (self.output, self.next_output, self.unread, self.tail) = Default::default();
+        self.pty.take()
     }
 
     /// Clears what an ended program left behind, in a way that the recording replays.

@@ -2,6 +2,7 @@
 //!
 //! `wit/tools.wit` documents the behaviour of each method.
 
+mod faults;
 mod serve;
 #[cfg(test)]
 mod tests;
@@ -15,9 +16,11 @@ use parking_lot::Mutex;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use rmcp::{Peer, RoleServer};
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
+pub use self::faults::Fault;
+use self::faults::Health;
 use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
 use crate::limits::Limit;
@@ -49,6 +52,7 @@ struct Shared {
     context: Context,
     stop: CancellationToken,
     state: Mutex<State>,
+    health: watch::Sender<Health>,
 }
 
 #[derive(Default)]
@@ -101,6 +105,7 @@ impl Tools {
             context: context.clone(),
             stop: CancellationToken::new(),
             state: Mutex::default(),
+            health: watch::Sender::default(),
         });
         let router = serve::router(shared.clone());
         Ok(Self { endpoint: Endpoint::start(context, router, shared.stop.clone())?, shared })
@@ -134,6 +139,11 @@ impl Tools {
             self.shared.context.runtime.spawn(tell);
         }
         Ok(())
+    }
+
+    pub fn inject(&self, fault: Fault) {
+        self.shared.context.timeline.note(Lane::Fault, format!("mcp: {fault}"));
+        self.shared.health.send_modify(|health| health.suffer(fault));
     }
 
     pub fn offers_any(&self) -> bool {

@@ -11,7 +11,8 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion, ServerCapabilities,
@@ -25,9 +26,10 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::faults::Health;
 use super::{Call, CallState, Shared, Update};
 use crate::limits::Limit;
-use crate::rig::endpoint::read_body;
+use crate::rig::endpoint::{self, broken_connection, read_body};
 
 pub const PATH: &str = "/mcp";
 const PROTOCOL: ProtocolVersion = ProtocolVersion::V_2025_11_25;
@@ -37,6 +39,36 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 type Service = StreamableHttpService<Session, LocalSessionManager>;
 
 pub fn router(shared: Arc<Shared>) -> Router {
+    let latest = Arc::new(Mutex::new((0, service(&shared))));
+    let handle = move |request: Request| async move {
+        let (parts, body) = request.into_parts();
+        let Some(Ok(body)) =
+            shared.stop.run_until_cancelled(read_body(&shared.context, body)).await
+        else {
+            return StatusCode::BAD_REQUEST.into_response();
+        };
+        let mut health = shared.health.subscribe();
+        let cut = health.borrow().cut.clone();
+        let answer = async {
+            let Health { era, .. } =
+                *health.wait_for(|it| !it.stalls).await.ok().filter(|it| !it.refuses)?;
+            let service = {
+                let mut latest = latest.lock();
+                if latest.0 != era {
+                    *latest = (era, service(&shared));
+                }
+                latest.1.clone()
+            };
+            Some(exchange(&service, Request::from_parts(parts, body.into()), cut.clone()).await)
+        };
+        let answer = shared.stop.run_until_cancelled(cut.run_until_cancelled(answer)).await;
+        answer.flatten().flatten().unwrap_or_else(broken_connection)
+    };
+    Router::new().route(PATH, any(handle))
+}
+
+/// A server that knows no session yet.
+fn service(shared: &Arc<Shared>) -> Service {
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(ABANDONED_AFTER);
     // A call ends with its connection, so clients are not invited to resume a stream.
@@ -48,15 +80,7 @@ pub fn router(shared: Arc<Shared>) -> Router {
         .with_max_request_body_bytes(usize::MAX);
     let for_sessions = shared.clone();
     let new_session = move || Ok(Session { shared: for_sessions.clone(), listens: Once::new() });
-    let service = Service::new(new_session, sessions.into(), config);
-    let handle = move |request: Request| async move {
-        let (parts, body) = request.into_parts();
-        match shared.stop.run_until_cancelled(read_body(&shared.context, body)).await {
-            Some(Ok(body)) => exchange(&service, Request::from_parts(parts, body.into())).await,
-            Some(Err(_)) | None => StatusCode::BAD_REQUEST.into_response(),
-        }
-    };
-    Router::new().route(PATH, any(handle))
+    Service::new(new_session, sessions.into(), config)
 }
 
 /// Cancelled once nobody reads a request's response any more. `rmcp` itself would keep the call
@@ -64,14 +88,18 @@ pub fn router(shared: Arc<Shared>) -> Router {
 #[derive(Clone, Default)]
 struct CallerGone(CancellationToken);
 
-async fn exchange(service: &Service, mut request: Request) -> Response {
+async fn exchange(service: &Service, mut request: Request, cut: CancellationToken) -> Response {
     let gone = CallerGone::default();
     let guard = gone.0.clone().drop_guard();
     request.extensions_mut().insert(gone);
     service.handle(request).await.map(|body| {
-        Body::from_stream(Body::new(body).into_data_stream().inspect(move |_| {
-            let _lives_as_long_as_the_body = &guard;
-        }))
+        let until_cut =
+            Body::new(body).into_data_stream().take_until(cut.clone().cancelled_owned());
+        let end = stream::once(async move {
+            let _lives_as_long_as_the_body = guard;
+            stream::iter(cut.is_cancelled().then(|| Err(axum::Error::new(endpoint::cut()))))
+        });
+        Body::from_stream(until_cut.chain(end.flatten()))
     })
 }
 

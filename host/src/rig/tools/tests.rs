@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Tools;
+use super::{Fault, Tools};
 use crate::rig::node_client::{NodeClient, wait_for_tasks_to_end};
 use crate::rig::testing::{Bench, PATIENCE};
 use crate::rig::{Error, Result, parse_options};
@@ -157,4 +157,48 @@ fn a_web_page_from_elsewhere_is_forbidden() {
     };
     assert_eq!(status("http://example.test"), 403);
     assert_ne!(status("http://localhost:3000"), 403);
+}
+
+#[test]
+fn a_refusal_and_a_stall_last_until_they_are_healed() {
+    let (_bench, tools) = start(Bench::new());
+    let client = connect(&tools);
+    tools.inject(Fault::Refuse);
+    assert_eq!(client.ask(json!("list")), json!({"error": "fetch failed"}));
+    tools.inject(Fault::Stall);
+    client.send(json!({"call": {"name": "hold", "arguments": {}}}));
+    assert!(matches!(tools.next_call("hold", Duration::from_millis(200)), Err(Error::Timeout(_))));
+    tools.inject(Fault::Heal);
+    tools.finish(tools.next_call("hold", PATIENCE).unwrap().id, "done").unwrap();
+    assert_eq!(client.next(), result("done", false));
+}
+
+#[test]
+fn a_cut_ends_a_call_and_only_a_restart_or_forgetting_ends_its_session() {
+    for (fault, cuts, forgets) in [
+        (Fault::Cut, true, false),
+        (Fault::ForgetSessions, false, true),
+        (Fault::Restart, true, true),
+    ] {
+        let (_bench, tools) = start(Bench::new());
+        let client = connect(&tools);
+        let id = call(&tools, &client, true);
+        // Once this is heard, the client is reading the call's stream.
+        tools.progress(id, 1.0, None, "").unwrap();
+        client.next();
+        tools.inject(fault);
+        if cuts {
+            tools.wait_for_cancel(id, PATIENCE).unwrap();
+        } else {
+            tools.finish(id, "done").unwrap();
+            assert_eq!(client.next(), result("done", false));
+        }
+        let listed = client.ask(json!("list"));
+        assert_eq!(
+            listed["error"].to_string().contains("Session not found"),
+            forgets,
+            "{fault}: {listed}"
+        );
+        assert_eq!(connect(&tools).ask(json!("list"))["tools"][0]["name"], "hold");
+    }
 }

@@ -2,8 +2,8 @@
 //!
 //! Beside the worker, a target could forge evidence through `/proc/PID/fd` and remount what is
 //! read-only. So it shares only the worker's network. A keeper process holds the namespaces open.
-//! The target's processes join them but stay the worker's children, so that it can signal them and
-//! hears of their exit directly.
+//! The target's processes join them but stay the worker's descendants, so that it can signal and
+//! watch them.
 
 use std::ffi::CString;
 use std::io::{self, Write};
@@ -102,7 +102,7 @@ fn keep() -> ! {
 }
 
 impl Sandbox for Jail {
-    fn spawn(&self, mut command: Command, directory: &Path) -> io::Result<Child> {
+    fn prepare(&self, command: &mut Command, directory: &Path) -> io::Result<()> {
         let directory = CString::new(directory.as_os_str().as_bytes())?;
         let keeper = self.keeper.as_raw_fd();
         // SAFETY: the closure makes only system calls, and `self` keeps the descriptor open.
@@ -120,6 +120,10 @@ impl Sandbox for Jail {
                 drop_privileges()
             });
         }
+        Ok(())
+    }
+
+    fn spawn(&self, mut command: Command) -> io::Result<Child> {
         // A thread that has joined a PID namespace can start no more threads, so use a spare one.
         thread::scope(|scope| {
             let spawner = scope.spawn(|| {

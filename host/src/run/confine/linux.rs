@@ -16,6 +16,7 @@ use nix::unistd::{Gid, Pid, Uid, getegid, geteuid, getpid};
 
 use super::Unsupported;
 use super::jail::Jail;
+use super::mounts::access_times;
 pub use super::secrets::bound_sockets;
 use crate::rig::process::Sandbox;
 use crate::run::protocol::RunSpec;
@@ -36,13 +37,15 @@ pub fn enter_namespaces() -> Result<()> {
 
 pub fn jail(spec: &RunSpec) -> Result<Arc<dyn Sandbox>> {
     leave_keyring().context("cannot leave the session's keyring")?;
-    own_terminals().context("cannot give the run terminals of its own").context(Unsupported)?;
+    own_processes_and_terminals()
+        .context("cannot mount the run's own /proc and /dev/pts")
+        .context(Unsupported)?;
     Ok(Arc::new(Jail::build(spec)?))
 }
 
-/// Makes this process open its PTYs where no other terminal is. The jail can then be shown that
-/// folder, so that a program finds its terminal's name.
-fn own_terminals() -> nix::Result<()> {
+/// Gives this process a `/proc` with the ids that it knows, and a `/dev/pts` where no other terminal
+/// is. The jail can be shown that one, so that a program finds its terminal's name.
+fn own_processes_and_terminals() -> Result<()> {
     const NONE: Option<&str> = None;
     unshare(CloneFlags::CLONE_NEWNS)?;
     mount(
@@ -52,7 +55,10 @@ fn own_terminals() -> nix::Result<()> {
         MsFlags::MS_NOSUID,
         Some("newinstance,ptmxmode=0666"),
     )?;
-    mount(Some("/dev/pts/ptmx"), "/dev/ptmx", NONE, MsFlags::MS_BIND, NONE)
+    mount(Some("/dev/pts/ptmx"), "/dev/ptmx", NONE, MsFlags::MS_BIND, NONE)?;
+    let flags =
+        MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC | access_times("/proc")?;
+    Ok(mount(Some("proc"), "/proc", Some("proc"), flags, NONE)?)
 }
 
 /// Maps the ids that this process had before it made a user namespace to themselves.

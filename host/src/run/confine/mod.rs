@@ -1,7 +1,7 @@
 //! The processes around one run.
 //!
 //! ```text
-//! probehost ── launcher ── init ── worker ── server, TUIs
+//! probehost ── launcher ── init ── worker ── leaders ── server, TUIs
 //!                          └─ user, network and PID namespaces
 //!                                            └─ nested user, mount and PID namespaces
 //! ```

@@ -205,7 +205,7 @@ impl<'a> Root<'a> {
             // A read-only mount still lets a device be written, but not have its mode changed.
             self.bind_read_only(&device, &device)?;
         }
-        // These are the run's own terminals; see `linux::own_terminals`.
+        // These are the run's own terminals; see `linux::own_processes_and_terminals`.
         self.bind(Path::new("/dev/pts"), Path::new("/dev/pts"))?;
         self.mount_new("tmpfs", "/dev/shm", MsFlags::empty(), "size=256m")?;
         symlink("pts/ptmx", self.place("/dev/ptmx"))?;
@@ -218,7 +218,7 @@ impl<'a> Root<'a> {
 }
 
 /// How a mount keeps access times. The kernel refuses a new `/proc` that differs from the old in this.
-fn access_times(place: &str) -> Result<MsFlags> {
+pub fn access_times(place: &str) -> Result<MsFlags> {
     let has = statvfs(place)?.flags();
     let mut flags = MsFlags::empty();
     flags.set(MsFlags::MS_NOATIME, has.contains(FsFlags::ST_NOATIME));

@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use nix::unistd::Pid;
 use parking_lot::Mutex;
 
+use crate::procfs;
 use crate::rig::Context;
 use crate::timeline::Timeline;
 
@@ -73,8 +75,9 @@ impl CpuWatch {
 
     fn sample(&self) {
         let mut history = self.history.lock();
-        let threads: HashMap<_, _> = threads_below(Path::new("/proc/self"))
+        let threads: HashMap<_, _> = procfs::descendants(Pid::this())
             .into_iter()
+            .flat_map(procfs::threads)
             .filter_map(|thread| times_of(&thread).map(|times| (thread, times)))
             .collect();
         let since_last = threads.iter().map(|(thread, now)| {
@@ -91,24 +94,6 @@ impl CpuWatch {
         history.samples.push_back((self.timeline.elapsed(), worst));
         history.threads = threads;
     }
-}
-
-fn threads_of(process: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(process.join("task")).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-/// The folders in `/proc` of all the threads of a process's descendants.
-fn threads_below(process: &Path) -> Vec<PathBuf> {
-    let (mut open, mut found) = (Vec::from_iter(threads_of(process)), Vec::new());
-    while let Some(thread) = open.pop() {
-        let children = fs::read_to_string(thread.join("children")).unwrap_or_default();
-        let threads =
-            children.split_whitespace().flat_map(|it| threads_of(&Path::new("/proc").join(it)));
-        let known = found.len();
-        found.extend(threads);
-        open.extend_from_slice(&found[known..]);
-    }
-    found
 }
 
 fn times_of(thread: &Path) -> Option<Times> {

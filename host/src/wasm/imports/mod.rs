@@ -6,6 +6,7 @@ mod clock;
 mod http;
 mod llm;
 mod network;
+mod processes;
 mod report;
 mod server;
 mod terminal;

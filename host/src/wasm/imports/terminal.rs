@@ -49,6 +49,31 @@ impl terminal::Host for State {
         self.rig()?.tui(tui).map(|tui| tui.terminal.expect_exit())
     }
 
+    fn wait_for_suspension(&mut self, tui: u32, timeout: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.wait_for_suspension(duration(timeout))
+    }
+
+    fn foreground(&mut self, tui: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.foreground()
+    }
+
+    fn hang_up(&mut self, tui: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.hang_up()
+    }
+
+    fn leave(&mut self, tui: u32, timeout: u32) -> Result<Option<types::Exit>> {
+        let rig = self.rig()?;
+        Ok(rig.leave(&*rig.tui(tui)?, duration(timeout))?.map(Into::into))
+    }
+
+    fn wait_for_rest(&mut self, tui: u32, timeout: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.wait_for_rest(duration(timeout))
+    }
+
+    fn read_modes(&mut self, tui: u32) -> Result<String> {
+        Ok(json(self.rig()?.tui(tui)?.terminal.modes()))
+    }
+
     fn relaunch(&mut self, tui: u32) -> Result<()> {
         self.rig()?.tui(tui)?.terminal.relaunch()
     }

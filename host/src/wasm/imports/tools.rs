@@ -8,6 +8,11 @@ impl tools::Host for State {
         self.rig_keeping(&tool)?.tools.offer(parse_options("tool", &tool)?)
     }
 
+    fn inject(&mut self, fault: String) -> Result<()> {
+        self.rig()?.tools.inject(parse_options("fault", &json(fault))?);
+        Ok(())
+    }
+
     fn next_call(&mut self, tool: String, timeout: u32) -> Result<String> {
         self.rig()?.tools.next_call(&tool, duration(timeout)).map(json)
     }

@@ -137,9 +137,13 @@ fn a_target_that_root_started_has_no_power_over_system_folders() {
         ("write-system", "echo changed >> /usr/src/public".to_owned()),
         ("read-private", format!("grep {SECRET} /etc/perl/private")),
         ("read-home", format!("grep {SECRET} /usr/src/app/lib/canary")),
+        ("read-leader", "grep -q heap /proc/$PPID/maps".to_owned()),
         ("remount", "mount -o remount,bind,rw /usr/src".to_owned()),
         ("use-capabilities", "grep 'CapEff:.*[1-9a-f]$' /proc/self/status".to_owned()),
-        ("see-worker", "ls -l /proc/$PPID/fd | grep 'timeline[.]jsonl'".to_owned()),
+        (
+            "see-worker",
+            "ls -l /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/fd | grep 'timeline[.]jsonl'".to_owned(),
+        ),
     ];
     let (scene, tui) = (Scene::new(), attempting(&attempts));
     let run = |isolation| {

@@ -1,0 +1,155 @@
+//! The target's processes: those that are there, and the latest that have ended.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::sync::Arc;
+
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use crate::procfs::{self, Stat};
+use crate::target::Pattern;
+use crate::text::clip;
+
+const MOST_ENDED: usize = 256;
+const COMMAND_BYTES: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    /// From the status that `waitpid` gives.
+    pub fn of(status: i32) -> Self {
+        if libc::WIFSIGNALED(status) {
+            Self::Signal(libc::WTERMSIG(status))
+        } else {
+            Self::Code(libc::WEXITSTATUS(status))
+        }
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Code(code) => write!(out, "exited with code {code}"),
+            Self::Signal(number) => match Signal::try_from(number) {
+                Ok(signal) => write!(out, "was killed by {signal}"),
+                Err(_) => write!(out, "was killed by signal {number}"),
+            },
+        }
+    }
+}
+
+/// One process, as `wit/processes.wit` describes it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Member {
+    pub id: i32,
+    pub parent: Option<i32>,
+    pub owner: String,
+    pub command: String,
+    pub state: &'static str,
+    pub cpu_ms: u64,
+    pub memory_bytes: u64,
+    pub exit: Option<Exit>,
+}
+
+/// A program that the rig started, with all that descends from it.
+#[derive(Clone)]
+pub struct Family {
+    /// What the rig calls the program.
+    pub name: String,
+    /// The parent of the program, and of whatever loses its own.
+    pub leader: Pid,
+}
+
+impl Family {
+    pub fn living(&self) -> impl Iterator<Item = (Pid, Stat)> + use<> {
+        let members = procfs::descendants(self.leader).into_iter();
+        members
+            .filter_map(|id| Some((id, Stat::of(id).filter(|it| !matches!(it.state, 'Z' | 'X'))?)))
+    }
+
+    pub fn describe(&self, id: Pid, stat: &Stat) -> Member {
+        let state = match stat.state {
+            'R' => "running",
+            _ if stat.is_stopped() => "stopped",
+            _ => "sleeping",
+        };
+        Member {
+            id: id.as_raw(),
+            parent: (stat.parent != self.leader).then_some(stat.parent.as_raw()),
+            owner: self.name.clone(),
+            command: clip(procfs::command(id).join(" ").trim_end(), COMMAND_BYTES).into_owned(),
+            state,
+            cpu_ms: stat.cpu.as_millis() as u64,
+            memory_bytes: stat.memory_bytes,
+            exit: None,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Census(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    daemons: Vec<Pattern>,
+    families: BTreeMap<Pid, Family>,
+    ended: VecDeque<Member>,
+}
+
+impl Census {
+    /// `daemons` match the commands that may outlive what started them.
+    pub fn new(daemons: Vec<Pattern>) -> Self {
+        Self(Arc::new(Mutex::new(State { daemons, ..State::default() })))
+    }
+
+    pub fn enrol(&self, family: &Family) {
+        self.0.lock().families.insert(family.leader, family.clone());
+    }
+
+    /// Must come before the leader is reaped, when its id can pass to a stranger.
+    pub fn forget(&self, family: &Family) {
+        self.0.lock().families.remove(&family.leader);
+    }
+
+    /// The first word on a process stands.
+    pub fn record_end(&self, member: Member, exit: Exit) {
+        let ended = &mut self.0.lock().ended;
+        if !ended.iter().any(|it| it.id == member.id) {
+            ended.drain(..ended.len().saturating_sub(MOST_ENDED - 1));
+            ended.push_back(Member { state: "ended", memory_bytes: 0, exit: Some(exit), ..member });
+        }
+    }
+
+    pub fn list(&self) -> Vec<Member> {
+        let state = self.0.lock();
+        let living = state
+            .families
+            .values()
+            .flat_map(|family| family.living().map(|(id, stat)| family.describe(id, &stat)));
+        let all =
+            BTreeMap::from_iter(living.chain(state.ended.iter().cloned()).map(|it| (it.id, it)));
+        all.into_values().collect()
+    }
+
+    /// A family's living members, other than its daemons and what those started.
+    pub fn without_daemons(&self, family: &Family) -> Vec<Member> {
+        let (state, mut excused) = (self.0.lock(), Vec::new());
+        let mut members =
+            Vec::from_iter(family.living().map(|(id, stat)| family.describe(id, &stat)));
+        members.retain(|member| {
+            let is_daemon = state.daemons.iter().any(|Pattern(it)| it.is_match(&member.command))
+                || member.parent.is_some_and(|parent| excused.contains(&parent));
+            excused.extend(is_daemon.then_some(member.id));
+            !is_daemon
+        });
+        members
+    }
+}

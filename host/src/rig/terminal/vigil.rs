@@ -1,0 +1,157 @@
+//! Watches a running program over time: `stays-responsive`, and `no-orphans` for one that outlives
+//! its terminal.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::wiring::{Input, Wiring};
+use crate::clock::Stopwatch;
+use crate::procfs::{self, Stat};
+use crate::rig::Context;
+use crate::rig::process::Process;
+use crate::trace::GeneralCheck;
+
+const SAMPLE_EVERY: Duration = Duration::from_millis(200);
+/// For how long a program must ignore its input, or burn a core.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A program that got less than this in all that time was starved, whatever it wanted.
+const LEAST_BURNT: Duration = Duration::from_secs(1);
+/// Longer than `PATIENCE`, so that one which burns a core is known by that.
+const AFTER_HANG_UP: Duration = Duration::from_secs(15);
+
+/// What a program and its children in its process group are doing.
+pub struct Load {
+    pub wants_cpu: bool,
+    cpu: Duration,
+}
+
+impl Load {
+    pub fn of(process: &Process) -> Self {
+        let group =
+            Vec::from_iter(process.family.living().filter(|(_, stat)| stat.group == process.pid));
+        let mut threads = group.iter().flat_map(|(id, _)| procfs::threads(*id));
+        Self {
+            wants_cpu: threads
+                .any(|thread| Stat::in_folder(&thread).is_some_and(|it| it.state == 'R')),
+            cpu: group.iter().map(|(_, stat)| stat.cpu + stat.children_cpu).sum(),
+        }
+    }
+}
+
+pub fn start(context: &Context, process: &Process, wiring: &Arc<Mutex<Wiring>>) {
+    if context.asks_for(GeneralCheck::StaysResponsive) || context.asks_for(GeneralCheck::NoOrphans)
+    {
+        let (context, process, wiring) = (context.clone(), process.clone(), Arc::clone(wiring));
+        let mut vigil =
+            Vigil { context, process, wiring, unread: None, burning: None, hung_up: None };
+        thread::spawn(move || {
+            while vigil.context.pause(SAMPLE_EVERY).is_ok() && !vigil.process.has_ended() {
+                vigil.look();
+            }
+        });
+    }
+}
+
+struct Vigil {
+    context: Context,
+    process: Process,
+    wiring: Arc<Mutex<Wiring>>,
+    /// Since when input has waited, and how much had been taken by then.
+    unread: Option<(Stopwatch, usize)>,
+    burning: Option<Burn>,
+    hung_up: Option<Stopwatch>,
+}
+
+/// A time in which the program always wanted the processor, and nothing happened.
+struct Burn {
+    since: Stopwatch,
+    cpu: Duration,
+    screen: String,
+    input_taken: usize,
+}
+
+impl Vigil {
+    fn look(&mut self) {
+        if !self.process.is_ready() || self.process.is_stopped() {
+            (self.unread, self.burning) = (None, None);
+            return;
+        }
+        let mut wiring = self.wiring.lock();
+        let (has_terminal, input, screen) =
+            (wiring.is_running(), wiring.input(), wiring.screen.text());
+        let takes_lines = wiring.modes().termios.icanon;
+        drop(wiring);
+        if self.context.asks_for(GeneralCheck::StaysResponsive) {
+            self.look_at_load(input, screen, has_terminal);
+            // Typing ahead of a command is no neglect.
+            let runs_a_command = takes_lines && self.process.family.living().count() > 1;
+            self.look_at_input(input, runs_a_command);
+        }
+        if !has_terminal
+            && self.hung_up.get_or_insert_with(Stopwatch::start).elapsed() > AFTER_HANG_UP
+            && self.context.asks_for(GeneralCheck::NoOrphans)
+        {
+            let (name, command) =
+                (&self.process.family.name, procfs::command(self.process.pid).join(" "));
+            let message = format!(
+                "{name} (`{command}`) is still running {} s after its terminal was closed",
+                AFTER_HANG_UP.as_secs()
+            );
+            self.context.broke(GeneralCheck::NoOrphans, "it outlives its terminal", &message);
+        }
+    }
+
+    fn look_at_input(&mut self, input: Input, is_excused: bool) {
+        self.unread.take_if(|(_, taken)| *taken != input.taken || input.waiting == 0 || is_excused);
+        let (since, _) = self.unread.get_or_insert_with(|| (Stopwatch::start(), input.taken));
+        if since.elapsed() > PATIENCE {
+            let message = format!(
+                "{} has left {} bytes of input unread for {} s",
+                self.process.family.name,
+                input.waiting,
+                PATIENCE.as_secs()
+            );
+            self.context.broke(
+                GeneralCheck::StaysResponsive,
+                "it does not read its input",
+                &message,
+            );
+        }
+    }
+
+    fn look_at_load(&mut self, input: Input, screen: String, has_terminal: bool) {
+        let load = Load::of(&self.process);
+        self.burning.take_if(|burn| {
+            !load.wants_cpu || burn.screen != screen || burn.input_taken != input.taken
+        });
+        let burn = self.burning.get_or_insert_with(|| Burn {
+            since: Stopwatch::start(),
+            cpu: load.cpu,
+            screen,
+            input_taken: input.taken,
+        });
+        let (time, burnt) = (burn.since.elapsed(), load.cpu.saturating_sub(burn.cpu));
+        if time > PATIENCE && burnt > LEAST_BURNT {
+            let when = if has_terminal {
+                "while nothing happens"
+            } else {
+                "after its terminal was closed"
+            };
+            let (name, command) =
+                (&self.process.family.name, procfs::command(self.process.pid).join(" "));
+            let message = format!(
+                "{name} (`{command}`) burns a core {when}: {:.1} s of CPU time in {:.1} s",
+                burnt.as_secs_f64(),
+                time.as_secs_f64()
+            );
+            self.context.broke(
+                GeneralCheck::StaysResponsive,
+                &format!("it burns a core {when}"),
+                &message,
+            );
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The general checks of a program's manners, each on a planted bug and on its well-behaved twin.
+
+use std::process::Command;
+use std::thread;
+
+use serde_json::Value;
+
+use crate::support::{Desk, Finished, fixture, source};
+
+/// A desk with `fixtures/manners.c` built.
+fn desk() -> Desk {
+    let desk = Desk::new();
+    let built = Command::new("cc")
+        .arg(source("fixtures/manners.c"))
+        .arg("-o")
+        .arg(desk.path("app"))
+        .output();
+    Finished::from(built.unwrap()).exits(0);
+    desk
+}
+
+/// `terminal_manners` on that program with a bug. `more` is a line for the target file.
+fn manners(desk: &Desk, bug: &str, act: &str, more: &str) -> Finished {
+    let file = format!("{bug}-{act}.toml");
+    let tui = format!(
+        "tui = {{ command = ['{{bin}}', '{bug}'], ready = 'ready', exit = ['q'], keyboard = 'kitty' }}"
+    );
+    desk.write(&file, format!("version = 2\nname = 'app'\nbinary.name = './app'\n{tui}\n{more}"));
+    desk.run("terminal_manners", &["--target", &file, "--set", &format!("act={act}")])
+}
+
+#[track_caller]
+fn signature(ran: Finished) -> String {
+    ran.exits(1).result()["failure"]["signature"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn the_twin_passes_although_it_faults_on_purpose_and_exits_with_one() {
+    let result = manners(&desk(), "none", "all", "").exits(0).result();
+    let facts = ["suspendsOnCtrlZ", "suspendsOnTstp", "exitsOnTerm"];
+    assert_eq!(facts.map(|fact| result["facts"][fact].as_bool()), [Some(true); 3]);
+    assert!(!result["warnings"].to_string().contains("it exited"), "{result:#}");
+}
+
+#[test]
+fn each_planted_bug_fails_its_check_and_is_named() {
+    let desk = &desk();
+    // Most of these are a check's own patience, so they pass that time side by side.
+    thread::scope(|scope| {
+        for (bug, act, expected) in [
+            ("mouse-stays-on", "exit", "terminal-restored: ended, it leaves mouse on"),
+            (
+                "echo-stays-off",
+                "term",
+                "terminal-restored: ended by SIGTERM, it leaves icanon off, echo off",
+            ),
+            (
+                "suspends-untidily",
+                "ctrl-z",
+                "terminal-restored: suspended, it leaves alternate_screen on, mouse on, keyboard_flags 1, icanon off, echo off",
+            ),
+            ("orphan", "exit", "no-orphans: ended, it leaves sleep"),
+            ("orphan", "hang-up", "no-orphans: ended by SIGHUP, it leaves sleep"),
+            ("outlives-hang-up", "hang-up", "no-orphans: it outlives its terminal"),
+            (
+                "spins-after-hang-up",
+                "hang-up",
+                "stays-responsive: it burns a core after its terminal was closed",
+            ),
+            ("deaf-after-resume", "tstp", "stays-responsive: it does not read its input"),
+        ] {
+            scope.spawn(move || assert_eq!(signature(manners(desk, bug, act, "")), expected));
+        }
+    });
+}
+
+#[test]
+fn a_declared_daemon_is_no_orphan() {
+    manners(&desk(), "orphan", "exit", "daemons = ['^sleep 1000$']").exits(0);
+}
+
+#[test]
+fn a_crash_is_seen_behind_a_handler_or_in_a_child_and_is_known_by_its_place() {
+    let desk = desk();
+    let bugs = ["faults-on-one-row", "faults-on-one-row", "faults-on-one-column", "child-aborts"];
+    let [row, again, column, child] = bugs.map(|bug| signature(manners(&desk, bug, "shrink", "")));
+    assert!(
+        [&row, &column].iter().all(|it| it.starts_with("no-crash: SIGSEGV at app+0x")),
+        "{row}"
+    );
+    assert!(row == again && row != column);
+    assert!(child.starts_with("no-crash: SIGABRT at app+0x"), "{child}");
+}
+
+/// A script that the probe starts, acts on, and waits for.
+fn script(script: &str, act: &str, flags: &[&str]) -> Value {
+    let calls = format!(
+        r#"calls=[["terminal.launch", {}], ["terminal.wait-ready"], ["terminal.expect-exit"], {act},
+            ["terminal.wait-for-exit"], ["choices.next-step"], ["choices.next-step"]]"#,
+        Value::from(script)
+    );
+    let target = source("fixtures/mischief/target.toml");
+    Desk::new()
+        .run(&fixture("parity"), &[&["--target", &target, "--set", &calls], flags].concat())
+        .result()
+}
+
+const ENTER: &str = r#"["terminal.press", "enter"]"#;
+
+#[test]
+fn an_uncaught_exception_is_a_crash_and_a_signal_from_the_probe_is_not() {
+    let node = std::fs::canonicalize(which::which("node").unwrap()).unwrap().display().to_string();
+    let flags = ["--check", "no-crash", "--expose", &node];
+    let throws =
+        format!("echo ready; read _; {node} -e 'function draw() {{ null.x }}; draw()'; true");
+    let result = script(&throws, ENTER, &flags);
+    let signature = result["failure"]["signature"].to_string();
+    assert!(signature.contains("no-crash: TypeError at draw"), "{result:#}");
+
+    for handler in ["", "trap 'trap - SEGV; kill -SEGV $$' SEGV;"] {
+        let result =
+            script(&format!("{handler} echo ready; cat"), r#"["terminal.signal", "SEGV"]"#, &flags);
+        assert_eq!(result["verdict"], "pass", "{result:#}");
+    }
+}
+
+#[test]
+fn a_check_fails_only_a_run_that_asks_for_it() {
+    let rude = "stty -echo; echo ready; read _";
+    assert_eq!(script(rude, ENTER, &[])["verdict"], "pass");
+    assert_eq!(script(rude, ENTER, &["--check", "no-orphans"])["verdict"], "pass");
+    assert_eq!(script(rude, ENTER, &["--check", "all"])["failure"]["check"], "terminal-restored");
+    assert_eq!(
+        script(rude, r#"["terminal.signal", "KILL"]"#, &["--check", "all"])["verdict"],
+        "pass"
+    );
+}

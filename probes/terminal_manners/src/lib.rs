@@ -1,0 +1,139 @@
+//! Does to any TUI what people do to a terminal. The host's general checks do all the judging.
+
+mod files;
+
+use std::time::Duration;
+
+use files::Files;
+use probehost_sdk::{
+    Description, ErrorKind, Judge, Launch, Parameter, Probe, Result, Signal, Start, Tui,
+};
+
+probehost_sdk::probe!(describe, run);
+
+const BOOT: Duration = Duration::from_secs(60);
+/// Longer than any check takes to make up its mind.
+const JUDGED: Duration = Duration::from_secs(25);
+/// A program that has not stopped by then, at rest, has another use for the key or the signal.
+const STOPPING: Duration = Duration::from_secs(2);
+
+const SIZE: (u16, u16) = (120, 40);
+const SMALL_SIZES: [(u16, u16); 5] = [(20, 5), (120, 1), (1, 40), (2, 2), (1, 1)];
+/// Most programs only draw their screen again.
+const HARMLESS_KEY: &str = "ctrl+l";
+
+type Act = fn(&Probe, &Tui) -> Result<()>;
+
+const ACTS: [(&str, Act); 6] = [
+    ("exit", exit),
+    ("ctrl-z", ctrl_z),
+    ("tstp", tstp),
+    ("term", term),
+    ("hang-up", hang_up),
+    ("shrink", shrink),
+];
+
+fn describe() -> Description {
+    let summary =
+        "A TUI that is left, suspended, terminated, hung up on or shrunk leaves nothing amiss.";
+    let acts = Vec::from_iter(["all"].into_iter().chain(ACTS.map(|(name, _)| name)));
+    Description::new("terminal_manners", summary)
+        .parameter(Parameter::choice(
+            "act",
+            &acts,
+            "One act alone, since a failure hides those after it.",
+        ))
+        .checks(&["no-crash", "terminal-restored", "no-orphans", "stays-responsive"])
+}
+
+fn run(probe: &Probe) -> Result<()> {
+    let server = probe.server().within(BOOT);
+    // A program that is killed may leave a lock or a swap file, and ask about it at its next start.
+    // What a server writes is in use, so then nothing is removed.
+    let first_files = match server.start(&Start::new()) {
+        Err(error) if error.kind() == ErrorKind::Invalid => Some(Files::note(probe.workspace())?),
+        started => started.and_then(|()| server.wait_ready()).map(|()| None)?,
+    };
+    let wanted: String = probe.parameter("act")?;
+    for (name, act) in ACTS.iter().filter(|(name, _)| wanted == "all" || wanted == *name) {
+        probe.mark(name);
+        first_files.iter().for_each(Files::remove_newer);
+        let tui = probe.launch(Launch::new().size(SIZE.0, SIZE.1))?.within(JUDGED);
+        tui.within(BOOT).wait_ready()?;
+        rest(&tui)?;
+        // Only the checks judge what follows, and to them a plain exit is no fault.
+        tui.expect_exit()?;
+        match act(probe, &tui) {
+            Err(error) if error.kind() == ErrorKind::Gone => {
+                probe.warn(&format!("it exited in the act `{name}`"));
+                tui.wait_for_exit().map(drop)?;
+            }
+            done => done?,
+        }
+        tui.close()?;
+    }
+    Ok(())
+}
+
+fn exit(_: &Probe, tui: &Tui) -> Result<()> {
+    tui.leave().or_error("the target's keys did not end it").map(drop)
+}
+
+fn ctrl_z(probe: &Probe, tui: &Tui) -> Result<()> {
+    tui.press("ctrl+z")?;
+    probe.fact("suspendsOnCtrlZ", bring_back(tui)?)
+}
+
+fn tstp(probe: &Probe, tui: &Tui) -> Result<()> {
+    tui.signal(Signal::Named("TSTP"))?;
+    probe.fact("suspendsOnTstp", bring_back(tui)?)
+}
+
+/// Says whether it was suspended.
+fn bring_back(tui: &Tui) -> Result<bool> {
+    rest(tui)?;
+    let is_suspended = in_time(tui.within(STOPPING).wait_for_suspension())?;
+    if is_suspended {
+        tui.foreground()?;
+        rest(tui)?;
+    }
+    poke(tui).map(|()| is_suspended)
+}
+
+fn term(probe: &Probe, tui: &Tui) -> Result<()> {
+    tui.signal(Signal::Term)?;
+    probe.fact("exitsOnTerm", in_time(tui.wait_for_exit())?)
+}
+
+fn hang_up(_: &Probe, tui: &Tui) -> Result<()> {
+    tui.hang_up()?;
+    tui.wait_for_exit()
+        .or_error("no check has judged a program that outlives its terminal")
+        .map(drop)
+}
+
+fn shrink(_: &Probe, tui: &Tui) -> Result<()> {
+    for (columns, rows) in SMALL_SIZES.into_iter().chain([SIZE]) {
+        tui.resize(columns, rows)?;
+        rest(tui)?;
+    }
+    poke(tui)
+}
+
+/// Gives `stays-responsive` some input to watch.
+fn poke(tui: &Tui) -> Result<()> {
+    tui.press(HARMLESS_KEY)?;
+    rest(tui)
+}
+
+/// A program that animates may never rest, which is no fault.
+fn rest(tui: &Tui) -> Result<()> {
+    in_time(tui.wait_for_rest()).map(drop)
+}
+
+fn in_time<T>(wait: Result<T>) -> Result<bool> {
+    match wait {
+        Err(error) if error.kind() == ErrorKind::Timeout => Ok(false),
+        ended => ended.map(|_| true),
+    }
+}
