@@ -2,13 +2,16 @@
 
 use crate::support::{Desk, Finished};
 
-fn manners(target: &str, act: &str) -> Finished {
-    Desk::new().run("terminal_manners", &["--target", target, "--set", &format!("act={act}")])
+fn manners(target: &str, release: &str, act: &str) -> Finished {
+    Desk::new().run(
+        "terminal_manners",
+        &["--target", target, "--release", release, "--set", &format!("act={act}")],
+    )
 }
 
 #[test]
 fn opencode_leaves_and_suspends_cleanly_by_its_keys_but_not_on_a_signal() {
-    let result = manners("opencode", "all").exits(1).says("mouse on").result();
+    let result = manners("opencode", "2.2.5", "all").exits(1).says("mouse on").result();
     let signature = result["failure"]["signature"].as_str().unwrap();
     assert!(signature.starts_with("terminal-restored: suspended by SIGTSTP"), "{signature}");
     assert_eq!(result["facts"]["suspendsOnCtrlZ"], true);
@@ -16,12 +19,12 @@ fn opencode_leaves_and_suspends_cleanly_by_its_keys_but_not_on_a_signal() {
 
 #[test]
 fn codex_leaves_the_mouse_on_when_it_is_terminated() {
-    manners("codex", "term")
+    manners("codex", "0.177.3", "term")
         .exits(1)
         .says("ended by SIGTERM, it leaves alternate_screen on, mouse on");
 }
 
 #[test]
 fn pi_has_good_manners() {
-    manners("pi", "all").exits(0);
+    manners("pi", "1.10.0", "all").exits(0);
 }

@@ -11,6 +11,7 @@ use crate::support::{Desk, Finished, fixture, source};
 fn desk() -> Desk {
     let desk = Desk::new();
     let built = Command::new("cc")
+        .args(["-Wall", "-Werror"])
         .arg(source("fixtures/manners.c"))
         .arg("-o")
         .arg(desk.path("app"))
@@ -72,6 +73,14 @@ fn each_planted_bug_fails_its_check_and_is_named() {
             scope.spawn(move || assert_eq!(signature(manners(desk, bug, act, "")), expected));
         }
     });
+}
+
+#[test]
+fn a_program_may_tidy_up_after_its_wrapper_has_gone() {
+    let desk = desk();
+    let tui = "tui = { command = ['sh', '-c', '{bin}; true'], ready = 'ready', exit = ['q'] }";
+    desk.write("wrapped.toml", format!("version = 2\nname = 'app'\nbinary.name = './app'\n{tui}"));
+    desk.run("terminal_manners", &["--target", "wrapped.toml"]).exits(0);
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::support::{Desk, Finished, fixture, source};
 pub const PROBEHOST: &str = env!("CARGO_BIN_EXE_probehost");
 pub const SERVE: &str = "server=exec perl serve.pl";
 pub const RUNS: &str = ".probehost/runs";
-/// A set-up for [`Scene::inside`] that leaves no user namespaces to be had there.
+/// A set-up for [`Scene::inside`] that allows no user namespaces there.
 pub const NO_NAMESPACES: &str = "echo 0 > /proc/sys/user/max_user_namespaces";
 
 const PATIENCE: Duration = Duration::from_secs(120);

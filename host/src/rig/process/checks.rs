@@ -56,12 +56,16 @@ pub fn watch_for_crashes(_: &Receiver<Process>, _: &dyn Attendant) {}
 
 /// Words for an end before which the program could have tidied up.
 pub fn orderly_end(exit: Exit, sent: Option<Signal>) -> Option<String> {
-    let is_request = |signal| matches!(signal, Signal::SIGHUP | Signal::SIGINT | Signal::SIGTERM);
+    use Signal::*;
+    let is_request = |signal: &Signal| matches!(signal, SIGHUP | SIGINT | SIGTERM);
     match (exit, sent) {
-        (_, Some(signal)) if !is_request(signal) && exit != Exit::Code(0) => None,
-        (Exit::Signal(number), _) if !Signal::try_from(number).is_ok_and(is_request) => None,
-        (_, Some(signal)) => Some(format!("ended by {signal}")),
-        (_, None) => Some("ended".to_owned()),
+        (_, Some(SIGKILL | SIGQUIT | SIGABRT | SIGSEGV | SIGBUS | SIGILL | SIGFPE)) => None,
+        (Exit::Signal(number), _) if !Signal::try_from(number).is_ok_and(|it| is_request(&it)) => {
+            None
+        }
+        _ => {
+            Some(sent.filter(is_request).map_or("ended".to_owned(), |it| format!("ended by {it}")))
+        }
     }
 }
 

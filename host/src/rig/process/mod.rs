@@ -163,6 +163,7 @@ impl Process {
             state.stop = Stop::Stopping;
             state.sent
         };
+        self.context.activity.bump();
         match sent {
             Some(Signal::SIGSTOP) => {}
             Some(signal) => attendant.given_back(self, &format!("suspended by {signal}")),
@@ -247,9 +248,8 @@ impl Process {
         self.state.lock().stop != Stop::Running
     }
 
-    /// Stopped, and what it left has been checked.
-    pub fn is_suspended(&self) -> bool {
-        self.state.lock().stop == Stop::Suspended
+    pub fn is_being_checked(&self) -> bool {
+        self.state.lock().stop == Stop::Stopping
     }
 
     /// Signals the process's whole group, and notes that on the timeline.

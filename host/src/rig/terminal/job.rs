@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 
+use super::restored::TIDYING;
 use super::vigil::Load;
 use super::{GRACE, Terminal};
 use crate::clock::Stopwatch;
@@ -17,8 +18,11 @@ use crate::target::agent::{Act, Key};
 const REST: Duration = Duration::from_millis(100);
 
 impl Terminal {
+    /// The check of what it left is no part of `timeout`.
     pub fn wait_for_suspension(&self, timeout: Duration) -> Result<()> {
-        self.wait("to be suspended", timeout, || self.process().is_suspended().then_some(()))?;
+        let (process, goal) = (self.process(), "to be suspended");
+        self.wait(goal, timeout, || process.is_stopped().then_some(()))?;
+        self.wait(goal, TIDYING + GRACE, || (!process.is_being_checked()).then_some(()))?;
         self.context.activity.ensure_running()
     }
 

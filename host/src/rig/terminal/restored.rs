@@ -7,13 +7,17 @@ use parking_lot::Mutex;
 
 use super::modes::Modes;
 use super::wiring::Wiring;
+use crate::clock::Stopwatch;
 use crate::procfs::Stat;
 use crate::rig::Context;
 use crate::rig::process::{Attendant, Process};
 use crate::trace::GeneralCheck;
 
 /// How long a program's children get to tidy up after it. A wrapper often goes first.
-const TIDYING: Duration = Duration::from_secs(5);
+pub const TIDYING: Duration = Duration::from_secs(5);
+
+/// A traced process also stops for a moment on its way to a signal's handler.
+const STILL: Duration = Duration::from_secs(1);
 
 pub struct Owner {
     pub context: Context,
@@ -31,12 +35,15 @@ impl Attendant for Owner {
         if !self.context.asks_for(GeneralCheck::TerminalRestored) {
             return;
         }
-        let mut left = Vec::new();
+        let (mut left, mut all_stopped) = (Vec::new(), Stopwatch::start());
         let is_settled = || {
-            let can_still_write = process
-                .family
-                .living()
-                .any(|(_, stat)| stat.group == process.pid && !stat.is_stopped());
+            let group = process.family.living().filter(|(_, stat)| stat.group == process.pid);
+            let stopped = Vec::from_iter(group.map(|(_, stat)| stat.is_stopped()));
+            if stopped.contains(&false) {
+                all_stopped = Stopwatch::start();
+            }
+            let can_still_write =
+                !stopped.is_empty() && (process.has_ended() || all_stopped.elapsed() < STILL);
             let mut wiring = self.wiring.lock();
             left = if wiring.is_running() {
                 wiring.modes().changes_since(&self.found)

@@ -298,7 +298,7 @@ fn without_namespaces_auto_warns_once_and_points_proxies_at_a_closed_port() {
 fn without_namespaces_required_refuses_and_says_how_to_enable_them() {
     let scene = Scene::new();
     let tui = format!("tui=touch {}", scene.path("started").display());
-    // With one to be had, it is the target's nested namespace that is refused.
+    // With one allowed, it is the target's nested namespace that is refused.
     for set_up in [NO_NAMESPACES.to_owned(), NO_NAMESPACES.replace('0', "1")] {
         let refused = mischief(scene.inside(&set_up), "required", &[&tui]).finish().exits(125);
         assert_eq!(refused.says("needs user namespaces").says("sysctl").stdout, "");
