@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::bindings::wit::agent;
+use crate::bindings::wit::{agent, types};
 use crate::encode::{millis, parse, to_json};
 use crate::error::waited;
 use crate::llm::Script;
@@ -54,7 +54,7 @@ impl Agent {
     #[track_caller]
     pub fn start(&self, options: Launch) -> Result<Session> {
         let id = waited("agent-starts", agent::start(&to_json(&options), millis(self.timeout)))?;
-        Ok(Session { tui: Tui::with_id(id).within(self.timeout), timeout: self.timeout })
+        Ok(Session { tui: Tui::with_id(id).within(self.timeout) })
     }
 
     /// The conversation as the model last saw it.
@@ -68,7 +68,6 @@ impl Agent {
 #[derive(Clone, Debug)]
 pub struct Session {
     tui: Tui,
-    timeout: Duration,
 }
 
 impl Session {
@@ -79,65 +78,73 @@ impl Session {
 
     /// The same session, with another limit on waits.
     pub fn within(&self, timeout: Duration) -> Self {
-        Self { tui: self.tui.within(timeout), timeout }
+        Self { tui: self.tui.within(timeout) }
     }
 
     /// Sends a prompt. The first script answers it, and each later one answers the results of the
     /// calls before it. Fails `prompt-is-taken`.
     #[track_caller]
     pub fn prompt(&self, text: &str, replies: &[Script]) -> Result<()> {
-        waited(
-            "prompt-is-taken",
-            agent::prompt(self.tui.used(), text, &to_json(&replies), millis(self.timeout)),
-        )
+        let replies = to_json(&replies);
+        self.act("prompt-is-taken", |tui, timeout| agent::prompt(tui, text, &replies, timeout))
     }
 
     /// Waits until a turn is going on. Fails `agent-is-busy`.
     #[track_caller]
     pub fn wait_busy(&self) -> Result<()> {
-        waited("agent-is-busy", agent::wait_busy(self.tui.used(), millis(self.timeout)))
+        self.act("agent-is-busy", agent::wait_busy)
     }
 
     /// Waits until the turn is over. Fails `agent-becomes-idle`.
     #[track_caller]
     pub fn wait_idle(&self) -> Result<()> {
-        waited("agent-becomes-idle", agent::wait_idle(self.tui.used(), millis(self.timeout)))
+        self.act("agent-becomes-idle", agent::wait_idle)
     }
 
     /// Waits until it asks whether a call may run. Fails `approval-is-asked`.
     #[track_caller]
     pub fn wait_for_approval(&self) -> Result<()> {
-        waited("approval-is-asked", agent::wait_for_approval(self.tui.used(), millis(self.timeout)))
+        self.act("approval-is-asked", agent::wait_for_approval)
     }
 
     /// Waits for that question, and says yes. Fails `approval-is-asked`.
     #[track_caller]
     pub fn approve(&self) -> Result<()> {
-        waited("approval-is-asked", agent::approve(self.tui.used(), millis(self.timeout)))
+        self.act("approval-is-asked", agent::approve)
     }
 
     /// Waits for that question, and says no. Fails `approval-is-asked`.
     #[track_caller]
     pub fn refuse(&self) -> Result<()> {
-        waited("approval-is-asked", agent::refuse(self.tui.used(), millis(self.timeout)))
+        self.act("approval-is-asked", agent::refuse)
     }
 
     /// Waits until it is busy, and stops the turn. Fails `agent-is-busy`.
     #[track_caller]
     pub fn interrupt(&self) -> Result<()> {
-        waited("agent-is-busy", agent::interrupt(self.tui.used(), millis(self.timeout)))
+        self.act("agent-is-busy", agent::interrupt)
     }
 
     /// Starts it again on its latest conversation. Fails `agent-starts`.
     #[track_caller]
     pub fn resume(&self) -> Result<()> {
-        waited("agent-starts", agent::resume(self.tui.used(), millis(self.timeout)))
+        self.act("agent-starts", agent::resume)
     }
 
     /// Leaves it as a user would, and waits for its end. Fails `agent-exits`.
     #[track_caller]
     pub fn exit(&self) -> Result<Exit> {
-        waited("agent-exits", agent::exit(self.tui.used(), millis(self.timeout))).map(Exit::new)
+        self.act("agent-exits", agent::exit).map(Exit::new)
+    }
+
+    /// Calls the host with this TUI and its limit on waits. A wait that runs out fails `check`.
+    #[track_caller]
+    fn act<T>(
+        &self,
+        check: &str,
+        call: impl FnOnce(u32, u32) -> std::result::Result<T, types::Error>,
+    ) -> Result<T> {
+        waited(check, call(self.tui.used(), millis(self.tui.timeout)))
     }
 }
 

@@ -22,7 +22,7 @@ thread_local! {
 #[derive(Clone, Debug)]
 pub struct Tui {
     id: u32,
-    timeout: Duration,
+    pub(crate) timeout: Duration,
 }
 
 impl Tui {

@@ -92,7 +92,7 @@ impl Process {
             let shown = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n");
             let crashed = format!(
                 "`{}` of {} crashed: {cause}. It {exit}",
-                described.command, self.role.name
+                described.command, self.family.name
             );
             // Asked only now, because the latest output may be what made it ready.
             if self.is_ready() {

@@ -23,6 +23,7 @@ use self::leader::{Line, Report};
 pub use super::census::Exit;
 use super::census::{Family, Member};
 use super::{Context, Error, Result};
+use crate::procfs::Stat;
 use crate::timeline::{Lane, Outcome};
 use crate::trace::GeneralCheck;
 
@@ -54,7 +55,8 @@ pub trait Attendant: Send + Sync {
 #[derive(Clone)]
 pub struct Process {
     context: Context,
-    role: Arc<Role>,
+    /// The check that its sudden exit breaks.
+    check: &'static str,
     pub family: Family,
     /// Also the id of its process group.
     pub pid: Pid,
@@ -120,7 +122,7 @@ impl Process {
         context.census.enrol(&family);
         let process = Self {
             context: context.clone(),
-            role: Arc::new(role),
+            check: role.check,
             family,
             pid,
             state: Arc::default(),
@@ -157,7 +159,7 @@ impl Process {
     fn stopped(&self, signal: Signal, attendant: &dyn Attendant) {
         self.context
             .timeline
-            .note(Lane::Process, format!("{} was stopped by {signal}", self.role.name));
+            .note(Lane::Process, format!("{} was stopped by {signal}", self.family.name));
         let sent = {
             let mut state = self.state.lock();
             state.stop = Stop::Stopping;
@@ -176,7 +178,7 @@ impl Process {
     }
 
     fn exited(&self, exit: Exit, command: String, attendant: Arc<dyn Attendant>) {
-        let Role { name, check } = &*self.role;
+        let name = &self.family.name;
         let (expected, sent) = {
             let mut state = self.state.lock();
             state.has_ended = true;
@@ -213,7 +215,7 @@ impl Process {
                 output => format!("{name} {exit}{when}. Its last output:\n{output}"),
             };
             self.context.activity.halt(if ready {
-                Outcome::Fail { check: (*check).to_owned(), message }
+                Outcome::Fail { check: self.check.to_owned(), message }
             } else {
                 Outcome::Error { message }
             });
@@ -252,9 +254,14 @@ impl Process {
         self.state.lock().stop == Stop::Stopping
     }
 
+    /// The living members of its process group.
+    pub fn group(&self) -> impl Iterator<Item = (Pid, Stat)> {
+        self.family.living().filter(|(_, stat)| stat.group == self.pid)
+    }
+
     /// Signals the process's whole group, and notes that on the timeline.
     pub fn signal(&self, signal: Signal) -> Result<()> {
-        let name = &self.role.name;
+        let name = &self.family.name;
         if let Some(exit) = self.exit() {
             return Err(Error::Gone(format!("{name} {exit}")));
         }
@@ -273,7 +280,7 @@ impl Process {
 
     /// What a shell does for its job when their terminal has gone.
     pub fn hang_up(&self) {
-        if !self.has_ended() || self.family.living().any(|(_, stat)| stat.group == self.pid) {
+        if !self.has_ended() || self.group().next().is_some() {
             let _ = self.send(Signal::SIGHUP).and_then(|()| self.send(Signal::SIGCONT));
         }
     }

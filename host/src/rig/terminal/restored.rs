@@ -37,8 +37,7 @@ impl Attendant for Owner {
         }
         let (mut left, mut all_stopped) = (Vec::new(), Stopwatch::start());
         let is_settled = || {
-            let group = process.family.living().filter(|(_, stat)| stat.group == process.pid);
-            let stopped = Vec::from_iter(group.map(|(_, stat)| stat.is_stopped()));
+            let stopped = Vec::from_iter(process.group().map(|(_, stat)| stat.is_stopped()));
             if stopped.contains(&false) {
                 all_stopped = Stopwatch::start();
             }

@@ -30,8 +30,7 @@ pub struct Load {
 
 impl Load {
     pub fn of(process: &Process) -> Self {
-        let group =
-            Vec::from_iter(process.family.living().filter(|(_, stat)| stat.group == process.pid));
+        let group = Vec::from_iter(process.group());
         let mut threads = group.iter().flat_map(|(id, _)| procfs::threads(*id));
         Self {
             wants_cpu: threads
@@ -79,12 +78,12 @@ impl Vigil {
             (self.unread, self.burning) = (None, None);
             return;
         }
-        let mut wiring = self.wiring.lock();
-        let (has_terminal, input, screen) =
-            (wiring.is_running(), wiring.input(), wiring.screen.text());
-        let takes_lines = wiring.modes().termios.icanon;
-        drop(wiring);
+        let has_terminal = self.wiring.lock().is_running();
         if self.context.asks_for(GeneralCheck::StaysResponsive) {
+            let mut wiring = self.wiring.lock();
+            let (input, screen) = (wiring.input(), wiring.screen.text());
+            let takes_lines = wiring.modes().termios.icanon;
+            drop(wiring);
             self.look_at_load(input, screen, has_terminal);
             // Typing ahead of a command is no neglect.
             let runs_a_command = takes_lines && self.process.family.living().count() > 1;
@@ -94,14 +93,18 @@ impl Vigil {
             && self.hung_up.get_or_insert_with(Stopwatch::start).elapsed() > AFTER_HANG_UP
             && self.context.asks_for(GeneralCheck::NoOrphans)
         {
-            let (name, command) =
-                (&self.process.family.name, procfs::command(self.process.pid).join(" "));
+            let program = self.program();
             let message = format!(
-                "{name} (`{command}`) is still running {} s after its terminal was closed",
+                "{program} is still running {} s after its terminal was closed",
                 AFTER_HANG_UP.as_secs()
             );
             self.context.broke(GeneralCheck::NoOrphans, "it outlives its terminal", &message);
         }
+    }
+
+    /// Its name and its command, for a message.
+    fn program(&self) -> String {
+        format!("{} (`{}`)", self.process.family.name, procfs::command(self.process.pid).join(" "))
     }
 
     fn look_at_input(&mut self, input: Input, is_excused: bool) {
@@ -140,10 +143,9 @@ impl Vigil {
             } else {
                 "after its terminal was closed"
             };
-            let (name, command) =
-                (&self.process.family.name, procfs::command(self.process.pid).join(" "));
+            let program = self.program();
             let message = format!(
-                "{name} (`{command}`) burns a core {when}: {:.1} s of CPU time in {:.1} s",
+                "{program} burns a core {when}: {:.1} s of CPU time in {:.1} s",
                 burnt.as_secs_f64(),
                 time.as_secs_f64()
             );

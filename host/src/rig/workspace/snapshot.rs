@@ -31,7 +31,7 @@ impl Workspace {
         while watch.elapsed() < DEADLINE {
             match self.copy_database(&source, &copy) {
                 Ok(true) => return Ok(copy),
-                Ok(false) => self.context.activity.wait_until(RETRY_AFTER, || None::<()>)?,
+                Ok(false) => self.context.pause(RETRY_AFTER)?,
                 Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
                     return Err(self.context.exceed(Limit::Workspace));
                 }

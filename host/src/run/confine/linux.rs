@@ -16,7 +16,7 @@ use nix::unistd::{Gid, Pid, Uid, getegid, geteuid, getpid};
 
 use super::Unsupported;
 use super::jail::Jail;
-use super::mounts::access_times;
+use super::mounts::{NONE, access_times};
 pub use super::secrets::bound_sockets;
 use crate::rig::process::Sandbox;
 use crate::run::protocol::RunSpec;
@@ -46,7 +46,6 @@ pub fn jail(spec: &RunSpec) -> Result<Arc<dyn Sandbox>> {
 /// Gives this process a `/proc` with the ids that it knows, and a `/dev/pts` where no other terminal
 /// is. The jail can be shown that one, so that a program finds its terminal's name.
 fn own_processes_and_terminals() -> Result<()> {
-    const NONE: Option<&str> = None;
     unshare(CloneFlags::CLONE_NEWNS)?;
     mount(
         Some("devpts"),

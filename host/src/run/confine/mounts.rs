@@ -25,7 +25,7 @@ const NEVER_HIDDEN: [&str; 8] = ["usr", "etc", "bin", "sbin", "lib", "lib64", "l
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 /// The C library's headers for musl lack it.
 const ST_RELATIME: libc::c_ulong = 4096;
-const NONE: Option<&str> = None;
+pub const NONE: Option<&str> = None;
 
 /// The new root, while it is still a folder in the old one.
 pub struct Root<'a> {

@@ -81,7 +81,7 @@ pub struct Violation {
     pub rule: &'static str,
     /// The place in the history, from 0.
     pub index: usize,
-    /// What the provider says to it. `docs/model.md` has the sources.
+    /// What the provider says to it. `docs/model.md` lists them all.
     pub refusal: &'static str,
 }
 
