@@ -19,17 +19,18 @@ pub fn build(out: &Path) -> Result<Vec<(String, PathBuf)>> {
     lay_out(&workspace)?;
     guest_toolchain::install_target(Command::new(env::var("RUSTC")?), Command::new("rustup"))?;
 
-    let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(&workspace).stdout(io::stderr());
-    cargo
-        .args(["build", "--profile", "probe", "--target", TARGET, "--target-dir"])
-        .arg(&target_dir);
-    for variable in NOT_INHERITED {
-        cargo.env_remove(variable);
-    }
-    cargo.args(["--config", &guest_toolchain::private_paths_config()]);
-    if !cargo.status()?.success() {
-        return Err("the shipped probes did not compile".into());
+    // In a shared build folder, cargo would judge these crates by the files of another layout.
+    for command in [&["clean", "--quiet", "--workspace"][..], &["build"]] {
+        let mut cargo = Command::new(env::var("CARGO")?);
+        cargo.current_dir(&workspace).stdout(io::stderr()).args(command);
+        cargo.args(["--profile", "probe", "--target", TARGET, "--target-dir"]).arg(&target_dir);
+        for variable in NOT_INHERITED {
+            cargo.env_remove(variable);
+        }
+        cargo.args(["--config", &guest_toolchain::private_paths_config()]);
+        if !cargo.status()?.success() {
+            return Err("the shipped probes did not compile".into());
+        }
     }
 
     let mut probes = Vec::new();
@@ -42,7 +43,6 @@ pub fn build(out: &Path) -> Result<Vec<(String, PathBuf)>> {
     Ok(probes)
 }
 
-/// Every file is written afresh, because cargo goes by times and its build folder may be shared.
 fn lay_out(workspace: &Path) -> Result<()> {
     if workspace.exists() {
         fs::remove_dir_all(workspace)?;

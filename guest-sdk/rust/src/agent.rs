@@ -34,6 +34,19 @@ pub enum Ability {
     Mcp,
 }
 
+/// What an agent's screen says of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum State {
+    /// It takes a prompt.
+    Idle,
+    /// A turn is going on.
+    Busy,
+    /// It asks whether a call may run.
+    Asking,
+}
+
 impl Agent {
     pub(crate) fn new() -> Self {
         Self { timeout: DEFAULT_TIMEOUT }
@@ -87,6 +100,12 @@ impl Session {
     pub fn prompt(&self, text: &str, replies: &[Script]) -> Result<()> {
         let replies = to_json(&replies);
         self.act("prompt-is-taken", |tui, timeout| agent::prompt(tui, text, &replies, timeout))
+    }
+
+    /// What its screen says now.
+    #[track_caller]
+    pub fn state(&self) -> Result<State> {
+        parse(&agent::read_state(self.tui.used())?)
     }
 
     /// Waits until a turn is going on. Fails `agent-is-busy`.

@@ -39,6 +39,11 @@ impl Description {
         Self(names.iter().fold(self.0, |object, name| object.with_item("checks", name)))
     }
 
+    /// Says in a sentence what one of the probe's own checks expects. A bug report quotes it.
+    pub fn expects(self, check: &str, sentence: &str) -> Self {
+        Self(self.0.with_entry("expects", check, sentence))
+    }
+
     /// Says whether `probehost sweep` may plant faults before the first mark.
     pub fn sweep_set_up(self, allowed: bool) -> Self {
         Self(self.0.with("sweep_set_up", allowed))
@@ -92,6 +97,15 @@ impl Gauntlet {
     /// Declares an action.
     pub fn action(self, action: Action) -> Self {
         Self(self.0.with_item("actions", action))
+    }
+
+    /// Adds a step to the story: the steps that a run takes in place of rolled ones, as far as they are
+    /// on offer. `arguments` is an object.
+    pub fn then(self, action: &str, arguments: serde_json::Value) -> Self {
+        Self(self.0.with_item(
+            "story",
+            Object::default().with("action", action).with("arguments", arguments),
+        ))
     }
 
     /// Names the action that is always the final step.

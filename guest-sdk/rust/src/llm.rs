@@ -166,6 +166,8 @@ pub struct Request {
     pub last_message: String,
     /// How far its reply has come.
     pub state: ReplyState,
+    /// What a sweep or a trace did to its reply, such as `cut`.
+    pub fault: Option<String>,
 }
 
 impl Request {

@@ -141,6 +141,12 @@ impl Probe {
         report::warn(message);
     }
 
+    /// Whether a failure with this check and cause is deliberate or known, so that the probe should go
+    /// on. A yes is also a warning in the run's result.
+    pub fn is_excused(&self, check: &str, cause: &str) -> bool {
+        report::is_excused(check, cause)
+    }
+
     /// Begins a phase: a marker in the recordings, a caption in videos, a column for `sweep`.
     pub fn mark(&self, name: &str) {
         report::mark(name);

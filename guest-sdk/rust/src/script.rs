@@ -61,6 +61,12 @@ impl Script {
         self.step(json!({"gate": gate.name()}))
     }
 
+    /// Plays `between` half way through the next step, which is text or a call. It is one step: a gate,
+    /// a delay or a failure of the stream.
+    pub fn midway(self, between: Self) -> Self {
+        between.0.into_iter().fold(self, |script, step| script.step(json!({"midway": step})))
+    }
+
     /// Paces the stream.
     pub fn delay(self, delay: Duration) -> Self {
         self.step(json!({"delay_ms": millis(delay)}))

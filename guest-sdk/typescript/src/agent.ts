@@ -66,6 +66,11 @@ export class Session {
     this.#act("prompt-is-taken", (tui, timeout) => agent.prompt(tui, text, scripts, timeout), wait);
   }
 
+  /** What its screen says now. */
+  state(): "idle" | "busy" | "asking" {
+    return JSON.parse(agent.readState(this.#id));
+  }
+
   /** Waits until a turn is going on. Fails `agent-is-busy`. */
   waitBusy(wait?: Wait): void {
     this.#act("agent-is-busy", agent.waitBusy, wait);

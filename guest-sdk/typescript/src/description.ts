@@ -39,6 +39,8 @@ export interface Definition<P extends Parameters = Parameters> {
   coverage?: readonly string[];
   /** The host's general checks that fail this probe's runs. */
   checks?: readonly GeneralCheck[];
+  /** For each of the probe's own checks, a sentence that says what it expects. A bug report quotes it. */
+  expects?: Readonly<Record<string, string>>;
   /** Whether `probehost sweep` may plant faults before the first mark. */
   sweepSetUp?: boolean;
   gauntlet?: Gauntlet;
@@ -62,6 +64,7 @@ export function describe(definition: Definition): object {
     parameters = {},
     coverage,
     checks,
+    expects,
     sweepSetUp,
     gauntlet,
   } = definition;
@@ -75,6 +78,7 @@ export function describe(definition: Definition): object {
     ),
     coverage,
     checks,
+    expects,
     sweep_set_up: sweepSetUp,
     gauntlet: gauntlet && {
       ...gauntlet,

@@ -29,6 +29,8 @@ export interface Gauntlet<A extends Actions = Actions, Last extends string = str
   actions: A;
   /** The action that is always the final step. */
   last?: Last;
+  /** The steps that a run takes in place of rolled ones, as far as they are on offer. */
+  story?: readonly { action: Last; arguments?: Readonly<Record<string, string | number>> }[];
 }
 
 /** Declares a gauntlet, from which {@link Offer} and {@link Step} take their types. */

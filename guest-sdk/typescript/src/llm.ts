@@ -26,6 +26,8 @@ export type ScriptStep =
   | { arguments: string }
   /** Holds the reply until the gate is open. */
   | { gate: Gate }
+  /** Plays a gate, a delay or a failure of the stream half way through the next text or call. */
+  | { midway: ScriptStep }
   /** Paces the stream. */
   | { delay: Duration }
   /** Ends with this reason, such as `stop` or `length`. */
@@ -101,11 +103,14 @@ export interface ModelRequest {
   lastRole: string;
   lastMessage: string;
   state: "playing" | "done" | "hung-up";
+  /** What a sweep or a trace did to its reply, such as `cut`. */
+  fault: string | undefined;
 }
 
 export const toSteps = (script: Script): unknown[] =>
   script.map((step) => {
     if (typeof step === "string") return step;
+    if ("midway" in step) return { midway: toSteps([step.midway])[0] };
     return "gate" in step ? { gate: step.gate.name } : toHost(step);
   });
 

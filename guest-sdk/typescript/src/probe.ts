@@ -105,6 +105,14 @@ export class Probe {
     choices.noEffect(reason);
   }
 
+  /**
+   * Whether a failure with this check and cause is deliberate or known, so that the probe should go
+   * on. A yes is also a warning in the run's result.
+   */
+  isExcused(check: string, cause: string): boolean {
+    return report.isExcused(check, cause);
+  }
+
   /** Adds a line to the `warnings` of the run's result. */
   warn(message: string): void {
     report.warn(message);

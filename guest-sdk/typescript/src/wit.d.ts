@@ -3,6 +3,7 @@
 // whose WIT result is an error throws it. Only the SDK imports these modules.
 
 declare module "probehost:probe/agent@1.1.0" {
+  export function readState(tui: number): string;
   import type { Exit } from "probehost:probe/server@1.1.0";
   export function offers(ability: string): boolean;
   export function start(options: string, timeout: number): number;
@@ -89,6 +90,7 @@ declare module "probehost:probe/processes@1.1.0" {
 declare module "probehost:probe/report@1.1.0" {
   export function log(message: string): void;
   export function warn(message: string): void;
+  export function isExcused(check: string, cause: string): boolean;
   export function cause(check: string, cause: string): void;
   export function mark(name: string): void;
   export function fact(name: string, value: string): void;

@@ -1,5 +1,6 @@
-//! Many runs of one job: seeds and repeats, a sweep, or a shrink.
+//! Many runs of one job: seeds and repeats, a sweep, a shrink, or a hunt with all of them.
 
+pub mod hunt;
 mod seeds;
 pub mod shrink;
 pub mod sweep;

@@ -20,7 +20,8 @@ pub const DEFAULT_OUT: &str = ".probehost/runs";
 #[command(
     name = "probehost",
     version,
-    after_help = "Example:
+    after_help = "Examples:
+  probehost hunt --target gemini
   probehost run stale_running.wasm --seed 5
 
 Exit codes:
@@ -34,6 +35,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Search a program for bugs, and get each back as one small file
+    #[command(after_help = "Example:\n  probehost hunt --target gemini --for 20m")]
+    Hunt(HuntArgs),
+
     /// Show the shipped probes and the built-in targets
     #[command(after_help = "Example:\n  probehost list")]
     List {
@@ -63,19 +68,13 @@ pub enum Command {
     )]
     Shrink(ShrinkArgs),
 
-    /// Rerun a passing probe with each of the TUI's requests failed in turn
+    /// Rerun a passing probe with each of its messages failed in turn
     #[command(
         after_help = "Example:\n  probehost sweep everyday.wasm --release 2.2.5 --jobs 2 --only 'POST .*prompt'"
     )]
-    Sweep {
-        #[command(flatten)]
-        run: RunArgs,
-        /// Plant only the faults that match, each written as `ACTION METHOD PATH in PHASE`
-        #[arg(long, value_name = "REGEX")]
-        only: Option<Regex>,
-    },
+    Sweep(SweepArgs),
 
-    /// Merge run folders into one summary page
+    /// Merge run folders, or the folders of hunts, into one page
     #[command(after_help = "Example:\n  probehost report shard-1 shard-2 -o summary.html")]
     Report {
         /// Run folders, or folders that hold them
@@ -178,18 +177,8 @@ pub struct RunArgs {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "seeds", "steps"])]
     pub trace: Option<PathBuf>,
 
-    /// A built-in target or a target file [default: the one that the probe names]
-    #[arg(long, value_name = "NAME|FILE.toml", help_heading = "Target")]
-    pub target: Option<String>,
-    /// Run this binary
-    #[arg(long, value_name = "PATH", help_heading = "Target")]
-    pub bin: Vec<PathBuf>,
-    /// Run this release, or `latest`, fetched once into the cache
-    #[arg(long, value_name = "VERSION", help_heading = "Target")]
-    pub release: Vec<String>,
-    /// Run this source checkout
-    #[arg(long, value_name = "DIR", help_heading = "Target")]
-    pub dev: Vec<PathBuf>,
+    #[command(flatten)]
+    pub target: TargetArgs,
 
     /// How many runs go on at once
     #[arg(long, value_name = "N", default_value = "1", help_heading = "Campaign")]
@@ -204,17 +193,8 @@ pub struct RunArgs {
     #[arg(long, help_heading = "Campaign")]
     pub fail_fast: bool,
 
-    /// The time limit of one run
-    #[arg(long, value_name = "TIME", default_value = DEFAULT_TIMEOUT, value_parser = parse_time, help_heading = "Confinement")]
-    pub timeout: Duration,
-    /// Whether the target runs in namespaces of its own
-    #[arg(long, value_name = "MODE", default_value = "auto", help_heading = "Confinement")]
-    pub isolation: Isolation,
-    /// Let the target read this folder
-    #[arg(long, value_name = "DIR", help_heading = "Confinement")]
-    pub expose: Vec<PathBuf>,
     #[command(flatten)]
-    pub limits: LimitArgs,
+    pub confinement: ConfinementArgs,
 
     /// The folder in which run folders are made
     #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT, help_heading = "Output")]
@@ -231,6 +211,83 @@ pub struct RunArgs {
     /// Mirror the TUI live in this terminal
     #[arg(long, help_heading = "Output")]
     pub watch: bool,
+}
+
+#[derive(Args)]
+pub struct SweepArgs {
+    #[command(flatten)]
+    pub run: RunArgs,
+    /// Plant only the faults that match, each written as `ACTION METHOD PATH in PHASE`
+    #[arg(long, value_name = "REGEX")]
+    pub only: Option<Regex>,
+    /// Fail this link: tui, model, mcp, or a TUI's name [default: tui, or model if the target has no server]
+    #[arg(long, value_name = "NAME")]
+    pub link: Vec<String>,
+    /// Begin no fault after this long. The most different ones go first
+    #[arg(long = "for", value_name = "TIME", value_parser = parse_time)]
+    pub time: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct HuntArgs {
+    /// How long to search. Confirming and shrinking may take half as long again
+    #[arg(long = "for", value_name = "TIME", default_value = "10m", value_parser = parse_time)]
+    pub time: Duration,
+    /// The first seed [default: a random one]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// How many runs go on at once [default: the number of cores, up to 8]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Do only the Ith of N equal parts of the work; give all the same --seed
+    #[arg(long, value_name = "I/N", default_value = "1/1")]
+    pub shard: Shard,
+
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub confinement: ConfinementArgs,
+
+    /// The folder for the findings. Those that are there already are checked again first
+    #[arg(long, value_name = "DIR", default_value = "findings", help_heading = "Output")]
+    pub findings: PathBuf,
+    /// Print one JSON object for each finding, and nothing else, to stdout
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub junit: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct TargetArgs {
+    /// A built-in target or a target file [default: the one that the probe names]
+    #[arg(long = "target", value_name = "NAME|FILE.toml", help_heading = "Target")]
+    pub name: Option<String>,
+    /// Run this binary
+    #[arg(long, value_name = "PATH", help_heading = "Target")]
+    pub bin: Vec<PathBuf>,
+    /// Run this release, or `latest`, fetched once into the cache
+    #[arg(long, value_name = "VERSION", help_heading = "Target")]
+    pub release: Vec<String>,
+    /// Run this source checkout
+    #[arg(long, value_name = "DIR", help_heading = "Target")]
+    pub dev: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ConfinementArgs {
+    /// The time limit of one run
+    #[arg(long, value_name = "TIME", default_value = DEFAULT_TIMEOUT, value_parser = parse_time, help_heading = "Confinement")]
+    pub timeout: Duration,
+    /// Whether the target runs in namespaces of its own
+    #[arg(long, value_name = "MODE", default_value = "auto", help_heading = "Confinement")]
+    pub isolation: Isolation,
+    /// Let the target read this folder
+    #[arg(long, value_name = "DIR", help_heading = "Confinement")]
+    pub expose: Vec<PathBuf>,
+    #[command(flatten)]
+    pub limits: LimitArgs,
 }
 
 #[derive(Args)]

@@ -14,7 +14,6 @@ use super::{Result, usage};
 use crate::cache::Cache;
 use crate::probe::{Description, Reproduction};
 use crate::run::LoadedProbe;
-use crate::trace::Trace;
 
 pub fn inspect(
     path: &Path,
@@ -83,7 +82,7 @@ pub fn inspect(
                 .chain(trace.draws.iter().map(|(name, value)| format!("{name} drawn as {value}")))
                 .collect(),
         );
-        field("steps", steps_in_words(&description, trace));
+        field("steps", description.in_words(trace));
     }
     field("target file", target_file.into_iter().flat_map(str::lines).map(str::to_owned).collect());
     Ok(print(plain(&lines.join("\n")))?)
@@ -93,12 +92,4 @@ fn write_new(path: &Path, text: &str) -> anyhow::Result<()> {
     File::create_new(path)
         .and_then(|mut file| file.write_all(text.as_bytes()))
         .with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// A trace's planted faults and its numbered steps.
-pub fn steps_in_words(description: &Description, trace: &Trace) -> Vec<String> {
-    let steps = description.gauntlet.iter().flat_map(|gauntlet| {
-        (1..).zip(&trace.steps).map(|(number, step)| format!("{number}. {}", gauntlet.words(step)))
-    });
-    trace.faults.iter().map(|fault| format!("with {fault}")).chain(steps).collect()
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod clean;
+mod hunt;
 mod inspect;
 mod list;
 mod output;
@@ -10,6 +11,7 @@ mod report;
 mod run;
 mod setup;
 mod shrink;
+mod sweep;
 mod watch;
 
 use std::process::ExitCode;
@@ -77,7 +79,8 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
     match Cli::from_arg_matches(matches)?.command {
         Command::Run(args) => return run::run(&args, flags),
         Command::Compare(args) => return run::compare(&args, flags),
-        Command::Sweep { run, only } => return run::sweep(&run, only.as_ref(), flags),
+        Command::Sweep(args) => return sweep::sweep(&args, flags),
+        Command::Hunt(args) => return hunt::hunt(&args, flags),
         Command::Shrink(args) => shrink::shrink(&args)?,
         Command::Report { dirs, output, junit } => report::report(&dirs, output, junit)?,
         Command::Inspect { probe, json, save_target, limits } => {

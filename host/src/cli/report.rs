@@ -8,7 +8,8 @@ use anyhow::{Context, anyhow};
 
 use super::output::{plain, print, say};
 use super::{Result, usage};
-use crate::evidence::{self, Group, Summary, SweepTable};
+use crate::evidence::findings::{Finding, Findings, Record, Remark, distinct};
+use crate::evidence::{self, Group, Summary, SweepTable, write_hunt_junit, write_junit};
 use crate::folder::{Manifest, RunFolder, RunResult};
 use crate::run::is_in_progress;
 use crate::text::{count, shell_line};
@@ -19,8 +20,20 @@ const SEEDS_SHOWN: usize = 20;
 
 pub fn report(dirs: &[PathBuf], page: Option<PathBuf>, junit: Option<PathBuf>) -> Result<()> {
     let (mut results, mut seen) = (Vec::new(), BTreeSet::new());
+    let page = page.unwrap_or_else(|| dirs[0].join("summary.html"));
+    // A folder that cannot be read is told of below.
+    let hunts =
+        dirs.iter().flat_map(|dir| folders_with(Findings::RECORD, dir, DEPTH).unwrap_or_default());
+    let hunts =
+        hunts.map(|dir| Findings::open(&dir)).collect::<anyhow::Result<Vec<_>>>().map_err(usage)?;
+    if !hunts.is_empty() {
+        let hunts = Vec::from_iter(&hunts);
+        evidence::write_hunt_page(&hunts, &page)?;
+        junit.iter().try_for_each(|file| write_hunt_junit(&hunts, file))?;
+        return Ok(print(hunt_summary(&hunts, &page))?);
+    }
     for dir in dirs {
-        let folders = run_folders(dir, DEPTH)
+        let folders = folders_with(Manifest::FILE, dir, DEPTH)
             .with_context(|| format!("cannot read {}", dir.display()))
             .map_err(usage)?;
         if folders.is_empty() {
@@ -35,7 +48,6 @@ pub fn report(dirs: &[PathBuf], page: Option<PathBuf>, junit: Option<PathBuf>) -
         }
     }
     results.sort_by(|a, b| (&a.probe, a.seed, &a.dir).cmp(&(&b.probe, b.seed, &b.dir)));
-    let page = page.unwrap_or_else(|| dirs[0].join("summary.html"));
     evidence::write_summary_page(&results, &page)?;
     junit.iter().try_for_each(|file| write_junit(&results, file))?;
     if results.iter().any(|result| !result.faults.is_empty()) {
@@ -56,26 +68,63 @@ fn complete(folder: &Path) -> Result<RunResult> {
     Ok(run.result)
 }
 
-fn run_folders(dir: &Path, depth: usize) -> std::io::Result<Vec<PathBuf>> {
-    if dir.join(Manifest::FILE).exists() {
+fn folders_with(file: &str, dir: &Path, depth: usize) -> std::io::Result<Vec<PathBuf>> {
+    if dir.join(file).exists() {
         return Ok(vec![dir.to_owned()]);
     }
     let mut found = Vec::new();
     for entry in fs::read_dir(dir)? {
         let entry = entry?;
         if depth > 0 && entry.file_type()?.is_dir() {
-            found.extend(run_folders(&entry.path(), depth - 1)?);
+            found.extend(folders_with(file, &entry.path(), depth - 1)?);
         }
     }
     Ok(found)
 }
 
-pub fn write_junit(results: &[RunResult], file: &Path) -> anyhow::Result<()> {
-    file.parent()
-        .map(fs::create_dir_all)
-        .transpose()
-        .with_context(|| format!("cannot write {}", file.display()))?;
-    evidence::write_junit(results, file)
+pub fn hunt_summary(hunts: &[&Findings], page: &Path) -> String {
+    let found = distinct(hunts);
+    let efforts = || hunts.iter().map(|hunt| &hunt.record.effort);
+    let runs = efforts().flat_map(|effort| effort.runs.values()).sum();
+    let there = found.iter().filter(|(_, finding)| finding.is_there()).count();
+    let mut lines = vec![format!("{} in {}", count(there, "finding"), count(runs, "run"))];
+    for (hunt, finding) in found {
+        let Finding { status, failure, steps, proof, .. } = finding;
+        lines.push(format!("  {:12}{}", status.to_string(), failure.signature));
+        let (file, steps) = (hunt.path(finding, "md"), count(steps.len(), "step"));
+        lines.push(format!(
+            "{:14}{steps}, failed {} of {}: {}",
+            "",
+            proof.reproduced,
+            proof.runs,
+            file.display()
+        ));
+    }
+    for Findings { dir, record: Record { effort, .. }, .. } in hunts {
+        for (kind, remarks) in [("set aside", &effort.doubts), ("error", &effort.errors)] {
+            for Remark { text, times, evidence } in remarks {
+                lines.push(format!("  {kind:12}{text}"));
+                lines.push(format!(
+                    "{:14}{}: {}",
+                    "",
+                    count(*times, "run"),
+                    dir.join(evidence).display()
+                ));
+            }
+        }
+        lines.extend(
+            effort
+                .unusable
+                .iter()
+                .map(|probe| format!("  left out    {probe}, which could not be run")),
+        );
+    }
+    let untried: usize = efforts().map(|effort| effort.untried).sum();
+    lines.extend((untried > 0).then(|| {
+        format!("  untried     {untried} of the faults and acts; a longer --for gets further")
+    }));
+    lines.push(format!("  page        {}", page.display()));
+    plain(&lines.join("\n"))
 }
 
 pub fn summary(results: &[RunResult], page: &Path) -> String {

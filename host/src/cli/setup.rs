@@ -1,13 +1,15 @@
 //! Turns `run`'s flags into jobs and plans. All bad input is refused here, before anything starts.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::thread::available_parallelism;
 use std::{fs, iter};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::ArgMatches;
 
-use super::args::{LimitArgs, RunArgs};
+use super::args::{ConfinementArgs, LimitArgs, RunArgs, TargetArgs};
 use super::output::{plain, say};
 use super::{Result, usage};
 use crate::authoring;
@@ -16,13 +18,14 @@ use crate::campaign::Seeds;
 use crate::folder::RunFolder;
 use crate::limits::Limits;
 use crate::probe::{ProbeFile, TargetSource};
-use crate::run::{Demands, Job, LoadedProbe, Names, Plan, Settings};
+use crate::run::{Job, LoadedProbe, Names, Plan, Settings};
 use crate::target::{Binary, Origin, Target, Wanted};
 use crate::text::shell_line;
 use crate::trace::Trace;
 
 /// A seed that the host picks is short enough to type.
 const RANDOM_SEEDS: u64 = 1_000_000;
+const MOST_DEFAULT_JOBS: usize = 8;
 
 pub struct Setup<'a> {
     args: &'a RunArgs,
@@ -55,16 +58,51 @@ pub fn load_probe(path: &Path, limits: &Limits, cache: &Cache) -> Result<LoadedP
     })
 }
 
-/// The builds that `--release`, `--bin` and `--dev` name, in the order in which they were given.
-pub fn builds(args: &RunArgs, flags: &ArgMatches) -> Vec<Origin> {
-    let places = |flag: &str| flags.indices_of(flag).into_iter().flatten();
-    let mut builds: Vec<_> = places("release")
-        .zip(args.release.iter().cloned().map(Origin::Release))
-        .chain(places("bin").zip(args.bin.iter().cloned().map(Origin::Bin)))
-        .chain(places("dev").zip(args.dev.iter().cloned().map(Origin::Dev)))
-        .collect();
-    builds.sort_by_key(|(place, _)| *place);
-    builds.into_iter().map(|(_, origin)| origin).collect()
+impl TargetArgs {
+    /// The builds that `--release`, `--bin` and `--dev` name, in the order in which they were given.
+    pub fn builds(&self, flags: &ArgMatches) -> Vec<Origin> {
+        let places = |flag: &str| flags.indices_of(flag).into_iter().flatten();
+        let mut builds: Vec<_> = places("release")
+            .zip(self.release.iter().cloned().map(Origin::Release))
+            .chain(places("bin").zip(self.bin.iter().cloned().map(Origin::Bin)))
+            .chain(places("dev").zip(self.dev.iter().cloned().map(Origin::Dev)))
+            .collect();
+        builds.sort_by_key(|(place, _)| *place);
+        builds.into_iter().map(|(_, origin)| origin).collect()
+    }
+
+    pub fn one_build(&self, flags: &ArgMatches) -> Result<Wanted> {
+        let mut builds = self.builds(flags);
+        if builds.len() > 1 {
+            return Err(usage(anyhow!(
+                "give only one of --release, --bin and --dev; `probehost compare` takes several"
+            )));
+        }
+        Ok(builds.pop())
+    }
+}
+
+impl ConfinementArgs {
+    pub fn settings(&self, out: PathBuf, label: Option<String>) -> Result<Settings> {
+        let (isolation, limits, timeout) = (self.isolation, self.limits.limits(), self.timeout);
+        Ok(Settings { isolation, expose: exposable(&self.expose)?, limits, timeout, label, out })
+    }
+}
+
+/// Picks a seed, and says which.
+pub fn random_seed() -> anyhow::Result<u64> {
+    let seed =
+        getrandom::u64().map_err(|error| anyhow!("cannot pick a seed: {error}"))? % RANDOM_SEEDS;
+    say(format_args!("seed {seed}"));
+    Ok(seed)
+}
+
+/// As many as there are cores, within reason.
+pub fn jobs_or_default(jobs: Option<NonZeroUsize>) -> usize {
+    jobs.map_or_else(
+        || available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_JOBS),
+        usize::from,
+    )
 }
 
 /// Finds a target's binary and says which it is.
@@ -78,17 +116,10 @@ pub fn resolve(target: &Target, wanted: Wanted, cache: &Cache) -> Result<Binary>
 
 impl<'a> Setup<'a> {
     pub fn new(args: &'a RunArgs) -> Result<Self> {
-        let (cache, limits) = (Cache::open()?, args.limits.limits());
+        let (cache, limits) = (Cache::open()?, args.confinement.limits.limits());
         let probe = load_probe(&args.probe, &limits, &cache)?;
         let target = target(args, &probe);
-        let settings = Settings {
-            isolation: args.isolation,
-            expose: exposable(&args.expose)?,
-            limits,
-            timeout: args.timeout,
-            label: args.label.clone(),
-            out: args.out.clone(),
-        };
+        let settings = args.confinement.settings(args.out.clone(), args.label.clone())?;
         let plan = first_plan(args, &probe).map_err(usage)?;
         let seeds = args.seeds.clone().unwrap_or(Seeds(plan.trace.seed..=plan.trace.seed));
         Ok(Self { args, cache, probe, target: target.map_err(usage)?, settings, plan, seeds })
@@ -108,7 +139,7 @@ impl<'a> Setup<'a> {
             target: &self.target,
             names: Names {
                 probe: self.args.probe.display().to_string(),
-                target: self.args.target.clone(),
+                target: self.args.target.name.clone(),
             },
             binary,
             settings: self.settings.clone(),
@@ -140,7 +171,7 @@ fn target(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Target> {
         .reproduction
         .as_ref()
         .and_then(|it| Some((it.target.as_ref()?, &it.found_on.name)));
-    match (&args.target, found) {
+    match (&args.target.name, found) {
         (Some(name), _) => Target::named_by_operator(name),
         (None, Some((TargetSource::BuiltIn, name))) => Target::named_by_probe(Some(name)),
         (None, Some((TargetSource::File(_), name))) => {
@@ -207,23 +238,10 @@ fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
                 "--steps is for gauntlets, and {} is none",
                 description.name
             );
-            let seed = match args.seed.or(args.seeds.as_ref().map(|seeds| *seeds.0.start())) {
-                Some(seed) => seed,
-                None => {
-                    let seed = getrandom::u64()
-                        .map_err(|error| anyhow!("cannot pick a seed: {error}"))?
-                        % RANDOM_SEEDS;
-                    say(format_args!("seed {seed}"));
-                    seed
-                }
-            };
+            let seed = args.seed.or(args.seeds.as_ref().map(|seeds| *seeds.0.start()));
+            let seed = seed.map_or_else(random_seed, Ok)?;
             let trace = Trace::new(&description.name, seed, Default::default());
-            Plan {
-                trace,
-                replay: false,
-                steps: args.steps.map(Into::into),
-                demands: Demands::default(),
-            }
+            Plan { steps: args.steps.map(Into::into), ..Plan::seeded(trace) }
         }
     };
     let mut parameters = description.defaults();

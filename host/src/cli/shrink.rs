@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::Path;
 use std::sync::OnceLock;
-use std::thread::available_parallelism;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
@@ -11,20 +10,16 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::args::ShrinkArgs;
-use super::inspect::steps_in_words;
 use super::output::{plain, print, say};
-use super::setup::{exposable, load_probe, resolve};
+use super::setup::{exposable, jobs_or_default, load_probe, resolve};
 use super::{Result, usage};
 use crate::cache::Cache;
-use crate::campaign::shrink::{Best, Progress, Shrink};
+use crate::campaign::shrink::{Best, Progress, Shrink, Shrunk};
 use crate::document;
 use crate::folder::{Failure, Manifest, RunFolder};
-use crate::probe::{Reproduction, TargetSource};
 use crate::run::{Isolation, Job, Names, Scratch, Settings, Supervisor, interrupt};
-use crate::target::{Origin, Target, TargetInfo};
+use crate::target::{Origin, Target};
 use crate::text::count;
-
-const MOST_DEFAULT_JOBS: usize = 8;
 
 pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     let run = RunFolder::open(&args.run_dir).map_err(usage)?;
@@ -58,10 +53,7 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
         names,
         unconfinable: OnceLock::new(),
     };
-    let jobs = args.jobs.map_or_else(
-        || available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_JOBS),
-        usize::from,
-    );
+    let jobs = jobs_or_default(args.jobs);
     say(plain(&format!("shrinking {} that fail {check}", count(run.trace.steps.len(), "step"))));
     let bar = Bar::new(run.trace.steps.len())?;
     let shrunk = Shrink {
@@ -74,23 +66,15 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     }
     .run();
     bar.0.finish_and_clear();
-    let best = shrunk.context("no file was written")?;
+    let Shrunk { trace, best, .. } = shrunk.context("no file was written")?;
 
-    let mut trace = run.trace.clone();
-    trace.steps.clone_from(&best.steps);
-    let found_on = TargetInfo { name: target.name.clone(), version: job.binary.version.clone() };
-    let source = if target.built_in {
-        TargetSource::BuiltIn
-    } else {
-        TargetSource::File(target.source.clone())
-    };
-    let reproduction = Reproduction::new(failure, found_on, source, trace);
+    let reproduction = job.reproduction(failure, trace);
     document::write_whole(&args.output, &probe.file.packed_with(&reproduction))?;
     if !target.built_in {
         say("note: the file carries the text of your target file, for whoever runs it");
     }
 
-    let words = steps_in_words(&probe.description, &reproduction.trace);
+    let words = probe.description.in_words(&reproduction.trace);
     let Best { runs, reproduced, exhausted, .. } = best;
     if args.json {
         let summary = json!({

@@ -1,13 +1,15 @@
 //! JUnit XML for CI services: a suite for each probe and target, and a case for each run.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::Cell;
+use super::findings::{Findings, Status, distinct};
 use crate::document;
 use crate::folder::{RunFolder, RunResult};
 use crate::text::first_line;
@@ -34,8 +36,43 @@ pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
         let suite = suites.entry(suite).or_insert_with_key(|name| TestSuite::new(xml(name)));
         suite.set_time(suite.time.unwrap_or_default() + time).add_test_case(case);
     }
+    write(suites.into_values(), to)
+}
+
+/// A case for each finding, and one for each probe of the search.
+pub fn write_hunt_junit(hunts: &[&Findings], to: &Path) -> Result<()> {
+    let mut suite = TestSuite::new("probehost hunt");
+    for (_, finding) in distinct(hunts) {
+        let mut status = match finding.status {
+            Status::New | Status::StillThere => {
+                TestCaseStatus::non_success(NonSuccessKind::Failure)
+            }
+            Status::Unchecked => TestCaseStatus::skipped(),
+            Status::Gone => TestCaseStatus::success(),
+        };
+        status.set_type(xml(&finding.failure.check)).set_message(xml(finding.cause()));
+        status.set_description(xml(&format!("{}\n{}", finding.command, finding.failure.message)));
+        suite.add_test_case(TestCase::new(xml(&finding.name), status));
+    }
+    let efforts = || hunts.iter().map(|hunt| &hunt.record.effort);
+    let unusable = BTreeSet::from_iter(efforts().flat_map(|effort| &effort.unusable));
+    for probe in &BTreeSet::from_iter(efforts().flat_map(|effort| effort.runs.keys())) | &unusable {
+        let status = match unusable.contains(probe) {
+            true => TestCaseStatus::non_success(NonSuccessKind::Error),
+            false => TestCaseStatus::success(),
+        };
+        suite.add_test_case(TestCase::new(xml(&format!("{probe} can be run")), status));
+    }
+    write([suite], to)
+}
+
+fn write(suites: impl IntoIterator<Item = TestSuite>, to: &Path) -> Result<()> {
     let mut report = Report::new("probehost");
-    report.add_test_suites(suites.into_values());
+    report.add_test_suites(suites);
+    to.parent()
+        .map(fs::create_dir_all)
+        .transpose()
+        .with_context(|| format!("cannot write {}", to.display()))?;
     document::write_whole(to, report.to_string()?.as_bytes())
 }
 

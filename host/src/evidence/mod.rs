@@ -3,6 +3,7 @@
 pub mod compare;
 mod export;
 mod facts;
+pub mod findings;
 mod history;
 mod junit;
 mod page;
@@ -15,10 +16,10 @@ use std::fs;
 use anyhow::{Context, Result};
 
 pub use export::export;
-pub use junit::write_junit;
-pub use page::write_summary_page;
+pub use junit::{write_hunt_junit, write_junit};
+pub use page::{write_hunt_page, write_summary_page};
 pub use summary::{Group, Repeat, Summary};
-pub use sweep_table::{Cell, SweepRow, SweepTable};
+pub use sweep_table::{Cell, Grid, SweepRow, SweepTable};
 
 use crate::document;
 use crate::folder::RunFolder;

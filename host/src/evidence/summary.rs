@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Cell;
-use crate::folder::{RunResult, Verdict, gist};
+use crate::folder::{RunResult, Verdict};
 use crate::text::first_line;
+use crate::trace::gist;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use console::{Alignment, measure_text_width, pad_str};
+use console::{Alignment, measure_text_width, pad_str, truncate_str};
 
 use crate::folder::{FaultResult, RunResult, Verdict};
 use crate::trace::{FaultAction, phase_name};
 
-const COLUMNS: usize = FaultAction::ALL.len();
-/// With five cells, this makes a line of 100 columns.
-const ROUTE_WIDTH: usize = 50;
+const LINE_WIDTH: usize = 100;
 const CELL_WIDTH: usize = 10;
 
 /// What came of one fault. Where its runs differ, the later variant stands.
@@ -66,10 +64,10 @@ fn check_of(signature: &str) -> &str {
 pub struct SweepRow {
     pub phase: Option<String>,
     pub request: String,
-    /// In the order of [`FaultAction::ALL`].
-    pub cells: [Cell; COLUMNS],
+    /// In the order of its grid's columns.
+    pub cells: Vec<Cell>,
     /// Each cell's runs, as indexes into the results. The first is the one that decided it.
-    pub runs: [Vec<usize>; COLUMNS],
+    pub runs: Vec<Vec<usize>>,
 }
 
 impl SweepRow {
@@ -78,27 +76,47 @@ impl SweepRow {
     }
 }
 
-/// Phases are in the order that the results first have them, and their routes are sorted.
+/// The messages to which the same faults can happen. Phases are in the order that the results first
+/// have them, and their routes are sorted.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SweepTable {
+pub struct Grid {
+    pub columns: &'static [FaultAction],
     pub rows: Vec<SweepRow>,
 }
 
+impl Grid {
+    pub(super) fn phases(&self) -> impl Iterator<Item = &[SweepRow]> {
+        self.rows.chunk_by(|a, b| a.phase == b.phase)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SweepTable {
+    pub grids: Vec<Grid>,
+}
+
 impl SweepTable {
-    /// Only the results with one planted fault have a cell.
+    /// A result with several faults has its cell under the last.
     pub fn of(results: &[RunResult]) -> Self {
         let mut phases = BTreeMap::new();
-        let mut rows = BTreeMap::new();
+        let mut grids = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (index, result) in results.iter().enumerate() {
-            let [FaultResult { planted: fault, .. }] = &result.faults[..] else { continue };
+            let [earlier @ .., FaultResult { planted: fault, .. }] = &result.faults[..] else {
+                continue;
+            };
+            let columns = fault.link.actions(fault.at.as_deref());
+            let Some(column) = columns.iter().position(|it| *it == fault.action) else { continue };
             let phase = *phases.entry(&fault.phase).or_insert(index);
+            let after = earlier.iter().map(|first| format!(", after {}", first.planted));
+            let request = fault.request() + &after.collect::<String>();
+            let rows = grids.entry(columns).or_default();
             let row =
-                rows.entry((phase, &fault.path, fault.request())).or_insert_with(|| SweepRow {
+                rows.entry((phase, &fault.path, request.clone())).or_insert_with(|| SweepRow {
                     phase: fault.phase.clone(),
-                    request: fault.request(),
-                    ..SweepRow::default()
+                    request,
+                    cells: vec![Cell::NotRun; columns.len()],
+                    runs: vec![Vec::new(); columns.len()],
                 });
-            let column = FaultAction::ALL.iter().take_while(|it| **it != fault.action).count();
             let cell = Cell::of(result);
             if cell > row.cells[column] {
                 row.cells[column] = cell;
@@ -107,33 +125,40 @@ impl SweepTable {
                 row.runs[column].push(index);
             }
         }
-        Self { rows: rows.into_values().collect() }
-    }
-
-    pub(super) fn phases(&self) -> impl Iterator<Item = &[SweepRow]> {
-        self.rows.chunk_by(|a, b| a.phase == b.phase)
+        let grid = |(columns, rows): (_, BTreeMap<_, _>)| Grid {
+            columns,
+            rows: rows.into_values().collect(),
+        };
+        Self { grids: grids.into_iter().map(grid).collect() }
     }
 }
 
 /// For a terminal of 100 columns. Signatures are too long for a cell, so they are numbered.
 impl fmt::Display for SweepTable {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        if self.rows.is_empty() {
+        if self.grids.is_empty() {
             return Ok(());
         }
-        let names = FaultAction::ALL.map(|action| action.to_string());
-        let halves = names.each_ref().map(|name| name.split_once('-').unwrap_or((name, "")));
-        line(out, "", halves.map(|(first, _)| first.to_owned()))?;
-        line(out, "", halves.map(|(_, second)| second.to_owned()))?;
         let mut signatures: Vec<&str> = Vec::new();
-        for phase in self.phases() {
-            wrapped(out, "", phase[0].phase_name())?;
-            for row in phase {
-                let cells = row.cells.each_ref().map(|cell| symbol(cell, &mut signatures));
-                line(out, &format!("  {}", row.request), cells)?;
+        for grid in &self.grids {
+            let halve = |action: &FaultAction| {
+                let name = action.to_string();
+                let (first, second) = name.split_once('-').unwrap_or(("", &name));
+                (first.to_owned(), second.to_owned())
+            };
+            let (upper, lower): (Vec<_>, Vec<_>) = grid.columns.iter().map(halve).unzip();
+            line(out, "", &upper)?;
+            line(out, "", &lower)?;
+            for phase in grid.phases() {
+                wrapped(out, "", phase[0].phase_name())?;
+                for row in phase {
+                    let cells = row.cells.iter().map(|cell| symbol(cell, &mut signatures));
+                    line(out, &format!("  {}", row.request), &Vec::from_iter(cells))?;
+                }
             }
+            writeln!(out)?;
         }
-        writeln!(out, "\nFAIL: failed, and again on a repeat    fail?: failed, unconfirmed")?;
+        writeln!(out, "FAIL: failed, and again on a repeat    fail?: failed, unconfirmed")?;
         writeln!(out, "unfired: the fault never fired, which is not a pass    -: not run")?;
         (1..)
             .zip(signatures)
@@ -158,19 +183,22 @@ fn symbol<'a>(cell: &'a Cell, signatures: &mut Vec<&'a str>) -> String {
 }
 
 /// A route that is too long gets a line of its own, since a part of it could be another route's.
-fn line(out: &mut fmt::Formatter, mut route: &str, cells: [String; COLUMNS]) -> fmt::Result {
-    if measure_text_width(route) >= ROUTE_WIDTH {
+fn line(out: &mut fmt::Formatter, mut route: &str, cells: &[String]) -> fmt::Result {
+    let route_width = LINE_WIDTH - cells.len() * CELL_WIDTH;
+    if measure_text_width(route) >= route_width {
         wrapped(out, "", route)?;
         route = "";
     }
     let route = printable(route);
-    let cells = cells.map(|cell| format!("{cell:CELL_WIDTH$}")).concat();
-    writeln!(out, "{}{}", pad_str(&route, ROUTE_WIDTH, Alignment::Left, None), cells.trim_end())
+    let cells = String::from_iter(
+        cells.iter().map(|cell| format!("{:CELL_WIDTH$}", truncate_str(cell, CELL_WIDTH - 1, "."))),
+    );
+    writeln!(out, "{}{}", pad_str(&route, route_width, Alignment::Left, None), cells.trim_end())
 }
 
 fn wrapped(out: &mut fmt::Formatter, prefix: &str, text: &str) -> fmt::Result {
     let characters: Vec<char> = prefix.chars().chain(printable(text).chars()).collect();
-    let mut lines = characters.chunks(ROUTE_WIDTH + COLUMNS * CELL_WIDTH);
+    let mut lines = characters.chunks(LINE_WIDTH);
     lines.try_for_each(|line| writeln!(out, "{}", String::from_iter(line)))
 }
 

@@ -3,7 +3,6 @@
 
 mod manifest;
 mod result;
-mod signature;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,12 +12,10 @@ use serde_json::{Map, Value, json};
 
 pub use manifest::Manifest;
 pub use result::{ErrorInfo, Failure, FaultResult, RunResult, Verdict};
-pub use signature::gist;
 
-use self::signature::signature;
 use crate::document;
 use crate::timeline::{self, Entry, Event, Outcome};
-use crate::trace::{PlantedFault, Trace};
+use crate::trace::{PlantedFault, Trace, signature};
 
 /// A run folder's documents. Its timeline and recordings can be long, so they stay on disk.
 #[derive(Clone, Debug)]

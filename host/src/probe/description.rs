@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::document;
-use crate::trace::{Gauntlet, GeneralCheck, Trace};
+use crate::trace::{Gauntlet, GeneralCheck, PlantedFault, Trace};
 
 const VERSION: u32 = 1;
 
@@ -27,6 +28,9 @@ pub struct Description {
     pub checks: Vec<GeneralCheck>,
     #[serde(default = "yes")]
     pub sweep_set_up: bool,
+    /// For each of the probe's own checks, a sentence that says what should be.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub expects: BTreeMap<String, String>,
     pub gauntlet: Option<Gauntlet>,
 }
 
@@ -111,6 +115,22 @@ impl Description {
         self.parameters.iter().map(|it| (it.name.clone(), it.default.clone())).collect()
     }
 
+    /// A trace's planted faults and its numbered steps.
+    pub fn in_words(&self, trace: &Trace) -> Vec<String> {
+        let steps = self.gauntlet.iter().flat_map(|gauntlet| {
+            (1..)
+                .zip(&trace.steps)
+                .map(|(number, step)| format!("{number}. {}", gauntlet.words(step)))
+        });
+        trace.faults.iter().map(|fault| format!("with {fault}")).chain(steps).collect()
+    }
+
+    /// What should have been, where `check` failed.
+    pub fn expectation(&self, check: &str) -> &str {
+        let general = GeneralCheck::from_str(check, false).map(GeneralCheck::holds_when);
+        general.unwrap_or(self.expects.get(check).unwrap_or(&self.summary))
+    }
+
     /// Reads one `--set KEY=VALUE`.
     pub fn read_setting(&self, setting: &str) -> Result<(String, Value)> {
         let (name, text) = setting.split_once('=').with_context(|| {
@@ -136,7 +156,7 @@ impl Description {
             };
             checked.with_context(|| format!("step {number}"))?;
         }
-        Ok(())
+        trace.faults.iter().try_for_each(PlantedFault::validate)
     }
 
     fn check_value(&self, name: &str, value: &Value) -> Result<()> {

@@ -35,6 +35,15 @@ impl fmt::Display for Ability {
     }
 }
 
+/// What an agent's screen says of it.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AgentState {
+    Idle,
+    Busy,
+    Asking,
+}
+
 pub struct Agent<'a> {
     rig: &'a Rig,
     section: &'a AgentSection,
@@ -125,6 +134,17 @@ impl<'a> Agent<'a> {
         self.press(terminal, &self.section.submit, timeout)
     }
 
+    pub fn state(&self, screen: &str) -> AgentState {
+        let AgentSection { busy: Pattern(busy), idle, approval, .. } = self.section;
+        if approval.as_ref().is_some_and(|it| it.question.0.is_match(screen)) {
+            AgentState::Asking
+        } else if busy.is_match(screen) || idle.as_ref().is_some_and(|it| !it.0.is_match(screen)) {
+            AgentState::Busy
+        } else {
+            AgentState::Idle
+        }
+    }
+
     pub fn wait_busy(&self, tui: &Tui, timeout: Duration) -> Result<()> {
         let Pattern(busy) = &self.section.busy;
         let goal = format!("to be busy and show /{busy}/");
@@ -144,13 +164,7 @@ impl<'a> Agent<'a> {
             )?;
             *tui.awaited_route.lock() = None;
         }
-        let AgentSection { busy: Pattern(busy), idle, approval, .. } = self.section;
-        let is_idle = |screen: &str| {
-            !busy.is_match(screen)
-                && idle.as_ref().is_none_or(|Pattern(idle)| idle.is_match(screen))
-                && approval.as_ref().is_none_or(|it| !it.question.0.is_match(screen))
-                && !model.is_replying()
-        };
+        let is_idle = |screen: &str| self.state(screen) == AgentState::Idle && !model.is_replying();
         terminal.wait_steadily("to be idle", self.section.key_gap(), timeout, is_idle)
     }
 

@@ -1,6 +1,6 @@
 //! What all parts of the rig share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::future::Future;
 use std::sync::Arc;
@@ -9,11 +9,12 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 
 use super::census::Census;
+use super::tripwires::Tripwires;
 use super::{Activity, Error, Result};
 use crate::clock;
 use crate::limits::{Limit, Limits};
 use crate::timeline::{Event, Outcome, Timeline};
-use crate::trace::GeneralCheck;
+use crate::trace::{GeneralCheck, signature};
 
 const POLL: Duration = Duration::from_millis(20);
 
@@ -27,7 +28,10 @@ pub struct Context {
     pub seed: u64,
     /// The general checks that fail this run.
     pub checks: Arc<BTreeSet<GeneralCheck>>,
+    /// The signatures that fail nothing in this run, each with the reason.
+    pub excuses: Arc<BTreeMap<String, String>>,
     pub census: Census,
+    pub tripwires: Tripwires,
 }
 
 impl Context {
@@ -37,14 +41,23 @@ impl Context {
 
     /// Fails the run if it asks for this check, and otherwise only warns.
     pub fn broke(&self, check: GeneralCheck, cause: &str, message: &str) {
-        if self.asks_for(check) {
+        if !self.asks_for(check) {
+            self.timeline.warn(format!("--check {check} would fail: {message}"));
+        } else if !self.excuses(&check.to_string(), cause) {
             self.timeline
                 .record(Event::Cause { check: check.to_string(), cause: cause.to_owned() });
             self.activity
                 .halt(Outcome::Fail { check: check.to_string(), message: message.to_owned() });
-        } else {
-            self.timeline.warn(format!("--check {check} would fail: {message}"));
         }
+    }
+
+    /// Whether such a failure is known or deliberate. If so, the run's result says that it happened.
+    pub fn excuses(&self, check: &str, cause: &str) -> bool {
+        let signature = signature(check, Some(cause), "");
+        let reason = self.excuses.get(&signature);
+        reason
+            .inspect(|reason| self.timeline.warn(format!("went on past `{signature}`: {reason}")))
+            .is_some()
     }
 
     /// Ends the run in error if `amount` is above the limit.

@@ -1,4 +1,4 @@
-//! The run's links, and the faults that a trace or a sweep plants on them.
+//! The run's links, and the faults that a trace or a sweep plants on their whole requests.
 //!
 //! A TUI's wire always has a proxy. The model and the MCP server get one only if a fault needs it.
 
@@ -43,7 +43,8 @@ impl Links {
             let trigger = Trigger { planted: Some(index), ..trigger(fault, http)? };
             Ok(Planted { fault: fault.clone(), trigger, armed: None })
         };
-        let faults = faults.iter().enumerate().map(plant).collect::<Result<_>>()?;
+        let on_requests = faults.iter().enumerate().filter(|(_, fault)| fault.at.is_none());
+        let faults = on_requests.map(plant).collect::<Result<_>>()?;
         let state = Mutex::new(State { proxies: Vec::new(), faults });
         let links = Self { context: context.clone(), state };
         links.enter_phase(None).map(|()| links)
@@ -51,6 +52,9 @@ impl Links {
 
     /// Opens a TUI's wire to the server.
     pub fn open_wire(&self, tui: &str, is_swept: bool, server: Upstream) -> Result<Arc<Proxy>> {
+        if is_swept {
+            self.context.tripwires.sweep_tui(tui);
+        }
         let names = [Link::Tui(tui.to_owned())].into_iter();
         self.open(tui, names.chain(is_swept.then_some(Link::EveryTui)).collect(), server)
     }
@@ -66,6 +70,7 @@ impl Links {
 
     /// Arms the faults of this phase, and disarms the others. Each fires at most once.
     pub fn enter_phase(&self, phase: Option<&str>) -> Result<()> {
+        self.context.tripwires.enter_phase(phase);
         let State { proxies, faults } = &mut *self.state.lock();
         for planted in faults {
             planted.disarm();
@@ -111,6 +116,7 @@ fn trigger(fault: &PlantedFault, http: &Http) -> Result<Trigger> {
         FaultAction::LateRequest => Action::HoldRequest(Some(LATE_BY)),
         FaultAction::LateResponse => Action::HoldResponse(Some(LATE_BY)),
         FaultAction::Status503 => Action::Status { status: 503, body: String::new() },
+        other => return Err(Error::Invalid(format!("`{other}` needs a point to strike `at`"))),
     };
     Ok(Trigger { skip: fault.occurrence.get() - 1, ..Trigger::new(pattern, action) })
 }

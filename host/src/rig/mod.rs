@@ -23,6 +23,7 @@ pub mod terminal;
 #[cfg(test)]
 pub(crate) mod testing;
 pub mod tools;
+pub mod tripwires;
 pub mod workspace;
 
 pub use activity::Activity;

@@ -40,7 +40,9 @@ impl Bench {
             runtime: runtime.handle().clone(),
             seed: 1,
             checks: Default::default(),
+            excuses: Default::default(),
             census: Default::default(),
+            tripwires: Default::default(),
         };
         Self { context, folder, _runtime: runtime }
     }

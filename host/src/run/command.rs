@@ -19,7 +19,7 @@ impl Job<'_> {
         if self.probe.file.reproduction.as_ref().is_some_and(|packed| packed.trace == *trace) {
             return self.command();
         }
-        if plan.replay || !trace.faults.is_empty() {
+        if plan.replay || !trace.faults.is_empty() || !trace.known.is_empty() {
             return self.command_with(vec![("trace", shown(&folder.join(RunFolder::TRACE)))]);
         }
         let mut flags = vec![("seed", trace.seed.to_string())];

@@ -9,9 +9,11 @@ use clap::ValueEnum;
 
 use crate::cache::{self, Cache};
 use crate::digest;
+use crate::folder::Failure;
 use crate::limits::Limits;
-use crate::probe::{Description, ProbeFile};
-use crate::target::{Binary, Target};
+use crate::probe::{Description, ProbeFile, Reproduction, TargetSource};
+use crate::target::{Binary, Target, TargetInfo};
+use crate::trace::Trace;
 use crate::wasm::{Artifact, Runtime};
 
 pub const DEFAULT_TIMEOUT: &str = "5m";
@@ -75,12 +77,14 @@ pub struct Settings {
 }
 
 /// How the operator named the probe and the target.
+#[derive(Clone)]
 pub struct Names {
     pub probe: String,
     /// The value of `--target`, if the probe's own choice will not do.
     pub target: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Job<'a> {
     pub probe: &'a LoadedProbe,
     pub target: &'a Target,
@@ -91,4 +95,20 @@ pub struct Job<'a> {
     /// Whether namespaces are unavailable. The first run settles it, so that a campaign which
     /// began confined can never go on unconfined.
     pub unconfinable: OnceLock<bool>,
+}
+
+impl Job<'_> {
+    /// What to pack with the probe, so that it replays this failure.
+    pub fn reproduction(&self, failure: &Failure, trace: Trace) -> Reproduction {
+        let source = if self.target.built_in {
+            TargetSource::BuiltIn
+        } else {
+            TargetSource::File(self.target.source.clone())
+        };
+        Reproduction::new(failure, self.target_info(), source, trace)
+    }
+
+    pub fn target_info(&self) -> TargetInfo {
+        TargetInfo { name: self.target.name.clone(), version: self.binary.version.clone() }
+    }
 }

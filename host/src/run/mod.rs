@@ -30,7 +30,6 @@ use crate::digest::random_hex;
 use crate::document;
 use crate::evidence;
 use crate::folder::{Manifest, RunFolder};
-use crate::target::TargetInfo;
 use crate::text::shell_line;
 use crate::timeline::Outcome;
 use crate::trace::Trace;
@@ -50,11 +49,18 @@ pub struct Plan {
     /// How many steps to roll, if not as many as the probe declares.
     pub steps: Option<u32>,
     pub demands: Demands,
+    /// Whether the timeline notes each point at which a fault could strike.
+    pub survey: bool,
 }
 
 impl Plan {
+    /// Rolls the steps from the trace's seed.
+    pub fn seeded(trace: Trace) -> Self {
+        Self { trace, replay: false, steps: None, demands: Demands::default(), survey: false }
+    }
+
     pub fn replay(trace: Trace) -> Self {
-        Self { trace, replay: true, steps: None, demands: Demands::default() }
+        Self { replay: true, ..Self::seeded(trace) }
     }
 
     pub fn reproduction(trace: Trace) -> Self {
@@ -186,7 +192,7 @@ impl Job<'_> {
             replay: plan.replay,
             steps: rolled
                 .map(|rolled| if plan.replay { plan.trace.steps.len() as u32 } else { rolled }),
-            target: TargetInfo { name: target.name.clone(), version: binary.version.clone() },
+            target: self.target_info(),
             built_in_target: Some(target.built_in),
             origin: binary.origin.clone(),
             isolation: if confined { "namespaces" } else { "none" }.to_owned(),
@@ -206,6 +212,7 @@ impl Job<'_> {
             manifest,
             gauntlet,
             demands: plan.demands,
+            survey: plan.survey,
             checks: probe.description.checks.iter().chain(&plan.trace.checks).copied().collect(),
             target: target.source.clone(),
             binary: binary.clone(),

@@ -36,6 +36,7 @@ pub struct RunSpec {
     pub manifest: Manifest,
     pub gauntlet: Option<Gauntlet>,
     pub demands: Demands,
+    pub survey: bool,
     /// Those that the probe or the operator asked for.
     pub checks: BTreeSet<GeneralCheck>,
     /// The target file's text.

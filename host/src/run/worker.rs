@@ -1,5 +1,6 @@
 //! The process that holds the rig and the guest, and decides the outcome.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -16,10 +17,11 @@ use super::{confine, scratch};
 use crate::limits::Limit;
 use crate::rig::census::Census;
 use crate::rig::process::Sandbox;
+use crate::rig::tripwires::Tripwires;
 use crate::rig::{self, Activity, Context, Credentials, Environment, Rig};
 use crate::target::Target;
 use crate::timeline::{Event, Outcome, Redactor, Timeline};
-use crate::trace::Chooser;
+use crate::trace::{Chooser, Trace};
 use crate::wasm::{Ending, GUEST_THREAD_STACK, Runtime};
 
 /// How long a halted guest gets to give its backtrace. One that sleeps in WASI never does.
@@ -52,6 +54,8 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         runtime: runtime.handle().clone(),
         seed: manifest.plan.seed,
         checks: Arc::new(spec.checks.clone()),
+        excuses: Arc::new(excuses(&target, &manifest.plan)),
+        tripwires: Tripwires::new(&timeline, &target.http, &manifest.plan.faults, spec.survey),
         census: Census::new(target.daemons.clone()),
     };
     if !spec.confined {
@@ -95,6 +99,12 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     // The process exits next, and the kernel takes the rig apart faster than its destructors would.
     std::mem::forget(rig);
     Ok(())
+}
+
+fn excuses(target: &Target, plan: &Trace) -> BTreeMap<String, String> {
+    let known = plan.known.iter().map(|it| (it.clone(), "it is another finding".to_owned()));
+    let deliberate = target.deliberate.iter();
+    known.chain(deliberate.map(|it| (it.signature.clone(), it.reason.clone()))).collect()
 }
 
 /// Runs the guest until it returns or something halts the run.

@@ -54,6 +54,8 @@ pub struct Target {
     /// The commands that may outlive what started them.
     #[serde(default)]
     pub daemons: Vec<Pattern>,
+    #[serde(default)]
+    pub deliberate: Vec<Deliberate>,
     pub binary: Option<BinarySection>,
     pub release: Option<Release>,
     pub dev: Option<Dev>,
@@ -68,6 +70,14 @@ pub struct Target {
     #[serde(default)]
     pub model: ModelSection,
     pub agent: Option<AgentSection>,
+}
+
+/// A behaviour that a check would take for a bug, and that the program's makers intend.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Deliberate {
+    pub signature: String,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -76,6 +76,13 @@ pub enum Event {
         id: u32,
         status: Option<u16>,
     },
+    /// An exchange passed a point at which a fault could strike. Only a sweep's runs note these.
+    Passed {
+        link: String,
+        method: String,
+        path: String,
+        at: String,
+    },
     /// A fault that `sweep` or a trace planted took effect. `index` is its place in the trace.
     FaultFired {
         #[serde(default)]
@@ -107,7 +114,10 @@ impl Event {
     /// Whether the target decides how many of these there are. Only those are left out once the
     /// evidence limit is reached; the `output` limit bounds the probe's own.
     pub(super) fn is_traffic(&self) -> bool {
-        matches!(self, Self::Request { .. } | Self::Response { .. } | Self::Note { .. })
+        matches!(
+            self,
+            Self::Request { .. } | Self::Response { .. } | Self::Passed { .. } | Self::Note { .. }
+        )
     }
 }
 

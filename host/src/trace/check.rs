@@ -15,6 +15,22 @@ pub enum GeneralCheck {
     HistoryIsValid,
 }
 
+impl GeneralCheck {
+    pub fn holds_when(self) -> &'static str {
+        match self {
+            Self::NoCrash => "The program does not crash.",
+            Self::TerminalRestored => {
+                "A program that ends or is suspended leaves the terminal as it found it."
+            }
+            Self::NoOrphans => "What a program started ends with it.",
+            Self::StaysResponsive => {
+                "The program reads its input, and does not burn a core while nothing happens."
+            }
+            Self::HistoryIsValid => "The model's real provider accepts every request.",
+        }
+    }
+}
+
 impl fmt::Display for GeneralCheck {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(out)

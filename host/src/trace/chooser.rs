@@ -63,6 +63,7 @@ pub enum Shortfall {
 
 enum Source {
     Dice { steps: u32 },
+    Story(VecDeque<Step>),
     Replay(VecDeque<(usize, Step)>),
 }
 
@@ -70,10 +71,15 @@ impl Chooser {
     /// Rolls `steps` steps from the plan's seed or, without `steps`, replays the plan.
     pub fn new(gauntlet: Option<Gauntlet>, plan: &Trace, steps: Option<u32>) -> Self {
         let replay = || Source::Replay((1..).zip(plan.steps.iter().cloned()).collect());
+        let story = gauntlet.iter().flat_map(|gauntlet| gauntlet.story.clone());
+        let fresh = |steps| match VecDeque::from_iter(story.take(steps as usize)) {
+            none if none.is_empty() => Source::Dice { steps },
+            story => Source::Story(story),
+        };
         Self {
+            source: steps.map_or_else(replay, fresh),
             gauntlet,
             seed: plan.seed,
-            source: steps.map_or_else(replay, |steps| Source::Dice { steps }),
             recorded_draws: plan.draws.clone(),
             drawn: BTreeSet::new(),
             created: BTreeSet::new(),
@@ -126,6 +132,9 @@ impl Chooser {
                 }
                 may_conclude |= self.taken + 1 == *steps;
             }
+            Source::Story(steps) => {
+                next.step = std::iter::from_fn(|| steps.pop_front()).find(|step| menu.allows(step));
+            }
             Source::Replay(steps) => {
                 while let Some((number, step)) = steps.pop_front() {
                     if menu.allows(&step) {
@@ -161,6 +170,7 @@ impl Chooser {
         let left = match &self.source {
             _ if self.finished => 0,
             Source::Dice { steps } => steps.saturating_sub(taken) as usize,
+            Source::Story(steps) => steps.len(),
             Source::Replay(steps) if !self.asked => steps.len(),
             Source::Replay(steps) => steps.len().max(usize::from(has_last && !self.concluded)),
         };

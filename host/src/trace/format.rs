@@ -22,6 +22,9 @@ pub struct Trace {
     /// Those that `--check` asked for.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub checks: BTreeSet<GeneralCheck>,
+    /// The signatures of bugs that were found already. They only warn, so that they hide no other.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub known: BTreeSet<String>,
     /// The choices made during set-up.
     pub draws: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -41,6 +44,8 @@ struct AnyVersion {
     #[serde(default)]
     checks: BTreeSet<GeneralCheck>,
     #[serde(default)]
+    known: BTreeSet<String>,
+    #[serde(default)]
     draws: BTreeMap<String, String>,
     /// Version 1 has one fault at most.
     fault: Option<PlantedFault>,
@@ -52,10 +57,11 @@ struct AnyVersion {
 
 impl From<AnyVersion> for Trace {
     fn from(stored: AnyVersion) -> Self {
-        let AnyVersion { probe, seed, parameters, checks, draws, fault, faults, steps, .. } =
-            stored;
+        let AnyVersion {
+            probe, seed, parameters, checks, known, draws, fault, faults, steps, ..
+        } = stored;
         let faults = fault.into_iter().chain(faults).collect();
-        Self { version: VERSION, probe, seed, parameters, checks, draws, faults, steps }
+        Self { version: VERSION, probe, seed, parameters, checks, known, draws, faults, steps }
     }
 }
 
@@ -70,13 +76,14 @@ pub struct Step {
 impl Trace {
     /// A trace in which nothing has been chosen yet.
     pub fn new(probe: &str, seed: u64, parameters: BTreeMap<String, Value>) -> Self {
-        let (checks, draws, faults, steps) = Default::default();
+        let (checks, known, draws, faults, steps) = Default::default();
         Self {
             version: VERSION,
             probe: probe.to_owned(),
             seed,
             parameters,
             checks,
+            known,
             draws,
             faults,
             steps,

@@ -16,6 +16,9 @@ pub struct Gauntlet {
     /// The action that ends every run.
     pub last: Option<String>,
     pub actions: Vec<Action>,
+    /// If there is one, a run takes these steps in place of rolled ones, as far as they are on offer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub story: Vec<Step>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -103,7 +106,7 @@ impl Gauntlet {
                 ensure!(!empty, "no value fits `{}` of `{name}`", argument.name);
             }
         }
-        Ok(())
+        self.story.iter().try_for_each(|step| self.check_step(step)).context("its story is wrong")
     }
 
     pub fn action(&self, name: &str) -> Result<&Action> {

@@ -5,6 +5,7 @@ mod chooser;
 mod fault;
 mod format;
 mod gauntlet;
+mod signature;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod tests;
 
 pub use check::GeneralCheck;
 pub use chooser::{Chooser, Next, Offer, Shortfall};
-pub use fault::{FaultAction, Link, PlantedFault, phase_name};
+pub use fault::{FaultAction, Link, Place, PlantedFault, phase_name};
 pub use format::{Step, Trace};
 pub use gauntlet::{Action, Argument, Domain, Gauntlet};
+pub use signature::{gist, signature};

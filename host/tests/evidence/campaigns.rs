@@ -72,8 +72,8 @@ fn a_fault_that_never_fired_is_no_pass_and_a_pass_hides_no_failure() {
         Cell::Unconfirmed { signature: "fresh: it is stale".into() },
         Cell::Error,
     ];
-    assert_eq!(grid.rows[0].cells, expected);
-    assert_eq!(grid.rows[0].runs[1], [3, 2]);
+    assert_eq!(grid.grids[0].rows[0].cells, expected);
+    assert_eq!(grid.grids[0].rows[0].runs[1], [3, 2]);
     assert_eq!(Summary::of(&sweep()).unfired, 1);
     let expected = "                                                  \
                                                   drop      drop      late      late      status

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use files::Files;
 use probehost_sdk::{
-    Description, ErrorKind, Judge, Launch, Parameter, Probe, Result, Signal, Start, Tui,
+    Action, Description, ErrorKind, Gauntlet, Judge, Launch, Offer, Parameter, Probe, Result,
+    Signal, Start, Tui, json,
 };
 
 probehost_sdk::probe!(describe, run);
@@ -24,19 +25,22 @@ const HARMLESS_KEY: &str = "ctrl+l";
 
 type Act = fn(&Probe, &Tui) -> Result<()>;
 
-const ACTS: [(&str, Act); 6] = [
-    ("exit", exit),
-    ("ctrl-z", ctrl_z),
-    ("tstp", tstp),
-    ("term", term),
-    ("hang-up", hang_up),
-    ("shrink", shrink),
+const ACTS: [(&str, &str, Act); 6] = [
+    ("exit", "leave it by its own keys", exit),
+    ("ctrl-z", "press Ctrl+Z, and bring it back with fg", ctrl_z),
+    ("tstp", "send it SIGTSTP from another terminal, and bring it back with fg", tstp),
+    ("term", "send it SIGTERM", term),
+    ("hang-up", "close its terminal's window", hang_up),
+    ("shrink", "make the window 20x5, 120x1, 1x40, 2x2, 1x1 and then large again", shrink),
 ];
 
 fn describe() -> Description {
     let summary =
         "A TUI that is left, suspended, terminated, hung up on or shrunk leaves nothing amiss.";
-    let acts = Vec::from_iter(["all"].into_iter().chain(ACTS.map(|(name, _)| name)));
+    let acts = Vec::from_iter(["all"].into_iter().chain(ACTS.map(|(name, ..)| name)));
+    let story = ACTS.iter().fold(Gauntlet::new(ACTS.len() as u32), |story, (name, words, _)| {
+        story.action(Action::new(name, words)).then(name, json!({}))
+    });
     Description::new("terminal_manners", summary)
         .parameter(Parameter::choice(
             "act",
@@ -44,6 +48,7 @@ fn describe() -> Description {
             "One act alone, since a failure hides those after it.",
         ))
         .checks(&["no-crash", "terminal-restored", "no-orphans", "stays-responsive"])
+        .gauntlet(story)
 }
 
 fn run(probe: &Probe) -> Result<()> {
@@ -55,7 +60,12 @@ fn run(probe: &Probe) -> Result<()> {
         started => started.and_then(|()| server.wait_ready()).map(|()| None)?,
     };
     let wanted: String = probe.parameter("act")?;
-    for (name, act) in ACTS.iter().filter(|(name, _)| wanted == "all" || wanted == *name) {
+    let acts = ACTS.iter().filter(|(name, ..)| wanted == "all" || wanted == *name);
+    let offers = Vec::from_iter(acts.map(|(name, ..)| Offer::new(name)));
+    while let Some(step) = probe.next_step(&offers)? {
+        let Some((name, _, act)) = ACTS.iter().find(|(name, ..)| *name == step.action()) else {
+            continue;
+        };
         probe.mark(name);
         first_files.iter().for_each(Files::remove_newer);
         let tui = probe.launch(Launch::new().size(SIZE.0, SIZE.1))?.within(JUDGED);

@@ -12,8 +12,9 @@ pub fn candidates(gauntlet: &Gauntlet, steps: &[Step]) -> Vec<Vec<Step>> {
     let concluded = steps.last().is_some_and(|step| gauntlet.last.as_ref() == Some(&step.action));
     let (body, ending) = steps.split_at(steps.len() - usize::from(concluded));
     let editor = Editor { gauntlet, body };
-    let bodies = editor.tails().chain(editor.deletions()).chain(editor.simplifications());
-    bodies.filter(|candidate| candidate != body).map(|body| [&body, ending].concat()).collect()
+    let bodies = editor.tails().chain(editor.deletions()).filter(|candidate| candidate != body);
+    let whole = Editor { gauntlet, body: steps };
+    bodies.map(|body| [&body, ending].concat()).chain(whole.simplifications()).collect()
 }
 
 struct Editor<'a> {

@@ -1,4 +1,4 @@
-//! Reduces a failing run to the fewest, simplest steps that fail with the same signature.
+//! Reduces a failing run to the fewest, simplest steps and faults that fail with the same signature.
 
 mod candidates;
 mod search;
@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 pub use search::Best;
 
-use self::search::{Oracle, Search, Stage, Trial};
+use self::search::{CONFIRMATIONS, Oracle, Search, Stage, Trial};
 use super::in_parallel;
 use crate::run::{Job, Plan, Supervisor, interrupt};
 use crate::text::{count, first_line};
@@ -39,48 +39,89 @@ pub struct Shrink<'a> {
     pub progress: &'a dyn Progress,
 }
 
+pub struct Shrunk {
+    pub trace: Trace,
+    pub best: Best,
+    /// Whether the failure was seen to go away without each of the faults that are left.
+    pub needs_its_faults: bool,
+}
+
 impl Shrink<'_> {
     /// Once the failure has come back, this gives the best so far even if an error ends the search.
-    pub fn run(&self) -> Result<Best> {
+    pub fn run(&self) -> Result<Shrunk> {
         let gauntlet = self.job.probe.description.gauntlet.as_ref();
+        let (trace, began) = (self.trace.clone(), Instant::now());
         let mut replays =
-            Replays { shrink: self, began: Instant::now(), runs: 0, last_miss: Mutex::default() };
-        let mut search = Search::new(gauntlet, &mut replays, self.jobs, self.trace.steps.clone());
-        let came_back = search.recall()?;
-        if came_back && let Err(error) = search.run() {
-            self.progress.warn(&format!("the search ended early: {error:#}"));
+            Replays { shrink: self, trace, began, runs: 0, last_miss: Mutex::default() };
+        loop {
+            let steps = replays.trace.steps.clone();
+            let mut search = Search::new(gauntlet, &mut replays, self.jobs, steps);
+            let came_back = search.recall()?;
+            if came_back && let Err(error) = search.run() {
+                self.progress.warn(&format!("the search ended early: {error:#}"));
+            }
+            let best = search.best;
+            ensure!(
+                came_back || best.runs == 0,
+                "the failure never came back in {}\n  wanted  fail {}\n  last    {}",
+                count(best.runs as usize, "replay"),
+                self.signature,
+                replays.last_miss.lock().trim_end()
+            );
+            replays.trace.steps.clone_from(&best.steps);
+            match replays.drop_a_fault() {
+                Ok(Trial::Reproduced(_)) => {}
+                trial => {
+                    let needs_its_faults = matches!(trial, Ok(Trial::Not));
+                    return Ok(Shrunk { trace: replays.trace, best, needs_its_faults });
+                }
+            }
         }
-        let best = search.best;
-        ensure!(
-            came_back || best.runs == 0,
-            "the failure never came back in {}\n  wanted  fail {}\n  last    {}",
-            count(best.runs as usize, "replay"),
-            self.signature,
-            replays.last_miss.lock().trim_end()
-        );
-        Ok(best)
     }
 }
 
 /// Answers the search with real runs.
 struct Replays<'a> {
     shrink: &'a Shrink<'a>,
+    /// What a candidate's steps are put into.
+    trace: Trace,
     began: Instant,
     runs: usize,
     /// How the latest run ended that did not reproduce the failure.
     last_miss: Mutex<String>,
 }
 
+impl Replays<'_> {
+    /// Takes out the first fault without which the failure still comes.
+    fn drop_a_fault(&mut self) -> Result<Trial> {
+        let steps = self.trace.steps.clone();
+        for index in 0..self.trace.faults.len() {
+            let fault = self.trace.faults.remove(index);
+            let mut trials = (0..CONFIRMATIONS).map(|_| self.try_all(Stage::Measuring, &[&steps]));
+            let Some(miss) =
+                trials.find(|trial| !matches!(trial.as_deref(), Ok([Trial::Reproduced(_)])))
+            else {
+                return Ok(Trial::Reproduced(steps));
+            };
+            self.trace.faults.insert(index, fault);
+            if matches!(miss?[..], [Trial::OutOfTime]) {
+                return Ok(Trial::OutOfTime);
+            }
+        }
+        Ok(Trial::Not)
+    }
+}
+
 impl Oracle for Replays<'_> {
     fn try_all(&mut self, stage: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
-        let Shrink { job, trace, signature, jobs, budget, progress } = *self.shrink;
+        let Shrink { job, signature, jobs, budget, progress, .. } = *self.shrink;
         let share = if stage == Stage::Reducing { 1.0 - MEASURING_SHARE } else { 1.0 };
         let deadline = Deadline { at: self.began + budget.mul_f64(share), progress };
         let trials = in_parallel(jobs, candidates.iter(), |steps| {
             if deadline.passed() {
                 return Ok(Trial::OutOfTime);
             }
-            let mut plan = Plan::replay(trace.clone());
+            let mut plan = Plan::replay(self.trace.clone());
             plan.trace.steps = steps.to_vec();
             let run = job.run_unrendered(&plan, &deadline)?;
             fs::remove_dir_all(&run.dir)?;

@@ -80,7 +80,7 @@ impl History {
             history.verdict_ms = at_ms;
             let item = |track: Track, text: &str| Item::new(at_ms, track, text);
             let item = match event {
-                Event::Begin { .. } => continue,
+                Event::Begin { .. } | Event::Passed { .. } => continue,
                 Event::End { .. } => {
                     ended_ms = Some(at_ms);
                     continue;

@@ -3,9 +3,11 @@
 
 mod comparison;
 mod frames;
+mod hunt;
 mod report;
 mod summary;
 
+use std::fs;
 use std::path::{Path, absolute};
 
 use anyhow::Result;
@@ -16,6 +18,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 pub use comparison::comparison;
+pub use hunt::write_hunt_page;
 pub use report::report;
 pub use summary::write_summary_page;
 
@@ -27,6 +30,7 @@ macro_rules! asset {
 }
 use asset;
 
+use super::history::SCREENSHOTS;
 use crate::folder::{RunFolder, RunResult, Verdict};
 use crate::text::clip;
 
@@ -90,17 +94,33 @@ fn outcome(result: &RunResult) -> Markup {
     }
 }
 
-/// The address of a run's report from the page at `from`. It is relative, so that the two can be
-/// moved together.
+/// The screen at the failure of the run in `folder`, if it had one.
+fn failure_picture(folder: &Path) -> Markup {
+    let files = fs::read_dir(folder.join(SCREENSHOTS)).into_iter().flatten().flatten();
+    let failures =
+        files.map(|file| file.path()).filter(|it| it.to_string_lossy().ends_with("failure.png"));
+    html! {
+        @if let Some(png) = failures.min().and_then(|file| fs::read(file).ok()) {
+            img.screen alt="The screen at the failure" src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) };
+        }
+    }
+}
+
 fn report_link(result: &RunResult, from: &Path) -> String {
+    link(&result.dir, RunFolder::REPORT, from)
+}
+
+/// The address of a file in `dir` from the page at `from`. It is relative, so that the two can be
+/// moved together.
+fn link(dir: &Path, file: &str, from: &Path) -> String {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     let resolve = |path: &Path| {
         path.canonicalize().or_else(|_| absolute(path)).unwrap_or_else(|_| path.to_owned())
     };
     let folder = from.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let report = resolve(&result.dir).join(RunFolder::REPORT);
-    let link = pathdiff::diff_paths(&report, resolve(folder)).unwrap_or(report);
+    let file = resolve(dir).join(file);
+    let link = pathdiff::diff_paths(&file, resolve(folder)).unwrap_or(file);
     percent_encode(link.as_os_str().as_encoded_bytes(), ESCAPED).to_string()
 }
 

@@ -6,15 +6,14 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::{asset, badge, document, report_link, seconds};
-use crate::evidence::{Cell, Group, Summary, SweepTable};
+use crate::evidence::{Cell, Grid, Group, Summary, SweepTable};
 use crate::folder::RunResult;
 use crate::text::{clip, first_line};
-use crate::trace::FaultAction;
 
 /// Writes one page for many runs, with the sweep's grid if they had faults planted.
 pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
     let page = Page { results, links: results.iter().map(|run| report_link(run, to)).collect() };
-    let (summary, grid) = (Summary::of(results), SweepTable::of(results));
+    let (summary, table) = (Summary::of(results), SweepTable::of(results));
     let probes = distinct(results, |run| run.probe.clone());
     let title = if results.is_empty() { "No runs" } else { &probes };
     let body = html! {
@@ -25,7 +24,9 @@ pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
             }
         }
         (counts(&summary))
-        @if !grid.rows.is_empty() { (page.grid(&grid)) }
+        @if !table.grids.is_empty() {
+            section.card #grid { h2 { "Sweep" } @for grid in &table.grids { (page.grid(grid)) } }
+        }
         (page.groups("Failures", "fail", &summary.failures))
         (page.groups("Errors", "error", &summary.errors))
         (page.groups("Warnings", "warning", &summary.warnings))
@@ -141,14 +142,13 @@ impl Page<'_> {
         }
     }
 
-    fn grid(&self, grid: &SweepTable) -> Markup {
+    fn grid(&self, grid: &Grid) -> Markup {
         html! {
-            section.card.scrolls #grid {
-                h2 { "Sweep" }
+            div.scrolls {
                 table.rows {
-                    tr { th { "Request" } @for action in FaultAction::ALL { th { (action) } } }
+                    tr { th { "Request" } @for action in grid.columns { th { (action) } } }
                     @for phase in grid.phases() {
-                        tr.phase { th colspan="6" { (phase[0].phase_name()) } }
+                        tr.phase { th colspan=(grid.columns.len() + 1) { (phase[0].phase_name()) } }
                         @for row in phase {
                             tr {
                                 td { code { (row.request) } }

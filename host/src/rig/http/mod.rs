@@ -3,7 +3,7 @@
 //! It is also the only network that a probe has, so it can reach one address and nothing else.
 
 mod inbox;
-mod sse;
+pub(super) mod sse;
 #[cfg(test)]
 mod tests;
 

@@ -23,7 +23,7 @@ impl ServerEvent {
 }
 
 #[derive(Default)]
-pub(super) struct Decoder {
+pub(in crate::rig) struct Decoder {
     line: Vec<u8>,
     /// The last line ended in CR, so an LF that comes next belongs to it.
     after_cr: bool,

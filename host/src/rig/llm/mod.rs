@@ -9,6 +9,7 @@ mod gate;
 mod headers;
 mod incoming;
 mod log;
+mod planted;
 mod refusals;
 mod reply;
 mod requests;

@@ -12,6 +12,7 @@ use tokio::sync::mpsc;
 
 use super::dialect::{Problem, Trouble};
 use super::encoder::Encoder;
+use super::planted::Ambush;
 use super::requests::{Request, RequestState};
 use super::script::{Position, Script, Status, Step};
 use super::{Manual, Shared};
@@ -35,10 +36,20 @@ pub struct Reply {
     /// Where more steps come from, once the reply is manual.
     answers: Option<mpsc::UnboundedReceiver<Script>>,
     held_at: Option<String>,
+    /// A side call has none, and neither has a reply that was struck already.
+    ambush: Option<Ambush>,
 }
 
 impl Reply {
-    pub fn new(shared: Arc<Shared>, request: Request, encoder: Encoder, script: Script) -> Self {
+    pub fn new(
+        shared: Arc<Shared>,
+        request: Request,
+        path: &str,
+        encoder: Encoder,
+        script: Script,
+    ) -> Self {
+        let ambush =
+            (!request.side_call).then(|| Ambush::new(shared.context.tripwires.clone(), path));
         Self {
             shared,
             encoder,
@@ -47,6 +58,7 @@ impl Reply {
             position: Position::default(),
             answers: None,
             held_at: None,
+            ambush,
         }
     }
 
@@ -64,6 +76,11 @@ impl Reply {
         let provider = self.encoder.dialect.provider();
         loop {
             let step = self.next_step().await;
+            if let Some((fault, ending)) = self.ambush.as_mut().and_then(|it| it.strike(&step)) {
+                self.shared.change(|state| state.requests.strike(self.request.id, fault));
+                (self.steps, self.ambush) = (ending.into_iter(), None);
+                continue;
+            }
             self.position.pass(&step);
             match step {
                 Step::Text(text) => self.encoder.text(&text),
@@ -74,7 +91,7 @@ impl Reply {
                     self.note(&format!("calls the tool `{}`", call.name));
                     self.encoder.tool_call(&call);
                 }
-                Step::Shell(_) | Step::McpCall(_) => {
+                Step::Shell(_) | Step::McpCall(_) | Step::Midway(_) => {
                     unreachable!("a script is resolved when it is handed over")
                 }
                 Step::Gate(name) => self.pass_gate(name).await,

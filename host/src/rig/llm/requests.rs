@@ -11,6 +11,7 @@ use super::incoming::Incoming;
 use super::routes::Routed;
 use crate::rig::{Error, Result};
 use crate::text::clip;
+use crate::trace::FaultAction;
 
 const KEPT_REQUESTS: usize = 1024;
 const KEPT_BODIES: usize = 16;
@@ -34,6 +35,8 @@ pub struct Request {
     pub last_role: String,
     pub last_message: String,
     pub state: RequestState,
+    /// What a trace or a sweep did to its reply.
+    pub fault: Option<FaultAction>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -79,6 +82,7 @@ impl Requests {
             last_message: clip(last.map_or("", |message| &message.text), KEPT_MESSAGE_BYTES)
                 .into_owned(),
             state: RequestState::Playing,
+            fault: None,
         };
         self.playing.insert(request.id);
         keep(&mut self.latest, KEPT_REQUESTS, request.clone());
@@ -88,8 +92,15 @@ impl Requests {
 
     pub fn end(&mut self, id: u32, state: RequestState) {
         self.playing.remove(&id);
-        let copies = self.latest.iter_mut().chain(&mut self.untaken);
-        copies.filter(|request| request.id == id).for_each(|request| request.state = state);
+        self.copies(id).for_each(|request| request.state = state);
+    }
+
+    pub fn strike(&mut self, id: u32, fault: FaultAction) {
+        self.copies(id).for_each(|request| request.fault = Some(fault));
+    }
+
+    fn copies(&mut self, id: u32) -> impl Iterator<Item = &mut Request> {
+        self.latest.iter_mut().chain(&mut self.untaken).filter(move |request| request.id == id)
     }
 
     pub fn after(&self, id: u32) -> Vec<Request> {

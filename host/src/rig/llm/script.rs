@@ -44,6 +44,28 @@ impl Script {
             };
             *step = Step::ToolCall(call);
         }
+        self.spell_out_midways()
+    }
+
+    /// Puts the step of each `midway` between the halves of the step after it.
+    fn spell_out_midways(&mut self) -> Result<()> {
+        let mut steps = std::mem::take(&mut self.0).into_iter();
+        while let Some(step) = steps.next() {
+            let Step::Midway(between) = step else {
+                self.0.push(step);
+                continue;
+            };
+            let may_stand_between =
+                between.ends_a_stream() || matches!(*between, Step::Gate(_) | Step::DelayMs(_));
+            let halves = steps.next().and_then(|next| next.halves()).filter(|_| may_stand_between);
+            let [first, second] = halves.ok_or_else(|| {
+                Error::Invalid(
+                    "bad script: `midway` holds a gate, a delay or a failure of the stream, and comes before text or a call".into(),
+                )
+            })?;
+            let second = (!between.ends_a_stream()).then_some(second);
+            self.0.extend([first, *between].into_iter().chain(second));
+        }
         Ok(())
     }
 
@@ -65,6 +87,8 @@ pub(super) enum Step {
     /// [`Script::resolve`] makes a `ToolCall` of this and of the next.
     Shell(String),
     McpCall(ToolCall),
+    /// [`Script::resolve`] spells this out too.
+    Midway(Box<Step>),
     Gate(String),
     DelayMs(u32),
     Finish(String),
@@ -76,6 +100,29 @@ pub(super) enum Step {
     End,
     Stall,
     Manual,
+}
+
+impl Step {
+    /// Text or a call, as two steps that send the same.
+    pub fn halves(&self) -> Option<[Self; 2]> {
+        let halve = |text: &str| {
+            <[&str; 2]>::from(text.split_at(text.floor_char_boundary(text.len() / 2)))
+                .map(str::to_owned)
+        };
+        match self {
+            Self::Text(text) => Some(halve(text).map(Self::Text)),
+            Self::ToolCall(call) => {
+                let [first, second] = halve(&call.arguments());
+                let begun = ToolCall { arguments: Some(first.into()), ..call.clone() };
+                Some([Self::ToolCall(begun), Self::Arguments(second)])
+            }
+            _ => None,
+        }
+    }
+
+    fn ends_a_stream(&self) -> bool {
+        matches!(self, Self::StreamError(_) | Self::Cut | Self::End | Self::Stall)
+    }
 }
 
 /// Wraps the derived parser, which calls a step with two keys a syntax error.
@@ -189,7 +236,7 @@ impl Position {
 
     pub fn pass(&mut self, step: &Step) {
         match step {
-            Step::Gate(_) | Step::DelayMs(_) | Step::Manual => {}
+            Step::Gate(_) | Step::DelayMs(_) | Step::Midway(_) | Step::Manual => {}
             Step::Text(_) | Step::Reasoning(_) | Step::Arguments(_) | Step::Raw(_) => {
                 self.has_output = true;
             }

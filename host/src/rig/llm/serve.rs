@@ -184,7 +184,7 @@ fn admit(
         Ok((request, script))
     })?;
     let encoder = Encoder::new(dialect, request.id, &incoming.conversation);
-    Ok(Reply::new(shared.clone(), request, encoder, script))
+    Ok(Reply::new(shared.clone(), request, &incoming.path, encoder, script))
 }
 
 fn report(

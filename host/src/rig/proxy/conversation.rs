@@ -8,7 +8,8 @@ use reqwest::StatusCode;
 use serde::de::IgnoredAny;
 
 use super::armed::Triggers;
-use super::framing::{self, Framer, Piece, RequestHead, ResponseHead};
+use super::events::Events;
+use super::framing::{self, Framer, Piece, RequestHead, ResponseHead, StreamKind};
 use super::ledger::{Ledger, LiveRequest};
 use super::pipe::{Close, Milestone, Pipe};
 use super::{Action, Armed};
@@ -44,6 +45,8 @@ pub struct Conversation {
     doubt_ends: Option<Instant>,
     /// The requests whose response has not fully arrived, oldest first.
     unanswered: VecDeque<Exchange>,
+    /// Follows the current response, if it is a stream whose events are of interest.
+    events: Option<Events>,
 }
 
 /// Where the TUI's bytes go.
@@ -138,6 +141,7 @@ impl Conversation {
                 // An HTTP server speaks only when spoken to.
                 return self.relay_foreign(input, around);
             };
+            let payload = self.responses.payload_ahead();
             let (length, piece) = self.responses.next_of_response(input, method);
             let (bytes, rest) = input.split_at(length);
             input = rest;
@@ -153,6 +157,11 @@ impl Conversation {
                     self.end_exchange_if_complete(around);
                 }
                 Piece::Body => {
+                    let payload = &bytes[..payload.min(length as u64) as usize];
+                    if let Some(passed) = self.breaks_within(payload, around.ledger) {
+                        around.down.push(passed, around.now);
+                        return self.hang_up(around);
+                    }
                     around.down.push(bytes, around.now);
                     self.end_exchange_if_complete(around);
                 }
@@ -246,11 +255,30 @@ impl Conversation {
                 _ => return self.hang_up(around),
             }
         }
+        self.events =
+            head.stream.filter(|_| around.ledger.watches_events()).map(|kind| match kind {
+                StreamKind::ServerSent => Events::ServerSent(Default::default()),
+                StreamKind::WebSocket => Events::WebSocket(Default::default()),
+            });
         self.relay_response(bytes, around);
         around.down.push_milestone(Milestone::Head(request, head.status));
         if head.switches_protocol {
             self.stop_watching_requests(around);
         }
+    }
+
+    /// If the connection is to break before an event that ends in `payload`, gives what comes before.
+    /// A client drops an event that lacks its end, so earlier reads need not be kept back.
+    fn breaks_within<'a>(&mut self, payload: &'a [u8], ledger: &Ledger) -> Option<&'a [u8]> {
+        let (events, exchange) = self.events.as_mut().zip(self.unanswered.front())?;
+        let (mut rest, mut passed) = (payload, 0);
+        while let Some(kind) = events.next(&mut rest) {
+            if ledger.breaks_before(&exchange.request.lock(), &kind) {
+                return Some(&payload[..passed]);
+            }
+            passed = payload.len() - rest.len();
+        }
+        None
     }
 
     fn end_exchange_if_complete(&mut self, around: &mut Surroundings<'_>) {

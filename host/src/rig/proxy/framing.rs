@@ -34,6 +34,14 @@ pub struct ResponseHead {
     pub status: u16,
     /// The connection now carries another protocol.
     pub switches_protocol: bool,
+    pub stream: Option<StreamKind>,
+}
+
+/// A response that is a stream of events.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StreamKind {
+    ServerSent,
+    WebSocket,
 }
 
 impl ResponseHead {
@@ -83,6 +91,16 @@ impl Framer {
 
     pub fn is_between_messages(&self) -> bool {
         self.state == State::Head && self.partial.is_empty()
+    }
+
+    /// How many of the next bytes are at most a body's own, and no part of its framing.
+    pub fn payload_ahead(&self) -> u64 {
+        match self.state {
+            State::Sized(left) => left,
+            State::Chunk(left) => left.saturating_sub(2),
+            State::UntilClose => u64::MAX,
+            State::Head | State::ChunkSize | State::Trailers | State::Foreign => 0,
+        }
     }
 
     /// Whether a close now would complete the message rather than cut it short.
@@ -222,7 +240,15 @@ fn parse_response(bytes: &[u8], method: &str) -> Parsed<ResponseHead> {
     } else {
         State::Head
     };
-    Ok(Some((length, ResponseHead { status, switches_protocol }, body)))
+    let begins = |name, start: &str| {
+        tokens(response.headers, name)
+            .any(|value| value.to_ascii_lowercase().starts_with(start.as_bytes()))
+    };
+    let stream = match switches_protocol {
+        true => begins("upgrade", "websocket").then_some(StreamKind::WebSocket),
+        false => begins("content-type", "text/event-stream").then_some(StreamKind::ServerSent),
+    };
+    Ok(Some((length, ResponseHead { status, switches_protocol, stream }, body)))
 }
 
 /// Whether a response can have a body, whatever its headers say.

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::rig::Context;
 use crate::timeline::{Event, Lane};
+use crate::trace::Link;
 
 const REMEMBERED: usize = 4096;
 
@@ -67,6 +68,16 @@ impl Ledger {
 
     pub fn tui(&self) -> &str {
         &self.tui
+    }
+
+    pub fn watches_events(&self) -> bool {
+        self.context.tripwires.are_watched()
+    }
+
+    /// Whether a planted fault breaks this response just before an event of this kind.
+    pub fn breaks_before(&self, request: &Request, kind: &str) -> bool {
+        let link = Link::Tui(self.tui.clone());
+        self.context.tripwires.pass(&link, &request.method, &request.path, kind).is_some()
     }
 
     /// Tells the reader of the report about a fault.

@@ -9,6 +9,7 @@ mod armed;
 mod conditions;
 mod connection;
 mod conversation;
+mod events;
 mod framing;
 mod handle;
 mod ledger;

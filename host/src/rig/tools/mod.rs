@@ -25,6 +25,7 @@ use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
 use crate::limits::Limit;
 use crate::timeline::Lane;
+use crate::trace::{FaultAction, Link, Place};
 
 /// A tool to offer.
 #[derive(Clone, Debug, Deserialize)]
@@ -82,6 +83,16 @@ enum Update {
 }
 
 impl Shared {
+    fn suffer(&self, fault: Fault) {
+        self.context.timeline.note(Lane::Fault, format!("mcp: {fault}"));
+        self.health.send_modify(|health| health.suffer(fault));
+    }
+
+    /// A call has come to this place. Gives the planted fault that strikes it there.
+    fn pass(&self, place: Place) -> Option<FaultAction> {
+        self.context.tripwires.pass(&Link::Mcp, "POST", serve::PATH, &place.to_string())
+    }
+
     fn note(&self, words: &str, text: &str) {
         let text = self.context.timeline.glimpse(text);
         let colon = if text.is_empty() { "" } else { ": " };
@@ -142,8 +153,7 @@ impl Tools {
     }
 
     pub fn inject(&self, fault: Fault) {
-        self.shared.context.timeline.note(Lane::Fault, format!("mcp: {fault}"));
-        self.shared.health.send_modify(|health| health.suffer(fault));
+        self.shared.suffer(fault);
     }
 
     pub fn offers_any(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The MCP side: sessions, the list of tools, and calls that wait for the probe.
 
 use std::borrow::Cow;
+use std::future::pending;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
@@ -22,14 +23,15 @@ use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::faults::Health;
+use super::faults::{Fault, Health};
 use super::{Call, CallState, Shared, Update};
 use crate::limits::Limit;
 use crate::rig::endpoint::{self, broken_connection, read_body};
+use crate::trace::{FaultAction, Place};
 
 pub const PATH: &str = "/mcp";
 const PROTOCOL: ProtocolVersion = ProtocolVersion::V_2025_11_25;
@@ -50,6 +52,14 @@ pub fn router(shared: Arc<Shared>) -> Router {
         let mut health = shared.health.subscribe();
         let cut = health.borrow().cut.clone();
         let answer = async {
+            let is_call =
+                serde_json::from_slice(&body).is_ok_and(|it: Value| it["method"] == "tools/call");
+            match is_call.then(|| shared.pass(Place::Start)).flatten() {
+                Some(FaultAction::Refuse) => return None,
+                Some(FaultAction::Stall) => pending().await,
+                Some(_) => shared.suffer(Fault::ForgetSessions),
+                None => {}
+            }
             let Health { era, .. } =
                 *health.wait_for(|it| !it.stalls).await.ok().filter(|it| !it.refuses)?;
             let service = {
@@ -140,7 +150,16 @@ impl ServerHandler for Session {
         call: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let strike = self.shared.pass(Place::MidCall);
         let (id, updates) = self.open(&call.name, call.arguments.unwrap_or_default())?;
+        // Whatever the probe answers to a call that is struck is not relayed.
+        if let Some(action) = strike {
+            self.shared.suffer(if action == FaultAction::Restart {
+                Fault::Restart
+            } else {
+                Fault::Cut
+            });
+        }
         let http = request.extensions.get::<Parts>();
         let gone: CallerGone =
             http.and_then(|parts| parts.extensions.get()).cloned().unwrap_or_default();
@@ -149,7 +168,7 @@ impl ServerHandler for Session {
             () = self.shared.stop.cancelled() => {}
             () = request.ct.cancelled() => self.cancel(id),
             () = gone.0.cancelled() => self.cancel(id),
-            Some(response) = relay(updates, &request) => return Ok(response),
+            Some(response) = relay(updates, &request), if strike.is_none() => return Ok(response),
         }
         Err(ErrorData::internal_error("the call was cancelled", None))
     }

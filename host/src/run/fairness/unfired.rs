@@ -27,14 +27,19 @@ pub fn describe(faults: &[PlantedFault], http: &Http, folder: &Path) -> Result<O
                 let route = format!("{method} {}", http.generalise(&path));
                 *seen.entry((route, tui, phase.clone())).or_default() += 1;
             }
+            Event::Passed { link, method, path, at } => {
+                let route = format!("{method} {} {at}", http.generalise(&path));
+                *seen.entry((route, link, phase.clone())).or_default() += 1;
+            }
             _ => {}
         }
     }
     let Some(fault) = unfired.into_values().next() else { return Ok(None) };
-    let wanted = format!("{} {}", fault.method, fault.path);
+    let wanted =
+        format!("{} {} {}", fault.method, fault.path, fault.at.as_deref().unwrap_or_default());
     let mut seen = Vec::from_iter(seen);
     seen.sort_by_cached_key(|((route, _, phase), _)| {
-        (strsim::levenshtein(route, &wanted), *phase != fault.phase)
+        (strsim::levenshtein(route, wanted.trim_end()), *phase != fault.phase)
     });
     let nearest = seen.iter().take(NEAREST_SHOWN).map(|((route, link, phase), times)| {
         format!(

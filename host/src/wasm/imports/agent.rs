@@ -20,6 +20,11 @@ impl agent::Host for State {
         Agent::of(rig)?.prompt(&*rig.tui(tui)?, &text, replies, duration(timeout))
     }
 
+    fn read_state(&mut self, tui: u32) -> Result<String> {
+        let rig = self.rig()?;
+        Ok(json(Agent::of(rig)?.state(&rig.tui(tui)?.terminal.text())))
+    }
+
     fn wait_busy(&mut self, tui: u32, timeout: u32) -> Result<()> {
         let rig = self.rig()?;
         Agent::of(rig)?.wait_busy(&*rig.tui(tui)?, duration(timeout))

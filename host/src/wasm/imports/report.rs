@@ -19,6 +19,11 @@ impl report::Host for State {
         Ok(self.say(check.len() + cause.len(), Event::Cause { check, cause })?)
     }
 
+    fn is_excused(&mut self, check: String, cause: String) -> wasmtime::Result<bool> {
+        self.console.spend(check.len() + cause.len())?;
+        Ok(self.rig()?.context.excuses(&check, &cause))
+    }
+
     fn mark(&mut self, name: String) -> wasmtime::Result<()> {
         self.console.spend(name.len())?;
         Ok(self.rig()?.mark(&name)?)

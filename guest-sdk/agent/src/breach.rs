@@ -1,0 +1,49 @@
+//! The checks of the agent probes, and a failure of one.
+
+use probehost_sdk::{Error, Probe, Result};
+
+pub const KEEPS_WHAT_HAPPENED: &str = "history-keeps-what-happened";
+pub const TOOK_EFFECT_ONCE: &str = "took-effect-once";
+pub const REPLY_SHOWS_ONCE: &str = "reply-shows-once";
+pub const FAILURE_IS_SHOWN: &str = "failure-is-shown";
+pub const AGENT_RECOVERS: &str = "agent-recovers";
+pub const MATCHES_RESUMED: &str = "matches-resumed";
+
+pub const EXPECTATIONS: [(&str, &str); 6] = [
+    (
+        KEEPS_WHAT_HAPPENED,
+        "Later requests to the model hold each whole reply, and each command that ran, with its result.",
+    ),
+    (
+        TOOK_EFFECT_ONCE,
+        "A prompt is in the history once, and a command runs once if approved and never if refused.",
+    ),
+    (REPLY_SHOWS_ONCE, "A reply is on screen once, and is not joined to an abandoned try."),
+    (FAILURE_IS_SHOWN, "A turn that was given up says so."),
+    (AGENT_RECOVERS, "The busy state ends, and the next prompt gets its reply."),
+    (MATCHES_RESUMED, "A resumed conversation agrees with the live one."),
+];
+
+#[derive(Debug, PartialEq)]
+pub struct Breach {
+    pub check: &'static str,
+    /// The same for every run that meets this bug.
+    pub cause: String,
+    pub detail: String,
+}
+
+impl Breach {
+    pub fn new(check: &'static str, cause: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { check, cause: cause.into(), detail: detail.into() }
+    }
+
+    /// Fails the run, unless this is deliberate or known.
+    #[track_caller]
+    pub fn report(self, probe: &Probe) -> Result<()> {
+        let Self { check, cause, detail } = self;
+        if probe.is_excused(check, &cause) {
+            return Ok(());
+        }
+        Err(Error::fail(check, format!("{cause}\n{detail}")).because(&cause))
+    }
+}

@@ -1,0 +1,228 @@
+//! What the agent sends to the model, held against what has happened.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use probehost_sdk::agent::Message;
+
+use crate::breach::{Breach, KEEPS_WHAT_HAPPENED, MATCHES_RESUMED, TOOK_EFFECT_ONCE};
+use crate::marker::{Kind, Marker};
+
+/// A request's messages, each as its role and its markers.
+#[derive(Clone, Debug, Default)]
+pub struct History(Vec<(String, Vec<Marker>)>);
+
+impl History {
+    pub fn of(messages: &[Message]) -> Self {
+        let read = |message: &Message| {
+            let calls = message.calls.iter().map(|call| &call.arguments);
+            let texts = [&message.text].into_iter().chain(calls);
+            (message.role.clone(), texts.flat_map(|text| Marker::all_in(text)).collect())
+        };
+        Self(messages.iter().map(read).collect())
+    }
+
+    pub fn holds(&self, marker: Marker) -> bool {
+        self.markers().any(|it| it == marker)
+    }
+
+    pub fn latest_prompt(&self) -> Option<Marker> {
+        latest_prompt(self.markers())
+    }
+
+    /// Whether a tool's result follows the last mention of this prompt.
+    pub fn has_a_result_after(&self, prompt: Marker) -> bool {
+        self.0
+            .iter()
+            .rev()
+            .take_while(|(_, markers)| !markers.contains(&prompt))
+            .any(|(role, _)| role == "tool")
+    }
+
+    fn markers(&self) -> impl Iterator<Item = Marker> {
+        self.0.iter().flat_map(|(_, markers)| markers).copied()
+    }
+
+    /// Some agents hand an interrupted prompt back for editing, and it is then sent again in front of
+    /// the next. That is the person's doing, and so is not counted.
+    fn times_sent(&self, prompt: Marker) -> usize {
+        let users = self.0.iter().filter(|(role, _)| role == "user").map(|(_, markers)| markers);
+        let own = users.filter(|markers| latest_prompt(markers.iter().copied()) == Some(prompt));
+        own.flatten().filter(|marker| **marker == prompt).count()
+    }
+
+    /// What two tellings of a conversation must agree on. An agent may keep or drop an unfinished
+    /// reply, and a result may quote its command.
+    fn outline(&self, until: Marker) -> Vec<Marker> {
+        let counts = |role: &str, Marker(kind, number)| match kind {
+            Kind::Opening => false,
+            Kind::Call if role != "assistant" => false,
+            _ => number <= until.1,
+        };
+        let of_message = |(role, markers): &(String, Vec<Marker>)| {
+            let mut seen = BTreeSet::new();
+            Vec::from_iter(
+                markers.iter().copied().filter(|it| counts(role, *it) && seen.insert(*it)),
+            )
+        };
+        self.0.iter().flat_map(of_message).collect()
+    }
+}
+
+fn latest_prompt(markers: impl Iterator<Item = Marker>) -> Option<Marker> {
+    markers.filter(|marker| marker.0 == Kind::Prompt).max()
+}
+
+impl fmt::Display for History {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        for (role, markers) in self.0.iter().filter(|(role, it)| !it.is_empty() || role == "tool") {
+            let markers = Vec::from_iter(markers.iter().map(ToString::to_string));
+            write!(
+                out,
+                "\n  {role}: {}",
+                if markers.is_empty() { "…".into() } else { markers.join(" ") }
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// What every later request must hold. One loss often shows in several ways, so only the first is
+/// told, and whatever it involved is left alone from then on.
+#[derive(Default)]
+pub struct Ledger {
+    owed: BTreeSet<Marker>,
+    written_off: BTreeSet<Marker>,
+}
+
+impl Ledger {
+    pub fn owe(&mut self, marker: Marker) {
+        self.owed.insert(marker);
+    }
+
+    pub fn forgive_all(&mut self) {
+        self.owed.clear();
+    }
+
+    /// `after` continues the cause, as in " after an interrupt".
+    pub fn audit(&mut self, history: &History, after: &str) -> Option<Breach> {
+        // A result without its call is for `history-is-valid` to tell.
+        let is_kept = |Marker(kind, number)| {
+            history.holds(Marker(kind, number))
+                || (kind == Kind::Call && history.holds(Marker(Kind::Result, number)))
+        };
+        let missing = Vec::from_iter(self.owed.iter().copied().filter(|it| !is_kept(*it)));
+        let prompts = history.markers().filter(|it| it.0 == Kind::Prompt);
+        let repeated = Vec::from_iter(prompts.filter(|it| history.times_sent(*it) > 1));
+        let (missing, repeated) = (self.write_off(missing), self.write_off(repeated));
+        let (marker, check, cause) = match (missing, repeated) {
+            (Some(it @ Marker(Kind::Prompt, _)), _) => {
+                (it, TOOK_EFFECT_ONCE, "a prompt that was answered is missing")
+            }
+            (Some(it @ Marker(Kind::Call, _)), _) => {
+                (it, KEEPS_WHAT_HAPPENED, "a command that ran is missing")
+            }
+            (Some(it @ Marker(Kind::Result, _)), _) => {
+                (it, KEEPS_WHAT_HAPPENED, "a command's result is missing")
+            }
+            (Some(it), _) => (it, KEEPS_WHAT_HAPPENED, "a whole reply is missing"),
+            (None, repeated) => (repeated?, TOOK_EFFECT_ONCE, "a prompt is there twice"),
+        };
+        let detail = format!("That is {marker}. The next request to the model holds:{history}");
+        Some(Breach::new(check, format!("in the history, {cause}{after}"), detail))
+    }
+
+    /// `live` is the last request before the exit, and `resumed` the first after it.
+    pub fn compare(&mut self, live: &History, resumed: &History) -> Option<Breach> {
+        let until = live.latest_prompt()?;
+        let [before, after] = [live, resumed].map(|history| {
+            Vec::from_iter(
+                history.outline(until).into_iter().filter(|it| !self.written_off.contains(it)),
+            )
+        });
+        let times = |outline: &[Marker], marker| outline.iter().filter(|it| **it == marker).count();
+        let differing = before
+            .iter()
+            .chain(&after)
+            .copied()
+            .filter(|it| times(&before, *it) != times(&after, *it));
+        let cause = match self.write_off(differing.collect()) {
+            Some(it) => {
+                let fate = match (times(&before, it), times(&after, it)) {
+                    (0, _) => "that the live conversation had dropped comes back",
+                    (live, resumed) if live < resumed => "is repeated",
+                    _ => "is lost",
+                };
+                format!("{} {fate}", it.0.in_words())
+            }
+            None if before != after => "the messages are in another order".to_owned(),
+            None => return None,
+        };
+        let detail = format!(
+            "The last request before the exit holds:{live}\nThe first after resuming holds:{resumed}"
+        );
+        Some(Breach::new(MATCHES_RESUMED, cause, detail))
+    }
+
+    /// Gives the first of those that were not written off already.
+    fn write_off(&mut self, markers: Vec<Marker>) -> Option<Marker> {
+        let first = markers.iter().copied().filter(|it| !self.written_off.contains(it)).min();
+        self.written_off.extend(markers);
+        first
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Messages are separated by `|`, and begin with their role.
+    fn history(text: &str) -> History {
+        let message =
+            |text: &str| (text.split_whitespace().next().unwrap().to_owned(), Marker::all_in(text));
+        History(text.split('|').map(message).collect())
+    }
+
+    fn audit(owed: &str, text: &str) -> Option<String> {
+        let mut ledger = Ledger::default();
+        Marker::all_in(owed).into_iter().for_each(|marker| ledger.owe(marker));
+        let first = ledger.audit(&history(text), "").map(|breach| breach.cause);
+        assert_eq!(ledger.audit(&history(text), ""), None, "a loss is told once");
+        first
+    }
+
+    #[test]
+    fn a_loss_is_told_by_its_largest_part() {
+        let owed = "job0002 output0002";
+        assert_eq!(audit(owed, "user prompt0001|assistant job0002|tool output0002"), None);
+        assert_eq!(audit(owed, "user prompt0001|tool output0002"), None);
+        assert!(audit(owed, "user prompt0001").unwrap().ends_with("a command that ran is missing"));
+        assert!(audit(owed, "assistant job0002|tool").unwrap().ends_with("result is missing"));
+    }
+
+    #[test]
+    fn a_prompt_that_was_handed_back_and_sent_on_is_not_there_twice() {
+        assert_eq!(audit("", "user prompt0001|user prompt0001prompt0002"), None);
+        assert!(audit("", "user prompt0001|user prompt0001").unwrap().ends_with("twice"));
+    }
+
+    #[test]
+    fn a_resumed_conversation_may_differ_only_in_what_is_new_or_unfinished() {
+        let live = history("user prompt0001|assistant alpha0002|user prompt0003");
+        let cause = |text| Ledger::default().compare(&live, &history(text)).map(|it| it.cause);
+        assert_eq!(
+            cause("user prompt0001|user prompt0003|assistant omega0004|user prompt0005"),
+            None
+        );
+        assert_eq!(cause("user prompt0003").unwrap(), "a prompt is lost");
+        assert_eq!(
+            cause("user prompt0003|user prompt0001").unwrap(),
+            "the messages are in another order"
+        );
+        assert!(
+            cause("user prompt0001|assistant job0002|user prompt0003")
+                .unwrap()
+                .ends_with("comes back")
+        );
+    }
+}

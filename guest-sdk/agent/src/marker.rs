@@ -1,0 +1,68 @@
+//! The words by which prompts, replies, commands and results are known wherever they turn up.
+
+use std::fmt;
+
+const DIGITS: usize = 4;
+
+/// In the order in which a loss is best told: the first explains the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Prompt,
+    Call,
+    Result,
+    /// A reply's last word, and its first.
+    Closing,
+    Opening,
+}
+
+impl Kind {
+    const ALL: [Self; 5] = [Self::Prompt, Self::Call, Self::Result, Self::Closing, Self::Opening];
+
+    pub fn stem(self) -> &'static str {
+        match self {
+            Self::Prompt => "prompt",
+            Self::Call => "job",
+            Self::Result => "output",
+            Self::Closing => "omega",
+            Self::Opening => "alpha",
+        }
+    }
+
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Prompt => "a prompt",
+            Self::Call => "a tool call",
+            Self::Result => "a tool's result",
+            Self::Closing | Self::Opening => "a reply",
+        }
+    }
+}
+
+/// A reply, its call and that call's result share a number. Numbers rise with time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Marker(pub Kind, pub u32);
+
+impl Marker {
+    /// In the order of the text.
+    pub fn all_in(text: &str) -> Vec<Self> {
+        let of_kind = |kind: Kind| {
+            text.match_indices(kind.stem()).filter_map(move |(at, stem)| {
+                let digits = text[at + stem.len()..].get(..DIGITS)?;
+                Some((at, Self(kind, digits.parse().ok()?)))
+            })
+        };
+        let mut found = Vec::from_iter(Kind::ALL.into_iter().flat_map(of_kind));
+        found.sort();
+        found.into_iter().map(|(_, marker)| marker).collect()
+    }
+
+    pub fn times_in(self, text: &str) -> usize {
+        text.matches(&self.to_string()).count()
+    }
+}
+
+impl fmt::Display for Marker {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}{:0DIGITS$}", self.0.stem(), self.1)
+    }
+}

@@ -1,0 +1,130 @@
+//! What has happened in one turn, from its prompt until the agent is idle again.
+
+use probehost_sdk::llm::Gate;
+use probehost_sdk::tools::Call;
+
+use crate::history::History;
+use crate::marker::{Kind, Marker};
+use crate::moves::{Answer, Fault, Stage, Upset};
+
+pub struct Turn {
+    pub prompt: Marker,
+    pub answer: Answer,
+    /// It is taken once it has been carried out.
+    pub upset: Option<(Stage, Upset)>,
+    /// A second prompt that was sent meanwhile.
+    pub queued: Option<Marker>,
+    pub replies: Vec<Reply>,
+    /// What keeps the turn at the upset's stage.
+    pub hold: Option<Hold>,
+    /// The numbers of the MCP calls that got their result.
+    pub tool_results: Vec<u32>,
+    pub approvals: usize,
+    pub refusals: usize,
+    pub interrupts: usize,
+    /// The latest thing that went otherwise than in a plain turn.
+    pub trouble: Option<Trouble>,
+}
+
+pub enum Hold {
+    Gate(Gate),
+    /// The command with this number waits for its file to go.
+    Command(u32),
+    Tool(u32, Call),
+}
+
+pub struct Reply {
+    pub request: u32,
+    pub number: u32,
+    pub history: History,
+    /// The prompt that it answers.
+    pub prompt: Marker,
+    pub has_call: bool,
+    pub state: ReplyState,
+}
+
+impl Reply {
+    /// Whether its request held the result of one of these calls.
+    pub fn has_a_result_of(&self, calls: &[u32]) -> bool {
+        calls.iter().any(|number| self.history.holds(Marker(Kind::Result, *number)))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReplyState {
+    Playing,
+    Stalled,
+    Whole,
+    Abandoned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trouble {
+    Interrupt,
+    Refusal,
+    Queue,
+    Resize,
+    Kill,
+    Resume,
+    Fault(Fault),
+}
+
+impl Trouble {
+    /// Continues a cause. One bug usually shows under every kind of failed request.
+    pub fn after(trouble: Option<Self>) -> &'static str {
+        match trouble {
+            None | Some(Self::Resize) => "",
+            Some(Self::Interrupt) => " after an interrupt",
+            Some(Self::Refusal) => " after a refusal",
+            Some(Self::Queue) => " after a queued prompt",
+            Some(Self::Kill) => " after a kill",
+            Some(Self::Resume) => " after resuming",
+            Some(Self::Fault(Fault::McpCut | Fault::McpRestart)) => " after a failed MCP call",
+            Some(Self::Fault(_)) => " after a failed request",
+        }
+    }
+}
+
+impl Turn {
+    pub fn new(prompt: Marker, answer: Answer, upset: Option<(Stage, Upset)>) -> Self {
+        let (queued, replies, hold, tool_results, approvals, refusals, interrupts, trouble) =
+            Default::default();
+        Self {
+            prompt,
+            answer,
+            upset,
+            queued,
+            replies,
+            hold,
+            tool_results,
+            approvals,
+            refusals,
+            interrupts,
+            trouble,
+        }
+    }
+
+    /// The whole reply that ends the turn, once there is one.
+    pub fn final_reply(&self) -> Option<&Reply> {
+        let prompt = self.queued.unwrap_or(self.prompt);
+        self.replies
+            .iter()
+            .rfind(|it| it.prompt == prompt && !it.has_call && it.state == ReplyState::Whole)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = u32> {
+        self.replies.iter().filter(|reply| reply.has_call).map(|reply| reply.number)
+    }
+
+    pub fn has(&self, state: ReplyState) -> bool {
+        self.replies.iter().any(|reply| reply.state == state)
+    }
+
+    pub fn was_ended_by_the_person(&self) -> bool {
+        self.interrupts + self.refusals > 0 || self.trouble == Some(Trouble::Kill)
+    }
+
+    pub fn awaits(&self, stage: Stage) -> bool {
+        self.hold.is_none() && self.upset.is_some_and(|(awaited, _)| awaited == stage)
+    }
+}

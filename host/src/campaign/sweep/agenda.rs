@@ -1,0 +1,166 @@
+//! Which fault to try next. One that is like those before it is the least likely to show a new bug,
+//! so each likeness has a price, and the cheapest fault goes first.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::Sighting;
+use crate::campaign::Shard;
+use crate::folder::{RunResult, Verdict};
+use crate::trace::{FaultAction, PlantedFault};
+
+/// The faults of one run.
+type Entry = Vec<PlantedFault>;
+
+pub struct Agenda {
+    untried: Vec<Entry>,
+    /// Every fault that any run has shown to be possible, whichever shard it fell to.
+    seen: BTreeSet<PlantedFault>,
+    /// How many of the faults so far had each trait.
+    traits: HashMap<(Trait, String), u32>,
+}
+
+/// What two faults can have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Trait {
+    /// Much the same mishap at the same point of the same route, in any phase.
+    Mishap,
+    /// The very same message. It does not count where a fault broke something, since code that
+    /// mishandles one mishap tends to mishandle others.
+    Message,
+    Route,
+    Phase,
+    Action,
+}
+
+impl Trait {
+    const PRICES: [(Self, u32); 5] = [
+        (Self::Mishap, 60),
+        (Self::Message, 30),
+        (Self::Route, 4),
+        (Self::Phase, 1),
+        (Self::Action, 1),
+    ];
+
+    fn of(self, fault: &PlantedFault) -> (Self, String) {
+        let PlantedFault { link, phase, method, path, at, action, .. } = fault;
+        let value = match self {
+            Self::Mishap => format!("{link} {method} {path} {at:?} {}", mishap(fault)),
+            Self::Message => format!("{} {phase:?}", fault.request()),
+            Self::Route => format!("{link} {method} {path}"),
+            Self::Phase => format!("{phase:?}"),
+            Self::Action => format!("{link} {action}"),
+        };
+        (self, value)
+    }
+}
+
+/// The action that stands for those which a program can hardly tell from it.
+fn mishap(fault: &PlantedFault) -> FaultAction {
+    use FaultAction::*;
+    match fault.action {
+        DropRequest => Status503,
+        // A read changes nothing, so it makes no difference whether the server saw it.
+        DropResponse if is_a_read(fault) => Status503,
+        Overloaded => Status500,
+        other => other,
+    }
+}
+
+fn is_a_read(fault: &PlantedFault) -> bool {
+    matches!(fault.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+}
+
+/// What a program does wrong shows most where it changes something, and then where it reads about
+/// one particular thing. Two faults, or one on a repeat, are rarer in life than one on a first try.
+fn remoteness(entry: &[PlantedFault], fault: &PlantedFault) -> u32 {
+    let reach = match is_a_read(fault) {
+        false => 0,
+        true if fault.path.contains("{id}") => 10,
+        true => 60,
+    };
+    let is_a_repeat = fault.link.is_a_wire() && fault.occurrence.get() > 1;
+    reach + 60 * (u32::from(is_a_repeat) + entry.len() as u32 - 1)
+}
+
+impl Agenda {
+    /// Takes what the untouched run met.
+    pub fn new(sightings: &[Sighting], shard: Shard) -> Self {
+        let faults = sightings.iter().map(|sighting| sighting.fault.clone());
+        let seen: BTreeSet<_> = faults.collect();
+        // Shards agree on the sorted order, even if their runs met the messages in another.
+        let own: BTreeSet<_> = shard.take(seen.iter()).collect();
+        let untried = sightings.iter().filter(|it| own.contains(&it.fault));
+        Self {
+            untried: untried.map(|it| vec![it.fault.clone()]).collect(),
+            seen,
+            traits: HashMap::new(),
+        }
+    }
+
+    pub fn untried(&self) -> &[Entry] {
+        &self.untried
+    }
+
+    pub fn take(&mut self) -> Option<Entry> {
+        let cheapest =
+            (0..self.untried.len()).min_by_key(|index| self.price(&self.untried[*index]))?;
+        let entry = self.untried.remove(cheapest);
+        for (kind, _) in Trait::PRICES {
+            *self.traits.entry(kind.of(entry.last()?)).or_default() += 1;
+        }
+        Some(entry)
+    }
+
+    /// Hears how a run with an entry ended, and what it met. Says how many entries that adds.
+    pub fn learn(&mut self, result: &RunResult, sightings: Vec<Sighting>) -> usize {
+        let before = self.untried.len();
+        match (&result.faults[..], result.verdict) {
+            ([.., last], Verdict::Fail) if result.faults_fired() => {
+                self.traits.remove(&Trait::Message.of(&last.planted));
+            }
+            ([first], Verdict::Pass) => {
+                for Sighting { fault, .. } in sightings.into_iter().filter(|it| it.is_aftermath) {
+                    if self.seen.insert(fault.clone()) {
+                        self.untried.push(vec![first.planted.clone(), fault]);
+                    }
+                }
+            }
+            _ => {}
+        }
+        self.untried.len() - before
+    }
+
+    fn price(&self, entry: &[PlantedFault]) -> u32 {
+        let Some(fault) = entry.last() else { return 0 };
+        let likeness = Trait::PRICES
+            .map(|(kind, price)| price * self.traits.get(&kind.of(fault)).unwrap_or(&0));
+        likeness.iter().sum::<u32>() + remoteness(entry, fault)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn agenda(routes: &[(&str, &str, &str)]) -> Agenda {
+        let sight = |&(method, path, phase): &(&str, &str, &str)| {
+            FaultAction::ON_REQUESTS.map(|action| Sighting {
+                fault: PlantedFault::new(action, method, path, Some(phase)),
+                step: 0,
+                is_aftermath: false,
+            })
+        };
+        Agenda::new(&Vec::from_iter(routes.iter().flat_map(sight)), "1/1".parse().unwrap())
+    }
+
+    #[test]
+    fn every_fault_comes_once_and_different_kinds_come_first() {
+        let mut agenda =
+            agenda(&[("GET", "/a", "one"), ("POST", "/b", "one"), ("POST", "/b", "two")]);
+        let order = Vec::from_iter(std::iter::from_fn(|| agenda.take()).flatten());
+        assert_eq!((order.len(), BTreeSet::from_iter(&order).len()), (15, 15));
+        assert_eq!(order[0].method, "POST");
+        let first = order.iter().filter(|it| it.method == "POST").take(4);
+        assert_eq!(BTreeSet::from_iter(first.map(mishap)).len(), 4, "{order:#?}");
+    }
+}

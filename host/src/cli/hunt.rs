@@ -1,0 +1,195 @@
+//! `probehost hunt`.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow};
+use clap::ArgMatches;
+use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::args::HuntArgs;
+use super::output::{plain, print, say};
+use super::report::hunt_summary;
+use super::setup::{jobs_or_default, load_probe, random_seed, resolve};
+use super::{Exit, Result, Stop, usage};
+use crate::cache::Cache;
+use crate::campaign::hunt::{Hunt, Method, Watcher};
+use crate::evidence::findings::{Finding, Findings, Record};
+use crate::evidence::write_hunt_junit;
+use crate::folder::{RunResult, Verdict};
+use crate::probe::{ProbeFile, shipped};
+use crate::run::{Job, LoadedProbe, Names, Supervisor, interrupt};
+use crate::target::{Target, TargetInfo};
+use crate::text::count;
+
+const ON_AN_AGENT: &[(&str, Method)] = &[
+    ("agent_everyday", Method::Sweep),
+    ("terminal_manners", Method::EachStep),
+    ("agent_gauntlet", Method::Seeds),
+];
+const ON_ANY_OTHER: &[(&str, Method)] = &[("terminal_manners", Method::EachStep)];
+/// Where there is no terminal for the progress line, it is printed this often.
+const LOG_INTERVAL: Duration = Duration::from_secs(60);
+
+pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
+    let name = args
+        .target
+        .name
+        .as_ref()
+        .context("hunt needs a --target; `probehost list` shows the built-in ones");
+    let target = name.and_then(|name| Target::named_by_operator(name)).map_err(usage)?;
+    if target.tui.is_none() {
+        return Err(usage(anyhow!("the target `{}` has no [tui] to hunt in", target.name)));
+    }
+    let settings = args.confinement.settings(args.findings.join(Findings::RUNS), None)?;
+    let cache = Cache::open()?;
+    let binary = resolve(&target, args.target.one_build(flags)?, &cache)?;
+    let seed = args.seed.map_or_else(random_seed, Ok)?;
+    let info = TargetInfo { name: target.name.clone(), version: binary.version.clone() };
+    let findings = Findings::begin(&args.findings, info, seed).map_err(usage)?;
+
+    // A file in the working folder must not stand in for a shipped probe.
+    let load_shipped = |name: &str| {
+        let code = shipped::find(name).with_context(|| format!("{name} is not shipped"))?.to_vec();
+        LoadedProbe::load(
+            ProbeFile { code, reproduction: None },
+            Path::new(name),
+            &settings.limits,
+            &cache,
+        )
+    };
+    let methods = if target.agent.is_some() { ON_AN_AGENT } else { ON_ANY_OTHER };
+    let probes =
+        methods.iter().map(|(name, _)| load_shipped(name)).collect::<anyhow::Result<Vec<_>>>()?;
+    let earlier = findings.record.findings.iter().filter(|it| it.found_on.name == target.name);
+    let earlier = earlier.map(|finding| findings.path(finding, "wasm"));
+    let earlier = earlier
+        .map(|file| Ok((load_probe(&file, &settings.limits, &cache)?, file)))
+        .collect::<Result<Vec<(_, PathBuf)>>>()?;
+    let job = |probe, name: String| Job {
+        probe,
+        target: &target,
+        binary: binary.clone(),
+        settings: settings.clone(),
+        cache: &cache,
+        names: Names { probe: name, target: args.target.name.clone() },
+        unconfinable: OnceLock::new(),
+    };
+
+    let _deferral = interrupt::defer();
+    let (findings, progress) = (Mutex::new(findings), Progress::new(args.time)?);
+    let hunted = Hunt {
+        probes: &Vec::from_iter(
+            probes
+                .iter()
+                .zip(methods)
+                .map(|(probe, (name, method))| (job(probe, (*name).into()), *method)),
+        ),
+        earlier: &Vec::from_iter(
+            earlier.iter().map(|(probe, file)| job(probe, file.display().to_string())),
+        ),
+        findings: &findings,
+        search: args.time,
+        seed,
+        shard: args.shard,
+        jobs: jobs_or_default(args.jobs),
+        watcher: &progress,
+    }
+    .run();
+    progress.bar.finish_and_clear();
+    let findings = findings.into_inner();
+    let exit = exit(&findings.record, progress.tally.lock().judged);
+    hunted.and(conclude(args, &findings)).map(|()| exit).map_err(|error| Stop {
+        exit: if exit == Exit::Passed { Exit::Errored } else { exit },
+        error,
+    })
+}
+
+/// A hunt that left out whole probes must not say that it found nothing.
+fn exit(record: &Record, judged: usize) -> Exit {
+    if interrupt::requested() {
+        Exit::Interrupted
+    } else if record.findings.iter().any(Finding::is_there) {
+        Exit::Failed
+    } else if judged == 0 || !record.effort.unusable.is_empty() {
+        Exit::Errored
+    } else {
+        Exit::Passed
+    }
+}
+
+fn conclude(args: &HuntArgs, findings: &Findings) -> anyhow::Result<()> {
+    let summary = hunt_summary(&[findings], &findings.dir.join(Findings::PAGE));
+    if args.json {
+        say(summary);
+        for finding in findings.record.findings.iter().filter(|finding| finding.is_there()) {
+            let Finding { failure, proof, found_after_ms, status, .. } = finding;
+            print(json!({
+                "schema": 1, "check": failure.check, "signature": failure.signature, "message": failure.message,
+                "file": findings.path(finding, "wasm"), "steps": finding.steps.len(), "runs": proof.runs,
+                "reproduced": proof.reproduced, "found_after_ms": found_after_ms, "status": status,
+            }))?;
+        }
+    } else {
+        print(summary)?;
+    }
+    args.junit.iter().try_for_each(|file| write_hunt_junit(&[findings], file))
+}
+
+/// One line that is kept up to date on a terminal, and repeated now and then elsewhere.
+struct Progress {
+    bar: ProgressBar,
+    tally: Mutex<Tally>,
+}
+
+struct Tally {
+    runs: usize,
+    judged: usize,
+    logged: Instant,
+}
+
+impl Progress {
+    fn new(time: Duration) -> anyhow::Result<Self> {
+        let template = format!(
+            "{{spinner}} {{elapsed}} of {}  {{wide_msg}}",
+            humantime::format_duration(time)
+        );
+        let bar = ProgressBar::new_spinner().with_style(ProgressStyle::with_template(&template)?);
+        bar.enable_steady_tick(Duration::from_millis(500));
+        Ok(Self { bar, tally: Mutex::new(Tally { runs: 0, judged: 0, logged: Instant::now() }) })
+    }
+}
+
+impl Supervisor for Progress {
+    fn warn(&self, message: &str) {
+        self.bar.suspend(|| say(format_args!("warning: {message}")));
+    }
+}
+
+impl Watcher for Progress {
+    fn ran(&self, result: &RunResult) {
+        let tally = &mut *self.tally.lock();
+        tally.runs += 1;
+        tally.judged += usize::from(result.verdict != Verdict::Error);
+        let latest = result.faults_in_words().unwrap_or_else(|| format!("seed {}", result.seed));
+        let line = format!(
+            "{}, {} in error; the latest was {}, {latest}",
+            count(tally.runs, "run"),
+            tally.runs - tally.judged,
+            result.probe
+        );
+        if self.bar.is_hidden() && tally.logged.elapsed() >= LOG_INTERVAL {
+            tally.logged = Instant::now();
+            self.tell(&line);
+        }
+        self.bar.set_message(plain(&line));
+    }
+
+    fn tell(&self, news: &str) {
+        let seconds = self.bar.elapsed().as_secs();
+        self.bar.suspend(|| say(plain(&format!("{:3}:{:02}  {news}", seconds / 60, seconds % 60))));
+    }
+}

@@ -1,0 +1,114 @@
+//! `probehost sweep`.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use anyhow::{anyhow, ensure};
+use clap::ArgMatches;
+use parking_lot::Mutex;
+
+use super::args::SweepArgs;
+use super::printer::{Detail, Printer};
+use super::run::{campaign, finish, summarise};
+use super::setup::Setup;
+use super::{Exit, Result, usage};
+use crate::campaign::Observer;
+use crate::campaign::sweep::{Agenda, Scope, Sighting, Sweep};
+use crate::evidence::SweepTable;
+use crate::folder::{RunFolder, Verdict};
+use crate::run::{Job, Plan, interrupt};
+use crate::text::count;
+use crate::trace::{Link, PlantedFault};
+
+const UNTRIED_ROUTES_SHOWN: usize = 10;
+
+pub fn sweep(
+    SweepArgs { run: args, only, link, time }: &SweepArgs,
+    flags: &ArgMatches,
+) -> Result<Exit> {
+    if args.seeds.is_some() || args.repeat.get() > 1 {
+        return Err(usage(anyhow!("sweep takes one --seed, and repeats each failure by itself")));
+    }
+    let wanted = args.target.one_build(flags)?;
+    let mut setup = Setup::new(args)?;
+    setup.plan.trace.faults.clear();
+    setup.plan.survey = true;
+    let job = setup.job(wanted)?;
+    let mut links = Vec::from_iter(link.iter().map(|name| Link::from(name.as_str())));
+    if links.is_empty() {
+        links.push(if job.target.server.is_some() { Link::EveryTui } else { Link::Model });
+    }
+    let (scope, deadline) =
+        (Scope { links, only: only.as_ref() }, time.map(|time| Instant::now() + time));
+    let printer = Printer::new(args, Detail::Line)?;
+    let _deferral = interrupt::defer();
+    let mut phases = Vec::new();
+    let swept = survey(&job, &setup.plan, &scope, &printer).and_then(|sightings| {
+        let agenda = Mutex::new(Agenda::new(&sightings, args.shard));
+        phases.extend(sightings.into_iter().map(|sighting| sighting.fault.phase));
+        printer.tell(&format!("planting {}", count(agenda.lock().untried().len(), "fault")))?;
+        let campaign = &campaign(args, &job, &printer);
+        Sweep { campaign, plan: &setup.plan, scope: &scope, deadline }.run(&agenda)?;
+        Ok(agenda.into_inner())
+    });
+    let mut results = printer.close();
+    // Faults run in any order, but the grid should follow the probe's phases.
+    results.sort_by_cached_key(|result| {
+        let phase = &result.faults.last()?.planted.phase;
+        Some(phases.iter().take_while(|earlier| *earlier != phase).count())
+    });
+    let shown = swept.and_then(|agenda| {
+        printer.tell(&format!("\n{}", SweepTable::of(&results)))?;
+        summarise(args, &printer, &results)?;
+        untried(agenda.untried()).iter().try_for_each(|line| printer.result(line))?;
+        let fired = results.iter().flat_map(|result| &result.faults).any(|fault| fault.fired);
+        ensure!(fired || interrupt::requested(), "no fault fired, so the sweep tested nothing");
+        Ok(())
+    });
+    finish(args, &results, shown, |result| result.faults.iter().any(|fault| fault.confirmed))
+}
+
+/// Makes the untouched run, and gives what could have struck it.
+fn survey(
+    job: &Job,
+    plan: &Plan,
+    scope: &Scope,
+    printer: &Printer,
+) -> anyhow::Result<Vec<Sighting>> {
+    printer.expect(1);
+    let untouched = job.run(plan, printer)?;
+    printer.finished(&untouched)?;
+    let report = untouched.dir.join(RunFolder::REPORT);
+    let report = report.display();
+    ensure!(
+        untouched.result.verdict == Verdict::Pass,
+        "the untouched run must pass before a sweep; see {report}"
+    );
+    for link in &scope.links {
+        ensure!(
+            !Scope { links: vec![link.clone()], only: None }.survey(job, &untouched)?.is_empty(),
+            "there is nothing to sweep: the run had no HTTP request on the link `{link}`. The links are tui, \
+             model, mcp and the names of the TUIs"
+        );
+    }
+    let sightings = scope.survey(job, &untouched)?;
+    ensure!(!sightings.is_empty(), "--only matches none of the requests in {report}");
+    Ok(sightings)
+}
+
+/// The routes with the most that is left come first.
+fn untried(entries: &[Vec<PlantedFault>]) -> Vec<String> {
+    let mut routes = BTreeMap::<_, usize>::new();
+    for fault in entries.iter().filter_map(|entry| entry.last()) {
+        *routes.entry(format!("{} {}", fault.method, fault.path)).or_default() += 1;
+    }
+    let mut routes = Vec::from_iter(routes);
+    routes.sort_by_key(|(_, faults)| std::cmp::Reverse(*faults));
+    let heading =
+        format!("  untried {}, on {}", count(entries.len(), "fault"), count(routes.len(), "route"));
+    let shown = routes
+        .iter()
+        .take(UNTRIED_ROUTES_SHOWN)
+        .map(|(route, faults)| format!("  {faults:7} {route}"));
+    (!entries.is_empty()).then_some(heading).into_iter().chain(shown).collect()
+}

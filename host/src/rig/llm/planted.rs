@@ -1,0 +1,62 @@
+//! Where a planted fault can strike a reply, and the steps that it plays there.
+
+use super::dialect::Trouble;
+use super::script::Step;
+use crate::rig::tripwires::Tripwires;
+use crate::trace::{FaultAction, Link, Place};
+
+/// Follows one reply, which passes each place once at most.
+pub struct Ambush {
+    tripwires: Tripwires,
+    path: String,
+    passed: Vec<Place>,
+}
+
+impl Ambush {
+    pub fn new(tripwires: Tripwires, path: &str) -> Self {
+        Self { tripwires, path: path.to_owned(), passed: Vec::new() }
+    }
+
+    /// If a fault strikes in this step, gives it and the steps that end the reply instead.
+    pub fn strike(&mut self, step: &Step) -> Option<(FaultAction, Vec<Step>)> {
+        if !self.tripwires.are_watched() {
+            return None;
+        }
+        let first_half = || step.halves().map(|[first, _]| first);
+        // Each place, with what is sent before it.
+        let places = match step {
+            Step::Gate(_) | Step::DelayMs(_) | Step::Manual => return None,
+            Step::Text(_) => vec![(Place::MidText, first_half())],
+            Step::ToolCall(call) if call.is_whole() => {
+                vec![(Place::MidArguments, first_half()), (Place::AfterCall, Some(step.clone()))]
+            }
+            _ => Vec::new(),
+        };
+        [(Place::Start, None)].into_iter().chain(places).find_map(|(place, sent)| {
+            let action = self.pass(place)?;
+            Some((action, sent.into_iter().chain([failure(action)]).collect()))
+        })
+    }
+
+    fn pass(&mut self, place: Place) -> Option<FaultAction> {
+        if self.passed.contains(&place) {
+            return None;
+        }
+        self.passed.push(place);
+        self.tripwires.pass(&Link::Model, "POST", &self.path, &place.to_string())
+    }
+}
+
+fn failure(action: FaultAction) -> Step {
+    match action {
+        FaultAction::Status429 => Step::Error(Trouble::RateLimit),
+        FaultAction::Status500 => Step::Error(Trouble::Server),
+        FaultAction::Overloaded => Step::Error(Trouble::Overloaded),
+        FaultAction::ContextOverflow => Step::Error(Trouble::ContextOverflow),
+        FaultAction::Stall => Step::Stall,
+        FaultAction::EarlyEnd => Step::End,
+        FaultAction::StreamError => Step::StreamError(Trouble::Server),
+        FaultAction::Cut => Step::Cut,
+        other => unreachable!("a trace with `{other}` on the model is refused"),
+    }
+}

@@ -1,0 +1,86 @@
+//! The faults that are planted inside an exchange: in a model's reply, in an MCP call, or before an
+//! event of a stream. Whoever carries the exchange says which points it passes, and acts on the answer.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::target::Http;
+use crate::timeline::{Event, Timeline};
+use crate::trace::{FaultAction, Link, PlantedFault};
+
+/// The default has no fault, and notes nothing.
+#[derive(Clone, Default)]
+pub struct Tripwires(Option<Arc<Shared>>);
+
+struct Shared {
+    timeline: Timeline,
+    http: Http,
+    state: Mutex<State>,
+}
+
+struct State {
+    phase: Option<String>,
+    swept_tuis: BTreeSet<String>,
+    /// Each of the trace's faults, and how often its point was passed.
+    faults: Vec<(PlantedFault, u32)>,
+}
+
+impl Tripwires {
+    /// With `survey`, the timeline gets every point even if no fault needs one.
+    pub fn new(timeline: &Timeline, http: &Http, faults: &[PlantedFault], survey: bool) -> Self {
+        let is_needed = survey || faults.iter().any(|fault| fault.at.is_some());
+        Self(is_needed.then(|| {
+            let faults = faults.iter().map(|fault| (fault.clone(), 0)).collect();
+            let state = Mutex::new(State { phase: None, swept_tuis: BTreeSet::new(), faults });
+            Arc::new(Shared { timeline: timeline.clone(), http: http.clone(), state })
+        }))
+    }
+
+    /// If not, nobody need look for points.
+    pub fn are_watched(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub(super) fn enter_phase(&self, phase: Option<&str>) {
+        self.0.iter().for_each(|shared| shared.state.lock().phase = phase.map(str::to_owned));
+    }
+
+    pub(super) fn sweep_tui(&self, name: &str) {
+        self.0.iter().for_each(|shared| shared.state.lock().swept_tuis.extend([name.into()]));
+    }
+
+    /// Gives what is to happen here, if anything.
+    pub(super) fn pass(
+        &self,
+        link: &Link,
+        method: &str,
+        path: &str,
+        at: &str,
+    ) -> Option<FaultAction> {
+        let Shared { timeline, http, state } = &**self.0.as_ref()?;
+        let State { phase, swept_tuis, faults } = &mut *state.lock();
+        timeline.record(Event::Passed {
+            link: link.to_string(),
+            method: method.to_owned(),
+            path: path.to_owned(),
+            at: at.to_owned(),
+        });
+        let is_swept = matches!(link, Link::Tui(name) if swept_tuis.contains(name));
+        let (route, mut strikes) = (http.generalise(path), None);
+        for (index, (fault, passed)) in faults.iter_mut().enumerate() {
+            if (fault.link == *link || (fault.link == Link::EveryTui && is_swept))
+                && (fault.phase == *phase && fault.at.as_deref() == Some(at))
+                && (fault.method.eq_ignore_ascii_case(method) && fault.path == route)
+            {
+                *passed += 1;
+                if *passed == fault.occurrence.get() && strikes.is_none() {
+                    timeline.record(Event::FaultFired { index });
+                    strikes = Some(fault.action);
+                }
+            }
+        }
+        strikes
+    }
+}
