@@ -31,6 +31,23 @@ pub fn executable(process: Pid) -> String {
     path.file_name().unwrap_or_default().display().to_string()
 }
 
+/// To the nanosecond, where `stat` has it in ticks.
+#[cfg(target_os = "linux")]
+pub fn cpu_time(process: Pid) -> Option<Duration> {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call writes only the value that it is given.
+    let is_read = unsafe {
+        libc::clock_getcpuclockid(process.as_raw(), &raw mut clock) == 0
+            && libc::clock_gettime(clock, &raw mut time) == 0
+    };
+    is_read.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn cpu_time(_: Pid) -> Option<Duration> {
+    None
+}
+
 /// The folders of a process's threads.
 pub fn threads(process: Pid) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(format!("/proc/{process}/task"))

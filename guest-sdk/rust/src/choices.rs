@@ -25,7 +25,7 @@ impl Offer {
 }
 
 /// The step that the host picked.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     action: String,
     #[serde(default)]
@@ -33,6 +33,13 @@ pub struct Step {
 }
 
 impl Step {
+    /// A step to propose. `arguments` is an object.
+    pub fn new(action: &str, arguments: Value) -> Self {
+        let arguments =
+            if let Value::Object(arguments) = arguments { arguments } else { Map::new() };
+        Self { action: action.to_owned(), arguments }
+    }
+
     /// The action's name.
     pub fn action(&self) -> &str {
         &self.action

@@ -44,6 +44,11 @@ impl Description {
         Self(self.0.with_entry("expects", check, sentence))
     }
 
+    /// Refuses a run that is not confined, for a probe whose keys could run any command.
+    pub fn needs_isolation(self) -> Self {
+        Self(self.0.with("needs_isolation", true))
+    }
+
     /// Says whether `probehost sweep` may plant faults before the first mark.
     pub fn sweep_set_up(self, allowed: bool) -> Self {
         Self(self.0.with("sweep_set_up", allowed))
@@ -108,6 +113,16 @@ impl Gauntlet {
         ))
     }
 
+    /// Says that the probe chooses its steps from what it sees; see [`Probe::propose`](crate::Probe::propose).
+    pub fn guided(self) -> Self {
+        Self(self.0.with("guided", true))
+    }
+
+    /// Names the action after which nothing that came before matters.
+    pub fn reset(self, action: &str) -> Self {
+        Self(self.0.with("reset", action))
+    }
+
     /// Names the action that is always the final step.
     pub fn last(self, action: &str) -> Self {
         Self(self.0.with("last", action))
@@ -143,6 +158,21 @@ impl Action {
     /// Adds an argument that is a number in `range`.
     pub fn integer(self, name: &str, range: RangeInclusive<i64>) -> Self {
         self.argument(typed(name, "integer").with("min", range.start()).with("max", range.end()))
+    }
+
+    /// The same, for a number that shrinking moves towards `simplest`.
+    pub fn integer_near(self, name: &str, range: RangeInclusive<i64>, simplest: i64) -> Self {
+        self.argument(
+            typed(name, "integer")
+                .with("min", range.start())
+                .with("max", range.end())
+                .with("simplest", simplest),
+        )
+    }
+
+    /// Adds an argument that is any text. An offer lists its values.
+    pub fn text(self, name: &str) -> Self {
+        self.argument(typed(name, "text"))
     }
 
     /// Adds an argument that names what the step creates: `file` gets `file-1`, `file-2` and so on.

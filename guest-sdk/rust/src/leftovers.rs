@@ -1,4 +1,4 @@
-//! What a program can leave behind: its terminal's modes, and its processes.
+//! What a program can leave behind: its state after some input, its terminal's modes, and its processes.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,6 +7,23 @@ use serde::Deserialize;
 
 use crate::Exit;
 use crate::encode::deserialize_millis;
+
+/// How [`Tui::settle`](crate::Tui::settle) found a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Settled {
+    /// It waits for more input.
+    Waiting,
+    /// It has taken its input and works on, as one that animates does.
+    Busy,
+    /// The time ran out, and some of its input is still there.
+    Unread,
+    /// It has stopped.
+    Suspended,
+    /// It has ended.
+    Exited,
+}
 
 /// What [`Tui::modes`](crate::Tui::modes) gives.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]

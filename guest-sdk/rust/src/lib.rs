@@ -51,7 +51,7 @@ pub use check::{Check, Observation};
 pub use choices::{Offer, Step};
 pub use description::{Action, Description, Gauntlet, Parameter};
 pub use error::{Error, ErrorKind, Judge, Result};
-pub use leftovers::{Modes, Process};
+pub use leftovers::{Modes, Process, Settled};
 pub use probe::Probe;
 pub use serde_json::{Value, json};
 pub use server::{Exit, Server, ServerState, ServerStatus, Signal, Start};

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::agent::Agent;
 use crate::bindings::wit::{choices, clock, processes, report};
-use crate::encode::{convert, from_millis, parse, strings, to_json};
+use crate::encode::{convert, from_millis, millis, parse, strings, to_json};
 use crate::http::Http;
 use crate::leftovers::Process;
 use crate::llm::Llm;
@@ -82,6 +82,14 @@ impl Probe {
         from_millis(clock::now())
     }
 
+    /// Lets this much time pass, for a story in which that is the point. Otherwise wait for a condition.
+    pub fn pause(&self, time: Duration) {
+        let ends = self.now() + time;
+        while let Some(left) = ends.checked_sub(self.now()).filter(|left| !left.is_zero()) {
+            clock::wait_for_activity(millis(left));
+        }
+    }
+
     /// Begins a check. Its name is short and stable, such as `draft-survives`.
     pub fn check(&self, name: &str) -> Check {
         Check::new(name)
@@ -119,6 +127,13 @@ impl Probe {
     #[track_caller]
     pub fn next_step(&self, offers: &[Offer]) -> Result<Option<Step>> {
         choices::next_step(&to_json(&offers))?.as_deref().map(parse).transpose()
+    }
+
+    /// For a guided gauntlet: gives back the probe's own step, or in a replay the trace's. It gives
+    /// `None` when the run is over, which a seeded run is once `None` is proposed.
+    #[track_caller]
+    pub fn propose(&self, step: Option<&Step>) -> Result<Option<Step>> {
+        choices::propose(step.map(to_json).as_deref())?.as_deref().map(parse).transpose()
     }
 
     /// A number that follows from the run's seed. Prefer [`draw`](Self::draw), which a trace records.

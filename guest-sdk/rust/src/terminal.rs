@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::bindings::wit::{report, terminal};
 use crate::encode::{Object, millis, parse, to_json};
 use crate::error::waited;
+use crate::leftovers::Settled;
 use crate::network::Wire;
 use crate::screen::{Expected, Frame, Locator, Match};
 use crate::{Check, DEFAULT_TIMEOUT, Error, Exit, Modes, Observation, Result, Signal};
@@ -178,6 +179,12 @@ impl Tui {
         waited("tui-rests", terminal::wait_for_rest(self.used(), millis(self.timeout)))
     }
 
+    /// Waits until the program has taken its input and gone back to waiting, with no quiet period.
+    #[track_caller]
+    pub fn settle(&self) -> Result<Settled> {
+        parse(&terminal::settle(self.used(), millis(self.timeout))?)
+    }
+
     /// The terminal's modes and line settings, also after the program's exit.
     #[track_caller]
     pub fn modes(&self) -> Result<Modes> {
@@ -324,6 +331,12 @@ impl Launch {
     /// Says whether `probehost sweep` may plant faults on its wire.
     pub fn sweep(self, allowed: bool) -> Self {
         Self(self.0.with("sweep", allowed))
+    }
+
+    /// Says that its input may ask for any command. It may then exit, and the general checks leave alone the processes
+    /// that start after its first input.
+    pub fn runs_commands(self) -> Self {
+        Self(self.0.with("runs_commands", true))
     }
 
     /// Says whether its terminal has Kitty's keyboard protocol.

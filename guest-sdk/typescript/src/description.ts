@@ -41,6 +41,8 @@ export interface Definition<P extends Parameters = Parameters> {
   checks?: readonly GeneralCheck[];
   /** For each of the probe's own checks, a sentence that says what it expects. A bug report quotes it. */
   expects?: Readonly<Record<string, string>>;
+  /** Refuses a run that is not confined, for a probe whose keys could run any command. */
+  needsIsolation?: boolean;
   /** Whether `probehost sweep` may plant faults before the first mark. */
   sweepSetUp?: boolean;
   gauntlet?: Gauntlet;
@@ -65,6 +67,7 @@ export function describe(definition: Definition): object {
     coverage,
     checks,
     expects,
+    needsIsolation,
     sweepSetUp,
     gauntlet,
   } = definition;
@@ -79,6 +82,7 @@ export function describe(definition: Definition): object {
     coverage,
     checks,
     expects,
+    needs_isolation: needsIsolation,
     sweep_set_up: sweepSetUp,
     gauntlet: gauntlet && {
       ...gauntlet,

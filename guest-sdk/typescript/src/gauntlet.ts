@@ -3,7 +3,9 @@
 /** Shrinking moves an argument towards its first choice or its lowest number. */
 export type Argument =
   | { type: "choice"; choices: readonly string[] }
-  | { type: "integer"; min: number; max: number }
+  | { type: "integer"; min: number; max: number; simplest?: number }
+  /** Any text. Only a proposed step can have one. */
+  | { type: "text" }
   /** Names what the step creates: an argument `file` gets `file-1`, `file-2` and so on. */
   | { type: "new" }
   /** Names something created earlier. Each offer lists its allowed values. */
@@ -29,6 +31,10 @@ export interface Gauntlet<A extends Actions = Actions, Last extends string = str
   actions: A;
   /** The action that is always the final step. */
   last?: Last;
+  /** The action after which nothing that came before matters. */
+  reset?: Last;
+  /** Whether the probe chooses its steps from what it sees, with `probe.propose`. */
+  guided?: boolean;
   /** The steps that a run takes in place of rolled ones, as far as they are on offer. */
   story?: readonly { action: Last; arguments?: Readonly<Record<string, string | number>> }[];
 }

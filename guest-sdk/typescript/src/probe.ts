@@ -94,6 +94,18 @@ export class Probe {
     }
   }
 
+  /**
+   * For a guided gauntlet: gives back the probe's own step, or in a replay the trace's. It gives nothing
+   * when the run is over, which a seeded run is once nothing is proposed.
+   */
+  propose<G extends Gauntlet>(_gauntlet: G, proposal?: Step<G>): Step<G> | undefined {
+    const { action, ...values } = proposal ?? { action: undefined };
+    const taken = choices.propose(proposal ? JSON.stringify({ action, arguments: values }) : null);
+    if (taken === null) return undefined;
+    const step = JSON.parse(taken);
+    return { ...step.arguments, action: step.action };
+  }
+
   /** A number that follows from the run's seed. Prefer {@link draw}, which a trace records. */
   randomSeed(): number {
     // The engine hands over a u32 as if it had a sign.

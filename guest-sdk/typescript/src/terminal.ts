@@ -21,6 +21,8 @@ export interface Launch extends Start {
   rows?: number;
   /** Whether `probehost sweep` may plant faults on its wire. */
   sweep?: boolean;
+  /** Its input may ask for any command, so the general checks leave later processes alone. */
+  runsCommands?: boolean;
   /** With `kitty`, its terminal has Kitty's keyboard protocol. */
   keyboard?: "xterm" | "kitty";
 }
@@ -167,6 +169,11 @@ export class Tui {
   /** Waits until the program has read its input and gone back to waiting, or fails `tui-rests`. */
   waitForRest(wait?: Wait): void {
     orFail("tui-rests", () => terminal.waitForRest(this.#used(), timeoutOf(wait)));
+  }
+
+  /** Waits until the program has taken its input and gone back to waiting, with no quiet period. */
+  settle(wait?: Wait): "waiting" | "busy" | "unread" | "suspended" | "exited" {
+    return JSON.parse(terminal.settle(this.#used(), timeoutOf(wait)));
   }
 
   /** The terminal's modes and line settings, also after the program's exit. */

@@ -22,6 +22,7 @@ declare module "probehost:probe/agent@1.1.0" {
 declare module "probehost:probe/choices@1.1.0" {
   export function draw(name: string, options: readonly string[]): string;
   export function nextStep(offers: string): string | null;
+  export function propose(step: string | null): string | null;
   export function noEffect(reason: string): void;
   export function randomSeed(): number;
 }
@@ -147,6 +148,7 @@ declare module "probehost:probe/terminal@1.1.0" {
   export function foreground(tui: number): void;
   export function hangUp(tui: number): void;
   export function leave(tui: number, timeout: number): Exit | undefined;
+  export function settle(tui: number, timeout: number): string;
   export function waitForRest(tui: number, timeout: number): void;
   export function readModes(tui: number): string;
   export function relaunch(tui: number): void;

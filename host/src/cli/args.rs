@@ -36,7 +36,9 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Search a program for bugs, and get each back as one small file
-    #[command(after_help = "Example:\n  probehost hunt --target gemini --for 20m")]
+    #[command(after_help = "Examples:
+  probehost hunt --target gemini --for 20m
+  probehost hunt --for 2m --file notes.txt -- nano notes.txt")]
     Hunt(HuntArgs),
 
     /// Show the shipped probes and the built-in targets
@@ -273,6 +275,12 @@ pub struct TargetArgs {
     /// Run this source checkout
     #[arg(long, value_name = "DIR", help_heading = "Target")]
     pub dev: Vec<PathBuf>,
+    /// Copy this file or folder into the project of the command after `--`
+    #[arg(long, value_name = "PATH", requires = "program", help_heading = "Target")]
+    pub file: Vec<PathBuf>,
+    /// Run this command, in place of a target
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["name", "release", "dev"], help_heading = "Target")]
+    pub program: Vec<String>,
 }
 
 #[derive(Args)]

@@ -21,8 +21,8 @@ use crate::evidence::findings::{Finding, Findings, Record};
 use crate::evidence::write_hunt_junit;
 use crate::folder::{RunResult, Verdict};
 use crate::probe::{ProbeFile, shipped};
-use crate::run::{Job, LoadedProbe, Names, Supervisor, interrupt};
-use crate::target::{Target, TargetInfo};
+use crate::run::{Job, LoadedProbe, Supervisor, interrupt};
+use crate::target::TargetInfo;
 use crate::text::count;
 
 const ON_AN_AGENT: &[(&str, Method)] = &[
@@ -30,17 +30,15 @@ const ON_AN_AGENT: &[(&str, Method)] = &[
     ("terminal_manners", Method::EachStep),
     ("agent_gauntlet", Method::Seeds),
 ];
-const ON_ANY_OTHER: &[(&str, Method)] = &[("terminal_manners", Method::EachStep)];
+const ON_ANY_OTHER: &[(&str, Method)] = &[("explore", Method::Seeds)];
 /// Where there is no terminal for the progress line, it is printed this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
-    let name = args
-        .target
-        .name
-        .as_ref()
-        .context("hunt needs a --target; `probehost list` shows the built-in ones");
-    let target = name.and_then(|name| Target::named_by_operator(name)).map_err(usage)?;
+    let target = args.target.target(None).map_err(usage)?;
+    let hint =
+        "hunt needs a --target, such as one that `probehost list` shows, or a command after `--`";
+    let target = target.context(hint).map_err(usage)?;
     if target.tui.is_none() {
         return Err(usage(anyhow!("the target `{}` has no [tui] to hunt in", target.name)));
     }
@@ -48,8 +46,6 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
     let cache = Cache::open()?;
     let binary = resolve(&target, args.target.one_build(flags)?, &cache)?;
     let seed = args.seed.map_or_else(random_seed, Ok)?;
-    let info = TargetInfo { name: target.name.clone(), version: binary.version.clone() };
-    let findings = Findings::begin(&args.findings, info, seed).map_err(usage)?;
 
     // A file in the working folder must not stand in for a shipped probe.
     let load_shipped = |name: &str| {
@@ -64,6 +60,9 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
     let methods = if target.agent.is_some() { ON_AN_AGENT } else { ON_ANY_OTHER };
     let probes =
         methods.iter().map(|(name, _)| load_shipped(name)).collect::<anyhow::Result<Vec<_>>>()?;
+    probes.iter().try_for_each(|probe| probe.accepts(settings.isolation)).map_err(usage)?;
+    let info = TargetInfo { name: target.name.clone(), version: binary.version.clone() };
+    let findings = Findings::begin(&args.findings, info, seed).map_err(usage)?;
     let earlier = findings.record.findings.iter().filter(|it| it.found_on.name == target.name);
     let earlier = earlier.map(|finding| findings.path(finding, "wasm"));
     let earlier = earlier
@@ -75,7 +74,7 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
         binary: binary.clone(),
         settings: settings.clone(),
         cache: &cache,
-        names: Names { probe: name, target: args.target.name.clone() },
+        names: args.target.names(name),
         unconfinable: OnceLock::new(),
     };
 
@@ -147,6 +146,7 @@ struct Progress {
 
 struct Tally {
     runs: usize,
+    steps: u64,
     judged: usize,
     logged: Instant,
 }
@@ -159,7 +159,10 @@ impl Progress {
         );
         let bar = ProgressBar::new_spinner().with_style(ProgressStyle::with_template(&template)?);
         bar.enable_steady_tick(Duration::from_millis(500));
-        Ok(Self { bar, tally: Mutex::new(Tally { runs: 0, judged: 0, logged: Instant::now() }) })
+        Ok(Self {
+            bar,
+            tally: Mutex::new(Tally { runs: 0, steps: 0, judged: 0, logged: Instant::now() }),
+        })
     }
 }
 
@@ -174,10 +177,12 @@ impl Watcher for Progress {
         let tally = &mut *self.tally.lock();
         tally.runs += 1;
         tally.judged += usize::from(result.verdict != Verdict::Error);
+        tally.steps += u64::from(result.steps);
         let latest = result.faults_in_words().unwrap_or_else(|| format!("seed {}", result.seed));
         let line = format!(
-            "{}, {} in error; the latest was {}, {latest}",
+            "{} of {} steps, {} in error; the latest was {}, {latest}",
             count(tally.runs, "run"),
+            tally.steps,
             tally.runs - tally.judged,
             result.probe
         );

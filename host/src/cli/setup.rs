@@ -15,10 +15,12 @@ use super::{Result, usage};
 use crate::authoring;
 use crate::cache::Cache;
 use crate::campaign::Seeds;
+use crate::evidence::findings::Findings;
 use crate::folder::RunFolder;
 use crate::limits::Limits;
-use crate::probe::{ProbeFile, TargetSource};
+use crate::probe::{ProbeFile, Reproduction, TargetSource};
 use crate::run::{Job, LoadedProbe, Names, Plan, Settings};
+use crate::target::command_line::{self, Project};
 use crate::target::{Binary, Origin, Target, Wanted};
 use crate::text::shell_line;
 use crate::trace::Trace;
@@ -71,6 +73,38 @@ impl TargetArgs {
         builds.into_iter().map(|(_, origin)| origin).collect()
     }
 
+    /// The target that the operator gave, if any. `carried` is the text of a reproduction's.
+    pub fn target(&self, carried: Option<&str>) -> anyhow::Result<Option<Target>> {
+        if self.program.is_empty() {
+            return self.name.as_deref().map(Target::named_by_operator).transpose();
+        }
+        let is_ours =
+            |path: &Path| path.ends_with(".probehost") || path.join(Findings::RECORD).exists();
+        let project = match carried.filter(|_| self.file.is_empty()) {
+            Some(source) => Project::of(source)?,
+            None => Project::copy(&self.file, is_ours)?,
+        };
+        for path in &project.left_out {
+            say(plain(&format!("note: left out {}, which is no plain file", path.display())));
+        }
+        let uncopied = self.program.iter().skip(1).filter(|word| Path::new(word).is_file());
+        for word in uncopied.filter(|_| self.file.is_empty() && carried.is_none()) {
+            say(plain(&format!(
+                "note: the program does not see your {word}; --file gives it a copy"
+            )));
+        }
+        command_line::target(&self.program, project).map(Some)
+    }
+
+    pub fn names(&self, probe: String) -> Names {
+        Names {
+            probe,
+            target: self.name.clone(),
+            files: self.file.clone(),
+            command: self.program.clone(),
+        }
+    }
+
     pub fn one_build(&self, flags: &ArgMatches) -> Result<Wanted> {
         let mut builds = self.builds(flags);
         if builds.len() > 1 {
@@ -118,6 +152,7 @@ impl<'a> Setup<'a> {
     pub fn new(args: &'a RunArgs) -> Result<Self> {
         let (cache, limits) = (Cache::open()?, args.confinement.limits.limits());
         let probe = load_probe(&args.probe, &limits, &cache)?;
+        probe.accepts(args.confinement.isolation).map_err(usage)?;
         let target = target(args, &probe);
         let settings = args.confinement.settings(args.out.clone(), args.label.clone())?;
         let plan = first_plan(args, &probe).map_err(usage)?;
@@ -137,10 +172,7 @@ impl<'a> Setup<'a> {
         Ok(Job {
             probe: &self.probe,
             target: &self.target,
-            names: Names {
-                probe: self.args.probe.display().to_string(),
-                target: self.args.target.name.clone(),
-            },
+            names: self.args.target.names(self.args.probe.display().to_string()),
             binary,
             settings: self.settings.clone(),
             cache: &self.cache,
@@ -171,8 +203,25 @@ fn target(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Target> {
         .reproduction
         .as_ref()
         .and_then(|it| Some((it.target.as_ref()?, &it.found_on.name)));
-    match (&args.target.name, found) {
-        (Some(name), _) => Target::named_by_operator(name),
+    let carried = probe.file.reproduction.as_ref().and_then(Reproduction::target_file);
+    let command = carried
+        .map(Target::parse)
+        .and_then(anyhow::Result::ok)
+        .map(|it| it.command_line)
+        .unwrap_or_default();
+    if !command.is_empty() && !args.target.program.is_empty() && command != args.target.program {
+        say(plain(&format!("note: this reproduction was found with {}", shell_line(&command))));
+    }
+    match (args.target.target(carried)?, found) {
+        (Some(target), _) => Ok(target),
+        (None, _) if !command.is_empty() => {
+            let path = args.probe.display().to_string();
+            bail!(
+                "{path} was found with a command, and a probe never chooses the program. If you trust it, run\n  {} -- {}",
+                shell_line(["probehost", "run", &path]),
+                shell_line(&command)
+            )
+        }
         (None, Some((TargetSource::BuiltIn, name))) => Target::named_by_probe(Some(name)),
         (None, Some((TargetSource::File(_), name))) => {
             let path = args.probe.display().to_string();

@@ -42,7 +42,10 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     let _throw_away_runs = Scratch::create(&settings.out)?;
     let names = Names {
         probe: args.output.display().to_string(),
-        target: (!target.built_in).then(|| target_file.display().to_string()),
+        target: (!target.built_in && target.command_line.is_empty())
+            .then(|| target_file.display().to_string()),
+        files: Vec::new(),
+        command: target.command_line.clone(),
     };
     let job = Job {
         probe: &probe,

@@ -28,6 +28,9 @@ pub struct Description {
     pub checks: Vec<GeneralCheck>,
     #[serde(default = "yes")]
     pub sweep_set_up: bool,
+    /// Whether it presses keys that could run any command.
+    #[serde(default)]
+    pub needs_isolation: bool,
     /// For each of the probe's own checks, a sentence that says what should be.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub expects: BTreeMap<String, String>,

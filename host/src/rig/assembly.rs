@@ -51,6 +51,8 @@ pub struct TuiOptions {
     columns: Option<u16>,
     rows: Option<u16>,
     sweep: Option<bool>,
+    #[serde(default)]
+    runs_commands: bool,
     keyboard: Option<Keyboard>,
     variant: Option<String>,
     #[serde(default)]
@@ -212,6 +214,7 @@ impl Rig {
             rows: options.rows.unwrap_or(40),
             ready: section.ready.clone().map(|pattern| pattern.0),
             sweep,
+            runs_commands: options.runs_commands,
             keyboard: options.keyboard.unwrap_or(section.keyboard),
         };
         let terminal = Terminal::launch(&self.context, setup, &program)?;

@@ -14,7 +14,7 @@ use super::workspace::Workspace;
 use super::{Error, Result, parse_options};
 use crate::digest::random_hex;
 use crate::target::{
-    Binary, CommandLine, Files, SYSTEM_PATH, Target, Template, Values, Variables, Variant,
+    Binary, CommandLine, Contents, Files, SYSTEM_PATH, Target, Template, Values, Variables, Variant,
 };
 
 /// Where a run takes place.
@@ -150,7 +150,12 @@ impl Programs {
 
     pub fn write_files(&self, files: &Files, workspace: &Workspace) -> Result<()> {
         files.iter().try_for_each(|(path, file)| {
-            workspace.write(&path.0, expand(&file.text, &self.values)?.as_bytes())?;
+            match &file.contents {
+                Contents::Text(text) => {
+                    workspace.write(&path.0, expand(text, &self.values)?.as_bytes())?
+                }
+                Contents::Bytes(bytes) => workspace.write(&path.0, bytes)?,
+            }
             file.mode.map_or(Ok(()), |mode| workspace.set_mode(&path.0, mode))
         })
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{DEFAULT_TIMEOUT, Isolation, Job, Plan};
+use super::{DEFAULT_TIMEOUT, Isolation, Job, Names, Plan};
 use crate::folder::RunFolder;
 use crate::target::Origin;
 use crate::text::shell_line;
@@ -19,7 +19,8 @@ impl Job<'_> {
         if self.probe.file.reproduction.as_ref().is_some_and(|packed| packed.trace == *trace) {
             return self.command();
         }
-        if plan.replay || !trace.faults.is_empty() || !trace.known.is_empty() {
+        let is_guided = self.probe.description.gauntlet.as_ref().is_some_and(|it| it.guided);
+        if plan.replay || is_guided || !trace.faults.is_empty() || !trace.known.is_empty() {
             return self.command_with(vec![("trace", shown(&folder.join(RunFolder::TRACE)))]);
         }
         let mut flags = vec![("seed", trace.seed.to_string())];
@@ -38,8 +39,17 @@ impl Job<'_> {
     fn command_with(&self, mut flags: Vec<(&str, String)>) -> String {
         let settings = &self.settings;
         flags.extend(self.names.target.clone().map(|target| ("target", target)));
+        let Names { probe, files, command, .. } = &self.names;
+        flags.extend(files.iter().map(|file| ("file", shown(file))));
         flags.extend(match &self.binary.origin {
             Origin::None => None,
+            Origin::Bin(path)
+                if command
+                    .first()
+                    .is_some_and(|it| which::which(it).is_ok_and(|it| it == *path)) =>
+            {
+                None
+            }
             Origin::Release(version) => Some(("release", version.clone())),
             Origin::Bin(path) => Some(("bin", shown(path))),
             Origin::Dev(folder) => Some(("dev", shown(folder))),
@@ -55,9 +65,10 @@ impl Job<'_> {
         }
         flags.extend(settings.expose.iter().map(|folder| ("expose", shown(folder))));
         flags.extend(settings.limits.settings().map(|setting| ("limit", setting)));
-        let start = ["probehost", "run", &self.names.probe].map(str::to_owned);
+        let start = ["probehost", "run", probe].map(str::to_owned);
         let flags = flags.into_iter().flat_map(|(name, value)| [format!("--{name}"), value]);
-        shell_line(start.into_iter().chain(flags))
+        let dashes = (!command.is_empty()).then(|| "--".to_owned());
+        shell_line(start.into_iter().chain(flags).chain(dashes).chain(command.iter().cloned()))
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use crate::cache::{self, Cache};
@@ -28,6 +28,15 @@ pub struct LoadedProbe {
 }
 
 impl LoadedProbe {
+    pub fn accepts(&self, isolation: Isolation) -> Result<()> {
+        let Description { name, needs_isolation, .. } = &self.description;
+        ensure!(
+            !needs_isolation || isolation != Isolation::Off,
+            "the keys that {name} presses can run any command, so it does not run with --isolation off"
+        );
+        Ok(())
+    }
+
     /// `path` names the file in errors.
     pub fn load(file: ProbeFile, path: &Path, limits: &Limits, cache: &Cache) -> Result<Self> {
         let sha256 = digest::sha256(&file.code);
@@ -82,6 +91,9 @@ pub struct Names {
     pub probe: String,
     /// The value of `--target`, if the probe's own choice will not do.
     pub target: Option<String>,
+    /// Those of `--file`, and what follows `--`.
+    pub files: Vec<PathBuf>,
+    pub command: Vec<String>,
 }
 
 #[derive(Clone)]

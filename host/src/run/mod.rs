@@ -30,6 +30,7 @@ use crate::digest::random_hex;
 use crate::document;
 use crate::evidence;
 use crate::folder::{Manifest, RunFolder};
+use crate::probe::Description;
 use crate::text::shell_line;
 use crate::timeline::Outcome;
 use crate::trace::Trace;
@@ -97,6 +98,7 @@ impl Job<'_> {
         supervisor: &dyn Supervisor,
         render: fn(&RunFolder) -> Result<()>,
     ) -> Result<RunFolder> {
+        self.probe.accepts(self.settings.isolation)?;
         let began = Instant::now();
         let (folder, _in_progress) = self.create_folder(plan)?;
         let (spec, outcome, launcher) = loop {
@@ -132,6 +134,11 @@ impl Job<'_> {
 
     /// Lets this and all later runs go on without namespaces, if the operator allows that.
     fn go_unconfined(&self, reason: &str, supervisor: &dyn Supervisor) -> Result<()> {
+        let Description { name, needs_isolation, .. } = &self.probe.description;
+        ensure!(
+            !needs_isolation,
+            "the keys that {name} presses can run any command, so it needs user namespaces: {reason}. {HOW_TO_ENABLE}"
+        );
         if self.settings.isolation == Isolation::Required {
             bail!("--isolation required needs user namespaces: {reason}. {HOW_TO_ENABLE}");
         }

@@ -13,6 +13,7 @@ use super::release::Fetched;
 use super::version::{self, Answer};
 use super::{BinarySection, Pattern, Target, Values};
 use crate::cache::Cache;
+use crate::digest::sha256_of_file;
 
 const UNKNOWN_VERSION: &str = "unknown";
 
@@ -59,7 +60,7 @@ impl Binary {
         match (wanted, &target.binary) {
             (Some(Origin::Dev(checkout)), _) => Self::checkout(target, &checkout),
             (Some(Origin::Release(version)), _) => Self::release(target, &version, cache),
-            (Some(Origin::Bin(path)), Some(section)) => Self::file(section, &path, cache),
+            (Some(Origin::Bin(path)), Some(section)) => Self::file(target, section, &path, cache),
             (Some(Origin::Bin(_)), None) => {
                 bail!("the target `{name}` has no [binary] for --bin to replace")
             }
@@ -72,7 +73,10 @@ impl Binary {
             (_, Some(section)) => {
                 let found = Self::installed(section);
                 let is_there = found.as_ref().is_ok_and(|path| path.exists());
-                match (found.and_then(|path| Self::file(section, &path, cache)), &target.release) {
+                match (
+                    found.and_then(|path| Self::file(target, section, &path, cache)),
+                    &target.release,
+                ) {
                     (Err(refusal), Some(release)) => {
                         if is_there {
                             note(&format!(
@@ -96,7 +100,7 @@ impl Binary {
             .map_err(|_| with_hint(section, format_args!("{} is not on PATH", section.name)))
     }
 
-    fn file(section: &BinarySection, path: &Path, cache: &Cache) -> Result<Self> {
+    fn file(target: &Target, section: &BinarySection, path: &Path, cache: &Cache) -> Result<Self> {
         // Not canonical: some programs choose what to be by the name that they are called.
         let path = path::absolute(path)?;
         let shown = path.display();
@@ -115,6 +119,10 @@ impl Binary {
         );
         let needs = Needs::of(&path);
         let version = match &section.version_pattern {
+            // Nobody knows what `--version` would make an arbitrary command do, outside its jail.
+            None if !target.command_line.is_empty() => {
+                format!("sha256:{}", &sha256_of_file(&path)?[..12])
+            }
             None => UNKNOWN_VERSION.to_owned(),
             Some(Pattern(pattern)) => {
                 let Answer { status, text } = version::ask(section, &path, &needs, cache)

@@ -3,6 +3,7 @@
 pub mod agent;
 mod binary;
 mod child;
+pub mod command_line;
 mod installation;
 mod model;
 mod npm_package;
@@ -23,7 +24,9 @@ pub use installation::{SYSTEM_PATH, closed_folder_above};
 pub use model::{Matcher, ModelSection, SideCall};
 pub use release::Release;
 pub use template::{Template, Values};
-pub use values::{CommandLine, Files, LogPattern, Pattern, Variables, Variant, WorkspacePath};
+pub use values::{
+    CommandLine, Contents, Files, LogPattern, Pattern, Variables, Variant, WorkspacePath,
+};
 
 use self::agent::{AgentSection, Keys};
 use crate::document;
@@ -48,6 +51,9 @@ pub struct Target {
     #[serde(rename = "version")]
     _version: u32,
     pub name: String,
+    /// The words after `--`, for a target that was made from those.
+    #[serde(default)]
+    pub command_line: Vec<String>,
     /// What the run folder keeps of the workspace.
     #[serde(default)]
     pub logs: Vec<LogPattern>,

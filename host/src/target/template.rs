@@ -64,6 +64,13 @@ impl Template {
         Self { text, verbatim: true }
     }
 
+    /// The template that expands to this very text.
+    pub fn escape(text: &str) -> String {
+        static BRACED: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\{[a-z_:]+\}").expect("the pattern is valid"));
+        BRACED.replace_all(text, "{$0}").into_owned()
+    }
+
     /// Whether the text is this placeholder and nothing else.
     pub fn is(&self, name: &str) -> bool {
         self.text == format!("{{{name}}}")
@@ -103,6 +110,13 @@ mod tests {
     fn json_variables_and_doubled_braces_are_left_alone() {
         let expanded = expand(r#"{"a":{"b":"{home}"}} ${PATH} {{home}} {home:url}"#).unwrap();
         assert_eq!(expanded, r#"{"a":{"b":"/a b"}} ${PATH} {home} %2Fa%20b"#);
+    }
+
+    #[test]
+    fn an_escaped_text_expands_to_itself() {
+        for text in ["{home}", "{{home}}", "{nothing} {home:url} {{{a}} ${PATH}"] {
+            assert_eq!(expand(&Template::escape(text)).unwrap(), text);
+        }
     }
 
     #[test]

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde_json::Value;
@@ -33,8 +34,14 @@ pub struct Variant {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct File {
-    pub text: Template,
+    pub contents: Contents,
     pub mode: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Contents {
+    Text(Template),
+    Bytes(Vec<u8>),
 }
 
 impl TryFrom<Value> for File {
@@ -44,13 +51,16 @@ impl TryFrom<Value> for File {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields, expecting = "a file's text, or a table with `text`")]
         struct Table {
-            text: String,
+            text: Option<String>,
+            base64: Option<String>,
             #[serde(default)]
             verbatim: bool,
             mode: Option<Value>,
         }
-        let Table { text, verbatim, mode } = match written {
-            Value::String(text) => Table { text, verbatim: false, mode: None },
+        let Table { text, base64, verbatim, mode } = match written {
+            Value::String(text) => {
+                Table { text: Some(text), base64: None, verbatim: false, mode: None }
+            }
             table => Table::deserialize(table)?,
         };
         let bits = |mode: Value| {
@@ -60,8 +70,15 @@ impl TryFrom<Value> for File {
             bits.map(|bits| bits as u32)
                 .with_context(|| format!("the mode {mode} is not one such as 0o755"))
         };
-        let text = if verbatim { Template::verbatim(text) } else { text.try_into()? };
-        Ok(Self { text, mode: mode.map(bits).transpose()? })
+        let contents = match (text, base64) {
+            (Some(text), None) if verbatim => Contents::Text(Template::verbatim(text)),
+            (Some(text), None) => Contents::Text(text.try_into()?),
+            (None, Some(encoded)) => {
+                Contents::Bytes(BASE64_STANDARD.decode(encoded).context("bad `base64`")?)
+            }
+            _ => bail!("a file has either `text` or `base64`"),
+        };
+        Ok(Self { contents, mode: mode.map(bits).transpose()? })
     }
 }
 

@@ -163,6 +163,21 @@ impl Chooser {
         Ok(next)
     }
 
+    /// Takes the probe's own step, or in a replay the trace's. With no proposal, a seeded run is over.
+    pub fn propose(&mut self, proposal: Option<Step>) -> Result<Option<Step>> {
+        let gauntlet = self.gauntlet.as_ref().context("the probe describes no gauntlet")?;
+        let step = match &mut self.source {
+            Source::Dice { steps } => proposal.filter(|_| self.taken < *steps),
+            Source::Story(steps) => steps.pop_front(),
+            Source::Replay(steps) => steps.pop_front().map(|(_, step)| step),
+        };
+        step.iter().try_for_each(|step| gauntlet.check_step(step))?;
+        (self.asked, self.finished) = (true, step.is_none());
+        self.acted |= step.is_some();
+        self.taken += u32::from(step.is_some());
+        Ok(step)
+    }
+
     /// For a probe that has passed. With `every_step`, none may have been skipped.
     pub fn shortfall(&self, every_step: bool) -> Option<Shortfall> {
         let (taken, is_replay) = (self.taken, matches!(self.source, Source::Replay(_)));
@@ -275,9 +290,10 @@ impl<'a> Menu<'a> {
             let value = match (offer.arguments.get(name), domain) {
                 (Some(values), _) => dice.pick(values)?.clone(),
                 (None, Domain::Choice { choices }) => dice.pick(choices)?.clone().into(),
-                (None, Domain::Integer { min, max }) => {
+                (None, Domain::Integer { min, max, .. }) => {
                     (i64::from(*min) + dice.below(u64::from(max.abs_diff(*min)) + 1) as i64).into()
                 }
+                (None, Domain::Text) => return None,
                 (None, Domain::New | Domain::Reference) => {
                     let mut names = (1..).map(|number| format!("{name}-{number}"));
                     names.find(|name| !self.created.contains(name))?.into()

@@ -19,6 +19,12 @@ pub struct Gauntlet {
     /// If there is one, a run takes these steps in place of rolled ones, as far as they are on offer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub story: Vec<Step>,
+    /// The action after which nothing that came before matters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reset: Option<String>,
+    /// Whether the probe proposes steps from what it sees, so that a seed alone does not repeat a run.
+    #[serde(default)]
+    pub guided: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,13 +52,16 @@ pub struct Argument {
 #[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
 pub enum Domain {
     /// The simplest comes first.
-    Choice {
-        choices: Vec<String>,
-    },
+    Choice { choices: Vec<String> },
     Integer {
         min: i32,
         max: i32,
+        /// What shrinking moves towards, if not `min`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        simplest: Option<i32>,
     },
+    /// Any text. Dice cannot roll one, so an offer lists the values or the probe proposes the step.
+    Text,
     /// Names something that the step creates.
     New,
     /// Names something that exists.
@@ -63,9 +72,10 @@ impl Domain {
     pub fn admits(&self, value: &Value) -> bool {
         match self {
             Self::Choice { choices } => choices.iter().any(|choice| value == choice),
-            Self::Integer { min, max } => {
+            Self::Integer { min, max, .. } => {
                 value.as_i64().is_some_and(|it| (i64::from(*min)..=i64::from(*max)).contains(&it))
             }
+            Self::Text => value.is_string(),
             Self::New | Self::Reference => value.as_str().is_some_and(|name| !name.is_empty()),
         }
     }
@@ -73,7 +83,8 @@ impl Domain {
     fn expectation(&self) -> String {
         match self {
             Self::Choice { choices } => format!("one of {}", choices.join(", ")),
-            Self::Integer { min, max } => format!("an integer from {min} to {max}"),
+            Self::Integer { min, max, .. } => format!("an integer from {min} to {max}"),
+            Self::Text => "text".to_owned(),
             Self::New | Self::Reference => "a name".to_owned(),
         }
     }
@@ -91,7 +102,7 @@ impl Action {
 impl Gauntlet {
     pub fn validate(&self) -> Result<()> {
         ensure!(self.steps > 0, "its gauntlet has no steps");
-        self.last.as_deref().map(|last| self.action(last)).transpose()?;
+        self.last.iter().chain(&self.reset).try_for_each(|name| self.action(name).map(drop))?;
         for (index, Action { name, arguments, .. }) in self.actions.iter().enumerate() {
             ensure!(
                 self.actions[..index].iter().all(|it| it.name != *name),
@@ -100,8 +111,8 @@ impl Gauntlet {
             for argument in arguments {
                 let empty = match &argument.domain {
                     Domain::Choice { choices } => choices.is_empty(),
-                    Domain::Integer { min, max } => min > max,
-                    Domain::New | Domain::Reference => false,
+                    Domain::Integer { min, max, .. } => min > max,
+                    Domain::Text | Domain::New | Domain::Reference => false,
                 };
                 ensure!(!empty, "no value fits `{}` of `{name}`", argument.name);
             }
@@ -160,18 +171,49 @@ impl Gauntlet {
         new.filter_map(|(_, name)| name.as_str())
     }
 
+    /// The steps after the last reset.
+    pub fn since_reset<'a>(&self, steps: &'a [Step]) -> &'a [Step] {
+        steps.rsplit(|step| self.reset.as_ref() == Some(&step.action)).next().unwrap_or(steps)
+    }
+
     /// Tells a step to a person.
     pub fn words(&self, step: &Step) -> String {
+        let is_text = |name: &str| {
+            let argument = self.action(&step.action).and_then(|action| action.argument(name));
+            argument.is_ok_and(|it| matches!(it.domain, Domain::Text))
+        };
         let phrase = self.action(&step.action).ok().and_then(|action| action.words.clone());
         step.arguments.iter().fold(
             phrase.unwrap_or_else(|| step.action.clone()),
             |words, (name, value)| {
-                let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                let value = match value.as_str() {
+                    Some(text) if is_text(name) => quoted(text),
+                    Some(word) => word.to_owned(),
+                    None => value.to_string(),
+                };
                 match format!("{{{name}}}") {
                     slot if words.contains(&slot) => words.replace(&slot, &value),
                     _ => format!("{words}, {name} {value}"),
                 }
             },
         )
+    }
+}
+
+/// A long text that only repeats itself is told so that a person could type it.
+fn quoted(text: &str) -> String {
+    const LONGEST_SPELLED_OUT: usize = 40;
+    let characters = Vec::from_iter(text.chars());
+    let length = characters.len();
+    let repeats_after = |period: &usize| characters[*period..] == characters[..length - period];
+    match (1..LONGEST_SPELLED_OUT / 2)
+        .take_while(|_| length > LONGEST_SPELLED_OUT)
+        .find(repeats_after)
+    {
+        Some(period) => {
+            let unit = Value::from(String::from_iter(&characters[..period]));
+            format!("{unit} over and over, {length} characters in all")
+        }
+        None => Value::from(text).to_string(),
     }
 }

@@ -1,14 +1,12 @@
 //! Does to any TUI what people do to a terminal. The host's general checks do all the judging.
 
-mod files;
-
 use std::time::Duration;
 
-use files::Files;
 use probehost_sdk::{
     Action, Description, ErrorKind, Gauntlet, Judge, Launch, Offer, Parameter, Probe, Result,
     Signal, Start, Tui, json,
 };
+use probehost_steps::Files;
 
 probehost_sdk::probe!(describe, run);
 
@@ -67,7 +65,7 @@ fn run(probe: &Probe) -> Result<()> {
             continue;
         };
         probe.mark(name);
-        first_files.iter().for_each(Files::remove_newer);
+        first_files.iter().for_each(Files::restore);
         let tui = probe.launch(Launch::new().size(SIZE.0, SIZE.1))?.within(JUDGED);
         tui.within(BOOT).wait_ready()?;
         rest(&tui)?;

@@ -83,7 +83,7 @@ impl<'a> Person<'a> {
     fn use_the_tool(&mut self, mut upset: Option<(Stage, Upset)>) -> Result<()> {
         for tries in 0..TOOL_TURNS {
             if tries > 1 {
-                self.probe.consistently("waits", RECONNECTING, || Ok(true))?;
+                self.probe.pause(RECONNECTING);
             }
             let turn = self.take_a_turn(Answer::Tool, upset.take())?;
             let is_mcps_fault = matches!(

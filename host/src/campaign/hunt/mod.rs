@@ -169,7 +169,9 @@ impl<'a> Party<'a> {
         drop(signatures);
         let run = job.run_unrendered(&plan, self)?;
         if !self.is_over() {
-            *self.effort.lock().runs.entry(run.result.probe.clone()).or_default() += 1;
+            let effort = &mut *self.effort.lock();
+            *effort.runs.entry(run.result.probe.clone()).or_default() += 1;
+            effort.steps += u64::from(run.result.steps);
             self.hunt.watcher.ran(&run.result);
         }
         Ok(run)

@@ -25,7 +25,13 @@ impl<'a> Party<'a> {
         let mut trace = first.trace.clone();
         let mut fired = first.result.faults.iter().map(|fault| fault.fired);
         trace.faults.retain(|_| fired.next() == Some(true));
-        let (Some(run), runs) = self.replay(job, &trace, signature)? else {
+        let (mut latest, gauntlet) = (trace.clone(), job.probe.description.gauntlet.as_ref());
+        latest.steps = gauntlet.map_or(&[][..], |it| it.since_reset(&trace.steps)).to_vec();
+        let replayed = match self.replay(job, &latest, signature)? {
+            (None, _) if latest != trace => self.replay(job, &trace, signature)?,
+            replayed => replayed,
+        };
+        let (Some(run), runs) = replayed else {
             return self.give_up(&first, "it did not come back");
         };
         fs::remove_dir_all(&first.dir)?;
@@ -106,10 +112,10 @@ impl<'a> Party<'a> {
         Ok((None, 0))
     }
 
-    /// The same job, with the finding's file in its commands.
+    /// The same job, with the finding's file in its commands. That carries the project's files.
     fn named_after<'j>(&self, job: &Job<'j>, signature: &str) -> Job<'j> {
         let probe = self.hunt.findings.lock().file_for(signature).display().to_string();
-        Job { names: Names { probe, ..job.names.clone() }, ..job.clone() }
+        Job { names: Names { probe, files: Vec::new(), ..job.names.clone() }, ..job.clone() }
     }
 
     fn write_down(&self, mut suspect: Suspect<'a>, proof: Proof) -> Result<Suspect<'a>> {

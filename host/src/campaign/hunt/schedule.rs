@@ -7,8 +7,9 @@ use super::grounds::Ground;
 use crate::folder::RunFolder;
 use crate::run::{Job, Plan};
 
-/// About how many runs it takes to shrink a failure, and to measure the result.
-const RUNS_TO_SHRINK: u32 = 25;
+/// About how many runs it takes to measure a failure, and to shrink it for each of its steps.
+const RUNS_TO_MEASURE: u32 = 13;
+const RUNS_FOR_A_STEP: u32 = 4;
 /// A ground is given up after this many errors in a row.
 const MOST_ERRORS: u32 = 5;
 
@@ -62,9 +63,11 @@ impl<'a> Schedule<'a> {
 
     /// Shrinking waits for the search's end, as far as the time after that will do for it.
     pub fn next(&mut self) -> Option<Task<'a>> {
-        let run_times =
-            self.suspects.iter().map(|it| Duration::from_millis(it.run.result.duration_ms));
-        let backlog = run_times.sum::<Duration>() * RUNS_TO_SHRINK;
+        let work = |Suspect { run, .. }: &Suspect| {
+            Duration::from_millis(run.result.duration_ms)
+                * (RUNS_TO_MEASURE + RUNS_FOR_A_STEP * run.result.steps)
+        };
+        let backlog: Duration = self.suspects.iter().map(work).sum();
         let may_search = Instant::now() < self.search_ends
             && backlog <= (self.hunt_ends - self.search_ends) * self.jobs;
         let search = may_search.then(|| self.next_search()).flatten();

@@ -12,9 +12,17 @@ pub fn candidates(gauntlet: &Gauntlet, steps: &[Step]) -> Vec<Vec<Step>> {
     let concluded = steps.last().is_some_and(|step| gauntlet.last.as_ref() == Some(&step.action));
     let (body, ending) = steps.split_at(steps.len() - usize::from(concluded));
     let editor = Editor { gauntlet, body };
-    let bodies = editor.tails().chain(editor.deletions()).filter(|candidate| candidate != body);
+    let bodies = [gauntlet.since_reset(body).to_vec()]
+        .into_iter()
+        .chain(editor.tails())
+        .chain(editor.deletions())
+        .filter(|candidate| candidate != body);
     let whole = Editor { gauntlet, body: steps };
-    bodies.map(|body| [&body, ending].concat()).chain(whole.simplifications()).collect()
+    let simplifications = (steps.len() <= MOST_CHUNKS).then(|| whole.simplifications());
+    bodies
+        .map(|body| [&body, ending].concat())
+        .chain(simplifications.into_iter().flatten())
+        .collect()
 }
 
 struct Editor<'a> {
@@ -47,7 +55,8 @@ impl Editor<'_> {
         let length = self.body.len();
         let mut shorter = Vec::new();
         let halved = |size: &usize| (*size > 1).then(|| size.div_ceil(2));
-        for size in std::iter::successors(Some(length.div_ceil(2).max(1)), halved) {
+        let sizes = std::iter::successors(Some(length.div_ceil(2).max(1)), halved);
+        for size in sizes.take_while(|size| length.div_ceil(*size) <= MOST_CHUNKS) {
             let chunks = 0..length.div_ceil(size);
             shorter.extend(chunks.map(|chunk| self.without(|index, _| index / size == chunk)));
         }
@@ -92,6 +101,8 @@ impl Editor<'_> {
     }
 }
 
+/// A trace that no larger deletion helps is beyond shrinking in any time worth spending.
+const MOST_CHUNKS: usize = 128;
 /// Pairs grow with the square of the length.
 const MOST_STEPS_FOR_PAIRS: usize = 8;
 
@@ -102,15 +113,32 @@ fn simpler(domain: &Domain, value: &Value) -> Vec<Value> {
             .take_while(|choice| value != *choice)
             .map(|choice| choice.as_str().into())
             .collect(),
-        (Domain::Integer { min, .. }, Some(value)) => {
-            // The minimum, then ever smaller steps down: a binary search across rounds.
-            let distances =
-                std::iter::successors(Some(value - i64::from(*min)), |distance| Some(distance / 2));
-            distances
-                .take_while(|distance| *distance > 0)
+        (Domain::Integer { min, simplest, .. }, Some(value)) => {
+            // The simplest, then ever smaller steps towards it: a binary search across rounds.
+            halvings(value - i64::from(simplest.unwrap_or(*min)))
                 .map(|distance| (value - distance).into())
                 .collect()
         }
+        (Domain::Text, _) => {
+            simpler_texts(value.as_str().unwrap_or_default()).map(Value::from).collect()
+        }
         _ => Vec::new(),
     }
+}
+
+fn halvings(distance: i64) -> impl Iterator<Item = i64> {
+    std::iter::successors(Some(distance), |distance| Some(distance / 2)).take_while(|it| *it != 0)
+}
+
+/// Each is shorter, or as long and plainer.
+fn simpler_texts(text: &str) -> impl Iterator<Item = String> {
+    /// A length need not be the very least.
+    const MOST_CUTS: usize = 4;
+    let characters = Vec::from_iter(text.chars());
+    let length = characters.len();
+    let cuts = halvings(length as i64).skip(1).take(MOST_CUTS).map(|cut| cut as usize);
+    let parts = cuts.flat_map(|cut| [&characters[..length - cut], &characters[cut..]]);
+    let plain = ["a".repeat(length.min(1)), "a".repeat(length)];
+    let all = plain.into_iter().chain(parts.map(String::from_iter));
+    Vec::from_iter(all.filter(|simpler| simpler != text)).into_iter()
 }

@@ -175,10 +175,14 @@ impl<'a, O: Oracle> Search<'a, O> {
 
     fn reduce(&mut self, demand: Demand) -> Result<()> {
         let key = |steps: &[Step]| serde_json::json!(steps).to_string();
+        let gauntlet = self.gauntlet;
+        let smaller = |steps: &[Step]| {
+            gauntlet.map(|it| candidates(it, steps)).unwrap_or_default().into_iter()
+        };
+        let mut open = smaller(&self.best.steps);
         self.best.exhausted = false;
         loop {
-            let all = self.gauntlet.map(|gauntlet| candidates(gauntlet, &self.best.steps));
-            let fresh = all.into_iter().flatten().filter(|steps| self.tried.insert(key(steps)));
+            let fresh = open.by_ref().filter(|steps| self.tried.insert(key(steps)));
             let batch: Vec<_> = fresh.take(self.jobs).collect();
             if batch.is_empty() {
                 self.best.exhausted = true;
@@ -188,6 +192,7 @@ impl<'a, O: Oracle> Search<'a, O> {
                 Round::Confirmed(better) => {
                     self.earlier.push(std::mem::replace(&mut self.best, better));
                     self.oracle.improved(&self.best.steps);
+                    open = smaller(&self.best.steps);
                 }
                 Round::AllDropped => {}
                 Round::OutOfTime => return Ok(()),

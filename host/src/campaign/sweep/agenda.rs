@@ -22,6 +22,8 @@ pub struct Agenda {
 /// What two faults can have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Trait {
+    /// Much the same mishap to the very same message.
+    Twin,
     /// Much the same mishap at the same point of the same route, in any phase.
     Mishap,
     /// The very same message. It does not count where a fault broke something, since code that
@@ -33,10 +35,11 @@ enum Trait {
 }
 
 impl Trait {
-    const PRICES: [(Self, u32); 5] = [
-        (Self::Mishap, 60),
-        (Self::Message, 30),
-        (Self::Route, 4),
+    const PRICES: [(Self, u32); 6] = [
+        (Self::Twin, 200),
+        (Self::Message, 40),
+        (Self::Mishap, 15),
+        (Self::Route, 3),
         (Self::Phase, 1),
         (Self::Action, 1),
     ];
@@ -44,6 +47,7 @@ impl Trait {
     fn of(self, fault: &PlantedFault) -> (Self, String) {
         let PlantedFault { link, phase, method, path, at, action, .. } = fault;
         let value = match self {
+            Self::Twin => format!("{} {phase:?} {}", fault.request(), mishap(fault)),
             Self::Mishap => format!("{link} {method} {path} {at:?} {}", mishap(fault)),
             Self::Message => format!("{} {phase:?}", fault.request()),
             Self::Route => format!("{link} {method} {path}"),
@@ -71,15 +75,17 @@ fn is_a_read(fault: &PlantedFault) -> bool {
 }
 
 /// What a program does wrong shows most where it changes something, and then where it reads about
-/// one particular thing. Two faults, or one on a repeat, are rarer in life than one on a first try.
+/// one particular thing. A loss always takes a path for errors, and a delay need not. Two faults, or
+/// one on a repeat, are rarer in life than one on a first try.
 fn remoteness(entry: &[PlantedFault], fault: &PlantedFault) -> u32 {
     let reach = match is_a_read(fault) {
         false => 0,
         true if fault.path.contains("{id}") => 10,
-        true => 60,
+        true => 80,
     };
     let is_a_repeat = fault.link.is_a_wire() && fault.occurrence.get() > 1;
-    reach + 60 * (u32::from(is_a_repeat) + entry.len() as u32 - 1)
+    let is_only_late = matches!(fault.action, FaultAction::LateRequest | FaultAction::LateResponse);
+    reach + 30 * u32::from(is_only_late) + 80 * (u32::from(is_a_repeat) + entry.len() as u32 - 1)
 }
 
 impl Agenda {
@@ -160,7 +166,12 @@ mod tests {
         let order = Vec::from_iter(std::iter::from_fn(|| agenda.take()).flatten());
         assert_eq!((order.len(), BTreeSet::from_iter(&order).len()), (15, 15));
         assert_eq!(order[0].method, "POST");
-        let first = order.iter().filter(|it| it.method == "POST").take(4);
-        assert_eq!(BTreeSet::from_iter(first.map(mishap)).len(), 4, "{order:#?}");
+        let first = order.iter().filter(|it| it.method == "POST").take(8);
+        assert_eq!(
+            BTreeSet::from_iter(first.map(|it| (mishap(it), &it.phase))).len(),
+            8,
+            "{order:#?}"
+        );
+        assert_ne!(order[0].phase, order[1].phase);
     }
 }

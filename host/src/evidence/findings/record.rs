@@ -79,6 +79,8 @@ pub struct Effort {
     pub duration_ms: u64,
     /// How many runs of each probe the search made.
     pub runs: BTreeMap<String, usize>,
+    /// How many steps those took.
+    pub steps: u64,
     /// The faults and acts that there was no time for.
     pub untried: usize,
     /// The probes that could not be run on this target.

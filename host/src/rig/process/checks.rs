@@ -83,6 +83,7 @@ impl Process {
         };
         let (executable, output) = (procfs::executable(member), || attendant.latest_output());
         let cause = match fault {
+            _ if self.is_a_guest(member) => None,
             Some(fault) => Some(fault.cause()),
             None => crash::uncaught(&executable, exit, member != self.pid, output),
         };
@@ -114,6 +115,7 @@ impl Process {
         let mut left = Vec::new();
         let is_over = || {
             left = context.census.without_daemons(family);
+            left.retain(|member| !self.is_a_guest(Pid::from_raw(member.id)));
             left.is_empty()
         };
         if context.asks_for(GeneralCheck::NoOrphans) && context.poll(STRAGGLE, is_over) == Ok(false)

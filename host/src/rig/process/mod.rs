@@ -23,7 +23,7 @@ use self::leader::{Line, Report};
 pub use super::census::Exit;
 use super::census::{Family, Member};
 use super::{Context, Error, Result};
-use crate::procfs::Stat;
+use crate::procfs::{self, Stat};
 use crate::timeline::{Lane, Outcome};
 use crate::trace::GeneralCheck;
 
@@ -73,6 +73,9 @@ struct State {
     /// It has ended, though its exit may not be told yet.
     has_ended: bool,
     exit: Option<Exit>,
+    /// If set, these processes are the program's own, and any other is a guest that its input asked for.
+    founders: Option<Vec<Pid>>,
+    has_had_guests: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -231,6 +234,28 @@ impl Process {
 
     pub fn is_ready(&self) -> bool {
         self.state.lock().ready
+    }
+
+    /// No check judges a process that starts from now on.
+    pub fn expect_guests(&self) {
+        self.state.lock().founders.get_or_insert_with(|| procfs::descendants(self.family.leader));
+    }
+
+    fn is_a_guest(&self, member: Pid) -> bool {
+        let state = &mut *self.state.lock();
+        let is_a_guest =
+            state.founders.as_ref().is_some_and(|founders| !founders.contains(&member));
+        state.has_had_guests |= is_a_guest;
+        is_a_guest
+    }
+
+    pub fn has_guests(&self) -> bool {
+        self.family.living().any(|(member, _)| self.is_a_guest(member))
+    }
+
+    /// A guest may have left the terminal in any state.
+    pub fn has_had_guests(&self) -> bool {
+        self.has_guests() || self.state.lock().has_had_guests
     }
 
     pub fn expect_exit(&self) {

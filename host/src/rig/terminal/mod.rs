@@ -10,6 +10,7 @@ mod modes;
 mod pty;
 mod recording;
 mod restored;
+mod settle;
 mod setup;
 #[cfg(test)]
 mod tests;
@@ -116,7 +117,9 @@ impl Terminal {
 
     pub fn resize(&self, columns: u16, rows: u16) -> Result<()> {
         check_size(columns, rows)?;
-        self.check_running()?;
+        if !self.setup.runs_commands || self.is_closed() {
+            self.check_running()?;
+        }
         self.note(&format!("resize to {columns}x{rows}"));
         let resized = self.wiring.lock().resize(columns, rows);
         resized.map_err(|error| Error::Other(format!("cannot resize {}: {error:#}", self.name())))
@@ -196,6 +199,9 @@ impl Terminal {
         let has_room = || self.wiring.lock().has_room_for(bytes.len()).then_some(());
         self.wait("to read its input", GRACE, has_room)?;
         self.note(&action);
+        if self.setup.runs_commands {
+            self.process().expect_guests();
+        }
         self.wiring.lock().send(&bytes);
         Ok(())
     }
@@ -237,7 +243,7 @@ impl Drop for Terminal {
 /// Starts the program in a new PTY, and joins that to the wiring.
 fn start(
     context: &Context,
-    Setup { name, ready, .. }: &Setup,
+    Setup { name, ready, runs_commands, .. }: &Setup,
     program: &Program,
     wiring: &Arc<Mutex<Wiring>>,
 ) -> Result<Process> {
@@ -250,6 +256,9 @@ fn start(
     let found = Modes { screen: locked.screen.settings(), termios: pty.termios() };
     let owner = Arc::new(Owner { context: context.clone(), wiring: wiring.clone(), found });
     let process = Process::spawn(context, role, program, Io::Terminal(slave), owner)?;
+    if *runs_commands {
+        process.expect_exit();
+    }
     vigil::start(context, &process, wiring);
     let (pty, served) = (Arc::new(pty), wiring.clone());
     locked.attach(pty.clone(), process.clone(), ready.clone());

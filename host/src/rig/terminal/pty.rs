@@ -93,6 +93,11 @@ impl Pty {
         count as usize
     }
 
+    /// Unlike [`Self::unread`], this first waits for what the kernel is still passing on.
+    pub fn has_input(&self) -> bool {
+        poll(&mut [PollFd::new(self.slave.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) != Ok(0)
+    }
+
     pub fn resize(&self, columns: u16, rows: u16) -> Result<()> {
         self.control.lock().resize(size(columns, rows))
     }

@@ -32,7 +32,7 @@ impl Attendant for Owner {
     }
 
     fn given_back(&self, process: &Process, when: &str) {
-        if !self.context.asks_for(GeneralCheck::TerminalRestored) {
+        if !self.context.asks_for(GeneralCheck::TerminalRestored) || process.has_had_guests() {
             return;
         }
         let (mut left, mut all_stopped) = (Vec::new(), Stopwatch::start());

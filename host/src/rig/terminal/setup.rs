@@ -13,6 +13,8 @@ pub struct Setup {
     /// What the screen shows once the program is ready. Without it, the program is ready at once.
     pub ready: Option<Regex>,
     pub sweep: bool,
+    /// Whether its input may ask for any command, whose processes are then not the program's to answer for.
+    pub runs_commands: bool,
     pub keyboard: Keyboard,
 }
 

@@ -29,6 +29,7 @@ fn program(bench: &Bench, argv: &[&str]) -> Program {
 fn setup(name: &str) -> Setup {
     let ready = Some(Regex::new("ready").unwrap());
     Setup {
+        runs_commands: false,
         name: name.to_owned(),
         columns: 80,
         rows: 10,

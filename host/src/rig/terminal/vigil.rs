@@ -74,7 +74,7 @@ struct Burn {
 
 impl Vigil {
     fn look(&mut self) {
-        if !self.process.is_ready() || self.process.is_stopped() {
+        if !self.process.is_ready() || self.process.is_stopped() || self.process.has_guests() {
             (self.unread, self.burning) = (None, None);
             return;
         }

@@ -258,6 +258,16 @@ impl Wiring {
         Modes { screen: self.screen.settings(), termios }
     }
 
+    pub fn has_input(&self) -> bool {
+        !self.unread.is_empty() || self.pty.as_ref().is_some_and(|pty| pty.has_input())
+    }
+
+    /// Takes the output so far, and says whether input waits after that.
+    pub fn drain(&mut self) -> bool {
+        self.catch_up();
+        self.has_input()
+    }
+
     pub fn input(&self) -> Input {
         let waiting = self.pty.as_ref().map_or(0, |pty| pty.unread());
         Input { waiting, taken: self.written.saturating_sub(waiting) }

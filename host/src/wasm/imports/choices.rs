@@ -4,7 +4,7 @@ use super::json;
 use crate::dice::Dice;
 use crate::rig::{Error, Result, parse_options};
 use crate::timeline::Event;
-use crate::trace::Offer;
+use crate::trace::{Offer, Step};
 use crate::wasm::bindings::wit::choices;
 use crate::wasm::store::Session;
 use crate::wasm::store::State;
@@ -37,10 +37,13 @@ impl choices::Host for State {
             };
             rig.context.timeline.warn(warning);
         }
-        let Some(step) = next.step else { return Ok(None) };
-        let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
-        self.say(answer.len() + words.len(), Event::Step { number, step, words })?;
-        Ok(Some(answer))
+        next.step.map(|step| self.begin(step)).transpose()
+    }
+
+    fn propose(&mut self, step: Option<String>) -> Result<Option<String>> {
+        let proposal = step.map(|step| parse_options("step", &step)).transpose()?;
+        let step = self.session()?.chooser.propose(proposal).map_err(invalid)?;
+        step.map(|step| self.begin(step)).transpose()
     }
 
     fn random_seed(&mut self) -> wasmtime::Result<u32> {
@@ -50,6 +53,16 @@ impl choices::Host for State {
     fn no_effect(&mut self, reason: String) -> wasmtime::Result<()> {
         let text = format!("step {} had no effect: {reason}", self.session()?.chooser.taken());
         Ok(self.say(text.len(), Event::Log { text })?)
+    }
+}
+
+impl State {
+    /// Records a step, and gives it as the probe gets it.
+    fn begin(&mut self, step: Step) -> Result<String> {
+        let chooser = &self.session()?.chooser;
+        let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
+        self.say(answer.len() + words.len(), Event::Step { number, step, words })?;
+        Ok(answer)
     }
 }
 

@@ -70,6 +70,10 @@ impl terminal::Host for State {
         self.rig()?.tui(tui)?.terminal.wait_for_rest(duration(timeout))
     }
 
+    fn settle(&mut self, tui: u32, timeout: u32) -> Result<String> {
+        self.rig()?.tui(tui)?.terminal.settle(duration(timeout)).map(json)
+    }
+
     fn read_modes(&mut self, tui: u32) -> Result<String> {
         Ok(json(self.rig()?.tui(tui)?.terminal.modes()))
     }

@@ -1,0 +1,47 @@
+//! Undoes what one start of a program did to the files, so that the next start is like the first.
+
+use std::collections::BTreeMap;
+
+use probehost_sdk::{Result, Workspace};
+
+/// The workspace at one time. The paths of folders end in `/`, and have no contents.
+pub struct Files {
+    workspace: Workspace,
+    entries: BTreeMap<String, Option<Vec<u8>>>,
+}
+
+impl Files {
+    pub fn note(workspace: Workspace) -> Result<Self> {
+        let (mut entries, mut unread) = (BTreeMap::new(), vec!["./".to_owned()]);
+        while let Some(path) = unread.pop() {
+            if path.ends_with('/') {
+                unread.extend(
+                    workspace.list_folder(&path)?.iter().map(|name| format!("{path}{name}")),
+                );
+            }
+            let contents = (!path.ends_with('/')).then(|| workspace.read(&path).ok()).flatten();
+            entries.insert(path, contents);
+        }
+        Ok(Self { workspace, entries })
+    }
+
+    /// It is best effort, since a daemon may still be at work there.
+    pub fn restore(&self) {
+        let workspace = &self.workspace;
+        for (path, contents) in &self.entries {
+            if let Some(contents) = contents {
+                if workspace.read(path).ok().as_ref() != Some(contents) {
+                    let _ = workspace.write(path, contents);
+                }
+            } else if path.ends_with('/') {
+                let names = workspace
+                    .list_folder(path)
+                    .or_else(|_| workspace.create_folder(path).map(|()| Vec::new()));
+                let paths = names.into_iter().flatten().map(|name| format!("{path}{name}"));
+                paths
+                    .filter(|it| !self.entries.contains_key(it))
+                    .for_each(|newer| drop(workspace.remove(&newer)));
+            }
+        }
+    }
+}

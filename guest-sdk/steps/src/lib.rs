@@ -1,0 +1,8 @@
+//! One vocabulary for what a person does at a terminal, whoever chooses the steps: dice, somebody at
+//! `probehost live`, or a trace.
+
+mod files;
+mod input;
+
+pub use files::Files;
+pub use input::{Input, SIZE};

@@ -1,0 +1,91 @@
+//! Tells when a program has taken its input and gone back to waiting, from the PTY's queue and from
+//! its processes, and not from a quiet period.
+
+use std::thread;
+use std::time::Duration;
+
+use nix::unistd::Pid;
+use serde::Serialize;
+
+use super::{GRACE, Terminal};
+use crate::clock::Stopwatch;
+use crate::procfs::{self, Stat};
+use crate::rig::Result;
+use crate::rig::process::Process;
+
+/// A program that has taken its input and then works this much animates, or has a long task.
+const MOST_WORK: Duration = Duration::from_millis(100);
+/// Most programs are done within the first pause, and a slow one should not be starved by the looks.
+const PAUSES: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(5)];
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Settled {
+    Waiting,
+    /// It has taken its input, and works on.
+    Busy,
+    /// The time ran out, and some of its input is still there.
+    Unread,
+    Suspended,
+    Exited,
+}
+
+impl Terminal {
+    /// The screen then holds all that the program has written.
+    pub fn settle(&self, timeout: Duration) -> Result<Settled> {
+        let (process, watch) = (self.process(), Stopwatch::start());
+        let (mut pause, mut work_began) = (PAUSES[0], None);
+        loop {
+            self.context.activity.ensure_running()?;
+            if process.has_ended() {
+                return self.wait_for_exit(GRACE * 3).map(|_| Settled::Exited);
+            } else if process.is_stopped() {
+                return self.wait_for_suspension(GRACE).map(|()| Settled::Suspended);
+            }
+            let (is_late, has_input) = (watch.elapsed() >= timeout, self.wiring.lock().has_input());
+            if has_input && is_late {
+                return Ok(Settled::Unread);
+            } else if !has_input {
+                let look = Look::at(&process);
+                // Answers to its queries are input too, and taking its output may let a write go on.
+                let is_drained = || !self.wiring.lock().drain();
+                if look.all_sleep && is_drained() && look.is_as(&Look::at(&process)) {
+                    return Ok(Settled::Waiting);
+                } else if is_late
+                    || look.cpu.saturating_sub(*work_began.get_or_insert(look.cpu)) >= MOST_WORK
+                {
+                    self.wiring.lock().drain();
+                    return Ok(Settled::Busy);
+                }
+            }
+            thread::sleep(pause);
+            pause = (pause + pause / 2).min(PAUSES[1]);
+        }
+    }
+}
+
+/// A program's processes at about one moment. One may wake another between two reads, so only two
+/// looks with no CPU time between them show that all were asleep together.
+struct Look {
+    members: Vec<Pid>,
+    all_sleep: bool,
+    cpu: Duration,
+}
+
+impl Look {
+    fn at(process: &Process) -> Self {
+        let members = procfs::descendants(process.family.leader);
+        // A program that has stopped or ended is not waiting, and its leader is about to say so.
+        let sleeps = |member: &Pid| {
+            let resting: &[char] = if *member == process.pid { &['S'] } else { &['S', 'Z', 'T'] };
+            procfs::threads(*member)
+                .all(|it| Stat::in_folder(&it).is_some_and(|it| resting.contains(&it.state)))
+        };
+        let all_sleep = members.contains(&process.pid) && members.iter().all(sleeps);
+        Self { all_sleep, cpu: members.iter().flat_map(|it| procfs::cpu_time(*it)).sum(), members }
+    }
+
+    fn is_as(&self, later: &Self) -> bool {
+        later.all_sleep && (&self.members, self.cpu) == (&later.members, later.cpu)
+    }
+}
