@@ -9,6 +9,10 @@ use anyhow::{Context, Result};
 
 pub const RELEASES: &str = "releases";
 pub const COMPILED: &str = "compiled";
+/// The packages and builds of probes that are one TypeScript file.
+pub const SCRIPTS: &str = "scripts";
+/// The sockets of live runs.
+pub const LIVE: &str = "live";
 /// Folders that live for a moment. Here `probehost clean` knows those that a kill left as its own.
 pub const TEMPORARY: &str = "temporary";
 /// The file that makes a folder in [`RELEASES`] a whole entry.
@@ -56,7 +60,7 @@ impl Cache {
         &self.root
     }
 
-    /// The folder [`RELEASES`], [`COMPILED`] or [`TEMPORARY`], created if need be.
+    /// One of the folders that are named above, created if need be.
     pub fn folder(&self, name: &str) -> Result<PathBuf> {
         let folder = self.root.join(name);
         fs::create_dir_all(&folder)

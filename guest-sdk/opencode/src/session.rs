@@ -152,6 +152,13 @@ impl Session {
         self.api.data(Request::get(&self.path("/message")).query("limit", &count.to_string()))
     }
 
+    /// Waits until its latest prompt has been taken up, and its turn is over. Fails `turn-ends`.
+    #[track_caller]
+    pub fn wait_for_turn_end(&self) -> Result<()> {
+        let check = self.api.probe.check("turn-ends").expecting("the session's turn to end");
+        self.api.eventually(check, || Ok(self.inbox()?.is_empty() && !self.is_active()?))
+    }
+
     /// What waits for its next step, oldest first.
     #[track_caller]
     pub fn inbox(&self) -> Result<Vec<Message>> {

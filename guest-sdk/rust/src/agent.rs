@@ -70,6 +70,11 @@ impl Agent {
         Ok(Session { tui: Tui::with_id(id).within(self.timeout) })
     }
 
+    /// The agent in a TUI that is running already.
+    pub fn session(&self, tui: &Tui) -> Session {
+        Session { tui: tui.within(self.timeout) }
+    }
+
     /// The conversation as the model last saw it.
     #[track_caller]
     pub fn conversation(&self) -> Result<Vec<Message>> {

@@ -150,6 +150,11 @@ impl Action {
         Self(self.0.with("optional", true))
     }
 
+    /// Keeps shrinking from changing its arguments. It may still delete the step.
+    pub fn fixed(self) -> Self {
+        Self(self.0.with("fixed", true))
+    }
+
     /// Adds an argument that is one of `choices`, the simplest first.
     pub fn choice(self, name: &str, choices: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.argument(typed(name, "choice").with("choices", strings(choices)))

@@ -46,6 +46,11 @@ impl Probe {
         Tui::launch(&options)
     }
 
+    /// A TUI that is running already. They count from 1, in the order of their launch.
+    pub fn tui(&self, number: u32) -> Tui {
+        Tui::with_id(number)
+    }
+
     /// The clean path to the server.
     pub fn http(&self) -> Http {
         Http::new()
@@ -134,6 +139,13 @@ impl Probe {
     #[track_caller]
     pub fn propose(&self, step: Option<&Step>) -> Result<Option<Step>> {
         choices::propose(step.map(to_json).as_deref())?.as_deref().map(parse).transpose()
+    }
+
+    /// Tells the operator of a live run how their step went, in the form that `wit/choices.wit` gives.
+    /// Says whether the run is live.
+    #[track_caller]
+    pub fn answer_step(&self, outcome: Value) -> Result<bool> {
+        Ok(choices::answer_step(&outcome.to_string())?)
     }
 
     /// A number that follows from the run's seed. Prefer [`draw`](Self::draw), which a trace records.

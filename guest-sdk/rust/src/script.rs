@@ -222,6 +222,11 @@ impl Route {
         self.when("wants_json", wanted)
     }
 
+    /// The target file knows the request as a side call, or does not.
+    pub fn side_call(self, wanted: bool) -> Self {
+        self.when("side_call", wanted)
+    }
+
     /// The request has this header.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.0.entry("match")["headers"][name] = json!(value);

@@ -60,7 +60,7 @@ impl Input {
             .integer_near("notches", -LARGEST..=LARGEST, 1),
             Action::new("focus", "let the window {change} the focus")
                 .choice("change", ["lose", "gain"]),
-            Action::new("resize", "make the window {columns} columns wide and {rows} rows high")
+            Action::new("resize", "resize the window to {columns}x{rows} (columns by rows)")
                 .integer_near("columns", 1..=LARGEST, SIZE.0.into())
                 .integer_near("rows", 1..=LARGEST, SIZE.1.into()),
             Action::new("freeze", "send it SIGSTOP, and then SIGCONT"),

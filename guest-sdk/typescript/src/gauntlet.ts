@@ -19,6 +19,8 @@ export interface Action {
   weight?: number;
   /** Lets some seeds leave the action out altogether. */
   optional?: boolean;
+  /** Keeps shrinking from changing its arguments. It may still delete the step. */
+  fixed?: boolean;
   arguments?: Readonly<Record<string, Argument>> & { action?: never };
 }
 

@@ -62,6 +62,8 @@ export interface RouteMatch {
   model?: string;
   /** How many replies have called tools since the user's last message. */
   rounds?: number;
+  /** Whether the target file knows it as a side call. */
+  sideCall?: boolean;
   /** Whether the reply must be a JSON document. */
   wantsJson?: boolean;
   headers?: Readonly<Record<string, string>>;

@@ -106,6 +106,17 @@ export class Probe {
     return { ...step.arguments, action: step.action };
   }
 
+  /** Tells the operator of a live run how their step went, and says whether the run is live. */
+  answerStep(outcome: { problem?: string; isInvalid?: boolean; isDropped?: boolean; value?: unknown }): boolean {
+    const { problem, isInvalid, isDropped, value } = outcome;
+    return choices.answerStep(JSON.stringify({ problem, is_invalid: isInvalid, is_dropped: isDropped, value }));
+  }
+
+  /** Lets this much time pass, for a story in which that is the point. Otherwise wait for a condition. */
+  pause(time: Duration): void {
+    consistently("time-passes", time, () => true);
+  }
+
   /** A number that follows from the run's seed. Prefer {@link draw}, which a trace records. */
   randomSeed(): number {
     // The engine hands over a u32 as if it had a sign.

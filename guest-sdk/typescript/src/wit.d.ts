@@ -23,6 +23,7 @@ declare module "probehost:probe/choices@1.1.0" {
   export function draw(name: string, options: readonly string[]): string;
   export function nextStep(offers: string): string | null;
   export function propose(step: string | null): string | null;
+  export function answerStep(outcome: string): boolean;
   export function noEffect(reason: string): void;
   export function randomSeed(): number;
 }

@@ -9,6 +9,7 @@ mod rust;
 mod scaffold;
 mod sources;
 mod tool;
+mod transcript;
 mod typescript;
 
 use std::fs::{self, File};
@@ -19,6 +20,12 @@ use clap::ValueEnum;
 
 pub use scaffold::new_project;
 use sources::{Receipt, Sources};
+pub use transcript::save_as_project;
+
+use crate::cache::{self, Cache};
+use crate::digest::sha256;
+use crate::document;
+use crate::target::BUILT_IN;
 
 /// A language that probehost has an SDK for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -39,13 +46,31 @@ pub fn build(dir: &Path, output: Option<&Path>) -> Result<PathBuf> {
 
 /// Like [`build`], but keeps the last build if it was made from files with the same contents.
 pub fn build_if_changed(dir: &Path) -> Result<PathBuf> {
-    let project = Project::open(dir)?;
-    let output = project.default_output();
-    let last = Receipt::load(&project.receipt());
-    if !last.is_some_and(|receipt| receipt.is_current(&project.root, &output)) {
-        project.build(&output)?;
+    Project::open(dir)?.build_if_changed()
+}
+
+/// Builds a TypeScript probe that is one file. All such probes share one project in the cache.
+pub fn build_one_file(file: &Path, cache: &Cache) -> Result<PathBuf> {
+    let (source, name) =
+        (document::read_text(file)?, file.file_name().unwrap_or_default().display().to_string());
+    let shared = scaffold::files("script", Language::Ts, BUILT_IN[0].0)?;
+    let short_digest = |text: String| sha256(text.as_bytes())[..16].to_owned();
+    let root = cache.folder(cache::SCRIPTS)?.join(short_digest(format!("{shared:?}")));
+    let own = root.join(short_digest(std::path::absolute(file)?.display().to_string()));
+    fs::create_dir_all(&own).with_context(|| format!("cannot create {}", own.display()))?;
+    // Two first builds must not install packages at once.
+    let _lock = File::open(&root).and_then(|folder| folder.lock().map(|()| folder))?;
+    for (path, text) in shared.iter().filter(|(path, _)| !root.join(path).exists()) {
+        replace(&root.join(path), text.as_bytes())?;
     }
-    Ok(output)
+    let entry = format!("export {{ default }} from {};\n", serde_json::json!(format!("./{name}")));
+    let settings = r#"{ "extends": "../sdk/tsconfig.base.json" }"#.to_owned();
+    for (file, text) in [("tsconfig.json", settings), ("probe.ts", entry), (&name, source)] {
+        fs::write(own.join(file), text)?;
+    }
+    let mut project = Project::open(&own)?;
+    project.shown = file.display().to_string();
+    project.build_if_changed()
 }
 
 /// What a language's tools made.
@@ -59,6 +84,7 @@ struct Compiled {
 struct Project {
     /// The folder as the user named it.
     dir: PathBuf,
+    shown: String,
     root: PathBuf,
     language: Language,
     _lock: File,
@@ -85,7 +111,16 @@ impl Project {
             .and_then(|()| File::create(state.join("build.lock")))
             .and_then(|file| file.lock().map(|()| file))
             .with_context(|| format!("cannot write in {shown}"))?;
-        Ok(Self { dir: dir.to_owned(), root, language, _lock: lock })
+        Ok(Self { dir: dir.to_owned(), shown: shown.to_string(), root, language, _lock: lock })
+    }
+
+    fn build_if_changed(&self) -> Result<PathBuf> {
+        let output = self.default_output();
+        let last = Receipt::load(&self.receipt());
+        if !last.is_some_and(|receipt| receipt.is_current(&self.root, &output)) {
+            self.build(&output)?;
+        }
+        Ok(output)
     }
 
     fn default_output(&self) -> PathBuf {
@@ -97,7 +132,7 @@ impl Project {
     }
 
     fn build(&self, output: &Path) -> Result<()> {
-        eprintln!("building {}", self.dir.display());
+        eprintln!("building {}", self.shown);
         let before = Sources::read(&self.root, []);
         let Compiled { component, inputs } = match self.language {
             Language::Rust => rust::compile(&self.root),

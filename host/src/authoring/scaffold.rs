@@ -53,7 +53,11 @@ pub(super) fn probe_name(root: &Path) -> String {
     words.join("_")
 }
 
-fn files(name: &str, language: Language, target: &str) -> Result<BTreeMap<PathBuf, String>> {
+pub(super) fn files(
+    name: &str,
+    language: Language,
+    target: &str,
+) -> Result<BTreeMap<PathBuf, String>> {
     let (templates, sdk) = match language {
         Language::Rust => ("templates/rust", "sdk/rust"),
         Language::Ts => ("templates/ts", "sdk/typescript"),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use regex::Regex;
 
+use super::live::{DEFAULT_NAME, LiveArgs, StartArgs, parse_name};
 use crate::authoring::Language;
 use crate::campaign::{Seeds, Shard};
 use crate::limits::Setting;
@@ -63,6 +64,19 @@ pub enum Command {
         after_help = "Example:\n  probehost compare probe.wasm --release 2.0.15 --release 2.2.5"
     )]
     Compare(RunArgs),
+
+    /// Drive a program one step at a time, and save the steps as a probe
+    #[command(after_help = "Example:
+  probehost live start -- vim
+  probehost live type ihello
+  probehost live expect hello
+  probehost live save typing.wasm
+  probehost live stop")]
+    Live(LiveArgs),
+
+    /// Offer the live commands to a coding agent, over MCP on stdio
+    #[command(after_help = "Example:\n  probehost mcp --target opencode --release 2.0.15")]
+    Mcp(StartArgs),
 
     /// Reduce a failing run to a one-file reproduction
     #[command(
@@ -156,7 +170,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// A .wasm probe, a shipped probe's name, or a project folder, which is built first if it has changed
+    /// A .wasm probe, a shipped probe's name, or a .ts file or project folder, which is built first if it has changed
     pub probe: PathBuf,
 
     /// The seed [default: a random one]
@@ -213,6 +227,10 @@ pub struct RunArgs {
     /// Mirror the TUI live in this terminal
     #[arg(long, help_heading = "Output")]
     pub watch: bool,
+    /// If the probe fails, leave the program running as a live run with this name
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = DEFAULT_NAME,
+        value_parser = parse_name, conflicts_with_all = ["seeds", "repeat", "watch"], help_heading = "Output")]
+    pub keep_alive: Option<String>,
 }
 
 #[derive(Args)]
@@ -340,7 +358,7 @@ pub struct ShrinkArgs {
     pub expose: Vec<PathBuf>,
 }
 
-fn parse_checks(name: &str) -> Result<&'static [GeneralCheck], String> {
+pub fn parse_checks(name: &str) -> Result<&'static [GeneralCheck], String> {
     let all = GeneralCheck::value_variants();
     match all.iter().find(|check| check.to_string() == name) {
         Some(check) => Ok(std::slice::from_ref(check)),
@@ -352,7 +370,7 @@ fn parse_checks(name: &str) -> Result<&'static [GeneralCheck], String> {
     }
 }
 
-fn parse_time(text: &str) -> Result<Duration, String> {
+pub fn parse_time(text: &str) -> Result<Duration, String> {
     const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
     match humantime::parse_duration(text) {
         Ok(time) if !time.is_zero() && time <= YEAR => Ok(time),

@@ -22,6 +22,8 @@ const LOG: &str = r"^\d+-[\w-]*\.log$";
 const PAGE: &str = r"^(summary|compare)-[0-9a-f]{8}\.html$";
 const COMPILED: &str = r"^([0-9a-f]{64}-[0-9a-f]{16}\.(cwasm|sha256)|\.tmp\w{6})$";
 const RELEASE: &str = r"^[\w-]+@\d+\.\d+\.\d+";
+const LIVE: &str = r"^[\w-]+\.(lock|log|out|run|sock)$";
+const SCRIPTS: &str = r"^[0-9a-f]{16}$";
 const TEMPORARY: &str = r"^\.tmp\w{6}$";
 
 pub fn clean(out: &Path) -> Result<()> {
@@ -55,6 +57,8 @@ pub fn clean(out: &Path) -> Result<()> {
     let [compiled, releases, temporary] =
         [cache::COMPILED, cache::RELEASES, cache::TEMPORARY].map(|name| cache.root().join(name));
     empty(&compiled, COMPILED)?;
+    empty(&cache.root().join(cache::LIVE), LIVE)?;
+    remove_each(children(&cache.root().join(cache::SCRIPTS), SCRIPTS)?, fs::remove_dir_all)?;
     remove_each(children(&temporary, TEMPORARY)?, fs::remove_dir_all)?;
     for release in children(&releases, RELEASE)? {
         if release.join(cache::STAMP).exists() {
@@ -65,7 +69,7 @@ pub fn clean(out: &Path) -> Result<()> {
             let _ = fs::remove_dir(release);
         }
     }
-    let _ = [releases, temporary].map(fs::remove_dir);
+    let _ = [releases, temporary, cache.root().join(cache::SCRIPTS)].map(fs::remove_dir);
     Ok(print(format_args!("emptied the cache {}", cache.root().display()))?)
 }
 

@@ -1,10 +1,10 @@
 //! `probehost hunt`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use clap::ArgMatches;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
@@ -20,7 +20,6 @@ use crate::campaign::hunt::{Hunt, Method, Watcher};
 use crate::evidence::findings::{Finding, Findings, Record};
 use crate::evidence::write_hunt_junit;
 use crate::folder::{RunResult, Verdict};
-use crate::probe::{ProbeFile, shipped};
 use crate::run::{Job, LoadedProbe, Supervisor, interrupt};
 use crate::target::TargetInfo;
 use crate::text::count;
@@ -35,10 +34,7 @@ const ON_ANY_OTHER: &[(&str, Method)] = &[("explore", Method::Seeds)];
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
-    let target = args.target.target(None).map_err(usage)?;
-    let hint =
-        "hunt needs a --target, such as one that `probehost list` shows, or a command after `--`";
-    let target = target.context(hint).map_err(usage)?;
+    let target = args.target.required("hunt").map_err(usage)?;
     if target.tui.is_none() {
         return Err(usage(anyhow!("the target `{}` has no [tui] to hunt in", target.name)));
     }
@@ -47,19 +43,11 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
     let binary = resolve(&target, args.target.one_build(flags)?, &cache)?;
     let seed = args.seed.map_or_else(random_seed, Ok)?;
 
-    // A file in the working folder must not stand in for a shipped probe.
-    let load_shipped = |name: &str| {
-        let code = shipped::find(name).with_context(|| format!("{name} is not shipped"))?.to_vec();
-        LoadedProbe::load(
-            ProbeFile { code, reproduction: None },
-            Path::new(name),
-            &settings.limits,
-            &cache,
-        )
-    };
     let methods = if target.agent.is_some() { ON_AN_AGENT } else { ON_ANY_OTHER };
-    let probes =
-        methods.iter().map(|(name, _)| load_shipped(name)).collect::<anyhow::Result<Vec<_>>>()?;
+    let probes = methods
+        .iter()
+        .map(|(name, _)| LoadedProbe::shipped(name, &settings.limits, &cache))
+        .collect::<anyhow::Result<Vec<_>>>()?;
     probes.iter().try_for_each(|probe| probe.accepts(settings.isolation)).map_err(usage)?;
     let info = TargetInfo { name: target.name.clone(), version: binary.version.clone() };
     let findings = Findings::begin(&args.findings, info, seed).map_err(usage)?;

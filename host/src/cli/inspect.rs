@@ -71,7 +71,10 @@ pub fn inspect(
             "reproduces",
             vec![format!(
                 "{} on {} {}, seed {}",
-                reproduction.check, target.name, target.version, trace.seed
+                if reproduction.check.is_empty() { "a pass" } else { &reproduction.check },
+                target.name,
+                target.version,
+                trace.seed
             )],
         );
         field("signature", Vec::from_iter(reproduction.signature.clone()));

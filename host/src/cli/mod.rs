@@ -5,6 +5,8 @@ mod clean;
 mod hunt;
 mod inspect;
 mod list;
+mod live;
+mod mcp;
 mod output;
 mod printer;
 mod report;
@@ -23,7 +25,7 @@ use self::args::{Cli, Command};
 use self::output::{print, say};
 use crate::authoring;
 use crate::evidence;
-use crate::folder::RunFolder;
+use crate::folder::{RunFolder, Verdict};
 use crate::run::{LAUNCHER_ARGUMENT, interrupt, launch};
 use crate::text::shell_line;
 
@@ -36,6 +38,19 @@ enum Exit {
     /// `git bisect run` skips a commit on this code.
     Errored = 125,
     Interrupted = interrupt::EXIT_CODE as isize,
+}
+
+impl Exit {
+    const ALL: [Self; 5] =
+        [Self::Passed, Self::Failed, Self::Usage, Self::Errored, Self::Interrupted];
+
+    fn of(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass => Self::Passed,
+            Verdict::Fail => Self::Failed,
+            Verdict::Error => Self::Errored,
+        }
+    }
 }
 
 /// An error that ends a command. With `?` it means that nothing could be judged.
@@ -77,10 +92,17 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
     interrupt::listen(watch::restore_terminal)?;
     let flags = matches.subcommand().map_or(matches, |(_, flags)| flags);
     match Cli::from_arg_matches(matches)?.command {
-        Command::Run(args) => return run::run(&args, flags),
+        Command::Run(args) => {
+            return match &args.keep_alive {
+                Some(name) => live::keep_alive(&args, name, flags),
+                None => run::run(&args, flags),
+            };
+        }
         Command::Compare(args) => return run::compare(&args, flags),
         Command::Sweep(args) => return sweep::sweep(&args, flags),
         Command::Hunt(args) => return hunt::hunt(&args, flags),
+        Command::Live(args) => return live::live(&args, flags),
+        Command::Mcp(args) => mcp::serve(&args)?,
         Command::Shrink(args) => shrink::shrink(&args)?,
         Command::Report { dirs, output, junit } => report::report(&dirs, output, junit)?,
         Command::Inspect { probe, json, save_target, limits } => {

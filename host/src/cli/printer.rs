@@ -46,6 +46,19 @@ struct Followed {
 }
 
 impl Printer {
+    /// For a run that another process made.
+    pub fn afterwards(json: bool) -> Self {
+        let (results, followed) = Default::default();
+        Self {
+            detail: Detail::Full,
+            json,
+            watch: false,
+            bar: ProgressBar::hidden(),
+            results,
+            followed,
+        }
+    }
+
     pub fn new(args: &RunArgs, detail: Detail) -> Result<Self> {
         if args.watch && (args.jobs.get() > 1 || !Mirror::is_possible()) {
             return Err(usage(anyhow!("--watch needs stderr to be a terminal, and one job")));

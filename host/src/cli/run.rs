@@ -35,6 +35,7 @@ pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
 
 pub fn compare(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     let builds = args.target.builds(flags);
+    refuse_keep_alive(args)?;
     if builds.len() < 2 {
         return Err(usage(anyhow!("compare needs at least two of --release, --bin and --dev")));
     }
@@ -65,6 +66,12 @@ pub fn compare(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
         Ok(())
     });
     finish(args, &results, compared, |_| false)
+}
+
+pub fn refuse_keep_alive(args: &RunArgs) -> Result<()> {
+    args.keep_alive
+        .as_ref()
+        .map_or(Ok(()), |_| Err(usage(anyhow!("--keep-alive is for `probehost run`"))))
 }
 
 pub fn campaign<'a>(args: &RunArgs, job: &'a Job, printer: &'a Printer) -> Campaign<'a> {

@@ -50,6 +50,8 @@ impl LimitArgs {
 pub fn load_probe(path: &Path, limits: &Limits, cache: &Cache) -> Result<LoadedProbe> {
     let file = if path.is_dir() {
         authoring::build_if_changed(path).map_err(usage)?
+    } else if path.extension().is_some_and(|end| end == "ts") {
+        authoring::build_one_file(path, cache).map_err(usage)?
     } else {
         path.to_owned()
     };
@@ -94,6 +96,13 @@ impl TargetArgs {
             )));
         }
         command_line::target(&self.program, project).map(Some)
+    }
+
+    /// For a command that has no probe to name one.
+    pub fn required(&self, command: &str) -> anyhow::Result<Target> {
+        self.target(None)?.with_context(|| {
+            format!("{command} needs a --target, such as one that `probehost list` shows, or a command after `--`")
+        })
     }
 
     pub fn names(&self, probe: String) -> Names {
@@ -160,10 +169,18 @@ impl<'a> Setup<'a> {
         Ok(Self { args, cache, probe, target: target.map_err(usage)?, settings, plan, seeds })
     }
 
+    pub fn load_shipped(&self, name: &str) -> anyhow::Result<LoadedProbe> {
+        LoadedProbe::shipped(name, &self.settings.limits, &self.cache)
+    }
+
     pub fn job(&self, wanted: Wanted) -> Result<Job<'_>> {
         let binary = resolve(&self.target, wanted, &self.cache)?;
-        if let Some(found) =
-            self.probe.file.reproduction.as_ref().filter(|it| it.found_on.version != binary.version)
+        if let Some(found) = self
+            .probe
+            .file
+            .reproduction
+            .as_ref()
+            .filter(|it| it.found_on.version != binary.version && !it.check.is_empty())
         {
             let (check, name, version) =
                 (&found.check, &found.found_on.name, &found.found_on.version);

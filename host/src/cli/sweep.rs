@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::args::SweepArgs;
 use super::printer::{Detail, Printer};
-use super::run::{campaign, finish, summarise};
+use super::run::{campaign, finish, refuse_keep_alive, summarise};
 use super::setup::Setup;
 use super::{Exit, Result, usage};
 use crate::campaign::Observer;
@@ -29,6 +29,7 @@ pub fn sweep(
     if args.seeds.is_some() || args.repeat.get() > 1 {
         return Err(usage(anyhow!("sweep takes one --seed, and repeats each failure by itself")));
     }
+    refuse_keep_alive(args)?;
     let wanted = args.target.one_build(flags)?;
     let mut setup = Setup::new(args)?;
     setup.plan.trace.faults.clear();

@@ -11,7 +11,7 @@ use console::{Term, truncate_str};
 
 use super::output::plain;
 use crate::screen::playback::Playback;
-use crate::screen::{Color, Style};
+use crate::screen::{Color, Frame, Style};
 
 /// The alternate screen, with no cursor and no wrapping, and the way back.
 const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[2J";
@@ -59,7 +59,7 @@ impl Mirror {
     pub fn draw(&mut self) -> Result<()> {
         self.playback.catch_up()?;
         let (height, width) = Term::stderr().size();
-        let rows = self.playback.screen().frame().rows;
+        let Frame { rows, cursor, .. } = self.playback.screen().frame();
         let shown = rows.len().min(usize::from(height).saturating_sub(1));
         let mut picture = String::new();
         for (number, spans) in (1..).zip(&rows[..shown]) {
@@ -73,6 +73,8 @@ impl Mirror {
             shown + 1,
             self.caption
         )?;
+        let visibility = if cursor.visible && usize::from(cursor.row) < shown { 'h' } else { 'l' };
+        write!(picture, "\x1b[{};{}H\x1b[?25{visibility}", cursor.row + 1, cursor.column + 1)?;
         let mut terminal = io::stderr().lock();
         if picture != self.drawn && ENTERED.load(SeqCst) {
             terminal.write_all(format!("\x1b[?2026h{picture}\x1b[?2026l").as_bytes())?;

@@ -23,8 +23,14 @@ pub use sweep_table::{Cell, Grid, SweepRow, SweepTable};
 
 use crate::document;
 use crate::folder::RunFolder;
+use crate::screen::Frame;
 use history::History;
 use picture::Painter;
+
+/// A screen as a PNG.
+pub fn picture(frame: &Frame) -> Result<Vec<u8>> {
+    Painter::default().screenshot(frame)
+}
 
 /// Writes a run's screenshots and its `report.html`.
 pub fn render(run: &RunFolder) -> Result<()> {

@@ -137,6 +137,7 @@ impl RunFolder {
                 self.trace.steps.push(step);
                 result.steps += 1;
             }
+            Event::StepDropped => result.steps -= u32::from(self.trace.steps.pop().is_some()),
             Event::Fact { name, value } => drop(result.facts.insert(name, value)),
             Event::Attachment { name, value } => drop(self.attachments.insert(name, value)),
             Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,

@@ -24,6 +24,7 @@ const HEADER_BYTES: usize = 8;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reproduction {
     version: u32,
+    /// Empty for the replay of a live run that passed.
     pub check: String,
     /// Version 1 has none.
     #[serde(default)]
@@ -48,12 +49,15 @@ impl Reproduction {
     const VERSION: u32 = 2;
 
     pub fn new(
-        failure: &Failure,
+        failure: Option<&Failure>,
         found_on: TargetInfo,
         target: TargetSource,
         trace: Trace,
     ) -> Self {
-        let (check, signature) = (failure.check.clone(), Some(failure.signature.clone()));
+        let (check, signature) = (
+            failure.map(|it| it.check.clone()).unwrap_or_default(),
+            failure.map(|it| it.signature.clone()),
+        );
         Self { version: Self::VERSION, check, signature, found_on, target: Some(target), trace }
     }
 
@@ -171,7 +175,7 @@ mod tests {
         let found_on = TargetInfo { name: "app".into(), version: "1".into() };
         let [check, message, signature] = ["check", "why", "check: why"].map(String::from);
         let target = TargetSource::File("name = 'app'".into());
-        Reproduction::new(&Failure { check, message, signature }, found_on, target, trace)
+        Reproduction::new(Some(&Failure { check, message, signature }), found_on, target, trace)
     }
 
     proptest! {

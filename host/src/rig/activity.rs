@@ -27,6 +27,8 @@ struct State {
     outcome: Option<Outcome>,
     /// A halt is certain, but its message is still being put together.
     halting: bool,
+    /// The outcome that any halt will have.
+    settled: Option<Outcome>,
     abandoned: Option<String>,
     /// The outcome is about what the probe was doing.
     probe_was_stopped: bool,
@@ -46,16 +48,25 @@ impl Activity {
 
     /// Ends the run and every wait. The first outcome stands.
     pub fn halt(&self, outcome: Outcome) {
-        self.0.state.lock().outcome.get_or_insert(outcome);
+        let mut state = self.0.state.lock();
+        let outcome = state.settled.clone().unwrap_or(outcome);
+        state.outcome.get_or_insert(outcome);
+        drop(state);
         self.0.changed.notify_all();
         self.0.halted.cancel();
+    }
+
+    /// Fixes the outcome, and lets the run go on.
+    pub fn settle_on(&self, outcome: Outcome) {
+        self.0.state.lock().settled = Some(outcome);
     }
 
     /// Ends the run because the probe went over a limit, so that its backtrace is worth showing.
     pub fn stop_probe(&self, reason: String) {
         let mut state = self.0.state.lock();
         state.probe_was_stopped |= state.outcome.is_none();
-        state.outcome.get_or_insert(Outcome::error(&reason));
+        let outcome = state.settled.clone().unwrap_or(Outcome::error(&reason));
+        state.outcome.get_or_insert(outcome);
         drop(state);
         self.halt(Outcome::error(reason));
     }

@@ -316,6 +316,11 @@ impl Rig {
         self.server().and_then(Server::process).iter().for_each(|process| process.kill());
     }
 
+    /// The newest that is not closed, with its id.
+    pub fn latest_tui(&self) -> Option<(u32, Arc<Tui>)> {
+        (1..).zip(self.tuis()).filter(|(_, tui)| !tui.terminal.is_closed()).last()
+    }
+
     pub fn tuis(&self) -> Vec<Arc<Tui>> {
         self.tuis.lock().clone()
     }

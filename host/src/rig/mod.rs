@@ -18,6 +18,7 @@ mod node_client;
 pub mod process;
 mod programs;
 pub mod proxy;
+pub mod remote;
 pub mod server;
 pub mod terminal;
 #[cfg(test)]

@@ -11,7 +11,7 @@ use crate::cache::{self, Cache};
 use crate::digest;
 use crate::folder::Failure;
 use crate::limits::Limits;
-use crate::probe::{Description, ProbeFile, Reproduction, TargetSource};
+use crate::probe::{Description, ProbeFile, Reproduction, TargetSource, shipped};
 use crate::target::{Binary, Target, TargetInfo};
 use crate::trace::Trace;
 use crate::wasm::{Artifact, Runtime};
@@ -28,6 +28,12 @@ pub struct LoadedProbe {
 }
 
 impl LoadedProbe {
+    /// Unlike a name on the command line, this is never a file in the working folder.
+    pub fn shipped(name: &str, limits: &Limits, cache: &Cache) -> Result<Self> {
+        let code = shipped::find(name).with_context(|| format!("{name} is not shipped"))?.to_vec();
+        Self::load(ProbeFile { code, reproduction: None }, Path::new(name), limits, cache)
+    }
+
     pub fn accepts(&self, isolation: Isolation) -> Result<()> {
         let Description { name, needs_isolation, .. } = &self.description;
         ensure!(
@@ -117,7 +123,7 @@ impl Job<'_> {
         } else {
             TargetSource::File(self.target.source.clone())
         };
-        Reproduction::new(failure, self.target_info(), source, trace)
+        Reproduction::new(Some(failure), self.target_info(), source, trace)
     }
 
     pub fn target_info(&self) -> TargetInfo {

@@ -53,7 +53,10 @@ impl Launcher {
             child,
             replies,
             began: Stopwatch::start(),
-            stuck_after: Duration::from_millis(spec.manifest.timeout_ms) + OVERTIME,
+            stuck_after: match spec.live {
+                Some(_) => Duration::MAX,
+                None => Duration::from_millis(spec.manifest.timeout_ms) + OVERTIME,
+            },
             scratch: spec.scratch.clone(),
         };
         let lifeline = launcher.child.stdin.as_mut().context("the launcher has no input")?;

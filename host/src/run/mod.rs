@@ -22,7 +22,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use confine::launch;
 pub use job::{DEFAULT_TIMEOUT, Isolation, Job, LoadedProbe, Names, Settings};
 pub use launcher::LAUNCHER_ARGUMENT;
-pub use protocol::{Demands, INTERRUPTED};
+pub use protocol::{Demands, Heir, INTERRUPTED, Live};
 pub use scratch::Scratch;
 
 use self::protocol::{Reply, RunSpec};
@@ -52,12 +52,20 @@ pub struct Plan {
     pub demands: Demands,
     /// Whether the timeline notes each point at which a fault could strike.
     pub survey: bool,
+    pub live: Option<Live>,
 }
 
 impl Plan {
     /// Rolls the steps from the trace's seed.
     pub fn seeded(trace: Trace) -> Self {
-        Self { trace, replay: false, steps: None, demands: Demands::default(), survey: false }
+        Self {
+            trace,
+            replay: false,
+            steps: None,
+            demands: Demands::default(),
+            survey: false,
+            live: None,
+        }
     }
 
     pub fn replay(trace: Trace) -> Self {
@@ -71,6 +79,9 @@ impl Plan {
 
 /// Whoever started a run.
 pub trait Supervisor: Sync {
+    /// The run that writes this folder is about to start.
+    fn begins(&self, _folder: &Path) {}
+
     /// Asked every few milliseconds while the run that writes `folder` goes on. False stops it.
     fn carry_on(&self, _folder: &Path) -> bool {
         true
@@ -101,6 +112,7 @@ impl Job<'_> {
         self.probe.accepts(self.settings.isolation)?;
         let began = Instant::now();
         let (folder, _in_progress) = self.create_folder(plan)?;
+        supervisor.begins(&folder);
         let (spec, outcome, launcher) = loop {
             let spec = self.spec(plan, &folder)?;
             document::write_json(&folder.join(Manifest::FILE), &spec.manifest)?;
@@ -220,6 +232,7 @@ impl Job<'_> {
             gauntlet,
             demands: plan.demands,
             survey: plan.survey,
+            live: plan.live.clone(),
             checks: probe.description.checks.iter().chain(&plan.trace.checks).copied().collect(),
             target: target.source.clone(),
             binary: binary.clone(),

@@ -1,11 +1,14 @@
 //! What probehost and a run's processes say to each other: one line of JSON each way.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
+use std::os::fd::RawFd;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::folder::Manifest;
 use crate::target::Binary;
@@ -30,6 +33,24 @@ impl Default for Demands {
     }
 }
 
+/// A run that takes commands on a socket.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Live {
+    /// A listening socket, which the run's processes inherit.
+    pub listener: RawFd,
+    /// It ends after this long with no command.
+    pub idle: Duration,
+    /// If set, the run's own probe takes none, and this one takes over if that fails.
+    pub heir: Option<Heir>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Heir {
+    pub compiled: PathBuf,
+    pub gauntlet: Option<Gauntlet>,
+    pub parameters: BTreeMap<String, Value>,
+}
+
 /// All that a run's processes need to know.
 #[derive(Serialize, Deserialize)]
 pub struct RunSpec {
@@ -37,6 +58,7 @@ pub struct RunSpec {
     pub gauntlet: Option<Gauntlet>,
     pub demands: Demands,
     pub survey: bool,
+    pub live: Option<Live>,
     /// Those that the probe or the operator asked for.
     pub checks: BTreeSet<GeneralCheck>,
     /// The target file's text.

@@ -1,6 +1,7 @@
 //! The process that holds the rig and the guest, and decides the outcome.
 
 use std::collections::BTreeMap;
+use std::future::pending;
 use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -12,17 +13,19 @@ use anyhow::{Context as _, Result};
 use nix::sys::resource::{UsageWho, getrusage};
 
 use super::fairness::{self, CpuWatch};
-use super::protocol::{INTERRUPTED, Reply, RunSpec};
+use super::protocol::{Heir, INTERRUPTED, Reply, RunSpec};
 use super::{confine, scratch};
 use crate::limits::Limit;
 use crate::rig::census::Census;
 use crate::rig::process::Sandbox;
+use crate::rig::remote::Remote;
 use crate::rig::tripwires::Tripwires;
 use crate::rig::{self, Activity, Context, Credentials, Environment, Rig};
 use crate::target::Target;
+use crate::text::first_line;
 use crate::timeline::{Event, Outcome, Redactor, Timeline};
 use crate::trace::{Chooser, Trace};
-use crate::wasm::{Ending, GUEST_THREAD_STACK, Runtime};
+use crate::wasm::{Compiled, Ending, GUEST_THREAD_STACK, Runtime, Session};
 
 /// How long a halted guest gets to give its backtrace. One that sleeps in WASI never does.
 const BACKTRACE: Duration = Duration::from_secs(3);
@@ -89,9 +92,24 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     });
     runtime.spawn(watch_memory(context));
     let cpu = CpuWatch::start(&rig.context);
-    let outcome = fairness::review(judge(spec, &rig)?, spec, &rig, &cpu);
+    // SAFETY: probehost made the socket for this run, and only this reads its number.
+    let remote =
+        spec.live.as_ref().map(|live| unsafe { Remote::inherit(live.listener, live.idle) });
+    let remote = remote.transpose()?.map(Arc::new);
+    let outcome = judge(spec, &rig, remote.as_ref())?;
+    let kept_since =
+        remote.as_ref().filter(|it| it.kept_at.get().is_some()).and_then(|it| it.opened.get());
+    let outcome = fairness::review(
+        outcome,
+        spec,
+        &rig,
+        &cpu,
+        kept_since.copied().unwrap_or(timeline.elapsed()),
+    );
     let outcome = outcome.map_message(|message| timeline.redactor().text(message).into_owned());
-    rig.conclude(&outcome);
+    if kept_since.is_none() {
+        rig.conclude(&outcome);
+    }
     timeline.record(Event::End { outcome: outcome.clone() });
     Reply::Finished(activity.abandoned().map_or(outcome, Outcome::error)).send();
     rig.kill_all();
@@ -108,7 +126,7 @@ fn excuses(target: &Target, plan: &Trace) -> BTreeMap<String, String> {
 }
 
 /// Runs the guest until it returns or something halts the run.
-fn judge(spec: &RunSpec, rig: &Arc<Rig>) -> Result<Outcome> {
+fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result<Outcome> {
     let activity = &rig.context.activity;
     let manifest = &spec.manifest;
     let wasm = Runtime::new()?;
@@ -120,11 +138,18 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>) -> Result<Outcome> {
     );
     let parameters = serde_json::to_string(&manifest.plan.parameters)?;
 
+    let heir = spec.live.as_ref().and_then(|live| live.heir.clone());
+    let session = Session::new(rig, chooser, remote.filter(|_| heir.is_none()).cloned());
+    let heir = heir
+        .zip(remote.cloned())
+        .map(|(heir, remote)| wasm.open(&heir.compiled).map(|it| (it, heir, remote)));
+    let heir = heir.transpose()?;
+
     let (ended, ending) = mpsc::channel();
     let (guest_rig, demands) = (Arc::clone(rig), spec.demands);
     thread::Builder::new().stack_size(GUEST_THREAD_STACK).spawn(move || {
         let activity = &guest_rig.context.activity;
-        let run = AssertUnwindSafe(|| probe.run(Arc::clone(&guest_rig), chooser, parameters));
+        let run = AssertUnwindSafe(|| probe.run(session, &parameters));
         let panicked = |_| Ending::Judged(Outcome::error("probehost panicked; please report this"));
         let conclude = |outcome| {
             let is_error = matches!(outcome, Outcome::Error { .. });
@@ -136,15 +161,26 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>) -> Result<Outcome> {
             Ending::Passed(chooser) => {
                 conclude(fairness::review_steps(&chooser, demands, &guest_rig.context.timeline))
             }
-            Ending::Judged(outcome) => conclude(outcome),
+            Ending::Judged(outcome) => {
+                if let Some((probe, heir, remote)) =
+                    heir.filter(|_| matches!(outcome, Outcome::Fail { .. }))
+                {
+                    keep_alive(&guest_rig, &outcome, &probe, heir, remote);
+                }
+                conclude(outcome)
+            }
         };
         let _ = ended.send(backtrace);
     })?;
 
     let timeout = Duration::from_millis(manifest.timeout_ms);
-    if rig.context.block_on("the probe", timeout, std::future::pending::<rig::Result<()>>())
-        != Err(rig::Error::Halted)
-    {
+    let outlasts = |time| {
+        rig.context.block_on("the probe", time, pending::<rig::Result<()>>())
+            != Err(rig::Error::Halted)
+    };
+    // Once a run is live, its idle time ends it.
+    while outlasts(timeout) && remote.is_some_and(|remote| remote.opened.get().is_some()) {}
+    if activity.outcome().is_none() {
         activity.stop_probe(format!(
             "the run's time limit of {} was reached; raise it with --timeout",
             humantime::format_duration(timeout)
@@ -160,6 +196,27 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>) -> Result<Outcome> {
             outcome
         }
     })
+}
+
+/// Lets the operator drive what a failed probe has left. Whatever they do, its verdict stands.
+fn keep_alive(
+    rig: &Arc<Rig>,
+    outcome: &Outcome,
+    probe: &Compiled,
+    mut heir: Heir,
+    remote: Arc<Remote>,
+) {
+    let Outcome::Fail { check, message } = outcome else { return };
+    rig.conclude(outcome);
+    rig.context.activity.settle_on(outcome.clone());
+    remote.kept_at.get_or_init(|| format!("{check}: {}", first_line(message)));
+    heir.parameters
+        .insert("take_over".into(), rig.latest_tui().map_or(-1, |(id, _)| i64::from(id)).into());
+    let chooser = Chooser::new(heir.gauntlet, &Trace::new("", 0, BTreeMap::new()), Some(u32::MAX));
+    probe.run(
+        Session::new(rig, chooser, Some(remote)),
+        &serde_json::json!(heir.parameters).to_string(),
+    );
 }
 
 /// The other limits count bytes as they are given, but a small regex or JSON document can be large

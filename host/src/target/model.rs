@@ -48,4 +48,5 @@ pub struct Matcher {
     pub has_tools: Option<bool>,
     pub wants_json: Option<bool>,
     pub rounds: Option<usize>,
+    pub side_call: Option<bool>,
 }

@@ -35,6 +35,8 @@ pub enum Event {
         step: Step,
         words: String,
     },
+    /// The latest step of a live run is no part of its trace.
+    StepDropped,
     Log {
         text: String,
     },

@@ -178,6 +178,11 @@ impl Chooser {
         Ok(step)
     }
 
+    /// Gives the latest step's number to the next.
+    pub fn take_back(&mut self) {
+        self.taken = self.taken.saturating_sub(1);
+    }
+
     /// For a probe that has passed. With `every_step`, none may have been skipped.
     pub fn shortfall(&self, every_step: bool) -> Option<Shortfall> {
         let (taken, is_replay) = (self.taken, matches!(self.source, Source::Replay(_)));

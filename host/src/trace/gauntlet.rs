@@ -37,6 +37,9 @@ pub struct Action {
     /// Whether a seed may leave this action out altogether.
     #[serde(default)]
     pub optional: bool,
+    /// Whether shrinking must leave its arguments as they are.
+    #[serde(default)]
+    pub fixed: bool,
     #[serde(default)]
     pub arguments: Vec<Argument>,
 }
@@ -186,14 +189,17 @@ impl Gauntlet {
         step.arguments.iter().fold(
             phrase.unwrap_or_else(|| step.action.clone()),
             |words, (name, value)| {
+                let slot = format!("{{{name}}}");
                 let value = match value.as_str() {
+                    Some("") if !words.contains(&slot) => return words,
                     Some(text) if is_text(name) => quoted(text),
                     Some(word) => word.to_owned(),
                     None => value.to_string(),
                 };
-                match format!("{{{name}}}") {
-                    slot if words.contains(&slot) => words.replace(&slot, &value),
-                    _ => format!("{words}, {name} {value}"),
+                if words.contains(&slot) {
+                    words.replace(&slot, &value)
+                } else {
+                    format!("{words}, {name} {value}")
                 }
             },
         )

@@ -8,7 +8,7 @@ mod store;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -18,11 +18,11 @@ use wasmtime::{Config, Engine, Trap, WasmBacktrace};
 
 use self::bindings::wit::types::Verdict;
 use self::bindings::{Probe, ProbePre};
-use self::store::{Session, State};
+pub use self::store::Session;
+use self::store::State;
 use crate::cache::{self, Cache};
 use crate::document;
 use crate::limits::Limits;
-use crate::rig::Rig;
 use crate::text::{clip, clip_and_count};
 use crate::timeline::Outcome;
 use crate::trace::Chooser;
@@ -187,17 +187,13 @@ impl Compiled {
     }
 
     /// Calls `run`, on a thread with a stack of [`GUEST_THREAD_STACK`].
-    pub fn run(&self, rig: Arc<Rig>, chooser: Chooser, parameters: String) -> Ending {
-        let context = rig.context.clone();
-        let mut store = State::store(
-            self.probe.engine(),
-            context.limits.clone(),
-            Some(Session { rig, chooser, skipped: 0 }),
-        );
+    pub fn run(&self, session: Session, parameters: &str) -> Ending {
+        let context = session.rig.context.clone();
+        let mut store = State::store(self.probe.engine(), context.limits.clone(), Some(session));
         let verdict = self
             .probe
             .instantiate(&mut store)
-            .and_then(|guest| guest.call_run(&mut store, &parameters));
+            .and_then(|guest| guest.call_run(&mut store, &parameters.to_owned()));
         store.data().console.flush();
         Ending::Judged(match verdict {
             Ok(Verdict::Pass) => {

@@ -9,6 +9,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use super::console::Console;
 use crate::dice::Dice;
 use crate::limits::{Limit, Limits};
+use crate::rig::remote::Remote;
 use crate::rig::{self, Rig};
 use crate::trace::Chooser;
 
@@ -21,6 +22,14 @@ pub struct Session {
     pub chooser: Chooser,
     /// How many steps of a replay were not on offer.
     pub skipped: usize,
+    /// In a live run, the steps come from here.
+    pub remote: Option<Arc<Remote>>,
+}
+
+impl Session {
+    pub fn new(rig: &Arc<Rig>, chooser: Chooser, remote: Option<Arc<Remote>>) -> Self {
+        Self { rig: Arc::clone(rig), chooser, skipped: 0, remote }
+    }
 }
 
 pub struct State {

@@ -138,6 +138,13 @@ export class Session {
       .map(({ id }) => id);
   }
 
+  /** Waits until its latest prompt has been taken up, and its turn is over. Fails `turn-ends`. */
+  waitForTurnEnd(): void {
+    this.#api.eventually("turn-ends", () => this.inbox().length === 0 && !this.isActive(), {
+      expecting: "the session's turn to end",
+    });
+  }
+
   /** Waits until it asks for a permission, and gives that one's id. Fails `server-asks`. */
   waitForPermission(): string {
     return this.#api.eventually("server-asks", () => this.pendingPermissions()[0], {

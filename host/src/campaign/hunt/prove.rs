@@ -124,7 +124,7 @@ impl<'a> Party<'a> {
         run.manifest.again = self.named_after(job, &failure.signature).command();
         run.result.faults.iter_mut().for_each(|fault| fault.confirmed = true);
         let file = job.probe.file.packed_with(&job.reproduction(&failure, run.trace.clone()));
-        let finding = Finding::of(run, &job.probe.description, proof, *found_after)?;
+        let finding = Finding::of(run, &job.probe.description, job.target, proof, *found_after)?;
         self.hunt.findings.lock().add(finding, &file, run)?;
         Ok(suspect)
     }

@@ -64,12 +64,17 @@ impl Editor<'_> {
         shorter.extend(actions.map(|action| self.without(|_, step| step.action == action.name)));
         shorter.sort_by_key(Vec::len);
         let pairs = (0..length).flat_map(move |a| (a + 1..length).map(move |b| [a, b]));
-        let pairs = pairs.filter(move |_| length <= MOST_STEPS_FOR_PAIRS);
+        let most =
+            if self.gauntlet.guided { MOST_QUICK_STEPS_FOR_PAIRS } else { MOST_STEPS_FOR_PAIRS };
+        let pairs = pairs.take_while(move |_| length <= most);
         shorter.into_iter().chain(pairs.map(|pair| self.without(|index, _| pair.contains(&index))))
     }
 
     fn simplifications(&self) -> impl Iterator<Item = Vec<Step>> {
-        self.body.iter().enumerate().flat_map(move |(index, step)| {
+        let is_free = |(_, step): &(usize, &Step)| {
+            self.gauntlet.action(&step.action).is_ok_and(|it| !it.fixed)
+        };
+        self.body.iter().enumerate().filter(is_free).flat_map(move |(index, step)| {
             self.gauntlet.arguments(step).flat_map(move |(argument, value)| {
                 simpler(&argument.domain, value).into_iter().map(move |value| {
                     let mut body = self.body.to_vec();
@@ -105,6 +110,8 @@ impl Editor<'_> {
 const MOST_CHUNKS: usize = 128;
 /// Pairs grow with the square of the length.
 const MOST_STEPS_FOR_PAIRS: usize = 8;
+/// A guided gauntlet's steps are keys and the like, whose replay takes no time.
+const MOST_QUICK_STEPS_FOR_PAIRS: usize = 20;
 
 fn simpler(domain: &Domain, value: &Value) -> Vec<Value> {
     match (domain, value.as_i64()) {

@@ -17,7 +17,7 @@ pub fn write(finding: &Finding) -> String {
     format!(
         "# {title}\n\n\
          **Version:** {program} {version}\n\n\
-         ## Steps\n\nStart it with a fresh home folder, and then:\n\n{steps}\n\
+         ## Steps\n\n{start}\n{steps}\n\
          ## Expected\n\n{expected}\n\n\
          ## Got\n\n{got}\n\
          ![The run]({name}.gif)\n\n\
@@ -28,12 +28,30 @@ pub fn write(finding: &Finding) -> String {
         title = escaped(&format!("{}: {}", failure.check, finding.cause())),
         program = escaped(&found_on.name),
         version = escaped(&found_on.version),
+        start = start(finding),
         steps = steps.collect::<String>(),
         got = fenced("text", &clip(&failure.message, LONGEST_MESSAGE)),
         reproduced = proof.reproduced,
         runs = proof.runs,
         check = failure.check,
         command = fenced("sh", command),
+    )
+}
+
+fn start(Finding { started_as, files, .. }: &Finding) -> String {
+    const MOST_NAMED: usize = 10;
+    let Some(command) = started_as else {
+        return "Start it with a fresh home folder, and then:\n".to_owned();
+    };
+    let names = files.iter().take(MOST_NAMED).map(|name| escaped(name));
+    let more = (files.len() > MOST_NAMED).then(|| format!("{} more", files.len() - MOST_NAMED));
+    let folder = match Vec::from_iter(names.chain(more)).join(", ") {
+        none if none.is_empty() => "an empty folder".to_owned(),
+        names => format!("a folder with {names}, which the reproduction carries"),
+    };
+    format!(
+        "In a window of 80x24, with a fresh home and in {folder}, run:\n\n{}\nThen:\n",
+        fenced("sh", command)
     )
 }
 

@@ -12,8 +12,8 @@ use crate::digest::sha256;
 use crate::document::file_stem;
 use crate::folder::{Failure, RunFolder, RunResult};
 use crate::probe::Description;
-use crate::target::TargetInfo;
-use crate::text::first_line;
+use crate::target::{Target, TargetInfo};
+use crate::text::{first_line, shell_line};
 use crate::timeline::Event;
 use crate::trace::gist;
 
@@ -36,6 +36,9 @@ pub struct Finding {
     #[serde(flatten)]
     pub failure: Failure,
     pub expected: String,
+    /// For a target that was a command line: that, and the files of its project.
+    pub started_as: Option<String>,
+    pub files: Vec<String>,
     /// In plain words, each with the faults that strike in it.
     pub steps: Vec<String>,
     #[serde(flatten)]
@@ -121,6 +124,7 @@ impl Finding {
     pub fn of(
         run: &RunFolder,
         probe: &Description,
+        target: &Target,
         proof: Proof,
         found_after: Duration,
     ) -> Result<Self> {
@@ -131,6 +135,12 @@ impl Finding {
             found_on: run.result.target.clone(),
             expected: probe.expectation(&failure.check).to_owned(),
             failure,
+            started_as: (!target.command_line.is_empty()).then(|| shell_line(&target.command_line)),
+            files: target
+                .files
+                .keys()
+                .filter_map(|it| Some(it.0.strip_prefix("project/")?.to_owned()))
+                .collect(),
             steps: steps_in_words(run)?,
             proof,
             found_after_ms: found_after.as_millis() as u64,

@@ -130,6 +130,7 @@ impl History {
                     item(Track::Fault, &format!("planted: {}", fault.unwrap_or_default()))
                 }
                 Event::Note { lane, text, detail } => item(lane.into(), &text).with(&detail),
+                Event::StepDropped => item(Track::Log, "that step is left out of the trace"),
                 Event::Log { text } => item(Track::Log, &text),
                 Event::Warning { text } => item(Track::Log, &format!("warning: {text}")).bad(),
                 Event::Draw { name, value } => item(Track::Log, &format!("drew {name} = {value}")),

@@ -133,6 +133,7 @@ impl Routes {
         let mut doubt = None;
         let mut answers = |rule: &mut Rule| {
             let may = side_call.is_none_or(|call| call.fallback && rule.turn.is_none())
+                && rule.matcher.side_call.is_none_or(|wanted| wanted == side_call.is_some())
                 && matches(&rule.matcher, request);
             match rule.turn.as_mut().filter(|_| may).map(|turn| turn.admit(&request.conversation)) {
                 Some(Err(why)) => {

@@ -88,7 +88,7 @@ impl Process {
             None => crash::uncaught(&executable, exit, member != self.pid, output),
         };
         if let Some(cause) = cause {
-            let output = crash::plain(&output());
+            let output = crash::after_the_last_drawing(&output());
             let lines = Vec::from_iter(output.lines());
             let shown = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n");
             let crashed = format!(

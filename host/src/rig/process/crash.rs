@@ -96,8 +96,16 @@ pub fn uncaught(
     Some(format!("{what} at {}", FOLDERS.replace_all(found["place"].trim_end_matches(" {"), "/")))
 }
 
+/// What a program printed once it had stopped drawing a screen, which would not read as lines.
+pub fn after_the_last_drawing(output: &str) -> String {
+    static JUMP: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[(\?1049l|[\d;]*[Hd])").expect("the pattern is valid"));
+    let parts = Vec::from_iter(JUMP.split(output).map(plain));
+    parts.into_iter().rfind(|part| !part.is_empty()).unwrap_or_default()
+}
+
 /// Output as lines of text.
-pub fn plain(output: &str) -> String {
+fn plain(output: &str) -> String {
     static CONTROLS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*\x07?|[ -/]*[0-~])|\r")
             .expect("the pattern is valid")

@@ -26,6 +26,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+pub use keys::decode::{Typed, decode};
 pub use modes::Modes;
 pub use setup::Setup;
 
@@ -143,6 +144,10 @@ impl Terminal {
             let _ = self.context.activity.wait_until(GRACE, || self.process().exit());
             self.wiring.lock().close();
         }
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.process().has_ended()
     }
 
     pub fn is_closed(&self) -> bool {

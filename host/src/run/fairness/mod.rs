@@ -33,9 +33,16 @@ pub fn review_steps(chooser: &Chooser, demands: Demands, timeline: &Timeline) ->
     Outcome::Pass
 }
 
-pub fn review(outcome: Outcome, spec: &RunSpec, rig: &Rig, cpu: &CpuWatch) -> Outcome {
+/// `ended` is when the probe gave the outcome.
+pub fn review(
+    outcome: Outcome,
+    spec: &RunSpec,
+    rig: &Rig,
+    cpu: &CpuWatch,
+    ended: Duration,
+) -> Outcome {
     let timeline = &rig.context.timeline;
-    let outcome = review_wait(outcome, rig, cpu);
+    let outcome = review_wait(outcome, rig, cpu, ended);
     let pause = clock::longest_pause();
     if pause >= NOTABLE_PAUSE {
         let seconds = pause.as_secs_f64();
@@ -56,11 +63,11 @@ pub fn review(outcome: Outcome, spec: &RunSpec, rig: &Rig, cpu: &CpuWatch) -> Ou
 }
 
 /// Adds what went on during a wait that ran out, and takes the blame if the model caused that.
-fn review_wait(outcome: Outcome, rig: &Rig, cpu: &CpuWatch) -> Outcome {
+fn review_wait(outcome: Outcome, rig: &Rig, cpu: &CpuWatch, ended: Duration) -> Outcome {
     let (Outcome::Fail { message, .. } | Outcome::Error { message }) = &outcome else {
         return outcome;
     };
-    let Some(wait) = failed_wait(message, rig.context.timeline.elapsed()) else { return outcome };
+    let Some(wait) = failed_wait(message, ended) else { return outcome };
     let mut notes = Vec::new();
     for tui in rig.tuis().iter().filter(|tui| !tui.terminal.is_closed()) {
         notes.extend(transient::describe(&tui.terminal, &wait));

@@ -2,6 +2,7 @@ use std::cmp::Ordering;
 
 use super::json;
 use crate::dice::Dice;
+use crate::rig::remote::StepOutcome;
 use crate::rig::{Error, Result, parse_options};
 use crate::timeline::Event;
 use crate::trace::{Offer, Step};
@@ -23,7 +24,7 @@ impl choices::Host for State {
 
     fn next_step(&mut self, offers: String) -> Result<Option<String>> {
         let offers: Vec<Offer> = parse_options("offers", &offers)?;
-        let Session { rig, chooser, skipped } = self.session()?;
+        let Session { rig, chooser, skipped, .. } = self.session()?;
         let next = chooser.next(&offers).map_err(invalid)?;
         for (number, step) in &next.skipped {
             *skipped += 1;
@@ -42,8 +43,36 @@ impl choices::Host for State {
 
     fn propose(&mut self, step: Option<String>) -> Result<Option<String>> {
         let proposal = step.map(|step| parse_options("step", &step)).transpose()?;
-        let step = self.session()?.chooser.propose(proposal).map_err(invalid)?;
+        let Session { rig, chooser, remote, .. } = self.session()?;
+        let step = match remote {
+            None => chooser.propose(proposal).map_err(invalid)?,
+            Some(remote) => loop {
+                match chooser.propose(remote.next_step(rig)?) {
+                    Ok(step) => break step,
+                    Err(error) => {
+                        let problem = Some(format!("{error:#}"));
+                        remote.answer(
+                            rig,
+                            StepOutcome { problem, is_invalid: true, ..StepOutcome::default() },
+                        );
+                    }
+                }
+            },
+        };
         step.map(|step| self.begin(step)).transpose()
+    }
+
+    fn answer_step(&mut self, outcome: String) -> Result<bool> {
+        let outcome: StepOutcome = parse_options("outcome", &outcome)?;
+        let Session { rig, chooser, remote: Some(remote), .. } = self.session()? else {
+            return Ok(false);
+        };
+        if outcome.is_dropped && remote.kept_at.get().is_none() {
+            chooser.take_back();
+            rig.context.timeline.record(Event::StepDropped);
+        }
+        remote.answer(rig, outcome);
+        Ok(true)
     }
 
     fn random_seed(&mut self) -> wasmtime::Result<u32> {
@@ -59,10 +88,17 @@ impl choices::Host for State {
 impl State {
     /// Records a step, and gives it as the probe gets it.
     fn begin(&mut self, step: Step) -> Result<String> {
-        let chooser = &self.session()?.chooser;
+        let Session { chooser, remote, .. } = self.session()?;
+        let is_anothers_run = remote.as_ref().is_some_and(|it| it.kept_at.get().is_some());
         let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
-        self.say(answer.len() + words.len(), Event::Step { number, step, words })?;
-        Ok(answer)
+        let bytes = answer.len() + words.len();
+        // The trace of a run that was kept alive is its own probe's.
+        let event = if is_anothers_run {
+            Event::Log { text: words }
+        } else {
+            Event::Step { number, step, words }
+        };
+        self.say(bytes, event).map(|()| answer)
     }
 }
 

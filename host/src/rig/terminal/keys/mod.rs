@@ -1,5 +1,6 @@
 //! Key names as people write them, and the bytes that xterm sends for them.
 
+pub mod decode;
 mod kitty;
 #[cfg(test)]
 mod tests;
