@@ -10,7 +10,7 @@ use probehost_sdk::{ErrorKind, Judge, Probe, Result, json};
 
 use crate::history::History;
 use crate::marker::{Kind, Marker};
-use crate::moves::{Answer, Fault, Stage, Upset};
+use crate::moves::{Abilities, Answer, Fault, Stage, Upset};
 use crate::turn::{Hold, Reply, ReplyState, Trouble, Turn};
 
 /// What the probe's own texts say, besides their markers.
@@ -32,17 +32,23 @@ echo "$1" >> ended.txt
 pub struct Model<'a> {
     probe: &'a Probe,
     tool: Option<Tool>,
+    turns_have_tools: bool,
     last_number: u32,
 }
 
 impl<'a> Model<'a> {
-    pub fn new(probe: &'a Probe, has_mcp: bool) -> Result<Self> {
+    pub fn new(probe: &'a Probe, abilities: &Abilities) -> Result<Self> {
         probe.llm().route(Route::new(Script::new().manual()))?;
         probe.workspace().write("project/step.sh", COMMAND)?;
         let schema = json!({"type": "object", "properties": {"job": {"type": "string"}}});
         let tool =
-            has_mcp.then(|| probe.tools().offer_with_schema(TOOL, "Looks a job up.", schema));
-        Ok(Self { probe, tool: tool.transpose()?, last_number: 0 })
+            abilities.mcp.then(|| probe.tools().offer_with_schema(TOOL, "Looks a job up.", schema));
+        Ok(Self {
+            probe,
+            tool: tool.transpose()?,
+            turns_have_tools: abilities.shell,
+            last_number: 0,
+        })
     }
 
     pub fn new_prompt(&mut self) -> (Marker, String) {
@@ -102,7 +108,9 @@ impl<'a> Model<'a> {
 
     fn answer(&mut self, turn: &mut Turn, request: &Request) -> Result<()> {
         let messages = self.probe.agent().conversation()?;
-        if request.side_call || asks_for_a_summary(&messages) {
+        // A target file may not know every side call, and one that quotes the prompt must not pass for its turn.
+        let lacks_the_tools = self.turns_have_tools && request.tools.is_empty();
+        if request.side_call || lacks_the_tools || asks_for_a_summary(&messages) {
             return unless_gone(request.answer(Script::new().text(SUMMARY).finish("stop")))
                 .map(drop);
         }

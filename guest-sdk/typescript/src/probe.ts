@@ -107,9 +107,16 @@ export class Probe {
   }
 
   /** Tells the operator of a live run how their step went, and says whether the run is live. */
-  answerStep(outcome: { problem?: string; isInvalid?: boolean; isDropped?: boolean; value?: unknown }): boolean {
+  answerStep(outcome: {
+    problem?: string;
+    isInvalid?: boolean;
+    isDropped?: boolean;
+    value?: unknown;
+  }): boolean {
     const { problem, isInvalid, isDropped, value } = outcome;
-    return choices.answerStep(JSON.stringify({ problem, is_invalid: isInvalid, is_dropped: isDropped, value }));
+    return choices.answerStep(
+      JSON.stringify({ problem, is_invalid: isInvalid, is_dropped: isDropped, value }),
+    );
   }
 
   /** Lets this much time pass, for a story in which that is the point. Otherwise wait for a condition. */

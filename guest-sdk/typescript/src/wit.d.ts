@@ -4,6 +4,7 @@
 
 declare module "probehost:probe/agent@1.1.0" {
   export function readState(tui: number): string;
+
   import type { Exit } from "probehost:probe/server@1.1.0";
   export function offers(ability: string): boolean;
   export function start(options: string, timeout: number): number;

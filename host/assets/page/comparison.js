@@ -7,21 +7,22 @@ const runs = /** @type {RunData[]} */ (pageData());
 const panes = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(".recording"));
 const players = runs.map((run, index) => new Player(panes[index], run));
 
+/** A run that has ended waits for the others, and all start again together. */
 function playAll() {
   const playing = players.some((player) => player.playing);
+  const allEnded = players.every((player) => player.hasEnded);
   for (const player of players) {
     if (playing) player.pause();
-    else player.play();
+    else if (allEnded || !player.hasEnded) player.play();
   }
 }
 
-/**
- * A run that never reached the mark shows where it ended.
- * @param {string | null} name a mark, or none for the verdict
- */
+/** @param {string | null} name a mark, or none for the verdict */
 function seekAll(name) {
   for (const [index, player] of players.entries()) {
-    player.seek(player.marks.find((mark) => mark.text === name)?.at ?? runs[index].verdictAt);
+    const mark = player.marks.find((mark) => mark.text === name);
+    if (name !== null && !mark) player.showInstead(`This run never reached “${name}”.`);
+    else player.seek(mark?.at ?? runs[index].verdictAt);
   }
 }
 

@@ -1,5 +1,5 @@
-// Every event in order. Each shows the time since the one above it, so hiding all but two kinds
-// of event gives the time between them.
+// Every event in order, each with the time since the one above it. Any one can be pinned, to measure
+// from it to any other.
 
 import { button, clock, duration, element, lastAt } from "./dom.js";
 import { LANES } from "./lanes.js";
@@ -27,6 +27,10 @@ export class EventList {
   #selected;
   /** @type {Row | undefined} */
   #latest;
+  /** @type {RunEvent | undefined} */
+  #pinned;
+  /** @type {RunEvent | undefined} */
+  #described;
   #player;
   #select;
 
@@ -57,22 +61,35 @@ export class EventList {
     this.#filter();
   }
 
-  /** @param {RunEvent} event */
+  /** @param {RunEvent | undefined} event with none, the details follow the player */
   highlight(event) {
     this.#selected?.node.classList.remove("selected");
     this.#selected = this.#rows.find((row) => row.event === event);
     this.#selected?.node.classList.add("selected");
-    const title = element("b", "", `${event.at.toFixed(3)} ms `);
-    const text = element(
-      "p",
-      "",
-      title,
-      event.tui ? `${event.tui} ` : "",
-      event.text,
-      answer(event),
-    );
-    this.#detail.replaceChildren(text, element("pre", "", event.detail ?? ""));
     this.#follow(this.#player.time);
+  }
+
+  /** @param {RunEvent | undefined} event */
+  #describe(event) {
+    this.#described = event;
+    if (!event) return this.#detail.replaceChildren();
+    const pinned = this.#pinned;
+    const pin = button("pin", event === pinned ? "Stop measuring" : "Measure from here", () => {
+      this.#pinned = event === pinned ? undefined : event;
+      this.#describe(event);
+    });
+    const gap = element("p", "gap");
+    if (pinned && event !== pinned) {
+      const side = event.at < pinned.at ? "before" : "after";
+      gap.append(
+        element("b", "", duration(Math.abs(event.at - pinned.at))),
+        ` ${side} “${pinned.text}”`,
+      );
+    }
+    const title = element("b", "", `${event.at.toFixed(3)} ms `);
+    const tui = event.tui && !event.text.includes(event.tui) ? `${event.tui} ` : "";
+    const text = element("p", "", title, tui, event.text, answer(event));
+    this.#detail.replaceChildren(pin, gap, text, element("pre", "", event.detail ?? ""));
   }
 
   /** @param {number} count how many visible events to go down */
@@ -124,6 +141,8 @@ export class EventList {
     this.#latest?.node.classList.remove("latest");
     this.#latest = onSelected ? selected : passed;
     this.#latest?.node.classList.add("latest");
+    const current = (selected ?? this.#latest)?.event;
+    if (current !== this.#described) this.#describe(current);
     const top = this.#latest ? this.#visible.indexOf(this.#latest) * ROW_PIXELS : 0;
     const { scrollTop, clientHeight } = this.#list;
     if (top < scrollTop || top + ROW_PIXELS > scrollTop + clientHeight) {
@@ -150,16 +169,23 @@ function answer({ lane, at, until, status }) {
  */
 function eventRow(event, nameTui, select) {
   const delta = element("span", "delta");
-  const aside = element("small", "", answer(event), nameTui && event.tui ? ` · ${event.tui}` : "");
+  const aside = element(
+    "small",
+    "",
+    answer(event),
+    nameTui && event.tui && !event.text.includes(event.tui) ? ` · ${event.tui}` : "",
+  );
   const node = element(
     "div",
     `event lane-${event.lane}${event.bad ? " bad" : ""}`,
     element("time", "", clock(event.at)),
     delta,
     element("span", "kind", event.lane),
-    element("span", "text", event.text, aside),
+    element("span", "text", event.text),
+    aside,
   );
+  node.title = event.text;
   node.addEventListener("click", () => select(event));
-  const words = [event.lane, event.text, aside.textContent, event.detail].join(" ").toLowerCase();
+  const words = [event.lane, event.text, aside.textContent].join(" ").toLowerCase();
   return { event, node, delta, words };
 }

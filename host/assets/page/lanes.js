@@ -70,10 +70,10 @@ export class Lanes {
     player.followers.push((time) => this.#follow(time));
   }
 
-  /** @param {RunEvent} event */
+  /** @param {RunEvent | undefined} event */
   highlight(event) {
     this.#selected?.classList.remove("selected");
-    this.#selected = this.#ticks.get(event);
+    this.#selected = event && this.#ticks.get(event);
     this.#selected?.classList.add("selected");
   }
 

@@ -59,6 +59,26 @@ export class Player {
     return element("div", "controls", this.#play, back, forward, this.#slider, this.#clock, speed);
   }
 
+  /** The name of the TUI that is showing. */
+  get tui() {
+    return this.#run.sequences[this.#sequence]?.name;
+  }
+
+  get hasEnded() {
+    return this.time >= this.#run.verdictAt;
+  }
+
+  /**
+   * Goes to the verdict, and shows these words in place of a screen until the next move.
+   * @param {string} words
+   */
+  showInstead(words) {
+    this.seek(this.#run.verdictAt);
+    this.#shown = null;
+    this.#caption.textContent = "";
+    this.#screen.replaceChildren(element("p", "", words));
+  }
+
   /** @param {string} name the TUI to show */
   show(name) {
     const index = this.#run.sequences.findIndex((sequence) => sequence.name === name);
@@ -82,7 +102,7 @@ export class Player {
   /** Plays up to the verdict, and from there starts again. */
   play() {
     const { verdictAt } = this.#run;
-    this.seek(this.time >= verdictAt ? 0 : this.time);
+    this.seek(this.hasEnded ? 0 : this.time);
     this.playing = true;
     this.#play.textContent = "Pause";
     let before = performance.now();
@@ -90,7 +110,7 @@ export class Player {
       const now = performance.now();
       this.#move(Math.min(verdictAt, this.time + (now - before) * SPEEDS[this.#speed]));
       before = now;
-      if (this.time >= verdictAt) this.pause();
+      if (this.hasEnded) this.pause();
       else this.#animation = requestAnimationFrame(advance);
     };
     this.#animation = requestAnimationFrame(advance);
@@ -98,8 +118,10 @@ export class Player {
 
   pause() {
     cancelAnimationFrame(this.#animation);
+    const wasPlaying = this.playing;
     this.playing = false;
     this.#play.textContent = "Play";
+    if (wasPlaying) this.#move(this.time);
   }
 
   /** @param {number} time */

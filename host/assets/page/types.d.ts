@@ -49,4 +49,30 @@ interface RunData {
   verdictAt: number;
   /** The sequence to show first: one that was still open at the failure. */
   opensOn: number;
+  conversation?: Conversation;
+}
+
+interface ChatMessage {
+  role: string;
+  text: string;
+  calls: { id: string; name: string; arguments: string }[];
+  answers: string | null;
+}
+
+interface ModelCall {
+  id: number;
+  at: number;
+  isSideCall: boolean;
+  /** Indexes into the conversation's messages. */
+  messages: number[];
+  broken: [rule: string, from: number, until: number] | null;
+  reply: [at: number, kind: string, text: string][];
+  /** The reply's body, as it was sent. */
+  wire: string;
+}
+
+interface Conversation {
+  messages: ChatMessage[];
+  calls: ModelCall[];
+  leftOut: number;
 }

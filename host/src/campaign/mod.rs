@@ -1,5 +1,6 @@
 //! Many runs of one job: seeds and repeats, a sweep, a shrink, or a hunt with all of them.
 
+pub mod bisect;
 pub mod hunt;
 mod seeds;
 pub mod shrink;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use nodejs_semver::Version;
 use regex::Regex;
 
 use super::live::{DEFAULT_NAME, LiveArgs, StartArgs, parse_name};
@@ -77,6 +78,12 @@ pub enum Command {
     /// Offer the live commands to a coding agent, over MCP on stdio
     #[command(after_help = "Example:\n  probehost mcp --target opencode --release 2.0.15")]
     Mcp(StartArgs),
+
+    /// Find the release that broke a probe, or that fixed it
+    #[command(
+        after_help = "Example:\n  probehost bisect reconnect_child_family --bad 2.0.15 --good 2.2.5"
+    )]
+    Bisect(BisectArgs),
 
     /// Reduce a failing run to a one-file reproduction
     #[command(
@@ -161,6 +168,9 @@ pub enum Command {
         /// The folder that holds the run folders
         #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
         out: PathBuf,
+        /// Remove only the releases that have not been used for this long, such as 30d
+        #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "out")]
+        unused_for: Option<Duration>,
     },
 
     /// Print a shell's completion script
@@ -246,6 +256,18 @@ pub struct SweepArgs {
     /// Begin no fault after this long. The most different ones go first
     #[arg(long = "for", value_name = "TIME", value_parser = parse_time)]
     pub time: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct BisectArgs {
+    /// A release on which the probe passes
+    #[arg(long, value_name = "VERSION", conflicts_with_all = ["release", "bin", "dev", "seeds", "keep_alive", "program", "shard"])]
+    pub good: Version,
+    /// A release on which it fails, older or newer
+    #[arg(long, value_name = "VERSION")]
+    pub bad: Version,
+    #[command(flatten)]
+    pub run: RunArgs,
 }
 
 #[derive(Args)]

@@ -2,9 +2,11 @@
 //! person put beside them stays, and so does its folder.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::Context;
+use bytesize::ByteSize;
 use regex::Regex;
 
 use super::Result;
@@ -12,6 +14,7 @@ use super::output::print;
 use crate::cache::{self, Cache};
 use crate::folder::RunFolder;
 use crate::run::{Scratch, is_in_progress};
+use crate::target::bytes_below;
 use crate::text::count;
 
 /// `PROBE-SEED-DATE-TIME-RANDOM`. A run that someone renamed is one that they mean to keep.
@@ -71,6 +74,37 @@ pub fn clean(out: &Path) -> Result<()> {
     }
     let _ = [releases, temporary, cache.root().join(cache::SCRIPTS)].map(fs::remove_dir);
     Ok(print(format_args!("emptied the cache {}", cache.root().display()))?)
+}
+
+/// Removes only the releases that no run has used for this long.
+pub fn clean_releases(unused_for: Duration) -> Result<()> {
+    let Some(cache) = Cache::open_exclusive()? else {
+        return Ok(print("kept the cache, which a running probehost is using")?);
+    };
+    let (mut removed, mut kept, mut freed) = (0, 0, 0);
+    for release in children(&cache.root().join(cache::RELEASES), RELEASE)? {
+        let Ok(used) = fs::metadata(release.join(cache::STAMP)).and_then(|stamp| stamp.modified())
+        else {
+            continue;
+        };
+        if !used.elapsed().is_ok_and(|since| since >= unused_for) {
+            kept += 1;
+            continue;
+        }
+        let bytes = bytes_below(&release)?;
+        print(format_args!(
+            "removed {}, {}",
+            release.file_name().unwrap_or_default().display(),
+            ByteSize(bytes)
+        ))?;
+        remove_each(vec![release], fs::remove_dir_all)?;
+        (removed, freed) = (removed + 1, freed + bytes);
+    }
+    Ok(print(format_args!(
+        "freed {} in {}, and kept {kept}",
+        ByteSize(freed),
+        count(removed, "release")
+    ))?)
 }
 
 /// A text file is probehost's only if it has a recording of the same name.

@@ -1,6 +1,7 @@
 //! Arguments, printing and exit codes.
 
 mod args;
+mod bisect;
 mod clean;
 mod hunt;
 mod inspect;
@@ -19,6 +20,7 @@ mod watch;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use bytesize::ByteSize;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use self::args::{Cli, Command};
@@ -28,6 +30,8 @@ use crate::evidence;
 use crate::folder::{RunFolder, Verdict};
 use crate::run::{LAUNCHER_ARGUMENT, interrupt, launch};
 use crate::text::shell_line;
+
+const LARGEST_ATTACHMENT: ByteSize = ByteSize::mb(10);
 
 /// How a command ends. Scripts depend on these numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,7 +113,9 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
             inspect::inspect(&probe, json, save_target.as_deref(), &limits)?
         }
         Command::List { json, save } => list::list(json, save.as_deref())?,
-        Command::Clean { out } => clean::clean(&out)?,
+        Command::Clean { unused_for: Some(time), .. } => clean::clean_releases(time)?,
+        Command::Clean { out, .. } => clean::clean(&out)?,
+        Command::Bisect(args) => return bisect::bisect(&args, flags),
         Command::Export { run_dir, output, tui, label } => {
             let is_video = output.extension().is_some_and(|end| {
                 end.eq_ignore_ascii_case("gif") || end.eq_ignore_ascii_case("mp4")
@@ -120,6 +126,13 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
                 .map_err(usage)?;
             let run = RunFolder::open(&run_dir).map_err(usage)?;
             evidence::export(&run, tui.as_deref(), label.as_deref(), &output)?;
+            let size = ByteSize(output.metadata()?.len());
+            if size > LARGEST_ATTACHMENT {
+                say(format_args!(
+                    "warning: it has {size}, and GitHub takes attachments up to 10 MB. Shrink the run first, or \
+                     export an .mp4 in place of a GIF"
+                ));
+            }
             print(output.display())?;
         }
         Command::New { dir, lang, target } => {

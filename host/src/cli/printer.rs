@@ -17,6 +17,7 @@ use crate::campaign::Observer;
 use crate::folder::{RunFolder, RunResult, Verdict};
 use crate::run::Supervisor;
 use crate::target::Origin;
+use crate::text::count;
 use crate::timeline::{self, Event};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +28,8 @@ pub enum Detail {
     Line,
     /// As `Line`, on stderr.
     Aside,
+    /// As `Aside`, for runs that are only a means: `--json` does not print their results.
+    Means,
 }
 
 pub struct Printer {
@@ -76,7 +79,7 @@ impl Printer {
         }
         Ok(Self {
             detail,
-            json: args.json,
+            json: args.json && detail != Detail::Means,
             watch: args.watch,
             bar,
             results: Mutex::default(),
@@ -88,17 +91,25 @@ impl Printer {
     pub fn close(&self) -> Vec<RunResult> {
         self.bar.finish_and_clear();
         self.followed.lock().take();
+        self.results()
+    }
+
+    pub fn results(&self) -> Vec<RunResult> {
         self.results.lock().clone()
     }
 
     /// Prints for people: to stdout, unless that is kept for something else.
     pub fn tell(&self, text: &str) -> anyhow::Result<()> {
-        self.write(text, self.json || self.detail == Detail::Aside)
+        self.write(text, self.keeps_stdout_free())
     }
 
     /// Prints the command's own result for people.
     pub fn result(&self, text: &str) -> anyhow::Result<()> {
         self.write(&plain(text), self.json)
+    }
+
+    fn keeps_stdout_free(&self) -> bool {
+        self.json || matches!(self.detail, Detail::Aside | Detail::Means)
     }
 
     fn write(&self, text: &str, to_stderr: bool) -> anyhow::Result<()> {
@@ -124,13 +135,14 @@ impl Printer {
             (run.manifest.origin != Origin::None)
                 .then(|| format!("{} {}", target.name, target.version)),
         );
-        parts.extend(
-            run.manifest.steps.map(|planned| format!("step {steps} of {}", planned.max(*steps))),
-        );
+        parts.extend(run.manifest.steps.map(|planned| match planned {
+            // A live run has no planned end.
+            u32::MAX => count(*steps as usize, "step"),
+            _ => format!("step {steps} of {}", planned.max(*steps)),
+        }));
         parts.extend(run.result.faults_in_words());
         parts.push(format!("{:.1} s", run.result.duration_ms as f64 / 1000.0));
-        let style =
-            if self.json || self.detail == Detail::Aside { style.for_stderr() } else { style };
+        let style = if self.keeps_stdout_free() { style.for_stderr() } else { style };
         format!("{} {}", style.bold().apply_to(word), plain(&parts.join("  ")))
     }
 

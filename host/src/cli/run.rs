@@ -85,7 +85,7 @@ pub fn summarise(args: &RunArgs, printer: &Printer, results: &[RunResult]) -> an
 }
 
 /// A page beside the run folders that replaces no earlier one.
-fn fresh_page(args: &RunArgs, kind: &str) -> anyhow::Result<PathBuf> {
+pub fn fresh_page(args: &RunArgs, kind: &str) -> anyhow::Result<PathBuf> {
     fs::create_dir_all(&args.out)
         .with_context(|| format!("cannot create {}", args.out.display()))?;
     Ok(args.out.join(format!("{kind}-{}.html", random_hex(8))))

@@ -33,7 +33,7 @@ pub struct Setup<'a> {
     args: &'a RunArgs,
     cache: Cache,
     probe: LoadedProbe,
-    target: Target,
+    pub target: Target,
     settings: Settings,
     /// The first run. The others differ only in their seed.
     pub plan: Plan,

@@ -11,7 +11,7 @@ mod scratch;
 mod worker;
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -38,6 +38,8 @@ use crate::trace::Trace;
 const HOW_TO_ENABLE: &str = "On Ubuntu, allow them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; \
     elsewhere check `sysctl user.max_user_namespaces`; in Docker, pass `--security-opt seccomp=unconfined \
     --security-opt systempaths=unconfined --security-opt apparmor=unconfined`.";
+/// Other builds of a probe can have the same size.
+const MOST_COPIES_COMPARED: usize = 20;
 /// How long an interrupted run's report may take.
 const RENDER_GRACE: Duration = Duration::from_millis(700);
 
@@ -184,7 +186,7 @@ impl Job<'_> {
                 }
                 let lock = File::open(&folder)?;
                 lock.lock()?;
-                fs::write(folder.join(RunFolder::PROBE), &self.probe.file.code)
+                self.put_probe(&folder, &plan.trace.probe)
                     .and_then(|()| fs::write(folder.join(RunFolder::TARGET), &self.target.source))
                     .inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
                 return Ok((folder, lock));
@@ -193,6 +195,24 @@ impl Job<'_> {
         create().with_context(|| {
             format!("cannot make a run folder in {} (choose another with --out)", out.display())
         })
+    }
+
+    /// Shares the bytes with an earlier run if it can. A hard link is a whole file to whatever copies it.
+    fn put_probe(&self, folder: &Path, name: &str) -> io::Result<()> {
+        let (code, file) = (&self.probe.file.code, folder.join(RunFolder::PROBE));
+        let runs = fs::read_dir(&self.settings.out)?.flatten();
+        let mut copies = runs
+            .filter(|run| run.file_name().to_string_lossy().starts_with(name))
+            .map(|run| run.path().join(RunFolder::PROBE))
+            .filter(|copy| {
+                copy.symlink_metadata()
+                    .is_ok_and(|it| it.is_file() && it.len() == code.len() as u64)
+            })
+            .take(MOST_COPIES_COMPARED);
+        let is_shared = copies.any(|copy| {
+            fs::read(&copy).is_ok_and(|it| it == *code) && fs::hard_link(copy, &file).is_ok()
+        });
+        if is_shared { Ok(()) } else { fs::write(file, code) }
     }
 
     fn spec(&self, plan: &Plan, folder: &Path) -> Result<RunSpec> {

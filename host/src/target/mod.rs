@@ -22,7 +22,7 @@ use serde::Deserialize;
 pub use binary::{Binary, Origin, TargetInfo, Wanted};
 pub use installation::{SYSTEM_PATH, closed_folder_above};
 pub use model::{Matcher, ModelSection, SideCall};
-pub use release::Release;
+pub use release::{Release, bytes_below};
 pub use template::{Template, Values};
 pub use values::{
     CommandLine, Contents, Files, LogPattern, Pattern, Variables, Variant, WorkspacePath,

@@ -46,7 +46,7 @@ impl<'a> Person<'a> {
     pub fn sit_down(probe: &'a Probe) -> Result<Self> {
         let agent = probe.agent().within(BOOT);
         let abilities = Abilities::of(&agent)?;
-        let model = Model::new(probe, abilities.mcp)?;
+        let model = Model::new(probe, &abilities)?;
         let session =
             agent.start(Launch::new().size(SIZE.0, SIZE.1)).or_error("it did not start")?;
         session.tui().expect_exit()?;

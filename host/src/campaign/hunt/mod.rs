@@ -167,6 +167,11 @@ impl<'a> Party<'a> {
         plan.trace.known =
             signatures.iter().filter(|(_, it)| it.is_known()).map(|(it, _)| it.clone()).collect();
         drop(signatures);
+        // A probe that goes on for a set time should not outlast the search.
+        let left = self.schedule.lock().search_ends.saturating_duration_since(Instant::now());
+        if let Some(seconds) = plan.trace.parameters.get_mut("seconds") {
+            *seconds = seconds.as_u64().unwrap_or(0).min(left.as_secs().max(1)).into();
+        }
         let run = job.run_unrendered(&plan, self)?;
         if !self.is_over() {
             let effort = &mut *self.effort.lock();

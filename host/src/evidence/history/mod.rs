@@ -13,7 +13,8 @@ pub use track::{Item, Track};
 use crate::document;
 use crate::folder::{RunFolder, Verdict};
 use crate::screen::Frame;
-use crate::timeline::{Entry, Event};
+use crate::text::first_line;
+use crate::timeline::{Entry, Event, Lane};
 use track::Items;
 
 /// The run folder's folder of pictures.
@@ -50,6 +51,12 @@ pub struct Screenshot {
 pub struct History {
     pub tuis: Vec<Tui>,
     pub marks: Vec<(f64, String)>,
+    /// When each planted fault fired, by its place in the trace.
+    pub fired: BTreeMap<usize, f64>,
+    /// The latest two steps, since the last may turn out to be dropped.
+    steps: [Option<(f64, String)>; 2],
+    /// The TUI that was given input last.
+    last_used: Option<String>,
     pub screenshots: Vec<Screenshot>,
     /// In order, the verdict among them.
     pub items: Vec<Item>,
@@ -123,14 +130,27 @@ impl History {
                     item
                 }
                 Event::Step { number, words, .. } => {
+                    history.steps =
+                        [history.steps[1].take(), Some((at_ms, format!("step {number}: {words}")))];
                     item(Track::Step, &format!("{number}. {words}"))
                 }
                 Event::FaultFired { index } => {
+                    history.fired.insert(index, at_ms);
                     let fault = run.trace.faults.get(index).map(ToString::to_string);
                     item(Track::Fault, &format!("planted: {}", fault.unwrap_or_default()))
                 }
-                Event::Note { lane, text, detail } => item(lane.into(), &text).with(&detail),
-                Event::StepDropped => item(Track::Log, "that step is left out of the trace"),
+                Event::Note { lane, text, detail } => {
+                    let note = item(lane.into(), &text).with(&detail);
+                    match history.tui_of(lane, &text).map(str::to_owned) {
+                        Some(tui) if lane == Lane::Input => note.on(history.last_used.insert(tui)),
+                        Some(tui) => note.on(&tui),
+                        None => note,
+                    }
+                }
+                Event::StepDropped => {
+                    history.steps = [None, history.steps[0].take()];
+                    item(Track::Log, "that step is left out of the trace")
+                }
                 Event::Log { text } => item(Track::Log, &text),
                 Event::Warning { text } => item(Track::Log, &format!("warning: {text}")).bad(),
                 Event::Draw { name, value } => item(Track::Log, &format!("drew {name} = {value}")),
@@ -147,9 +167,42 @@ impl History {
         let failed_ms = failures.map(|(at_ms, _)| *at_ms).reduce(f64::max);
         history.verdict_ms = failed_ms.or(ended_ms).unwrap_or(history.verdict_ms);
         history.ended = ended_ms.is_some();
-        items.push(verdict(run, history.verdict_ms));
+        let verdict = verdict(run, history.verdict_ms);
+        items.push(match history.judged_tui(run) {
+            Some(index) => verdict.on(&history.tuis[index].name),
+            None => verdict,
+        });
         (history.items, history.left_out) = items.finish();
         Ok(history)
+    }
+
+    /// The step in which the run ended, or else its phase, and when that began.
+    pub fn last_place(&self) -> Option<(f64, String)> {
+        self.steps[1]
+            .clone()
+            .or(self.marks.last().map(|(at, name)| (*at, format!("the phase “{name}”"))))
+    }
+
+    /// Of the TUIs that were open at a failure: the one that it names, or else the one in use.
+    pub fn judged_tui(&self, run: &RunFolder) -> Option<usize> {
+        let words = Vec::from_iter(first_line(run.result.message()?).split([' ', ',', ':']));
+        let open = self.tuis.iter().enumerate().filter(|(_, tui)| tui.failure.is_some());
+        let unlikeness =
+            |tui: &Tui| (!words.contains(&&*tui.name), self.last_used.as_ref() != Some(&tui.name));
+        open.min_by_key(|(_, tui)| unlikeness(tui)).map(|(index, _)| index)
+    }
+
+    /// The rig's notes of input, faults and processes begin or end with their TUI's name.
+    fn tui_of(&self, lane: Lane, text: &str) -> Option<&str> {
+        let is_named = |name: &&str| {
+            text.strip_prefix(name).is_some_and(|rest| rest.starts_with([':', ' ']))
+                || text.strip_suffix(name).is_some_and(|rest| rest.ends_with(" to "))
+        };
+        let names = self.tuis.iter().map(|tui| tui.name.as_str());
+        names
+            .filter(is_named)
+            .max_by_key(|name| name.len())
+            .filter(|_| matches!(lane, Lane::Input | Lane::Fault | Lane::Process))
     }
 }
 

@@ -2,6 +2,7 @@
 //! only through `maud`, which escapes it, or as JSON, which the scripts set as text.
 
 mod comparison;
+mod conversation;
 mod frames;
 mod hunt;
 mod report;

@@ -6,11 +6,12 @@ use anyhow::Result;
 use maud::{Markup, html};
 use serde::Serialize;
 
+use super::conversation::Conversation;
 use super::frames::FrameSequence;
 use super::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, seconds};
 use crate::evidence::history::{History, Item, Track};
 use crate::evidence::summary::headline;
-use crate::folder::RunFolder;
+use crate::folder::{RunFolder, Verdict};
 use crate::text::clip;
 
 /// The most rows of one table or list. The run folder has the rest.
@@ -25,6 +26,8 @@ pub(super) struct RunData<'a> {
     left_out: &'a BTreeMap<Track, usize>,
     verdict_at: f64,
     opens_on: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conversation: Option<Conversation>,
 }
 
 impl<'a> RunData<'a> {
@@ -34,15 +37,16 @@ impl<'a> RunData<'a> {
             events: &history.items,
             left_out: &history.left_out,
             verdict_at: history.verdict_ms,
-            opens_on: history.tuis.iter().position(|tui| tui.failure.is_some()).unwrap_or(0),
+            opens_on: history.judged_tui(run).unwrap_or(0),
+            conversation: None,
         }
     }
 }
 
 pub fn report(run: &RunFolder, history: &History) -> Result<String> {
-    let result = &run.result;
+    let (result, conversation) = (&run.result, Conversation::of(run));
     let body = html! {
-        (heading(run))
+        (heading(run, history))
         div.cards {
             @if !result.facts.is_empty() {
                 section.card #facts { h2 { "Facts" } (pairs(&result.facts)) }
@@ -61,16 +65,18 @@ pub fn report(run: &RunFolder, history: &History) -> Result<String> {
             section.card #events aria-label="Events" {}
             section.card #lanes aria-label="Timeline" {}
         }
+        @if !conversation.calls.is_empty() { section.card #conversation aria-label="Conversation" {} }
         (appendix(run, history))
-        (data(&RunData::of(run, history))?)
+        (data(&RunData { conversation: Some(conversation), ..RunData::of(run, history) })?)
     };
     let title = format!("{} · {} seed {}", headline(result), result.probe, result.seed);
-    let styles = [asset!("player.css"), asset!("timeline.css")];
-    let own = [asset!("lanes.js"), asset!("events.js"), asset!("report.js")];
-    Ok(document(&title, &styles, &[PLAYER, own].concat(), body))
+    let styles = [asset!("player.css"), asset!("timeline.css"), asset!("conversation.css")];
+    let own =
+        [asset!("lanes.js"), asset!("events.js"), asset!("conversation.js"), asset!("report.js")];
+    Ok(document(&title, &styles, &[&PLAYER[..], &own].concat(), body))
 }
 
-fn heading(run: &RunFolder) -> Markup {
+fn heading(run: &RunFolder, history: &History) -> Markup {
     let result = &run.result;
     html! {
         header {
@@ -88,10 +94,20 @@ fn heading(run: &RunFolder) -> Markup {
             p.summary { (run.manifest.summary) }
         }
         (outcome(result))
-        @for fault in &result.faults {
+        @if result.verdict != Verdict::Pass && let Some((at, place)) = history.last_place() {
+            p #failing-step class={ "outcome " (result.verdict) } {
+                @if result.verdict == Verdict::Fail { "It failed in " } @else { "It ended in " }
+                a href={ "#t=" (at) } { (clip(&place, LONGEST_VALUE)) }
+            }
+        }
+        @for (index, fault) in result.faults.iter().enumerate() {
             p.notice {
                 "Planted fault: " code { (fault.planted) } ". "
-                @if fault.fired { "It fired." }
+                @if let Some(at) = history.fired.get(&index) {
+                    "That is, " (fault.planted.in_plain_words()) ". "
+                    a href={ "#t=" (at) } { "It fired at " (seconds(*at as u64)) } "."
+                }
+                @else if fault.fired { "It fired." }
                 @else { b { "It never fired" } ", so the verdict says nothing about it." }
             }
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::{asset, badge, document, report_link, seconds};
+use super::{asset, badge, document, failure_picture, report_link, seconds};
 use crate::evidence::{Cell, Grid, Group, Summary, SweepTable};
 use crate::folder::RunResult;
 use crate::text::{clip, first_line};
@@ -118,13 +118,15 @@ impl Page<'_> {
                 section.card id=(title.to_lowercase()) {
                     h2 { (title) }
                     @for group in groups {
-                        div class={ "outcome " (class) } {
+                        div class={ "outcome finding " (class) } { div {
                             p {
                                 b { (group.runs.len()) "× " }
                                 @if class == "fail" { code.check { (group.signature) } br; }
                                 (clip(first_line(&group.message), 500))
                             }
                             p.seeds { @for &run in &group.runs { (self.link(run)) " " } }
+                        }
+                            @if class == "fail" { (failure_picture(&self.results[group.runs[0]].dir)) }
                         }
                     }
                 }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::requests::Request;
 use crate::timeline::{Share, Stream, Timeline};
 
-const FILE: &str = "model.jsonl";
+pub const FILE: &str = "model.jsonl";
 
 pub(super) struct Log {
     timeline: Timeline,
@@ -30,13 +30,18 @@ impl Log {
         };
         let keys = body.as_object().into_iter().flatten();
         let body: Value = keys.map(|(key, value)| (key, refer(value))).collect();
-        let Request { id, dialect, headers, .. } = request;
-        self.write(json!({"kind": "request", "request": id, "dialect": dialect, "path": path, "headers": headers, "body": body}));
+        let Request { id, dialect, headers, side_call, .. } = request;
+        self.write(json!({"kind": "request", "request": id, "dialect": dialect, "side_call": side_call, "path": path, "headers": headers, "body": body}));
     }
 
     /// Some of a reply's body, as it was sent.
     pub fn sent(&mut self, request: u32, status: u16, text: &str) {
         self.write(json!({"kind": "reply", "request": request, "status": status, "text": text}));
+    }
+
+    /// What that means, whichever the wire: a kind such as `text`, `call` or `held`, and its text.
+    pub fn said(&mut self, request: u32, what: &str, text: &str) {
+        self.write(json!({"kind": "said", "request": request, "what": what, "text": text}));
     }
 
     pub fn ended(&mut self, request: u32, how: &str) {

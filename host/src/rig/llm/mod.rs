@@ -10,6 +10,7 @@ mod headers;
 mod incoming;
 mod log;
 mod planted;
+pub mod reading;
 mod refusals;
 mod reply;
 mod requests;

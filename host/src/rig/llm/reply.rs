@@ -82,6 +82,7 @@ impl Reply {
                 continue;
             }
             self.position.pass(&step);
+            self.log(&step);
             match step {
                 Step::Text(text) => self.encoder.text(&text),
                 Step::Reasoning(text) => self.encoder.reasoning(&text),
@@ -138,6 +139,19 @@ impl Reply {
         }
     }
 
+    fn log(&self, step: &Step) {
+        let say = |what, text: &str| self.shared.log.lock().said(self.request.id, what, text);
+        match step {
+            Step::Text(text) => say("text", text),
+            Step::Reasoning(text) => say("reasoning", text),
+            Step::ToolCall(call) => say("call", &format!("{} {}", call.name, call.arguments())),
+            Step::Arguments(more) => say("arguments", more),
+            Step::Raw(data) => say("raw", data),
+            Step::Stall => say("held", "stalls"),
+            _ => {}
+        }
+    }
+
     fn take_output(&mut self) -> String {
         let text = self.encoder.take();
         if !text.is_empty() {
@@ -181,6 +195,7 @@ impl Reply {
             released
         });
         if let Some(released) = released {
+            self.shared.log.lock().said(self.request.id, "held", &format!("held at gate `{name}`"));
             self.held_at = Some(name);
             // The gate says so by dropping its end.
             let _ = released.await;

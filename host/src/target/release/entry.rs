@@ -48,7 +48,7 @@ impl Stamp {
     }
 }
 
-fn bytes_below(folder: &Path) -> io::Result<u64> {
+pub fn bytes_below(folder: &Path) -> io::Result<u64> {
     let bytes = |entry: fs::DirEntry| {
         if entry.file_type()?.is_dir() {
             bytes_below(&entry.path())
@@ -80,6 +80,9 @@ pub fn get_or_make(
         cache.folder(cache::RELEASES)?.join(format!("{}@{}", stem.trim_matches('-'), spec.version));
     let content = entry.join(name);
     if is_intact(&content) {
+        // `clean --unused-for` goes by this. A cache that cannot be written is of use all the same.
+        let _ = File::open(entry.join(cache::STAMP))
+            .and_then(|stamp| stamp.set_modified(SystemTime::now()));
         return Ok(content);
     }
 

@@ -6,15 +6,17 @@ mod npm;
 mod package;
 mod tarball;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env::consts::{ARCH, OS};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use nodejs_semver::Version;
 use serde::Deserialize;
 
+pub use self::entry::bytes_below;
 use super::installation::Needs;
 use crate::cache::Cache;
 
@@ -66,6 +68,22 @@ pub struct Fetched {
 }
 
 impl Release {
+    /// Those that were published for any platform, oldest first.
+    pub fn versions(&self) -> Result<Vec<Version>> {
+        let listed = match &self.source {
+            Source::Package { name, .. } => npm::versions(name)?,
+            Source::File { packages, .. } => {
+                let own = for_platform(packages, uses_musl(Path::new("/bin/sh")))?;
+                let others = packages
+                    .values()
+                    .filter(|it| *it != own)
+                    .flat_map(|it| npm::versions(it).unwrap_or_default());
+                npm::versions(own)?.into_iter().chain(others).collect()
+            }
+        };
+        Ok(Vec::from_iter(BTreeSet::from_iter(listed.iter().flat_map(Version::parse))))
+    }
+
     /// `wanted` is an exact version, or `latest`.
     pub fn fetch(&self, wanted: &str, cache: &Cache) -> Result<Fetched> {
         let package = match &self.source {

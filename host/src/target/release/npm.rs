@@ -28,6 +28,17 @@ pub fn latest(package: &str) -> Result<String> {
     view(Spec { package, version: "latest" }, "version")
 }
 
+pub fn versions(package: &str) -> Result<Vec<String>> {
+    let listed = run(
+        npm("view").args(["--json", "--", package, "versions"]),
+        Spec { package, version: "latest" },
+    )?;
+    // With only one, npm gives no array.
+    let parsed = serde_json::from_str(&listed)
+        .or_else(|_| serde_json::from_str(&listed).map(|one| vec![one]));
+    parsed.with_context(|| format!("npm did not list the releases of {package}"))
+}
+
 /// A field of a release's manifest. It is empty if there is none.
 pub fn view(spec: Spec, field: &str) -> Result<String> {
     run(npm("view").args(["--json=false", "--", &spec.to_string(), field]), spec)

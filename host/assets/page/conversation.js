@@ -1,0 +1,213 @@
+// What was sent to the model and what it replied, one call at a time, with what differs from the call
+// before.
+
+import { button, clock, duration, element } from "./dom.js";
+
+/** @typedef {{ number: number, state: "same" | "new" | "changed" | "missing", index?: number, was?: number }} Line */
+
+/** A longer message is folded. */
+const LONGEST_OPEN = 600;
+
+export class ConversationView {
+  #conversation;
+  #pane = element("div", "call");
+  /** @type {Map<ModelCall, HTMLElement>} */
+  #buttons = new Map();
+
+  /**
+   * Opens on the first call with a broken history, or else on the last turn before the verdict.
+   * @param {HTMLElement} parent
+   * @param {Conversation} conversation
+   * @param {number} verdictAt
+   */
+  constructor(parent, conversation, verdictAt) {
+    this.#conversation = conversation;
+    const { calls, leftOut } = conversation;
+    for (const call of calls) this.#buttons.set(call, this.#button(call));
+    const remark = leftOut > 0 ? `The first ${leftOut} calls are only in model.jsonl.` : "";
+    const list = element("div", "calls", element("p", "remark", remark), ...this.#buttons.values());
+    parent.append(element("h2", "", "Conversation"), list, this.#pane);
+    const lastTurn = calls.findLast((call) => !call.isSideCall && call.at <= verdictAt);
+    this.show((calls.find((call) => call.broken) ?? lastTurn ?? calls[0]).id);
+  }
+
+  /** @param {number} id */
+  show(id) {
+    const call = this.#conversation.calls.find((call) => call.id === id);
+    if (!call) return;
+    for (const [other, node] of this.#buttons) node.ariaPressed = String(other === call);
+    const node = this.#buttons.get(call);
+    node?.parentElement?.scrollTo({ top: node.offsetTop - node.parentElement.clientHeight / 2 });
+
+    const before = this.#before(call);
+    const lines = compare(before?.messages ?? [], call.messages, this.#conversation.messages);
+    const moment = Object.assign(element("a", "", `at ${clock(call.at)} s`), {
+      href: `#t=${call.at}`,
+    });
+    const since = before ? `, against call ${before.id}: ${tally(lines)}` : "";
+    this.#pane.replaceChildren(
+      element("h3", "", `Call ${call.id} `, moment, since),
+      ...this.#history(call, lines),
+      replyOf(call),
+    );
+    this.#pane.scrollTop = 0;
+  }
+
+  /** @param {ModelCall} call */
+  #button(call) {
+    const messages = call.messages.map((number) => this.#conversation.messages[number]);
+    const last = messages.findLast(({ role }) => role !== "system" && role !== "developer");
+    const kind = call.broken ? "invalid history" : call.isSideCall ? "side call" : last?.role;
+    const node = button(call.broken ? "bad" : "", "", () => this.show(call.id));
+    node.append(element("b", "", `${call.id} ${kind ?? ""} `), last?.text.slice(0, 80) ?? "");
+    return node;
+  }
+
+  /**
+   * Subagents and side calls take turns with the main conversation, so the call before is the
+   * latest of the same kind that has the most messages in common.
+   * @param {ModelCall} call
+   */
+  #before(call) {
+    const own = new Set(call.messages);
+    let [best, most] = [/** @type {ModelCall | undefined} */ (undefined), 0];
+    for (const other of this.#conversation.calls) {
+      if (other.id >= call.id || other.isSideCall !== call.isSideCall) continue;
+      const shared = other.messages.filter((number) => own.has(number)).length;
+      if (shared >= most) [best, most] = [other, shared];
+    }
+    return best;
+  }
+
+  /**
+   * Messages that are as before are folded away, and are drawn only if someone opens them.
+   * @param {ModelCall} call
+   * @param {Line[]} lines
+   */
+  #history(call, lines) {
+    const [rule, from, until] = call.broken ?? ["", 0, 0];
+    /** @param {Line} line */
+    const breaks = ({ index }) => index !== undefined && index >= from && index < until;
+    /** @param {Line} line */
+    const draw = (line) => messageOf(line, this.#conversation.messages, breaks(line) ? rule : "");
+    /** @type {(Line[] | Line)[]} */
+    const groups = [];
+    for (const line of lines) {
+      const last = groups.at(-1);
+      if (line.state !== "same" || breaks(line)) groups.push(line);
+      else if (Array.isArray(last)) last.push(line);
+      else groups.push([line]);
+    }
+    return groups.map((group) => {
+      if (!Array.isArray(group)) return draw(group);
+      const title = `${group.length} ${group.length === 1 ? "message" : "messages"} as before`;
+      const fold = element("details", "same", element("summary", "", title));
+      fold.addEventListener("toggle", () => fold.append(...group.map(draw)), { once: true });
+      return fold;
+    });
+  }
+}
+
+/**
+ * Walks both histories in order. A message that takes the place of one with its role is a change.
+ * @param {number[]} before
+ * @param {number[]} after
+ * @param {ChatMessage[]} messages
+ * @returns {Line[]}
+ */
+function compare(before, after, messages) {
+  /** @type {Line[]} */
+  const lines = [];
+  let [old, index] = [0, 0];
+  while (old < before.length || index < after.length) {
+    const [was, number] = [before[old], after[index]];
+    const isGone = old < before.length && !after.includes(was, index);
+    const isNew = index < after.length && !before.includes(number, old);
+    if (was === number) {
+      lines.push({ number, state: "same", index: index++ });
+      old++;
+    } else if (isGone && isNew && messages[was].role === messages[number].role) {
+      lines.push({ number, state: "changed", index: index++, was });
+      old++;
+    } else if (isGone || !isNew) {
+      lines.push({ number: was, state: "missing" });
+      old++;
+    } else {
+      lines.push({ number, state: "new", index: index++ });
+    }
+  }
+  return lines;
+}
+
+/** @param {Line[]} lines */
+function tally(lines) {
+  const counts = ["new", "changed", "missing"].flatMap((state) => {
+    const count = lines.filter((line) => line.state === state).length;
+    return count > 0 ? [`${count} ${state}`] : [];
+  });
+  return counts.join(", ") || "the same messages";
+}
+
+/**
+ * @param {Line} line
+ * @param {ChatMessage[]} messages
+ * @param {string} brokenRule
+ */
+function messageOf({ number, state, was }, messages, brokenRule) {
+  const { role, answers } = messages[number];
+  const title = answers === null ? role : `result of ${answers}`;
+  const node = element("div", `message ${state}${brokenRule ? " broken" : ""}`);
+  node.append(
+    element("p", "who", title, " ", element("span", "state", state === "same" ? "" : state)),
+  );
+  if (brokenRule)
+    node.append(element("p", "rule", `The real provider refuses this: ${brokenRule}`));
+  node.append(...contentOf(messages[number]));
+  if (was !== undefined) {
+    node.append(
+      element("details", "", element("summary", "", "It was"), ...contentOf(messages[was])),
+    );
+  }
+  return node;
+}
+
+/** @param {ChatMessage} message */
+function contentOf({ text, calls }) {
+  const called = calls.map((call) => `calls ${call.name} ${call.arguments} as ${call.id}`);
+  return [text, ...called].filter(Boolean).map(folded);
+}
+
+/** @param {string} text */
+function folded(text) {
+  const whole = element("pre", "", text);
+  if (text.length <= LONGEST_OPEN) return whole;
+  return element("details", "", element("summary", "", `${text.slice(0, 140)}…`), whole);
+}
+
+/** @param {ModelCall} call */
+function replyOf({ at, reply, wire }) {
+  const pieces = reply.map(([time, kind, text], index) => {
+    const next = reply[index + 1];
+    if (kind === "held") {
+      return element("p", "turn", `${text}${next ? ` for ${duration(next[0] - time)}` : ""}`);
+    }
+    if (kind === "end")
+      return element("p", "turn", `${text}, ${duration(time - at)} after the request`);
+    return folded(kind === "text" ? text : `${kind === "call" ? "calls" : `${kind}:`} ${text}`);
+  });
+  if (reply.at(-1)?.[1] !== "end")
+    pieces.push(element("p", "turn", "still open when the run ended"));
+  const sent = element(
+    "details",
+    "",
+    element("summary", "", "As it was sent"),
+    element("pre", "", wire),
+  );
+  return element(
+    "div",
+    "message reply",
+    element("p", "who", "the reply"),
+    ...pieces,
+    wire ? sent : "",
+  );
+}

@@ -1,0 +1,35 @@
+//! Reads a logged request again, for the evidence.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::Message;
+use super::dialect::{Anthropic, Chat, Dialect, Gemini, Responses};
+pub use super::log::FILE;
+
+pub struct Reading {
+    pub messages: Vec<Message>,
+    /// The rule that the history breaks, and which of the messages do that.
+    pub broken: Option<(String, Range<usize>)>,
+}
+
+/// `None` for a wire that this release does not speak.
+pub fn read(dialect: &str, body: &Value) -> Option<Reading> {
+    let dialects: [&dyn Dialect; 4] = [&Chat, &Responses, &Anthropic, &Gemini];
+    let dialect = dialects.into_iter().find(|it| it.name() == dialect)?;
+    // One entry of a wire's history can be several messages, or part of one.
+    let messages_before = |entry: usize| {
+        let mut start = body.clone();
+        start[dialect.history_key()]
+            .as_array_mut()
+            .into_iter()
+            .for_each(|history| history.truncate(entry));
+        dialect.decode(&start).messages.len()
+    };
+    let broken = dialect.violation(body).map(|it| {
+        let (first, end) = (messages_before(it.index), messages_before(it.index + 1));
+        (format!("{}: “{}”", it.rule, it.refusal), first.min(end.saturating_sub(1))..end)
+    });
+    Some(Reading { messages: dialect.decode(body).messages, broken })
+}
