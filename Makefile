@@ -14,6 +14,8 @@ RUST_SDK := $(shell find guest-sdk/rust guest-sdk/opencode wit -type f)
 TS_SDK := $(shell find guest-sdk/typescript wit -name node_modules -prune -o -type f -print)
 NODE_MODULES := node_modules/.package-lock.json
 VENV := target/venv/installed
+BOMBADIL := target/peers/node_modules/@antithesishq/bombadil
+XPLR := target/peers/programs/bin/xplr
 COMPONENTIZE_PY := target/venv/bin/componentize-py --quiet -d wit -w probe
 # Under the guests' own profile, their macros are compiled already.
 GUESTS := --locked --workspace --exclude probehost --profile probe --config profile.probe.lto=false
@@ -40,8 +42,8 @@ test-quick: build
 	$(HOST_TESTS) --lib --test differential --test e2e --test evidence -- --test-threads 4
 
 # `make bench BENCH="--only flood proxy"` runs some of the parts.
-bench: host rust-probes $(VENV)
-	@scripts/require.sh tmux socat unshare
+bench: host rust-probes $(VENV) $(BOMBADIL)
+	@scripts/require.sh tmux socat unshare bwrap nano less
 	target/venv/bin/python -m bench $(BENCH)
 
 lint: toolchain $(NODE_MODULES) $(VENV)
@@ -61,9 +63,9 @@ lint: toolchain $(NODE_MODULES) $(VENV)
 	PATH="target/tools/bin:$$PATH" actionlint
 
 # Campaigns that take too long for CI. `make soak PARTS="find shrink"` picks some.
-soak: build
-	@scripts/require.sh git vim
-	python3 scripts/soak $(PARTS)
+soak: build $(BOMBADIL) $(XPLR)
+	@scripts/require.sh git vim less bwrap nano ne joe mg hexcurse tweak micro lf ranger
+	PYTHONPATH=. python3 scripts/soak $(PARTS)
 
 dist: build
 	scripts/dist.sh
@@ -98,3 +100,10 @@ $(VENV): requirements-dev.txt
 	python3 -m venv target/venv
 	target/venv/bin/pip install --quiet --requirement $<
 	@touch $@
+
+$(BOMBADIL):
+	npm install --prefix target/peers --ignore-scripts @antithesishq/bombadil@0.7.0
+
+# A TUI in Rust, which Debian 12 lacks.
+$(XPLR):
+	micromamba create --quiet --yes --prefix "$(CURDIR)/target/peers/programs" --channel conda-forge xplr

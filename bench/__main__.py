@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import gauntlet, proxy, start, terminal
+from bench import explore, gauntlet, live, proxy, start, terminal
 from bench.host import ROOT, BenchError, Host
 from bench.report import Finding, keys_table
 
@@ -24,6 +24,9 @@ def main() -> None:
         "start": start.cached_start,
         "gauntlet": lambda host: gauntlet.seeds(host, args.seeds),
         "growth": gauntlet.growth,
+        "live": live.step,
+        "explore": explore.beside_bombadil,
+        "hunt-growth": explore.growth,
     }
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="the parts")
     parser.add_argument("--seeds", type=int, default=11, help="how many gauntlet seeds to run")

@@ -15,6 +15,7 @@ have() {
 
 debian_package() {
   case $1 in
+    bwrap) echo bubblewrap ;;
     cc) echo build-essential ;;
     ip) echo iproute2 ;;
     redis-cli) echo redis-tools ;;

@@ -7,8 +7,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gauntlet import FIXED, alarms, find, shrink
-from harness import HOST, OUT, ROOT, Figure, campaign, probe, share, with_verdict
+from harness import HOST, OUT, ROOT, Figure, campaign, probe, probehost, share, with_verdict
+from hunts import hunts, sweeps
 from install import install
+from programs import editors, guidance, programs
+
+
+GEMINIS_BUG = "XXX"
 
 
 def vim() -> Iterator[Figure]:
@@ -32,8 +37,26 @@ def findings() -> Iterator[Figure]:
 
 def agents() -> Iterator[Figure]:
     for target in ("claude", "codex", "gemini", "opencode", "pi"):
-        results = campaign(probe("agent_tour"), "--target", target, "--repeat", "20")
-        yield share(f"Tours of {target} that pass", with_verdict("pass", results), results, 100)
+        for name in ("agent_tour", "agent_everyday"):
+            results = campaign(probe(name), "--target", target, "--repeat", "20")
+            passed = with_verdict("pass", results)
+            if (target, name) == ("gemini", "agent_everyday"):
+                passed = [it for it in results if GEMINIS_BUG in str(it["failure"])]
+            yield share(f"Runs of {name} on {target} that end as they should", passed, results, 100)
+
+
+def saved() -> Iterator[Figure]:
+    """Probes that `live` has saved."""
+    sessions = {
+        "vim": [["type", "ihello"], ["expect", "hello"], ["press", "escape", "u"], ["expect", "--gone", "hello"]],
+        "pi": [["reply", "--shell", "echo $((6 * 7))00"], ["prompt", "Count"], ["expect", "4200"]],
+    }
+    for target, steps in sessions.items():
+        file, start = OUT / f"{target}.wasm", ["start", "--target", target, "--isolation", "required", "--out", str(OUT / "runs")]
+        for step in (start, *steps, ["save", str(file)], ["stop"]):
+            probehost("live", "--name", "soak", *step)
+        results = campaign(file, "--target", target, "--repeat", "20")
+        yield share(f"Replays on {target} that pass", with_verdict("pass", results), results, 100)
 
 
 def kills() -> Iterator[Figure]:
@@ -46,7 +69,7 @@ def kills() -> Iterator[Figure]:
 
 PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
     part.__name__: part
-    for part in (find, alarms, shrink, everyday, findings, agents, vim, kills, install)
+    for part in (find, alarms, shrink, everyday, findings, agents, hunts, sweeps, editors, programs, guidance, saved, vim, kills, install)
 }
 
 

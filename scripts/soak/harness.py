@@ -25,11 +25,12 @@ def probe(name: str) -> Path:
     return ROOT / f"target/probes/{name}.wasm"
 
 
-def probehost(*arguments: str | Path) -> list[Result]:
+def probehost(command: str, *arguments: str | Path) -> list[Result]:
     """Runs a command with --json. Whatever its verdicts, it must have got as far as giving one."""
-    finished = subprocess.run([HOST, *arguments, "--json"], stdout=subprocess.PIPE, check=False)
-    if finished.returncode not in (0, 1, 125) or not finished.stdout:
-        raise SystemExit(f"probehost {arguments[0]} exited with {finished.returncode}")
+    words = [HOST, command, "--json", *arguments]
+    finished = subprocess.run(words, stdout=subprocess.PIPE, check=False)
+    if finished.returncode != 0 and not (finished.returncode in (1, 125) and finished.stdout):
+        raise SystemExit(f"probehost {command} exited with {finished.returncode}")
     return [json.loads(line) for line in finished.stdout.splitlines()]
 
 

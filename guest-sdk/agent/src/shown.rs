@@ -30,10 +30,11 @@ const WORDS_OF_A_NOTICE: usize = 4;
 pub fn gains_a_notice(before: &str, after: &str, ours: &str) -> bool {
     let [before, after, ours] = [before, after, ours].map(str::to_lowercase);
     let mut old_rows = Vec::from_iter(before.lines().map(words));
-    // Old rows may have scrolled off, so a sign below the latest prompt counts regardless.
+    // Old rows may have scrolled off, so a sign below the latest prompt counts regardless, and with no
+    // prompt in sight, any sign.
     let latest = Marker::all_in(&after).into_iter().filter(|it| it.0 == Kind::Prompt).max();
     let turn =
-        latest.and_then(|prompt| after.find(&prompt.to_string())).map_or("", |at| &after[at..]);
+        latest.and_then(|prompt| after.find(&prompt.to_string())).map_or(&*after, |at| &after[at..]);
     let new_rows = after.lines().map(words).filter(|row| {
         old_rows
             .iter()
@@ -69,5 +70,11 @@ mod tests {
         };
         assert!(notice("API Error: 500") && notice("The model went away without finishing"));
         assert!(!notice("") && !notice("Worked for 3s"));
+    }
+
+    #[test]
+    fn the_same_notice_counts_again_unless_it_is_above_the_prompt() {
+        assert!(gains_a_notice("Failed.", "Failed.", ""));
+        assert!(!gains_a_notice("Failed.", "Failed.\nprompt0001", ""));
     }
 }

@@ -17,8 +17,8 @@ const TS_SCOPE: &str = r#"import type { Offer, Probe, Tui } from "@probehost/sdk
     import { defineGauntlet, expectEqual, locate, milliseconds, seconds, shape, unmet } from "@probehost/sdk";
     import { offerTool, Person } from "@probehost/sdk/opencode";"#;
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let text = fs::read_to_string(support::source(&format!("docs/{page}"))).unwrap();
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(support::source(page)).unwrap();
     let fenced = text.split("```").skip(1).step_by(2);
     let blocks = fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
     let blocks: Vec<_> = blocks.map(str::to_owned).collect();
@@ -26,22 +26,22 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
     blocks
 }
 
-/// The tutorial's probe, followed by every example of the reference.
+/// The guide's probe, followed by every example of the reference.
 pub fn source(language: &str) -> String {
-    let [tutorial] = <[String; 1]>::try_from(blocks("tutorial.md", language)).unwrap();
-    let examples = blocks("sdk.md", language).into_iter().enumerate();
+    let [guide] = <[String; 1]>::try_from(blocks("docs/writing.md", language)).unwrap();
+    let examples = blocks("docs/sdk.md", language).into_iter().enumerate();
     if language == "rust" {
         let wrap = |(n, code)| {
             format!("fn e{n}(probe: &Probe, tui: &Tui) -> Result<()> {{ {code} Ok(()) }}\n")
         };
         format!(
-            "{tutorial}mod reference {{ {RUST_SCOPE} {} }}",
+            "{guide}mod reference {{ {RUST_SCOPE} {} }}",
             examples.map(wrap).collect::<String>()
         )
     } else {
         let wrap = |(n, code)| {
             format!("export function e{n}(probe: Probe, tui: Tui) {{ {{ {code} }} }}\n")
         };
-        format!("{tutorial}{TS_SCOPE}{}", examples.map(wrap).collect::<String>())
+        format!("{guide}{TS_SCOPE}{}", examples.map(wrap).collect::<String>())
     }
 }

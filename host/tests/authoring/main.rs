@@ -2,6 +2,7 @@
 
 mod desk;
 mod docs;
+mod live;
 mod projects;
 mod refusals;
 #[allow(dead_code, reason = "the other tests of the binary use the rest")]

@@ -46,12 +46,12 @@ fn live(language: &Language) -> Desk {
     assert_eq!(desk.run("out/new.wasm --release 2.2.5", 0)["probe"], "idle_root");
 
     // The edit keeps an old time, as a file from an archive would.
-    let tutorial = docs::source(language.name);
-    desk.write(&source, &tutorial);
+    let guide = docs::source(language.name);
+    desk.write(&source, &guide);
     set_time(&desk.path(&source), SystemTime::UNIX_EPOCH);
     let failure = &desk.run("idle_root --release 2.0.15", 1)["failure"];
     assert_eq!(failure["check"], "root-spins");
-    let place = place(language.source, &tutorial, "root-spins");
+    let place = place(language.source, &guide, "root-spins");
     assert!(failure["message"].as_str().unwrap().ends_with(&format!("({place})")), "{failure}");
 
     // A new time with the same contents is no change.

@@ -5,9 +5,7 @@ use crate::support::{Desk, Finished, fixture, source};
 /// The tour of the toy agent, with `old` replaced by `new` in its target file.
 fn tour(old: &str, new: &str) -> Finished {
     let desk = Desk::new();
-    let target = desk.read(source("fixtures/toy_agent.toml"));
-    assert!(target.contains(old));
-    desk.write("toy.toml", target.replace(old, new));
+    desk.write_toy_agent(&[(old, new)]);
     desk.run("agent_tour", &["--target", "toy.toml"])
 }
 

@@ -1,11 +1,16 @@
 //! The built binary, run as users run it, with no real agent. `make build` builds the probes that these tests need.
 
+mod agent_checks;
 mod any_agent;
 mod campaigns;
 mod commands;
 mod compatibility;
 #[cfg(target_os = "linux")]
 mod guards;
+#[cfg(target_os = "linux")]
+mod hunting;
+#[cfg(target_os = "linux")]
+mod live;
 #[cfg(target_os = "linux")]
 mod manners;
 mod other_programs;

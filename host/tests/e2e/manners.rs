@@ -1,6 +1,5 @@
 //! The general checks of a program's manners, each on a planted bug and on its well-behaved twin.
 
-use std::process::Command;
 use std::thread;
 
 use serde_json::Value;
@@ -10,13 +9,7 @@ use crate::support::{Desk, Finished, fixture, source};
 /// A desk with `fixtures/manners.c` built.
 fn desk() -> Desk {
     let desk = Desk::new();
-    let built = Command::new("cc")
-        .args(["-Wall", "-Werror"])
-        .arg(source("fixtures/manners.c"))
-        .arg("-o")
-        .arg(desk.path("app"))
-        .output();
-    Finished::from(built.unwrap()).exits(0);
+    desk.compile("manners");
     desk
 }
 

@@ -49,6 +49,26 @@ impl Desk {
         fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
     }
 
+    /// Writes `toy.toml`: the toy agent, with each of these texts replaced in it.
+    pub fn write_toy_agent(&self, changes: &[(&str, &str)]) {
+        let change = |target: String, (old, new): &(&str, &str)| {
+            assert!(target.contains(old), "{old}");
+            target.replace(old, new)
+        };
+        self.write(
+            "toy.toml",
+            changes.iter().fold(self.read(source("fixtures/toy_agent.toml")), change),
+        );
+    }
+
+    /// Builds `fixtures/NAME.c` as `app`.
+    pub fn compile(&self, name: &str) {
+        let mut cc = Command::new("cc");
+        cc.args(["-Wall", "-Werror", &source(&format!("fixtures/{name}.c")), "-o"])
+            .arg(self.path("app"));
+        Finished::from(cc.output().unwrap()).exits(0);
+    }
+
     /// probehost, not yet started.
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_probehost"));

@@ -1,12 +1,14 @@
 // Usage: node browser.mjs SCENARIO PAGE.html MARKUP
 // Reads a page of pages.rs in headless Chromium. Whatever the scenario, a console error, a dialog
-// or a request for anything but a page fails it.
+// a request for anything but a page, or text with too little contrast fails it. It leaves a light and
+// a dark screenshot beside the page.
 
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
+import { faintTexts } from "./contrast.mjs";
 
 const [scenario, file, markup] = process.argv.slice(2);
 
@@ -33,12 +35,27 @@ const clickEvent = (words) => page.locator(".event", { hasText: words }).click()
 /** @param {string} name */
 const press = (name) => page.getByRole("button", { name, exact: true }).click();
 const screen = () => text(".screen");
+/** Whether all of an element is inside its parent. @param {string} selector */
+const isUncut = (selector) =>
+  page.locator(selector).evaluate((node) => {
+    const [inner, outer] = [node, node.parentElement].map((it) => it.getBoundingClientRect());
+    return inner.width > 0 && inner.right <= outer.right + 1 && node.scrollWidth <= inner.width + 1;
+  });
+
+/** @param {string} name */
+async function look(name) {
+  for (const colorScheme of ["dark", "light"]) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: `${file}.${name}.${colorScheme}.png`, fullPage: true });
+    assert.deepEqual(await page.evaluate(faintTexts), [], colorScheme);
+  }
+}
 
 /** @type {Record<string, () => Promise<void>>} */
 const scenarios = {
   async story() {
     assert.equal(await text("h1"), "fail lost_order");
-    assert.equal(await text(".outcome"), "order-shown the order is missing");
+    assert.deepEqual(await texts(".outcome"), ["order-shown the order is missing", "It failed in step 1: order"]);
     assert.deepEqual(await texts("#facts tr"), ["orderShownfalse"]);
     assert.equal(await text("#again"), "probehost run lost_order.wasm --seed 5");
     assert.deepEqual([await screen(), await text(".clock")], ["no orders", "3.000 s"]);
@@ -54,7 +71,7 @@ const scenarios = {
 
     await press("office");
     assert.match(await screen(), /plain.*日本語/);
-    await clickEvent("GET /events");
+    await clickEvent("requestGET /events");
     assert.equal(await screen(), "online");
     assert.match(await text(".detail"), /lost after 1\.5 ms/);
 
@@ -71,6 +88,60 @@ const scenarios = {
     await press("Play");
     await page.locator(".clock", { hasText: "3.000 s" }).waitFor();
     assert.deepEqual([await screen(), await text(".play")], ["no orders", "Play"]);
+  },
+
+  async moments() {
+    await page.keyboard.press("ArrowLeft");
+    assert.equal(await screen(), "still reconnecting");
+
+    await page.locator("#failing-step a").click();
+    await page.locator(".clock", { hasText: "1.000 s" }).waitFor();
+    await page.locator(".notice a", { hasText: "It fired" }).click();
+    await page.locator(".event.selected", { hasText: "connection cut" }).waitFor();
+
+    await press("Measure from here");
+    await clickEvent("press enter");
+    assert.match(await text(".gap"), /^1000 ms after “connection cut”/);
+    await page.getByLabel("Time", { exact: true }).fill("1003.8");
+    assert.deepEqual(await texts(".event.selected"), []);
+    assert.match(await text(".detail"), /order\.created|charge called/);
+
+    await clickEvent("office: resize");
+    assert.match(await screen(), /^plain/);
+    await page.waitForURL(/#t=2500&tui=office&event=\d+$/);
+    await page.reload();
+    assert.match(await text(".event.selected"), /office: resize/);
+    assert.deepEqual([await text(".clock"), (await screen()).slice(0, 5)], ["2.500 s", "plain"]);
+
+    await page.getByLabel("Filter events").fill("only in the details");
+    assert.equal(await page.locator(".event").count(), 0);
+    await page.getByLabel("Filter events").fill("/long");
+    assert.match(await text(".event small"), /→ 404/);
+    assert(await isUncut(".event small"));
+  },
+
+  async conversation() {
+    assert.equal(await page.locator(".calls button").count(), 200);
+    assert.match(await text(".call h3"), /^Call 200 .* against call 199: 1 new, 1 changed, 1 missing$/);
+    assert.deepEqual(await texts(".message.missing pre"), ["reply 1"]);
+    assert.deepEqual(await texts(".message.changed > pre"), [markup]);
+    assert.match(await text(".message.broken"), /^result of lost new.*real provider refuses/);
+    assert.match(await text(".message.reply"), /never shown.*held at a gate for 40.*cut/);
+    await page.locator(".calls button", { hasText: /^7 user/ }).click();
+    assert.deepEqual(await texts(".message.new pre"), ["reply 6", "prompt 7"]);
+    await page.getByText("11 messages as before").click();
+    await page.locator(".message.same", { hasText: "prompt 6" }).waitFor();
+    await page.reload();
+  },
+
+  async emptyHunt() {
+    assert.match(await text("#counts"), /^No finding/);
+  },
+
+  async fullHunt() {
+    assert.match(await text("#counts"), /^5 new5 still there5 unchecked5 gone/);
+    assert.equal(await page.locator(".finding img.screen").count(), 20);
+    assert((await text(".finding ol")).includes(markup));
   },
 
   async markup() {
@@ -113,6 +184,17 @@ const scenarios = {
     assert.deepEqual(await texts(".screen"), ["no orders", "one order"]);
     await press("offline");
     assert.deepEqual(await texts(".screen"), ["online", "fixed and offline"]);
+    await press("start");
+    assert.deepEqual(await texts(".screen"), ["connecting", "This run never reached “start”."]);
+
+    // The longer run is put in its middle, and the shorter at its end.
+    await press("Verdict");
+    await page.getByLabel("Time", { exact: true }).first().fill("1500");
+    await press("Play or pause all");
+    assert.equal(await page.locator(".recording .play").last().textContent(), "Play");
+    await page.locator(".clock", { hasText: "3.000 s" }).waitFor();
+    assert.deepEqual(await texts(".screen"), ["no orders", "one order"]);
+
     const panes = await page.locator(".recording").all();
     const [left, right] = await Promise.all(panes.map((pane) => pane.boundingBox()));
     assert(left && right && left.x + left.width <= right.x);
@@ -123,6 +205,11 @@ const scenarios = {
     assert.deepEqual(await texts("#grid .cell"), cells);
     assert.deepEqual(await texts("#coverage tr"), ["missednever reached", "reached2"]);
     assert((await text("#failures")).includes(markup));
+    assert.equal(await page.locator("#failures img.screen").count(), 1);
+    await page.setViewportSize({ width: 700, height: 1000 });
+    assert(await isUncut("#grid table"));
+    await look("narrow");
+    await page.setViewportSize({ width: 1440, height: 1000 });
     const finding = page.locator("#grid .cell.fail");
     assert.match((await finding.getAttribute("href")) ?? "", /^\.\.\//);
     await finding.click();
@@ -140,14 +227,16 @@ page.on("dialog", (dialog) => {
   return dialog.dismiss();
 });
 page.on("request", (request) => {
-  if (!request.isNavigationRequest()) problems.push(`request: ${request.url()}`);
+  const isInline = request.url().startsWith("data:");
+  if (!request.isNavigationRequest() && !isInline) problems.push(`request: ${request.url()}`);
 });
 
 try {
   await page.goto(pathToFileURL(file).href);
   assert.deepEqual(problems, []);
   await scenarios[scenario]();
-  assert.equal(await page.locator("img").count(), 0);
+  await look("end");
+  assert.equal(await page.locator("img:not(.screen)").count(), 0);
   assert.deepEqual(problems, []);
 } finally {
   await browser.close();

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use probehost::evidence::{compare, render, write_summary_page};
+use probehost::evidence::findings::Findings;
+use probehost::evidence::{compare, render, write_hunt_page, write_summary_page};
 use probehost::folder::RunFolder;
 use probehost::timeline::{Event, Lane, Outcome};
-use probehost::trace::Step;
+use probehost::trace::{FaultAction, PlantedFault, Step};
 use serde_json::json;
 
 use crate::campaigns::{result, sweep};
@@ -34,6 +35,8 @@ fn request(id: u32, path: &str) -> Event {
 /// The connection is cut 3.2 ms before an order is created, and the TUI never shows the order.
 fn lost_order(name: &str, outcome: Outcome) -> RunFolder {
     let mut run = Run::new(name);
+    run.manifest.plan.faults =
+        vec![PlantedFault::new(FaultAction::DropResponse, "GET", "/events", Some("offline"))];
     let step = Step { action: "order".into(), arguments: [].into() };
     let response =
         |id: u32, status: Option<u16>| Event::Response { tui: "till".into(), id, status };
@@ -43,10 +46,14 @@ fn lost_order(name: &str, outcome: Outcome) -> RunFolder {
     run.at(999.0).show("till", "online").event(request(2, "/events"));
     run.at(1000.0).mark("offline").event(Event::Step { number: 1, step, words: "order".into() });
     run.at(1000.5).note(Lane::Fault, "connection cut").event(response(2, None));
+    run.event(Event::FaultFired { index: 0 });
     run.at(1002.0).show("till", "reconnecting").note(Lane::Model, "reply begins");
     run.at(1003.7).note(Lane::Server, "order.created").note(Lane::Tool, "charge called");
     run.at(1004.0).show("till", "still reconnecting");
     run.at(2000.0).note(Lane::Input, "press enter").show("till", "no orders");
+    let (lane, text) = (Lane::Input, "office: resize".into());
+    run.at(2500.0).event(Event::Note { lane, text, detail: json!("only in the details") });
+    run.at(2600.0).event(request(3, &"/long".repeat(60))).event(response(3, Some(404)));
     run.at(2900.0).fact("orderShown", json!(outcome == Outcome::Pass));
     run.at(3000.0).screenshot("till", "failure", frame(80, 24, "no orders"));
     run.at(3100.0).show("till", "goodbye");
@@ -56,6 +63,73 @@ fn lost_order(name: &str, outcome: Outcome) -> RunFolder {
 #[test]
 fn a_report_opens_at_the_failure_and_a_click_moves_the_player() {
     browse_report("story", &lost_order("story", fail("order-shown", "the order is missing")));
+}
+
+#[test]
+fn any_moment_can_be_measured_from_and_linked_to() {
+    browse_report("moments", &lost_order("moments", fail("order-shown", "the order is missing")));
+}
+
+#[test]
+fn a_conversation_of_200_calls_opens_on_the_history_that_is_broken() {
+    let mut run = Run::new("conversation");
+    run.launch("agent").show("agent", "working");
+    let mut lines = Vec::new();
+    let mut part = |value| {
+        lines.push(json!({"kind": "part", "part": lines.len(), "value": value}));
+        lines.len() - 1
+    };
+    let said = |role, text: &str| json!({"role": role, "content": text});
+    let turn = |n| [said("user", &format!("prompt {n}")), said("assistant", &format!("reply {n}"))];
+    let history = Vec::from_iter((1..200).flat_map(turn).map(&mut part));
+    // The last call has lost the first reply, changed a prompt, and gained a result with no call.
+    let stray = json!({"role": "tool", "tool_call_id": "lost", "content": "42"});
+    let broken = [
+        &history[..1],
+        &history[2..4],
+        &[part(said("user", MARKUP))],
+        &history[5..397],
+        &[part(stray)],
+    ]
+    .concat();
+    for request in 1..=200 {
+        let messages = if request < 200 { &history[..2 * request - 1] } else { &broken };
+        let (body, at_ms) = (json!({"messages": messages}), request * 10);
+        lines.push(json!({"kind": "request", "request": request, "at_ms": at_ms, "dialect": "chat", "body": body}));
+    }
+    for (what, text) in [("text", "never "), ("text", "shown"), ("held", "held at a gate")] {
+        lines.push(
+            json!({"kind": "said", "request": 200, "at_ms": 2010, "what": what, "text": text}),
+        );
+    }
+    lines.push(json!({"kind": "end", "request": 200, "at_ms": 2050, "how": "cut"}));
+    lines.iter().for_each(|line| append(&run.dir.join("model.jsonl"), &format!("{line}\n")));
+    browse_report(
+        "conversation",
+        &run.at(2100.0).end(fail("history-is-valid", "a result has no call")),
+    );
+}
+
+#[test]
+fn a_hunts_page_holds_no_finding_or_twenty() {
+    for (scenario, count) in [("emptyHunt", 0), ("fullHunt", 20)] {
+        let (dir, target) = (folder(scenario), json!({"name": "shop", "version": "1.0"}));
+        let finding = |number: usize| {
+            render(&lost_order(&format!("{scenario}/{number}"), fail("order-shown", ""))).unwrap();
+            let status = ["new", "still-there", "unchecked", "gone"][number % 4];
+            json!({"name": number.to_string(), "status": status, "found_on": target, "check": "order-shown",
+                "message": "the order is missing", "signature": format!("order-shown: cause {number}"),
+                "expected": "An order shows.", "files": [], "steps": ["place an order", MARKUP], "runs": 10,
+                "reproduced": 9, "needs_its_faults": true, "found_after_ms": number * 7000,
+                "command": format!("probehost run {number}.wasm")})
+        };
+        let effort = json!({"duration_ms": 1, "runs": {"explore": 31}, "steps": 90, "untried": 12, "unusable": [], "errors": [], "doubts": []});
+        let findings = Vec::from_iter((0..count).map(finding));
+        let record = json!({"version": 1, "target": target, "seed": 1, "effort": effort, "findings": findings});
+        fs::write(dir.join(Findings::RECORD), record.to_string()).unwrap();
+        write_hunt_page(&[&Findings::open(&dir).unwrap()], &dir.join(Findings::PAGE)).unwrap();
+        browse(scenario, &dir.join(Findings::PAGE));
+    }
 }
 
 #[test]
@@ -132,7 +206,7 @@ fn a_summarys_grid_links_to_the_reports() {
     let run = lost_order("linked #1 100%?", fail("once", "stored twice"));
     render(&run).unwrap();
     let mut results = sweep();
-    results[3].dir = run.dir;
+    (results[2].dir, results[3].dir) = (run.dir.clone(), run.dir);
     results[0].coverage = [("reached".into(), 2), ("missed".into(), 0)].into();
     results.push(result(2, fail(MARKUP, MARKUP)));
     let page = folder("summary").join("summary.html");

@@ -1,7 +1,7 @@
 //! `probehost clean` removes only what probehost made, and never a run in progress.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -74,4 +74,31 @@ fn a_run_in_progress_stays_until_all_of_it_is_killed() {
     clean(&scene).says("removed 1 run ").says("removed 1 abandoned temporary folder");
     assert!(!run.exists());
     scene.assert_no_temporary_folder();
+}
+
+#[test]
+fn a_release_stays_if_it_has_been_used_lately() {
+    let registry = Registry::new();
+    registry.run("1.0.0").finish().exits(0);
+    let scene = &registry.0;
+    for (time, stays) in [("1d", true), ("1ms", false)] {
+        let mut command = scene.program(PROBEHOST);
+        command
+            .args(["clean", "--unused-for", time])
+            .env("PROBEHOST_CACHE", scene.path("cache"))
+            .finish()
+            .exits(0);
+        assert_eq!(scene.path("cache/releases/app@1.0.0").exists(), stays);
+    }
+    assert_eq!(scene.list(RUNS).len(), 1);
+}
+
+#[test]
+fn runs_share_their_probes_bytes_and_each_is_whole_without_the_other() {
+    let scene = Scene::new();
+    let results = scene.mischief(&[]).args(["--seeds", "1..2"]).finish().exits(0).results();
+    let [first, second] = [0, 1].map(|run| scene.path(folder(&results[run])).join("probe.wasm"));
+    assert_eq!(first.metadata().unwrap().ino(), second.metadata().unwrap().ino());
+    fs::remove_dir_all(first.parent().unwrap()).unwrap();
+    assert!(fs::read(second).unwrap() == fs::read(scene.path("mischief.wasm")).unwrap());
 }

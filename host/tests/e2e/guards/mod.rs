@@ -1,5 +1,6 @@
 //! A stranger's probe is safe to run, and no failure leaves a mess.
 
+mod bisecting;
 mod clean;
 mod confinement;
 mod failures;

@@ -1,6 +1,8 @@
 //! Faults on single requests.
 
 use super::*;
+use crate::rig::tripwires::Tripwires;
+use crate::target::Http;
 
 const BUSY: &str = "HTTP/1.1 503 Service Unavailable\r\n\
     content-type: text/plain; charset=utf-8\r\ncontent-length: 4\r\n\r\nbusy";
@@ -324,4 +326,27 @@ fn a_real_client_and_server_understand_the_faults() {
     assert_eq!((post(), *count.borrow()), (Some("busy".into()), 0));
     assert!(post() == Some(text.clone()));
     assert_eq!((post(), *count.borrow()), (None, 2));
+}
+
+#[test]
+fn a_planted_cut_passes_what_comes_before_its_event_and_fires_once() {
+    let mut bench = Bench::new();
+    let fault = json!({"link": "main", "phase": null, "method": "GET", "path": "/a", "at": "b", "action": "cut"});
+    let http = Http::default();
+    bench.context.tripwires =
+        Tripwires::new(&bench.context.timeline, &http, &[parsed(fault)], false);
+    let scene = Scene::on(bench);
+    let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";
+    let [first, second] = ["a", "b"].map(|name| format!("event: {name}\ndata: 1\n\n"));
+
+    let (tui, server) = scene.connect();
+    tui.pass(GET, &server);
+    server.pass(head, &tui);
+    server.send(format!("{first}{second}"));
+    tui.expect(&first);
+    tui.expect_close();
+
+    let (tui, server) = scene.connect();
+    tui.pass(GET, &server);
+    server.pass(format!("{head}{second}"), &tui);
 }

@@ -1,0 +1,77 @@
+//! The tutorial's commands and the skill's, as they are written, and the projects that `live` saves.
+
+use std::env;
+use std::os::unix::fs::symlink;
+use std::process::Command;
+
+use probehost::cache::{COMPILED, Cache, RELEASES};
+
+use crate::desk::{Desk, finish};
+use crate::docs;
+use crate::support::Finished;
+
+/// A shell with `probehost` on its PATH. Its live runs have names of their own, and end with it.
+struct Shell(Desk);
+
+impl Shell {
+    fn new() -> Self {
+        let desk = Desk::new();
+        std::fs::create_dir(desk.path("cache")).unwrap();
+        for shared in [RELEASES, COMPILED] {
+            symlink(
+                Cache::open().unwrap().folder(shared).unwrap(),
+                desk.path("cache").join(shared),
+            )
+            .unwrap();
+        }
+        Self(desk)
+    }
+
+    fn run(&self, line: &str) -> Finished {
+        let (desk, mut shell) = (self.0.path(""), Command::new("sh"));
+        shell.args(["-c", line]).current_dir(&desk).env("PROBEHOST_CACHE", desk.join("cache"));
+        finish(shell.env("PATH", format!("{}:{}", desk.display(), env::var("PATH").unwrap())))
+    }
+
+    /// Each command must exit with 0, or with what its comment says.
+    fn follow(&self, script: &str) {
+        for line in script.replace("\\\n", "").lines().filter(|line| !line.trim().is_empty()) {
+            let code =
+                line.split_once("# exits ").map_or(0, |(_, code)| code[..1].parse().unwrap());
+            let ran = self.run(line);
+            assert_eq!(ran.code, Some(code), "{line}\n{}{}", ran.stdout, ran.stderr);
+        }
+    }
+}
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        self.run("probehost live stop");
+    }
+}
+
+#[test]
+fn the_tutorial_gets_from_a_report_to_a_probe_with_no_code_written() {
+    let shell = Shell::new();
+    shell.follow(&docs::blocks("docs/tutorial.md", "sh").concat());
+    assert!(shell.0.read("idle_root/probe.ts").contains(r#"orFail("root-spins""#));
+}
+
+#[test]
+fn the_skill_gets_from_a_report_to_a_failing_probe() {
+    Shell::new().follow(&docs::blocks("skills/probehost/SKILL.md", "sh").concat());
+}
+
+#[test]
+fn a_saved_probe_is_also_one_file_that_runs_with_no_project() {
+    Shell::new().follow(
+        "probehost live start --isolation required -- vim -u NONE
+        probehost live type ihello
+        probehost live expect --regex 'h.llo'
+        probehost live save typing
+        probehost live stop
+        cp typing/probe.ts story.ts
+        probehost run story.ts -- vim -u NONE
+        probehost run story.ts -- sh -c 'stty -echo; echo deaf; sleep 100' # exits 1",
+    );
+}
