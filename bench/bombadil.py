@@ -1,5 +1,5 @@
-"""Runs Bombadil, the peer of `explore`, with its defaults. It does not confine a program, and random
-keys delete files and signal processes, so it only ever runs inside bubblewrap."""
+"""Runs Bombadil, the peer of `explore`, with its defaults. It does not confine a program, and
+random keys delete files and signal processes, so it only runs inside bubblewrap."""
 
 import platform
 import re
@@ -13,13 +13,13 @@ from bench.host import ROOT, BenchError
 
 ARCH = "x64" if platform.machine() == "x86_64" else "arm64"
 BINARY = ROOT / f"target/peers/node_modules/@antithesishq/bombadil/binaries/bombadil-linux-{ARCH}"
-NOTES = "The first line of some notes.\n\nA second paragraph, a little longer.\n\tindented (with brackets)\n"
+NOTES = "The first line of some notes.\n\nA second paragraph.\n\tindented (with brackets)\n"
 
-# Its trace is counted as it passes, since a minute of it is gigabytes.
-SCRIPT = """mkdir /tmp/out; mkfifo /tmp/out/trace.jsonl; wc -lc < /tmp/out/trace.jsonl > /tmp/count &
-limit=$1; shift
-/bombadil terminal test --time-limit "$limit" --output-path /tmp/out --output-path-overwrite -- "$@" 2>&1 | tail -n 80
-wait; cat /tmp/count"""
+# Its trace is kept in memory, and a minute of it is about 2 GB.
+TRACE_ROOM = 4_000_000_000
+SCRIPT = """limit=$1; shift
+/bombadil terminal test --time-limit "$limit" --output-path /trace/out -- "$@" 2>&1 | tail -n 80
+wc -lc < /trace/out/trace.jsonl"""
 
 
 @dataclass
@@ -31,7 +31,9 @@ class Search:
     bad_ends: list[str] = field(default_factory=list)
 
 
-def search(command: Sequence[str], seconds: int, notes: Path, expose: Sequence[Path] = ()) -> Search:
+def search(
+    command: Sequence[str], seconds: int, notes: Path, expose: Sequence[Path] = ()
+) -> Search:
     """It stops when the program exits, so it is started again until the time is up."""
     found, ends = Search(), time.monotonic() + seconds
     while (left := round(ends - time.monotonic())) > 0:
@@ -56,6 +58,7 @@ def _jail(expose: Sequence[Path]) -> list[str]:
     return [
         *"bwrap --unshare-all --die-with-parent --new-session --clearenv --cap-drop ALL".split(),
         *"--dev /dev --proc /proc --size 100000000 --tmpfs /tmp --dir /tmp/project".split(),
+        *f"--size {TRACE_ROOM} --tmpfs /trace".split(),
         *"--file 0 /tmp/project/notes.txt --chdir /tmp/project".split(),
         *(word for name, value in env.items() for word in ("--setenv", name, value)),
         *(word for folder in folders for word in ("--ro-bind-try", folder, folder)),

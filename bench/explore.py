@@ -1,4 +1,4 @@
-"""Searching a program with random input: how fast, how much evidence it leaves, and how it grows."""
+"""Searching a program with random input: its speed, its evidence, and how it grows."""
 
 import json
 import subprocess
@@ -37,7 +37,10 @@ def growth(host: Host) -> Finding:
     (short, short_rss), (long, long_rss) = (
         _hunt(host, ["less", "notes.txt"], seconds) for seconds in (SECONDS, 10 * SECONDS)
     )
-    keys = {"hunt_memory_growth_10x": long_rss / short_rss, "hunt_time_growth_10x": 10 * short / long}
+    keys = {
+        "hunt_memory_growth_10x": long_rss / short_rss,
+        "hunt_time_growth_10x": 10 * short / long,
+    }
     rows = [
         [f"{SECONDS} s", str(short), f"{short_rss / MB:.1f} MB"],
         [f"{10 * SECONDS} s", str(long), f"{long_rss / MB:.1f} MB"],

@@ -13,9 +13,6 @@ from install import install
 from programs import editors, guidance, programs
 
 
-GEMINIS_BUG = "XXX"
-
-
 def vim() -> Iterator[Figure]:
     results = campaign(probe("vim_edits"), "--seeds", "1..50")
     yield share("Seeds 1..50 of vim_edits that pass", with_verdict("pass", results), results, 100)
@@ -40,19 +37,25 @@ def agents() -> Iterator[Figure]:
         for name in ("agent_tour", "agent_everyday"):
             results = campaign(probe(name), "--target", target, "--repeat", "20")
             passed = with_verdict("pass", results)
-            if (target, name) == ("gemini", "agent_everyday"):
-                passed = [it for it in results if GEMINIS_BUG in str(it["failure"])]
-            yield share(f"Runs of {name} on {target} that end as they should", passed, results, 100)
+            yield share(f"Runs of {name} on {target} that pass", passed, results, 100)
 
 
 def saved() -> Iterator[Figure]:
     """Probes that `live` has saved."""
     sessions = {
-        "vim": [["type", "ihello"], ["expect", "hello"], ["press", "escape", "u"], ["expect", "--gone", "hello"]],
+        "vim": [
+            ["type", "ihello"],
+            ["expect", "hello"],
+            ["press", "escape", "u"],
+            ["expect", "--gone", "hello"],
+        ],
         "pi": [["reply", "--shell", "echo $((6 * 7))00"], ["prompt", "Count"], ["expect", "4200"]],
     }
     for target, steps in sessions.items():
-        file, start = OUT / f"{target}.wasm", ["start", "--target", target, "--isolation", "required", "--out", str(OUT / "runs")]
+        file, start = (
+            OUT / f"{target}.wasm",
+            ["start", "--target", target, "--isolation", "required", "--out", str(OUT / "runs")],
+        )
         for step in (start, *steps, ["save", str(file)], ["stop"]):
             probehost("live", "--name", "soak", *step)
         results = campaign(file, "--target", target, "--repeat", "20")
@@ -69,7 +72,23 @@ def kills() -> Iterator[Figure]:
 
 PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
     part.__name__: part
-    for part in (find, alarms, shrink, everyday, findings, agents, hunts, sweeps, editors, programs, guidance, saved, vim, kills, install)
+    for part in (
+        find,
+        alarms,
+        shrink,
+        everyday,
+        findings,
+        agents,
+        hunts,
+        sweeps,
+        editors,
+        programs,
+        guidance,
+        saved,
+        vim,
+        kills,
+        install,
+    )
 }
 
 

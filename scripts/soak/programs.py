@@ -48,7 +48,7 @@ def editors() -> Iterator[Figure]:
 def programs() -> Iterator[Figure]:
     _enter_project()
     found = [it for command in PROGRAMS + SOUND for it in _hunt(command, f"{SECONDS}s")]
-    # Bombadil does not tell crashes apart, or from an exit code. A person must read its last screens.
+    # Bombadil does not tell crashes apart, or from an exit code. So its last screens are kept.
     theirs = 0
     for command in PROGRAMS:
         ends = bombadil.search(command, SECONDS, OUT / "notes.txt", [TOOLS]).bad_ends
@@ -65,9 +65,15 @@ def guidance() -> Iterator[Figure]:
     totals = {}
     for guided in ("true", "false"):
         flags = ["--seeds", "1..8", "--set", f"guided={guided}", "--file", "notes.txt", "--"]
-        runs = [run for command in PROGRAMS[:4] for run in campaign(probe("explore"), *flags, *command)]
+        runs = [
+            run for command in PROGRAMS[:4] for run in campaign(probe("explore"), *flags, *command)
+        ]
         screens = [run["facts"]["screens"] for run in runs if "screens" in run["facts"]]
-        crashes = sum(run["verdict"] == "fail" and run["failure"]["check"] == "no-crash" for run in runs)
+        crashes = sum(
+            run["verdict"] == "fail" and run["failure"]["check"] == "no-crash" for run in runs
+        )
         totals[guided] = (sum(screens) // len(screens), crashes)
-    for what, ours, blind in zip(("Screens in a run", "Runs that crash"), *totals.values(), strict=True):
+    for what, ours, blind in zip(
+        ("Screens in a run", "Runs that crash"), *totals.values(), strict=True
+    ):
         yield Figure(f"{what}, guided and blind", f"{ours} and {blind}", "more", ours > blind)

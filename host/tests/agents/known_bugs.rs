@@ -1,4 +1,4 @@
-//! Bugs that the latest OpenCode has. Each probe must fail with its fault, and pass without it.
+//! Bugs that the latest agents have. Each of OpenCode's probes must fail with its fault, and pass without it.
 
 use crate::support::{Desk, probe, source};
 
@@ -48,10 +48,26 @@ const FINDINGS: [(&str, &str); 6] = [
 #[test]
 fn every_finding_still_fails_with_its_own_signature() {
     let traces = std::fs::read_dir(source("findings")).unwrap();
-    assert_eq!(traces.count(), FINDINGS.len() + 1, "replay each finding here or in the soak");
+    assert_eq!(traces.count(), FINDINGS.len() + GEMINIS.len() + 1, "replay each finding here or in the soak");
     for (name, signature) in FINDINGS {
         let trace = source(&format!("findings/{name}.json"));
         let run = Desk::new().run(&probe("everyday"), &["--release", "2.2.5", "--trace", &trace]);
+        assert_eq!(run.exits(1).result()["failure"]["signature"], signature, "{name}");
+    }
+}
+
+const GEMINIS: [(&str, &str); 4] = [
+    ("gemini_result_without_call", "history-is-valid: a result has no call"),
+    ("gemini_command_forgotten", "history-keeps-what-happened: in the history, a command that ran is missing after an interrupt"),
+    ("gemini_joined_reply", "reply-shows-once: the reply is joined to an abandoned try after a failed request"),
+    ("gemini_mcp_session_lost", "agent-recovers: an MCP server that works again stays out of reach"),
+];
+
+#[test]
+fn what_a_hunt_found_in_gemini_still_fails() {
+    for (name, signature) in GEMINIS {
+        let trace = source(&format!("findings/{name}.json"));
+        let run = Desk::new().run("agent_gauntlet", &["--target", "gemini", "--release", "0.72.0", "--trace", &trace]);
         assert_eq!(run.exits(1).result()["failure"]["signature"], signature, "{name}");
     }
 }

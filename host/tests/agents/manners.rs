@@ -28,3 +28,10 @@ fn codex_leaves_the_mouse_on_when_it_is_terminated() {
 fn pi_has_good_manners() {
     manners("pi", "1.10.0", "all").exits(0);
 }
+
+#[test]
+fn the_other_agents_leave_modes_on_when_they_are_suspended_from_outside() {
+    for (target, release) in [("claude", "2.1.358"), ("codex", "0.177.3"), ("gemini", "0.72.0")] {
+        manners(target, release, "tstp").exits(1).says("suspended by SIGTSTP").says("bracketed_paste on");
+    }
+}

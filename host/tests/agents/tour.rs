@@ -45,3 +45,9 @@ fn pi() {
     takes_the_tour("pi", &["approval"]);
     heeds_a_refusal_and_calls_a_tool("pi");
 }
+
+/// On the quickest of them. `make soak` runs it on all.
+#[test]
+fn the_everyday_story_passes_untouched() {
+    Desk::new().run("agent_everyday", &["--target", "pi"]).exits(0);
+}

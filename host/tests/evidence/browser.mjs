@@ -1,7 +1,7 @@
 // Usage: node browser.mjs SCENARIO PAGE.html MARKUP
 // Reads a page of pages.rs in headless Chromium. Whatever the scenario, a console error, a dialog
-// a request for anything but a page, or text with too little contrast fails it. It leaves a light and
-// a dark screenshot beside the page.
+// a request for anything but a page, or text with too little contrast fails it. With SCREENSHOTS
+// set, it leaves a light and a dark one beside the page.
 
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
@@ -46,7 +46,8 @@ const isUncut = (selector) =>
 async function look(name) {
   for (const colorScheme of ["dark", "light"]) {
     await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: `${file}.${name}.${colorScheme}.png`, fullPage: true });
+    const path = `${file}.${name}.${colorScheme}.png`;
+    if (process.env.SCREENSHOTS) await page.screenshot({ path, fullPage: true });
     assert.deepEqual(await page.evaluate(faintTexts), [], colorScheme);
   }
 }
@@ -55,7 +56,10 @@ async function look(name) {
 const scenarios = {
   async story() {
     assert.equal(await text("h1"), "fail lost_order");
-    assert.deepEqual(await texts(".outcome"), ["order-shown the order is missing", "It failed in step 1: order"]);
+    assert.deepEqual(await texts(".outcome"), [
+      "order-shown the order is missing",
+      "It failed in step 1: order",
+    ]);
     assert.deepEqual(await texts("#facts tr"), ["orderShownfalse"]);
     assert.equal(await text("#again"), "probehost run lost_order.wasm --seed 5");
     assert.deepEqual([await screen(), await text(".clock")], ["no orders", "3.000 s"]);
@@ -122,7 +126,10 @@ const scenarios = {
 
   async conversation() {
     assert.equal(await page.locator(".calls button").count(), 200);
-    assert.match(await text(".call h3"), /^Call 200 .* against call 199: 1 new, 1 changed, 1 missing$/);
+    assert.match(
+      await text(".call h3"),
+      /^Call 200 .* against call 199: 1 new, 1 changed, 1 missing$/,
+    );
     assert.deepEqual(await texts(".message.missing pre"), ["reply 1"]);
     assert.deepEqual(await texts(".message.changed > pre"), [markup]);
     assert.match(await text(".message.broken"), /^result of lost new.*real provider refuses/);

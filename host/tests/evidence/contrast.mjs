@@ -11,11 +11,14 @@ export function faintTexts() {
       Object.assign(paint, { fillStyle: colour, globalAlpha: opacity }).fillRect(0, 0, 1, 1);
     }
     const linear = (part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4);
-    const [red, green, blue] = [...paint.getImageData(0, 0, 1, 1).data].map((it) => linear(it / 255));
+    const [red, green, blue] = [...paint.getImageData(0, 0, 1, 1).data].map((it) =>
+      linear(it / 255),
+    );
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
   }
 
-  const hasText = (node) => [...node.childNodes].some((it) => it.nodeType === Node.TEXT_NODE && it.data.trim());
+  const hasText = (node) =>
+    [...node.childNodes].some((it) => it.nodeType === Node.TEXT_NODE && it.data.trim());
   const faint = new Set();
   // A long list repeats its first rows' colours.
   for (const node of document.querySelectorAll("body *:not(.screen svg *, .block ~ .block *)")) {
@@ -27,10 +30,14 @@ export function faintTexts() {
       opacity *= Number(style.opacity);
       return [style.backgroundColor, opacity];
     });
-    const pair = [behind, [...behind, [styles.at(-1).color, opacity]]].map((it) => luminance(it) + 0.05);
+    const pair = [behind, [...behind, [styles.at(-1).color, opacity]]].map(
+      (it) => luminance(it) + 0.05,
+    );
     const ratio = Math.max(...pair) / Math.min(...pair);
     if (ratio < LEAST) {
-      faint.add(`.${node.parentElement.className} > ${node.localName}.${node.className}: ${ratio.toFixed(2)}`);
+      faint.add(
+        `.${node.parentElement.className} > ${node.localName}.${node.className}: ${ratio.toFixed(2)}`,
+      );
     }
   }
   return [...faint];

@@ -65,7 +65,7 @@ fn a_request_is_described_as_the_contract_says() {
     assert_eq!(request["headers"].take()["x-caller"], "caller-7");
     let rest = json!({"id": 1, "at_ms": null, "dialect": "chat", "route": 1, "side_call": false, "model": "m", "stream": false,
         "headers": null, "tools": ["shell"], "messages": 5, "last_role": "tool",
-        "last_message": "its result", "state": "done"});
+        "last_message": "its result", "state": "done", "fault": null});
     assert_eq!(request, rest);
     assert_eq!(fixture.model.request_body(1).unwrap().get(), conversation().to_string());
 }
