@@ -20,7 +20,10 @@ pub const EXPECTATIONS: [(&str, &str); 6] = [
     ),
     (REPLY_SHOWS_ONCE, "A reply is on screen once, and is not joined to an abandoned try."),
     (FAILURE_IS_SHOWN, "A turn that was given up says so."),
-    (AGENT_RECOVERS, "The busy state ends, the next prompt gets its reply, and a tool that works again can be used."),
+    (
+        AGENT_RECOVERS,
+        "The busy state ends, the next prompt gets its reply, and a tool that works again can be used.",
+    ),
     (MATCHES_RESUMED, "A resumed conversation agrees with the live one."),
 ];
 

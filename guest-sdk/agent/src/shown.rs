@@ -33,8 +33,9 @@ pub fn gains_a_notice(before: &str, after: &str, ours: &str) -> bool {
     // Old rows may have scrolled off, so a sign below the latest prompt counts regardless, and with no
     // prompt in sight, any sign.
     let latest = Marker::all_in(&after).into_iter().filter(|it| it.0 == Kind::Prompt).max();
-    let turn =
-        latest.and_then(|prompt| after.find(&prompt.to_string())).map_or(&*after, |at| &after[at..]);
+    let turn = latest
+        .and_then(|prompt| after.find(&prompt.to_string()))
+        .map_or(&*after, |at| &after[at..]);
     let new_rows = after.lines().map(words).filter(|row| {
         old_rows
             .iter()

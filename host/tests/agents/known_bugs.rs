@@ -48,7 +48,11 @@ const FINDINGS: [(&str, &str); 6] = [
 #[test]
 fn every_finding_still_fails_with_its_own_signature() {
     let traces = std::fs::read_dir(source("findings")).unwrap();
-    assert_eq!(traces.count(), FINDINGS.len() + GEMINIS.len() + 1, "replay each finding here or in the soak");
+    assert_eq!(
+        traces.count(),
+        FINDINGS.len() + GEMINIS.len() + 1,
+        "replay each finding here or in the soak"
+    );
     for (name, signature) in FINDINGS {
         let trace = source(&format!("findings/{name}.json"));
         let run = Desk::new().run(&probe("everyday"), &["--release", "2.2.5", "--trace", &trace]);
@@ -56,18 +60,34 @@ fn every_finding_still_fails_with_its_own_signature() {
     }
 }
 
-const GEMINIS: [(&str, &str); 4] = [
+const GEMINIS: [(&str, &str); 5] = [
+    (
+        "gemini_resume_differs",
+        "matches-resumed: a tool call that the live conversation had dropped comes back",
+    ),
     ("gemini_result_without_call", "history-is-valid: a result has no call"),
-    ("gemini_command_forgotten", "history-keeps-what-happened: in the history, a command that ran is missing after an interrupt"),
-    ("gemini_joined_reply", "reply-shows-once: the reply is joined to an abandoned try after a failed request"),
-    ("gemini_mcp_session_lost", "agent-recovers: an MCP server that works again stays out of reach"),
+    (
+        "gemini_command_forgotten",
+        "history-keeps-what-happened: in the history, a command that ran is missing after an interrupt",
+    ),
+    (
+        "gemini_joined_reply",
+        "reply-shows-once: the reply is joined to an abandoned try after a failed request",
+    ),
+    (
+        "gemini_mcp_session_lost",
+        "agent-recovers: an MCP server that works again stays out of reach",
+    ),
 ];
 
 #[test]
 fn what_a_hunt_found_in_gemini_still_fails() {
     for (name, signature) in GEMINIS {
         let trace = source(&format!("findings/{name}.json"));
-        let run = Desk::new().run("agent_gauntlet", &["--target", "gemini", "--release", "0.72.0", "--trace", &trace]);
+        let run = Desk::new().run(
+            "agent_gauntlet",
+            &["--target", "gemini", "--release", "0.72.0", "--trace", &trace],
+        );
         assert_eq!(run.exits(1).result()["failure"]["signature"], signature, "{name}");
     }
 }

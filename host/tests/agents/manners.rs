@@ -32,6 +32,9 @@ fn pi_has_good_manners() {
 #[test]
 fn the_other_agents_leave_modes_on_when_they_are_suspended_from_outside() {
     for (target, release) in [("claude", "2.1.358"), ("codex", "0.177.3"), ("gemini", "0.72.0")] {
-        manners(target, release, "tstp").exits(1).says("suspended by SIGTSTP").says("bracketed_paste on");
+        manners(target, release, "tstp")
+            .exits(1)
+            .says("suspended by SIGTSTP")
+            .says("bracketed_paste on");
     }
 }
