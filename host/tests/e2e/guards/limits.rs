@@ -112,7 +112,8 @@ fn only_the_first_skipped_steps_are_warnings() {
 #[test]
 fn evidence_ends_at_its_limit_and_the_run_goes_on() {
     let scene = Scene::new();
-    let tui = "tui=echo ready; yes | head -c 1000000; echo finished; cat";
+    // A single line of "ready" could scroll away before the host has looked.
+    let tui = "tui=yes ready | head -c 1000000; echo finished; cat";
     let mut command = scene.mischief(&[tui, "act=tui-until", "with=finished"]);
     let ran = command.args(["--limit", "evidence=64KiB"]).finish().exits(0);
     let result = ran.says("the `evidence` limit of 64KiB was reached").result();
