@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,3 +46,9 @@ def run(
             f"{command[0]} exited with {ended.returncode}:\n{ended.stdout}{ended.stderr}"
         )
     return ended
+
+
+def timed(command: Sequence[str], env: dict[str, str] | None = None) -> float:
+    began = time.perf_counter()
+    run(command, env)
+    return time.perf_counter() - began

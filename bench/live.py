@@ -1,11 +1,9 @@
 """One step of a live run as a whole command, beside the same step through tmux's command line."""
 
 import os
-import time
-from collections.abc import Sequence
 from statistics import median
 
-from bench.host import BINARY, BenchError, Host, run
+from bench.host import BINARY, BenchError, Host, run, timed
 from bench.report import Finding, table
 
 ROUNDS = 100
@@ -18,7 +16,7 @@ def step(host: Host) -> Finding:
     try:
         run([*tmux, "new-session", "-d", "-x", "120", "-y", "40", "cat"])
         commands = [[*live, "type", "x"], [*tmux, "send-keys", "x", ";", "capture-pane", "-p"]]
-        rounds = [[_time(command) for command in commands] for _ in range(ROUNDS)]
+        rounds = [[timed(command) for command in commands] for _ in range(ROUNDS)]
         if run([*live, "show"]).stdout.count("x") != ROUNDS:
             raise BenchError("the screen does not show every step")
     finally:
@@ -27,9 +25,3 @@ def step(host: Host) -> Finding:
     ours, theirs = (1000 * median(times) for times in zip(*rounds, strict=True))
     rows = [["`probehost live`", f"{ours:.1f} ms"], ["tmux", f"{theirs:.1f} ms"]]
     return Finding({"live_step_ms": ours}, table(["Command line", "A step"], rows))
-
-
-def _time(command: Sequence[str]) -> float:
-    began = time.perf_counter()
-    run(command)
-    return time.perf_counter() - began

@@ -1,11 +1,9 @@
 """What every run costs, beside the start of an interpreter that does nothing."""
 
 import os
-import time
-from collections.abc import Sequence
 from statistics import median
 
-from bench.host import Host, run
+from bench.host import Host, run, timed
 from bench.report import Finding, table
 
 ROUNDS = 30
@@ -18,16 +16,10 @@ def cached_start(host: Host) -> Finding:
     node = run(["node", "-p", "process.execPath"]).stdout.strip()
     commands = [host.command("fixtures/bench_empty"), [node, "-e", ""]]
     run(commands[0])  # Fills the cache.
-    rounds = [[_time(command) for command in commands] for _ in range(ROUNDS)]
+    rounds = [[timed(command, ENV) for command in commands] for _ in range(ROUNDS)]
     ours, theirs = map(median, zip(*rounds, strict=True))
     rows = [
         ["an empty probe", f"{ours * 1000:.1f} ms"],
         ["`node -e ''`", f"{theirs * 1000:.1f} ms"],
     ]
     return Finding({"cached_start_vs_node": ours / theirs}, table(["Command", "Time"], rows))
-
-
-def _time(command: Sequence[str]) -> float:
-    began = time.perf_counter()
-    run(command, ENV)
-    return time.perf_counter() - began

@@ -34,13 +34,7 @@ pub fn executable(process: Pid) -> String {
 /// To the nanosecond, where `stat` has it in ticks.
 #[cfg(target_os = "linux")]
 pub fn cpu_time(process: Pid) -> Option<Duration> {
-    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
-    // SAFETY: each call writes only the value that it is given.
-    let is_read = unsafe {
-        libc::clock_getcpuclockid(process.as_raw(), &raw mut clock) == 0
-            && libc::clock_gettime(clock, &raw mut time) == 0
-    };
-    is_read.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    nix::time::clock_getcpuclockid(process).and_then(|clock| clock.now()).ok().map(Duration::from)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -1,8 +1,9 @@
 //! Undoes what one start of a program did to the files, so that the next start is like the first.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use probehost_sdk::{Result, Workspace};
+use probehost_sdk::{ErrorKind, Probe, Result, Start, Workspace};
 
 /// The workspace at one time. The paths of folders end in `/`, and have no contents.
 pub struct Files {
@@ -10,8 +11,20 @@ pub struct Files {
     entries: BTreeMap<String, Option<Vec<u8>>>,
 }
 
+/// Starts the target's server, or if it has none, notes its files. What a server writes is in use, so
+/// then nothing can be put back.
+pub fn start_server_or_note_files(probe: &Probe, boot: Duration) -> Result<Option<Files>> {
+    let server = probe.server().within(boot);
+    match server.start(&Start::new()) {
+        Err(error) if error.kind() == ErrorKind::Invalid => {
+            Files::note(probe.workspace()).map(Some)
+        }
+        started => started.and_then(|()| server.wait_ready()).map(|()| None),
+    }
+}
+
 impl Files {
-    pub fn note(workspace: Workspace) -> Result<Self> {
+    fn note(workspace: Workspace) -> Result<Self> {
         let (mut entries, mut unread) = (BTreeMap::new(), vec!["./".to_owned()]);
         while let Some(path) = unread.pop() {
             if path.ends_with('/') {

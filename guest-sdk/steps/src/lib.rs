@@ -4,5 +4,5 @@
 mod files;
 mod input;
 
-pub use files::Files;
+pub use files::{Files, start_server_or_note_files};
 pub use input::{Input, SIZE};

@@ -13,8 +13,7 @@ use crate::folder::RunFolder;
 use crate::target::Target;
 use crate::trace::{Step, Trace};
 
-const INPUTS: [&str; 8] =
-    ["type", "press", "paste", "click", "scroll", "focus", "resize", "signal"];
+const INPUTS: [&str; 7] = ["type", "press", "paste", "click", "scroll", "resize", "signal"];
 
 pub fn save_as_project(run: &RunFolder, dir: &Path) -> Result<()> {
     let source = fs::read_to_string(run.dir.join(RunFolder::TARGET))?;
@@ -138,24 +137,12 @@ fn statements(step: &Step) -> Result<String> {
         ("press", _) => format!("tui.press({});", value("key")),
         ("click", _) => format!("tui.clickAt({}, {});", cell(), value("button")),
         ("scroll", _) => format!("tui.scroll({}, {});", cell(), value("notches")),
-        ("focus", _) => {
-            format!("tui.{}();", if value("change") == "gain" { "focus" } else { "blur" })
-        }
         ("resize", _) => {
             format!("tui.resize({{ columns: {}, rows: {} }});", value("columns"), value("rows"))
         }
         ("signal", _) => format!("tui.signal({});", value("signal")),
-        ("wait", "shows") => format!("tui.waitForWrappedText({}, {wait});", value("text")),
-        ("wait", "matches") => format!("tui.waitForRegex({}, {wait});", regex(text(step, "text"))),
-        ("wait", _) => format!("tui.waitForAbsence({}, {wait});", value("text")),
-        ("expect", how) => {
-            let wait = match how {
-                "shows" => format!("waitForWrappedText({}", value("text")),
-                "matches" => format!("waitForRegex({}", regex(text(step, "text"))),
-                _ => format!("waitForAbsence({}", value("text")),
-            } + &format!(", {wait})");
-            format!("orFail({}, () => tui.{wait});", value("check"))
-        }
+        ("wait", _) => format!("{};", sight(step, &wait)),
+        ("expect", _) => format!("orFail({}, () => {});", value("check"), sight(step, &wait)),
         ("reply", _) => reply(step, &gate),
         ("wait-held", _) => format!("{gate}.waitUntilReached({wait});"),
         ("release", _) => format!("{gate}.open();"),
@@ -202,6 +189,15 @@ fn statements(step: &Step) -> Result<String> {
         ("agent", how) => format!("agent.{how}({wait});"),
         (other, _) => bail!("the step `{other}` has no form in TypeScript"),
     })
+}
+
+fn sight(step: &Step, wait: &str) -> String {
+    let awaited = text(step, "text");
+    match text(step, "how") {
+        "shows" => format!("tui.waitForWrappedText({}, {wait})", json!(awaited)),
+        "matches" => format!("tui.waitForRegex({}, {wait})", regex(awaited)),
+        _ => format!("tui.waitForAbsence({}, {wait})", json!(awaited)),
+    }
 }
 
 fn reply(step: &Step, gate: &str) -> String {

@@ -1,7 +1,6 @@
 //! `probehost hunt`.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
@@ -56,14 +55,8 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
     let earlier = earlier
         .map(|file| Ok((load_probe(&file, &settings.limits, &cache)?, file)))
         .collect::<Result<Vec<(_, PathBuf)>>>()?;
-    let job = |probe, name: String| Job {
-        probe,
-        target: &target,
-        binary: binary.clone(),
-        settings: settings.clone(),
-        cache: &cache,
-        names: args.target.names(name),
-        unconfinable: OnceLock::new(),
+    let job = |probe, name: String| {
+        Job::new(probe, &target, binary.clone(), settings.clone(), &cache, args.target.names(name))
     };
 
     let _deferral = interrupt::defer();

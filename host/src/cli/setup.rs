@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::thread::available_parallelism;
 use std::{fs, iter};
 
@@ -186,15 +185,8 @@ impl<'a> Setup<'a> {
                 (&found.check, &found.found_on.name, &found.found_on.version);
             say(plain(&format!("note: this reproduction failed {check} on {name} {version}")));
         }
-        Ok(Job {
-            probe: &self.probe,
-            target: &self.target,
-            names: self.args.target.names(self.args.probe.display().to_string()),
-            binary,
-            settings: self.settings.clone(),
-            cache: &self.cache,
-            unconfinable: OnceLock::new(),
-        })
+        let names = self.args.target.names(self.args.probe.display().to_string());
+        Ok(Job::new(&self.probe, &self.target, binary, self.settings.clone(), &self.cache, names))
     }
 
     /// How many runs [`Self::plans`] gives.

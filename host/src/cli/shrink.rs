@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
@@ -47,15 +46,7 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
         files: Vec::new(),
         command: target.command_line.clone(),
     };
-    let job = Job {
-        probe: &probe,
-        target: &target,
-        binary,
-        settings,
-        cache: &cache,
-        names,
-        unconfinable: OnceLock::new(),
-    };
+    let job = Job::new(&probe, &target, binary, settings, &cache, names);
     let jobs = jobs_or_default(args.jobs);
     say(plain(&format!("shrinking {} that fail {check}", count(run.trace.steps.len(), "step"))));
     let bar = Bar::new(run.trace.steps.len())?;

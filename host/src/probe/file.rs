@@ -45,6 +45,12 @@ pub enum TargetSource {
     File(String),
 }
 
+impl TargetSource {
+    pub fn of(is_built_in: bool, text: &str) -> Self {
+        if is_built_in { Self::BuiltIn } else { Self::File(text.to_owned()) }
+    }
+}
+
 impl Reproduction {
     const VERSION: u32 = 2;
 

@@ -34,6 +34,12 @@ struct State {
     probe_was_stopped: bool,
 }
 
+impl State {
+    fn end_with(&mut self, outcome: Outcome) {
+        self.outcome.get_or_insert(self.settled.clone().unwrap_or(outcome));
+    }
+}
+
 impl Activity {
     /// Says that something happened. Call it after the change can be seen.
     pub fn bump(&self) {
@@ -48,10 +54,7 @@ impl Activity {
 
     /// Ends the run and every wait. The first outcome stands.
     pub fn halt(&self, outcome: Outcome) {
-        let mut state = self.0.state.lock();
-        let outcome = state.settled.clone().unwrap_or(outcome);
-        state.outcome.get_or_insert(outcome);
-        drop(state);
+        self.0.state.lock().end_with(outcome);
         self.0.changed.notify_all();
         self.0.halted.cancel();
     }
@@ -65,8 +68,7 @@ impl Activity {
     pub fn stop_probe(&self, reason: String) {
         let mut state = self.0.state.lock();
         state.probe_was_stopped |= state.outcome.is_none();
-        let outcome = state.settled.clone().unwrap_or(Outcome::error(&reason));
-        state.outcome.get_or_insert(outcome);
+        state.end_with(Outcome::error(&reason));
         drop(state);
         self.halt(Outcome::error(reason));
     }

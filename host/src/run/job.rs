@@ -112,17 +112,24 @@ pub struct Job<'a> {
     pub names: Names,
     /// Whether namespaces are unavailable. The first run settles it, so that a campaign which
     /// began confined can never go on unconfined.
-    pub unconfinable: OnceLock<bool>,
+    pub(super) unconfinable: OnceLock<bool>,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn new(
+        probe: &'a LoadedProbe,
+        target: &'a Target,
+        binary: Binary,
+        settings: Settings,
+        cache: &'a Cache,
+        names: Names,
+    ) -> Self {
+        Self { probe, target, binary, settings, cache, names, unconfinable: OnceLock::new() }
+    }
+
     /// What to pack with the probe, so that it replays this failure.
     pub fn reproduction(&self, failure: &Failure, trace: Trace) -> Reproduction {
-        let source = if self.target.built_in {
-            TargetSource::BuiltIn
-        } else {
-            TargetSource::File(self.target.source.clone())
-        };
+        let source = TargetSource::of(self.target.built_in, &self.target.source);
         Reproduction::new(Some(failure), self.target_info(), source, trace)
     }
 

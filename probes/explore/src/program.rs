@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use probehost_sdk::{ErrorKind, Judge, Launch, Probe, Result, Settled, Signal, Start, Tui};
-use probehost_steps::{Files, Input, SIZE};
+use probehost_sdk::{ErrorKind, Judge, Launch, Probe, Result, Settled, Signal, Tui};
+use probehost_steps::{Files, Input, SIZE, start_server_or_note_files};
 
 const BOOT: Duration = Duration::from_secs(60);
 /// How long a program gets to show something at its start. Some never do.
@@ -29,7 +29,6 @@ pub enum Effect {
 pub struct Program<'a> {
     probe: &'a Probe,
     tui: Tui,
-    /// What a server writes is in use, so then nothing is put back.
     first_files: Option<Files>,
     shows_something: bool,
     /// False once it has exited, or is busy for good.
@@ -42,13 +41,7 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub fn start(probe: &'a Probe) -> Result<Self> {
-        let server = probe.server().within(BOOT);
-        let first_files = match server.start(&Start::new()) {
-            Err(error) if error.kind() == ErrorKind::Invalid => {
-                Some(Files::note(probe.workspace())?)
-            }
-            started => started.and_then(|()| server.wait_ready()).map(|()| None)?,
-        };
+        let first_files = start_server_or_note_files(probe, BOOT)?;
         let launch = Launch::new().size(SIZE.0, SIZE.1).runs_commands().env("ESCDELAY", "25");
         let tui = probe.launch(launch)?.within(INPUT);
         let (shows_something, is_usable, got_digits, has_hung) = (true, true, false, false);

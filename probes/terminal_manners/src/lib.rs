@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use probehost_sdk::{
     Action, Description, ErrorKind, Gauntlet, Judge, Launch, Offer, Parameter, Probe, Result,
-    Signal, Start, Tui, json,
+    Signal, Tui, json,
 };
-use probehost_steps::Files;
+use probehost_steps::{Files, start_server_or_note_files};
 
 probehost_sdk::probe!(describe, run);
 
@@ -50,13 +50,8 @@ fn describe() -> Description {
 }
 
 fn run(probe: &Probe) -> Result<()> {
-    let server = probe.server().within(BOOT);
     // A program that is killed may leave a lock or a swap file, and ask about it at its next start.
-    // What a server writes is in use, so then nothing is removed.
-    let first_files = match server.start(&Start::new()) {
-        Err(error) if error.kind() == ErrorKind::Invalid => Some(Files::note(probe.workspace())?),
-        started => started.and_then(|()| server.wait_ready()).map(|()| None)?,
-    };
+    let first_files = start_server_or_note_files(probe, BOOT)?;
     let wanted: String = probe.parameter("act")?;
     let acts = ACTS.iter().filter(|(name, ..)| wanted == "all" || wanted == *name);
     let offers = Vec::from_iter(acts.map(|(name, ..)| Offer::new(name)));

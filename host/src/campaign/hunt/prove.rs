@@ -9,7 +9,7 @@ use super::schedule::Suspect;
 use crate::campaign::shrink::{Progress, Shrink, Shrunk};
 use crate::evidence::findings::{Finding, Proof, Status};
 use crate::folder::{RunFolder, Verdict};
-use crate::run::{Job, Names, Plan};
+use crate::run::{Job, Plan};
 use crate::text::count;
 use crate::trace::Trace;
 
@@ -115,7 +115,9 @@ impl<'a> Party<'a> {
     /// The same job, with the finding's file in its commands. That carries the project's files.
     fn named_after<'j>(&self, job: &Job<'j>, signature: &str) -> Job<'j> {
         let probe = self.hunt.findings.lock().file_for(signature).display().to_string();
-        Job { names: Names { probe, files: Vec::new(), ..job.names.clone() }, ..job.clone() }
+        let mut job = job.clone();
+        (job.names.probe, job.names.files) = (probe, Vec::new());
+        job
     }
 
     fn write_down(&self, mut suspect: Suspect<'a>, proof: Proof) -> Result<Suspect<'a>> {

@@ -7,7 +7,6 @@ mod slot;
 
 use std::fs;
 use std::path::Path;
-use std::sync::OnceLock;
 
 use anyhow::{Context, anyhow};
 use clap::ArgMatches;
@@ -131,15 +130,7 @@ fn start(slot: &Slot, args: &StartArgs, json: bool, flags: &ArgMatches) -> Resul
     trace.checks.extend(args.check.concat());
     let (binary, names) =
         (resolve(&target, args.target.one_build(flags)?, &cache)?, args.target.names(PROBE.into()));
-    let job = Job {
-        probe: &probe,
-        target: &target,
-        binary,
-        settings,
-        cache: &cache,
-        names,
-        unconfinable: OnceLock::new(),
-    };
+    let job = Job::new(&probe, &target, binary, settings, &cache, names);
     tell_verdict(&daemon::serve(slot, &job, Plan::seeded(trace), args.idle, None)?, json)
 }
 
@@ -194,7 +185,7 @@ fn save(slot: &Slot, path: &Path, json: bool) -> Result<()> {
         Origin::Bin(_) | Origin::None => {}
     }
     if path.extension().is_some_and(|end| end == "wasm") {
-        let target = if is_built_in { TargetSource::BuiltIn } else { TargetSource::File(source) };
+        let target = TargetSource::of(is_built_in, &source);
         let replay = Reproduction::new(
             run.result.failure.as_ref(),
             run.result.target.clone(),
