@@ -13,6 +13,7 @@ pub fn read(id: Pid, file: &str) -> String {
 }
 
 /// The last word of a line in a `status` file.
+#[cfg(target_os = "linux")]
 pub fn field<'a>(status: &'a str, name: &str) -> Option<&'a str> {
     status
         .lines()

@@ -5,12 +5,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use nix::sys::signal::Signal;
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getsid};
 use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::procfs::{self, Stat};
-use crate::target::Pattern;
+use crate::target::{Pattern, Target};
 use crate::text::clip;
 
 const MOST_ENDED: usize = 256;
@@ -99,15 +99,18 @@ pub struct Census(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
+    /// They match the commands that may outlive what started them.
     daemons: Vec<Pattern>,
+    /// A command line has no way to declare a daemon, so one is known by its leaving the session.
+    guesses_daemons: bool,
     families: BTreeMap<Pid, Family>,
     ended: VecDeque<Member>,
 }
 
 impl Census {
-    /// `daemons` match the commands that may outlive what started them.
-    pub fn new(daemons: Vec<Pattern>) -> Self {
-        Self(Arc::new(Mutex::new(State { daemons, ..State::default() })))
+    pub fn new(target: &Target) -> Self {
+        let (daemons, guesses_daemons) = (target.daemons.clone(), !target.command_line.is_empty());
+        Self(Arc::new(Mutex::new(State { daemons, guesses_daemons, ..State::default() })))
     }
 
     pub fn enrol(&self, family: &Family) {
@@ -145,7 +148,9 @@ impl Census {
         let mut members =
             Vec::from_iter(family.living().map(|(id, stat)| family.describe(id, &stat)));
         members.retain(|member| {
+            let session = getsid(Some(Pid::from_raw(member.id)));
             let is_daemon = state.daemons.iter().any(|Pattern(it)| it.is_match(&member.command))
+                || (state.guesses_daemons && session != getsid(Some(family.leader)))
                 || member.parent.is_some_and(|parent| excused.contains(&parent));
             excused.extend(is_daemon.then_some(member.id));
             !is_daemon

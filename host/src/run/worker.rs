@@ -59,7 +59,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         checks: Arc::new(spec.checks.clone()),
         excuses: Arc::new(excuses(&target, &manifest.plan)),
         tripwires: Tripwires::new(&timeline, &target.http, &manifest.plan.faults, spec.survey),
-        census: Census::new(target.daemons.clone()),
+        census: Census::new(&target),
     };
     if !spec.confined {
         timeline.warn("the target ran without isolation");

@@ -82,6 +82,31 @@ fn a_declared_daemon_is_no_orphan() {
 }
 
 #[test]
+fn a_command_line_may_leave_only_what_has_left_its_session() {
+    let desk = Desk::new();
+    let leaves = |command: &str| {
+        let script = format!(
+            "trap '' HUP; {command} & until [ -e up ]; do sleep 0.01; done; echo ready; read _"
+        );
+        let enter = r#"{"action": "press", "arguments": {"key": "enter"}}"#;
+        desk.write(
+            "enter.json",
+            format!(r#"{{"version": 2, "probe": "explore", "seed": 1, "steps": [{enter}]}}"#),
+        );
+        desk.run("explore", &["--trace", "enter.json", "--", "sh", "-c", &script])
+    };
+    let lingers = "sh -c ': > up; exec sleep 1000'";
+    leaves(&format!("setsid {lingers}")).exits(0);
+    assert!(signature(leaves(lingers)).starts_with("no-orphans: ended, it leaves"));
+}
+
+#[test]
+fn a_corrupt_heap_is_not_known_by_the_place_that_noticed_it() {
+    let ran = manners(&desk(), "frees-twice", "shrink", "");
+    assert_eq!(signature(ran), "no-crash: SIGABRT over a corrupt heap");
+}
+
+#[test]
 fn a_crash_is_seen_behind_a_handler_or_in_a_child_and_is_known_by_its_place() {
     let desk = desk();
     let bugs = ["faults-on-one-row", "faults-on-one-row", "faults-on-one-column", "child-aborts"];

@@ -61,8 +61,17 @@ const LAST_WORDS: [LastWords; 7] = [
 ];
 
 impl Fault {
-    pub fn cause(&self) -> String {
+    /// A corrupt heap is noticed by whichever allocation comes next, so that place tells nothing.
+    pub fn cause(&self, output: impl FnOnce() -> String) -> String {
+        static CORRUPT_HEAP: LazyLock<Regex> = LazyLock::new(|| {
+            let functions = "malloc|malloc_consolidate|realloc|free|munmap_chunk|mremap_chunk";
+            let others = "double free or corruption|corrupted (size|double-linked)|error: malloc";
+            Regex::new(&format!(r"({functions})\(\): |{others}")).expect("the pattern is valid")
+        });
         match &self.site {
+            _ if self.signal == Signal::SIGABRT && CORRUPT_HEAP.is_match(&output()) => {
+                format!("{} over a corrupt heap", self.signal)
+            }
             Some(site) => format!("{} at {site}", self.signal),
             None => self.signal.to_string(),
         }

@@ -2,7 +2,10 @@
 //! once.
 
 mod checks;
+#[cfg(target_os = "linux")]
 mod crash;
+#[cfg(target_os = "linux")]
+mod crash_watch;
 mod leader;
 mod program;
 #[cfg(target_os = "linux")]
