@@ -63,11 +63,20 @@ impl Editor<'_> {
         let actions = self.gauntlet.actions.iter();
         shorter.extend(actions.map(|action| self.without(|_, step| step.action == action.name)));
         shorter.sort_by_key(Vec::len);
+        // What opens a menu, is typed there and closes it can only go as a whole.
+        let has_windows = self.gauntlet.guided && length <= MOST_QUICK_STEPS_FOR_WINDOWS;
+        let windows = (2..=LARGEST_WINDOW).filter(move |_| has_windows).flat_map(move |size| {
+            (size..=length)
+                .map(move |end| self.without(|index, _| (end - size..end).contains(&index)))
+        });
         let pairs = (0..length).flat_map(move |a| (a + 1..length).map(move |b| [a, b]));
         let most =
             if self.gauntlet.guided { MOST_QUICK_STEPS_FOR_PAIRS } else { MOST_STEPS_FOR_PAIRS };
         let pairs = pairs.take_while(move |_| length <= most);
-        shorter.into_iter().chain(pairs.map(|pair| self.without(|index, _| pair.contains(&index))))
+        shorter
+            .into_iter()
+            .chain(windows)
+            .chain(pairs.map(|pair| self.without(|index, _| pair.contains(&index))))
     }
 
     fn simplifications(&self) -> impl Iterator<Item = Vec<Step>> {
@@ -112,6 +121,8 @@ const MOST_CHUNKS: usize = 128;
 const MOST_STEPS_FOR_PAIRS: usize = 8;
 /// A guided gauntlet's steps are keys and the like, whose replay takes no time.
 const MOST_QUICK_STEPS_FOR_PAIRS: usize = 20;
+const MOST_QUICK_STEPS_FOR_WINDOWS: usize = 64;
+const LARGEST_WINDOW: usize = 5;
 
 fn simpler(domain: &Domain, value: &Value) -> Vec<Value> {
     match (domain, value.as_i64()) {

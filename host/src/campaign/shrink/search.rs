@@ -25,6 +25,7 @@ const MOST_STEPS_BACK: usize = 3;
 pub(super) const MEASURE_RUNS: u32 = 10;
 /// The most tries that a candidate gets for each confirmation.
 const MOST_PATIENCE: u32 = 8;
+const LONG_ROW: usize = 12;
 
 /// What one run of some steps showed.
 pub enum Trial {
@@ -176,14 +177,21 @@ impl<'a, O: Oracle> Search<'a, O> {
     fn reduce(&mut self, demand: Demand) -> Result<()> {
         let key = |steps: &[Step]| serde_json::json!(steps).to_string();
         let gauntlet = self.gauntlet;
-        let smaller = |steps: &[Step]| {
-            gauntlet.map(|it| candidates(it, steps)).unwrap_or_default().into_iter()
+        // Most of a long row of keys goes bit by bit. To try the bold guesses again after each bit
+        // would take the square of its length, so the search goes on from `place` and then round.
+        let smaller = |steps: &[Step], place: usize| {
+            let all = gauntlet.map(|it| candidates(it, steps)).unwrap_or_default();
+            let mut all = Vec::from_iter(all.into_iter().enumerate());
+            if gauntlet.is_some_and(|it| it.guided) && steps.len() > LONG_ROW && place < all.len() {
+                all.rotate_left(place);
+            }
+            all.into_iter()
         };
-        let mut open = smaller(&self.best.steps);
+        let mut open = smaller(&self.best.steps, 0);
         self.best.exhausted = false;
         loop {
-            let fresh = open.by_ref().filter(|steps| self.tried.insert(key(steps)));
-            let batch: Vec<_> = fresh.take(self.jobs).collect();
+            let fresh = open.by_ref().filter(|(_, steps)| self.tried.insert(key(steps)));
+            let (places, batch): (Vec<_>, Vec<_>) = fresh.take(self.jobs).unzip();
             if batch.is_empty() {
                 self.best.exhausted = true;
                 return Ok(());
@@ -192,7 +200,7 @@ impl<'a, O: Oracle> Search<'a, O> {
                 Round::Confirmed(better) => {
                     self.earlier.push(std::mem::replace(&mut self.best, better));
                     self.oracle.improved(&self.best.steps);
-                    open = smaller(&self.best.steps);
+                    open = smaller(&self.best.steps, places[0]);
                 }
                 Round::AllDropped => {}
                 Round::OutOfTime => return Ok(()),

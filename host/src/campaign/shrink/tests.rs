@@ -118,3 +118,33 @@ fn steps_that_never_fail_again_are_left_whole() {
     let best = shrink(0, usize::MAX);
     assert_eq!((best.steps.len(), best.reproduced), (18, 0));
 }
+
+/// Fails if every third of the first 90 sizes is written, and no write of 1000 is left without the
+/// one of 1001 after it. So no large part of a trace can go, and those two only together.
+struct Row(usize);
+
+impl Oracle for Row {
+    fn try_all(&mut self, _: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
+        self.0 += candidates.len();
+        let run = |steps: &[Step]| {
+            let has = |size: u32| steps.contains(&write("a", "plain", size));
+            let fails = (0..90).step_by(3).all(has) && has(1000) == has(1001);
+            if fails { Trial::Reproduced(steps.to_vec()) } else { Trial::Not }
+        };
+        Ok(candidates.iter().map(|steps| run(steps)).collect())
+    }
+}
+
+#[test]
+fn a_long_row_of_keys_goes_bit_by_bit_in_few_runs() {
+    let sizes = (0..4).chain([1000, 1001]).chain(4..90);
+    let mut steps = vec![step("open", json!({"file": "a"}))];
+    steps.extend(sizes.map(|size| write("a", "plain", size)));
+    let (mut gauntlet, mut row) = (gauntlet(), Row(0));
+    gauntlet.guided = true;
+    gauntlet.actions.iter_mut().for_each(|action| action.fixed = true);
+    let mut search = Search::new(Some(&gauntlet), &mut row, 1, steps);
+    search.run().unwrap();
+    assert_eq!(search.best.steps.len(), 31);
+    assert!(row.0 < 1000, "{} runs", row.0);
+}
