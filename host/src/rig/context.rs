@@ -6,6 +6,7 @@ use std::future::Future;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use super::census::Census;
@@ -41,9 +42,12 @@ impl Context {
 
     /// Fails the run if it asks for this check, and otherwise only warns.
     pub fn broke(&self, check: GeneralCheck, cause: &str, message: &str) {
+        // The first outcome stands, so only the first may give its cause.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
         if !self.asks_for(check) {
             self.timeline.warn(format!("--check {check} would fail: {message}"));
-        } else if !self.excuses(&check.to_string(), cause) {
+        } else if !self.excuses(&check.to_string(), cause) && self.activity.outcome().is_none() {
             self.timeline
                 .record(Event::Cause { check: check.to_string(), cause: cause.to_owned() });
             self.activity

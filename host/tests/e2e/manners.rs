@@ -152,6 +152,13 @@ fn an_uncaught_exception_is_a_crash_and_a_signal_from_the_probe_is_not() {
 }
 
 #[test]
+fn an_endless_loop_has_one_signature_although_it_also_leaves_input_unread() {
+    let loops = "stty -icanon -echo; echo ready; while :; do :; done";
+    let failure = &script(loops, ENTER, &["--check", "stays-responsive"])["failure"];
+    assert_eq!(failure["signature"], "stays-responsive: it burns a core while nothing happens");
+}
+
+#[test]
 fn a_check_fails_only_a_run_that_asks_for_it() {
     let rude = "stty -echo; echo ready; read _";
     assert_eq!(script(rude, ENTER, &[])["verdict"], "pass");

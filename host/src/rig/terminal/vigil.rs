@@ -110,7 +110,9 @@ impl Vigil {
     fn look_at_input(&mut self, input: Input, is_excused: bool) {
         self.unread.take_if(|(_, taken)| *taken != input.taken || input.waiting == 0 || is_excused);
         let (since, _) = self.unread.get_or_insert_with(|| (Stopwatch::start(), input.taken));
-        if since.elapsed() > PATIENCE {
+        // An endless loop is one bug, and is known by its burning.
+        let is_looping = self.burning.as_ref().is_some_and(|it| it.since.elapsed() > PATIENCE / 2);
+        if since.elapsed() > PATIENCE && !is_looping {
             let message = format!(
                 "{} has left {} bytes of input unread for {} s",
                 self.process.family.name,
