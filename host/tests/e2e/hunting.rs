@@ -34,7 +34,9 @@ fn hunt_until(scene: &Scene, target: &[&str], awaited: &[(&str, &str)]) -> Finis
         "--junit",
         "hunt.xml",
     ];
-    let running = Running::start(scene.program(PROBEHOST).args(hunt).args(target));
+    let mut command = scene.program(PROBEHOST);
+    command.env("HOME", scene.path(""));
+    let running = Running::start(command.args(hunt).args(target));
     for (check, status) in awaited {
         eventually(check, || findings(scene).remove(*check).filter(|it| it["status"] == *status));
     }
@@ -85,6 +87,7 @@ fn a_crash_four_screens_deep_is_found_and_shrunk_to_its_four_keys() {
     scene.write("notes.txt", "mine");
     hunt_until(&scene, &app, &[("no-crash", "new")]).says("SIGSEGV");
     let found = file(&findings(&scene)["no-crash"], "wasm");
+    assert!(scene.read(found.replace(".wasm", ".md")).contains("`~/app` of tui-1 crashed"));
     scene.run(&found, &[]).exits(2).says("./app");
 
     let run = folder(&scene.run(&found, &["--", "./app"]).exits(1).result());

@@ -1,5 +1,6 @@
 //! `NAME.md`, to be pasted into the program's own tracker.
 
+use std::env;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -14,7 +15,7 @@ pub fn write(finding: &Finding) -> String {
     let steps =
         (1..).zip(&finding.steps).map(|(number, step)| format!("{number}. {}\n", sentence(step)));
     let control = if proof.needs_its_faults { " Without the fault, it does not." } else { "" };
-    format!(
+    let report = format!(
         "# {title}\n\n\
          **Version:** {program} {version}\n\n\
          ## Steps\n\n{start}\n{steps}\n\
@@ -35,7 +36,16 @@ pub fn write(finding: &Finding) -> String {
         runs = proof.runs,
         check = failure.check,
         command = fenced("sh", command),
-    )
+    );
+    without_home(report)
+}
+
+/// The path of a home folder names its owner, and a report is made to be published.
+fn without_home(report: String) -> String {
+    match env::home_dir().filter(|home| home.parent().is_some()) {
+        Some(home) => report.replace(&home.join("").display().to_string(), "~/"),
+        None => report,
+    }
 }
 
 fn start(Finding { started_as, files, .. }: &Finding) -> String {
