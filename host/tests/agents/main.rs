@@ -1,6 +1,8 @@
 //! The built binary against real, unmodified agents, whose releases it fetches.
 
 #[cfg(target_os = "linux")]
+mod bisecting;
+#[cfg(target_os = "linux")]
 mod confinement;
 mod known_bugs;
 #[cfg(target_os = "linux")]
