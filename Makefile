@@ -19,20 +19,22 @@ XPLR := target/peers/programs/bin/xplr
 COMPONENTIZE_PY := target/venv/bin/componentize-py --quiet -d wit -w probe
 # Under the guests' own profile, their macros are compiled already.
 GUESTS := --locked --workspace --exclude probehost --profile probe --config profile.probe.lto=false
+# Given to the last crate alone, it costs one more link and no second build.
+STATIC := $(if $(filter Linux,$(shell uname -s)),-C target-feature=+crt-static)
 HOST_TESTS := $(CARGO) test --locked --release --no-fail-fast
 
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
-.PHONY: build demo test test-quick lint soak bench dist host probes rust-probes toolchain
+.PHONY: build demo test test-quick lint lint-macos soak bench dist host probes rust-probes toolchain
 
 build: host probes
 
 demo: host
 	$(HOST) run stale_running.wasm --seed 5
 
-test: test-quick
-	$(HOST_TESTS) --test agents --test authoring
+test: test-quick dist
+	$(HOST_TESTS) --test agents --test authoring --test packages
 
 # The tests that need no real agent, and build no project.
 test-quick: build
@@ -43,11 +45,11 @@ test-quick: build
 
 # `make bench BENCH="--only flood proxy"` runs some of the parts.
 bench: host rust-probes $(VENV) $(BOMBADIL)
-	@scripts/require.sh tmux socat unshare bwrap nano less
+	@scripts/require.sh tmux socat unshare bwrap nano vim
 	target/venv/bin/python -m bench $(BENCH)
 
-lint: toolchain $(NODE_MODULES) $(VENV)
-	@scripts/require.sh actionlint
+lint: toolchain lint-macos $(NODE_MODULES) $(VENV)
+	@scripts/require.sh actionlint shellcheck
 	$(CARGO) fmt --all --check
 	RUSTC_WORKSPACE_WRAPPER="$(CURDIR)/scripts/clippy.sh" $(CARGO) build --locked --release --all-targets --target-dir target/lint
 	$(CARGO) clippy $(GUESTS) --all-targets -- -D warnings
@@ -59,16 +61,26 @@ lint: toolchain $(NODE_MODULES) $(VENV)
 	MYPYPATH=target/python-bindings target/venv/bin/mypy --cache-dir target/mypy \
 		--config-file probes/hello_py/pyproject.toml probes/hello_py
 	target/venv/bin/mypy --cache-dir target/mypy --strict scripts
+	target/venv/bin/mypy --cache-dir target/mypy --strict action
 	target/venv/bin/mypy --cache-dir target/mypy --config-file bench/pyproject.toml bench
 	PATH="target/tools/bin:$$PATH" actionlint
+	shellcheck .ci/run scripts/*.sh npm/probehost/probehost
+
+# Apple's SDK is not at hand, so the C of the dependencies is left out, and nothing is linked.
+lint-macos: toolchain
+	@scripts/require.sh aarch64-apple-darwin
+	CC_aarch64_apple_darwin=true AR_aarch64_apple_darwin=true SDKROOT=/ \
+		$(CARGO) clippy --locked --release --target aarch64-apple-darwin -- -D warnings
 
 # Campaigns that take too long for CI. `make soak PARTS="find shrink"` picks some.
-soak: build $(BOMBADIL) $(XPLR)
+soak: dist $(BOMBADIL) $(XPLR)
 	@scripts/require.sh git vim less bwrap nano ne joe mg hexcurse tweak micro lf ranger
 	PYTHONPATH=. python3 scripts/soak $(PARTS)
 
 dist: build
-	scripts/dist.sh
+	$(CARGO) rustc --locked --release -p probehost --bin probehost --target-dir target/static -- $(STATIC)
+	rm -rf target/dist
+	scripts/dist.sh target/static/release/probehost target/dist
 
 host: toolchain
 	$(CARGO) build --locked --release

@@ -1,24 +1,56 @@
 #!/bin/sh
-# Packs what `make build` left into target/dist: the binary, the probes, licences and checksums.
+# Packs a binary, and the probes that `make build` left, into a tarball and three npm packages.
+# Usage: dist.sh BINARY FOLDER
 set -eu
 
-version=$(target/release/probehost --version | cut -d' ' -f2)
-name=probehost-$version-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m)
-folder=target/dist/$name
+binary=$1
+mkdir -p "$2"
+out=$(cd "$2" && pwd)
+version=$("$binary" --version | cut -d' ' -f2)
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+
 checksum() { if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi; }
 
-rm -rf "$folder"
-mkdir -p "$folder/probes" "$folder/licences"
-cp target/release/probehost README.md "$folder"
-cp -R docs "$folder"
-for probe in probes/*/; do
-  cp "target/probes/$(basename "$probe").wasm" "$folder/probes"
-done
-cp LICENSE-MIT LICENSE-APACHE host/assets/fonts/LICENSE-* "$folder/licences"
-python3 scripts/notices.py >"$folder/licences/THIRD-PARTY.txt"
+# Packs a folder of the stage, with these fields set in its package.json.
+pack() (
+  cd "$stage/$1"
+  shift
+  npm pkg set version="$version" "$@"
+  npm pkg delete private
+  npm pack --silent --pack-destination "$out"
+)
 
-(cd "$folder" && checksum probehost probes/* >SHA256SUMS)
-cd target/dist
-tar -czf "$name.tar.gz" "$name"
-checksum "$name.tar.gz" >"$name.tar.gz.sha256"
-echo "target/dist/$name.tar.gz"
+mkdir "$stage/licences"
+cp LICENSE-MIT LICENSE-APACHE host/assets/fonts/LICENSE-* "$stage/licences"
+python3 scripts/notices.py >"$stage/licences/THIRD-PARTY.txt"
+
+name=probehost-$version-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m)
+mkdir -p "$stage/$name/probes"
+cp -R "$binary" README.md docs "$stage/licences" "$stage/$name"
+for probe in probes/*/; do
+  cp "target/probes/$(basename "$probe").wasm" "$stage/$name/probes"
+done
+(cd "$stage/$name" && checksum probehost probes/* >SHA256SUMS)
+tar -czf "$out/$name.tar.gz" -C "$stage" "$name"
+(cd "$out" && checksum "$name.tar.gz" >"$name.tar.gz.sha256")
+echo "$name.tar.gz"
+
+os=$(node -p process.platform) cpu=$(node -p process.arch)
+cp -R npm/platform "$stage"
+cp -R "$binary" "$stage/licences" "$stage/platform"
+pack platform name="@probehost/$os-$cpu" "os[]=$os" "cpu[]=$cpu"
+
+cp -R npm/probehost "$stage"
+cp README.md LICENSE-MIT LICENSE-APACHE "$stage/probehost"
+set --
+for platform in linux-x64 linux-arm64 darwin-arm64; do
+  set -- "$@" "optionalDependencies.@probehost/$platform=$version"
+done
+pack probehost "$@"
+
+# npm leaves out links, and the SDK reaches the WIT through one.
+cp -RL guest-sdk/typescript "$stage/sdk"
+rm -rf "$stage/sdk/test" "$stage/sdk/tsconfig.node.json"
+cp LICENSE-MIT LICENSE-APACHE "$stage/sdk"
+pack sdk

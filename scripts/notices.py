@@ -1,6 +1,7 @@
 """Prints the licences of the crates and npm packages that end up in the binary and the probes."""
 
 import json
+import platform
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,6 +11,10 @@ LICENCE_FILES = ("LICENSE*", "LICENCE*", "COPYING*", "NOTICE*", "license*")
 # It comes compiled into componentize-qjs, so no package brings its licence.
 QUICKJS = """The engine in every TypeScript probe. Copyright Fabrice Bellard, Charlie Gordon
 and the QuickJS-NG contributors. The licence's terms are those in LICENSE-MIT."""
+
+GLIBC = """The Linux binary is linked statically with this library, as the build machine's
+distribution ships it. Its source is at https://sourceware.org/glibc. To link probehost with another
+version of it, run `make dist` in probehost's source."""
 
 
 def output(*command: str) -> str:
@@ -35,6 +40,10 @@ def packages() -> Iterator[tuple[str, Path]]:
 
 def main() -> None:
     titles_by_text: dict[str, list[str]] = defaultdict(list, {QUICKJS: ["QuickJS (MIT)"]})
+    library, version = platform.libc_ver()
+    if library == "glibc":
+        terms = Path(__file__).with_name("LGPL-2.1.txt").read_text()
+        titles_by_text[f"{GLIBC}\n\n{terms}"] = [f"glibc {version} (LGPL-2.1-or-later)"]
     for title, folder in packages():
         files = sorted(
             file for name in LICENCE_FILES for file in folder.glob(name) if file.is_file()

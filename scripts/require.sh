@@ -6,7 +6,7 @@ PATH="$PWD/target/tools/bin:$PATH"
 
 have() {
   case $1 in
-    wasm32-wasip2) [ -d "$(rustc --print target-libdir --target "$1" 2>/dev/null)" ] ;;
+    wasm32-wasip2 | aarch64-apple-darwin) [ -d "$(rustc --print target-libdir --target "$1" 2>/dev/null)" ] ;;
     venv) python3 -c 'import ensurepip' 2>/dev/null ;;
     chromium) [ -n "${CHROMIUM:-}" ] || command -v chromium >/dev/null ;;
     *) command -v "$1" >/dev/null ;;
@@ -29,7 +29,7 @@ hint() {
   case $1 in
     cargo) echo "install Rust with rustup" ;;
     npm) echo "install Node.js 20 or later" ;;
-    wasm32-wasip2) echo "run: rustup target add wasm32-wasip2" ;;
+    wasm32-wasip2 | aarch64-apple-darwin) echo "run: rustup target add $1" ;;
     actionlint) echo "run: brew install actionlint, or micromamba install -c conda-forge actionlint" ;;
     *) echo "run: sudo apt-get install $(debian_package "$1"), or your system's equivalent" ;;
   esac
@@ -40,7 +40,7 @@ for name in "$@"; do
   have "$name" && continue
   case $name in
     cargo | npm) ;;
-    wasm32-wasip2) if have rustup; then rustup target add "$name"; fi ;;
+    wasm32-wasip2 | aarch64-apple-darwin) if have rustup; then rustup target add "$name"; fi ;;
     actionlint) if have micromamba; then micromamba create --quiet --yes --prefix "$PWD/target/tools" --channel conda-forge "$name"; fi ;;
     *) packages="$packages $(debian_package "$name")" ;;
   esac

@@ -1,10 +1,10 @@
-"""Installs probehost as users do, deletes the source, and uses what is left."""
+"""Installs probehost in each way that users do, deletes the source, and uses what is left."""
 
 import os
-import shutil
 import subprocess
 import tarfile
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,60 +12,69 @@ from harness import ROOT, Figure
 
 # Sharing the build folder and the profile saves compiling Wasmtime again.
 BUILD = ["--locked", "--target-dir", str(ROOT / "target/install")]
+DIST = ROOT / "target/dist"
+MAIN_JOB = ["run", "stale_running.wasm", "--seed", "5", "--isolation", "required"]
+
+Words = list[str | Path]
 
 
 def run(*command: str | Path, cwd: Path) -> None:
     subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.DEVNULL)
 
 
-def from_git(source: Path, prefix: Path) -> None:
+def _cargo_install(source: Path, desk: Path, *flags: str | Path) -> Words:
+    # Cargo takes installed sources never to change, and would reuse an older build.
+    run("cargo", "clean", *BUILD, "--release", "--package", "probehost", cwd=ROOT)
+    run("cargo", "install", *BUILD, "--root", desk, *flags, cwd=source)
+    return [desk / "bin/probehost"]
+
+
+def git(source: Path, desk: Path) -> Words:
     run("git", "clone", "--quiet", ROOT, source, cwd=ROOT)
-    run(
-        "cargo",
-        "install",
-        *BUILD,
-        "--root",
-        prefix,
-        "--git",
-        source.as_uri(),
-        "probehost",
-        cwd=ROOT,
-    )
+    return _cargo_install(source, desk, "--git", source.as_uri(), "probehost")
 
 
-def from_package(source: Path, prefix: Path) -> None:
+def crate(source: Path, desk: Path) -> Words:
     run("cargo", "package", "--locked", "--no-verify", "--allow-dirty", cwd=ROOT)
-    crate = max((ROOT / "target/package").glob("probehost-*.crate"), key=os.path.getmtime)
-    with tarfile.open(crate) as archive:
+    file = max((ROOT / "target/package").glob("probehost-*.crate"), key=os.path.getmtime)
+    with tarfile.open(file) as archive:
         archive.extractall(source, filter="data")
     manifest = (ROOT / "Cargo.toml").read_text()
     profiles = source / "profiles.toml"
     profiles.write_text(manifest[manifest.index("[profile.release]") :])
-    flags: list[str | Path] = ["--config", profiles, "--path", source / crate.stem]
-    run("cargo", "install", *BUILD, "--root", prefix, *flags, cwd=source)
+    return _cargo_install(source, desk, "--config", profiles, "--path", source / file.stem)
 
 
-def use(binary: Path, desk: Path) -> None:
-    desk.mkdir()
-    run(binary, "run", "stale_running.wasm", "--seed", "5", "--release", "2.2.5", cwd=desk)
+def tarball(_: Path, desk: Path) -> Words:
+    run("tar", "--strip-components=1", "-xzf", *DIST.glob("*.tar.gz"), cwd=desk)
+    return [desk / "probehost"]
+
+
+def npm(_: Path, desk: Path) -> Words:
+    run("npm", "install", "--prefix", desk, *DIST.glob("*.tgz"), cwd=desk)
+    return ["npx", "--no", "--", "probehost"]
+
+
+def _write_probes(probehost: Words, desk: Path) -> None:
     for language in ("rust", "ts"):
-        run(binary, "new", language, "--lang", language, cwd=desk)
-        run(binary, "build", language, "-o", f"{language}.wasm", cwd=desk)
-        run(binary, "run", f"{language}.wasm", "--release", "2.2.5", cwd=desk)
+        run(*probehost, "new", language, "--lang", language, cwd=desk)
+        run(*probehost, "run", language, "--isolation", "required", cwd=desk)
 
 
 def install() -> Iterator[Figure]:
-    for name, installer in (("--git", from_git), ("from a package", from_package)):
-        with tempfile.TemporaryDirectory() as folder:
-            desk = Path(folder)
+    for installer in (npm, tarball, git, crate):
+        with tempfile.TemporaryDirectory() as desk:
+            began = time.monotonic()
             try:
-                # Cargo takes installed sources never to change, and would reuse an older build.
-                run("cargo", "clean", *BUILD, "--release", "--package", "probehost", cwd=ROOT)
-                installer(desk / "source", desk / "prefix")
-                shutil.rmtree(desk / "source")
-                use(desk / "prefix/bin/probehost", desk / "empty")
-                outcome = "works"
+                with tempfile.TemporaryDirectory() as source:
+                    probehost = installer(Path(source), Path(desk))
+                run(*probehost, *MAIN_JOB, cwd=Path(desk))
+                seconds = time.monotonic() - began
+                _write_probes(probehost, Path(desk))
+                outcome, works = f"{seconds:.0f} s", installer is not npm or seconds < 60
             except subprocess.CalledProcessError as error:
-                outcome = str(error)
-        what = f"cargo install {name}, then new, build and run in both languages"
-        yield Figure(what, outcome, "works", outcome == "works")
+                outcome, works = str(error), False
+        what = (
+            f"From {installer.__name__} to the end of the main job; then a probe in each language"
+        )
+        yield Figure(what, outcome, "under 60 s" if installer is npm else "works", works)

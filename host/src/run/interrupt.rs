@@ -2,12 +2,16 @@
 //! or on a second signal, the process exits at once.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 use std::{io, mem, process, ptr, thread};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 pub const EXIT_CODE: u8 = 130;
+
+/// npx and `timeout` pass on a signal that the whole group has had. No person is that quick.
+const ECHO: Duration = Duration::from_millis(250);
 
 static REQUESTED: AtomicBool = AtomicBool::new(false);
 static DEFERRALS: AtomicUsize = AtomicUsize::new(0);
@@ -19,8 +23,11 @@ pub fn listen(tidy: fn()) -> io::Result<()> {
         signals.add_signal(SIGHUP)?;
     }
     thread::spawn(move || {
+        let mut first = None;
         for _ in &mut signals {
-            if REQUESTED.swap(true, SeqCst) || DEFERRALS.load(SeqCst) == 0 {
+            REQUESTED.store(true, SeqCst);
+            let is_second = first.get_or_insert_with(Instant::now).elapsed() > ECHO;
+            if is_second || DEFERRALS.load(SeqCst) == 0 {
                 tidy();
                 process::exit(EXIT_CODE.into());
             }

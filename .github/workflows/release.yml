@@ -1,0 +1,36 @@
+# Builds the packages of each platform, and keeps them as artifacts. It publishes nothing.
+name: release
+
+on:
+  workflow_call:
+    inputs:
+      runners:
+        description: A JSON array of runners
+        type: string
+        required: true
+  workflow_dispatch:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  dist:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: ${{ fromJSON(inputs.runners || '["ubuntu-24.04", "ubuntu-24.04-arm", "macos-14"]') }}
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup default 1.95
+      - run: make dist
+      - name: Install the packages, and start the binary
+        run: |
+          npm install --prefix "$RUNNER_TEMP/try" ./target/dist/*.tgz
+          "$RUNNER_TEMP/try/node_modules/.bin/probehost" list
+      - uses: actions/upload-artifact@v4
+        with:
+          name: dist-${{ matrix.runner }}
+          path: target/dist

@@ -1,0 +1,71 @@
+//! The scripts of the GitHub Action, with the variables and files that a runner gives them.
+
+use std::fs;
+use std::process::Command;
+
+use nix::sys::signal::Signal;
+
+use crate::scene::{Finish, Running, Scene, eventually};
+use crate::support::source;
+use crate::{platform, without_rust, wrapper};
+
+fn step(scene: &Scene, script: &str, inputs: &[(&str, &str)]) -> Command {
+    let added = fs::read_to_string(scene.path("GITHUB_PATH")).unwrap_or_default();
+    let mut python = without_rust(scene, "python3", added.trim_end());
+    python.arg(source(&format!("action/{script}"))).env("RUNNER_TEMP", scene.path("tmp"));
+    for file in ["GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"] {
+        python.env(file, scene.path(file));
+    }
+    python.envs([("SHARD", "1/1"), ("SEED", "1"), ("ARTIFACT", "probehost")]);
+    python.env("npm_config_offline", "true").envs(inputs.iter().copied());
+    python
+}
+
+fn runner() -> Scene {
+    let scene = Scene::new();
+    for package in [wrapper(), platform()] {
+        scene.write(
+            &format!("my dist/{}", package.rsplit('/').next().unwrap()),
+            fs::read(&package).unwrap(),
+        );
+    }
+    step(&scene, "set_up.py", &[("PACKAGES", "'my dist/*.tgz'")]).finish().exits(0);
+    scene
+}
+
+/// The latest value of one of the step's outputs.
+fn output(scene: &Scene, name: &str) -> Option<String> {
+    let outputs = fs::read_to_string(scene.path("GITHUB_OUTPUT")).ok()?;
+    outputs.lines().rev().find_map(|line| Some(line.strip_prefix(&format!("{name}="))?.into()))
+}
+
+#[test]
+fn probes_run_and_the_job_ends_as_the_worst_of_them() {
+    let scene = runner();
+    let run = |probes, args| step(&scene, "run.py", &[("PROBES", probes), ("ARGS", args)]).finish();
+    run("*.wasm", "--target shell.toml --set 'tui=echo ready; exec cat'").exits(0);
+    assert!(scene.read("GITHUB_STEP_SUMMARY").starts_with("## probehost passed"));
+    let [folder] = scene.list(output(&scene, "folder").unwrap()).try_into().unwrap();
+    assert!(folder.join("report.html").exists());
+
+    run("absent.wasm mischief.wasm", "--target shell.toml").exits(2).says("PASS mischief");
+    run("mischief.wasm", "--target 'shell.toml").exits(1).says("cannot read the input `args`");
+    step(&scene, "set_up.py", &[("PACKAGES", "absent/*.tgz")]).finish().exits(1).says("::error::");
+}
+
+#[test]
+fn the_shard_of_a_hunt_that_is_cancelled_still_reports_its_finding() {
+    let scene = runner();
+    scene.compile("menus");
+    let inputs = [("SHARD", "2/3"), ("ARGS", "--for 1h -- ./app")];
+    let running = Running::start(&mut step(&scene, "run.py", &inputs));
+    let report = eventually("a finding", || {
+        let files = scene.list(output(&scene, "folder")?);
+        files.into_iter().find(|file| file.extension() == Some("md".as_ref()))
+    });
+    running.signal(Signal::SIGINT);
+    running.finish().exits(130);
+    assert_eq!(output(&scene, "artifact").unwrap(), "probehost-2");
+    let summary = scene.read("GITHUB_STEP_SUMMARY");
+    assert!(summary.contains("1 finding in") && summary.contains(&scene.read(report)), "{summary}");
+}

@@ -1,0 +1,53 @@
+//! What `make dist` leaves, used as by someone with no Rust and no checkout.
+
+mod action;
+mod npm;
+#[allow(dead_code, reason = "the other tests of the binary use the rest")]
+#[path = "../e2e/scene.rs"]
+mod scene;
+#[allow(dead_code, reason = "the other tests of the binary use the rest")]
+#[path = "../e2e/support.rs"]
+mod support;
+
+use std::env;
+use std::process::Command;
+
+use scene::{Finish, Scene};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The one file of `target/dist` that matches.
+fn packed(pattern: &str) -> String {
+    let mut files = glob::glob(&format!("{}/{pattern}", support::source("target/dist"))).unwrap();
+    files.next().expect(pattern).unwrap().display().to_string()
+}
+
+fn wrapper() -> String {
+    packed(&format!("probehost-{VERSION}.tgz"))
+}
+
+fn platform() -> String {
+    packed("probehost-linux-*.tgz")
+}
+
+/// A program that finds installed packages on its `PATH`, and no Rust.
+fn without_rust(scene: &Scene, program: &str, installed: &str) -> Command {
+    let path = env::var_os("PATH").unwrap();
+    let has_rust = |folder: &std::path::PathBuf| folder.join("rustup").exists();
+    let path = env::split_paths(&path).filter(|folder| !has_rust(folder));
+    let mut command = scene.program(program);
+    command.env("PATH", env::join_paths(path.chain([scene.path(installed)])).unwrap());
+    command
+}
+
+#[test]
+fn the_tarball_has_right_checksums_and_a_binary_that_needs_no_other_file() {
+    let scene = Scene::new();
+    let unpack = ["--strip-components=1", "-xzf", &packed("*.tar.gz")];
+    scene.program("tar").args(unpack).finish().exits(0);
+    scene.program("sha256sum").args(["--check", "SHA256SUMS"]).finish().exits(0);
+    assert!(scene.read("licences/THIRD-PARTY.txt").contains("LESSER GENERAL PUBLIC LICENSE"));
+
+    let alone = ["--map-root-user", "--root=.", "/probehost", "--version"];
+    scene.program("unshare").args(alone).finish().exits(0).says(VERSION);
+}
