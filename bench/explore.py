@@ -1,6 +1,7 @@
 """Searching a program with random input: its speed, its evidence, and how it grows."""
 
 import json
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -10,32 +11,48 @@ from bench.host import BINARY, BenchError, Host
 from bench.report import MB, Finding, table
 from bench.usage import SAMPLE_PERIOD_S, Family
 
-PROGRAM = ["nano", "notes.txt"]
+# Each with the ending of its keys. Vim often sleeps for a second, and `explore` waits for that.
+PROGRAMS = {"nano": "", "vim": "_on_vim"}
 SECONDS = 30
 
 
 def beside_bombadil(host: Host) -> Finding:
-    began = time.perf_counter()
-    inputs, _ = _hunt(host, PROGRAM, SECONDS)
-    kept = sum(it.stat().st_size for it in (host.scratch / "findings").rglob("*") if it.is_file())
-    print(f"The hunt took {time.perf_counter() - began:.0f} s with proving and shrinking.")
-    peer = bombadil.search(PROGRAM, SECONDS, host.scratch / "notes.txt")
-    figures = {"probehost": (inputs, kept), "Bombadil": (peer.inputs, peer.trace_bytes)}
-    rows = [
-        [name, f"{count / SECONDS:.0f}", f"{size * 60 / SECONDS / MB:.1f} MB"]
-        for name, (count, size) in figures.items()
-    ]
-    keys = {
-        "inputs_vs_bombadil": inputs / peer.inputs,
-        "evidence_vs_bombadil": kept / peer.trace_bytes,
-    }
+    keys, rows = {}, []
+    for name, key in PROGRAMS.items():
+        program = [name, "notes.txt"]
+        _hunt(host, program, SECONDS)
+        findings = host.scratch / "findings"
+        kept = sum(it.stat().st_size for it in findings.rglob("*") if it.is_file())
+        rate = _inputs_a_second(host, program)
+        peer = bombadil.search(program, SECONDS, host.scratch / "notes.txt")
+        figures = {"probehost": (rate, kept), "Bombadil": (peer.inputs / SECONDS, peer.trace_bytes)}
+        rows += [
+            [f"{tool} on {name}", f"{inputs:.0f}", f"{size * 60 / SECONDS / MB:.2f} MB"]
+            for tool, (inputs, size) in figures.items()
+        ]
+        keys[f"inputs_vs_bombadil{key}"] = rate * SECONDS / peer.inputs
+        keys[f"evidence_vs_bombadil{key}"] = kept / peer.trace_bytes
     return Finding(keys, table(["Search", "Inputs a second", "Evidence for a minute"], rows))
+
+
+def _inputs_a_second(host: Host, program: list[str]) -> float:
+    """Of whole commands, seed after seed. A hunt would stop searching to shrink its first crash."""
+    began, inputs, seed = time.perf_counter(), 0, 0
+    while time.perf_counter() - began < SECONDS:
+        seed += 1
+        flags = ["--seed", str(seed), "--file", "notes.txt", "--", *program]
+        command = host.command("probes/explore", *flags)
+        ended = subprocess.run(command, cwd=host.scratch, capture_output=True, text=True)
+        if ended.returncode not in (0, 1):
+            raise BenchError(f"explore exited with {ended.returncode}:\n{ended.stderr}")
+        inputs += json.loads(ended.stdout)["steps"]
+    return inputs / (time.perf_counter() - began)
 
 
 def growth(host: Host) -> Finding:
     """On a program with no crash to prove, so that all the time is search."""
     (short, short_rss), (long, long_rss) = (
-        _hunt(host, ["less", "notes.txt"], seconds) for seconds in (SECONDS, 10 * SECONDS)
+        _hunt(host, ["cat"], seconds) for seconds in (SECONDS, 10 * SECONDS)
     )
     keys = {
         "hunt_memory_growth_10x": long_rss / short_rss,
@@ -50,6 +67,7 @@ def growth(host: Host) -> Finding:
 
 def _hunt(host: Host, program: list[str], seconds: int) -> tuple[int, int]:
     """Gives the inputs of its search, and the peak of its memory."""
+    shutil.rmtree(host.scratch / "findings", ignore_errors=True)
     (host.scratch / "notes.txt").write_text(bombadil.NOTES)
     flags = f"--for {seconds}s --seed 1 --jobs 1 --isolation required --file notes.txt".split()
     command: list[str | Path] = [BINARY, "hunt", *flags, "--", *program]

@@ -1,6 +1,7 @@
 """Runs the built probehost as users do: confined, recording, and with its evidence saved."""
 
 import json
+import os
 import subprocess
 import time
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-BINARY = ROOT / "target/release/probehost"
+BINARY = Path(os.environ.get("PROBEHOST_UNDER_TEST", ROOT / "target/release/probehost")).absolute()
 
 
 class BenchError(Exception):

@@ -1,9 +1,14 @@
 """`explore` on packaged programs: beside Bombadil, and beside itself with no guidance."""
 
+import json
 import os
+import re
+import shutil
+import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
-from harness import OUT, ROOT, Figure, Result, campaign, probe
+from harness import HOST, OUT, ROOT, Figure, Result, campaign, probe
 from hunts import hunt, small_and_steady
 
 from bench import bombadil
@@ -27,34 +32,56 @@ def _enter_project() -> None:
     (OUT / "notes.txt").write_text(bombadil.NOTES)
 
 
-def _hunt(command: list[str], time: str, seed: int = 1, jobs: int = 1) -> list[Result]:
+def _flags(command: list[str], time: str, seed: int, jobs: int) -> list[str]:
     flags = f"--for {time} --seed {seed} --jobs {jobs} --file notes.txt".split()
-    name = os.path.basename(command[0])
-    return hunt(name, *flags, "--expose", TOOLS, "--", *command)
+    return [*flags, "--expose", str(TOOLS), "--", *command]
 
 
-def _crashes(found: list[Result]) -> int:
-    return sum(it["check"] == "no-crash" for it in found)
+def _crashes(found: list[Result]) -> list[Result]:
+    return [it for it in found if it["check"] == "no-crash"]
+
+
+def _first_crash(name: str, seed: int) -> float | None:
+    """The seconds that a hunt of two minutes takes to a crash that comes back, where it ends."""
+    folder = OUT / "hunts" / f"{name}-{seed}"
+    shutil.rmtree(folder, ignore_errors=True)
+    flags = ["--isolation", "required", "--findings", str(folder)]
+    command = [str(HOST), "hunt", *flags, *_flags([name, "notes.txt"], "2m", seed, 2)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        for line in process.stderr or []:
+            if re.search(r"found +no-crash", line):
+                process.terminate()
+    crashes = _crashes(json.loads((folder / "hunt.json").read_text())["findings"])
+    return min((it["found_after_ms"] / 1000 for it in crashes), default=None)
 
 
 def editors() -> Iterator[Figure]:
     _enter_project()
     for name in ("nano", "ne"):
-        hunts = [_hunt([name, "notes.txt"], "2m", seed, 2) for seed in range(1000, 6000, 1000)]
-        lucky = sum(_crashes(found) > 0 for found in hunts)
-        yield Figure(f"Hunts of {name} with a crash", f"{lucky} of 5", "at least 4", lucky >= 4)
+        times = [_first_crash(name, seed) for seed in range(1000, 6000, 1000)]
+        lucky = [f"{seconds:.0f}" for seconds in times if seconds is not None]
+        measured = f"{len(lucky)} of 5, after {', '.join(lucky)} s"
+        yield Figure(f"Hunts of {name} with a crash", measured, "at least 4", len(lucky) >= 4)
+
+
+def _hunt(command: list[str]) -> list[Result]:
+    return hunt(os.path.basename(command[0]), *_flags(command, f"{SECONDS}s", 1, 1))
+
+
+def _ends_badly_under_bombadil(command: list[str]) -> bool:
+    """It does not tell crashes apart, or from an exit code. So its last screens are kept."""
+    ends = bombadil.search(command, SECONDS, OUT / "notes.txt", [TOOLS]).bad_ends
+    (OUT / f"bombadil-{os.path.basename(command[0])}.txt").write_text("\n\f\n".join(ends))
+    return bool(ends)
 
 
 def programs() -> Iterator[Figure]:
+    """Each search has one core."""
     _enter_project()
-    found = [it for command in PROGRAMS + SOUND for it in _hunt(command, f"{SECONDS}s")]
-    # Bombadil does not tell crashes apart, or from an exit code. So its last screens are kept.
-    theirs = 0
-    for command in PROGRAMS:
-        ends = bombadil.search(command, SECONDS, OUT / "notes.txt", [TOOLS]).bad_ends
-        (OUT / f"bombadil-{os.path.basename(command[0])}.txt").write_text("\n\f\n".join(ends))
-        theirs += bool(ends)
-    ours = _crashes(found)
+    with ThreadPoolExecutor(2) as cores:
+        found = [it for findings in cores.map(_hunt, PROGRAMS + SOUND) for it in findings]
+        theirs = sum(cores.map(_ends_badly_under_bombadil, PROGRAMS))
+    ours = len(_crashes(found))
     measured = f"{ours}; Bombadil saw {theirs} of the programs end badly"
     yield Figure("Distinct crashes", measured, "6, and 3× Bombadil's", ours >= max(6, 3 * theirs))
     yield small_and_steady(found, 12)
