@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import HOST, OUT, ROOT, Figure, Result, campaign, probe
+from harness import HOST, OUT, ROOT, Figure, Result, campaign, probe, with_verdict
 from hunts import hunt, small_and_steady
 
 from bench import bombadil
@@ -88,19 +88,21 @@ def programs() -> Iterator[Figure]:
 
 
 def guidance() -> Iterator[Figure]:
+    """On the programs that are known to crash."""
     _enter_project()
     totals = {}
     for guided in ("true", "false"):
         flags = ["--seeds", "1..8", "--set", f"guided={guided}", "--file", "notes.txt", "--"]
         runs = [
-            run for command in PROGRAMS[:4] for run in campaign(probe("explore"), *flags, *command)
+            run for command in PROGRAMS[:8] for run in campaign(probe("explore"), *flags, *command)
         ]
         screens = [run["facts"]["screens"] for run in runs if "screens" in run["facts"]]
-        crashes = sum(
-            run["verdict"] == "fail" and run["failure"]["check"] == "no-crash" for run in runs
-        )
-        totals[guided] = (sum(screens) // len(screens), crashes)
-    for what, ours, blind in zip(
-        ("Screens in a run", "Runs that crash"), *totals.values(), strict=True
-    ):
+        crashes = [
+            (run["target"]["name"], run["failure"]["signature"])
+            for run in with_verdict("fail", runs)
+            if run["failure"]["check"] == "no-crash"
+        ]
+        totals[guided] = (sum(screens) // len(screens), len(crashes), len(set(crashes)))
+    names = ("Screens in a whole run", "Runs that crash", "Distinct crashes")
+    for what, ours, blind in zip(names, *totals.values(), strict=True):
         yield Figure(f"{what}, guided and blind", f"{ours} and {blind}", "more", ours > blind)
