@@ -1,14 +1,14 @@
 """What the parts of the soak share: running probehost, and judging a figure against its goal."""
 
 import json
-import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
-HOST = Path(os.environ.get("PROBEHOST_UNDER_TEST", ROOT / "target/release/probehost")).absolute()
+from bench import host
+
+ROOT, HOST = host.ROOT, host.BINARY
 OUT = ROOT / "target/soak"
 
 Result = dict[str, Any]
