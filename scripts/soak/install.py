@@ -58,7 +58,8 @@ def npm(_: Path, desk: Path) -> Words:
 def _write_probes(probehost: Words, desk: Path) -> None:
     for language in ("rust", "ts"):
         run(*probehost, "new", language, "--lang", language, cwd=desk)
-        run(*probehost, "run", language, "--isolation", "required", cwd=desk)
+        run(*probehost, "build", language, "-o", f"{language}.wasm", cwd=desk)
+        run(*probehost, "run", f"{language}.wasm", "--isolation", "required", cwd=desk)
 
 
 def install() -> Iterator[Figure]:
