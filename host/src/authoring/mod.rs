@@ -22,10 +22,10 @@ pub use scaffold::new_project;
 use sources::{Receipt, Sources};
 pub use transcript::save_as_project;
 
-use crate::cache::{self, Cache};
-use crate::digest::sha256;
-use crate::document;
-use crate::target::BUILT_IN;
+use crate::format::document;
+use crate::format::target::BUILT_IN;
+use crate::util::cache::{self, Cache};
+use crate::util::digest::sha256;
 
 /// A language that probehost has an SDK for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

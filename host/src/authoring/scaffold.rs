@@ -10,7 +10,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Language;
-use crate::target::{BUILT_IN, Target};
+use crate::format::target::{BUILT_IN, Target};
 
 const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 const STARTER_TARGET: &str = include_str!("../../templates/target.toml");

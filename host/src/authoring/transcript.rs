@@ -9,9 +9,9 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::{Language, new_project, replace, scaffold};
-use crate::folder::RunFolder;
-use crate::target::Target;
-use crate::trace::{Step, Trace};
+use crate::format::folder::RunFolder;
+use crate::format::target::Target;
+use crate::format::trace::{Step, Trace};
 
 const INPUTS: [&str; 7] = ["type", "press", "paste", "click", "scroll", "resize", "signal"];
 

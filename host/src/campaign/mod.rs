@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 pub use seeds::{Seeds, Shard};
 
-use crate::folder::{RunFolder, Verdict};
+use crate::format::folder::{RunFolder, Verdict};
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 /// Hears of each run as soon as its evidence is on disk.

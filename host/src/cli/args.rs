@@ -11,9 +11,9 @@ use regex::Regex;
 use super::live::{DEFAULT_NAME, LiveArgs, StartArgs, parse_name};
 use crate::authoring::Language;
 use crate::campaign::{Seeds, Shard};
-use crate::limits::Setting;
+use crate::format::limits::Setting;
+use crate::format::trace::GeneralCheck;
 use crate::run::{DEFAULT_TIMEOUT, Isolation};
-use crate::trace::GeneralCheck;
 
 pub const DEFAULT_OUT: &str = ".probehost/runs";
 

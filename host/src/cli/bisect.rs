@@ -18,10 +18,10 @@ use super::{Exit, Result, Stop, usage};
 use crate::campaign::bisect::{Rate, Side, search};
 use crate::campaign::{Campaign, Observer};
 use crate::evidence;
-use crate::folder::{RunFolder, RunResult, Verdict};
+use crate::format::folder::{RunFolder, RunResult, Verdict};
+use crate::format::target::Origin;
 use crate::run::interrupt;
-use crate::target::Origin;
-use crate::text::{count, first_line};
+use crate::util::text::{count, first_line};
 
 /// How often the bad end is run at first, and in all if any of those runs passes.
 const FIRST_RUNS: u32 = 5;

@@ -11,11 +11,11 @@ use regex::Regex;
 
 use super::Result;
 use super::output::print;
-use crate::cache::{self, Cache};
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
+use crate::format::target::bytes_below;
 use crate::run::{Scratch, is_in_progress};
-use crate::target::bytes_below;
-use crate::text::count;
+use crate::util::cache::{self, Cache};
+use crate::util::text::count;
 
 /// `PROBE-SEED-DATE-TIME-RANDOM`. A run that someone renamed is one that they mean to keep.
 const RUN: &str = r"-\d+-\d{8}-\d{6}-[0-9a-f]{4}$";

@@ -14,14 +14,14 @@ use super::output::{plain, print, say};
 use super::report::hunt_summary;
 use super::setup::{jobs_or_default, load_probe, random_seed, resolve};
 use super::{Exit, Result, Stop, usage};
-use crate::cache::Cache;
 use crate::campaign::hunt::{Hunt, Method, Watcher};
 use crate::evidence::findings::{Finding, Findings, Record};
 use crate::evidence::write_hunt_junit;
-use crate::folder::{RunResult, Verdict};
+use crate::format::folder::{RunResult, Verdict};
+use crate::format::target::TargetInfo;
 use crate::run::{Job, LoadedProbe, Supervisor, interrupt};
-use crate::target::TargetInfo;
-use crate::text::count;
+use crate::util::cache::Cache;
+use crate::util::text::count;
 
 const ON_AN_AGENT: &[(&str, Method)] = &[
     ("agent_everyday", Method::Sweep),

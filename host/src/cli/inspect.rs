@@ -11,9 +11,9 @@ use super::args::LimitArgs;
 use super::output::{plain, print, say};
 use super::setup::load_probe;
 use super::{Result, usage};
-use crate::cache::Cache;
-use crate::probe::{Description, Reproduction};
+use crate::format::probe::{Description, Reproduction};
 use crate::run::LoadedProbe;
+use crate::util::cache::Cache;
 
 pub fn inspect(
     path: &Path,

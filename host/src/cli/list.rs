@@ -9,13 +9,13 @@ use serde_json::json;
 
 use super::Result;
 use super::output::print;
-use crate::cache::Cache;
-use crate::document;
-use crate::limits::Limits;
-use crate::probe::{Description, ProbeFile, shipped};
+use crate::format::document;
+use crate::format::limits::Limits;
+use crate::format::probe::{Description, ProbeFile, shipped};
+use crate::format::target::BUILT_IN;
 use crate::run::LoadedProbe;
-use crate::target::BUILT_IN;
-use crate::text::first_line;
+use crate::util::cache::Cache;
+use crate::util::text::first_line;
 
 #[derive(Serialize)]
 struct Entry {

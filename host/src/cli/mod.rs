@@ -27,9 +27,9 @@ use self::args::{Cli, Command};
 use self::output::{print, say};
 use crate::authoring;
 use crate::evidence;
-use crate::folder::{RunFolder, Verdict};
+use crate::format::folder::{RunFolder, Verdict};
 use crate::run::{LAUNCHER_ARGUMENT, interrupt, launch};
-use crate::text::shell_line;
+use crate::util::text::shell_line;
 
 const LARGEST_ATTACHMENT: ByteSize = ByteSize::mb(10);
 

@@ -14,11 +14,11 @@ use super::report::shrink_command;
 use super::watch::Mirror;
 use super::{Result, usage};
 use crate::campaign::Observer;
-use crate::folder::{RunFolder, RunResult, Verdict};
+use crate::format::folder::{RunFolder, RunResult, Verdict};
+use crate::format::target::Origin;
+use crate::format::timeline::{self, Event};
 use crate::run::Supervisor;
-use crate::target::Origin;
-use crate::text::count;
-use crate::timeline::{self, Event};
+use crate::util::text::count;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {

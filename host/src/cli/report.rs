@@ -10,9 +10,9 @@ use super::output::{plain, print, say};
 use super::{Result, usage};
 use crate::evidence::findings::{Finding, Findings, Record, Remark, distinct};
 use crate::evidence::{self, Group, Summary, SweepTable, write_hunt_junit, write_junit};
-use crate::folder::{Manifest, RunFolder, RunResult};
+use crate::format::folder::{Manifest, RunFolder, RunResult};
 use crate::run::is_in_progress;
-use crate::text::{count, shell_line};
+use crate::util::text::{count, shell_line};
 
 /// How far below a given folder runs are looked for. CI artefacts add a level or two.
 const DEPTH: usize = 4;

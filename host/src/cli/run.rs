@@ -11,10 +11,10 @@ use super::printer::{Detail, Printer};
 use super::setup::Setup;
 use super::{Exit, Result, report, usage};
 use crate::campaign::{Campaign, Observer};
-use crate::digest::random_hex;
 use crate::evidence;
-use crate::folder::{RunFolder, RunResult, Verdict};
+use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::run::{Job, Supervisor, interrupt};
+use crate::util::digest::random_hex;
 
 pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     let wanted = args.target.one_build(flags)?;

@@ -12,17 +12,17 @@ use super::args::{ConfinementArgs, LimitArgs, RunArgs, TargetArgs};
 use super::output::{plain, say};
 use super::{Result, usage};
 use crate::authoring;
-use crate::cache::Cache;
 use crate::campaign::Seeds;
 use crate::evidence::findings::Findings;
-use crate::folder::RunFolder;
-use crate::limits::Limits;
-use crate::probe::{ProbeFile, Reproduction, TargetSource};
+use crate::format::folder::RunFolder;
+use crate::format::limits::Limits;
+use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
+use crate::format::target::command_line::{self, Project};
+use crate::format::target::{Binary, Origin, Target, Wanted};
+use crate::format::trace::Trace;
 use crate::run::{Job, LoadedProbe, Names, Plan, Settings};
-use crate::target::command_line::{self, Project};
-use crate::target::{Binary, Origin, Target, Wanted};
-use crate::text::shell_line;
-use crate::trace::Trace;
+use crate::util::cache::Cache;
+use crate::util::text::shell_line;
 
 /// A seed that the host picks is short enough to type.
 const RANDOM_SEEDS: u64 = 1_000_000;
@@ -57,7 +57,7 @@ pub fn load_probe(path: &Path, limits: &Limits, cache: &Cache) -> Result<LoadedP
     let found = ProbeFile::find(&file, limits).map_err(usage)?;
     // A cache that cannot be written is no fault of the probe's.
     LoadedProbe::load(found, &file, limits, cache).map_err(|error| {
-        if error.is::<crate::cache::Unwritable>() { error.into() } else { usage(error) }
+        if error.is::<crate::util::cache::Unwritable>() { error.into() } else { usage(error) }
     })
 }
 

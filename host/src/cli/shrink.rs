@@ -12,13 +12,13 @@ use super::args::ShrinkArgs;
 use super::output::{plain, print, say};
 use super::setup::{exposable, jobs_or_default, load_probe, resolve};
 use super::{Result, usage};
-use crate::cache::Cache;
 use crate::campaign::shrink::{Best, Progress, Shrink, Shrunk};
-use crate::document;
-use crate::folder::{Failure, Manifest, RunFolder};
+use crate::format::document;
+use crate::format::folder::{Failure, Manifest, RunFolder};
+use crate::format::target::{Origin, Target};
 use crate::run::{Isolation, Job, Names, Scratch, Settings, Supervisor, interrupt};
-use crate::target::{Origin, Target};
-use crate::text::count;
+use crate::util::cache::Cache;
+use crate::util::text::count;
 
 pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     let run = RunFolder::open(&args.run_dir).map_err(usage)?;

@@ -15,10 +15,10 @@ use super::{Exit, Result, usage};
 use crate::campaign::Observer;
 use crate::campaign::sweep::{Agenda, Scope, Sighting, Sweep};
 use crate::evidence::SweepTable;
-use crate::folder::{RunFolder, Verdict};
+use crate::format::folder::{RunFolder, Verdict};
+use crate::format::trace::{Link, PlantedFault};
 use crate::run::{Job, Plan, interrupt};
-use crate::text::count;
-use crate::trace::{Link, PlantedFault};
+use crate::util::text::count;
 
 const UNTRIED_ROUTES_SHOWN: usize = 10;
 

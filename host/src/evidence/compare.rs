@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::facts::FactTable;
 use super::page;
-use crate::document;
-use crate::folder::{RunFolder, RunResult};
-use crate::text::first_line;
+use crate::format::document;
+use crate::format::folder::{RunFolder, RunResult};
+use crate::util::text::first_line;
 
 /// The facts as a Markdown table, with a column for each run. Facts that differ are in bold.
 pub fn markdown(runs: &[RunFolder]) -> String {

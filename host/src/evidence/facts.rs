@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::folder::{RunFolder, RunResult};
+use crate::format::folder::{RunFolder, RunResult};
 
 pub(super) struct FactTable {
     pub headings: Vec<String>,

@@ -10,9 +10,9 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::Cell;
 use super::findings::{Findings, Status, distinct};
-use crate::document;
-use crate::folder::{RunFolder, RunResult};
-use crate::text::first_line;
+use crate::format::document;
+use crate::format::folder::{RunFolder, RunResult};
+use crate::util::text::first_line;
 
 pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
     let mut suites = BTreeMap::new();

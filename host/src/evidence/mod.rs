@@ -21,8 +21,8 @@ pub use page::{write_hunt_page, write_summary_page};
 pub use summary::{Group, Repeat, Summary};
 pub use sweep_table::{Cell, Grid, SweepRow, SweepTable};
 
-use crate::document;
-use crate::folder::RunFolder;
+use crate::format::document;
+use crate::format::folder::RunFolder;
 use crate::screen::Frame;
 use history::History;
 use picture::Painter;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Cell;
-use crate::folder::{RunResult, Verdict};
-use crate::text::first_line;
-use crate::trace::gist;
+use crate::format::folder::{RunResult, Verdict};
+use crate::format::trace::gist;
+use crate::util::text::first_line;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {

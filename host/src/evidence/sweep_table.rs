@@ -5,8 +5,8 @@ use std::fmt;
 
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 
-use crate::folder::{FaultResult, RunResult, Verdict};
-use crate::trace::{FaultAction, phase_name};
+use crate::format::folder::{FaultResult, RunResult, Verdict};
+use crate::format::trace::{FaultAction, phase_name};
 
 const LINE_WIDTH: usize = 100;
 const CELL_WIDTH: usize = 10;

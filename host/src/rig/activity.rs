@@ -8,8 +8,8 @@ use parking_lot::{Condvar, Mutex};
 use tokio_util::sync::CancellationToken;
 
 use super::{Error, Result};
-use crate::clock::Stopwatch;
-use crate::timeline::Outcome;
+use crate::format::timeline::Outcome;
+use crate::util::clock::Stopwatch;
 
 #[derive(Clone, Default)]
 pub struct Activity(Arc<Shared>);

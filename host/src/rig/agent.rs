@@ -10,9 +10,9 @@ use super::llm::{Rule, Script};
 use super::process::Exit;
 use super::terminal::Terminal;
 use super::{Error, Result, Rig};
+use crate::format::target::agent::{AgentSection, Key};
+use crate::format::target::{Pattern, Variant};
 use crate::screen::wrapped;
-use crate::target::agent::{AgentSection, Key};
-use crate::target::{Pattern, Variant};
 
 /// Up to this many bytes on one line, a prompt is typed. Otherwise it is pasted.
 const LONGEST_TYPED: usize = 200;

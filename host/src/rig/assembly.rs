@@ -19,12 +19,14 @@ use super::terminal::{Setup, Terminal};
 use super::tools::Tools;
 use super::workspace::Workspace;
 use super::{Context, Error, Result};
-use crate::document::file_stem;
-use crate::limits::Limit;
-use crate::target::agent::{AgentSection, KEY_GAP};
-use crate::target::{self, Binary, Keyboard, Origin, Target, Template, Values, Variables, Variant};
-use crate::timeline::{Event, Outcome};
-use crate::trace::{Link, PlantedFault};
+use crate::format::document::file_stem;
+use crate::format::limits::Limit;
+use crate::format::target::agent::{AgentSection, KEY_GAP};
+use crate::format::target::{
+    self, Binary, Keyboard, Origin, Target, Template, Values, Variables, Variant,
+};
+use crate::format::timeline::{Event, Outcome};
+use crate::format::trace::{Link, PlantedFault};
 
 /// The server's port on a network of its own. It is below the ephemeral range, so no other socket
 /// can take it while the server is down.

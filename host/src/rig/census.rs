@@ -9,9 +9,9 @@ use nix::unistd::{Pid, getsid};
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::procfs::{self, Stat};
-use crate::target::{Pattern, Target};
-use crate::text::clip;
+use crate::format::target::{Pattern, Target};
+use crate::util::procfs::{self, Stat};
+use crate::util::text::clip;
 
 const MOST_ENDED: usize = 256;
 const COMMAND_BYTES: usize = 1024;

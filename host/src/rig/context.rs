@@ -12,10 +12,10 @@ use tokio::runtime::Handle;
 use super::census::Census;
 use super::tripwires::Tripwires;
 use super::{Activity, Error, Result};
-use crate::clock;
-use crate::limits::{Limit, Limits};
-use crate::timeline::{Event, Outcome, Timeline};
-use crate::trace::{GeneralCheck, signature};
+use crate::format::limits::{Limit, Limits};
+use crate::format::timeline::{Event, Outcome, Timeline};
+use crate::format::trace::{GeneralCheck, signature};
+use crate::util::clock;
 
 const POLL: Duration = Duration::from_millis(20);
 

@@ -10,7 +10,7 @@ use axum::serve::ListenerExt;
 use futures_util::{StreamExt, stream};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::limits::Limit;
+use crate::format::limits::Limit;
 use crate::rig::{Context, Error, Result};
 
 pub struct Endpoint {

@@ -35,6 +35,6 @@ impl Error {
 
 /// Parses a JSON document from the probe. `what` names it in the error.
 pub fn parse_options<T: DeserializeOwned>(what: &str, json: &str) -> Result<T> {
-    crate::document::parse_json(json)
+    crate::format::document::parse_json(json)
         .map_err(|error| Error::Invalid(format!("bad {what}: {error}")))
 }

@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use super::programs::loopback;
 use super::proxy::{Action, Armed, Pattern, Proxy, Trigger, Upstream};
 use super::{Context, Error, Result};
-use crate::target::Http;
-use crate::trace::{FaultAction, Link, PlantedFault};
+use crate::format::target::Http;
+use crate::format::trace::{FaultAction, Link, PlantedFault};
 
 /// Long enough for the probe's next steps to overtake the message, and short enough to stay below
 /// the timeouts of programs and probes.

@@ -12,10 +12,10 @@ use base64::prelude::BASE64_STANDARD;
 use super::process::{Program, Sandbox};
 use super::workspace::Workspace;
 use super::{Error, Result, parse_options};
-use crate::digest::random_hex;
-use crate::target::{
+use crate::format::target::{
     Binary, CommandLine, Contents, Files, SYSTEM_PATH, Target, Template, Values, Variables, Variant,
 };
+use crate::util::digest::random_hex;
 
 /// Where a run takes place.
 pub struct Environment {

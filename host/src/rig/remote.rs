@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Result, Rig};
-use crate::clock::Stopwatch;
+use crate::format::trace::Step;
 use crate::screen::Frame;
-use crate::trace::Step;
+use crate::util::clock::Stopwatch;
 
 const LONGEST_REQUEST: u64 = 8 << 20;
 /// A client that is stopped or stuck must not hold the run up for ever.

@@ -19,7 +19,7 @@ use super::http::CleanPath;
 use super::process::{Attendant, Exit, Io, Process, Program, Role, parse_signal};
 use super::proxy::Upstream;
 use super::{Context, Error, Result};
-use crate::timeline::{Lane, Share, Stream};
+use crate::format::timeline::{Lane, Share, Stream};
 
 const LOG: &str = "server.log";
 /// How much of the latest output a message shows.

@@ -6,8 +6,8 @@ use tempfile::TempDir;
 use tokio::runtime::{Builder, Runtime};
 
 use super::{Activity, Context};
-use crate::limits::Limits;
-use crate::timeline::{self, Event, Redactor, Timeline};
+use crate::format::limits::Limits;
+use crate::format::timeline::{self, Event, Redactor, Timeline};
 
 /// Long enough that only a bug lets a wait run out, however loaded the machine is.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::target::Http;
-use crate::timeline::{Event, Timeline};
-use crate::trace::{FaultAction, Link, PlantedFault};
+use crate::format::target::Http;
+use crate::format::timeline::{Event, Timeline};
+use crate::format::trace::{FaultAction, Link, PlantedFault};
 
 /// The default has no fault, and notes nothing.
 #[derive(Clone, Default)]

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::{DEFAULT_TIMEOUT, Isolation, Job, Names, Plan};
-use crate::folder::RunFolder;
-use crate::target::Origin;
-use crate::text::shell_line;
+use crate::format::folder::RunFolder;
+use crate::format::target::Origin;
+use crate::util::text::shell_line;
 
 impl Job<'_> {
     /// Runs this job's probe on the same binary, with the same settings.

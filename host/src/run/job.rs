@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
-use crate::cache::{self, Cache};
-use crate::digest;
-use crate::folder::Failure;
-use crate::limits::Limits;
-use crate::probe::{Description, ProbeFile, Reproduction, TargetSource, shipped};
-use crate::target::{Binary, Target, TargetInfo};
-use crate::trace::Trace;
+use crate::format::folder::Failure;
+use crate::format::limits::Limits;
+use crate::format::probe::{Description, ProbeFile, Reproduction, TargetSource, shipped};
+use crate::format::target::{Binary, Target, TargetInfo};
+use crate::format::trace::Trace;
+use crate::util::cache::{self, Cache};
+use crate::util::digest;
 use crate::wasm::{Artifact, Runtime};
 
 pub const DEFAULT_TIMEOUT: &str = "5m";

@@ -12,8 +12,8 @@ use anyhow::{Context, Result};
 
 use super::protocol::{INTERRUPTED, Reply, RunSpec};
 use super::scratch::Scratch;
-use crate::clock::Stopwatch;
-use crate::timeline::Outcome;
+use crate::format::timeline::Outcome;
+use crate::util::clock::Stopwatch;
 
 /// The first argument that makes probehost a launcher.
 pub const LAUNCHER_ARGUMENT: &str = "__launch";

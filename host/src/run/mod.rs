@@ -26,14 +26,14 @@ pub use protocol::{Demands, Heir, INTERRUPTED, Live};
 pub use scratch::Scratch;
 
 use self::protocol::{Reply, RunSpec};
-use crate::digest::random_hex;
-use crate::document;
 use crate::evidence;
-use crate::folder::{Manifest, RunFolder};
-use crate::probe::Description;
-use crate::text::shell_line;
-use crate::timeline::Outcome;
-use crate::trace::Trace;
+use crate::format::document;
+use crate::format::folder::{Manifest, RunFolder};
+use crate::format::probe::Description;
+use crate::format::timeline::Outcome;
+use crate::format::trace::Trace;
+use crate::util::digest::random_hex;
+use crate::util::text::shell_line;
 
 const HOW_TO_ENABLE: &str = "On Ubuntu, allow them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; \
     elsewhere check `sysctl user.max_user_namespaces`; in Docker, pass `--security-opt seccomp=unconfined \

@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::folder::Manifest;
-use crate::target::Binary;
-use crate::timeline::Outcome;
-use crate::trace::{Gauntlet, GeneralCheck};
+use crate::format::folder::Manifest;
+use crate::format::target::Binary;
+use crate::format::timeline::Outcome;
+use crate::format::trace::{Gauntlet, GeneralCheck};
 
 /// The error of a run that was stopped from outside.
 pub const INTERRUPTED: &str = "the run was interrupted";

@@ -8,7 +8,7 @@ use std::{env, io};
 
 use anyhow::{Context, Result};
 
-use crate::digest::random_hex;
+use crate::util::digest::random_hex;
 
 /// The target's files.
 pub const WORKSPACE: &str = "workspace";

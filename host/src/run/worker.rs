@@ -15,16 +15,16 @@ use nix::sys::resource::{UsageWho, getrusage};
 use super::fairness::{self, CpuWatch};
 use super::protocol::{Heir, INTERRUPTED, Reply, RunSpec};
 use super::{confine, scratch};
-use crate::limits::Limit;
+use crate::format::limits::Limit;
+use crate::format::target::Target;
+use crate::format::timeline::{Event, Outcome, Redactor, Timeline};
+use crate::format::trace::{Chooser, Trace};
 use crate::rig::census::Census;
 use crate::rig::process::Sandbox;
 use crate::rig::remote::Remote;
 use crate::rig::tripwires::Tripwires;
 use crate::rig::{self, Activity, Context, Credentials, Environment, Rig};
-use crate::target::Target;
-use crate::text::first_line;
-use crate::timeline::{Event, Outcome, Redactor, Timeline};
-use crate::trace::{Chooser, Trace};
+use crate::util::text::first_line;
 use crate::wasm::{Compiled, Ending, GUEST_THREAD_STACK, Runtime, Session};
 
 /// How long a halted guest gets to give its backtrace. One that sleeps in WASI never does.

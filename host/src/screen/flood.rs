@@ -47,7 +47,7 @@ mod tests {
 
     use super::super::properties::{observe, output, size};
     use super::*;
-    use crate::fixed_cases::fixed_cases;
+    use crate::util::fixed_cases::fixed_cases;
 
     const LINES: usize = SCROLLBACK_ROWS + 50;
 

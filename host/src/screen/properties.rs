@@ -6,7 +6,7 @@ use proptest::sample::{Index, select};
 use unicode_width::UnicodeWidthChar;
 
 use super::*;
-use crate::fixed_cases::fixed_cases;
+use crate::util::fixed_cases::fixed_cases;
 
 #[rustfmt::skip]
 const TEXT: &[&str] = &[

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde::Serialize;
 use vt100::{MouseProtocolEncoding, MouseProtocolMode};
 
-use crate::text::clip;
+use crate::util::text::clip;
 
 pub const MAX_CLIPBOARD_WRITES: usize = 32;
 pub const MAX_LINKS: usize = 256;

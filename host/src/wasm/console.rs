@@ -12,9 +12,9 @@ use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
-use crate::limits::Limit;
+use crate::format::limits::Limit;
+use crate::format::timeline::Event;
 use crate::rig::{self, Context};
-use crate::timeline::Event;
 
 /// What an event costs beyond its text, so that empty ones are bounded too.
 const EVENT_OVERHEAD: usize = 48;

@@ -20,13 +20,14 @@ use self::bindings::wit::types::Verdict;
 use self::bindings::{Probe, ProbePre};
 pub use self::store::Session;
 use self::store::State;
-use crate::cache::{self, Cache};
-use crate::document;
-use crate::limits::Limits;
-use crate::text::{clip, clip_and_count};
-use crate::timeline::Outcome;
-use crate::trace::Chooser;
-use crate::{clock, digest};
+use crate::format::document;
+use crate::format::limits::Limits;
+use crate::format::timeline::Outcome;
+use crate::format::trace::Chooser;
+use crate::util::cache::{self, Cache};
+use crate::util::clock;
+use crate::util::digest;
+use crate::util::text::{clip, clip_and_count};
 
 /// The version of `wit/` that this host offers.
 pub const WIT_VERSION: &str = "1.1.0";

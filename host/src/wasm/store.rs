@@ -7,11 +7,11 @@ use wasmtime::{Engine, ResourceLimiter, Store, format_err};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::console::Console;
-use crate::dice::Dice;
-use crate::limits::{Limit, Limits};
+use crate::format::limits::{Limit, Limits};
+use crate::format::trace::Chooser;
 use crate::rig::remote::Remote;
 use crate::rig::{self, Rig};
-use crate::trace::Chooser;
+use crate::util::random::Dice;
 
 /// Room beside a body of the largest size for the path and the headers that go with it.
 const ARGUMENTS_BESIDE_A_BODY: usize = 1 << 20;

@@ -4,7 +4,7 @@ use std::env;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use probehost::cache::{COMPILED, Cache, RELEASES};
+use probehost::util::cache::{COMPILED, Cache, RELEASES};
 
 use crate::desk::{Desk, finish};
 use crate::docs;

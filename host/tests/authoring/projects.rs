@@ -8,7 +8,8 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use crate::desk::{Desk, finish, place};
-use crate::{docs, support};
+use crate::docs;
+use crate::support;
 
 struct Language {
     name: &'static str,
@@ -86,7 +87,7 @@ fn the_packaged_crate_has_every_file_that_the_binary_embeds() {
     let table = include_str!(concat!(env!("OUT_DIR"), "/embedded.rs"));
     let embedded: Vec<_> = table.lines().filter_map(|line| line.split('"').nth(1)).collect();
     assert!(embedded.contains(&"sdk/typescript/wit/world.wit"));
-    for (name, _) in probehost::probe::shipped::ALL {
+    for (name, _) in probehost::format::probe::shipped::ALL {
         for file in ["Cargo.toml.in", "src/lib.rs"].map(|file| format!("probes/{name}/{file}")) {
             assert!(listed.contains(file.as_str()), "cargo package leaves out {file}");
         }

@@ -2,10 +2,10 @@ use std::fs;
 use std::path::Path;
 
 use probehost::evidence::{Cell, Summary, SweepTable, compare, write_junit};
-use probehost::folder::{FaultResult, RunFolder, RunResult};
-use probehost::timeline::Outcome;
-use probehost::trace::FaultAction::{self, *};
-use probehost::trace::PlantedFault;
+use probehost::format::folder::{FaultResult, RunFolder, RunResult};
+use probehost::format::timeline::Outcome;
+use probehost::format::trace::FaultAction::{self, *};
+use probehost::format::trace::PlantedFault;
 use serde_json::json;
 
 use crate::fixture::{Run, fail, folder, manifest};

@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use probehost::folder::{Manifest, RunFolder};
+use probehost::format::folder::{Manifest, RunFolder};
+use probehost::format::timeline::{self, Entry, Event, Lane, Outcome};
 use probehost::screen::{Frame, Screen};
-use probehost::timeline::{self, Entry, Event, Lane, Outcome};
 use serde_json::{Value, json};
 
 /// Runs a script, or loads a picture, wherever it is taken for markup.

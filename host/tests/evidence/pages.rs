@@ -6,9 +6,9 @@ use std::process::Command;
 
 use probehost::evidence::findings::Findings;
 use probehost::evidence::{compare, render, write_hunt_page, write_summary_page};
-use probehost::folder::RunFolder;
-use probehost::timeline::{Event, Lane, Outcome};
-use probehost::trace::{FaultAction, PlantedFault, Step};
+use probehost::format::folder::RunFolder;
+use probehost::format::timeline::{Event, Lane, Outcome};
+use probehost::format::trace::{FaultAction, PlantedFault, Step};
 use serde_json::json;
 
 use crate::campaigns::{result, sweep};

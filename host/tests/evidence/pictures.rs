@@ -4,7 +4,7 @@ use std::io::BufReader;
 use std::path::Path;
 
 use probehost::evidence::render;
-use probehost::timeline::Outcome;
+use probehost::format::timeline::Outcome;
 
 use crate::fixture::{Run, SAMPLER, frame};
 

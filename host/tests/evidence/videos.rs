@@ -4,8 +4,8 @@ use std::path::Path;
 use std::process::Command;
 
 use probehost::evidence::{export, render};
-use probehost::folder::RunFolder;
-use probehost::timeline::Outcome;
+use probehost::format::folder::RunFolder;
+use probehost::format::timeline::Outcome;
 
 use crate::fixture::{Run, SAMPLER, append, fail, folder, frame};
 use crate::pictures::{Picture, Rgb};

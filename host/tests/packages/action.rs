@@ -5,9 +5,11 @@ use std::process::Command;
 
 use nix::sys::signal::Signal;
 
+use crate::platform;
 use crate::scene::{Finish, Running, Scene, eventually};
 use crate::support::source;
-use crate::{platform, without_rust, wrapper};
+use crate::without_rust;
+use crate::wrapper;
 
 fn step(scene: &Scene, script: &str, inputs: &[(&str, &str)]) -> Command {
     let added = fs::read_to_string(scene.path("GITHUB_PATH")).unwrap_or_default();

@@ -6,9 +6,12 @@ use std::process::Command;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
+use crate::packed;
+use crate::platform;
 use crate::scene::{Finish, Running, Scene, descendants, eventually, mischief, wait_for_end};
 use crate::support::source;
-use crate::{packed, platform, without_rust, wrapper};
+use crate::without_rust;
+use crate::wrapper;
 
 const INSTALLED: &str = "node_modules/.bin";
 

@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use crate::campaign::Shard;
 use crate::campaign::sweep::{self, Agenda, Scope};
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
+use crate::format::trace::{Link, PlantedFault, Step, Trace};
 use crate::run::{Job, Plan};
-use crate::trace::{Link, PlantedFault, Step, Trace};
 
 pub trait Ground: Send {
     fn next(&mut self) -> Option<Plan>;

@@ -21,7 +21,7 @@ use self::grounds::{ShortSweep, first_plan};
 use self::schedule::{Schedule, Task};
 use super::{Shard, in_parallel};
 use crate::evidence::findings::{Effort, Findings};
-use crate::folder::{RunFolder, RunResult, Verdict};
+use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 /// How many times the story may end in error, or in a new failure, before it must pass.

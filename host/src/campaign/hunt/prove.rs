@@ -8,10 +8,10 @@ use super::Party;
 use super::schedule::Suspect;
 use crate::campaign::shrink::{Progress, Shrink, Shrunk};
 use crate::evidence::findings::{Finding, Proof, Status};
-use crate::folder::{RunFolder, Verdict};
+use crate::format::folder::{RunFolder, Verdict};
+use crate::format::trace::Trace;
 use crate::run::{Job, Plan};
-use crate::text::count;
-use crate::trace::Trace;
+use crate::util::text::count;
 
 /// How many replays a failure gets to come back once.
 const TRIES: usize = 2;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::grounds::Ground;
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
 use crate::run::{Job, Plan};
 
 /// About how many runs it takes to measure a failure, and to shrink it for each of its steps.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::trace::{Domain, Gauntlet, Step};
+use crate::format::trace::{Domain, Gauntlet, Step};
 
 /// Every candidate has fewer steps than `steps`, or as many with one argument simpler.
 pub fn candidates(gauntlet: &Gauntlet, steps: &[Step]) -> Vec<Vec<Step>> {

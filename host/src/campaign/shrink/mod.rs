@@ -16,9 +16,9 @@ pub use search::Best;
 
 use self::search::{CONFIRMATIONS, Oracle, Search, Stage, Trial};
 use super::in_parallel;
+use crate::format::trace::{Step, Trace};
 use crate::run::{Job, Plan, Supervisor, interrupt};
-use crate::text::{count, first_line};
-use crate::trace::{Step, Trace};
+use crate::util::text::{count, first_line};
 
 /// The part of the budget that is kept for measuring the result.
 const MEASURING_SHARE: f64 = 0.2;

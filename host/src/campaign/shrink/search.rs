@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::candidates::candidates;
-use crate::trace::{Gauntlet, Step};
+use crate::format::trace::{Gauntlet, Step};
 
 pub(super) const CONFIRMATIONS: u32 = 2;
 /// How many runs in a row make steps steady, once a result has turned out not to be.

@@ -2,9 +2,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::search::*;
-use crate::dice::Dice;
-use crate::trace::Step;
-use crate::trace::testing::{gauntlet, step};
+use crate::format::trace::Step;
+use crate::format::trace::testing::{gauntlet, step};
+use crate::util::random::Dice;
 
 /// Loses data when a crash follows a write of 37 or more, in `percent` of the runs.
 struct Disk {

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::Sighting;
 use crate::campaign::Shard;
-use crate::folder::{RunResult, Verdict};
-use crate::trace::{FaultAction, PlantedFault};
+use crate::format::folder::{RunResult, Verdict};
+use crate::format::trace::{FaultAction, PlantedFault};
 
 /// The faults of one run.
 type Entry = Vec<PlantedFault>;

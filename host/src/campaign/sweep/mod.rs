@@ -13,9 +13,9 @@ pub use agenda::Agenda;
 pub use survey::{Scope, Sighting};
 
 use super::Campaign;
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
+use crate::format::trace::PlantedFault;
 use crate::run::{Plan, interrupt};
-use crate::trace::PlantedFault;
 
 pub struct Sweep<'a> {
     pub campaign: &'a Campaign<'a>,

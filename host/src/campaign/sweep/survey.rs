@@ -6,10 +6,10 @@ use std::num::NonZeroU32;
 use anyhow::Result;
 use regex::Regex;
 
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
+use crate::format::timeline::Event;
+use crate::format::trace::{Link, PlantedFault};
 use crate::run::Job;
-use crate::timeline::Event;
-use crate::trace::{Link, PlantedFault};
 
 /// A TUI that polls makes one request without end, and a stream repeats its kinds of event.
 const MOST_OCCURRENCES_OF_A_REQUEST: u32 = 3;

@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use crate::cli::args::{ConfinementArgs, DEFAULT_OUT, TargetArgs, parse_checks, parse_time};
-use crate::trace::{GeneralCheck, Step};
+use crate::format::trace::{GeneralCheck, Step};
 
 pub const DEFAULT_NAME: &str = "default";
 pub const DEFAULT_IDLE: &str = "30m";

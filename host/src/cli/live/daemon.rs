@@ -15,7 +15,7 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use super::slot::Slot;
 use crate::cli::output::say;
 use crate::cli::{Exit, Result, usage};
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
 use crate::rig::remote::{Answer, Request};
 use crate::run::{Heir, Job, Live, Plan, Supervisor, interrupt};
 

@@ -22,16 +22,18 @@ use super::output::{plain, print, say};
 use super::printer::Printer;
 use super::setup::{Setup, resolve};
 use super::{Exit, Result, usage};
-use crate::cache::Cache;
+use crate::authoring;
 use crate::campaign::Observer;
-use crate::folder::RunFolder;
-use crate::probe::{ProbeFile, Reproduction, TargetSource};
+use crate::evidence;
+use crate::format::document;
+use crate::format::folder::RunFolder;
+use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
+use crate::format::target::{Origin, Target};
+use crate::format::trace::Trace;
 use crate::rig::remote::{Answer, Request};
 use crate::run::{Heir, Job, LoadedProbe, Plan};
-use crate::target::{Origin, Target};
-use crate::text::{count, shell_line};
-use crate::trace::Trace;
-use crate::{authoring, document, evidence};
+use crate::util::cache::Cache;
+use crate::util::text::{count, shell_line};
 
 /// The shipped probe that carries out the steps.
 const PROBE: &str = "live";

@@ -9,9 +9,9 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
-use crate::cache::{self, Cache};
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
 use crate::rig::remote::{Answer, Request};
+use crate::util::cache::{self, Cache};
 
 pub struct Slot {
     pub name: String,

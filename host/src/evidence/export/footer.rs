@@ -3,7 +3,7 @@
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::evidence::summary::headline;
-use crate::folder::{RunResult, Verdict};
+use crate::format::folder::{RunResult, Verdict};
 use crate::screen::{Color, Span, Style};
 
 const STRIP: u32 = 0x26_2b_36;

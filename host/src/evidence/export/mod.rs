@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::history::{History, Tui};
 use super::picture::{Canvas, Painter};
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
 use crate::screen::Frame;
 use crate::screen::playback::{Cue, Cues, Playback};
 use footer::Footer;

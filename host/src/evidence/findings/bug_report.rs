@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Finding;
-use crate::text::clip;
+use crate::util::text::clip;
 
 const LONGEST_MESSAGE: usize = 8000;
 

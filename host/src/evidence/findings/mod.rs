@@ -13,9 +13,9 @@ use anyhow::{Context, Result, anyhow};
 pub use record::{Effort, Finding, Proof, Record, Remark, Status};
 
 use super::{export, render, write_hunt_page};
-use crate::document;
-use crate::folder::{Manifest, RunFolder};
-use crate::target::TargetInfo;
+use crate::format::document;
+use crate::format::folder::{Manifest, RunFolder};
+use crate::format::target::TargetInfo;
 
 const VERSION: u32 = 1;
 /// Where the evidence goes of failures that are no findings.

@@ -8,14 +8,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::digest::sha256;
-use crate::document::file_stem;
-use crate::folder::{Failure, RunFolder, RunResult};
-use crate::probe::Description;
-use crate::target::{Target, TargetInfo};
-use crate::text::{first_line, shell_line};
-use crate::timeline::Event;
-use crate::trace::gist;
+use crate::format::document::file_stem;
+use crate::format::folder::{Failure, RunFolder, RunResult};
+use crate::format::probe::Description;
+use crate::format::target::{Target, TargetInfo};
+use crate::format::timeline::Event;
+use crate::format::trace::gist;
+use crate::util::digest::sha256;
+use crate::util::text::{first_line, shell_line};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {

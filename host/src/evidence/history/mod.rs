@@ -10,11 +10,11 @@ use serde_json::Value;
 
 pub use track::{Item, Track};
 
-use crate::document;
-use crate::folder::{RunFolder, Verdict};
+use crate::format::document;
+use crate::format::folder::{RunFolder, Verdict};
+use crate::format::timeline::{Entry, Event, Lane};
 use crate::screen::Frame;
-use crate::text::first_line;
-use crate::timeline::{Entry, Event, Lane};
+use crate::util::text::first_line;
 use track::Items;
 
 /// The run folder's folder of pictures.

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::text::clip;
-use crate::timeline::Lane;
+use crate::format::timeline::Lane;
+use crate::util::text::clip;
 
 const LONGEST_TEXT: usize = 1000;
 const LONGEST_DETAIL: usize = 3000;

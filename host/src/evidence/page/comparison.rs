@@ -9,8 +9,8 @@ use super::report::RunData;
 use super::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, report_link};
 use crate::evidence::facts::FactTable;
 use crate::evidence::history::History;
-use crate::folder::RunFolder;
-use crate::text::clip;
+use crate::format::folder::RunFolder;
+use crate::util::text::clip;
 
 pub fn comparison(runs: &[RunFolder], at: &Path) -> Result<String> {
     let histories = runs.iter().map(History::read).collect::<Result<Vec<_>>>()?;

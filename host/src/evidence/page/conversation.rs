@@ -7,9 +7,9 @@ use std::io::{BufRead, BufReader};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
 use crate::rig::llm::{Message, reading};
-use crate::text::clip_and_count;
+use crate::util::text::clip_and_count;
 
 /// The latest are kept, since the failure is at the end.
 const MOST_CALLS: usize = 500;

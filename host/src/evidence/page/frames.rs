@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::evidence::history::{History, Tui};
 use crate::evidence::picture::{self, shapes};
-use crate::folder::RunFolder;
+use crate::format::folder::RunFolder;
 use crate::screen::playback::Playback;
 use crate::screen::{Frame, Span, Style};
 

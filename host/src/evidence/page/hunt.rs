@@ -9,8 +9,8 @@ use maud::{Markup, html};
 
 use super::{asset, document, failure_picture, link};
 use crate::evidence::findings::{Effort, Finding, Findings, Remark, Status, distinct};
-use crate::folder::RunFolder;
-use crate::text::{clip, count, first_line};
+use crate::format::folder::RunFolder;
+use crate::util::text::{clip, count, first_line};
 
 pub fn write_hunt_page(hunts: &[&Findings], to: &Path) -> Result<()> {
     let findings = distinct(hunts);
@@ -39,7 +39,7 @@ pub fn write_hunt_page(hunts: &[&Findings], to: &Path) -> Result<()> {
         (remarks("Seen, but not steady enough to be findings", hunts, |it| &it.doubts, to))
         (remarks("Runs that could not be judged", hunts, |it| &it.errors, to))
     };
-    crate::document::write_whole(
+    crate::format::document::write_whole(
         to,
         document(&title, &[asset!("summary.css")], &[], body).as_bytes(),
     )

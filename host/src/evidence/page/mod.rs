@@ -32,8 +32,8 @@ macro_rules! asset {
 use asset;
 
 use super::history::SCREENSHOTS;
-use crate::folder::{RunFolder, RunResult, Verdict};
-use crate::text::clip;
+use crate::format::folder::{RunFolder, RunResult, Verdict};
+use crate::util::text::clip;
 
 /// What every page with a player needs, each module after those that it imports.
 const PLAYER: [&str; 3] = [asset!("dom.js"), asset!("screen.js"), asset!("player.js")];

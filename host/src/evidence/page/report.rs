@@ -11,8 +11,8 @@ use super::frames::FrameSequence;
 use super::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, seconds};
 use crate::evidence::history::{History, Item, Track};
 use crate::evidence::summary::headline;
-use crate::folder::{RunFolder, Verdict};
-use crate::text::clip;
+use crate::format::folder::{RunFolder, Verdict};
+use crate::util::text::clip;
 
 /// The most rows of one table or list. The run folder has the rest.
 const MOST_ROWS: usize = 200;

@@ -7,8 +7,8 @@ use maud::{Markup, html};
 
 use super::{asset, badge, document, failure_picture, report_link, seconds};
 use crate::evidence::{Cell, Grid, Group, Summary, SweepTable};
-use crate::folder::RunResult;
-use crate::text::{clip, first_line};
+use crate::format::folder::RunResult;
+use crate::util::text::{clip, first_line};
 
 /// Writes one page for many runs, with the sweep's grid if they had faults planted.
 pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
@@ -34,7 +34,7 @@ pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
         (page.runs())
     };
     let html = document(title, &[asset!("summary.css")], &[], body);
-    crate::document::write_whole(to, html.as_bytes())
+    crate::format::document::write_whole(to, html.as_bytes())
 }
 
 fn distinct(results: &[RunResult], name: impl Fn(&RunResult) -> String) -> String {

@@ -10,9 +10,9 @@ use tokio::task::JoinHandle;
 
 use super::sse::{Decoder, ServerEvent};
 use super::{EXCERPT_BYTES, gone};
-use crate::limits::Limit;
+use crate::format::limits::Limit;
+use crate::format::timeline::Lane;
 use crate::rig::{Context, Error, Result};
-use crate::timeline::Lane;
 
 const MOST_UNREAD: usize = 1024;
 

@@ -22,8 +22,8 @@ pub use sse::ServerEvent;
 
 use self::inbox::Inbox;
 use super::{Context, Error, Result};
-use crate::limits::Limit;
-use crate::timeline::Lane;
+use crate::format::limits::Limit;
+use crate::format::timeline::Lane;
 
 /// A booting server may accept a connection and never answer on it.
 const READINESS_ATTEMPT: Duration = Duration::from_secs(5);

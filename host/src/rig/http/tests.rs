@@ -6,8 +6,8 @@ use std::thread;
 
 use super::sse::Decoder;
 use super::*;
+use crate::format::timeline::{Event, Outcome};
 use crate::rig::testing::{Bench, PASSWORD, PATIENCE};
-use crate::timeline::{Event, Outcome};
 
 const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 const STREAM: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::target::Pattern;
+use crate::format::target::Pattern;
 
 /// There is no tokenizer, so usage is this common estimate.
 const BYTES_PER_TOKEN: usize = 4;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::requests::Request;
-use crate::timeline::{Share, Stream, Timeline};
+use crate::format::timeline::{Share, Stream, Timeline};
 
 pub const FILE: &str = "model.jsonl";
 

@@ -45,10 +45,10 @@ pub use script::Script;
 
 use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
-use crate::limits::Limit;
-use crate::target::agent::AgentSection;
-use crate::target::{ModelSection, Target};
-use crate::timeline::Lane;
+use crate::format::limits::Limit;
+use crate::format::target::agent::AgentSection;
+use crate::format::target::{ModelSection, Target};
+use crate::format::timeline::Lane;
 
 /// Serves until it is dropped, which cuts the replies that are still playing.
 pub struct Model {

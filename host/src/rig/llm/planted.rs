@@ -2,8 +2,8 @@
 
 use super::dialect::Trouble;
 use super::script::Step;
+use crate::format::trace::{FaultAction, Link, Place};
 use crate::rig::tripwires::Tripwires;
-use crate::trace::{FaultAction, Link, Place};
 
 /// Follows one reply, which passes each place once at most.
 pub struct Ambush {

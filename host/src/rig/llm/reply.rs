@@ -16,7 +16,7 @@ use super::planted::Ambush;
 use super::requests::{Request, RequestState};
 use super::script::{Position, Script, Status, Step};
 use super::{Manual, Shared};
-use crate::limits::Limit;
+use crate::format::limits::Limit;
 
 /// What the connection does next.
 pub enum Output {

@@ -9,9 +9,9 @@ use super::conversation::Tool;
 use super::headers::public_headers;
 use super::incoming::Incoming;
 use super::routes::Routed;
+use crate::format::trace::FaultAction;
 use crate::rig::{Error, Result};
-use crate::text::clip;
-use crate::trace::FaultAction;
+use crate::util::text::clip;
 
 const KEPT_REQUESTS: usize = 1024;
 const KEPT_BODIES: usize = 16;

@@ -9,8 +9,8 @@ use super::conversation::{Conversation, Message, Tool};
 use super::headers::header_text;
 use super::incoming::Incoming;
 use super::script::Script;
+use crate::format::target::{Matcher, SideCall};
 use crate::rig::{Error, Result};
-use crate::target::{Matcher, SideCall};
 
 /// A script, and the requests that get it.
 #[derive(Clone, Debug, Deserialize)]

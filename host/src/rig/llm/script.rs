@@ -10,8 +10,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::dialect::Trouble;
+use crate::format::target::agent::AgentSection;
 use crate::rig::{Error, Result};
-use crate::target::agent::AgentSection;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]

@@ -19,10 +19,10 @@ use super::incoming::Incoming;
 use super::reply::Reply;
 use super::requests::RequestState;
 use super::respond::respond;
+use crate::format::timeline::Lane;
+use crate::format::trace::GeneralCheck;
 use crate::rig::endpoint::{broken_connection, read_body};
 use crate::rig::{Error, Result, parse_options};
-use crate::timeline::Lane;
-use crate::trace::GeneralCheck;
 
 /// A client that retries for ever must not fill the run's result.
 const MOST_WARNINGS: usize = 10;

@@ -9,10 +9,10 @@ use nix::unistd::Pid;
 #[cfg(target_os = "linux")]
 pub use super::crash_watch::{trace, watch_for_crashes};
 use super::{Exit, Process};
-use crate::procfs;
+use crate::format::trace::GeneralCheck;
 use crate::rig::census::Member;
 use crate::rig::{Context, Error, Result};
-use crate::trace::GeneralCheck;
+use crate::util::procfs;
 
 /// How long a program's children get to follow it.
 const STRAGGLE: Duration = Duration::from_secs(5);

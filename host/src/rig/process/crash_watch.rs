@@ -8,8 +8,8 @@ use nix::unistd::Pid;
 
 use super::crash::{self, Fault};
 use super::{Attendant, Exit, Process, tracer};
-use crate::procfs::{self, Stat};
-use crate::trace::GeneralCheck;
+use crate::format::trace::GeneralCheck;
+use crate::util::procfs::{self, Stat};
 
 const SHOWN_LINES: usize = 20;
 

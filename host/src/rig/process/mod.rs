@@ -26,9 +26,9 @@ use self::leader::{Line, Report};
 pub use super::census::Exit;
 use super::census::{Family, Member};
 use super::{Context, Error, Result};
-use crate::procfs::{self, Stat};
-use crate::timeline::{Lane, Outcome};
-use crate::trace::GeneralCheck;
+use crate::format::timeline::{Lane, Outcome};
+use crate::format::trace::GeneralCheck;
+use crate::util::procfs::{self, Stat};
 
 /// Accepts `TERM`, `term` and `SIGTERM`.
 pub fn parse_signal(name: &str) -> Result<Signal> {

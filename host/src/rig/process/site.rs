@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 
 use nix::unistd::Pid;
 
-use crate::procfs;
+use crate::util::procfs;
 
 /// How far up the stack a caller is looked for.
 const STACK_BYTES: usize = 4096;

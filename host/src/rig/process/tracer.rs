@@ -11,8 +11,8 @@ use nix::unistd::Pid;
 
 use super::crash::Fault;
 use super::site;
-use crate::procfs;
 use crate::rig::census::Exit;
+use crate::util::procfs;
 
 const FAULTS: [Signal; 7] = [
     Signal::SIGSEGV,

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use super::ledger::{Ledger, LiveRequest};
 use super::{Action, Request, Trigger};
+use crate::format::timeline::Event;
 use crate::rig::Context;
-use crate::timeline::Event;
 
 /// A trigger and its hits. Dropping the handle leaves the trigger armed.
 #[derive(Clone)]

@@ -18,7 +18,7 @@ use super::conversation::{Conversation, Surroundings};
 use super::ledger::Ledger;
 use super::pipe::{Close, Milestone, Next, Pipe};
 use super::{Armed, Conditions, Request, RequestState};
-use crate::dice::Dice;
+use crate::util::random::Dice;
 
 const READ_SIZE: usize = 128 * 1024;
 

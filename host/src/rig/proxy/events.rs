@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::rig::http::sse;
-use crate::text::clip;
+use crate::util::text::clip;
 
 /// More than this of one event is not kept, and its kind is then unknown.
 const LONGEST_EVENT: usize = 4 << 20;

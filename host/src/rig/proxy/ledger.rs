@@ -7,9 +7,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use crate::format::timeline::{Event, Lane};
+use crate::format::trace::Link;
 use crate::rig::Context;
-use crate::timeline::{Event, Lane};
-use crate::trace::Link;
 
 const REMEMBERED: usize = 4096;
 

@@ -39,7 +39,7 @@ pub use trigger::{Action, Trigger};
 
 use self::wire::Wire;
 use super::{Context, Error, Result};
-use crate::limits::Limit;
+use crate::format::limits::Limit;
 
 /// One link's proxy. Dropping it closes its port and its connections.
 pub struct Proxy {

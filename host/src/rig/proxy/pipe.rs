@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::ledger::LiveRequest;
 use super::{Armed, Flow};
-use crate::dice::Dice;
+use crate::util::random::Dice;
 
 /// With no fault, reading stops at this many unsent bytes, so that a slow reader slows the writer.
 const WINDOW: usize = 64 * 1024;

@@ -20,9 +20,9 @@ use super::connection::{Connection, Turn, hang_up};
 use super::ledger::Ledger;
 use super::pipe::Close;
 use super::{Armed, Conditions, OpenConnection, Pattern, Request, Upstream};
-use crate::dice::Dice;
-use crate::limits::Limit;
+use crate::format::limits::Limit;
 use crate::rig::Context;
+use crate::util::random::Dice;
 
 /// A busy connection lets other tasks run after this many turns.
 const TURNS_IN_A_ROW: usize = 16;

@@ -8,11 +8,11 @@ use nix::sys::signal::Signal;
 use super::restored::TIDYING;
 use super::vigil::Load;
 use super::{GRACE, Terminal};
-use crate::clock::Stopwatch;
+use crate::format::target::Pattern;
+use crate::format::target::agent::{Act, Key};
 use crate::rig::process::Exit;
 use crate::rig::{Error, Result};
-use crate::target::Pattern;
-use crate::target::agent::{Act, Key};
+use crate::util::clock::Stopwatch;
 
 /// For how long a program must want nothing to be at rest.
 const REST: Duration = Duration::from_millis(100);

@@ -32,8 +32,8 @@ pub use setup::Setup;
 
 use super::process::{Io, Process, Program, Role, parse_signal};
 use super::{Context, Error, Result};
+use crate::format::timeline::Lane;
 use crate::screen::{Frame, InputModes, SIZES, State, wrapped};
-use crate::timeline::Lane;
 use pty::Pty;
 use recording::Recording;
 use restored::Owner;

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::setup::Setup;
+use crate::format::timeline::{Event, Redactor, Share, Stream, Timeline};
 use crate::rig::process::Program;
 use crate::screen::Utf8Stream;
-use crate::timeline::{Event, Redactor, Share, Stream, Timeline};
 
 pub struct Recording {
     stream: Stream,

@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 
 use super::modes::Modes;
 use super::wiring::Wiring;
-use crate::clock::Stopwatch;
-use crate::procfs::Stat;
+use crate::format::trace::GeneralCheck;
 use crate::rig::Context;
 use crate::rig::process::{Attendant, Process};
-use crate::trace::GeneralCheck;
+use crate::util::clock::Stopwatch;
+use crate::util::procfs::Stat;
 
 /// How long a program's children get to tidy up after it. A wrapper often goes first.
 pub const TIDYING: Duration = Duration::from_secs(5);

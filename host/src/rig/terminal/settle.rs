@@ -8,10 +8,10 @@ use nix::unistd::Pid;
 use serde::Serialize;
 
 use super::{GRACE, Terminal};
-use crate::clock::Stopwatch;
-use crate::procfs::{self, Stat};
 use crate::rig::Result;
 use crate::rig::process::Process;
+use crate::util::clock::Stopwatch;
+use crate::util::procfs::{self, Stat};
 
 /// A program that has taken its input and then works this much animates, or has a long task.
 const MOST_WORK: Duration = Duration::from_millis(100);

@@ -2,8 +2,8 @@
 
 use regex::Regex;
 
-use crate::document::file_stem;
-use crate::target::Keyboard;
+use crate::format::document::file_stem;
+use crate::format::target::Keyboard;
 
 pub struct Setup {
     /// Labels the evidence. Its [`file_stem`] must be unique in the run.

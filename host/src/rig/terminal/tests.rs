@@ -6,10 +6,10 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::format::timeline::{Event, Outcome};
 use crate::rig::process::{Exit, Unconfined};
 use crate::rig::testing::{Bench, PASSWORD, PATIENCE};
 use crate::screen::Screen;
-use crate::timeline::{Event, Outcome};
 
 use regex::Regex;
 

@@ -8,11 +8,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::wiring::{Input, Wiring};
-use crate::clock::Stopwatch;
-use crate::procfs::{self, Stat};
+use crate::format::trace::GeneralCheck;
 use crate::rig::Context;
 use crate::rig::process::Process;
-use crate::trace::GeneralCheck;
+use crate::util::clock::Stopwatch;
+use crate::util::procfs::{self, Stat};
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(200);
 /// For how long a program must ignore its input, or burn a core.

@@ -6,10 +6,10 @@ use std::time::Duration;
 use regex::RegexBuilder;
 
 use super::{GRACE, Terminal};
-use crate::clock::Stopwatch;
 use crate::rig::process::Exit;
 use crate::rig::{Error, Result};
 use crate::screen::wrapped;
+use crate::util::clock::Stopwatch;
 
 impl Terminal {
     pub fn wait_ready(&self, timeout: Duration) -> Result<()> {

@@ -17,12 +17,12 @@ use super::modes::{Modes, Termios};
 use super::pty::{Batch, Pty};
 use super::recording::Recording;
 use super::setup::Setup;
-use crate::clock::Stopwatch;
+use crate::format::target::Keyboard;
+use crate::format::timeline::Outcome;
 use crate::rig::Context;
 use crate::rig::process::Process;
 use crate::screen::Screen;
-use crate::target::Keyboard;
-use crate::timeline::Outcome;
+use crate::util::clock::Stopwatch;
 
 /// Bytes of input that may wait for the program to read them.
 pub const MAX_UNREAD_INPUT: usize = 4 << 20;

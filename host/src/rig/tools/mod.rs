@@ -23,9 +23,9 @@ pub use self::faults::Fault;
 use self::faults::Health;
 use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
-use crate::limits::Limit;
-use crate::timeline::Lane;
-use crate::trace::{FaultAction, Link, Place};
+use crate::format::limits::Limit;
+use crate::format::timeline::Lane;
+use crate::format::trace::{FaultAction, Link, Place};
 
 /// A tool to offer.
 #[derive(Clone, Debug, Deserialize)]

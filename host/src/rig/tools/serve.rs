@@ -29,9 +29,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::faults::{Fault, Health};
 use super::{Call, CallState, Shared, Update};
-use crate::limits::Limit;
+use crate::format::limits::Limit;
+use crate::format::trace::{FaultAction, Place};
 use crate::rig::endpoint::{self, broken_connection, read_body};
-use crate::trace::{FaultAction, Place};
 
 pub const PATH: &str = "/mcp";
 const PROTOCOL: ProtocolVersion = ProtocolVersion::V_2025_11_25;

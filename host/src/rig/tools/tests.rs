@@ -3,10 +3,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Fault, Tools};
+use crate::format::timeline::{Event, Lane};
 use crate::rig::node_client::{NodeClient, wait_for_tasks_to_end};
 use crate::rig::testing::{Bench, PATIENCE};
 use crate::rig::{Error, Result, parse_options};
-use crate::timeline::{Event, Lane};
 
 fn offer(tools: &Tools, tool: Value) -> Result<()> {
     tools.offer(parse_options("tool", &tool.to_string())?)

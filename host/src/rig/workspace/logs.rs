@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use glob::Pattern;
 
 use super::{Workspace, files};
-use crate::document::file_stem;
-use crate::limits::Limit;
-use crate::target::LogPattern;
-use crate::timeline::{Lane, Share};
+use crate::format::document::file_stem;
+use crate::format::limits::Limit;
+use crate::format::target::LogPattern;
+use crate::format::timeline::{Lane, Share};
 
 /// The target fills the workspace, so the search is bounded.
 const MOST_ENTRIES: usize = 10_000;

@@ -24,7 +24,7 @@ use serde_json::Value;
 use files::{explain, inside};
 
 use super::{Context, Error, Result, parse_options};
-use crate::limits::Limit;
+use crate::format::limits::Limit;
 
 pub struct Workspace {
     context: Context,

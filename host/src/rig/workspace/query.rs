@@ -13,7 +13,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Workspace;
-use crate::limits::Limit;
+use crate::format::limits::Limit;
 use crate::rig::{Error, Result};
 
 /// Pragmas that only report, whatever their argument.

@@ -13,9 +13,9 @@ use sha2::{Digest, Sha256};
 
 use super::Workspace;
 use super::files::{self, explain, inside, optional};
-use crate::clock::Stopwatch;
-use crate::limits::Limit;
+use crate::format::limits::Limit;
 use crate::rig::{Error, Result};
+use crate::util::clock::Stopwatch;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const RETRY_AFTER: Duration = Duration::from_millis(2);

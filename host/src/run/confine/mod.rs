@@ -41,8 +41,8 @@ use self::other as platform;
 use super::protocol::{Reply, RunSpec};
 use super::scratch::Scratch;
 use super::worker;
+use crate::format::timeline::Outcome;
 use crate::rig::process::Unconfined;
-use crate::timeline::Outcome;
 
 /// Where a confined target finds the workspace, the same in every run.
 pub const WORKSPACE: &str = "/probe";

@@ -5,8 +5,8 @@ use std::path::Path;
 use nix::sys::statvfs::statvfs;
 use nix::unistd::geteuid;
 
+use crate::format::timeline::Outcome;
 use crate::run::protocol::INTERRUPTED;
-use crate::timeline::Outcome;
 
 /// With less room than this on a disk, a write may just have failed.
 const NEARLY_FULL_BYTES: u64 = 64 << 10;

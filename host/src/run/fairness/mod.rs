@@ -15,10 +15,10 @@ use regex::Regex;
 pub use starvation::CpuWatch;
 
 use super::protocol::{Demands, RunSpec};
-use crate::clock;
+use crate::format::timeline::{Outcome, Timeline};
+use crate::format::trace::{Chooser, Shortfall};
 use crate::rig::Rig;
-use crate::timeline::{Outcome, Timeline};
-use crate::trace::{Chooser, Shortfall};
+use crate::util::clock;
 
 /// A shorter pause is unlikely to set off any timer of the target's.
 const NOTABLE_PAUSE: Duration = Duration::from_secs(2);

@@ -11,9 +11,9 @@ use std::time::Duration;
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 
-use crate::procfs;
+use crate::format::timeline::Timeline;
 use crate::rig::Context;
-use crate::timeline::Timeline;
+use crate::util::procfs;
 
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 const MOST_SAMPLES: usize = 3600;

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::target::Http;
-use crate::text::count;
-use crate::timeline::{self, Event};
-use crate::trace::{PlantedFault, phase_name};
+use crate::format::target::Http;
+use crate::format::timeline::{self, Event};
+use crate::format::trace::{PlantedFault, phase_name};
+use crate::util::text::count;
 
 const NEAREST_SHOWN: usize = 5;
 

@@ -1,11 +1,11 @@
 use std::cmp::Ordering;
 
 use super::json;
-use crate::dice::Dice;
+use crate::format::timeline::Event;
+use crate::format::trace::{Offer, Step};
 use crate::rig::remote::StepOutcome;
 use crate::rig::{Error, Result, parse_options};
-use crate::timeline::Event;
-use crate::trace::{Offer, Step};
+use crate::util::random::Dice;
 use crate::wasm::bindings::wit::choices;
 use crate::wasm::store::Session;
 use crate::wasm::store::State;

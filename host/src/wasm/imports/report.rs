@@ -1,5 +1,5 @@
+use crate::format::timeline::Event;
 use crate::rig::{Result, parse_options};
-use crate::timeline::Event;
 use crate::wasm::bindings::wit::report;
 use crate::wasm::store::State;
 

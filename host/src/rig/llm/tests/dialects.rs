@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Fixture;
+use crate::format::timeline::Event;
 use crate::rig::node_client::NodeClient;
 use crate::rig::testing::{Bench, PATIENCE};
-use crate::timeline::Event;
 
 const WIRES: [&str; 4] = ["chat", "responses", "messages", "gemini"];
 

@@ -8,9 +8,9 @@ mod scripts;
 use serde_json::{Value, json};
 
 use super::{Model, Script};
+use crate::format::target::Target;
 use crate::rig::testing::{Bench, PATIENCE};
 use crate::rig::{Result, parse_options};
-use crate::target::Target;
 
 struct Fixture {
     model: Model,

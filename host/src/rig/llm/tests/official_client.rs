@@ -3,11 +3,11 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::{Fixture, chat, script};
+use crate::format::timeline::{Event, Lane};
 use crate::rig::Error;
 use crate::rig::llm::{GateStatus, RequestState};
 use crate::rig::node_client::{NodeClient, wait_for_tasks_to_end};
 use crate::rig::testing::PATIENCE;
-use crate::timeline::{Event, Lane};
 
 fn start() -> (Fixture, NodeClient) {
     let fixture = Fixture::new(&[]);

@@ -2,9 +2,9 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{Fixture, chat};
-use crate::fixed_cases::fixed_cases;
 use crate::rig::llm::Script;
 use crate::rig::{Error, parse_options};
+use crate::util::fixed_cases::fixed_cases;
 
 /// Steps that may stand anywhere before a reply's end.
 fn steps() -> impl Strategy<Value = Vec<Value>> {

@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
 
 use super::{Fixture, chat};
+use crate::format::timeline::Event;
 use crate::rig::Error;
 use crate::rig::testing::PASSWORD;
-use crate::timeline::Event;
 
 fn conversation() -> Value {
     json!({"model": "m", "tools": [{"type": "function", "function": {"name": "shell"}}],

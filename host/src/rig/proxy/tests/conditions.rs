@@ -1,8 +1,8 @@
 //! Faults on bytes and on whole connections.
 
 use super::*;
-use crate::dice::Dice;
 use crate::rig::proxy::pipe::{Next, Pipe};
+use crate::util::random::Dice;
 
 #[test]
 fn held_bytes_arrive_in_order_after_heal() {

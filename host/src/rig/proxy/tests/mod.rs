@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::*;
+use crate::format::timeline::{Event, Lane, Outcome};
 use crate::rig::parse_options;
 use crate::rig::testing::{Bench, PATIENCE};
-use crate::timeline::{Event, Lane, Outcome};
 
 const GET: &str = "GET /a HTTP/1.1\r\nhost: x\r\n\r\n";
 const POST: &str = "POST /api/7/prompt?fast=1 HTTP/1.1\r\ncontent-length: 5\r\n\r\nhello";

@@ -1,8 +1,8 @@
 //! Faults on single requests.
 
 use super::*;
+use crate::format::target::Http;
 use crate::rig::tripwires::Tripwires;
-use crate::target::Http;
 
 const BUSY: &str = "HTTP/1.1 503 Service Unavailable\r\n\
     content-type: text/plain; charset=utf-8\r\ncontent-length: 4\r\n\r\nbusy";

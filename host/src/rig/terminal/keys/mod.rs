@@ -7,7 +7,7 @@ mod tests;
 
 use crate::rig::{Error, Result};
 use crate::screen::InputModes;
-use crate::text::clip;
+use crate::util::text::clip;
 
 // The bits are xterm's.
 const SHIFT: u8 = 1;

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::fixed_cases::fixed_cases;
+use crate::util::fixed_cases::fixed_cases;
 
 fn pressed(name: &str, modes: InputModes) -> String {
     String::from_utf8(encode(name, modes).unwrap()).unwrap()

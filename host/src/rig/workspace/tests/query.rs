@@ -5,8 +5,8 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::Fixture;
+use crate::format::timeline::Outcome;
 use crate::rig::{Error, Result};
-use crate::timeline::Outcome;
 
 const ENDLESS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
 

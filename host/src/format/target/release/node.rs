@@ -10,10 +10,10 @@ use nodejs_semver::{Range, Version};
 
 use super::entry;
 use super::npm::Spec;
-use crate::cache::Cache;
-use crate::digest;
-use crate::target::child::output;
-use crate::target::installation::Needs;
+use crate::format::target::child::output;
+use crate::format::target::installation::Needs;
+use crate::util::cache::Cache;
+use crate::util::digest;
 
 const OFFICIAL: &str = "https://nodejs.org/dist";
 

@@ -13,9 +13,9 @@ use serde_json::{Map, Value, json};
 pub use manifest::Manifest;
 pub use result::{ErrorInfo, Failure, FaultResult, RunResult, Verdict};
 
-use crate::document;
-use crate::timeline::{self, Entry, Event, Outcome};
-use crate::trace::{PlantedFault, Trace, signature};
+use crate::format::document;
+use crate::format::timeline::{self, Entry, Event, Outcome};
+use crate::format::trace::{PlantedFault, Trace, signature};
 
 /// A run folder's documents. Its timeline and recordings can be long, so they stay on disk.
 #[derive(Clone, Debug)]

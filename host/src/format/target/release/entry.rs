@@ -12,8 +12,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::{Deserialize, Serialize};
 
 use super::npm::Spec;
-use crate::cache::{self, Cache};
-use crate::{digest, document};
+use crate::format::document;
+use crate::util::cache::{self, Cache};
+use crate::util::digest;
 
 /// What an entry's content looked like when it was made.
 #[derive(Serialize, Deserialize)]

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::limits::Limits;
-use crate::target::{Origin, Target, TargetInfo};
-use crate::trace::Trace;
+use crate::format::limits::Limits;
+use crate::format::target::{Origin, Target, TargetInfo};
+use crate::format::trace::Trace;
 
 /// What was asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::limits::{Limit, Limits};
+use crate::format::limits::{Limit, Limits};
 
 #[derive(Clone, Copy)]
 pub enum Share {

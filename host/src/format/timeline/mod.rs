@@ -21,9 +21,9 @@ pub use reader::{Reader, read};
 pub use redact::Redactor;
 
 use self::budget::{Budget, Room};
-use crate::clock::Stopwatch;
-use crate::limits::{Limit, Limits};
-use crate::text::{clip, on_one_line};
+use crate::format::limits::{Limit, Limits};
+use crate::util::clock::Stopwatch;
+use crate::util::text::{clip, on_one_line};
 
 pub const FILE: &str = "timeline.jsonl";
 pub const VERSION: u32 = 2;

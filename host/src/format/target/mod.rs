@@ -29,12 +29,12 @@ pub use values::{
 };
 
 use self::agent::{AgentSection, Keys};
-use crate::document;
+use crate::format::document;
 
 const VERSION: u32 = 2;
 
 /// Each built-in target's name and file. The list is data too, and lives beside the files.
-pub const BUILT_IN: &[(&str, &str)] = include!("../../targets/index.in");
+pub const BUILT_IN: &[(&str, &str)] = include!("../../../targets/index.in");
 
 /// The target of a probe that names none.
 const NOTHING: (&str, &str) = ("none", "version = 1\nname = \"none\"\n");

@@ -14,8 +14,8 @@ use nix::unistd::Pid;
 use super::BinarySection;
 use super::child::end_with_this_thread;
 use super::installation::{Needs, closed_folder_above};
-use crate::cache::{self, Cache};
-use crate::clock;
+use crate::util::cache::{self, Cache};
+use crate::util::clock;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{GeneralCheck, PlantedFault};
-use crate::document;
+use crate::format::document;
 
 const VERSION: u32 = 2;
 

@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::format::trace::Step;
 use crate::screen::Frame;
-use crate::trace::Step;
 
 /// An event, and when it happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::testing::{gauntlet, step, trace, traces};
 use super::*;
-use crate::fixed_cases::fixed_cases;
+use crate::util::fixed_cases::fixed_cases;
 
 /// Plays a model in which only open files can be written. Gives the steps, and those skipped.
 fn play(plan: &Trace, steps: Option<u32>) -> (Vec<Step>, Vec<usize>) {

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Action, Argument, Domain, Gauntlet, Step, Trace};
-use crate::dice::Dice;
-use crate::text::count;
+use crate::util::random::Dice;
+use crate::util::text::count;
 
 /// A seed multiplies each weight by one of these, so that seeds differ in character.
 const SWARM_FACTORS: [u64; 3] = [1, 2, 4];

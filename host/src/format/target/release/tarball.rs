@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use super::entry;
 use super::npm::{self, Spec};
-use crate::cache::Cache;
+use crate::util::cache::Cache;
 
 pub fn fetch(spec: Spec, inside: &Path, cache: &Cache) -> Result<PathBuf> {
     let name = inside.file_name().context("[release] path names no file")?;

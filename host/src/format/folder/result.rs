@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::target::TargetInfo;
-use crate::trace::PlantedFault;
+use crate::format::target::TargetInfo;
+use crate::format::trace::PlantedFault;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunResult {

@@ -11,11 +11,11 @@ use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, Parser};
 
 use super::shipped;
-use crate::document;
-use crate::folder::Failure;
-use crate::limits::{Limit, Limits};
-use crate::target::TargetInfo;
-use crate::trace::Trace;
+use crate::format::document;
+use crate::format::folder::Failure;
+use crate::format::limits::{Limit, Limits};
+use crate::format::target::TargetInfo;
+use crate::format::trace::Trace;
 
 const SECTION: &str = "probehost:reproduction";
 const HEADER_BYTES: usize = 8;
@@ -170,8 +170,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::fixed_cases::fixed_cases;
-    use crate::trace::testing::traces;
+    use crate::format::trace::testing::traces;
+    use crate::util::fixed_cases::fixed_cases;
 
     fn plain() -> ProbeFile {
         ProbeFile::parse(wat::parse_str("(component (core module))").unwrap()).unwrap()

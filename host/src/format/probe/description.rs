@@ -8,8 +8,8 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::document;
-use crate::trace::{Gauntlet, GeneralCheck, PlantedFault, Trace};
+use crate::format::document;
+use crate::format::trace::{Gauntlet, GeneralCheck, PlantedFault, Trace};
 
 const VERSION: u32 = 1;
 

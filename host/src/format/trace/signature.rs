@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::{clip, first_line, on_one_line};
+use crate::util::text::{clip, first_line, on_one_line};
 
 const CAUSE_BYTES: usize = 256;
 

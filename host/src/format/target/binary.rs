@@ -12,8 +12,8 @@ use super::installation::Needs;
 use super::release::Fetched;
 use super::version::{self, Answer};
 use super::{BinarySection, Pattern, Target, Values};
-use crate::cache::Cache;
-use crate::digest::sha256_of_file;
+use crate::util::cache::Cache;
+use crate::util::digest::sha256_of_file;
 
 const UNKNOWN_VERSION: &str = "unknown";
 

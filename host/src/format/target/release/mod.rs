@@ -18,7 +18,7 @@ use serde::Deserialize;
 
 pub use self::entry::bytes_below;
 use super::installation::Needs;
-use crate::cache::Cache;
+use crate::util::cache::Cache;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Written")]

@@ -1,0 +1,9 @@
+//! The files that probehost reads and stores. Whatever a release wrote must open in every later one.
+
+pub mod document;
+pub mod folder;
+pub mod limits;
+pub mod probe;
+pub mod target;
+pub mod timeline;
+pub mod trace;

@@ -1,0 +1,10 @@
+//! Small helpers that any layer may use. They import nothing else of this crate.
+
+pub mod cache;
+pub mod clock;
+pub mod digest;
+#[cfg(test)]
+pub(crate) mod fixed_cases;
+pub(crate) mod procfs;
+pub mod random;
+pub mod text;
