@@ -13,7 +13,7 @@ use super::run::{campaign, finish, refuse_keep_alive, summarise};
 use super::setup::Setup;
 use super::{Exit, Result, usage};
 use crate::campaign::Observer;
-use crate::campaign::sweep::{Agenda, Scope, Sighting, Sweep};
+use crate::campaign::sweep::{FaultCandidate, FaultQueue, Scope, Sweep};
 use crate::evidence::SweepTable;
 use crate::format::folder::{RunFolder, Verdict};
 use crate::format::trace::{Link, PlantedFault};
@@ -44,13 +44,13 @@ pub fn sweep(
     let printer = Printer::new(args, Detail::Line)?;
     let _deferral = interrupt::defer();
     let mut phases = Vec::new();
-    let swept = survey(&job, &setup.plan, &scope, &printer).and_then(|sightings| {
-        let agenda = Mutex::new(Agenda::new(&sightings, args.shard));
-        phases.extend(sightings.into_iter().map(|sighting| sighting.fault.phase));
-        printer.tell(&format!("planting {}", count(agenda.lock().untried().len(), "fault")))?;
+    let swept = survey(&job, &setup.plan, &scope, &printer).and_then(|candidates| {
+        let queue = Mutex::new(FaultQueue::new(&candidates, args.shard));
+        phases.extend(candidates.into_iter().map(|candidate| candidate.fault.phase));
+        printer.tell(&format!("planting {}", count(queue.lock().untried().len(), "fault")))?;
         let campaign = &campaign(args, &job, &printer);
-        Sweep { campaign, plan: &setup.plan, scope: &scope, deadline }.run(&agenda)?;
-        Ok(agenda.into_inner())
+        Sweep { campaign, plan: &setup.plan, scope: &scope, deadline }.run(&queue)?;
+        Ok(queue.into_inner())
     });
     let mut results = printer.close();
     // Faults run in any order, but the grid should follow the probe's phases.
@@ -58,10 +58,10 @@ pub fn sweep(
         let phase = &result.faults.last()?.planted.phase;
         Some(phases.iter().take_while(|earlier| *earlier != phase).count())
     });
-    let shown = swept.and_then(|agenda| {
+    let shown = swept.and_then(|queue| {
         printer.tell(&format!("\n{}", SweepTable::of(&results)))?;
         summarise(args, &printer, &results)?;
-        untried(agenda.untried()).iter().try_for_each(|line| printer.result(line))?;
+        untried(queue.untried()).iter().try_for_each(|line| printer.result(line))?;
         let fired = results.iter().flat_map(|result| &result.faults).any(|fault| fault.fired);
         ensure!(fired || interrupt::requested(), "no fault fired, so the sweep tested nothing");
         Ok(())
@@ -75,7 +75,7 @@ fn survey(
     plan: &Plan,
     scope: &Scope,
     printer: &Printer,
-) -> anyhow::Result<Vec<Sighting>> {
+) -> anyhow::Result<Vec<FaultCandidate>> {
     printer.expect(1);
     let untouched = job.run(plan, printer)?;
     printer.finished(&untouched)?;
@@ -92,9 +92,9 @@ fn survey(
              model, mcp and the names of the TUIs"
         );
     }
-    let sightings = scope.survey(job, &untouched)?;
-    ensure!(!sightings.is_empty(), "--only matches none of the requests in {report}");
-    Ok(sightings)
+    let candidates = scope.survey(job, &untouched)?;
+    ensure!(!candidates.is_empty(), "--only matches none of the requests in {report}");
+    Ok(candidates)
 }
 
 /// The routes with the most that is left come first.

@@ -9,8 +9,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
-use super::census::Census;
-use super::tripwires::Tripwires;
+use super::fault_points::FaultPoints;
+use super::process_table::ProcessTable;
 use super::{Activity, Error, Result};
 use crate::format::limits::{Limit, Limits};
 use crate::format::timeline::{Event, Outcome, Timeline};
@@ -31,8 +31,8 @@ pub struct Context {
     pub checks: Arc<BTreeSet<GeneralCheck>>,
     /// The signatures that fail nothing in this run, each with the reason.
     pub excuses: Arc<BTreeMap<String, String>>,
-    pub census: Census,
-    pub tripwires: Tripwires,
+    pub process_table: ProcessTable,
+    pub fault_points: FaultPoints,
 }
 
 impl Context {
@@ -41,7 +41,7 @@ impl Context {
     }
 
     /// Fails the run if it asks for this check, and otherwise only warns.
-    pub fn broke(&self, check: GeneralCheck, cause: &str, message: &str) {
+    pub fn fail_check(&self, check: GeneralCheck, cause: &str, message: &str) {
         // The first outcome stands, so only the first may give its cause.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock();

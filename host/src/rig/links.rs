@@ -53,7 +53,7 @@ impl Links {
     /// Opens a TUI's wire to the server.
     pub fn open_wire(&self, tui: &str, is_swept: bool, server: Upstream) -> Result<Arc<Proxy>> {
         if is_swept {
-            self.context.tripwires.sweep_tui(tui);
+            self.context.fault_points.sweep_tui(tui);
         }
         let names = [Link::Tui(tui.to_owned())].into_iter();
         self.open(tui, names.chain(is_swept.then_some(Link::EveryTui)).collect(), server)
@@ -70,7 +70,7 @@ impl Links {
 
     /// Arms the faults of this phase, and disarms the others. Each fires at most once.
     pub fn enter_phase(&self, phase: Option<&str>) -> Result<()> {
-        self.context.tripwires.enter_phase(phase);
+        self.context.fault_points.enter_phase(phase);
         let State { proxies, faults } = &mut *self.state.lock();
         for planted in faults {
             planted.disarm();

@@ -6,16 +6,17 @@
 mod activity;
 pub mod agent;
 mod assembly;
-pub mod census;
 mod context;
 mod endpoint;
 mod error;
+pub mod fault_points;
 pub mod http;
 mod links;
 pub mod llm;
 #[cfg(test)]
 mod node_client;
 pub mod process;
+pub mod process_table;
 mod programs;
 pub mod proxy;
 pub mod remote;
@@ -24,7 +25,6 @@ pub mod terminal;
 #[cfg(test)]
 pub(crate) mod testing;
 pub mod tools;
-pub mod tripwires;
 pub mod workspace;
 
 pub use activity::Activity;

@@ -16,7 +16,7 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 
 use super::http::CleanPath;
-use super::process::{Attendant, Exit, Io, Process, Program, Role, parse_signal};
+use super::process::{Exit, Io, OutputSink, Process, Program, Role, parse_signal};
 use super::proxy::Upstream;
 use super::{Context, Error, Result};
 use crate::format::timeline::{Lane, Share, Stream};
@@ -90,7 +90,7 @@ struct Pipe {
     drained: Mutex<mpsc::Receiver<()>>,
 }
 
-impl Attendant for Pipe {
+impl OutputSink for Pipe {
     fn latest_output(&self) -> String {
         let _ = self.drained.lock().recv_timeout(DRAIN);
         self.output.lock().text()

@@ -41,8 +41,8 @@ impl Bench {
             seed: 1,
             checks: Default::default(),
             excuses: Default::default(),
-            census: Default::default(),
-            tripwires: Default::default(),
+            process_table: Default::default(),
+            fault_points: Default::default(),
         };
         Self { context, folder, _runtime: runtime }
     }

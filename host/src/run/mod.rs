@@ -2,11 +2,11 @@
 
 mod command;
 mod confine;
-mod fairness;
 pub mod interrupt;
 mod job;
 mod launcher;
 mod protocol;
+mod review;
 mod scratch;
 mod worker;
 
@@ -22,7 +22,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use confine::launch;
 pub use job::{DEFAULT_TIMEOUT, Isolation, Job, LoadedProbe, Names, Settings};
 pub use launcher::LAUNCHER_ARGUMENT;
-pub use protocol::{Demands, Heir, INTERRUPTED, Live};
+pub use protocol::{INTERRUPTED, KeepAliveProbe, Live, PassRequirements};
 pub use scratch::Scratch;
 
 use self::protocol::{Reply, RunSpec};
@@ -51,7 +51,7 @@ pub struct Plan {
     pub replay: bool,
     /// How many steps to roll, if not as many as the probe declares.
     pub steps: Option<u32>,
-    pub demands: Demands,
+    pub requirements: PassRequirements,
     /// Whether the timeline notes each point at which a fault could strike.
     pub survey: bool,
     pub live: Option<Live>,
@@ -64,7 +64,7 @@ impl Plan {
             trace,
             replay: false,
             steps: None,
-            demands: Demands::default(),
+            requirements: PassRequirements::default(),
             survey: false,
             live: None,
         }
@@ -75,7 +75,10 @@ impl Plan {
     }
 
     pub fn reproduction(trace: Trace) -> Self {
-        Self { demands: Demands { every_step: true, ..Demands::default() }, ..Self::replay(trace) }
+        Self {
+            requirements: PassRequirements { every_step: true, ..PassRequirements::default() },
+            ..Self::replay(trace)
+        }
     }
 }
 
@@ -250,7 +253,7 @@ impl Job<'_> {
         Ok(RunSpec {
             manifest,
             gauntlet,
-            demands: plan.demands,
+            requirements: plan.requirements,
             survey: plan.survey,
             live: plan.live.clone(),
             checks: probe.description.checks.iter().chain(&plan.trace.checks).copied().collect(),

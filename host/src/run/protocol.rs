@@ -20,14 +20,14 @@ pub const INTERRUPTED: &str = "the run was interrupted";
 
 /// What a run must have done for its pass to count.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Demands {
+pub struct PassRequirements {
     /// No step may be skipped.
     pub every_step: bool,
     /// Every planted fault must fire.
     pub every_fault: bool,
 }
 
-impl Default for Demands {
+impl Default for PassRequirements {
     fn default() -> Self {
         Self { every_step: false, every_fault: true }
     }
@@ -41,11 +41,11 @@ pub struct Live {
     /// It ends after this long with no command.
     pub idle: Duration,
     /// If set, the run's own probe takes none, and this one takes over if that fails.
-    pub heir: Option<Heir>,
+    pub successor: Option<KeepAliveProbe>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Heir {
+pub struct KeepAliveProbe {
     pub compiled: PathBuf,
     pub gauntlet: Option<Gauntlet>,
     pub parameters: BTreeMap<String, Value>,
@@ -56,7 +56,7 @@ pub struct Heir {
 pub struct RunSpec {
     pub manifest: Manifest,
     pub gauntlet: Option<Gauntlet>,
-    pub demands: Demands,
+    pub requirements: PassRequirements,
     pub survey: bool,
     pub live: Option<Live>,
     /// Those that the probe or the operator asked for.

@@ -12,17 +12,17 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use nix::sys::resource::{UsageWho, getrusage};
 
-use super::fairness::{self, CpuWatch};
-use super::protocol::{Heir, INTERRUPTED, Reply, RunSpec};
+use super::protocol::{INTERRUPTED, KeepAliveProbe, Reply, RunSpec};
+use super::review::{self, CpuWatch};
 use super::{confine, scratch};
 use crate::format::limits::Limit;
 use crate::format::target::Target;
 use crate::format::timeline::{Event, Outcome, Redactor, Timeline};
 use crate::format::trace::{Chooser, Trace};
-use crate::rig::census::Census;
+use crate::rig::fault_points::FaultPoints;
 use crate::rig::process::Sandbox;
+use crate::rig::process_table::ProcessTable;
 use crate::rig::remote::Remote;
-use crate::rig::tripwires::Tripwires;
 use crate::rig::{self, Activity, Context, Credentials, Environment, Rig};
 use crate::util::text::first_line;
 use crate::wasm::{Compiled, Ending, GUEST_THREAD_STACK, Runtime, Session};
@@ -58,8 +58,8 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         seed: manifest.plan.seed,
         checks: Arc::new(spec.checks.clone()),
         excuses: Arc::new(excuses(&target, &manifest.plan)),
-        tripwires: Tripwires::new(&timeline, &target.http, &manifest.plan.faults, spec.survey),
-        census: Census::new(&target),
+        fault_points: FaultPoints::new(&timeline, &target.http, &manifest.plan.faults, spec.survey),
+        process_table: ProcessTable::new(&target),
     };
     if !spec.confined {
         timeline.warn("the target ran without isolation");
@@ -99,7 +99,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     let outcome = judge(spec, &rig, remote.as_ref())?;
     let kept_since =
         remote.as_ref().filter(|it| it.kept_at.get().is_some()).and_then(|it| it.opened.get());
-    let outcome = fairness::review(
+    let outcome = review::review(
         outcome,
         spec,
         &rig,
@@ -138,15 +138,15 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
     );
     let parameters = serde_json::to_string(&manifest.plan.parameters)?;
 
-    let heir = spec.live.as_ref().and_then(|live| live.heir.clone());
-    let session = Session::new(rig, chooser, remote.filter(|_| heir.is_none()).cloned());
-    let heir = heir
-        .zip(remote.cloned())
-        .map(|(heir, remote)| wasm.open(&heir.compiled).map(|it| (it, heir, remote)));
-    let heir = heir.transpose()?;
+    let successor = spec.live.as_ref().and_then(|live| live.successor.clone());
+    let session = Session::new(rig, chooser, remote.filter(|_| successor.is_none()).cloned());
+    let successor = successor.zip(remote.cloned()).map(|(successor, remote)| {
+        wasm.open(&successor.compiled).map(|it| (it, successor, remote))
+    });
+    let successor = successor.transpose()?;
 
     let (ended, ending) = mpsc::channel();
-    let (guest_rig, demands) = (Arc::clone(rig), spec.demands);
+    let (guest_rig, requirements) = (Arc::clone(rig), spec.requirements);
     thread::Builder::new().stack_size(GUEST_THREAD_STACK).spawn(move || {
         let activity = &guest_rig.context.activity;
         let run = AssertUnwindSafe(|| probe.run(session, &parameters));
@@ -159,13 +159,13 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
         let backtrace = match catch_unwind(run).unwrap_or_else(panicked) {
             Ending::Halted { backtrace } => backtrace,
             Ending::Passed(chooser) => {
-                conclude(fairness::review_steps(&chooser, demands, &guest_rig.context.timeline))
+                conclude(review::review_steps(&chooser, requirements, &guest_rig.context.timeline))
             }
             Ending::Judged(outcome) => {
-                if let Some((probe, heir, remote)) =
-                    heir.filter(|_| matches!(outcome, Outcome::Fail { .. }))
+                if let Some((probe, successor, remote)) =
+                    successor.filter(|_| matches!(outcome, Outcome::Fail { .. }))
                 {
-                    keep_alive(&guest_rig, &outcome, &probe, heir, remote);
+                    keep_alive(&guest_rig, &outcome, &probe, successor, remote);
                 }
                 conclude(outcome)
             }
@@ -203,19 +203,21 @@ fn keep_alive(
     rig: &Arc<Rig>,
     outcome: &Outcome,
     probe: &Compiled,
-    mut heir: Heir,
+    mut successor: KeepAliveProbe,
     remote: Arc<Remote>,
 ) {
     let Outcome::Fail { check, message } = outcome else { return };
     rig.conclude(outcome);
     rig.context.activity.settle_on(outcome.clone());
     remote.kept_at.get_or_init(|| format!("{check}: {}", first_line(message)));
-    heir.parameters
+    successor
+        .parameters
         .insert("take_over".into(), rig.latest_tui().map_or(-1, |(id, _)| i64::from(id)).into());
-    let chooser = Chooser::new(heir.gauntlet, &Trace::new("", 0, BTreeMap::new()), Some(u32::MAX));
+    let chooser =
+        Chooser::new(successor.gauntlet, &Trace::new("", 0, BTreeMap::new()), Some(u32::MAX));
     probe.run(
         Session::new(rig, chooser, Some(remote)),
-        &serde_json::json!(heir.parameters).to_string(),
+        &serde_json::json!(successor.parameters).to_string(),
     );
 }
 

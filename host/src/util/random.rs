@@ -5,9 +5,9 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
 
 /// One stream of random numbers.
-pub struct Dice(ChaCha8Rng);
+pub struct Random(ChaCha8Rng);
 
-impl Dice {
+impl Random {
     /// Each purpose has its own stream, so extra rolls for one never shift another.
     pub fn new(seed: u64, purpose: &str) -> Self {
         let key = Sha256::new().chain_update(seed.to_le_bytes()).chain_update(purpose).finalize();
@@ -34,8 +34,8 @@ mod tests {
     use super::*;
 
     fn rolls(seed: u64, purpose: &str) -> Vec<u64> {
-        let mut dice = Dice::new(seed, purpose);
-        (0..8).map(|_| dice.below(1000)).collect()
+        let mut random = Random::new(seed, purpose);
+        (0..8).map(|_| random.below(1000)).collect()
     }
 
     #[test]

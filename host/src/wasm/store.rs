@@ -11,7 +11,7 @@ use crate::format::limits::{Limit, Limits};
 use crate::format::trace::Chooser;
 use crate::rig::remote::Remote;
 use crate::rig::{self, Rig};
-use crate::util::random::Dice;
+use crate::util::random::Random;
 
 /// Room beside a body of the largest size for the path and the headers that go with it.
 const ARGUMENTS_BESIDE_A_BODY: usize = 1 << 20;
@@ -58,9 +58,9 @@ impl State {
             .allow_tcp(false)
             .allow_udp(false)
             .allow_ip_name_lookup(false)
-            .secure_random(Dice::new(seed, "wasi secure").into_rng())
-            .insecure_random(Dice::new(seed, "wasi insecure").into_rng())
-            .insecure_random_seed(Dice::new(seed, "wasi hash").below(u64::MAX).into())
+            .secure_random(Random::new(seed, "wasi secure").into_rng())
+            .insecure_random(Random::new(seed, "wasi insecure").into_rng())
+            .insecure_random_seed(Random::new(seed, "wasi hash").below(u64::MAX).into())
             .build();
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits.get(Limit::Handles) as usize);

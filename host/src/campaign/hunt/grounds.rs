@@ -6,7 +6,7 @@ use std::iter;
 use anyhow::Result;
 
 use crate::campaign::Shard;
-use crate::campaign::sweep::{self, Agenda, Scope};
+use crate::campaign::sweep::{self, FaultQueue, Scope};
 use crate::format::folder::RunFolder;
 use crate::format::trace::{Link, PlantedFault, Step, Trace};
 use crate::run::{Job, Plan};
@@ -76,19 +76,19 @@ fn replaying(plan: &Plan, steps: Vec<Step>) -> Plan {
 pub struct ShortSweep {
     plan: Plan,
     story: Vec<Step>,
-    agenda: Agenda,
+    queue: FaultQueue,
     /// How many steps had begun when the untouched run met each fault.
     steps: BTreeMap<PlantedFault, usize>,
 }
 
 impl ShortSweep {
     pub fn new(job: &Job, untouched: &RunFolder, shard: Shard) -> Result<Self> {
-        let sightings = Self::scope().survey(job, untouched)?;
+        let candidates = Self::scope().survey(job, untouched)?;
         Ok(Self {
             plan: first_plan(job, untouched.trace.seed),
             story: untouched.trace.steps.clone(),
-            agenda: Agenda::new(&sightings, shard),
-            steps: sightings.into_iter().map(|it| (it.fault, it.step)).collect(),
+            queue: FaultQueue::new(&candidates, shard),
+            steps: candidates.into_iter().map(|it| (it.fault, it.step)).collect(),
         })
     }
 
@@ -99,7 +99,7 @@ impl ShortSweep {
 
 impl Ground for ShortSweep {
     fn next(&mut self) -> Option<Plan> {
-        let faults = self.agenda.take()?;
+        let faults = self.queue.take()?;
         let struck = self.steps.get(faults.first()?).copied();
         let is_kept =
             |(number, _): &(usize, _)| Some(*number) == struck || *number == self.story.len();
@@ -108,11 +108,11 @@ impl Ground for ShortSweep {
     }
 
     fn learn(&mut self, job: &Job, run: &RunFolder) -> Result<()> {
-        self.agenda.learn(&run.result, Self::scope().survey(job, run)?);
+        self.queue.learn(&run.result, Self::scope().survey(job, run)?);
         Ok(())
     }
 
     fn untried(&self) -> usize {
-        self.agenda.untried().len()
+        self.queue.untried().len()
     }
 }

@@ -4,11 +4,11 @@ use serde_json::json;
 use super::search::*;
 use crate::format::trace::Step;
 use crate::format::trace::testing::{gauntlet, step};
-use crate::util::random::Dice;
+use crate::util::random::Random;
 
 /// Loses data when a crash follows a write of 37 or more, in `percent` of the runs.
 struct Disk {
-    dice: Dice,
+    random: Random,
     percent: u64,
     runs_left: usize,
 }
@@ -22,7 +22,7 @@ impl Oracle for Disk {
                 steps.iter().skip_while(|step| !large(step)).any(|step| step.action == "crash");
             let Some(left) = self.runs_left.checked_sub(1) else { return Trial::OutOfTime };
             self.runs_left = left;
-            if buggy && self.dice.below(100) < self.percent {
+            if buggy && self.random.below(100) < self.percent {
                 Trial::Reproduced(steps.to_vec())
             } else {
                 Trial::Not
@@ -42,7 +42,7 @@ fn shrink(percent: u64, runs_left: usize) -> Best {
     steps.extend((1..12).map(|size| write("a", "plain", size)));
     steps.extend(["verify", "crash", "verify"].map(|action| step(action, json!({}))));
     let (gauntlet, mut disk) =
-        (gauntlet(), Disk { dice: Dice::new(1, "disk"), percent, runs_left });
+        (gauntlet(), Disk { random: Random::new(1, "disk"), percent, runs_left });
     let mut search = Search::new(Some(&gauntlet), &mut disk, 2, steps);
     search.run().unwrap();
     search.best

@@ -1,6 +1,6 @@
 //! Fails every message of a probe's run in turn, to find bugs without being told where they are.
 
-mod agenda;
+mod queue;
 mod survey;
 
 use std::collections::BTreeSet;
@@ -9,8 +9,8 @@ use std::time::Instant;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-pub use agenda::Agenda;
-pub use survey::{Scope, Sighting};
+pub use queue::FaultQueue;
+pub use survey::{FaultCandidate, Scope};
 
 use super::Campaign;
 use crate::format::folder::RunFolder;
@@ -27,9 +27,9 @@ pub struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    /// Runs the plan once with each entry, and once more where that fails. What is left of the agenda
+    /// Runs the plan once with each entry, and once more where that fails. What is left of the queue
     /// was not tried.
-    pub fn run(&self, agenda: &Mutex<Agenda>) -> Result<()> {
+    pub fn run(&self, queue: &Mutex<FaultQueue>) -> Result<()> {
         let Campaign { job, observer, fail_fast, .. } = *self.campaign;
         let confirmed = Mutex::new(BTreeSet::new());
         let has_time = || self.deadline.is_none_or(|deadline| Instant::now() < deadline);
@@ -37,7 +37,7 @@ impl Sweep<'_> {
             let plan = with_faults(self.plan, faults);
             let first = job.run(&plan, observer)?;
             let revealed = self.scope.survey(job, &first)?;
-            observer.expect(agenda.lock().learn(&first.result, revealed) as u64);
+            observer.expect(queue.lock().learn(&first.result, revealed) as u64);
             // With time short, a bug that is confirmed already is not worth a repeat.
             let is_news =
                 |found: &&str| self.deadline.is_none() || !confirmed.lock().contains(*found);
@@ -56,11 +56,11 @@ impl Sweep<'_> {
             }
             Ok(came_back)
         };
-        observer.expect(agenda.lock().untried().len() as u64);
+        observer.expect(queue.lock().untried().len() as u64);
         let is_over = || interrupt::requested() || (fail_fast && !confirmed.lock().is_empty());
         // The last runs can reveal more to try.
-        while has_time() && !is_over() && !agenda.lock().untried().is_empty() {
-            let entries = std::iter::from_fn(|| has_time().then(|| agenda.lock().take()).flatten());
+        while has_time() && !is_over() && !queue.lock().untried().is_empty() {
+            let entries = std::iter::from_fn(|| has_time().then(|| queue.lock().take()).flatten());
             self.campaign.each(entries, attack)?;
         }
         Ok(())
@@ -70,7 +70,7 @@ impl Sweep<'_> {
 /// A fault that never fires is no error here: the run is counted apart.
 pub fn with_faults(untouched: &Plan, faults: Vec<PlantedFault>) -> Plan {
     let mut plan = untouched.clone();
-    (plan.trace.faults, plan.demands.every_fault, plan.survey) = (faults, false, true);
+    (plan.trace.faults, plan.requirements.every_fault, plan.survey) = (faults, false, true);
     plan
 }
 

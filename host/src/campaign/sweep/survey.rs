@@ -22,7 +22,7 @@ pub struct Scope<'a> {
 }
 
 /// A fault that could have struck a run.
-pub struct Sighting {
+pub struct FaultCandidate {
     pub fault: PlantedFault,
     /// How many of the run's steps had begun by then.
     pub step: usize,
@@ -32,10 +32,10 @@ pub struct Sighting {
 
 impl Scope<'_> {
     /// In the order in which the run met them.
-    pub fn survey(&self, job: &Job, run: &RunFolder) -> Result<Vec<Sighting>> {
+    pub fn survey(&self, job: &Job, run: &RunFolder) -> Result<Vec<FaultCandidate>> {
         let (mut phase, mut step, mut is_aftermath) = (None, 0, false);
         let (mut swept_tuis, mut counts) = (BTreeSet::new(), BTreeMap::new());
-        let mut sightings = Vec::new();
+        let mut candidates = Vec::new();
         for entry in run.entries()? {
             let (link, method, path, at) = match entry?.event {
                 Event::Request { tui, method, path, .. } => (Link::Tui(tui), method, path, None),
@@ -81,11 +81,11 @@ impl Scope<'_> {
                 let fault =
                     PlantedFault { link: link.clone(), at: at.clone(), occurrence, ..on_route };
                 if self.admits(&fault) {
-                    sightings.push(Sighting { fault, step, is_aftermath });
+                    candidates.push(FaultCandidate { fault, step, is_aftermath });
                 }
             }
         }
-        Ok(sightings)
+        Ok(candidates)
     }
 
     /// So that `prompt$` and `^POST` work as well as `^drop-response .* in send$`.

@@ -17,7 +17,7 @@ use crate::cli::output::say;
 use crate::cli::{Exit, Result, usage};
 use crate::format::folder::RunFolder;
 use crate::rig::remote::{Answer, Request};
-use crate::run::{Heir, Job, Live, Plan, Supervisor, interrupt};
+use crate::run::{Job, KeepAliveProbe, Live, Plan, Supervisor, interrupt};
 
 const MARK: &str = "PROBEHOST_STAYS_BEHIND";
 const POLL: Duration = Duration::from_millis(10);
@@ -66,11 +66,11 @@ pub fn serve(
     job: &Job,
     mut plan: Plan,
     idle: Duration,
-    heir: Option<Heir>,
+    successor: Option<KeepAliveProbe>,
 ) -> Result<RunFolder> {
     let listener = slot.listen()?;
     fcntl(&listener, FcntlArg::F_SETFD(FdFlag::empty()))?;
-    plan.live = Some(Live { listener: listener.as_raw_fd(), idle, heir });
+    plan.live = Some(Live { listener: listener.as_raw_fd(), idle, successor });
     let _deferral = interrupt::defer();
     Ok(job.run(&plan, &Signpost(slot))?)
 }

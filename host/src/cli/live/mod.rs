@@ -31,7 +31,7 @@ use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
 use crate::format::target::{Origin, Target};
 use crate::format::trace::Trace;
 use crate::rig::remote::{Answer, Request};
-use crate::run::{Heir, Job, LoadedProbe, Plan};
+use crate::run::{Job, KeepAliveProbe, LoadedProbe, Plan};
 use crate::util::cache::Cache;
 use crate::util::text::{count, shell_line};
 
@@ -94,13 +94,14 @@ pub fn keep_alive(args: &RunArgs, name: &str, flags: &ArgMatches) -> Result<Exit
         let setup = Setup::new(args)?;
         let (job, live) = (setup.job(args.target.one_build(flags)?)?, setup.load_shipped(PROBE)?);
         let (compiled, parameters) = (live.compiled.path().to_owned(), live.description.defaults());
-        let heir = Heir { compiled, parameters, gauntlet: live.description.gauntlet };
+        let successor =
+            KeepAliveProbe { compiled, parameters, gauntlet: live.description.gauntlet };
         let run = daemon::serve(
             &slot,
             &job,
             setup.plan.clone(),
             humantime::parse_duration(DEFAULT_IDLE)?,
-            Some(heir),
+            Some(successor),
         )?;
         args.junit
             .iter()

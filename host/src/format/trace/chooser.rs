@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Action, Argument, Domain, Gauntlet, Step, Trace};
-use crate::util::random::Dice;
+use crate::util::random::Random;
 use crate::util::text::count;
 
 /// A seed multiplies each weight by one of these, so that seeds differ in character.
@@ -42,7 +42,7 @@ pub struct Chooser {
     taken: u32,
     /// Whether the latest step was the gauntlet's `last` action.
     concluded: bool,
-    dice: Dice,
+    random: Random,
     /// Whether the probe has asked for a step.
     asked: bool,
     /// Whether it was told that the run is over, or given the step that ends it.
@@ -62,7 +62,7 @@ pub enum Shortfall {
 }
 
 enum Source {
-    Dice { steps: u32 },
+    Random { steps: u32 },
     Story(VecDeque<Step>),
     Replay(VecDeque<(usize, Step)>),
 }
@@ -73,7 +73,7 @@ impl Chooser {
         let replay = || Source::Replay((1..).zip(plan.steps.iter().cloned()).collect());
         let story = gauntlet.iter().flat_map(|gauntlet| gauntlet.story.clone());
         let fresh = |steps| match VecDeque::from_iter(story.take(steps as usize)) {
-            none if none.is_empty() => Source::Dice { steps },
+            none if none.is_empty() => Source::Random { steps },
             story => Source::Story(story),
         };
         Self {
@@ -85,7 +85,7 @@ impl Chooser {
             created: BTreeSet::new(),
             taken: 0,
             concluded: false,
-            dice: Dice::new(plan.seed, "steps"),
+            random: Random::new(plan.seed, "steps"),
             asked: false,
             finished: false,
             skipped: Vec::new(),
@@ -112,7 +112,7 @@ impl Chooser {
             );
             return Ok(recorded.clone());
         }
-        let picked = Dice::new(self.seed, &format!("draw {name}")).pick(options);
+        let picked = Random::new(self.seed, &format!("draw {name}")).pick(options);
         picked.cloned().with_context(|| format!("`{name}` has no options"))
     }
 
@@ -126,9 +126,9 @@ impl Chooser {
         // A run ends with the last action. A replay that already did need not do it twice.
         let mut may_conclude = !self.concluded;
         match &mut self.source {
-            Source::Dice { steps } => {
+            Source::Random { steps } => {
                 if self.taken + u32::from(gauntlet.last.is_some()) < *steps {
-                    next.step = menu.roll(self.seed, &mut self.dice);
+                    next.step = menu.roll(self.seed, &mut self.random);
                 }
                 may_conclude |= self.taken + 1 == *steps;
             }
@@ -149,7 +149,7 @@ impl Chooser {
         self.finished = next.step.is_none();
         self.skipped.extend_from_slice(&next.skipped);
         if let (None, Some(last), true) = (&next.step, &gauntlet.last, may_conclude) {
-            let step = menu.fill(gauntlet.action(last)?, &mut self.dice);
+            let step = menu.fill(gauntlet.action(last)?, &mut self.random);
             next.step = Some(
                 step.with_context(|| format!("`{last}` ends the run, so it must be on offer"))?,
             );
@@ -167,7 +167,7 @@ impl Chooser {
     pub fn propose(&mut self, proposal: Option<Step>) -> Result<Option<Step>> {
         let gauntlet = self.gauntlet.as_ref().context("the probe describes no gauntlet")?;
         let step = match &mut self.source {
-            Source::Dice { steps } => proposal.filter(|_| self.taken < *steps),
+            Source::Random { steps } => proposal.filter(|_| self.taken < *steps),
             Source::Story(steps) => steps.pop_front(),
             Source::Replay(steps) => steps.pop_front().map(|(_, step)| step),
         };
@@ -189,7 +189,7 @@ impl Chooser {
         let has_last = self.gauntlet.as_ref()?.last.is_some();
         let left = match &self.source {
             _ if self.finished => 0,
-            Source::Dice { steps } => steps.saturating_sub(taken) as usize,
+            Source::Random { steps } => steps.saturating_sub(taken) as usize,
             Source::Story(steps) => steps.len(),
             Source::Replay(steps) if !self.asked => steps.len(),
             Source::Replay(steps) => steps.len().max(usize::from(has_last && !self.concluded)),
@@ -220,9 +220,9 @@ impl Chooser {
 
 /// Each action has its own stream, so that declaring another does not change this one's weight.
 pub(super) fn swarm_weight(seed: u64, action: &Action) -> u64 {
-    let mut dice = Dice::new(seed, &format!("weight {}", action.name));
-    let factor = dice.pick(&SWARM_FACTORS).copied().unwrap_or(1);
-    let left_out = action.optional && dice.below(SWARM_LEAVES_OUT_ONE_IN) == 0;
+    let mut random = Random::new(seed, &format!("weight {}", action.name));
+    let factor = random.pick(&SWARM_FACTORS).copied().unwrap_or(1);
+    let left_out = action.optional && random.below(SWARM_LEAVES_OUT_ONE_IN) == 0;
     if left_out { 0 } else { u64::from(action.weight) * factor }
 }
 
@@ -270,7 +270,7 @@ impl<'a> Menu<'a> {
             && self.gauntlet.created(step).all(|name| !self.created.contains(name))
     }
 
-    fn roll(&self, seed: u64, dice: &mut Dice) -> Option<Step> {
+    fn roll(&self, seed: u64, random: &mut Random) -> Option<Step> {
         let offered =
             self.gauntlet.actions.iter().filter(|it| !self.offers_of(&it.name).is_empty());
         let mut weighted: Vec<_> = offered.map(|it| (it, swarm_weight(seed, it))).collect();
@@ -278,26 +278,26 @@ impl<'a> Menu<'a> {
             // The seed left out all that the model allows, and a run should not end for that.
             weighted.iter_mut().for_each(|(action, weight)| *weight = action.weight.into());
         }
-        let mut roll = dice.below(weighted.iter().map(|(_, weight)| weight).sum());
+        let mut roll = random.below(weighted.iter().map(|(_, weight)| weight).sum());
         let (action, _) = weighted.iter().find(|(_, weight)| {
             let hit = roll < *weight;
             roll = roll.saturating_sub(*weight);
             hit
         })?;
-        self.fill(action, dice)
+        self.fill(action, random)
     }
 
     /// Rolls the arguments of an action, if it is on offer.
-    fn fill(&self, action: &Action, dice: &mut Dice) -> Option<Step> {
-        let offer = *dice.pick(&self.offers_of(&action.name))?;
+    fn fill(&self, action: &Action, random: &mut Random) -> Option<Step> {
+        let offer = *random.pick(&self.offers_of(&action.name))?;
         let mut arguments = BTreeMap::new();
         for Argument { name, domain } in &action.arguments {
             let value = match (offer.arguments.get(name), domain) {
-                (Some(values), _) => dice.pick(values)?.clone(),
-                (None, Domain::Choice { choices }) => dice.pick(choices)?.clone().into(),
-                (None, Domain::Integer { min, max, .. }) => {
-                    (i64::from(*min) + dice.below(u64::from(max.abs_diff(*min)) + 1) as i64).into()
-                }
+                (Some(values), _) => random.pick(values)?.clone(),
+                (None, Domain::Choice { choices }) => random.pick(choices)?.clone().into(),
+                (None, Domain::Integer { min, max, .. }) => (i64::from(*min)
+                    + random.below(u64::from(max.abs_diff(*min)) + 1) as i64)
+                    .into(),
                 (None, Domain::Text) => return None,
                 (None, Domain::New | Domain::Reference) => {
                     let mut names = (1..).map(|number| format!("{name}-{number}"));

@@ -3,23 +3,23 @@
 use super::dialect::Trouble;
 use super::script::Step;
 use crate::format::trace::{FaultAction, Link, Place};
-use crate::rig::tripwires::Tripwires;
+use crate::rig::fault_points::FaultPoints;
 
 /// Follows one reply, which passes each place once at most.
-pub struct Ambush {
-    tripwires: Tripwires,
+pub struct ReplyFaultInjector {
+    fault_points: FaultPoints,
     path: String,
     passed: Vec<Place>,
 }
 
-impl Ambush {
-    pub fn new(tripwires: Tripwires, path: &str) -> Self {
-        Self { tripwires, path: path.to_owned(), passed: Vec::new() }
+impl ReplyFaultInjector {
+    pub fn new(fault_points: FaultPoints, path: &str) -> Self {
+        Self { fault_points, path: path.to_owned(), passed: Vec::new() }
     }
 
     /// If a fault strikes in this step, gives it and the steps that end the reply instead.
     pub fn strike(&mut self, step: &Step) -> Option<(FaultAction, Vec<Step>)> {
-        if !self.tripwires.are_watched() {
+        if !self.fault_points.are_watched() {
             return None;
         }
         let first_half = || step.halves().map(|[first, _]| first);
@@ -43,7 +43,7 @@ impl Ambush {
             return None;
         }
         self.passed.push(place);
-        self.tripwires.pass(&Link::Model, "POST", &self.path, &place.to_string())
+        self.fault_points.pass(&Link::Model, "POST", &self.path, &place.to_string())
     }
 }
 

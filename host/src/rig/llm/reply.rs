@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::dialect::{Problem, Trouble};
 use super::encoder::Encoder;
-use super::planted::Ambush;
+use super::planted::ReplyFaultInjector;
 use super::requests::{Request, RequestState};
 use super::script::{Position, Script, Status, Step};
 use super::{Manual, Shared};
@@ -37,7 +37,7 @@ pub struct Reply {
     answers: Option<mpsc::UnboundedReceiver<Script>>,
     held_at: Option<String>,
     /// A side call has none, and neither has a reply that was struck already.
-    ambush: Option<Ambush>,
+    injector: Option<ReplyFaultInjector>,
 }
 
 impl Reply {
@@ -48,8 +48,8 @@ impl Reply {
         encoder: Encoder,
         script: Script,
     ) -> Self {
-        let ambush =
-            (!request.side_call).then(|| Ambush::new(shared.context.tripwires.clone(), path));
+        let injector = (!request.side_call)
+            .then(|| ReplyFaultInjector::new(shared.context.fault_points.clone(), path));
         Self {
             shared,
             encoder,
@@ -58,7 +58,7 @@ impl Reply {
             position: Position::default(),
             answers: None,
             held_at: None,
-            ambush,
+            injector,
         }
     }
 
@@ -76,9 +76,9 @@ impl Reply {
         let provider = self.encoder.dialect.provider();
         loop {
             let step = self.next_step().await;
-            if let Some((fault, ending)) = self.ambush.as_mut().and_then(|it| it.strike(&step)) {
+            if let Some((fault, ending)) = self.injector.as_mut().and_then(|it| it.strike(&step)) {
                 self.shared.change(|state| state.requests.strike(self.request.id, fault));
-                (self.steps, self.ambush) = (ending.into_iter(), None);
+                (self.steps, self.injector) = (ending.into_iter(), None);
                 continue;
             }
             self.position.pass(&step);

@@ -196,7 +196,7 @@ fn report(
     let message = format!(
         "{rule} at `{key}[{index}]` of model request {request}. The real provider refuses that: “{refusal}”"
     );
-    shared.context.broke(GeneralCheck::HistoryIsValid, rule, &message);
+    shared.context.fail_check(GeneralCheck::HistoryIsValid, rule, &message);
 }
 
 /// Answers at once, so that a request which the probe did not foresee never hangs the run.

@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 pub use super::crash_watch::{trace, watch_for_crashes};
 use super::{Exit, Process};
 use crate::format::trace::GeneralCheck;
-use crate::rig::census::Member;
+use crate::rig::process_table::Member;
 use crate::rig::{Context, Error, Result};
 use crate::util::procfs;
 
@@ -34,7 +34,7 @@ pub fn trace(_: Pid, _: bool) -> std::io::Result<()> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn watch_for_crashes(_: &std::sync::mpsc::Receiver<Process>, _: &dyn super::Attendant) {}
+pub fn watch_for_crashes(_: &std::sync::mpsc::Receiver<Process>, _: &dyn super::OutputSink) {}
 
 /// Words for an end before which the program could have tidied up.
 pub fn orderly_end(exit: Exit, sent: Option<Signal>) -> Option<String> {
@@ -57,7 +57,7 @@ impl Process {
         let Self { context, family, .. } = self;
         let mut left = Vec::new();
         let is_over = || {
-            left = context.census.without_daemons(family);
+            left = context.process_table.without_daemons(family);
             left.retain(|member| !self.is_a_guest(Pid::from_raw(member.id)));
             left.is_empty()
         };
@@ -79,7 +79,7 @@ impl Process {
             );
             names.sort();
             names.dedup();
-            context.broke(
+            context.fail_check(
                 GeneralCheck::NoOrphans,
                 &format!("{when}, it leaves {}", names.join(", ")),
                 &message,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use nix::sys::signal::Signal;
 use regex::Regex;
 
-use crate::rig::census::Exit;
+use crate::rig::process_table::Exit;
 
 /// A signal that a process brought upon itself.
 pub struct Fault {
@@ -14,7 +14,7 @@ pub struct Fault {
 }
 
 /// How a runtime's output ends when nothing caught a panic or an exception.
-struct LastWords {
+struct CrashPattern {
     /// How its executable's name begins, or the code with which it exits.
     executable: &'static str,
     code: Option<i32>,
@@ -22,38 +22,38 @@ struct LastWords {
     pattern: &'static str,
 }
 
-const LAST_WORDS: [LastWords; 7] = [
-    LastWords {
+const CRASH_PATTERNS: [CrashPattern; 7] = [
+    CrashPattern {
         executable: "",
         code: Some(101),
         pattern: r"(?:(?P<what>panicked) at |The application (?P<what2>panicked).*\n(?:.*\n){1,8}?Location: +)(?P<place>\S+:\d+).*(?:\n.*){0,8}(?:\n +(?:\d+:|at) .*|\nnote: .*)*\z",
     },
-    LastWords {
+    CrashPattern {
         executable: "",
         code: Some(2),
         pattern: r"(?P<what>panic|fatal error): .*\n(?:.*\n){0,4}?goroutine \d+ .*\n(?:(?:panic|runtime\.).*\n.*\n)*.*\n\s+(?P<place>\S+:\d+)(?s:.*\.(?:go|s):\d+.*)?[^\n]*\z",
     },
-    LastWords {
+    CrashPattern {
         executable: "python",
         code: None,
         pattern: r#"\n  File (?P<place>".*", line \d+).*\n(?:    .*\n)*(?P<what>[\w.]+)(?::.*(?:\n\S.*){0,3})?\z"#,
     },
-    LastWords {
+    CrashPattern {
         executable: "node",
         code: None,
         pattern: r"(?m:^)(?P<what>\w*(?:Error|Exception))\b.*\n(?:.*\n){0,8}? +at (?P<place>.*)(?:\n +at .*)*(?:(?:\n.*){0,20}\n(?:Node\.js|Bun) v\d.*)?\z",
     },
-    LastWords {
+    CrashPattern {
         executable: "bun",
         code: None,
         pattern: r"(?m:^)(?P<what>error): .*\n +at (?P<place>.*)(?:\n.*){0,30}\nBun v\d.*\z",
     },
-    LastWords {
+    CrashPattern {
         executable: "java",
         code: None,
         pattern: r#"Exception in thread ".*" (?P<what>[\w.$]+).*\n\s+at (?P<place>.*)(?:\n(?:\s+at |\s+\.\.\. |Caused by: ).*)*\z"#,
     },
-    LastWords {
+    CrashPattern {
         executable: "ruby",
         code: None,
         pattern: r"(?m:^)(?P<place>\S+:\d+):in .*\((?P<what>[A-Z][\w:]*)\)(?:(?:\n.*){0,4}(?:\n\s+from .*)+)?\z",
@@ -87,14 +87,15 @@ pub fn uncaught(
     output: impl FnOnce() -> String,
 ) -> Option<String> {
     static PATTERNS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
-        LAST_WORDS.map(|it| Regex::new(it.pattern).expect("the pattern is valid"))
+        CRASH_PATTERNS.map(|it| Regex::new(it.pattern).expect("the pattern is valid"))
     });
     // From 128 on, a code stands for a signal that was obeyed.
     let Exit::Code(code @ 1..128) = exit else { return None };
-    let is_own =
-        |it: &LastWords| it.code.map_or(executable.starts_with(it.executable), |own| own == code);
+    let is_own = |it: &CrashPattern| {
+        it.code.map_or(executable.starts_with(it.executable), |own| own == code)
+    };
     let mut patterns =
-        LAST_WORDS.iter().zip(&*PATTERNS).filter(|(it, _)| !is_child || is_own(it)).peekable();
+        CRASH_PATTERNS.iter().zip(&*PATTERNS).filter(|(it, _)| !is_child || is_own(it)).peekable();
     patterns.peek()?;
     let output = plain(&output());
     let found = patterns.find_map(|(_, pattern)| pattern.captures(&output))?;

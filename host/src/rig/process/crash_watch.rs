@@ -7,7 +7,7 @@ use std::sync::mpsc::Receiver;
 use nix::unistd::Pid;
 
 use super::crash::{self, Fault};
-use super::{Attendant, Exit, Process, tracer};
+use super::{Exit, OutputSink, Process, tracer};
 use crate::format::trace::GeneralCheck;
 use crate::util::procfs::{self, Stat};
 
@@ -18,28 +18,22 @@ pub fn trace(job: Pid, is_wanted: bool) -> io::Result<()> {
 }
 
 /// Returns at once if nothing is traced. `start` gives the process once it has started.
-pub fn watch_for_crashes(start: &Receiver<Process>, attendant: &dyn Attendant) {
+pub fn watch_for_crashes(start: &Receiver<Process>, sink: &dyn OutputSink) {
     let process = LazyCell::new(|| start.recv().ok());
     tracer::follow(|member, exit, fault| {
         if let Some(process) = &*process {
-            process.member_ends(member, exit, fault, attendant);
+            process.member_ends(member, exit, fault, sink);
         }
     });
 }
 
 impl Process {
-    fn member_ends(
-        &self,
-        member: Pid,
-        exit: Exit,
-        fault: Option<Fault>,
-        attendant: &dyn Attendant,
-    ) {
+    fn member_ends(&self, member: Pid, exit: Exit, fault: Option<Fault>, sink: &dyn OutputSink) {
         let Some(described) = Stat::of(member).map(|stat| self.family.describe(member, &stat))
         else {
             return;
         };
-        let (executable, output) = (procfs::executable(member), || attendant.latest_output());
+        let (executable, output) = (procfs::executable(member), || sink.latest_output());
         let cause = match fault {
             _ if self.is_a_guest(member) => None,
             Some(fault) => Some(fault.cause(output)),
@@ -55,7 +49,7 @@ impl Process {
             );
             // Asked only now, because the latest output may be what made it ready.
             if self.is_ready() {
-                self.context.broke(
+                self.context.fail_check(
                     GeneralCheck::NoCrash,
                     &cause,
                     &format!("{crashed}. Its last output:\n{shown}"),
@@ -64,6 +58,6 @@ impl Process {
                 self.context.timeline.warn(format!("before it was ready, {crashed}"));
             }
         }
-        self.context.census.record_end(described, exit);
+        self.context.process_table.record_end(described, exit);
     }
 }

@@ -13,7 +13,7 @@ use nix::errno::Errno;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::unistd::{ForkResult, Pid, fork, setpgid};
 
-use crate::rig::census::Exit;
+use crate::rig::process_table::Exit;
 
 pub enum Report {
     Stopped(Signal),

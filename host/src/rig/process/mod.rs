@@ -23,8 +23,8 @@ use parking_lot::Mutex;
 pub use program::{Io, Program, Sandbox, Unconfined};
 
 use self::leader::{Line, Report};
-pub use super::census::Exit;
-use super::census::{Family, Member};
+pub use super::process_table::Exit;
+use super::process_table::{Family, Member};
 use super::{Context, Error, Result};
 use crate::format::timeline::{Lane, Outcome};
 use crate::format::trace::GeneralCheck;
@@ -44,7 +44,7 @@ pub struct Role {
 }
 
 /// Whoever takes a program's output. Each method may wait briefly for what is still on its way.
-pub trait Attendant: Send + Sync {
+pub trait OutputSink: Send + Sync {
     /// The end of the output so far, as it was written.
     fn latest_output(&self) -> String;
 
@@ -97,7 +97,7 @@ impl Process {
         role: Role,
         program: &Program,
         io: Io,
-        attendant: Arc<dyn Attendant>,
+        sink: Arc<dyn OutputSink>,
     ) -> Result<Self> {
         checks::ensure_possible(context)?;
         let cannot_start = |error: io::Error| {
@@ -107,7 +107,7 @@ impl Process {
         let (line, leaders_end, sockets) = Line::open().map_err(cannot_start)?;
         let (line, is_traced) = (Arc::new(line), context.asks_for(GeneralCheck::NoCrash));
         let ((admitted, admission), (started, start)) = (mpsc::channel(), mpsc::channel());
-        let (tracers_line, tracers_attendant) = (Arc::clone(&line), Arc::clone(&attendant));
+        let (tracers_line, tracers_attendant) = (Arc::clone(&line), Arc::clone(&sink));
         thread::spawn(move || {
             let _ = admitted.send(tracers_line.admit_job(|job| checks::trace(job, is_traced)));
             drop(tracers_line);
@@ -125,7 +125,7 @@ impl Process {
 
         context.timeline.note(Lane::Process, format!("{} started", role.name));
         let family = Family { name: role.name.clone(), leader: Pid::from_raw(leader.id() as i32) };
-        context.census.enrol(&family);
+        context.process_table.enrol(&family);
         let process = Self {
             context: context.clone(),
             check: role.check,
@@ -136,20 +136,20 @@ impl Process {
         let _ = started.send(process.clone());
         let (watched, command) = (process.clone(), program.argv.join(" "));
         thread::spawn(move || {
-            let exit = watched.follow(&line, &*attendant);
-            watched.exited(exit, command, attendant);
+            let exit = watched.follow(&line, &*sink);
+            watched.exited(exit, command, sink);
             while line.next_report().is_some() {}
-            watched.context.census.forget(&watched.family);
+            watched.context.process_table.forget(&watched.family);
             let _ = leader.wait();
         });
         Ok(process)
     }
 
     /// Takes the leader's reports until the program has ended.
-    fn follow(&self, line: &Line, attendant: &dyn Attendant) -> Exit {
+    fn follow(&self, line: &Line, sink: &dyn OutputSink) -> Exit {
         loop {
             match line.next_report() {
-                Some(Report::Stopped(signal)) => self.stopped(signal, attendant),
+                Some(Report::Stopped(signal)) => self.stopped(signal, sink),
                 Some(Report::Continued) => self.state.lock().stop = Stop::Running,
                 Some(Report::Ended(exit)) => return exit,
                 None => {
@@ -162,7 +162,7 @@ impl Process {
         }
     }
 
-    fn stopped(&self, signal: Signal, attendant: &dyn Attendant) {
+    fn stopped(&self, signal: Signal, sink: &dyn OutputSink) {
         self.context
             .timeline
             .note(Lane::Process, format!("{} was stopped by {signal}", self.family.name));
@@ -174,8 +174,8 @@ impl Process {
         self.context.activity.bump();
         match sent {
             Some(Signal::SIGSTOP) => {}
-            Some(signal) => attendant.given_back(self, &format!("suspended by {signal}")),
-            None => attendant.given_back(self, "suspended"),
+            Some(signal) => sink.given_back(self, &format!("suspended by {signal}")),
+            None => sink.given_back(self, "suspended"),
         }
         let stop = &mut self.state.lock().stop;
         if *stop == Stop::Stopping {
@@ -183,7 +183,7 @@ impl Process {
         }
     }
 
-    fn exited(&self, exit: Exit, command: String, attendant: Arc<dyn Attendant>) {
+    fn exited(&self, exit: Exit, command: String, sink: Arc<dyn OutputSink>) {
         let name = &self.family.name;
         let (expected, sent) = {
             let mut state = self.state.lock();
@@ -205,13 +205,13 @@ impl Process {
             memory_bytes: 0,
             exit: None,
         };
-        self.context.census.record_end(member, exit);
+        self.context.process_table.record_end(member, exit);
         if let Some(when) = checks::orderly_end(exit, sent).filter(|_| expected && self.is_ready())
         {
-            attendant.given_back(self, &when);
+            sink.given_back(self, &when);
             self.check_for_orphans(&when);
         }
-        let output = attendant.last_output(self);
+        let output = sink.last_output(self);
         if !expected {
             // Asked only now, because the last output may be what made it ready.
             let ready = self.is_ready();

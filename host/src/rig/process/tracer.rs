@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 
 use super::crash::Fault;
 use super::site;
-use crate::rig::census::Exit;
+use crate::rig::process_table::Exit;
 use crate::util::procfs;
 
 const FAULTS: [Signal; 7] = [

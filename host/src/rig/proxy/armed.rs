@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::ledger::{Ledger, LiveRequest};
+use super::traffic::{LiveRequest, Traffic};
 use super::{Action, Request, Trigger};
 use crate::format::timeline::Event;
 use crate::rig::Context;
@@ -66,14 +66,14 @@ impl Armed {
     }
 
     /// Counts and records a hit on a request that it claimed, unless it was disarmed since.
-    pub(super) fn fire(&self, request: &LiveRequest, ledger: &Ledger) -> bool {
+    pub(super) fn fire(&self, request: &LiveRequest, traffic: &Traffic) -> bool {
         let mut state = self.0.state.lock();
         if state.disarmed {
             return false;
         }
         state.hits += 1;
         state.first_hit.get_or_insert_with(|| Arc::clone(request));
-        ledger.note(format_args!("trigger hit: {}", self.action().in_words(request.lock())));
+        traffic.note(format_args!("trigger hit: {}", self.action().in_words(request.lock())));
         if let Some(index) = self.0.trigger.planted.filter(|_| state.hits == 1) {
             self.0.context.timeline.record(Event::FaultFired { index });
         }

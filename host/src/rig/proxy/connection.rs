@@ -15,10 +15,10 @@ use tokio::sync::watch;
 
 use super::armed::Triggers;
 use super::conversation::{Conversation, Surroundings};
-use super::ledger::Ledger;
 use super::pipe::{Close, Milestone, Next, Pipe};
+use super::traffic::Traffic;
 use super::{Armed, Conditions, Request, RequestState};
-use crate::util::random::Dice;
+use crate::util::random::Random;
 
 const READ_SIZE: usize = 128 * 1024;
 
@@ -97,14 +97,14 @@ impl Connection {
         tui: TcpStream,
         upstream: Upstream,
         conditions: &Conditions,
-        dice: impl Fn(&str) -> Dice,
+        random: impl Fn(&str) -> Random,
     ) -> Self {
         Self {
             id,
             tui,
             server: Server::Awaited(booted(upstream).boxed()),
-            up: Pipe::new(conditions.up, dice("up")),
-            down: Pipe::new(conditions.down, dice("down")),
+            up: Pipe::new(conditions.up, random("up")),
+            down: Pipe::new(conditions.down, random("down")),
             conversation: Conversation::new(id),
             scratch: Vec::with_capacity(READ_SIZE),
             waker: Waker::noop().clone(),
@@ -141,12 +141,12 @@ impl Connection {
             && self.last_moved.elapsed() >= period
     }
 
-    pub fn describe(&self, ledger: &Ledger) -> OpenConnection {
+    pub fn describe(&self, traffic: &Traffic) -> OpenConnection {
         OpenConnection {
             id: self.id,
             muted: self.up.muted,
             held_bytes: self.held_bytes(),
-            request: ledger.in_progress(self.id).next().map(|request| request.lock().clone()),
+            request: traffic.in_progress(self.id).next().map(|request| request.lock().clone()),
         }
     }
 
@@ -163,15 +163,15 @@ impl Connection {
     pub fn turn(
         &mut self,
         cx: &mut task::Context<'_>,
-        ledger: &mut Ledger,
+        traffic: &mut Traffic,
         triggers: &mut Triggers,
     ) -> Turn {
         self.waker.clone_from(cx.waker());
         let (mut turn, now) = (Turn::default(), Instant::now());
         self.poll_dial(cx, now);
         for direction in [Direction::Up, Direction::Down] {
-            self.read(direction, cx, ledger, triggers, now, &mut turn);
-            self.write(direction, cx, ledger, now, &mut turn);
+            self.read(direction, cx, traffic, triggers, now, &mut turn);
+            self.write(direction, cx, traffic, now, &mut turn);
             if turn.end.is_some() {
                 return turn;
             }
@@ -205,7 +205,7 @@ impl Connection {
         &mut self,
         direction: Direction,
         cx: &mut task::Context<'_>,
-        ledger: &mut Ledger,
+        traffic: &mut Traffic,
         triggers: &mut Triggers,
         now: Instant,
         turn: &mut Turn,
@@ -218,7 +218,7 @@ impl Connection {
             (Direction::Down, Server::Open(server)) if down.wants_input() => server,
             _ => return,
         };
-        let around = &mut Surroundings { up, down, ledger, triggers, now };
+        let around = &mut Surroundings { up, down, traffic, triggers, now };
         let mut buffer = ReadBuf::uninit(self.scratch.spare_capacity_mut());
         let Poll::Ready(result) = Pin::new(source).poll_read(cx, &mut buffer) else {
             match conversation.doubt_ends().filter(|_| direction == Direction::Up) {
@@ -242,7 +242,7 @@ impl Connection {
         &mut self,
         direction: Direction,
         cx: &mut task::Context<'_>,
-        ledger: &mut Ledger,
+        traffic: &mut Traffic,
         now: Instant,
         turn: &mut Turn,
     ) {
@@ -267,24 +267,24 @@ impl Connection {
                 if direction == Direction::Down
                     && let Some(request) = self.conversation.completed_by_close()
                 {
-                    ledger.end(request, RequestState::Done);
+                    traffic.end(request, RequestState::Done);
                 }
             }
             Next::Close(close) => turn.end = Some(close),
             Next::Exhausted => {
-                ledger.note(format_args!("closed connection {}: its bytes ran out", self.id));
+                traffic.note(format_args!("closed connection {}: its bytes ran out", self.id));
                 turn.end = Some(Close::Full);
             }
         }
         turn.progressed = true;
         while let Some(milestone) = pipe.pop_passed_milestone() {
             match milestone {
-                Milestone::Head(request, status) => ledger.respond(&request, status),
-                Milestone::End(request) => ledger.end(&request, RequestState::Done),
+                Milestone::Head(request, status) => traffic.respond(&request, status),
+                Milestone::End(request) => traffic.end(&request, RequestState::Done),
             }
         }
         if direction == Direction::Down && pipe.is_finished() {
-            ledger.fail_all(self.id);
+            traffic.fail_all(self.id);
         }
     }
 }

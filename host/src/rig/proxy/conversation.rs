@@ -10,8 +10,8 @@ use serde::de::IgnoredAny;
 use super::armed::Triggers;
 use super::events::Events;
 use super::framing::{self, Framer, Piece, RequestHead, ResponseHead, StreamKind};
-use super::ledger::{Ledger, LiveRequest};
 use super::pipe::{Close, Milestone, Pipe};
+use super::traffic::{LiveRequest, Traffic};
 use super::{Action, Armed};
 
 /// How long a connection's first bytes are withheld, if they stop short of showing whether they
@@ -24,7 +24,7 @@ const MOST_UNANSWERED: usize = 4096;
 pub struct Surroundings<'a> {
     pub up: &'a mut Pipe,
     pub down: &'a mut Pipe,
-    pub ledger: &'a mut Ledger,
+    pub traffic: &'a mut Traffic,
     pub triggers: &'a mut Triggers,
     pub now: Instant,
 }
@@ -158,7 +158,7 @@ impl Conversation {
                 }
                 Piece::Body => {
                     let payload = &bytes[..payload.min(length as u64) as usize];
-                    if let Some(passed) = self.breaks_within(payload, around.ledger) {
+                    if let Some(passed) = self.breaks_within(payload, around.traffic) {
                         around.down.push(passed, around.now);
                         return self.hang_up(around);
                     }
@@ -202,12 +202,12 @@ impl Conversation {
 
     fn begin_exchange(&mut self, head: RequestHead, around: &mut Surroundings<'_>) {
         self.is_http = true;
-        let request = around.ledger.begin(self.connection, &head.method, &head.target);
+        let request = around.traffic.begin(self.connection, &head.method, &head.target);
         let stoppable = self.route == Route::Withheld;
         let seen = request.lock().clone();
         let reply = match around.triggers.claim(&seen, self.armed_before, stoppable) {
             Some(trigger) if trigger.action().is_on_response() => Reply::Relayed(Some(trigger)),
-            Some(trigger) if trigger.fire(&request, around.ledger) => {
+            Some(trigger) if trigger.fire(&request, around.traffic) => {
                 self.stop_request(&trigger, &head, around)
             }
             _ => Reply::Relayed(None),
@@ -246,7 +246,7 @@ impl Conversation {
         let Some(exchange) = self.unanswered.front() else { return };
         let request = exchange.request.clone();
         if let Reply::Relayed(Some(trigger)) = &exchange.reply
-            && trigger.fire(&request, around.ledger)
+            && trigger.fire(&request, around.traffic)
         {
             match trigger.action() {
                 Action::HoldResponse(hold) => {
@@ -256,7 +256,7 @@ impl Conversation {
             }
         }
         self.events =
-            head.stream.filter(|_| around.ledger.watches_events()).map(|kind| match kind {
+            head.stream.filter(|_| around.traffic.watches_events()).map(|kind| match kind {
                 StreamKind::ServerSent => Events::ServerSent(Default::default()),
                 StreamKind::WebSocket => Events::WebSocket(Default::default()),
             });
@@ -269,11 +269,11 @@ impl Conversation {
 
     /// If the connection is to break before an event that ends in `payload`, gives what comes before.
     /// A client drops an event that lacks its end, so earlier reads need not be kept back.
-    fn breaks_within<'a>(&mut self, payload: &'a [u8], ledger: &Ledger) -> Option<&'a [u8]> {
+    fn breaks_within<'a>(&mut self, payload: &'a [u8], traffic: &Traffic) -> Option<&'a [u8]> {
         let (events, exchange) = self.events.as_mut().zip(self.unanswered.front())?;
         let (mut rest, mut passed) = (payload, 0);
         while let Some(kind) = events.next(&mut rest) {
-            if ledger.breaks_before(&exchange.request.lock(), &kind) {
+            if traffic.breaks_before(&exchange.request.lock(), &kind) {
                 return Some(&payload[..passed]);
             }
             passed = payload.len() - rest.len();

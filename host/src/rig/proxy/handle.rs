@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::armed::Armed;
-use super::ledger::Request;
+use super::traffic::Request;
 use super::wire::Wire;
 use crate::rig::{Context, Result};
 

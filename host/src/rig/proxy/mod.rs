@@ -12,11 +12,11 @@ mod conversation;
 mod events;
 mod framing;
 mod handle;
-mod ledger;
 mod pattern;
 mod pipe;
 #[cfg(test)]
 mod tests;
+mod traffic;
 mod trigger;
 mod wire;
 
@@ -33,8 +33,8 @@ pub use armed::Armed;
 pub use conditions::{Conditions, Flow};
 pub use connection::{OpenConnection, Upstream};
 pub use handle::TriggerHandle;
-pub use ledger::{Request, RequestState};
 pub use pattern::Pattern;
+pub use traffic::{Request, RequestState};
 pub use trigger::{Action, Trigger};
 
 use self::wire::Wire;

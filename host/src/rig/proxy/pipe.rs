@@ -6,9 +6,9 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::ledger::LiveRequest;
+use super::traffic::LiveRequest;
 use super::{Armed, Flow};
-use crate::util::random::Dice;
+use crate::util::random::Random;
 
 /// With no fault, reading stops at this many unsent bytes, so that a slow reader slows the writer.
 const WINDOW: usize = 64 * 1024;
@@ -29,7 +29,7 @@ pub enum Close {
     Reset,
 }
 
-/// A point in a response that the ledger hears of once the TUI has been sent it.
+/// A point in a response that the traffic hears of once the TUI has been sent it.
 pub enum Milestone {
     Head(LiveRequest, u16),
     End(LiveRequest),
@@ -62,7 +62,7 @@ struct Arrival {
 pub struct Pipe {
     flow: Flow,
     pub muted: bool,
-    dice: Dice,
+    random: Random,
     bytes: VecDeque<u8>,
     sent: u64,
     arrivals: VecDeque<Arrival>,
@@ -77,11 +77,11 @@ pub struct Pipe {
 }
 
 impl Pipe {
-    pub fn new(flow: Flow, dice: Dice) -> Self {
+    pub fn new(flow: Flow, random: Random) -> Self {
         Self {
             flow,
             muted: false,
-            dice,
+            random,
             bytes: VecDeque::new(),
             sent: 0,
             arrivals: VecDeque::new(),
@@ -217,7 +217,7 @@ impl Pipe {
         let arrival = self.arrivals.front_mut()?;
         let jitter = *arrival.jitter.get_or_insert_with(|| match self.flow.jitter_ms {
             0 => Duration::ZERO,
-            most => Duration::from_millis(self.dice.below(u64::from(most) + 1)),
+            most => Duration::from_millis(self.random.below(u64::from(most) + 1)),
         });
         let arrived = arrival.at + millis(self.flow.latency_ms) + jitter;
         let bounds = [

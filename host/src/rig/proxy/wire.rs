@@ -1,7 +1,7 @@
 //! All the state of one proxy, and the tasks that drive it.
 //!
 //! One lock covers it, sockets included, and nothing blocks under that lock. So a fault is in
-//! force when its call returns, and what the TUI has received is already in the ledger.
+//! force when its call returns, and what the TUI has received is already in the traffic.
 
 use std::collections::BTreeMap;
 use std::future::poll_fn;
@@ -17,12 +17,12 @@ use tokio::time::sleep;
 
 use super::armed::Triggers;
 use super::connection::{Connection, Turn, hang_up};
-use super::ledger::Ledger;
 use super::pipe::Close;
+use super::traffic::Traffic;
 use super::{Armed, Conditions, OpenConnection, Pattern, Request, Upstream};
 use crate::format::limits::Limit;
 use crate::rig::Context;
-use crate::util::random::Dice;
+use crate::util::random::Random;
 
 /// A busy connection lets other tasks run after this many turns.
 const TURNS_IN_A_ROW: usize = 16;
@@ -35,7 +35,7 @@ pub(super) struct Wire {
     conditions: Conditions,
     connections: BTreeMap<u32, Connection>,
     last_connection: u32,
-    ledger: Ledger,
+    traffic: Traffic,
     triggers: Triggers,
 }
 
@@ -82,18 +82,18 @@ impl Wire {
             conditions: Conditions::default(),
             connections: BTreeMap::new(),
             last_connection: 0,
-            ledger: Ledger::new(context, tui),
+            traffic: Traffic::new(context, tui),
             triggers: Triggers::default(),
         }
     }
 
     pub fn set_conditions(&mut self, conditions: Conditions) {
-        self.ledger.note(format_args!("wire faults: {conditions}"));
+        self.traffic.note(format_args!("wire faults: {conditions}"));
         self.apply(conditions);
     }
 
     pub fn heal(&mut self) {
-        self.ledger.note("healed the wire");
+        self.traffic.note("healed the wire");
         self.apply(Conditions::default());
         self.connections.values_mut().for_each(|connection| connection.set_muted(false));
     }
@@ -118,7 +118,7 @@ impl Wire {
         let ids: Vec<u32> =
             open.filter_map(|(id, it)| it.has_rested(idle).then_some(*id)).collect();
         if !ids.is_empty() {
-            self.ledger.note(format_args!("closed {} with nothing to do", counted(&ids)));
+            self.traffic.note(format_args!("closed {} with nothing to do", counted(&ids)));
         }
         ids.iter().for_each(|&id| self.close(id, Close::Full));
         ids.len() as u32
@@ -129,7 +129,7 @@ impl Wire {
     }
 
     pub fn arm(&mut self, trigger: &Armed) {
-        self.ledger.note(format_args!("trigger armed: {trigger}"));
+        self.traffic.note(format_args!("trigger armed: {trigger}"));
         self.triggers.add(trigger);
     }
 
@@ -142,11 +142,11 @@ impl Wire {
     }
 
     pub fn requests(&self, after: u32) -> Vec<Request> {
-        self.ledger.after(after)
+        self.traffic.after(after)
     }
 
     pub fn connections(&self) -> Vec<OpenConnection> {
-        self.connections.values().map(|connection| connection.describe(&self.ledger)).collect()
+        self.connections.values().map(|connection| connection.describe(&self.traffic)).collect()
     }
 
     /// Closes everything without a word, because the timeline may have had its last event.
@@ -161,9 +161,11 @@ impl Wire {
             return None;
         }
         self.last_connection += 1;
-        let (id, tui) = (self.last_connection, self.ledger.tui());
-        let dice = |way: &str| Dice::new(self.context.seed, &format!("jitter/{tui}/{id}/{way}"));
-        let connection = Connection::new(id, socket, self.upstream.clone(), &self.conditions, dice);
+        let (id, tui) = (self.last_connection, self.traffic.tui());
+        let random =
+            |way: &str| Random::new(self.context.seed, &format!("jitter/{tui}/{id}/{way}"));
+        let connection =
+            Connection::new(id, socket, self.upstream.clone(), &self.conditions, random);
         self.connections.insert(id, connection);
         self.context.activity.bump();
         Some(id)
@@ -173,7 +175,7 @@ impl Wire {
     fn turn(&mut self, id: u32, cx: &mut task::Context<'_>) -> Option<Turn> {
         let connection = self.connections.get_mut(&id)?;
         let held_before = connection.held_bytes();
-        let mut turn = connection.turn(cx, &mut self.ledger, &mut self.triggers);
+        let mut turn = connection.turn(cx, &mut self.traffic, &mut self.triggers);
         if connection.held_bytes() > held_before {
             let held = self.connections.values().map(Connection::held_bytes).sum();
             if self.context.within(Limit::ProxyBuffer, held).is_err() {
@@ -189,7 +191,7 @@ impl Wire {
     fn close(&mut self, id: u32, close: Close) {
         if let Some(connection) = self.connections.remove(&id) {
             connection.close(close);
-            self.ledger.fail_all(id);
+            self.traffic.fail_all(id);
             self.context.activity.bump();
         }
     }
@@ -203,11 +205,11 @@ impl Wire {
     fn select(&self, pattern: &Pattern, verb: &str) -> Vec<u32> {
         let is_meant = |id: &u32| {
             pattern.is_empty()
-                || self.ledger.in_progress(*id).any(|request| pattern.matches(&request.lock()))
+                || self.traffic.in_progress(*id).any(|request| pattern.matches(&request.lock()))
         };
         let ids: Vec<u32> = self.connections.keys().copied().filter(is_meant).collect();
         let which = if pattern.is_empty() { String::new() } else { format!(" carrying {pattern}") };
-        self.ledger.note(format_args!("{verb} {}{which}", counted(&ids)));
+        self.traffic.note(format_args!("{verb} {}{which}", counted(&ids)));
         ids
     }
 
@@ -216,7 +218,7 @@ impl Wire {
         let connections = self.connections.iter_mut();
         let ids: Vec<u32> =
             connections.filter_map(|(id, held)| held.lift_holds(trigger).then_some(*id)).collect();
-        self.ledger.note(format_args!("{verb} {} held by \"{trigger}\"", counted(&ids)));
+        self.traffic.note(format_args!("{verb} {} held by \"{trigger}\"", counted(&ids)));
         ids
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 
 use super::restored::TIDYING;
-use super::vigil::Load;
+use super::watchdog::Load;
 use super::{GRACE, Terminal};
 use crate::format::target::Pattern;
 use crate::format::target::agent::{Act, Key};

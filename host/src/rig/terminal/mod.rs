@@ -14,8 +14,8 @@ mod settle;
 mod setup;
 #[cfg(test)]
 mod tests;
-mod vigil;
 mod waits;
+mod watchdog;
 mod wiring;
 
 use std::path::PathBuf;
@@ -264,7 +264,7 @@ fn start(
     if *runs_commands {
         process.expect_exit();
     }
-    vigil::start(context, &process, wiring);
+    watchdog::start(context, &process, wiring);
     let (pty, served) = (Arc::new(pty), wiring.clone());
     locked.attach(pty.clone(), process.clone(), ready.clone());
     thread::spawn(move || wiring::serve(&served, &pty));

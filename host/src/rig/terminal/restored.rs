@@ -9,7 +9,7 @@ use super::modes::Modes;
 use super::wiring::Wiring;
 use crate::format::trace::GeneralCheck;
 use crate::rig::Context;
-use crate::rig::process::{Attendant, Process};
+use crate::rig::process::{OutputSink, Process};
 use crate::util::clock::Stopwatch;
 use crate::util::procfs::Stat;
 
@@ -26,7 +26,7 @@ pub struct Owner {
     pub found: Modes,
 }
 
-impl Attendant for Owner {
+impl OutputSink for Owner {
     fn latest_output(&self) -> String {
         self.wiring.lock().latest_output()
     }
@@ -60,7 +60,7 @@ impl Attendant for Owner {
         if self.context.poll(TIDYING, is_settled).is_ok() && !left.is_empty() {
             let (name, left) = (&process.family.name, left.join(", "));
             let message = format!("{name}, {when}, has left the terminal with {left}");
-            self.context.broke(
+            self.context.fail_check(
                 GeneralCheck::TerminalRestored,
                 &format!("{when}, it leaves {left}"),
                 &message,

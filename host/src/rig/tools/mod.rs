@@ -90,7 +90,7 @@ impl Shared {
 
     /// A call has come to this place. Gives the planted fault that strikes it there.
     fn pass(&self, place: Place) -> Option<FaultAction> {
-        self.context.tripwires.pass(&Link::Mcp, "POST", serve::PATH, &place.to_string())
+        self.context.fault_points.pass(&Link::Mcp, "POST", serve::PATH, &place.to_string())
     }
 
     fn note(&self, words: &str, text: &str) {

@@ -54,7 +54,7 @@ impl Jail {
             .context("cannot create a nested user namespace")
             .context(Unsupported)?;
         if pid == 0 {
-            let _ = write!(answer, "{}", serde_json::json!(furnish(spec, user, group)));
+            let _ = write!(answer, "{}", serde_json::json!(build_root(spec, user, group)));
             keep();
         }
         drop(answer);
@@ -73,7 +73,7 @@ impl Jail {
 }
 
 /// The keeper's first task. The steps that depend on this run's paths come last.
-fn furnish(spec: &RunSpec, user: Uid, group: Gid) -> Result<(), Refusal> {
+fn build_root(spec: &RunSpec, user: Uid, group: Gid) -> Result<(), Refusal> {
     let root = linux::keep_identity(user, group)
         .and_then(|()| forbid_user_namespaces())
         .and_then(|()| Root::begin(spec))

@@ -5,7 +5,7 @@ use crate::format::timeline::Event;
 use crate::format::trace::{Offer, Step};
 use crate::rig::remote::StepOutcome;
 use crate::rig::{Error, Result, parse_options};
-use crate::util::random::Dice;
+use crate::util::random::Random;
 use crate::wasm::bindings::wit::choices;
 use crate::wasm::store::Session;
 use crate::wasm::store::State;
@@ -76,7 +76,7 @@ impl choices::Host for State {
     }
 
     fn random_seed(&mut self) -> wasmtime::Result<u32> {
-        Ok(Dice::new(self.rig()?.context.seed, "guest").below(1 << 32) as u32)
+        Ok(Random::new(self.rig()?.context.seed, "guest").below(1 << 32) as u32)
     }
 
     fn no_effect(&mut self, reason: String) -> wasmtime::Result<()> {

@@ -4,6 +4,6 @@ use crate::wasm::store::State;
 
 impl processes::Host for State {
     fn list_all(&mut self) -> wasmtime::Result<String> {
-        Ok(json(self.rig()?.context.census.list()))
+        Ok(json(self.rig()?.context.process_table.list()))
     }
 }

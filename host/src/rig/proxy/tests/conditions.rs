@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::rig::proxy::pipe::{Next, Pipe};
-use crate::util::random::Dice;
+use crate::util::random::Random;
 
 #[test]
 fn held_bytes_arrive_in_order_after_heal() {
@@ -69,7 +69,7 @@ fn latency_delays_bytes_until_it_is_healed() {
 
 /// Each write that a pipe makes of `chunks`, and when, on a clock of the test's own.
 fn writes(flow: Value, seed: u64, chunks: &[&str]) -> Vec<(u128, String)> {
-    let mut pipe = Pipe::new(parsed(flow), Dice::new(seed, "test"));
+    let mut pipe = Pipe::new(parsed(flow), Random::new(seed, "test"));
     let began = Instant::now();
     for (chunk, ms) in chunks.iter().zip(0..) {
         pipe.push(chunk.as_bytes(), began + Duration::from_millis(ms));

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::format::target::Http;
-use crate::rig::tripwires::Tripwires;
+use crate::rig::fault_points::FaultPoints;
 
 const BUSY: &str = "HTTP/1.1 503 Service Unavailable\r\n\
     content-type: text/plain; charset=utf-8\r\ncontent-length: 4\r\n\r\nbusy";
@@ -333,8 +333,8 @@ fn a_planted_cut_passes_what_comes_before_its_event_and_fires_once() {
     let mut bench = Bench::new();
     let fault = json!({"link": "main", "phase": null, "method": "GET", "path": "/a", "at": "b", "action": "cut"});
     let http = Http::default();
-    bench.context.tripwires =
-        Tripwires::new(&bench.context.timeline, &http, &[parsed(fault)], false);
+    bench.context.fault_points =
+        FaultPoints::new(&bench.context.timeline, &http, &[parsed(fault)], false);
     let scene = Scene::on(bench);
     let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";
     let [first, second] = ["a", "b"].map(|name| format!("event: {name}\ndata: 1\n\n"));

@@ -44,17 +44,17 @@ pub fn start(context: &Context, process: &Process, wiring: &Arc<Mutex<Wiring>>) 
     if context.asks_for(GeneralCheck::StaysResponsive) || context.asks_for(GeneralCheck::NoOrphans)
     {
         let (context, process, wiring) = (context.clone(), process.clone(), Arc::clone(wiring));
-        let mut vigil =
-            Vigil { context, process, wiring, unread: None, burning: None, hung_up: None };
+        let mut watchdog =
+            Watchdog { context, process, wiring, unread: None, burning: None, hung_up: None };
         thread::spawn(move || {
-            while vigil.context.pause(SAMPLE_EVERY).is_ok() && !vigil.process.has_ended() {
-                vigil.look();
+            while watchdog.context.pause(SAMPLE_EVERY).is_ok() && !watchdog.process.has_ended() {
+                watchdog.look();
             }
         });
     }
 }
 
-struct Vigil {
+struct Watchdog {
     context: Context,
     process: Process,
     wiring: Arc<Mutex<Wiring>>,
@@ -72,7 +72,7 @@ struct Burn {
     input_taken: usize,
 }
 
-impl Vigil {
+impl Watchdog {
     fn look(&mut self) {
         if !self.process.is_ready() || self.process.is_stopped() || self.process.has_guests() {
             (self.unread, self.burning) = (None, None);
@@ -98,7 +98,7 @@ impl Vigil {
                 "{program} is still running {} s after its terminal was closed",
                 AFTER_HANG_UP.as_secs()
             );
-            self.context.broke(GeneralCheck::NoOrphans, "it outlives its terminal", &message);
+            self.context.fail_check(GeneralCheck::NoOrphans, "it outlives its terminal", &message);
         }
     }
 
@@ -119,7 +119,7 @@ impl Vigil {
                 input.waiting,
                 PATIENCE.as_secs()
             );
-            self.context.broke(
+            self.context.fail_check(
                 GeneralCheck::StaysResponsive,
                 "it does not read its input",
                 &message,
@@ -151,7 +151,7 @@ impl Vigil {
                 burnt.as_secs_f64(),
                 time.as_secs_f64()
             );
-            self.context.broke(
+            self.context.fail_check(
                 GeneralCheck::StaysResponsive,
                 &format!("it burns a core {when}"),
                 &message,

@@ -95,7 +95,7 @@ impl Family {
 }
 
 #[derive(Clone, Default)]
-pub struct Census(Arc<Mutex<State>>);
+pub struct ProcessTable(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
@@ -107,7 +107,7 @@ struct State {
     ended: VecDeque<Member>,
 }
 
-impl Census {
+impl ProcessTable {
     pub fn new(target: &Target) -> Self {
         let (daemons, guesses_daemons) = (target.daemons.clone(), !target.command_line.is_empty());
         Self(Arc::new(Mutex::new(State { daemons, guesses_daemons, ..State::default() })))

@@ -14,7 +14,7 @@ use regex::Regex;
 
 pub use starvation::CpuWatch;
 
-use super::protocol::{Demands, RunSpec};
+use super::protocol::{PassRequirements, RunSpec};
 use crate::format::timeline::{Outcome, Timeline};
 use crate::format::trace::{Chooser, Shortfall};
 use crate::rig::Rig;
@@ -24,8 +24,12 @@ use crate::util::clock;
 const NOTABLE_PAUSE: Duration = Duration::from_secs(2);
 
 /// The outcome of a probe that passed.
-pub fn review_steps(chooser: &Chooser, demands: Demands, timeline: &Timeline) -> Outcome {
-    match chooser.shortfall(demands.every_step) {
+pub fn review_steps(
+    chooser: &Chooser,
+    requirements: PassRequirements,
+    timeline: &Timeline,
+) -> Outcome {
+    match chooser.shortfall(requirements.every_step) {
         Some(Shortfall::Error(message)) => return Outcome::Error { message },
         Some(Shortfall::Warning(text)) => timeline.warn(text),
         None => {}
@@ -49,7 +53,7 @@ pub fn review(
         timeline
             .warn(format!("the run stood still for {seconds:.1} s, which counted against no wait"));
     }
-    let faults = if spec.demands.every_fault { &spec.manifest.plan.faults[..] } else { &[] };
+    let faults = if spec.requirements.every_fault { &spec.manifest.plan.faults[..] } else { &[] };
     let outcome = match (outcome, unfired::describe(faults, &rig.target.http, timeline.folder())) {
         (Outcome::Pass, Ok(Some(message))) => Outcome::Error { message },
         (Outcome::Pass, Err(error)) => Outcome::error(error),

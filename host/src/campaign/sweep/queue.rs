@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Sighting;
+use super::FaultCandidate;
 use crate::campaign::Shard;
 use crate::format::folder::{RunResult, Verdict};
 use crate::format::trace::{FaultAction, PlantedFault};
@@ -11,7 +11,7 @@ use crate::format::trace::{FaultAction, PlantedFault};
 /// The faults of one run.
 type Entry = Vec<PlantedFault>;
 
-pub struct Agenda {
+pub struct FaultQueue {
     untried: Vec<Entry>,
     /// Every fault that any run has shown to be possible, whichever shard it fell to.
     seen: BTreeSet<PlantedFault>,
@@ -25,7 +25,7 @@ enum Trait {
     /// Much the same mishap to the very same message.
     Twin,
     /// Much the same mishap at the same point of the same route, in any phase.
-    Mishap,
+    Class,
     /// The very same message. It does not count where a fault broke something, since code that
     /// mishandles one mishap tends to mishandle others.
     Message,
@@ -38,7 +38,7 @@ impl Trait {
     const PRICES: [(Self, u32); 6] = [
         (Self::Twin, 200),
         (Self::Message, 40),
-        (Self::Mishap, 15),
+        (Self::Class, 15),
         (Self::Route, 3),
         (Self::Phase, 1),
         (Self::Action, 1),
@@ -47,8 +47,8 @@ impl Trait {
     fn of(self, fault: &PlantedFault) -> (Self, String) {
         let PlantedFault { link, phase, method, path, at, action, .. } = fault;
         let value = match self {
-            Self::Twin => format!("{} {phase:?} {}", fault.request(), mishap(fault)),
-            Self::Mishap => format!("{link} {method} {path} {at:?} {}", mishap(fault)),
+            Self::Twin => format!("{} {phase:?} {}", fault.request(), fault_class(fault)),
+            Self::Class => format!("{link} {method} {path} {at:?} {}", fault_class(fault)),
             Self::Message => format!("{} {phase:?}", fault.request()),
             Self::Route => format!("{link} {method} {path}"),
             Self::Phase => format!("{phase:?}"),
@@ -59,7 +59,7 @@ impl Trait {
 }
 
 /// The action that stands for those which a program can hardly tell from it.
-fn mishap(fault: &PlantedFault) -> FaultAction {
+fn fault_class(fault: &PlantedFault) -> FaultAction {
     use FaultAction::*;
     match fault.action {
         DropRequest => Status503,
@@ -77,7 +77,7 @@ fn is_a_read(fault: &PlantedFault) -> bool {
 /// What a program does wrong shows most where it changes something, and then where it reads about
 /// one particular thing. A loss always takes a path for errors, and a delay need not. Two faults, or
 /// one on a repeat, are rarer in life than one on a first try.
-fn remoteness(entry: &[PlantedFault], fault: &PlantedFault) -> u32 {
+fn priority_penalty(entry: &[PlantedFault], fault: &PlantedFault) -> u32 {
     let reach = match is_a_read(fault) {
         false => 0,
         true if fault.path.contains("{id}") => 10,
@@ -88,14 +88,14 @@ fn remoteness(entry: &[PlantedFault], fault: &PlantedFault) -> u32 {
     reach + 30 * u32::from(is_only_late) + 80 * (u32::from(is_a_repeat) + entry.len() as u32 - 1)
 }
 
-impl Agenda {
+impl FaultQueue {
     /// Takes what the untouched run met.
-    pub fn new(sightings: &[Sighting], shard: Shard) -> Self {
-        let faults = sightings.iter().map(|sighting| sighting.fault.clone());
+    pub fn new(candidates: &[FaultCandidate], shard: Shard) -> Self {
+        let faults = candidates.iter().map(|candidate| candidate.fault.clone());
         let seen: BTreeSet<_> = faults.collect();
         // Shards agree on the sorted order, even if their runs met the messages in another.
         let own: BTreeSet<_> = shard.take(seen.iter()).collect();
-        let untried = sightings.iter().filter(|it| own.contains(&it.fault));
+        let untried = candidates.iter().filter(|it| own.contains(&it.fault));
         Self {
             untried: untried.map(|it| vec![it.fault.clone()]).collect(),
             seen,
@@ -118,14 +118,16 @@ impl Agenda {
     }
 
     /// Hears how a run with an entry ended, and what it met. Says how many entries that adds.
-    pub fn learn(&mut self, result: &RunResult, sightings: Vec<Sighting>) -> usize {
+    pub fn learn(&mut self, result: &RunResult, candidates: Vec<FaultCandidate>) -> usize {
         let before = self.untried.len();
         match (&result.faults[..], result.verdict) {
             ([.., last], Verdict::Fail) if result.faults_fired() => {
                 self.traits.remove(&Trait::Message.of(&last.planted));
             }
             ([first], Verdict::Pass) => {
-                for Sighting { fault, .. } in sightings.into_iter().filter(|it| it.is_aftermath) {
+                for FaultCandidate { fault, .. } in
+                    candidates.into_iter().filter(|it| it.is_aftermath)
+                {
                     if self.seen.insert(fault.clone()) {
                         self.untried.push(vec![first.planted.clone(), fault]);
                     }
@@ -140,7 +142,7 @@ impl Agenda {
         let Some(fault) = entry.last() else { return 0 };
         let likeness = Trait::PRICES
             .map(|(kind, price)| price * self.traits.get(&kind.of(fault)).unwrap_or(&0));
-        likeness.iter().sum::<u32>() + remoteness(entry, fault)
+        likeness.iter().sum::<u32>() + priority_penalty(entry, fault)
     }
 }
 
@@ -148,27 +150,27 @@ impl Agenda {
 mod tests {
     use super::*;
 
-    fn agenda(routes: &[(&str, &str, &str)]) -> Agenda {
+    fn queue(routes: &[(&str, &str, &str)]) -> FaultQueue {
         let sight = |&(method, path, phase): &(&str, &str, &str)| {
-            FaultAction::ON_REQUESTS.map(|action| Sighting {
+            FaultAction::ON_REQUESTS.map(|action| FaultCandidate {
                 fault: PlantedFault::new(action, method, path, Some(phase)),
                 step: 0,
                 is_aftermath: false,
             })
         };
-        Agenda::new(&Vec::from_iter(routes.iter().flat_map(sight)), "1/1".parse().unwrap())
+        FaultQueue::new(&Vec::from_iter(routes.iter().flat_map(sight)), "1/1".parse().unwrap())
     }
 
     #[test]
     fn every_fault_comes_once_and_different_kinds_come_first() {
-        let mut agenda =
-            agenda(&[("GET", "/a", "one"), ("POST", "/b", "one"), ("POST", "/b", "two")]);
-        let order = Vec::from_iter(std::iter::from_fn(|| agenda.take()).flatten());
+        let mut queue =
+            queue(&[("GET", "/a", "one"), ("POST", "/b", "one"), ("POST", "/b", "two")]);
+        let order = Vec::from_iter(std::iter::from_fn(|| queue.take()).flatten());
         assert_eq!((order.len(), BTreeSet::from_iter(&order).len()), (15, 15));
         assert_eq!(order[0].method, "POST");
         let first = order.iter().filter(|it| it.method == "POST").take(8);
         assert_eq!(
-            BTreeSet::from_iter(first.map(|it| (mishap(it), &it.phase))).len(),
+            BTreeSet::from_iter(first.map(|it| (fault_class(it), &it.phase))).len(),
             8,
             "{order:#?}"
         );

@@ -46,7 +46,7 @@ impl fmt::Display for Request {
 /// A request whose status and state stay current for all who keep it.
 pub(super) type LiveRequest = Arc<Mutex<Request>>;
 
-pub(super) struct Ledger {
+pub(super) struct Traffic {
     context: Context,
     tui: String,
     last_id: u32,
@@ -55,7 +55,7 @@ pub(super) struct Ledger {
     in_progress: BTreeMap<(u32, u32), LiveRequest>,
 }
 
-impl Ledger {
+impl Traffic {
     pub fn new(context: &Context, tui: &str) -> Self {
         Self {
             context: context.clone(),
@@ -71,13 +71,13 @@ impl Ledger {
     }
 
     pub fn watches_events(&self) -> bool {
-        self.context.tripwires.are_watched()
+        self.context.fault_points.are_watched()
     }
 
     /// Whether a planted fault breaks this response just before an event of this kind.
     pub fn breaks_before(&self, request: &Request, kind: &str) -> bool {
         let link = Link::Tui(self.tui.clone());
-        self.context.tripwires.pass(&link, &request.method, &request.path, kind).is_some()
+        self.context.fault_points.pass(&link, &request.method, &request.path, kind).is_some()
     }
 
     /// Tells the reader of the report about a fault.

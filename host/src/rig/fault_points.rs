@@ -12,7 +12,7 @@ use crate::format::trace::{FaultAction, Link, PlantedFault};
 
 /// The default has no fault, and notes nothing.
 #[derive(Clone, Default)]
-pub struct Tripwires(Option<Arc<Shared>>);
+pub struct FaultPoints(Option<Arc<Shared>>);
 
 struct Shared {
     timeline: Timeline,
@@ -27,7 +27,7 @@ struct State {
     faults: Vec<(PlantedFault, u32)>,
 }
 
-impl Tripwires {
+impl FaultPoints {
     /// With `survey`, the timeline gets every point even if no fault needs one.
     pub fn new(timeline: &Timeline, http: &Http, faults: &[PlantedFault], survey: bool) -> Self {
         let is_needed = survey || faults.iter().any(|fault| fault.at.is_some());
