@@ -6,9 +6,11 @@
 
 pub mod authoring;
 pub mod campaign;
+pub mod checks;
 pub mod cli;
 pub mod evidence;
 pub mod format;
+pub mod live;
 pub mod rig;
 pub mod run;
 pub mod screen;

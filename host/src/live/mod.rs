@@ -1,0 +1,1 @@
+//! Live runs: a program that a person or a coding agent drives one step at a time.
