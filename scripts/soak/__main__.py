@@ -25,7 +25,7 @@ def everyday() -> Iterator[Figure]:
 
 def findings() -> Iterator[Figure]:
     """The finding that depends on timing. `make test` replays the others."""
-    trace = ["--trace", str(ROOT / "findings/stale_transcript.json"), "--repeat", "10"]
+    trace = ["--trace", str(ROOT / "docs/traces/stale_transcript.json"), "--repeat", "10"]
     results = campaign(probe("everyday"), "--release", FIXED, *trace, jobs=1)
     signature = "matches-fresh-tui: a finished call shows as running"
     found = [it for it in with_verdict("fail", results) if it["failure"]["signature"] == signature]

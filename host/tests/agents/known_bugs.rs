@@ -47,14 +47,14 @@ const FINDINGS: [(&str, &str); 6] = [
 
 #[test]
 fn every_finding_still_fails_with_its_own_signature() {
-    let traces = std::fs::read_dir(source("findings")).unwrap();
+    let traces = std::fs::read_dir(source("docs/traces")).unwrap();
     assert_eq!(
         traces.count(),
         FINDINGS.len() + GEMINIS.len() + 1,
         "replay each finding here or in the soak"
     );
     for (name, signature) in FINDINGS {
-        let trace = source(&format!("findings/{name}.json"));
+        let trace = source(&format!("docs/traces/{name}.json"));
         let run = Desk::new().run(&probe("everyday"), &["--release", "2.2.5", "--trace", &trace]);
         assert_eq!(run.exits(1).result()["failure"]["signature"], signature, "{name}");
     }
@@ -83,7 +83,7 @@ const GEMINIS: [(&str, &str); 5] = [
 #[test]
 fn what_a_hunt_found_in_gemini_still_fails() {
     for (name, signature) in GEMINIS {
-        let trace = source(&format!("findings/{name}.json"));
+        let trace = source(&format!("docs/traces/{name}.json"));
         let run = Desk::new().run(
             "agent_gauntlet",
             &["--target", "gemini", "--release", "0.72.0", "--trace", &trace],
