@@ -7,4 +7,4 @@ wasmtime::component::bindgen!({
     trappable_error_type: { "probehost:probe/types.error" => crate::rig::Error },
 });
 
-pub use self::probehost::format::probe as wit;
+pub use self::probehost::probe as wit;
