@@ -1,8 +1,11 @@
 //! The files that probehost reads and stores. Whatever a release wrote must open in every later one.
 
+pub mod conversation;
+pub mod dialect;
 pub mod document;
 pub mod folder;
 pub mod limits;
+pub mod model_log;
 pub mod probe;
 pub mod target;
 pub mod timeline;

@@ -7,8 +7,9 @@ use std::io::{BufRead, BufReader};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::format::conversation::Message;
 use crate::format::folder::RunFolder;
-use crate::rig::llm::{Message, reading};
+use crate::format::model_log;
 use crate::util::text::clip_and_count;
 
 /// The latest are kept, since the failure is at the end.
@@ -84,7 +85,7 @@ enum Line {
 impl Conversation {
     /// A run that was killed has a last line that is cut, and one with no model has no file.
     pub fn of(run: &RunFolder) -> Self {
-        let lines = File::open(run.dir.join(reading::FILE))
+        let lines = File::open(run.dir.join(model_log::FILE))
             .into_iter()
             .flat_map(|file| BufReader::new(file).lines());
         let (mut whole, mut parts, mut calls) =
@@ -137,11 +138,11 @@ impl Conversation {
         // The tools are large, and say nothing of the history.
         let keys = call.request.1.iter().filter(|(key, _)| *key != "tools");
         let body = keys.map(|(key, value)| (key, spelled_out(value))).collect();
-        if let Some(reading) = reading::read(&call.request.0, &body) {
+        if let Some(request) = model_log::decode(&call.request.0, &body) {
             call.broken =
-                reading.broken.map(|(rule, messages)| (rule, messages.start, messages.end));
+                request.broken.map(|(rule, messages)| (rule, messages.start, messages.end));
             call.messages =
-                reading.messages.into_iter().map(|message| self.number(message)).collect();
+                request.messages.into_iter().map(|message| self.number(message)).collect();
         }
         call.reply
             .iter_mut()

@@ -5,9 +5,9 @@ use std::time::UNIX_EPOCH;
 
 use serde_json::Value;
 
-use super::conversation::{Conversation, Tool};
-use super::dialect::{Block, Change, Dialect, Draft, Problem, event};
 use super::script::ToolCall;
+use crate::format::conversation::{Conversation, Tool};
+use crate::format::dialect::{Block, Change, Dialect, Draft, Problem, event};
 
 /// Each method adds to the reply. [`Self::take`] gives what is to be sent for that.
 pub struct Encoder {

@@ -3,8 +3,8 @@
 use axum::http::HeaderMap;
 use serde_json::Value;
 
-use super::conversation::Conversation;
-use super::dialect::Dialect;
+use crate::format::conversation::Conversation;
+use crate::format::dialect::Dialect;
 
 pub struct Incoming {
     pub dialect: &'static dyn Dialect,

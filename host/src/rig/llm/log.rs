@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::requests::Request;
+use crate::format::model_log::FILE;
 use crate::format::timeline::{Share, Stream, Timeline};
-
-pub const FILE: &str = "model.jsonl";
 
 pub(super) struct Log {
     timeline: Timeline,

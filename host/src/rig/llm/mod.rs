@@ -1,16 +1,13 @@
 //! A scripted model, so that the probe decides what the application is told, and when.
 //!
-//! One script serves every wire in `dialect`. `wit/llm.wit` documents the behaviour of each method.
+//! One script serves every wire in `format::dialect`. `wit/llm.wit` documents each method.
 
-mod conversation;
-mod dialect;
 mod encoder;
 mod gate;
 mod headers;
 mod incoming;
 mod log;
 mod planted;
-pub mod reading;
 mod refusals;
 mod reply;
 mod requests;
@@ -31,7 +28,6 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-pub use conversation::Message;
 use gate::Gate;
 pub use gate::GateStatus;
 use log::Log;
@@ -45,6 +41,7 @@ pub use script::Script;
 
 use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
+use crate::format::conversation::Message;
 use crate::format::limits::Limit;
 use crate::format::target::agent::AgentSection;
 use crate::format::target::{ModelSection, Target};

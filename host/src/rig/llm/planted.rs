@@ -1,7 +1,7 @@
 //! Where a planted fault can strike a reply, and the steps that it plays there.
 
-use super::dialect::Trouble;
 use super::script::Step;
+use crate::format::dialect::Trouble;
 use crate::format::trace::{FaultAction, Link, Place};
 use crate::rig::fault_points::FaultPoints;
 

@@ -10,12 +10,12 @@ use axum::http::header::RETRY_AFTER;
 use axum::http::{HeaderMap, StatusCode};
 use tokio::sync::mpsc;
 
-use super::dialect::{Problem, Trouble};
 use super::encoder::Encoder;
 use super::planted::ReplyFaultInjector;
 use super::requests::{Request, RequestState};
 use super::script::{Position, Script, Status, Step};
 use super::{Manual, Shared};
+use crate::format::dialect::{Problem, Trouble};
 use crate::format::limits::Limit;
 
 /// What the connection does next.

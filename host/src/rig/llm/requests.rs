@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::conversation::Tool;
 use super::headers::public_headers;
 use super::incoming::Incoming;
 use super::routes::Routed;
+use crate::format::conversation::Tool;
 use crate::format::trace::FaultAction;
 use crate::rig::{Error, Result};
 use crate::util::text::clip;

@@ -5,10 +5,10 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 
-use super::conversation::{Conversation, Message, Tool};
 use super::headers::header_text;
 use super::incoming::Incoming;
 use super::script::Script;
+use crate::format::conversation::{Conversation, Message, Tool};
 use crate::format::target::{Matcher, SideCall};
 use crate::rig::{Error, Result};
 

@@ -9,7 +9,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::dialect::Trouble;
+use crate::format::dialect::Trouble;
 use crate::format::target::agent::AgentSection;
 use crate::rig::{Error, Result};
 

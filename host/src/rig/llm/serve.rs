@@ -11,14 +11,14 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Shared;
-use super::dialect::{
-    Anthropic, Chat, Dialect, Gemini, OpenAi, Problem, Provider, Responses, Violation,
-};
 use super::encoder::Encoder;
 use super::incoming::Incoming;
 use super::reply::Reply;
 use super::requests::RequestState;
 use super::respond::respond;
+use crate::format::dialect::{
+    Anthropic, Chat, Dialect, Gemini, OpenAi, Problem, Provider, Responses, Violation,
+};
 use crate::format::timeline::Lane;
 use crate::format::trace::GeneralCheck;
 use crate::rig::endpoint::{broken_connection, read_body};

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Fixture, chat};
+use crate::format::dialect::{Anthropic, Chat, Dialect, Gemini, Responses};
 use crate::format::timeline::{Event, Outcome};
 use crate::format::trace::GeneralCheck;
-use crate::rig::llm::dialect::{Anthropic, Chat, Dialect, Gemini, Responses};
 use crate::rig::testing::Bench;
 
 /// A history on a wire, from words: `user`, `reply`, `empty`, `call:a,b` and `result:a,b`.

@@ -1,21 +1,22 @@
-//! Reads a logged request again, for the evidence.
+//! Decodes the requests in a run folder's `model.jsonl`.
 
 use std::ops::Range;
 
 use serde_json::Value;
 
-use super::Message;
+use super::conversation::Message;
 use super::dialect::{Anthropic, Chat, Dialect, Gemini, Responses};
-pub use super::log::FILE;
 
-pub struct Reading {
+pub const FILE: &str = "model.jsonl";
+
+pub struct DecodedRequest {
     pub messages: Vec<Message>,
-    /// The rule that the history breaks, and which of the messages do that.
+    /// The rule that the history breaks, and the messages that break it.
     pub broken: Option<(String, Range<usize>)>,
 }
 
 /// `None` for a wire that this release does not speak.
-pub fn read(dialect: &str, body: &Value) -> Option<Reading> {
+pub fn decode(dialect: &str, body: &Value) -> Option<DecodedRequest> {
     let dialects: [&dyn Dialect; 4] = [&Chat, &Responses, &Anthropic, &Gemini];
     let dialect = dialects.into_iter().find(|it| it.name() == dialect)?;
     // One entry of a wire's history can be several messages, or part of one.
@@ -31,5 +32,5 @@ pub fn read(dialect: &str, body: &Value) -> Option<Reading> {
         let (first, end) = (messages_before(it.index), messages_before(it.index + 1));
         (format!("{}: “{}”", it.rule, it.refusal), first.min(end.saturating_sub(1))..end)
     });
-    Some(Reading { messages: dialect.decode(body).messages, broken })
+    Some(DecodedRequest { messages: dialect.decode(body).messages, broken })
 }

@@ -1,7 +1,7 @@
 //! A reply as far as it has been played.
 
 use super::contract::Problem;
-use crate::rig::llm::conversation::{Tool, tokens};
+use crate::format::conversation::{Tool, tokens};
 
 pub struct Draft {
     pub request: u32,

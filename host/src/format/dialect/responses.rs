@@ -8,7 +8,7 @@ use super::contract::{Dialect, Provider, Violation};
 use super::draft::{Block, Change, Draft};
 use super::json::{items, text, text_of, typed_event};
 use super::openai::{self, OpenAi};
-use crate::rig::llm::conversation::{Call, Conversation, Message, Tool};
+use crate::format::conversation::{Call, Conversation, Message, Tool};
 
 const NO_RESULT: (&str, &str) = (Violation::NO_RESULT, "No tool output found for function call");
 const NO_CALL: (&str, &str) = (Violation::NO_CALL, "No tool call found for function call output");

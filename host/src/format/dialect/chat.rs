@@ -8,7 +8,7 @@ use super::contract::{Dialect, Provider, Violation};
 use super::draft::{Block, Change, Draft};
 use super::json::{event, items, text, text_of};
 use super::openai::{self, OpenAi};
-use crate::rig::llm::conversation::{Call, Conversation, Message, Tool};
+use crate::format::conversation::{Call, Conversation, Message, Tool};
 
 const NO_RESULT: (&str, &str) = (
     Violation::NO_RESULT,

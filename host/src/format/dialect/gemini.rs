@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::contract::{Dialect, Problem, Provider, Trouble, Violation};
 use super::draft::{Block, Change, Draft};
 use super::json::{items, text, text_of};
-use crate::rig::llm::conversation::{Call, Conversation, Message, Tool};
+use crate::format::conversation::{Call, Conversation, Message, Tool};
 
 const NO_RESULT: (&str, &str) = (
     Violation::NO_RESULT,

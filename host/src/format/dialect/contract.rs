@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::draft::{Change, Draft};
-use crate::rig::llm::conversation::Conversation;
+use crate::format::conversation::Conversation;
 
 pub trait Dialect: Sync {
     fn name(&self) -> &'static str;
