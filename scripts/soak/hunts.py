@@ -38,7 +38,7 @@ def hunts() -> Iterator[Figure]:
 def _confirmed(*arguments: str) -> set[str]:
     flags = ["--jobs", "2", "--isolation", "required", "--out", str(OUT / "runs")]
     failed = with_verdict("fail", probehost("sweep", *arguments, *flags))
-    return {it["failure"]["signature"] for it in failed if it["fault"]["confirmed"]}
+    return {it["failure"]["signature"] for it in failed if it["faults"][0]["confirmed"]}
 
 
 def sweeps() -> Iterator[Figure]:

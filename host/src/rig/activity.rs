@@ -4,9 +4,10 @@ use std::future::Future;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
+use super::timeouts::Timeouts;
 use super::{Error, Result};
 use crate::format::timeline::Outcome;
 use crate::util::clock::Stopwatch;
@@ -19,6 +20,7 @@ struct Shared {
     state: Mutex<State>,
     changed: Condvar,
     halted: CancellationToken,
+    timeouts: Mutex<Timeouts>,
 }
 
 #[derive(Default)]
@@ -104,6 +106,10 @@ impl Activity {
 
     pub fn outcome(&self) -> Option<Outcome> {
         self.0.state.lock().outcome.clone()
+    }
+
+    pub fn timeouts(&self) -> MutexGuard<'_, Timeouts> {
+        self.0.timeouts.lock()
     }
 
     /// Fails once the run has been halted.

@@ -50,6 +50,9 @@ impl Context {
         } else if !self.excuses(&check.to_string(), cause) && self.activity.outcome().is_none() {
             self.timeline
                 .record(Event::Cause { check: check.to_string(), cause: cause.to_owned() });
+            if check == GeneralCheck::StaysResponsive {
+                self.timeline.record(Event::TimedOut { check: check.to_string() });
+            }
             self.activity
                 .halt(Outcome::Fail { check: check.to_string(), message: message.to_owned() });
         }
@@ -81,6 +84,19 @@ impl Context {
         Error::Halted
     }
 
+    /// The error for a wait for `what` that has just run out.
+    pub fn timeout(&self, waited: Duration, what: impl Display) -> Error {
+        let description = format!("waited {} for {what}", humantime::format_duration(waited));
+        self.note_timeout(waited, &description);
+        Error::Timeout(description)
+    }
+
+    /// Records that a wait has just run out. A verdict that quotes `description` is that timeout.
+    pub fn note_timeout(&self, waited: Duration, description: &str) {
+        let now = self.timeline.elapsed();
+        self.activity.timeouts().record(description, now.saturating_sub(waited)..now);
+    }
+
     /// [`Activity::wait_until`], where finding nothing is a timeout that names `what`.
     pub fn wait_for<T>(
         &self,
@@ -88,7 +104,7 @@ impl Context {
         timeout: Duration,
         look: impl FnMut() -> Option<T>,
     ) -> Result<T> {
-        self.activity.wait_until(timeout, look)?.ok_or_else(|| Error::timeout(timeout, what))
+        self.activity.wait_until(timeout, look)?.ok_or_else(|| self.timeout(timeout, what))
     }
 
     /// Waits for something that announces itself to nobody, and says whether it came.
@@ -121,7 +137,7 @@ impl Context {
                 biased;
                 () = self.activity.halted() => Err(Error::Halted),
                 result = future => result,
-                () = clock::sleep(timeout) => Err(Error::timeout(timeout, what)),
+                () = clock::sleep(timeout) => Err(self.timeout(timeout, what)),
             }
         })
     }

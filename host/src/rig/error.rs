@@ -26,13 +26,6 @@ pub enum Error {
     Halted,
 }
 
-impl Error {
-    /// A wait that ran out, in the words that all of them use.
-    pub fn timeout(waited: std::time::Duration, what: impl std::fmt::Display) -> Self {
-        Self::Timeout(format!("waited {} for {what}", humantime::format_duration(waited)))
-    }
-}
-
 /// Parses a JSON document from the probe. `what` names it in the error.
 pub fn parse_options<T: DeserializeOwned>(what: &str, json: &str) -> Result<T> {
     crate::format::document::parse_json(json)

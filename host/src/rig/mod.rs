@@ -24,6 +24,7 @@ pub mod server;
 pub mod terminal;
 #[cfg(test)]
 pub(crate) mod testing;
+mod timeouts;
 pub mod tools;
 pub mod workspace;
 

@@ -201,7 +201,7 @@ impl Server {
         self.context.activity.wait_until(timeout, look)?.unwrap_or_else(|| {
             let what =
                 format!("the server to be ready. Its last output:\n{}", output.lock().text());
-            Err(self.before_ready(Error::timeout(timeout, what.trim_end())))
+            Err(self.before_ready(self.context.timeout(timeout, what.trim_end())))
         })
     }
 

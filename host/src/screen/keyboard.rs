@@ -1,6 +1,9 @@
 //! How a program has asked for keys to be reported.
 
+use std::collections::VecDeque;
+
 use super::scan::Csi;
+use crate::util::bounded::push_bounded;
 
 const KNOWN_FLAGS: u16 = 0b11111;
 const DEEPEST: usize = 16;
@@ -12,12 +15,12 @@ pub struct Keyboard {
     /// Whether this terminal has Kitty's protocol.
     pub offers_kitty: bool,
     /// Its flags, with those in force last, for the main and for the alternate screen.
-    stacks: [Vec<u8>; 2],
+    stacks: [VecDeque<u8>; 2],
 }
 
 impl Keyboard {
     pub fn flags(&self, alternate: bool) -> u8 {
-        self.stacks[usize::from(alternate)].last().copied().unwrap_or(0)
+        self.stacks[usize::from(alternate)].back().copied().unwrap_or(0)
     }
 
     pub fn reset(&mut self) {
@@ -31,13 +34,10 @@ impl Keyboard {
         match csi.marker {
             "?" => return Some(format!("\x1b[?{old}u")),
             "<" => stack.truncate(stack.len().saturating_sub(csi.count().into())),
-            ">" => {
-                stack.drain(..stack.len().saturating_sub(DEEPEST - 1));
-                stack.push(given);
-            }
+            ">" => push_bounded(stack, given, DEEPEST),
             _ => {
-                stack.pop();
-                stack.push(match csi.numbers().nth(1) {
+                stack.pop_back();
+                stack.push_back(match csi.numbers().nth(1) {
                     Some(2) => old | given,
                     Some(3) => old & !given,
                     _ => given,

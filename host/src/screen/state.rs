@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde::Serialize;
 use vt100::{MouseProtocolEncoding, MouseProtocolMode};
 
+use crate::util::bounded::push_bounded;
 use crate::util::text::clip;
 
 pub const MAX_CLIPBOARD_WRITES: usize = 32;
@@ -131,11 +132,4 @@ impl Notices {
             link.text.push(c);
         }
     }
-}
-
-fn push_bounded<T>(latest: &mut VecDeque<T>, item: T, limit: usize) {
-    if latest.len() == limit {
-        latest.pop_front();
-    }
-    latest.push_back(item);
 }

@@ -1,5 +1,6 @@
 //! Small helpers that any layer may use. They import nothing else of this crate.
 
+pub mod bounded;
 pub mod cache;
 pub mod clock;
 pub mod digest;

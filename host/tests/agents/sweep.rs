@@ -18,14 +18,15 @@ fn a_sweep_confirms_a_bug_that_its_trace_and_its_packed_file_reproduce() {
     let cells: Vec<_> = row.expect(&swept.stderr).split_whitespace().skip(2).collect();
     assert_eq!(cells, ["pass", "FAIL", "1", "-", "-", "-"]);
     let results = swept.results();
-    assert_eq!((&results[0]["verdict"], &results[0]["fault"]), (&json!("pass"), &Value::Null));
+    assert_eq!((&results[0]["verdict"], &results[0]["faults"]), (&json!("pass"), &Value::Null));
     let (failed, passed): (Vec<_>, Vec<_>) =
         results[1..].iter().partition(|result| result["verdict"] == "fail");
     let fault = |action, confirmed| {
         json!({"action": action, "method": "POST", "path": PROMPT, "phase": "second prompt",
             "link": "tui", "occurrence": 1, "fired": true, "confirmed": confirmed})
     };
-    let faults = |runs: &[&Value]| Value::from_iter(runs.iter().map(|run| run["fault"].clone()));
+    let faults =
+        |runs: &[&Value]| Value::from_iter(runs.iter().map(|run| run["faults"][0].clone()));
     assert_eq!(faults(&passed), json!([fault("drop-request", false)]));
     assert_eq!(
         faults(&failed),
@@ -39,7 +40,7 @@ fn a_sweep_confirms_a_bug_that_its_trace_and_its_packed_file_reproduce() {
     for run in [replayed, desk.run("repro.wasm", &LATEST)] {
         let result = run.exits(1).says("took effect 2 times").result();
         assert_eq!(result["failure"]["check"], "took-effect-once");
-        assert_eq!(result["fault"]["fired"], true);
+        assert_eq!(result["faults"][0]["fired"], true);
     }
 }
 
@@ -51,7 +52,7 @@ fn the_typescript_checks_accept_a_second_try_and_catch_a_lost_question() {
         desk.write("trace.json", trace.to_string());
         let args = [LATEST, ["--trace", "trace.json"]].concat();
         let result = desk.run(&probe("everyday_ts"), &args).exits(exit).result();
-        assert_eq!(result["fault"]["fired"], true);
+        assert_eq!(result["faults"][0]["fired"], true);
         result
     };
     let fault = |action, method, path, phase| json!({"action": action, "method": method, "path": path, "phase": phase});

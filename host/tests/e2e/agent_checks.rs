@@ -113,7 +113,7 @@ fn a_sweep_of_the_model_finds_a_silent_failure_and_says_what_it_had_no_time_for(
         "failure-is-shown: nothing tells of an error status"
     );
     assert_eq!(
-        [&failed["fault"]["link"], &failed["fault"]["confirmed"]],
+        [&failed["faults"][0]["link"], &failed["faults"][0]["confirmed"]],
         [&json!("model"), &json!(true)]
     );
     sweep(&["--for", "1ms"]).exits(125).says("untried");

@@ -156,6 +156,7 @@ fn an_endless_loop_has_one_signature_although_it_also_leaves_input_unread() {
     let loops = "stty -icanon -echo; echo ready; while :; do :; done";
     let failure = &script(loops, ENTER, &["--check", "stays-responsive"])["failure"];
     assert_eq!(failure["signature"], "stays-responsive: it burns a core while nothing happens");
+    assert_eq!(failure["timed_out"], true);
 }
 
 #[test]

@@ -155,6 +155,7 @@ impl History {
                 Event::Warning { text } => item(Track::Log, &format!("warning: {text}")).bad(),
                 Event::Draw { name, value } => item(Track::Log, &format!("drew {name} = {value}")),
                 Event::Cause { check, cause } => item(Track::Log, &format!("{check}: {cause}")),
+                Event::TimedOut { check } => item(Track::Log, &format!("{check}: a wait ran out")),
                 Event::Cover { point } => item(Track::Log, &format!("covered {point}")),
                 Event::Fact { name, value } => item(Track::Log, &format!("fact {name} = {value}")),
                 Event::Attachment { name, value } => {

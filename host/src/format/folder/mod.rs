@@ -4,7 +4,7 @@
 mod manifest;
 mod result;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -28,6 +28,8 @@ pub struct RunFolder {
     pub trace: Trace,
     /// What the probe gave as the cause of each check's failure.
     causes: BTreeMap<String, String>,
+    /// The checks that failed only because a wait ran out.
+    timed_out: BTreeSet<String>,
 }
 
 impl RunFolder {
@@ -104,6 +106,7 @@ impl RunFolder {
             attachments: Map::new(),
             trace,
             causes: BTreeMap::new(),
+            timed_out: BTreeSet::new(),
         };
         run.set_outcome(outcome);
         run
@@ -116,7 +119,8 @@ impl RunFolder {
             Outcome::Fail { check, message } => {
                 let cause = self.causes.get(&check).map(String::as_str);
                 let signature = signature(&check, cause, &message);
-                (Verdict::Fail, Some(Failure { check, message, signature }), None)
+                let timed_out = self.timed_out.contains(&check);
+                (Verdict::Fail, Some(Failure { check, message, signature, timed_out }), None)
             }
             Outcome::Error { message } => (Verdict::Error, None, Some(ErrorInfo { message })),
         };
@@ -142,6 +146,7 @@ impl RunFolder {
             Event::Attachment { name, value } => drop(self.attachments.insert(name, value)),
             Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,
             Event::Cause { check, cause } => drop(self.causes.insert(check, cause)),
+            Event::TimedOut { check } => drop(self.timed_out.insert(check)),
             Event::Warning { text } => result.warnings.push(text),
             Event::FaultFired { index } => {
                 result.faults.get_mut(index).into_iter().for_each(|fault| fault.fired = true);

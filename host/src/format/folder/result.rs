@@ -59,6 +59,9 @@ pub struct Failure {
     /// The same for every failure of one bug. [`super::RunFolder::open`] fills in one that is missing.
     #[serde(default)]
     pub signature: String,
+    /// The only evidence is a wait that ran out, which a slow machine can cause too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timed_out: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,27 +80,24 @@ pub struct FaultResult {
     pub confirmed: bool,
 }
 
-/// `faults` lists them all, and `fault` repeats the first for scripts that know only of one.
+/// Early releases stored a single fault under `fault`, and later ones repeated the first there.
 mod fault_keys {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use serde::{Deserialize, Deserializer, Serializer};
 
     use super::FaultResult;
 
-    #[derive(Serialize, Deserialize)]
-    struct Keys {
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        fault: Option<FaultResult>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        faults: Vec<FaultResult>,
-    }
-
     pub fn serialize<S: Serializer>(faults: &[FaultResult], out: S) -> Result<S::Ok, S::Error> {
-        Keys { fault: faults.first().cloned(), faults: faults.to_vec() }.serialize(out)
+        out.collect_map((!faults.is_empty()).then_some(("faults", faults)))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<FaultResult>, D::Error> {
-        let Keys { fault, faults } = Keys::deserialize(input)?;
-        Ok(if faults.is_empty() { Vec::from_iter(fault) } else { faults })
+        #[derive(Deserialize)]
+        struct Stored {
+            fault: Option<FaultResult>,
+            faults: Option<Vec<FaultResult>>,
+        }
+        let Stored { fault, faults } = Stored::deserialize(input)?;
+        Ok(faults.unwrap_or_else(|| Vec::from_iter(fault)))
     }
 }
 
@@ -126,5 +126,23 @@ impl RunResult {
     pub fn message(&self) -> Option<&str> {
         let failure = self.failure.as_ref().map(|failure| &failure.message);
         failure.or(self.error.as_ref().map(|error| &error.message)).map(String::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_stored_fault_key_is_read_and_written_back_as_faults() {
+        let fault = json!({"action": "drop-request", "method": "GET", "path": "/", "link": "tui",
+            "occurrence": 1, "fired": true, "confirmed": false});
+        for stored in [json!({"fault": fault}), json!({"fault": fault, "faults": [fault]})] {
+            let faults = fault_keys::deserialize(stored).unwrap();
+            let written = fault_keys::serialize(&faults, serde_json::value::Serializer).unwrap();
+            assert_eq!(written, json!({"faults": [fault]}));
+        }
     }
 }

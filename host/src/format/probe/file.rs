@@ -181,7 +181,8 @@ mod tests {
         let found_on = TargetInfo { name: "app".into(), version: "1".into() };
         let [check, message, signature] = ["check", "why", "check: why"].map(String::from);
         let target = TargetSource::File("name = 'app'".into());
-        Reproduction::new(Some(&Failure { check, message, signature }), found_on, target, trace)
+        let failure = Failure { check, message, signature, timed_out: false };
+        Reproduction::new(Some(&failure), found_on, target, trace)
     }
 
     proptest! {

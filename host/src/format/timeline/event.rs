@@ -106,6 +106,10 @@ pub enum Event {
         check: String,
         cause: String,
     },
+    /// The only evidence that `check` failed is a wait that ran out.
+    TimedOut {
+        check: String,
+    },
     /// The last event of a run that reached its end.
     End {
         outcome: Outcome,

@@ -26,7 +26,7 @@ use crate::util::clock::Stopwatch;
 use crate::util::text::{clip, on_one_line};
 
 pub const FILE: &str = "timeline.jsonl";
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 const GLIMPSE_BYTES: usize = 120;
 

@@ -11,6 +11,7 @@ use super::routes::Routed;
 use crate::format::conversation::Tool;
 use crate::format::trace::FaultAction;
 use crate::rig::{Error, Result};
+use crate::util::bounded::push_bounded;
 use crate::util::text::clip;
 
 const KEPT_REQUESTS: usize = 1024;
@@ -85,8 +86,8 @@ impl Requests {
             fault: None,
         };
         self.playing.insert(request.id);
-        keep(&mut self.latest, KEPT_REQUESTS, request.clone());
-        keep(&mut self.bodies, KEPT_BODIES, (request.id, body));
+        push_bounded(&mut self.latest, request.clone(), KEPT_REQUESTS);
+        push_bounded(&mut self.bodies, (request.id, body), KEPT_BODIES);
         request
     }
 
@@ -153,11 +154,4 @@ impl Requests {
             Error::Gone(format!("the reply to model request {id} has ended"))
         }
     }
-}
-
-fn keep<T>(latest: &mut VecDeque<T>, most: usize, item: T) {
-    if latest.len() == most {
-        latest.pop_front();
-    }
-    latest.push_back(item);
 }

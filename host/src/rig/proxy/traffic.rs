@@ -10,6 +10,7 @@ use serde::Serialize;
 use crate::format::timeline::{Event, Lane};
 use crate::format::trace::Link;
 use crate::rig::Context;
+use crate::util::bounded::push_bounded;
 
 const REMEMBERED: usize = 4096;
 
@@ -101,10 +102,7 @@ impl Traffic {
         }));
         let (tui, method, path) = (self.tui.clone(), method.to_owned(), path.to_owned());
         timeline.record(Event::Request { tui, id, method, path });
-        if self.latest.len() == REMEMBERED {
-            self.latest.pop_front();
-        }
-        self.latest.push_back(Arc::clone(&request));
+        push_bounded(&mut self.latest, Arc::clone(&request), REMEMBERED);
         self.in_progress.insert((connection, id), Arc::clone(&request));
         self.context.activity.bump();
         request

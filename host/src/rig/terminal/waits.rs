@@ -129,7 +129,7 @@ impl Terminal {
     }
 
     pub(super) fn ran_out(&self, goal: impl Display, timeout: Duration) -> Error {
-        let waited = Error::timeout(timeout, format_args!("{} {goal}", self.name()));
+        let waited = self.context.timeout(timeout, format_args!("{} {goal}", self.name()));
         if self.process().is_ready() {
             Error::Timeout(format!("{waited}{}", self.last_screen()))
         } else {

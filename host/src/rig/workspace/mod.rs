@@ -135,7 +135,8 @@ impl Workspace {
     }
 }
 
-/// RFC 7396. Keys keep their order.
+/// RFC 7396. `json_patch::merge` reorders the keys when it deletes one, and in some configuration
+/// files their order matters.
 fn merge(document: &mut Value, patch: &Value) {
     match (document, patch) {
         (Value::Object(keys), Value::Object(changes)) => {

@@ -15,7 +15,7 @@ use regex::Regex;
 pub use starvation::CpuWatch;
 
 use super::protocol::{PassRequirements, RunSpec};
-use crate::format::timeline::{Outcome, Timeline};
+use crate::format::timeline::{Event, Outcome, Timeline};
 use crate::format::trace::{Chooser, Shortfall};
 use crate::rig::Rig;
 use crate::util::clock;
@@ -71,7 +71,11 @@ fn review_wait(outcome: Outcome, rig: &Rig, cpu: &CpuWatch, ended: Duration) -> 
     let (Outcome::Fail { message, .. } | Outcome::Error { message }) = &outcome else {
         return outcome;
     };
-    let Some(wait) = failed_wait(message, ended) else { return outcome };
+    let recorded = rig.context.activity.timeouts().quoted_in(message);
+    let Some(wait) = recorded.or_else(|| failed_wait(message, ended)) else { return outcome };
+    if let Outcome::Fail { check, .. } = &outcome {
+        rig.context.timeline.record(Event::TimedOut { check: check.clone() });
+    }
     let mut notes = Vec::new();
     for tui in rig.tuis().iter().filter(|tui| !tui.terminal.is_closed()) {
         notes.extend(transient::describe(&tui.terminal, &wait));

@@ -26,7 +26,7 @@ fn a_fault_that_never_fires_is_an_error_that_names_the_nearest_requests() {
     let lines: Vec<_> = error_of(&result).lines().collect();
     assert!(lines[0].ends_with("drop-request POST /order/send in set-up"), "{lines:?}");
     assert_eq!(lines[2], "  POST /orders/send on tui-1 in set-up, 1 time");
-    assert_eq!(result["fault"]["fired"], false);
+    assert_eq!(result["faults"][0]["fired"], false);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod explanations;
 mod false_failures;
 mod false_passes;
 mod identity;
+mod timeouts;
 
 use serde_json::{Value, json};
 
