@@ -2,16 +2,8 @@
 //! between the two screens. vt100 differs at each of these.
 
 use super::emulator::Emulator;
-use super::mend::Charsets;
+use super::mend::Saved;
 use super::scan::Csi;
-
-/// What is saved with the cursor. vt100 keeps its place.
-#[derive(Clone, Default)]
-pub struct Saved {
-    charsets: Charsets,
-    origin: bool,
-    attributes: String,
-}
 
 impl Emulator {
     /// The first and last row that scroll.

@@ -4,11 +4,10 @@ use std::mem;
 
 use unicode_width::UnicodeWidthChar;
 
-use super::cursor::Saved;
 use super::flood;
 use super::grid::Grid;
 use super::keyboard::Keyboard;
-use super::mend::{self, Charsets, TabStops};
+use super::mend::{self, Charsets, Saved, TabStops};
 use super::scan::{self, Csi, ERASE, Token};
 use super::stand_ins::{self, EMOJI_STYLE, JOINER};
 use super::state::{InputModes, Notices};

@@ -61,6 +61,14 @@ impl Charsets {
     }
 }
 
+/// What is saved with the cursor. vt100 keeps its place.
+#[derive(Clone, Default)]
+pub struct Saved {
+    pub charsets: Charsets,
+    pub origin: bool,
+    pub attributes: String,
+}
+
 pub struct TabStops(pub BTreeSet<u16>);
 
 impl Default for TabStops {

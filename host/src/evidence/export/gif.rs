@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Encoder, TICK};
+use super::encoder::{Encoder, TICK};
 use crate::evidence::picture::Canvas;
 
 type Rgb = [u8; 3];

@@ -1,5 +1,6 @@
 //! A recording as a video, for places that cannot show a page, such as a pull request.
 
+mod encoder;
 mod footer;
 mod gif;
 mod mp4;
@@ -17,21 +18,14 @@ use super::picture::{Canvas, Painter};
 use crate::format::folder::RunFolder;
 use crate::screen::Frame;
 use crate::screen::playback::{Cue, Cues, Playback};
+use encoder::{Encoder, TICK};
 use footer::Footer;
 use pacing::Pacing;
 
-/// How long one picture of a video lasts.
-const TICK: Duration = Duration::from_millis(100);
 /// The fewest ticks for which a mark is shown, so that it can be read.
 const MARK_TICKS: u32 = 8;
 /// How long the verdict is shown.
 const ENDING_TICKS: u32 = 30;
-
-/// A video file that is being written.
-trait Encoder {
-    fn show(&mut self, canvas: &Canvas, ticks: u32) -> Result<()>;
-    fn finish(self: Box<Self>) -> Result<()>;
-}
 
 /// Writes a TUI's recording, by default the first, as the GIF or MP4 that `to` names. `label`
 /// replaces the run's own in the footer.

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Encoder, TICK};
+use super::encoder::{Encoder, TICK};
 use crate::evidence::picture::Canvas;
 
 struct Ffmpeg {

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use maud::html;
 
+use super::html::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, report_link};
 use super::report::RunData;
-use super::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, report_link};
 use crate::evidence::facts::FactTable;
 use crate::evidence::history::History;
 use crate::format::folder::RunFolder;

@@ -4,127 +4,14 @@
 mod comparison;
 mod conversation;
 mod frames;
+mod html;
 mod hunt;
 mod report;
 mod summary;
-
-use std::fs;
-use std::path::{Path, absolute};
-
-use anyhow::Result;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 pub use comparison::comparison;
 pub use hunt::write_hunt_page;
 pub use report::report;
 pub use summary::write_summary_page;
 
-/// A file of `assets/page`.
-macro_rules! asset {
-    ($name:literal) => {
-        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/page/", $name))
-    };
-}
-use asset;
-
-use super::history::SCREENSHOTS;
-use crate::format::folder::{RunFolder, RunResult, Verdict};
-use crate::util::text::clip;
-
-/// What every page with a player needs, each module after those that it imports.
-const PLAYER: [&str; 3] = [asset!("dom.js"), asset!("screen.js"), asset!("player.js")];
-
-/// The most bytes of one value that a page shows. The run folder has all of it.
-const LONGEST_VALUE: usize = 20_000;
-
-fn document(title: &str, styles: &[&str], modules: &[&str], body: Markup) -> String {
-    // Joined into one module, they no longer need to import each other.
-    let lines = modules.iter().flat_map(|module| module.split_inclusive('\n'));
-    let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
-    let hash = BASE64_STANDARD.encode(Sha256::digest(&script));
-    let policy = format!(
-        "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{hash}'"
-    );
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(policy);
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                link rel="icon" href="data:,";
-                title { (title) }
-                style { (PreEscaped(asset!("base.css"))) (PreEscaped(styles.concat())) }
-            }
-            body {
-                (body)
-                @if !script.is_empty() { script type="module" { (PreEscaped(script)) } }
-            }
-        }
-    };
-    page.into_string()
-}
-
-/// Data for the page's script. With no `<` in it, nothing can end the element early.
-fn data(value: &impl Serialize) -> Result<Markup> {
-    let json = serde_json::to_string(value)?.replace('<', "\\u003c");
-    Ok(html! { script #data type="application/json" { (PreEscaped(json)) } })
-}
-
-fn badge(verdict: Verdict) -> Markup {
-    html! { span class={ "badge " (verdict) } { (verdict) } }
-}
-
-/// The check that failed and its message, or the error.
-fn outcome(result: &RunResult) -> Markup {
-    let message = result.message().map(|text| clip(text, LONGEST_VALUE));
-    html! {
-        @if let Some(message) = message {
-            @let (first, rest) = message.split_once('\n').unwrap_or((&message, ""));
-            div class={ "outcome " (result.verdict) } {
-                p { @if let Some(check) = result.check() { code.check { (check) } " " } (first) }
-                @if !rest.trim().is_empty() {
-                    details { summary { "The rest of the message" } pre { (rest) } }
-                }
-            }
-        }
-    }
-}
-
-/// The screen at the failure of the run in `folder`, if it had one.
-fn failure_picture(folder: &Path) -> Markup {
-    let files = fs::read_dir(folder.join(SCREENSHOTS)).into_iter().flatten().flatten();
-    let failures =
-        files.map(|file| file.path()).filter(|it| it.to_string_lossy().ends_with("failure.png"));
-    html! {
-        @if let Some(png) = failures.min().and_then(|file| fs::read(file).ok()) {
-            img.screen alt="The screen at the failure" src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) };
-        }
-    }
-}
-
-fn report_link(result: &RunResult, from: &Path) -> String {
-    link(&result.dir, RunFolder::REPORT, from)
-}
-
-/// The address of a file in `dir` from the page at `from`. It is relative, so that the two can be
-/// moved together.
-fn link(dir: &Path, file: &str, from: &Path) -> String {
-    const ESCAPED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-    let resolve = |path: &Path| {
-        path.canonicalize().or_else(|_| absolute(path)).unwrap_or_else(|_| path.to_owned())
-    };
-    let folder = from.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let file = resolve(dir).join(file);
-    let link = pathdiff::diff_paths(&file, resolve(folder)).unwrap_or(file);
-    percent_encode(link.as_os_str().as_encoded_bytes(), ESCAPED).to_string()
-}
-
-fn seconds(milliseconds: u64) -> String {
-    format!("{:.1} s", milliseconds as f64 / 1000.0)
-}
+use html::{asset, document, failure_picture, link};

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::conversation::Conversation;
 use super::frames::FrameSequence;
-use super::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, seconds};
+use super::html::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, seconds};
 use crate::evidence::history::{History, Item, Track};
 use crate::evidence::summary::headline;
 use crate::format::folder::{RunFolder, Verdict};

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::{asset, badge, document, failure_picture, report_link, seconds};
+use super::html::{asset, badge, document, failure_picture, report_link, seconds};
 use crate::evidence::{Cell, Grid, Group, Summary, SweepTable};
 use crate::format::folder::RunResult;
 use crate::util::text::{clip, first_line};

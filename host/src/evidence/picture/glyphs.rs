@@ -8,7 +8,8 @@ use ab_glyph::{Font, FontRef, point};
 use flate2::read::GzDecoder;
 use unicode_width::UnicodeWidthChar;
 
-use super::{CELL_HEIGHT, CELL_WIDTH, Mask, shapes};
+use super::mask::{CELL_HEIGHT, CELL_WIDTH, Mask};
+use super::shapes;
 
 /// The height from ascender to descender at which the font's advance is one cell.
 const SCALE: f32 = 19.3;

@@ -1,6 +1,7 @@
 //! Draws frames as pixels from bundled fonts, so that a picture is the same on every machine.
 
 mod glyphs;
+mod mask;
 pub mod shapes;
 
 use std::collections::HashMap;
@@ -9,32 +10,11 @@ use anyhow::Result;
 
 use crate::screen::{Frame, Span, Style};
 use glyphs::Face;
+use mask::{CELL_HEIGHT, CELL_WIDTH, Mask};
 
-pub const CELL_WIDTH: usize = 10;
-pub const CELL_HEIGHT: usize = 20;
 /// The border around the cells.
 const MARGIN: usize = 10;
 const UNDERLINE_Y: usize = 17;
-
-/// How much of each pixel of one row of cells is ink, from 0 to 255.
-pub struct Mask {
-    width: usize,
-    ink: Vec<u8>,
-}
-
-impl Mask {
-    fn new(cells: usize) -> Self {
-        Self { width: cells * CELL_WIDTH, ink: vec![0; cells * CELL_WIDTH * CELL_HEIGHT] }
-    }
-
-    /// Adds ink to a pixel, if it is inside. Sixteen shades look smooth and compress well.
-    fn add(&mut self, x: i32, y: i32, coverage: f32) {
-        if (0..self.width as i32).contains(&x) && (0..CELL_HEIGHT as i32).contains(&y) {
-            let pixel = &mut self.ink[y as usize * self.width + x as usize];
-            *pixel = pixel.saturating_add((coverage.clamp(0.0, 1.0) * 15.0).round() as u8 * 17);
-        }
-    }
-}
 
 /// The foreground and background that a style comes to, as 0xRRGGBB.
 pub fn colors(style: Style) -> (u32, u32) {

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{CELL_HEIGHT, CELL_WIDTH, Mask};
+use super::mask::{CELL_HEIGHT, CELL_WIDTH, Mask};
 
 const WIDTH: i32 = CELL_WIDTH as i32;
 const HEIGHT: i32 = CELL_HEIGHT as i32;

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::contract::{Dialect, Problem, Provider, Trouble, Violation};
+use super::contract::{Dialect, Provider, Violation};
 use super::draft::{Block, Change, Draft};
+use super::error::{Problem, Trouble};
 use super::json::{items, text, text_of, typed_event};
 use crate::format::conversation::{Call, Conversation, Message, Tool};
 

@@ -1,10 +1,9 @@
 //! What every dialect does.
 
-use axum::http::StatusCode;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::draft::{Change, Draft};
+use super::error::{Problem, Trouble};
 use crate::format::conversation::Conversation;
 
 pub trait Dialect: Sync {
@@ -46,33 +45,6 @@ pub trait Provider: Sync {
     fn token_count(&self, tokens: usize) -> Value;
 
     fn model_list(&self, names: &[&str]) -> Value;
-}
-
-/// The ways in which every provider fails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Trouble {
-    RateLimit,
-    Server,
-    Overloaded,
-    ContextOverflow,
-}
-
-pub struct Problem {
-    pub status: StatusCode,
-    pub message: String,
-    pub trouble: Option<Trouble>,
-}
-
-impl Problem {
-    pub fn plain(status: StatusCode, message: &str) -> Self {
-        Self { status, message: message.to_owned(), trouble: None }
-    }
-
-    pub(super) fn of(trouble: Trouble, status: u16, message: &str) -> Self {
-        let status = StatusCode::from_u16(status).expect("providers use valid codes");
-        Self { trouble: Some(trouble), ..Self::plain(status, message) }
-    }
 }
 
 #[derive(Debug)]

@@ -1,6 +1,6 @@
 //! A reply as far as it has been played.
 
-use super::contract::Problem;
+use super::error::Problem;
 use crate::format::conversation::{Tool, tokens};
 
 pub struct Draft {

@@ -5,6 +5,7 @@ mod anthropic;
 mod chat;
 mod contract;
 mod draft;
+mod error;
 mod gemini;
 mod json;
 mod openai;
@@ -12,8 +13,9 @@ mod responses;
 
 pub use anthropic::Anthropic;
 pub use chat::Chat;
-pub use contract::{Dialect, Problem, Provider, Trouble, Violation};
+pub use contract::{Dialect, Provider, Violation};
 pub use draft::{Block, Change, Draft};
+pub use error::{Problem, Trouble};
 pub use gemini::Gemini;
 pub use json::event;
 pub use openai::OpenAi;

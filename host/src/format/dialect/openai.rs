@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::contract::{Problem, Provider, Trouble};
+use super::contract::Provider;
+use super::error::{Problem, Trouble};
 
 pub struct OpenAi;
 

@@ -8,6 +8,9 @@ use serde_json::Value;
 use crate::format::trace::Step;
 use crate::screen::Frame;
 
+pub const FILE: &str = "timeline.jsonl";
+pub const VERSION: u32 = 3;
+
 /// An event, and when it happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

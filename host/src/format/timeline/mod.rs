@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use budget::Share;
-pub use event::{Entry, Event, Lane, Outcome};
+pub use event::{Entry, Event, FILE, Lane, Outcome, VERSION};
 pub use reader::{Reader, read};
 pub use redact::Redactor;
 
@@ -24,9 +24,6 @@ use self::budget::{Budget, Room};
 use crate::format::limits::{Limit, Limits};
 use crate::util::clock::Stopwatch;
 use crate::util::text::{clip, on_one_line};
-
-pub const FILE: &str = "timeline.jsonl";
-pub const VERSION: u32 = 3;
 
 const GLIMPSE_BYTES: usize = 120;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Entry, Event, FILE, VERSION};
+use super::event::{Entry, Event, FILE, VERSION};
 use crate::format::document;
 
 /// Ends at the last whole line, so one that a kill or a full disk cut short is left out. After its

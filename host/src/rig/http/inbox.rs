@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::task::JoinHandle;
 
+use super::diagnostics::{EXCERPT_BYTES, gone};
 use super::sse::{Decoder, ServerEvent};
-use super::{EXCERPT_BYTES, gone};
 use crate::format::limits::Limit;
 use crate::format::timeline::Lane;
 use crate::rig::{Context, Error, Result};

@@ -2,6 +2,7 @@
 //!
 //! It is also the only network that a probe has, so it can reach one address and nothing else.
 
+mod diagnostics;
 mod inbox;
 pub(super) mod sse;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use serde_json::Value;
 
 pub use sse::ServerEvent;
 
+use self::diagnostics::{EXCERPT_BYTES, gone};
 use self::inbox::Inbox;
 use super::{Context, Error, Result};
 use crate::format::limits::Limit;
@@ -27,8 +29,6 @@ use crate::format::timeline::Lane;
 
 /// A booting server may accept a connection and never answer on it.
 const READINESS_ATTEMPT: Duration = Duration::from_secs(5);
-/// How much of a body or an event the timeline keeps.
-const EXCERPT_BYTES: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
@@ -216,15 +216,6 @@ fn header_map(headers: &[(String, String)]) -> Result<HeaderMap> {
 
 fn describe(request: &Request) -> String {
     format!("{} {}", request.method, request.path)
-}
-
-/// Names the innermost cause, since reqwest's own message only says that sending failed.
-fn gone(what: &str, error: &reqwest::Error) -> Error {
-    let mut cause: &dyn std::error::Error = error;
-    while let Some(inner) = cause.source() {
-        cause = inner;
-    }
-    Error::Gone(format!("the connection for {what} failed: {cause}"))
 }
 
 fn no_stream(id: u32) -> Error {

@@ -15,84 +15,39 @@ mod respond;
 mod routes;
 mod script;
 mod serve;
+mod state;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
-use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use gate::Gate;
 pub use gate::GateStatus;
 use log::Log;
-use refusals::Refusals;
-use requests::Requests;
 pub use requests::{Request, RequestState};
-use routes::Routes;
 pub use routes::Rule;
 use script::Position;
 pub use script::Script;
+use state::Shared;
 
 use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
 use crate::format::conversation::Message;
 use crate::format::limits::Limit;
+use crate::format::target::Target;
 use crate::format::target::agent::AgentSection;
-use crate::format::target::{ModelSection, Target};
-use crate::format::timeline::Lane;
 
 /// Serves until it is dropped, which cuts the replies that are still playing.
 pub struct Model {
     shared: Arc<Shared>,
     endpoint: Endpoint,
     agent: Option<AgentSection>,
-}
-
-struct Shared {
-    context: Context,
-    stop: CancellationToken,
-    section: ModelSection,
-    state: Mutex<State>,
-    log: Mutex<Log>,
-}
-
-#[derive(Default)]
-struct State {
-    routes: Routes,
-    gates: BTreeMap<String, Gate>,
-    requests: Requests,
-    refusals: Refusals,
-    /// The messages of the latest request that a route answered, side calls apart.
-    conversation: Vec<Message>,
-    /// A broken history is in every later request too, and is told once.
-    broken_rules: BTreeSet<&'static str>,
-    /// The open replies that have reached a `manual` step, by request.
-    manual: BTreeMap<u32, Manual>,
-}
-
-struct Manual {
-    answers: mpsc::UnboundedSender<Script>,
-    /// Where the reply will be once it has played every answer so far.
-    position: Position,
-}
-
-impl Shared {
-    /// Changes the state, then wakes the probe.
-    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let result = change(&mut self.state.lock());
-        self.context.activity.bump();
-        result
-    }
-
-    fn note(&self, text: String) {
-        self.context.timeline.note(Lane::Model, text);
-    }
 }
 
 impl Model {

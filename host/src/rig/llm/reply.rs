@@ -14,7 +14,7 @@ use super::encoder::Encoder;
 use super::planted::ReplyFaultInjector;
 use super::requests::{Request, RequestState};
 use super::script::{Position, Script, Status, Step};
-use super::{Manual, Shared};
+use super::state::{Manual, Shared};
 use crate::format::dialect::{Problem, Trouble};
 use crate::format::limits::Limit;
 

@@ -10,12 +10,12 @@ use axum::{Json, Router};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Shared;
 use super::encoder::Encoder;
 use super::incoming::Incoming;
 use super::reply::Reply;
 use super::requests::RequestState;
 use super::respond::respond;
+use super::state::Shared;
 use crate::format::dialect::{
     Anthropic, Chat, Dialect, Gemini, OpenAi, Problem, Provider, Responses, Violation,
 };

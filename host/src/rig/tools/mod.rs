@@ -4,28 +4,27 @@
 
 mod faults;
 mod serve;
+mod state;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
-use rmcp::{Peer, RoleServer};
-use serde::{Deserialize, Serialize};
-use tokio::sync::{mpsc, watch};
+use serde::Deserialize;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub use self::faults::Fault;
-use self::faults::Health;
+pub use self::state::Call;
+use self::state::{CallState, Offered, Shared, Update};
 use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
 use crate::format::limits::Limit;
-use crate::format::timeline::Lane;
-use crate::format::trace::{FaultAction, Link, Place};
 
 /// A tool to offer.
 #[derive(Clone, Debug, Deserialize)]
@@ -36,78 +35,10 @@ pub struct Tool {
     input_schema: Option<JsonObject>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Call {
-    pub id: u32,
-    pub tool: String,
-    pub arguments: JsonObject,
-}
-
 /// Serves until it is dropped, which ends the calls that are still open.
 pub struct Tools {
     shared: Arc<Shared>,
     endpoint: Endpoint,
-}
-
-struct Shared {
-    context: Context,
-    stop: CancellationToken,
-    state: Mutex<State>,
-    health: watch::Sender<Health>,
-}
-
-#[derive(Default)]
-struct State {
-    offered: BTreeMap<String, Offered>,
-    last_call: u32,
-    /// A call that the probe has ended is forgotten.
-    calls: BTreeMap<u32, CallState>,
-    /// The clients that have listed the tools, and so must hear of a new one.
-    listeners: Vec<Peer<RoleServer>>,
-}
-
-struct Offered {
-    listing: rmcp::model::Tool,
-    untaken: VecDeque<Call>,
-}
-
-enum CallState {
-    Open(mpsc::UnboundedSender<Update>),
-    Cancelled,
-}
-
-/// What the probe tells a caller.
-enum Update {
-    Progress { done: f64, total: Option<f64>, message: String },
-    Result(Box<CallToolResult>),
-}
-
-impl Shared {
-    fn suffer(&self, fault: Fault) {
-        self.context.timeline.note(Lane::Fault, format!("mcp: {fault}"));
-        self.health.send_modify(|health| health.suffer(fault));
-    }
-
-    /// A call has come to this place. Gives the planted fault that strikes it there.
-    fn pass(&self, place: Place) -> Option<FaultAction> {
-        self.context.fault_points.pass(&Link::Mcp, "POST", serve::PATH, &place.to_string())
-    }
-
-    fn note(&self, words: &str, text: &str) {
-        let text = self.context.timeline.glimpse(text);
-        let colon = if text.is_empty() { "" } else { ": " };
-        self.context.timeline.note(Lane::Tool, format!("{words}{colon}{text}"));
-    }
-}
-
-impl State {
-    /// Gives `None` for a call that has ended.
-    fn call(&self, id: u32) -> Result<Option<&CallState>> {
-        if !(1..=self.last_call).contains(&id) {
-            return Err(Error::Invalid(format!("there is no tool call {id}")));
-        }
-        Ok(self.calls.get(&id))
-    }
 }
 
 impl Tools {

@@ -28,12 +28,11 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::faults::{Fault, Health};
-use super::{Call, CallState, Shared, Update};
+use super::state::{Call, CallState, PATH, Shared, Update};
 use crate::format::limits::Limit;
 use crate::format::trace::{FaultAction, Place};
 use crate::rig::endpoint::{self, broken_connection, read_body};
 
-pub const PATH: &str = "/mcp";
 const PROTOCOL: ProtocolVersion = ProtocolVersion::V_2025_11_25;
 /// How long a session outlives its last open stream. Killed clients never say goodbye.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);

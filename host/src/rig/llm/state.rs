@@ -1,0 +1,59 @@
+//! What the probe's thread shares with the tasks that serve requests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::gate::Gate;
+use super::log::Log;
+use super::refusals::Refusals;
+use super::requests::Requests;
+use super::routes::Routes;
+use super::script::{Position, Script};
+use crate::format::conversation::Message;
+use crate::format::target::ModelSection;
+use crate::format::timeline::Lane;
+use crate::rig::Context;
+
+pub(super) struct Shared {
+    pub context: Context,
+    pub stop: CancellationToken,
+    pub section: ModelSection,
+    pub state: Mutex<State>,
+    pub log: Mutex<Log>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub routes: Routes,
+    pub gates: BTreeMap<String, Gate>,
+    pub requests: Requests,
+    pub refusals: Refusals,
+    /// The messages of the latest request that a route answered, side calls apart.
+    pub conversation: Vec<Message>,
+    /// A broken history is in every later request too, and is told once.
+    pub broken_rules: BTreeSet<&'static str>,
+    /// The open replies that have reached a `manual` step, by request.
+    pub manual: BTreeMap<u32, Manual>,
+}
+
+pub(super) struct Manual {
+    pub answers: mpsc::UnboundedSender<Script>,
+    /// Where the reply will be once it has played every answer so far.
+    pub position: Position,
+}
+
+impl Shared {
+    /// Changes the state, then wakes the probe.
+    pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut self.state.lock());
+        self.context.activity.bump();
+        result
+    }
+
+    pub fn note(&self, text: String) {
+        self.context.timeline.note(Lane::Model, text);
+    }
+}
