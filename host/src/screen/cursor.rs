@@ -2,7 +2,7 @@
 //! between the two screens. vt100 differs at each of these.
 
 use super::emulator::Emulator;
-use super::mend::Saved;
+use super::extensions::Saved;
 use super::scan::Csi;
 
 impl Emulator {

@@ -4,12 +4,12 @@ use std::mem;
 
 use unicode_width::UnicodeWidthChar;
 
+use super::extensions::{self, Charsets, Saved, TabStops};
 use super::flood;
 use super::grid::Grid;
 use super::keyboard::Keyboard;
-use super::mend::{self, Charsets, Saved, TabStops};
+use super::placeholders::{self, EMOJI_STYLE, JOINER};
 use super::scan::{self, Csi, ERASE, Token};
-use super::stand_ins::{self, EMOJI_STYLE, JOINER};
 use super::state::{InputModes, Notices};
 
 pub struct Emulator {
@@ -149,11 +149,11 @@ impl Emulator {
 
     fn print(&mut self, c: char, joined: bool) {
         self.notices.printed(c);
-        match (c, stand_ins::for_part(c)) {
+        match (c, placeholders::for_part(c)) {
             (EMOJI_STYLE, _) => self.widen(),
             (JOINER, _) if self.follows_emoji() => self.joining = true,
             (_, Some(part)) if joined => self.grid.print(part),
-            (_, Some(tone)) if stand_ins::is_skin_tone(c) && self.follows_emoji() => {
+            (_, Some(tone)) if placeholders::is_skin_tone(c) && self.follows_emoji() => {
                 if !self.follows_wide_cell() {
                     self.widen();
                 }
@@ -165,7 +165,7 @@ impl Emulator {
 
     fn follows_emoji(&self) -> bool {
         let first = self.grid.previous_cell().and_then(|cell| cell.contents().chars().next());
-        first.is_some_and(|c| stand_ins::for_part(c).is_some() && !stand_ins::is_skin_tone(c))
+        first.is_some_and(|c| placeholders::for_part(c).is_some() && !placeholders::is_skin_tone(c))
     }
 
     fn follows_wide_cell(&self) -> bool {
@@ -254,7 +254,7 @@ impl Emulator {
         let column = self.grid.cursor().column;
         match (marker, intermediates, action) {
             ("", "", 'm') => {
-                if let Some(attributes) = mend::attributes(parameters) {
+                if let Some(attributes) = extensions::attributes(parameters) {
                     self.grid.csi(format_args!("{attributes}m"));
                 }
             }

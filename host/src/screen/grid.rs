@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::num::NonZeroU16;
 use std::ops::RangeInclusive;
 
-use super::{Color, Cursor, Frame, Span, Style, stand_ins};
+use super::{Color, Cursor, Frame, Span, Style, placeholders};
 
 /// How many columns, and how many rows, a screen may have.
 pub const SIZES: RangeInclusive<u16> = 1..=1000;
@@ -64,7 +64,7 @@ impl Grid {
     }
 
     pub fn print(&mut self, c: char) {
-        let c = if c == char::REPLACEMENT_CHARACTER { stand_ins::REPLACEMENT } else { c };
+        let c = if c == char::REPLACEMENT_CHARACTER { placeholders::REPLACEMENT } else { c };
         self.send(c.encode_utf8(&mut [0; 4]));
     }
 
@@ -144,7 +144,7 @@ impl Grid {
             }
             column += width;
         }
-        spans.iter_mut().for_each(|span| stand_ins::restore(&mut span.text));
+        spans.iter_mut().for_each(|span| placeholders::restore(&mut span.text));
         spans
     }
 
@@ -189,7 +189,7 @@ fn join(rows: impl Iterator<Item = String>) -> String {
         text.push('\n');
     }
     text.pop();
-    stand_ins::restore(&mut text);
+    placeholders::restore(&mut text);
     text
 }
 

@@ -8,16 +8,16 @@
 mod answers;
 mod cursor;
 mod emulator;
+mod extensions;
 mod flood;
 mod frame;
 mod grid;
 mod keyboard;
-mod mend;
+mod placeholders;
 pub mod playback;
 #[cfg(test)]
 mod properties;
 mod scan;
-mod stand_ins;
 mod state;
 #[cfg(test)]
 mod tests;

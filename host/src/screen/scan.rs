@@ -170,7 +170,7 @@ fn plain_length(bytes: &[u8]) -> usize {
         let is_text = |byte: u8| matches!(byte, b' '..=b'~' | 0x80..0xc0);
         rest = &rest[rest.iter().position(|&byte| !is_text(byte)).unwrap_or(rest.len())..];
         rest = match rest {
-            // What `stand_ins` is about: U+FFFD, the emoji style, the joiner and the skin tones.
+            // What `placeholders` is about: U+FFFD, the emoji style, the joiner and the skin tones.
             [0xef, 0xbf, 0xbd, ..]
             | [0xef, 0xb8, 0x8f, ..]
             | [0xe2, 0x80, 0x8d, ..]

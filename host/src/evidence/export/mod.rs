@@ -3,8 +3,8 @@
 mod encoder;
 mod footer;
 mod gif;
+mod idle;
 mod mp4;
-mod pacing;
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
@@ -20,7 +20,7 @@ use crate::screen::Frame;
 use crate::screen::playback::{Cue, Cues, Playback};
 use encoder::{Encoder, TICK};
 use footer::Footer;
-use pacing::Pacing;
+use idle::Pacing;
 
 /// The fewest ticks for which a mark is shown, so that it can be read.
 const MARK_TICKS: u32 = 8;

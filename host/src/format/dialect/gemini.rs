@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::contract::{Dialect, Provider, Violation};
-use super::draft::{Block, Change, Draft};
 use super::error::{Problem, Trouble};
 use super::json::{items, text, text_of};
+use super::partial_reply::{Block, Change, Draft};
+use super::traits::{Dialect, Provider, Violation};
 use crate::format::conversation::{Call, Conversation, Message, Tool};
 
 const NO_RESULT: (&str, &str) = (

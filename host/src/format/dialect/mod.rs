@@ -3,20 +3,20 @@
 
 mod anthropic;
 mod chat;
-mod contract;
-mod draft;
 mod error;
 mod gemini;
 mod json;
 mod openai;
+mod partial_reply;
 mod responses;
+mod traits;
 
 pub use anthropic::Anthropic;
 pub use chat::Chat;
-pub use contract::{Dialect, Provider, Violation};
-pub use draft::{Block, Change, Draft};
 pub use error::{Problem, Trouble};
 pub use gemini::Gemini;
 pub use json::event;
 pub use openai::OpenAi;
+pub use partial_reply::{Block, Change, Draft};
 pub use responses::Responses;
+pub use traits::{Dialect, Provider, Violation};

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::contract::Provider;
 use super::error::{Problem, Trouble};
+use super::traits::Provider;
 
 pub struct OpenAi;
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::contract::{Dialect, Provider, Violation};
-use super::draft::{Block, Change, Draft};
 use super::json::{items, text, text_of, typed_event};
 use super::openai::{self, OpenAi};
+use super::partial_reply::{Block, Change, Draft};
+use super::traits::{Dialect, Provider, Violation};
 use crate::format::conversation::{Call, Conversation, Message, Tool};
 
 const NO_RESULT: (&str, &str) = (Violation::NO_RESULT, "No tool output found for function call");

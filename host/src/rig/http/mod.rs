@@ -3,7 +3,7 @@
 //! It is also the only network that a probe has, so it can reach one address and nothing else.
 
 mod diagnostics;
-mod inbox;
+mod event_stream;
 pub(super) mod sse;
 #[cfg(test)]
 mod tests;
@@ -22,7 +22,7 @@ use serde_json::Value;
 pub use sse::ServerEvent;
 
 use self::diagnostics::{EXCERPT_BYTES, gone};
-use self::inbox::Inbox;
+use self::event_stream::Inbox;
 use super::{Context, Error, Result};
 use crate::format::limits::Limit;
 use crate::format::timeline::Lane;

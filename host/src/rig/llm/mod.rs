@@ -3,11 +3,11 @@
 //! One script serves every wire in `format::dialect`. `wit/llm.wit` documents each method.
 
 mod encoder;
+mod fault_injector;
 mod gate;
 mod headers;
 mod incoming;
 mod log;
-mod planted;
 mod refusals;
 mod reply;
 mod requests;

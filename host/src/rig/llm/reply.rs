@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, StatusCode};
 use tokio::sync::mpsc;
 
 use super::encoder::Encoder;
-use super::planted::ReplyFaultInjector;
+use super::fault_injector::ReplyFaultInjector;
 use super::requests::{Request, RequestState};
 use super::script::{Position, Script, Status, Step};
 use super::state::{Manual, Shared};

@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 
 use super::armed::Triggers;
-use super::conversation::{Conversation, Surroundings};
+use super::http_tracker::{Conversation, Surroundings};
 use super::pipe::{Close, Milestone, Next, Pipe};
 use super::traffic::Traffic;
 use super::{Armed, Conditions, Request, RequestState};

@@ -8,10 +8,10 @@
 mod armed;
 mod conditions;
 mod connection;
-mod conversation;
 mod events;
 mod framing;
 mod handle;
+mod http_tracker;
 mod pattern;
 mod pipe;
 #[cfg(test)]

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::draft::{Change, Draft};
 use super::error::{Problem, Trouble};
+use super::partial_reply::{Change, Draft};
 use crate::format::conversation::Conversation;
 
 pub trait Dialect: Sync {
