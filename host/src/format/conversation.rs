@@ -70,8 +70,9 @@ impl Message {
         Self { answers: Some(call.to_owned()), ..Self::new("tool", text) }
     }
 
-    /// For a wire that sends results inside a message: those, and this if it says anything more.
-    pub fn after(self, mut results: Vec<Self>) -> Vec<Self> {
+    /// For wires that nest tool results in a message: the results, then the message unless it is
+    /// empty.
+    pub fn preceded_by(self, mut results: Vec<Self>) -> Vec<Self> {
         if results.is_empty() || !self.text.is_empty() {
             results.push(self);
         }
@@ -84,8 +85,8 @@ impl Message {
 }
 
 impl Conversation {
-    /// Makes instructions of the text that the program added to its user's messages.
-    pub fn set_apart(&mut self, context: &[Pattern]) {
+    /// Moves the context that the program added to its user's messages into system messages.
+    pub fn extract_context(&mut self, context: &[Pattern]) {
         for mut message in std::mem::take(&mut self.messages) {
             let mut added = Vec::new();
             for Pattern(pattern) in context.iter().filter(|_| message.role == "user") {
@@ -102,8 +103,8 @@ impl Conversation {
         }
     }
 
-    /// The last message that somebody said. Some programs put instructions after it.
-    pub fn last_spoken(&self) -> Option<&Message> {
+    /// Some programs append instructions after the message that the model should answer.
+    pub fn last_non_instruction(&self) -> Option<&Message> {
         self.messages.iter().rfind(|message| !message.is_instruction())
     }
 

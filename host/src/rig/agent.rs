@@ -1,4 +1,5 @@
-//! Drives a coding agent by what its target file says of it. `wit/agent.wit` documents each method.
+//! Drives a coding agent as its target's `[agent]` section describes. `wit/agent.wit` documents
+//! each method.
 
 use std::fmt;
 use std::time::Duration;
@@ -15,9 +16,9 @@ use crate::format::target::{Pattern, Variant};
 use crate::screen::wrapped;
 
 /// Up to this many bytes on one line, a prompt is typed. Otherwise it is pasted.
-const LONGEST_TYPED: usize = 200;
+const MAX_TYPED_BYTES: usize = 200;
 
-/// What an agent may lack.
+/// Something that not every agent can do.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Ability {
@@ -35,7 +36,7 @@ impl fmt::Display for Ability {
     }
 }
 
-/// What an agent's screen says of it.
+/// The state that an agent shows on its screen.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AgentState {
@@ -72,7 +73,7 @@ impl<'a> Agent<'a> {
             self.rig
                 .context
                 .timeline
-                .warn(format!("{}, so that was not tested", self.lack(ability)));
+                .warn(format!("{}, so that was not tested", self.missing_ability(ability)));
         }
         has
     }
@@ -110,13 +111,13 @@ impl<'a> Agent<'a> {
         }
         let shell_tool = self.section.shell.as_ref().map(|shell| shell.tool.as_str());
         let route = |(rounds, script)| {
-            self.rig.model.route(Rule::of_a_turn(text, rounds, script, shell_tool))
+            self.rig.model.route(Rule::for_turn(text, rounds, script, shell_tool))
         };
         let routes = replies.into_iter().enumerate().map(route).collect::<Result<Vec<_>>>()?;
         *tui.awaited_route.lock() = routes.first().copied();
 
         let (terminal, before) = (&tui.terminal, tui.terminal.text());
-        let is_typed = text.len() <= LONGEST_TYPED && !text.contains(char::is_control);
+        let is_typed = text.len() <= MAX_TYPED_BYTES && !text.contains(char::is_control);
         if is_typed { terminal.type_text(text) } else { terminal.paste(text) }?;
         // An agent that turns busy by itself is still starting. A paste is often shown as a label.
         let Pattern(busy) = &self.section.busy;
@@ -169,16 +170,17 @@ impl<'a> Agent<'a> {
     }
 
     pub fn wait_for_approval(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        let Pattern(question) = &self.need(&self.section.approval, Ability::Approval)?.question;
+        let Pattern(question) = &self.require(&self.section.approval, Ability::Approval)?.question;
         let goal = format!("to ask for approval and show /{question}/");
-        // A dialog may ignore the first keys, which were perhaps meant for what it covers.
+        // A dialog may ignore the first keys after it opens, in case they were meant for the input
+        // behind it.
         tui.terminal.wait_steadily(&goal, self.section.key_gap(), timeout, |screen| {
             question.is_match(screen)
         })
     }
 
     pub fn decide(&self, tui: &Tui, approves: bool, timeout: Duration) -> Result<()> {
-        let approval = self.need(&self.section.approval, Ability::Approval)?;
+        let approval = self.require(&self.section.approval, Ability::Approval)?;
         self.wait_for_approval(tui, timeout)?;
         self.press(
             &tui.terminal,
@@ -188,20 +190,23 @@ impl<'a> Agent<'a> {
     }
 
     pub fn interrupt(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        let keys = self.need(&self.section.interrupt, Ability::Interrupt)?;
+        let keys = self.require(&self.section.interrupt, Ability::Interrupt)?;
         self.wait_busy(tui, timeout)?;
         *tui.awaited_route.lock() = None;
         self.press(&tui.terminal, keys, timeout)
     }
 
     pub fn exit(&self, tui: &Tui, timeout: Duration) -> Result<Exit> {
-        let keys =
-            self.rig.target.exit_keys().ok_or_else(|| Error::Invalid(self.lack(Ability::Exit)))?;
+        let keys = self
+            .rig
+            .target
+            .exit_keys()
+            .ok_or_else(|| Error::Invalid(self.missing_ability(Ability::Exit)))?;
         tui.terminal.leave(keys, self.section.key_gap(), timeout)
     }
 
     pub fn resume(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        self.rig.relaunch_with(tui, self.need(&self.section.resume, Ability::Resume)?)?;
+        self.rig.relaunch_with(tui, self.require(&self.section.resume, Ability::Resume)?)?;
         *tui.awaited_route.lock() = None;
         if let Some(Pattern(resumed)) = &self.section.resumed {
             tui.terminal.wait_for_regex(resumed.as_str(), timeout)?;
@@ -221,11 +226,11 @@ impl<'a> Agent<'a> {
         terminal.press_all(keys, self.section.key_gap(), timeout)
     }
 
-    fn need<'s, T>(&self, part: &'s Option<T>, ability: Ability) -> Result<&'s T> {
-        part.as_ref().ok_or_else(|| Error::Invalid(self.lack(ability)))
+    fn require<'s, T>(&self, part: &'s Option<T>, ability: Ability) -> Result<&'s T> {
+        part.as_ref().ok_or_else(|| Error::Invalid(self.missing_ability(ability)))
     }
 
-    fn lack(&self, ability: Ability) -> String {
+    fn missing_ability(&self, ability: Ability) -> String {
         format!("the target `{}` does not offer `{ability}`", self.rig.target.name)
     }
 }

@@ -108,13 +108,13 @@ impl Rig {
             (!environment.own_network).then(free_port).transpose()?.unzip();
         let port = if environment.own_network { OWN_NETWORK_PORT } else { free_port()?.1 };
         let links = Links::new(context, faults, &target.http)?;
-        let llm_origin = format!("http://{}", links.lead_to(Link::Model, model.address())?);
+        let llm_origin = format!("http://{}", links.address_for(Link::Model, model.address())?);
         let mut values = Values::from([
             ("port", port.to_string()),
             ("server_url", programs::url(port)),
             ("llm_url", format!("{llm_origin}/v1")),
             ("llm_origin", llm_origin),
-            ("mcp_url", format!("http://{}/mcp", links.lead_to(Link::Mcp, tools.address())?)),
+            ("mcp_url", format!("http://{}/mcp", links.address_for(Link::Mcp, tools.address())?)),
             ("password", credentials.password.clone()),
         ]);
         if let (Origin::Dev(checkout), Some(dev)) = (&binary.origin, &target.dev) {
@@ -205,7 +205,7 @@ impl Rig {
         let proxy = self
             .server
             .as_ref()
-            .map(|server| self.links.open_wire(&name, sweep, server.upstream()))
+            .map(|server| self.links.open_tui_proxy(&name, sweep, server.upstream()))
             .transpose()?;
         let TuiOptions { layers, variant, args, env, .. } = options;
         let additions = Additions { variant, layers, args, env };

@@ -1,5 +1,6 @@
 //! The faults that are planted inside an exchange: in a model's reply, in an MCP call, or before an
-//! event of a stream. Whoever carries the exchange says which points it passes, and acts on the answer.
+//! event of a stream. The code that carries the exchange calls `pass` at each such point, and
+//! injects the fault that it returns.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use crate::format::target::Http;
 use crate::format::timeline::{Event, Timeline};
 use crate::format::trace::{FaultAction, Link, PlantedFault};
 
-/// The default has no fault, and notes nothing.
+/// The default has no faults and records nothing.
 #[derive(Clone, Default)]
 pub struct FaultPoints(Option<Arc<Shared>>);
 
@@ -28,7 +29,7 @@ struct State {
 }
 
 impl FaultPoints {
-    /// With `survey`, the timeline gets every point even if no fault needs one.
+    /// With `survey`, every point that is passed goes on the timeline even if no fault is planted.
     pub fn new(timeline: &Timeline, http: &Http, faults: &[PlantedFault], survey: bool) -> Self {
         let is_needed = survey || faults.iter().any(|fault| fault.at.is_some());
         Self(is_needed.then(|| {
@@ -38,8 +39,8 @@ impl FaultPoints {
         }))
     }
 
-    /// If not, nobody need look for points.
-    pub fn are_watched(&self) -> bool {
+    /// If this is false, callers can skip the work of finding the points.
+    pub fn is_enabled(&self) -> bool {
         self.0.is_some()
     }
 
@@ -47,11 +48,11 @@ impl FaultPoints {
         self.0.iter().for_each(|shared| shared.state.lock().phase = phase.map(str::to_owned));
     }
 
-    pub(super) fn sweep_tui(&self, name: &str) {
+    pub(super) fn mark_swept(&self, name: &str) {
         self.0.iter().for_each(|shared| shared.state.lock().swept_tuis.extend([name.into()]));
     }
 
-    /// Gives what is to happen here, if anything.
+    /// Records that an exchange passed a point, and returns the fault that fires there, if any.
     pub(super) fn pass(
         &self,
         link: &Link,
@@ -68,19 +69,19 @@ impl FaultPoints {
             at: at.to_owned(),
         });
         let is_swept = matches!(link, Link::Tui(name) if swept_tuis.contains(name));
-        let (route, mut strikes) = (http.generalise(path), None);
+        let (route, mut fired) = (http.generalise(path), None);
         for (index, (fault, passed)) in faults.iter_mut().enumerate() {
             if (fault.link == *link || (fault.link == Link::EveryTui && is_swept))
                 && (fault.phase == *phase && fault.at.as_deref() == Some(at))
                 && (fault.method.eq_ignore_ascii_case(method) && fault.path == route)
             {
                 *passed += 1;
-                if *passed == fault.occurrence.get() && strikes.is_none() {
+                if *passed == fault.occurrence.get() && fired.is_none() {
                     timeline.record(Event::FaultFired { index });
-                    strikes = Some(fault.action);
+                    fired = Some(fault.action);
                 }
             }
         }
-        strikes
+        fired
     }
 }

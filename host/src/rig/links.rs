@@ -9,14 +9,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::programs::loopback;
-use super::proxy::{Action, Armed, Pattern, Proxy, Trigger, Upstream};
+use super::proxy::{Action, ArmedTrigger, Pattern, Proxy, Trigger, Upstream};
 use super::{Context, Error, Result};
 use crate::format::target::Http;
 use crate::format::trace::{FaultAction, Link, PlantedFault};
 
 /// Long enough for the probe's next steps to overtake the message, and short enough to stay below
 /// the timeouts of programs and probes.
-const LATE_BY: Duration = Duration::from_secs(3);
+const DELAY: Duration = Duration::from_secs(3);
 
 pub struct Links {
     context: Context,
@@ -24,7 +24,7 @@ pub struct Links {
 }
 
 struct State {
-    /// Each proxy, with the names that reach it.
+    /// Each proxy, with the links that refer to it.
     proxies: Vec<(Vec<Link>, Arc<Proxy>)>,
     faults: Vec<Planted>,
 }
@@ -34,7 +34,7 @@ struct Planted {
     /// It skips the occurrences that have not passed yet.
     trigger: Trigger,
     /// Set while the fault's phase lasts, and kept once it has hit.
-    armed: Option<Armed>,
+    armed: Option<ArmedTrigger>,
 }
 
 impl Links {
@@ -51,16 +51,21 @@ impl Links {
     }
 
     /// Opens a TUI's wire to the server.
-    pub fn open_wire(&self, tui: &str, is_swept: bool, server: Upstream) -> Result<Arc<Proxy>> {
+    pub fn open_tui_proxy(
+        &self,
+        tui: &str,
+        is_swept: bool,
+        server: Upstream,
+    ) -> Result<Arc<Proxy>> {
         if is_swept {
-            self.context.fault_points.sweep_tui(tui);
+            self.context.fault_points.mark_swept(tui);
         }
         let names = [Link::Tui(tui.to_owned())].into_iter();
         self.open(tui, names.chain(is_swept.then_some(Link::EveryTui)).collect(), server)
     }
 
     /// The address at which the target reaches one of the rig's own servers.
-    pub fn lead_to(&self, link: Link, server: SocketAddr) -> Result<SocketAddr> {
+    pub fn address_for(&self, link: Link, server: SocketAddr) -> Result<SocketAddr> {
         if self.state.lock().faults.iter().all(|planted| planted.fault.link != link) {
             return Ok(server);
         }
@@ -75,8 +80,8 @@ impl Links {
         for planted in faults {
             planted.disarm();
             if planted.armed.is_none() && planted.fault.phase.as_deref() == phase {
-                planted.armed = Some(Armed::new(&self.context, planted.trigger.clone()));
-                proxies.iter().try_for_each(|(names, proxy)| planted.cover(names, proxy))?;
+                planted.armed = Some(ArmedTrigger::new(&self.context, planted.trigger.clone()));
+                proxies.iter().try_for_each(|(names, proxy)| planted.arm_on(names, proxy))?;
             }
         }
         Ok(())
@@ -85,23 +90,23 @@ impl Links {
     fn open(&self, name: &str, names: Vec<Link>, server: Upstream) -> Result<Arc<Proxy>> {
         let proxy = Arc::new(Proxy::start(&self.context, name, server)?);
         let mut state = self.state.lock();
-        state.faults.iter().try_for_each(|planted| planted.cover(&names, &proxy))?;
+        state.faults.iter().try_for_each(|planted| planted.arm_on(&names, &proxy))?;
         state.proxies.push((names, Arc::clone(&proxy)));
         Ok(proxy)
     }
 }
 
 impl Planted {
-    /// Marks with the same name are one phase, so the count of occurrences outlasts this.
+    /// A later mark with the same name continues the phase, so the count of occurrences is kept.
     fn disarm(&mut self) {
-        self.armed.iter().for_each(Armed::disarm);
+        self.armed.iter().for_each(ArmedTrigger::disarm);
         if let Some(unfired) = self.armed.take_if(|armed| armed.hits() == 0) {
             self.trigger.skip -= unfired.skipped();
         }
     }
 
-    /// Extends the fault to a proxy, if it is armed and this is its link.
-    fn cover(&self, names: &[Link], proxy: &Proxy) -> Result<()> {
+    /// Arms the fault on a proxy, if its phase has begun and the proxy is on the fault's link.
+    fn arm_on(&self, names: &[Link], proxy: &Proxy) -> Result<()> {
         let armed = self.armed.as_ref().filter(|_| names.contains(&self.fault.link));
         armed.map_or(Ok(()), |armed| proxy.arm_shared(armed))
     }
@@ -113,8 +118,8 @@ fn trigger(fault: &PlantedFault, http: &Http) -> Result<Trigger> {
     let action = match fault.action {
         FaultAction::DropRequest => Action::DropRequest,
         FaultAction::DropResponse => Action::DropResponse,
-        FaultAction::LateRequest => Action::HoldRequest(Some(LATE_BY)),
-        FaultAction::LateResponse => Action::HoldResponse(Some(LATE_BY)),
+        FaultAction::LateRequest => Action::HoldRequest(Some(DELAY)),
+        FaultAction::LateResponse => Action::HoldResponse(Some(DELAY)),
         FaultAction::Status503 => Action::Status { status: 503, body: String::new() },
         other => return Err(Error::Invalid(format!("`{other}` needs a point to strike `at`"))),
     };

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::rig::Context;
 use crate::rig::testing::PATIENCE;
 
-/// Dropping it kills the client, with no goodbye to the server.
+/// Dropping it kills the client, which then closes no session.
 pub struct NodeClient {
     child: Child,
     lines: mpsc::Receiver<String>,

@@ -1,5 +1,6 @@
-//! Answers to a program's queries. A program believes them, so they claim nothing that we lack.
-//! A query about a feature that we do not have gets "unknown", or the silence that means it.
+//! Answers a program's queries. A program relies on the answers, so they claim only features that
+//! the emulator has. A query about any other feature gets "unknown", or no answer where that is the
+//! convention.
 
 use vt100::{MouseProtocolEncoding as Encoding, MouseProtocolMode as Mouse};
 

@@ -2,7 +2,7 @@
 //! between the two screens. vt100 differs at each of these.
 
 use super::emulator::Emulator;
-use super::extensions::Saved;
+use super::extensions::SavedCursor;
 use super::scan::Csi;
 
 impl Emulator {
@@ -44,8 +44,8 @@ impl Emulator {
     pub(super) fn back(&mut self, mut count: u16) {
         let (into_any, cursor) = (self.modes.back_into_any, self.grid.cursor());
         let wraps = !self.modes.no_wrap && (into_any || self.modes.back_into_wrapped);
-        // Going back over a wrap that is due is then a step of its own.
-        count -= u16::from(wraps && self.grid.room() == 0);
+        // Cancelling a pending wrap takes one of the steps.
+        count -= u16::from(wraps && self.grid.columns_left() == 0);
         let (mut row, mut column) = (cursor.row, cursor.column);
         while wraps
             && count > column
@@ -81,7 +81,11 @@ impl Emulator {
     }
 
     pub(super) fn forward_index(&mut self) {
-        if self.grid.room() > 1 { self.grid.send("\x1b[C") } else { self.shift_columns(0, 1, 'P') }
+        if self.grid.columns_left() > 1 {
+            self.grid.send("\x1b[C")
+        } else {
+            self.shift_columns(0, 1, 'P')
+        }
     }
 
     /// Erases, inserts or deletes cells.
@@ -132,12 +136,12 @@ impl Emulator {
         if csi.count() < last {
             self.modes.margins =
                 Some((csi.count() - 1, last - 1)).filter(|it| *it != (0, rows - 1));
-            self.impose_region();
+            self.apply_region();
         }
     }
 
     /// Gives the screen that is showing the margins and the origin, and sends the cursor home.
-    fn impose_region(&mut self) {
+    fn apply_region(&mut self) {
         let ((top, bottom), origin) = (self.region(), if self.modes.origin { 'h' } else { 'l' });
         self.grid.csi(format_args!("{};{}r\x1b[?6{origin}", top + 1, bottom + 1));
     }
@@ -152,7 +156,7 @@ impl Emulator {
         // vt100 has a cursor and margins for each screen, where a terminal has one set for both.
         if alternate != self.grid.vt100().alternate_screen() {
             self.grid.send(if alternate { "\x1b[?47h" } else { "\x1b[?47l" });
-            self.impose_region();
+            self.apply_region();
             self.grid.move_to(cursor.row, cursor.column);
         }
         match (mode, alternate) {
@@ -160,22 +164,22 @@ impl Emulator {
             (1049, false) => self.restore_cursor(),
             _ => {}
         }
-        self.notices.set_alternate_screen(alternate);
+        self.tracker.set_alternate_screen(alternate);
     }
 
-    fn saved(&mut self) -> &mut Saved {
+    fn saved(&mut self) -> &mut SavedCursor {
         &mut self.saved[usize::from(self.grid.vt100().alternate_screen())]
     }
 
     pub(super) fn save_cursor(&mut self) {
         let attributes = self.grid.vt100().attributes_formatted();
         *self.saved() =
-            Saved { charsets: self.modes.charsets, origin: self.modes.origin, attributes };
+            SavedCursor { charsets: self.modes.charsets, origin: self.modes.origin, attributes };
         self.grid.send("\x1b7");
     }
 
     pub(super) fn restore_cursor(&mut self) {
-        let Saved { charsets, origin, attributes } = self.saved().clone();
+        let SavedCursor { charsets, origin, attributes } = self.saved().clone();
         (self.modes.charsets, self.modes.origin) = (charsets, origin);
         self.grid.send(&format!("\x1b8\x1b[m{attributes}"));
     }

@@ -1,25 +1,25 @@
-//! Acts on each token: in terms that vt100 understands where it can, and by itself where not.
+//! Applies each token: by translating it for vt100 where that is possible, and directly otherwise.
 
 use std::mem;
 
 use unicode_width::UnicodeWidthChar;
 
-use super::extensions::{self, Charsets, Saved, TabStops};
+use super::extensions::{self, Charsets, SavedCursor, TabStops};
 use super::flood;
 use super::grid::Grid;
 use super::keyboard::Keyboard;
 use super::placeholders::{self, EMOJI_STYLE, JOINER};
 use super::scan::{self, Csi, ERASE, Token};
-use super::state::{InputModes, Notices};
+use super::state::{InputModes, StateTracker};
 
 pub struct Emulator {
     pub grid: Grid,
-    pub notices: Notices,
+    pub tracker: StateTracker,
     pub modes: Modes,
     pub keyboard: Keyboard,
     /// Whether a synchronized update is open.
     pub updating: bool,
-    /// What to tell the program.
+    /// The answers to the program's queries that have not been sent yet.
     pub answers: String,
     tabs: TabStops,
     /// Whether the last token was a joiner after an emoji.
@@ -27,10 +27,10 @@ pub struct Emulator {
     /// What `CSI b` repeats. Any control or sequence clears it.
     last_printed: Option<char>,
     /// For the main and for the alternate screen.
-    pub(super) saved: [Saved; 2],
+    pub(super) saved: [SavedCursor; 2],
 }
 
-/// What vt100 does not keep, or does not tell.
+/// The modes that vt100 does not keep, or does not expose.
 #[derive(Default)]
 pub struct Modes {
     pub insert: bool,
@@ -51,7 +51,7 @@ impl Emulator {
     pub fn new(columns: u16, rows: u16) -> Self {
         Self {
             grid: Grid::new(columns, rows),
-            notices: Notices::default(),
+            tracker: StateTracker::default(),
             modes: Modes::default(),
             updating: false,
             answers: String::new(),
@@ -66,8 +66,8 @@ impl Emulator {
     /// Whether text can go straight to vt100, and not one character at a time.
     pub fn prints_plainly(&self) -> bool {
         let Modes { insert, no_wrap, charsets, .. } = self.modes;
-        let is_special = insert || no_wrap || !charsets.change_nothing();
-        !(is_special || self.joining || self.notices.is_in_link())
+        let is_special = insert || no_wrap || !charsets.is_identity();
+        !(is_special || self.joining || self.tracker.is_in_link())
     }
 
     pub fn input_modes(&self) -> InputModes {
@@ -128,7 +128,7 @@ impl Emulator {
         // An open update has a mark in the scrollback, which needs every row counted.
         if self.modes.margins.is_none()
             && !self.updating
-            && let Some((styles, kept)) = flood::abridge(run, self.grid.size().1)
+            && let Some((styles, kept)) = flood::skip_unseen_lines(run, self.grid.size().1)
         {
             self.grid.send(&styles);
             self.draw(kept);
@@ -148,7 +148,7 @@ impl Emulator {
     }
 
     fn print(&mut self, c: char, joined: bool) {
-        self.notices.printed(c);
+        self.tracker.printed(c);
         match (c, placeholders::for_part(c)) {
             (EMOJI_STYLE, _) => self.widen(),
             (JOINER, _) if self.follows_emoji() => self.joining = true,
@@ -175,14 +175,14 @@ impl Emulator {
     /// A character in the last column stays narrow. vt100 would move it to the next row, and if
     /// that scrolls, leave half a cell behind and panic later.
     fn widen(&mut self) {
-        if self.grid.room() > 0 || self.follows_wide_cell() {
+        if self.grid.columns_left() > 0 || self.follows_wide_cell() {
             self.grid.print(EMOJI_STYLE);
         }
     }
 
     fn put(&mut self, c: char) {
         let width = c.width().map_or(1, |width| width.min(2) as u16);
-        if width > self.grid.room() {
+        if width > self.grid.columns_left() {
             match width {
                 1 if self.modes.no_wrap => self.grid.cancel_wrap(),
                 _ if self.modes.no_wrap => return,
@@ -210,7 +210,7 @@ impl Emulator {
 
     fn control(&mut self, c: char) {
         match c {
-            '\x07' => self.notices.ring(),
+            '\x07' => self.tracker.ring_bell(),
             '\x08' => self.back(1),
             '\t' => self.tab(1),
             '\n' | '\x0b' | '\x0c' if self.modes.new_line => self.grid.send("\r\n"),
@@ -221,7 +221,7 @@ impl Emulator {
     }
 
     fn tab(&mut self, count: u16) {
-        if self.grid.room() > 0 {
+        if self.grid.columns_left() > 0 {
             self.grid.move_to_column(self.tabs.after(self.grid.cursor().column, count));
         }
     }
@@ -284,8 +284,8 @@ impl Emulator {
             ("", "", 'r') => self.set_margins(csi),
             ("", "", 's') => self.save_cursor(),
             ("", "", 'u') => self.restore_cursor(),
-            ("", "", 't') if csi.first() == 22 => self.notices.save_title(),
-            ("", "", 't') if csi.first() == 23 => self.notices.restore_title(),
+            ("", "", 't') if csi.first() == 22 => self.tracker.save_title(),
+            ("", "", 't') if csi.first() == 23 => self.tracker.restore_title(),
             ("", "", 'h' | 'l') => csi.numbers().for_each(|mode| match mode {
                 4 => self.modes.insert = action == 'h',
                 20 => self.modes.new_line = action == 'h',
@@ -298,7 +298,7 @@ impl Emulator {
             }
             (">" | "<" | "=" | "?", "", 'u') => {
                 let alternate = self.grid.vt100().alternate_screen();
-                self.answers.extend(self.keyboard.obey(csi, alternate));
+                self.answers.extend(self.keyboard.apply(csi, alternate));
             }
             ("", "!", 'p') => self.soft_reset(),
             _ => self.answer_csi(csi),
@@ -345,16 +345,16 @@ impl Emulator {
         (self.tabs, self.saved) = Default::default();
         self.keyboard.reset();
         self.updating = false;
-        self.notices.link_to("");
-        self.notices.set_alternate_screen(false);
+        self.tracker.link_to("");
+        self.tracker.set_alternate_screen(false);
     }
 
     fn osc(&mut self, body: &str, terminator: &str) {
         let (command, argument) = body.split_once(';').unwrap_or((body, ""));
         match (command, argument.split_once(';')) {
-            ("0" | "2", _) => self.notices.set_title(argument),
-            ("8", Some((_options, uri))) => self.notices.link_to(uri),
-            ("52", Some((_selection, base64))) => self.notices.copy(base64),
+            ("0" | "2", _) => self.tracker.set_title(argument),
+            ("8", Some((_options, uri))) => self.tracker.link_to(uri),
+            ("52", Some((_selection, base64))) => self.tracker.copy(base64),
             _ => self.answer_osc(command, argument, terminator),
         }
     }

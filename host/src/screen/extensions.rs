@@ -46,7 +46,7 @@ pub struct Charsets {
 }
 
 impl Charsets {
-    pub fn change_nothing(self) -> bool {
+    pub fn is_identity(self) -> bool {
         self.single_shift.is_none() && !matches!(self.sets[self.in_use], Some('0' | 'A'))
     }
 
@@ -61,9 +61,9 @@ impl Charsets {
     }
 }
 
-/// What is saved with the cursor. vt100 keeps its place.
+/// What is saved with the cursor. vt100 saves the position itself.
 #[derive(Clone, Default)]
-pub struct Saved {
+pub struct SavedCursor {
     pub charsets: Charsets,
     pub origin: bool,
     pub attributes: String,

@@ -1,4 +1,4 @@
-//! Passes over lines that scroll off the screen and out of the scrollback within one read.
+//! Skips lines that scroll off the screen and out of the scrollback within one read.
 //!
 //! Putting characters into cells is most of what a flood costs, and nobody could ever see these.
 //! The result is exactly that of drawing them.
@@ -11,7 +11,7 @@ const LINE_END: &[u8] = b"\r\n";
 
 /// Splits a [`Token::Plain`](super::scan::Token) run into the styles that its unseen start leaves
 /// in force, and the rest. It is only right for a screen that scrolls as a whole.
-pub fn abridge(run: &str, rows: u16) -> Option<(String, &str)> {
+pub fn skip_unseen_lines(run: &str, rows: u16) -> Option<(String, &str)> {
     // One screenful takes the cursor to the bottom, and the others push out all that came before.
     let kept_lines = 2 * usize::from(rows) + SCROLLBACK_ROWS + 2;
     if run.len() < kept_lines * LINE_END.len() {
@@ -61,7 +61,7 @@ mod tests {
         vec(select(PIECES), 0..5).prop_map(|pieces| pieces.concat() + "\r\n")
     }
 
-    /// Reads this short are never abridged.
+    /// Reads this short are never shortened.
     fn assert_same_as_drawing(size: (u16, u16), output: &[u8]) {
         let drawn = observe(size, output.chunks(1000).collect::<Vec<_>>());
         assert!(observe(size, vec![output]) == drawn, "the screens differ");
@@ -70,7 +70,7 @@ mod tests {
     #[test]
     fn only_the_styles_since_the_last_reset_are_left_of_the_start() {
         let run = "\x1b[4mgone\x1b[0m\x1b[1m\x1b[K\x1b[31m".to_owned() + &"line\r\n".repeat(LINES);
-        let (styles, kept) = abridge(&run, 4).unwrap();
+        let (styles, kept) = skip_unseen_lines(&run, 4).unwrap();
         assert_eq!(styles, "\x1b[m\x1b[1m\x1b[31m");
         assert!(kept.starts_with("\r\nline") && kept.len() < run.len());
     }

@@ -11,14 +11,14 @@ pub const SIZES: RangeInclusive<u16> = 1..=1000;
 pub const SCROLLBACK_ROWS: usize = 2000;
 
 pub struct Grid {
-    parser: vt100::Parser<ForgottenRows>,
+    parser: vt100::Parser<DroppedRows>,
     scratch: String,
 }
 
 /// Counts the rows that fell off the far end of the scrollback.
-struct ForgottenRows(usize);
+struct DroppedRows(usize);
 
-impl vt100::Callbacks for ForgottenRows {
+impl vt100::Callbacks for DroppedRows {
     fn on_scroll(&mut self, _: vt100::capture::RowContents, alternate_screen: bool) {
         self.0 += usize::from(!alternate_screen);
     }
@@ -40,7 +40,7 @@ impl Grid {
                 rows,
                 columns,
                 SCROLLBACK_ROWS,
-                ForgottenRows(0),
+                DroppedRows(0),
             ),
             scratch: String::new(),
         }
@@ -86,7 +86,7 @@ impl Grid {
     /// Cancels the wrap that is due once the last column has been written. vt100 keeps the cursor
     /// past that column then, where a terminal keeps it on it.
     pub fn cancel_wrap(&mut self) {
-        if self.room() == 0 {
+        if self.columns_left() == 0 {
             self.move_to_column(self.cursor().column);
         }
     }
@@ -102,7 +102,7 @@ impl Grid {
     }
 
     /// The columns left for text in the cursor's row: none once the last one has been written.
-    pub fn room(&self) -> u16 {
+    pub fn columns_left(&self) -> u16 {
         self.size().0.saturating_sub(self.vt100().cursor_position().1)
     }
 
@@ -220,23 +220,23 @@ pub fn fit(frame: &mut Frame, columns: u16, rows: u16) {
     frame.cursor.column = frame.cursor.column.min(columns - 1);
     frame.rows.resize(rows.into(), Vec::new());
     for spans in &mut frame.rows {
-        let mut room = columns;
+        let mut columns_left = columns;
         let mut is_full = false;
         spans.retain_mut(|span| {
-            is_full |= room == 0 || (span.cluster && span.width > room);
+            is_full |= columns_left == 0 || (span.cluster && span.width > columns_left);
             if is_full {
                 return false;
             }
-            if span.width > room {
-                span.text = span.text.chars().take(room.into()).collect();
-                span.width = room;
+            if span.width > columns_left {
+                span.text = span.text.chars().take(columns_left.into()).collect();
+                span.width = columns_left;
             }
-            room -= span.width;
+            columns_left -= span.width;
             true
         });
-        if room > 0 {
-            let text = " ".repeat(room.into());
-            spans.push(Span { text, width: room, cluster: false, style: Style::default() });
+        if columns_left > 0 {
+            let text = " ".repeat(columns_left.into());
+            spans.push(Span { text, width: columns_left, cluster: false, style: Style::default() });
         }
     }
 }

@@ -6,7 +6,7 @@ use super::scan::Csi;
 use crate::util::bounded::push_bounded;
 
 const KNOWN_FLAGS: u16 = 0b11111;
-const DEEPEST: usize = 16;
+const MAX_STACK_DEPTH: usize = 16;
 
 #[derive(Default)]
 pub struct Keyboard {
@@ -14,7 +14,7 @@ pub struct Keyboard {
     pub other_keys: u8,
     /// Whether this terminal has Kitty's protocol.
     pub offers_kitty: bool,
-    /// Its flags, with those in force last, for the main and for the alternate screen.
+    /// The stacks of Kitty flags for the main and the alternate screen. The last entry is in force.
     stacks: [VecDeque<u8>; 2],
 }
 
@@ -28,13 +28,13 @@ impl Keyboard {
     }
 
     /// Pushes, pops or sets flags, or gives the answer to a query for them.
-    pub fn obey(&mut self, csi: &Csi, alternate: bool) -> Option<String> {
+    pub fn apply(&mut self, csi: &Csi, alternate: bool) -> Option<String> {
         let (old, given) = (self.flags(alternate), (csi.first() & KNOWN_FLAGS) as u8);
         let stack = self.offers_kitty.then_some(&mut self.stacks[usize::from(alternate)])?;
         match csi.marker {
             "?" => return Some(format!("\x1b[?{old}u")),
             "<" => stack.truncate(stack.len().saturating_sub(csi.count().into())),
-            ">" => push_bounded(stack, given, DEEPEST),
+            ">" => push_bounded(stack, given, MAX_STACK_DEPTH),
             _ => {
                 stack.pop_back();
                 stack.push_back(match csi.numbers().nth(1) {

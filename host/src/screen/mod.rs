@@ -1,7 +1,7 @@
 //! Turns a program's output into the screen that a person would see.
 //!
-//! Every verdict rests on this. vt100 keeps the cells, and a thin layer in front mends what it
-//! lacks: `scan` passes over whatever vt100 gets right, and `emulator` handles the rest. The same
+//! Every verdict rests on this. vt100 keeps the cells, and a thin layer in front adds what it
+//! lacks: `scan` passes on whatever vt100 gets right, and `emulator` handles the rest. The same
 //! bytes at the same times give the same frames, however reads split them, so a recording replays
 //! exactly what the probe saw.
 
@@ -50,13 +50,13 @@ pub struct Screen {
     utf8: Utf8Stream,
     scanner: Scanner,
     emulator: Emulator,
-    held: Option<Held>,
+    frozen: Option<FrozenView>,
     revision: u64,
 }
 
 /// What stays visible while a synchronized update is open. The update itself is applied as it
 /// arrives, because a program may ask where the cursor is in the middle of one.
-struct Held {
+struct FrozenView {
     until: Duration,
     frame: Frame,
     state: Arc<State>,
@@ -70,7 +70,7 @@ impl Screen {
             utf8: Utf8Stream::default(),
             scanner: Scanner::default(),
             emulator: Emulator::new(columns, rows),
-            held: None,
+            frozen: None,
             revision: 0,
         }
     }
@@ -84,28 +84,28 @@ impl Screen {
             let was_updating = self.emulator.updating;
             self.emulator.apply(token);
             if !self.emulator.updating {
-                self.held = None;
+                self.frozen = None;
                 self.revision += 1;
             } else if !was_updating && !rest.contains(END_UPDATE) {
                 // An update that ends within this read cannot be seen, and needs no copy.
-                self.hold(now);
+                self.freeze(now);
             }
         }
         mem::take(&mut self.emulator.answers).into_bytes()
     }
 
-    fn hold(&mut self, now: Duration) {
-        self.held = Some(Held {
+    fn freeze(&mut self, now: Duration) {
+        self.frozen = Some(FrozenView {
             until: now.saturating_add(UPDATE_LIMIT),
             frame: self.emulator.grid.frame(),
-            state: self.emulator.notices.state(),
+            state: self.emulator.tracker.state(),
             scrollback: self.emulator.grid.mark_scrollback(),
         });
     }
 
     /// Ends a synchronized update that has passed its time limit.
     pub fn tick(&mut self, now: Duration) {
-        if self.held.take_if(|held| held.until <= now).is_some() {
+        if self.frozen.take_if(|frozen| frozen.until <= now).is_some() {
             self.emulator.updating = false;
             self.revision += 1;
         }
@@ -113,14 +113,14 @@ impl Screen {
 
     /// When [`Self::tick`] will next have something to do.
     pub fn next_tick(&self) -> Option<Duration> {
-        self.held.as_ref().map(|held| held.until)
+        self.frozen.as_ref().map(|frozen| frozen.until)
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {
         self.emulator.resize(columns, rows);
         let (columns, rows) = self.size();
-        if let Some(held) = &mut self.held {
-            grid::fit(&mut held.frame, columns, rows);
+        if let Some(frozen) = &mut self.frozen {
+            grid::fit(&mut frozen.frame, columns, rows);
         }
         self.revision += 1;
     }
@@ -136,25 +136,28 @@ impl Screen {
     }
 
     pub fn frame(&self) -> Frame {
-        self.held.as_ref().map_or_else(|| self.emulator.grid.frame(), |held| held.frame.clone())
+        self.frozen
+            .as_ref()
+            .map_or_else(|| self.emulator.grid.frame(), |frozen| frozen.frame.clone())
     }
 
     /// The same as `frame().text()`, but cheaper.
     pub fn text(&self) -> String {
-        self.held.as_ref().map_or_else(|| self.emulator.grid.text(), |held| held.frame.text())
+        self.frozen.as_ref().map_or_else(|| self.emulator.grid.text(), |frozen| frozen.frame.text())
     }
 
     /// The rows that scrolled off the top of the main screen, oldest first, in the form of `text`.
     pub fn scrollback(&mut self) -> String {
         let grid = &mut self.emulator.grid;
-        let end = self.held.as_ref().map_or_else(|| grid.mark_scrollback(), |held| held.scrollback);
+        let end =
+            self.frozen.as_ref().map_or_else(|| grid.mark_scrollback(), |frozen| frozen.scrollback);
         grid.scrollback(end)
     }
 
     pub fn state(&self) -> State {
-        match &self.held {
-            Some(held) => State::clone(&held.state),
-            None => State::clone(&self.emulator.notices.state()),
+        match &self.frozen {
+            Some(frozen) => State::clone(&frozen.state),
+            None => State::clone(&self.emulator.tracker.state()),
         }
     }
 

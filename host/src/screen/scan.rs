@@ -71,7 +71,7 @@ fn push_digit(number: u16, digit: u8) -> u16 {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Within {
+enum ScanState {
     #[default]
     Text,
     Escape(Option<char>),
@@ -84,7 +84,7 @@ enum Within {
 
 #[derive(Default)]
 pub struct Scanner {
-    within: Within,
+    state: ScanState,
     /// The sequence so far. It stops growing just past its limit.
     body: String,
 }
@@ -97,7 +97,7 @@ impl Scanner {
         runs: bool,
     ) -> Option<Token<'a>> {
         loop {
-            if runs && self.within == Within::Text {
+            if runs && self.state == ScanState::Text {
                 let (run, rest) = input.split_at(plain_length(input.as_bytes()));
                 if !run.is_empty() {
                     *input = rest;
@@ -106,20 +106,20 @@ impl Scanner {
             }
             let c = input.chars().next()?;
             *input = &input[c.len_utf8()..];
-            let within = self.within;
-            self.within = self.step(c);
-            let (ended, length) = (self.within != within, self.body.len());
-            return Some(match (within, c) {
-                (Within::Osc, BEL) if length <= MAX_STRING => Token::Osc(&self.body, "\x07"),
-                (Within::Osc, ESC) if length <= MAX_STRING => Token::Osc(&self.body, "\x1b\\"),
-                (Within::Dcs, ESC) if length <= MAX_STRING => Token::Dcs(&self.body),
-                (Within::Osc | Within::Dcs | Within::Ignored, _) | (_, ESC) => continue,
+            let state = self.state;
+            self.state = self.step(c);
+            let (ended, length) = (self.state != state, self.body.len());
+            return Some(match (state, c) {
+                (ScanState::Osc, BEL) if length <= MAX_STRING => Token::Osc(&self.body, "\x07"),
+                (ScanState::Osc, ESC) if length <= MAX_STRING => Token::Osc(&self.body, "\x1b\\"),
+                (ScanState::Dcs, ESC) if length <= MAX_STRING => Token::Dcs(&self.body),
+                (ScanState::Osc | ScanState::Dcs | ScanState::Ignored, _) | (_, ESC) => continue,
                 (_, '\0'..' ') => Token::Control(c),
-                (Within::Text, _) if !c.is_control() => Token::Print(c),
-                (Within::Escape(first), _) if self.within == Within::Text => {
+                (ScanState::Text, _) if !c.is_control() => Token::Print(c),
+                (ScanState::Escape(first), _) if self.state == ScanState::Text => {
                     Token::Escape(first, c)
                 }
-                (Within::Csi, _) if ended && length <= MAX_CSI => {
+                (ScanState::Csi, _) if ended && length <= MAX_CSI => {
                     Token::Csi(Csi::new(&self.body, c))
                 }
                 _ => continue,
@@ -127,29 +127,31 @@ impl Scanner {
         }
     }
 
-    /// Collects `c` if it is part of a sequence's body, and says what the next character is within.
-    fn step(&mut self, c: char) -> Within {
-        match (self.within, c) {
-            (_, ESC) => Within::Escape(None),
+    /// Collects `c` if it is part of a sequence's body, and returns the next state.
+    fn step(&mut self, c: char) -> ScanState {
+        match (self.state, c) {
+            (_, ESC) => ScanState::Escape(None),
             // CAN and SUB cancel any sequence.
-            (_, '\x18' | '\x1a') | (Within::Osc, BEL) | (Within::Csi, '@'..='~') => Within::Text,
-            (Within::Escape(None), '[') => self.begin(Within::Csi),
-            (Within::Escape(None), ']') => self.begin(Within::Osc),
-            (Within::Escape(None), 'P') => self.begin(Within::Dcs),
-            (Within::Escape(None), 'X' | '^' | '_') => Within::Ignored,
-            (Within::Escape(first), ' '..='/') => Within::Escape(first.or(Some(c))),
-            (Within::Escape(_), '0'..='~') => Within::Text,
-            (Within::Csi, ' '..='?') | (Within::Osc | Within::Dcs, ' '..) => {
+            (_, '\x18' | '\x1a') | (ScanState::Osc, BEL) | (ScanState::Csi, '@'..='~') => {
+                ScanState::Text
+            }
+            (ScanState::Escape(None), '[') => self.begin(ScanState::Csi),
+            (ScanState::Escape(None), ']') => self.begin(ScanState::Osc),
+            (ScanState::Escape(None), 'P') => self.begin(ScanState::Dcs),
+            (ScanState::Escape(None), 'X' | '^' | '_') => ScanState::Ignored,
+            (ScanState::Escape(first), ' '..='/') => ScanState::Escape(first.or(Some(c))),
+            (ScanState::Escape(_), '0'..='~') => ScanState::Text,
+            (ScanState::Csi, ' '..='?') | (ScanState::Osc | ScanState::Dcs, ' '..) => {
                 if self.body.len() <= MAX_STRING {
                     self.body.push(c);
                 }
-                self.within
+                self.state
             }
-            (within, _) => within,
+            (state, _) => state,
         }
     }
 
-    fn begin(&mut self, sequence: Within) -> Within {
+    fn begin(&mut self, sequence: ScanState) -> ScanState {
         self.body.clear();
         sequence
     }
@@ -163,7 +165,7 @@ pub fn ends_in_text(run: &str) -> bool {
         && body.is_none_or(|body| plain_csi_length(body) != Some(body.len()))
 }
 
-/// How many bytes at the start need no mending.
+/// How many bytes at the start vt100 can take unchanged.
 fn plain_length(bytes: &[u8]) -> usize {
     let mut rest = bytes;
     loop {
@@ -175,7 +177,7 @@ fn plain_length(bytes: &[u8]) -> usize {
             | [0xef, 0xb8, 0x8f, ..]
             | [0xe2, 0x80, 0x8d, ..]
             | [0xf0, 0x9f, 0x8f, 0xbb..=0xbf, ..] => break,
-            // A line feed alone may meet a wrap that is due.
+            // A lone line feed ends the run, because a wrap may be pending.
             [b'\r', b'\n', after @ ..] | [b'\r' | 0xc0.., after @ ..] => after,
             [0x1b, b'[', body @ ..] => match plain_csi_length(body) {
                 Some(length) => &body[length..],

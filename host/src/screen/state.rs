@@ -67,14 +67,14 @@ pub struct Settings {
 
 /// Keeps the [`State`] up to date.
 #[derive(Default)]
-pub struct Notices {
+pub struct StateTracker {
     /// Shared, so that holding it for a synchronized update copies nothing.
     state: Arc<State>,
     saved_titles: VecDeque<String>,
     open_link: Option<Link>,
 }
 
-impl Notices {
+impl StateTracker {
     pub fn state(&self) -> Arc<State> {
         Arc::clone(&self.state)
     }
@@ -83,7 +83,7 @@ impl Notices {
         Arc::make_mut(&mut self.state)
     }
 
-    pub fn ring(&mut self) {
+    pub fn ring_bell(&mut self) {
         self.edit().bells += 1;
     }
 

@@ -13,12 +13,13 @@ pub const COMPILED: &str = "compiled";
 pub const SCRIPTS: &str = "scripts";
 /// The sockets of live runs.
 pub const LIVE: &str = "live";
-/// Folders that live for a moment. Here `probehost clean` knows those that a kill left as its own.
+/// Short-lived folders. They are here so that `probehost clean` can remove those that a kill left
+/// behind.
 pub const TEMPORARY: &str = "temporary";
 /// The file that makes a folder in [`RELEASES`] a whole entry.
 pub const STAMP: &str = "stamp.json";
 
-/// The context of an error that is the cache's fault, not that of what was to be put in it.
+/// Marks an error as caused by the cache, and not by the thing that was being stored.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot be kept in the cache")]
 pub struct Unwritable;

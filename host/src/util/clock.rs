@@ -1,8 +1,8 @@
-//! Time as this process lives it. A laptop's lid, a VM's migration or SIGSTOP stops the target too,
-//! so the time that they take must not count against it.
+//! A clock that stops while this process is paused. A closed laptop, a VM migration or SIGSTOP
+//! pauses the target too, so that time must not count against it.
 //!
-//! A thread reads the clock at a steady beat. A much longer gap between two readings therefore means
-//! that the process did not run.
+//! A thread reads the clock at a fixed interval. A much longer gap between two readings therefore
+//! means that the process did not run.
 
 use std::sync::LazyLock;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -11,14 +11,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-const BEAT: Duration = Duration::from_millis(50);
+const TICK: Duration = Duration::from_millis(50);
 /// The most that one gap between two readings counts for.
-const LONGEST_GAP: Duration = Duration::from_millis(200);
+const MAX_GAP: Duration = Duration::from_millis(200);
 
 static CLOCK: LazyLock<Mutex<Clock>> = LazyLock::new(|| {
     thread::spawn(|| {
         loop {
-            thread::sleep(BEAT);
+            thread::sleep(TICK);
             now();
         }
     });
@@ -27,20 +27,20 @@ static CLOCK: LazyLock<Mutex<Clock>> = LazyLock::new(|| {
 
 struct Clock {
     last_read: Instant,
-    lived: Duration,
+    running_time: Duration,
     longest_pause: Duration,
 }
 
 impl Clock {
     fn new(at: Instant) -> Self {
-        Self { last_read: at, lived: Duration::ZERO, longest_pause: Duration::ZERO }
+        Self { last_read: at, running_time: Duration::ZERO, longest_pause: Duration::ZERO }
     }
 
     fn read(&mut self, at: Instant) -> Duration {
         let gap = at - std::mem::replace(&mut self.last_read, at);
-        self.lived += gap.min(LONGEST_GAP);
-        self.longest_pause = self.longest_pause.max(gap.saturating_sub(LONGEST_GAP));
-        self.lived
+        self.running_time += gap.min(MAX_GAP);
+        self.longest_pause = self.longest_pause.max(gap.saturating_sub(MAX_GAP));
+        self.running_time
     }
 }
 
@@ -95,11 +95,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn beats_count_in_full_and_a_pause_hardly_at_all() {
+    fn ticks_count_in_full_and_a_pause_hardly_at_all() {
         let (began, pause) = (Instant::now(), Duration::from_secs(8));
         let mut clock = Clock::new(began);
-        assert_eq!(clock.read(began + BEAT), BEAT);
-        assert_eq!(clock.read(began + BEAT + pause), BEAT + LONGEST_GAP);
-        assert_eq!(clock.longest_pause, pause - LONGEST_GAP);
+        assert_eq!(clock.read(began + TICK), TICK);
+        assert_eq!(clock.read(began + TICK + pause), TICK + MAX_GAP);
+        assert_eq!(clock.longest_pause, pause - MAX_GAP);
     }
 }

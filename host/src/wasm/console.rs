@@ -18,7 +18,7 @@ use crate::rig::{self, Context};
 
 /// What an event costs beyond its text, so that empty ones are bounded too.
 const EVENT_OVERHEAD: usize = 48;
-const KEPT_ERROR_BYTES: usize = 4096;
+const MAX_ERROR_BYTES: usize = 4096;
 const STDOUT: usize = 0;
 const STDERR: usize = 1;
 
@@ -76,7 +76,7 @@ impl Shared {
     fn print(&mut self, stream: usize, bytes: &[u8]) -> rig::Result<()> {
         if stream == STDERR {
             self.last_errors.extend(bytes);
-            let excess = self.last_errors.len().saturating_sub(KEPT_ERROR_BYTES);
+            let excess = self.last_errors.len().saturating_sub(MAX_ERROR_BYTES);
             self.last_errors.drain(..excess);
         }
         if self.context.is_none() {

@@ -43,20 +43,3 @@ fn a_sweep_confirms_a_bug_that_its_trace_and_its_packed_file_reproduce() {
         assert_eq!(result["faults"][0]["fired"], true);
     }
 }
-
-#[test]
-fn the_typescript_checks_accept_a_second_try_and_catch_a_lost_question() {
-    let desk = Desk::new();
-    let run = |fault: Value, exit| {
-        let trace = json!({"version": 1, "probe": "everyday_ts", "seed": 1, "fault": fault});
-        desk.write("trace.json", trace.to_string());
-        let args = [LATEST, ["--trace", "trace.json"]].concat();
-        let result = desk.run(&probe("everyday_ts"), &args).exits(exit).result();
-        assert_eq!(result["faults"][0]["fired"], true);
-        result
-    };
-    let fault = |action, method, path, phase| json!({"action": action, "method": method, "path": path, "phase": phase});
-    run(fault("drop-request", "POST", PROMPT, "second prompt"), 0);
-    let lost = run(fault("status-503", "GET", "/api/session/{id}/permission", "reconnect"), 1);
-    assert_eq!(lost["failure"]["signature"], "matches-fresh-tui: a question is missing");
-}

@@ -6,8 +6,8 @@ use crate::evidence::summary::headline;
 use crate::format::folder::{RunResult, Verdict};
 use crate::screen::{Color, Span, Style};
 
-const STRIP: u32 = 0x26_2b_36;
-const NARROWEST: usize = 60;
+const BACKGROUND: u32 = 0x26_2b_36;
+const MIN_COLUMNS: usize = 60;
 
 pub struct Footer {
     columns: usize,
@@ -27,7 +27,7 @@ impl Footer {
             Verdict::Error => 0x9a_67_00,
         };
         Self {
-            columns: columns.max(NARROWEST),
+            columns: columns.max(MIN_COLUMNS),
             label: label.unwrap_or_default(),
             target: format!(" {} {} ", result.target.name, result.target.version),
             verdict: (format!(" {} ", headline(result)), color),
@@ -38,7 +38,8 @@ impl Footer {
         self.columns
     }
 
-    /// A gap, then the label and the mark, and on the right the target or, at the end, the verdict.
+    /// A blank row, then a row with the label and the mark on the left and the target on the right.
+    /// At the end of the video, the verdict is added on the right.
     pub fn rows(&self, mark: &str, ended: bool) -> [Vec<Span>; Self::ROWS] {
         let style = |foreground: u32, background: u32, attributes: u32| Style {
             foreground: Color::Rgb(foreground),
@@ -46,7 +47,7 @@ impl Footer {
             attributes,
         };
         let label = spans(&self.label, self.columns / 3, style(0x0a0a0a, 0xffd866, Style::BOLD));
-        let mut right = spans(&self.target, self.columns / 3, style(0xaab2c0, STRIP, 0));
+        let mut right = spans(&self.target, self.columns / 3, style(0xaab2c0, BACKGROUND, 0));
         if ended {
             let (verdict, color) = &self.verdict;
             let verdict = spans(verdict, self.columns / 3, style(0xffffff, *color, Style::BOLD));
@@ -57,7 +58,7 @@ impl Footer {
             right.extend(verdict);
         }
         let room = self.columns - width(&label) - width(&right);
-        let strip = style(0xffffff, STRIP, 0);
+        let strip = style(0xffffff, BACKGROUND, 0);
         let mark = spans(&format!(" {mark}"), room, strip);
         let gap = spans(&" ".repeat(room - width(&mark)), room, strip);
         [Vec::new(), [label, mark, gap, right].concat()]

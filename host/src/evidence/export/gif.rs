@@ -15,7 +15,7 @@ type Rgb = [u8; 3];
 
 /// The palette's entry for a pixel that stays as it was.
 const UNCHANGED: u8 = 0;
-const MOST_COLORS: usize = 255;
+const MAX_COLORS: usize = 255;
 
 struct Gif {
     encoder: gif::Encoder<BufWriter<File>>,
@@ -97,8 +97,8 @@ fn difference(shown: &[Rgb], canvas: &Canvas) -> Option<gif::Frame<'static>> {
     })
 }
 
-/// A palette, and each colour's entry. The commonest colours, which are the backgrounds and the
-/// text, stay exact. Rarer ones share an entry with a near one, as few as it takes to fit.
+/// A palette, and each colour's index in it. The commonest colours, which are the backgrounds and
+/// the text, stay exact. Rarer ones are merged with similar ones until the palette fits.
 fn palette(counts: HashMap<Rgb, usize>) -> (Vec<Rgb>, HashMap<Rgb, u8>) {
     const ALWAYS_EXACT: usize = 64;
     let mut colors: Vec<Rgb> = counts.keys().copied().collect();
@@ -116,8 +116,8 @@ fn palette(counts: HashMap<Rgb, usize>) -> (Vec<Rgb>, HashMap<Rgb, u8>) {
             }
             indexes.insert(*color, cubes[&cube]);
         }
-        // It ends by a step of 52, which leaves 125 cubes.
-        if entries.len() <= MOST_COLORS + 1 {
+        // The loop ends by a step of 52 at the latest, which leaves 125 cubes.
+        if entries.len() <= MAX_COLORS + 1 {
             return (entries, indexes);
         }
         step += step.div_ceil(2);

@@ -8,24 +8,24 @@ use crate::evidence::picture::cells;
 use crate::screen::{Frame, Span, Style};
 
 /// How much of an idle stretch is shown.
-const LINGER: Duration = Duration::from_millis(1000);
+const IDLE_AFTER: Duration = Duration::from_millis(1000);
 /// The most cells that spinners change at once.
 const SPINNER_CELLS: usize = 24;
 /// A cell is spinning once it has changed this often, with no long rest in between. Text that
 /// appears and is replaced or removed stays below this.
 const SPINNER_CHANGES: u32 = 4;
-const SPINNER_REST: Duration = Duration::from_secs(3);
+const SPINNER_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub struct Pacing {
+pub struct IdleDetector {
     rows: Vec<Vec<Span>>,
     /// For each row and column, its latest change and how many have come in a row.
     changes: HashMap<(usize, usize), (Duration, u32)>,
     active_at: Duration,
 }
 
-impl Pacing {
-    pub fn notice(&mut self, frame: &Frame, now: Duration) {
+impl IdleDetector {
+    pub fn observe(&mut self, frame: &Frame, now: Duration) {
         let changed = changed_cells(&self.rows, &frame.rows);
         let mut active = changed.len() > SPINNER_CELLS;
         if active {
@@ -33,23 +33,23 @@ impl Pacing {
         } else {
             for place in changed {
                 let (at, count) = self.changes.entry(place).or_default();
-                *count = if now.saturating_sub(*at) > SPINNER_REST { 1 } else { *count + 1 };
+                *count = if now.saturating_sub(*at) > SPINNER_TIMEOUT { 1 } else { *count + 1 };
                 *at = now;
                 active |= *count < SPINNER_CHANGES;
             }
         }
         if active {
-            self.wake(now);
+            self.mark_active(now);
         }
         self.rows.clone_from(&frame.rows);
     }
 
-    pub fn wake(&mut self, now: Duration) {
+    pub fn mark_active(&mut self, now: Duration) {
         self.active_at = now;
     }
 
     pub fn is_idle(&self, now: Duration) -> bool {
-        now >= self.active_at + LINGER
+        now >= self.active_at + IDLE_AFTER
     }
 }
 

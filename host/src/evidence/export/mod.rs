@@ -17,10 +17,10 @@ use super::history::{History, Tui};
 use super::picture::{Canvas, Painter};
 use crate::format::folder::RunFolder;
 use crate::screen::Frame;
-use crate::screen::playback::{Cue, Cues, Playback};
+use crate::screen::playback::{CastEvent, CastReader, Playback};
 use encoder::{Encoder, TICK};
 use footer::Footer;
-use idle::Pacing;
+use idle::IdleDetector;
 
 /// The fewest ticks for which a mark is shown, so that it can be read.
 const MARK_TICKS: u32 = 8;
@@ -49,7 +49,7 @@ pub fn export(run: &RunFolder, tui: Option<&str>, label: Option<&str>, to: &Path
         .with_context(cannot_write)?;
     let encoder = start(partial.path(), &canvas)?;
     let mut video = Video { encoder, canvas, painter: Painter::default(), footer, rows };
-    video.film(Playback::open(&recording)?, &history, tui)?;
+    video.encode(Playback::open(&recording)?, &history, tui)?;
     video.encoder.finish().with_context(cannot_write)?;
     partial.persist(to).with_context(cannot_write)?;
     Ok(())
@@ -66,10 +66,10 @@ fn choose<'a>(history: &'a History, name: Option<&str>) -> Result<&'a Tui> {
 
 /// A video has one size, so it takes the most columns and rows that the terminal ever had.
 fn largest_size(recording: &Path) -> Result<(usize, usize)> {
-    let mut cues = Cues::open(recording)?;
+    let mut events = CastReader::open(recording)?;
     let (mut columns, mut rows) = (0, 0);
-    while let Some((_, cue)) = cues.read()? {
-        if let Cue::Size(width, height) = cue {
+    while let Some((_, event)) = events.read()? {
+        if let CastEvent::Size(width, height) = event {
             (columns, rows) = (columns.max(width), rows.max(height));
         }
     }
@@ -88,12 +88,12 @@ struct Video {
 
 impl Video {
     /// Shows the recording from its first text to the verdict.
-    fn film(&mut self, mut playback: Playback, history: &History, tui: &Tui) -> Result<()> {
+    fn encode(&mut self, mut playback: Playback, history: &History, tui: &Tui) -> Result<()> {
         let time = |ms: f64| Duration::try_from_secs_f64(ms / 1000.0).unwrap_or_default();
         let mut end = time(history.verdict_ms);
         let mut marks = history.marks.iter().peekable();
         let (mut mark, mut mark_ticks) = ("", MARK_TICKS);
-        let mut pacing = Pacing::default();
+        let mut idle_detector = IdleDetector::default();
         let (mut frame, mut revision) = (playback.screen().frame(), None);
         let (mut now, mut begun) = (Duration::ZERO, false);
         loop {
@@ -102,7 +102,7 @@ impl Video {
             playback.play_until(now)?;
             if revision.replace(playback.screen().revision()) != revision {
                 frame = playback.screen().frame();
-                pacing.notice(&frame, now);
+                idle_detector.observe(&frame, now);
                 begun = begun || !frame.text().trim().is_empty();
             }
             if let Some((_, name)) = next_mark {
@@ -110,9 +110,9 @@ impl Video {
                     self.show(&frame, mark, false, MARK_TICKS - mark_ticks)?;
                 }
                 (mark, mark_ticks) = (name, 0);
-                pacing.wake(now);
+                idle_detector.mark_active(now);
             }
-            if begun && !pacing.is_idle(now) {
+            if begun && !idle_detector.is_idle(now) {
                 self.show(&frame, mark, false, 1)?;
                 mark_ticks += 1;
             }

@@ -13,7 +13,7 @@ use crate::evidence::picture::Canvas;
 struct Ffmpeg {
     process: Child,
     /// A file and not a pipe, which ffmpeg could fill while it is being fed.
-    complaints: File,
+    stderr: File,
 }
 
 /// `path` is absolute, so ffmpeg cannot take it for an option or a protocol.
@@ -21,7 +21,7 @@ pub fn start(path: &Path, canvas: &Canvas) -> Result<Box<dyn Encoder>> {
     let program = which::which("ffmpeg").ok().context(
         "an MP4 needs ffmpeg, which is not on PATH; install it, or export a .gif, which needs nothing",
     )?;
-    let complaints = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
     let process = Command::new(&program)
         .args(["-loglevel", "error", "-y", "-f", "rawvideo", "-pixel_format", "rgb24"])
         .args(["-video_size", &format!("{}x{}", canvas.width, canvas.height)])
@@ -30,21 +30,21 @@ pub fn start(path: &Path, canvas: &Canvas) -> Result<Box<dyn Encoder>> {
         .arg(path)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
-        .stderr(complaints.try_clone()?)
+        .stderr(stderr.try_clone()?)
         .spawn()
         .with_context(|| format!("cannot start {}", program.display()))?;
-    Ok(Box::new(Ffmpeg { process, complaints }))
+    Ok(Box::new(Ffmpeg { process, stderr }))
 }
 
 impl Ffmpeg {
     /// Ends ffmpeg's input, and waits for it.
     fn wait(&mut self) -> Result<()> {
         let status = self.process.wait()?;
-        let mut complaints = Vec::new();
-        self.complaints.rewind()?;
-        self.complaints.read_to_end(&mut complaints)?;
-        let complaints = String::from_utf8_lossy(&complaints);
-        ensure!(status.success(), "ffmpeg failed ({status}): {}", complaints.trim());
+        let mut stderr = Vec::new();
+        self.stderr.rewind()?;
+        self.stderr.read_to_end(&mut stderr)?;
+        let stderr = String::from_utf8_lossy(&stderr);
+        ensure!(status.success(), "ffmpeg failed ({status}): {}", stderr.trim());
         Ok(())
     }
 }
@@ -54,7 +54,7 @@ impl Encoder for Ffmpeg {
         let input = self.process.stdin.as_mut().context("ffmpeg has ended")?;
         let written = (0..ticks).try_for_each(|_| input.write_all(canvas.pixels.as_flattened()));
         if written.is_err() {
-            // Its own words say more than a broken pipe does.
+            // ffmpeg's own message says more than "broken pipe".
             self.wait()?;
         }
         written.context("ffmpeg stopped reading")

@@ -184,13 +184,13 @@ impl History {
             .or(self.marks.last().map(|(at, name)| (*at, format!("the phase “{name}”"))))
     }
 
-    /// Of the TUIs that were open at a failure: the one that it names, or else the one in use.
+    /// The TUI that a failure is about: the one that its message names, or else the one used last.
     pub fn judged_tui(&self, run: &RunFolder) -> Option<usize> {
         let words = Vec::from_iter(first_line(run.result.message()?).split([' ', ',', ':']));
         let open = self.tuis.iter().enumerate().filter(|(_, tui)| tui.failure.is_some());
-        let unlikeness =
+        let rank =
             |tui: &Tui| (!words.contains(&&*tui.name), self.last_used.as_ref() != Some(&tui.name));
-        open.min_by_key(|(_, tui)| unlikeness(tui)).map(|(index, _)| index)
+        open.min_by_key(|(_, tui)| rank(tui)).map(|(index, _)| index)
     }
 
     /// The rig's notes of input, faults and processes begin or end with their TUI's name.

@@ -9,8 +9,8 @@ use serde_json::Value;
 use crate::format::timeline::Lane;
 use crate::util::text::clip;
 
-const LONGEST_TEXT: usize = 1000;
-const LONGEST_DETAIL: usize = 3000;
+const MAX_TEXT_BYTES: usize = 1000;
+const MAX_DETAIL_BYTES: usize = 3000;
 /// Roughly how much of a page one track may fill. The end, near the failure, matters most.
 const HEAD_BYTES: usize = 256 << 10;
 const TAIL_BYTES: usize = 512 << 10;
@@ -68,9 +68,18 @@ pub struct Item {
 
 impl Item {
     pub fn new(at: f64, lane: Track, text: &str) -> Self {
-        let text = clip(text, LONGEST_TEXT).into_owned();
-        let (tui, detail, until, status) = Default::default();
-        Self { order: 0, at, lane, text, tui, detail, until, status, bad: false }
+        let text = clip(text, MAX_TEXT_BYTES).into_owned();
+        Self {
+            order: 0,
+            at,
+            lane,
+            text,
+            tui: None,
+            detail: None,
+            until: None,
+            status: None,
+            bad: false,
+        }
     }
 
     pub fn on(self, tui: &str) -> Self {
@@ -80,8 +89,8 @@ impl Item {
     pub fn with(self, detail: &Value) -> Self {
         let detail = match detail {
             Value::Null => return self,
-            Value::String(text) => clip(text, LONGEST_DETAIL).into_owned(),
-            other => clip(&format!("{other:#}"), LONGEST_DETAIL).into_owned(),
+            Value::String(text) => clip(text, MAX_DETAIL_BYTES).into_owned(),
+            other => clip(&format!("{other:#}"), MAX_DETAIL_BYTES).into_owned(),
         };
         Self { detail: Some(detail), ..self }
     }
@@ -102,7 +111,7 @@ impl Item {
 }
 
 #[derive(Default)]
-struct Ends {
+struct HeadAndTail {
     head: Vec<Item>,
     head_bytes: usize,
     tail: VecDeque<Item>,
@@ -116,7 +125,7 @@ pub struct Key(Track, usize);
 
 #[derive(Default)]
 pub struct Items {
-    tracks: BTreeMap<Track, Ends>,
+    tracks: BTreeMap<Track, HeadAndTail>,
     count: usize,
 }
 

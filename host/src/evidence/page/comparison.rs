@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use maud::html;
 
-use super::html::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, report_link};
+use super::html::{MAX_VALUE_BYTES, PLAYER, asset, badge, data, document, outcome, report_link};
 use super::report::RunData;
 use crate::evidence::facts::FactTable;
 use crate::evidence::history::History;
@@ -32,7 +32,7 @@ pub fn comparison(runs: &[RunFolder], at: &Path) -> Result<String> {
                         td { (row.name) }
                         @for value in &row.values {
                             td {
-                                @if let Some(value) = value { code { (clip(value, LONGEST_VALUE)) } }
+                                @if let Some(value) = value { code { (clip(value, MAX_VALUE_BYTES)) } }
                                 @else { span.muted { "not stated" } }
                             }
                         }

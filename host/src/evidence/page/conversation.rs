@@ -13,12 +13,12 @@ use crate::format::model_log;
 use crate::util::text::clip_and_count;
 
 /// The latest are kept, since the failure is at the end.
-const MOST_CALLS: usize = 500;
-const LONGEST_TEXT: usize = 8000;
+const MAX_CALLS: usize = 500;
+const MAX_TEXT_BYTES: usize = 8000;
 /// Once the texts come to this much, each further one is cut short.
-const ROOM: usize = 3 << 20;
-const LONGEST_TEXT_WITHOUT_ROOM: usize = 200;
-const MOST_PIECES: usize = 200;
+const TEXT_BUDGET: usize = 3 << 20;
+const MAX_TEXT_BYTES_OVER_BUDGET: usize = 200;
+const MAX_PIECES: usize = 200;
 
 /// `assets/page/types.d.ts` describes its JSON.
 #[derive(Default, Serialize)]
@@ -105,7 +105,7 @@ impl Conversation {
                         Call { id, at, is_side_call, request: (dialect, body), ..Call::default() },
                     );
                     whole.left_out +=
-                        usize::from(calls.len() > MOST_CALLS && calls.pop_first().is_some());
+                        usize::from(calls.len() > MAX_CALLS && calls.pop_first().is_some());
                 }
                 Line::Said { request, at_ms, what, text }
                     if let Some(call) = calls.get_mut(&request) =>
@@ -122,7 +122,7 @@ impl Conversation {
                 _ => {}
             }
         }
-        // The latest calls get the room first.
+        // The latest calls get the budget first.
         whole.calls = calls.into_values().rev().map(|call| whole.read(call, &parts)).collect();
         whole.calls.reverse();
         whole
@@ -132,50 +132,50 @@ impl Conversation {
         let part = |number: &Value| {
             number.as_u64().and_then(|it| parts.get(&(it as usize))).cloned().unwrap_or_default()
         };
-        let spelled_out = |value: &Value| {
+        let resolve = |value: &Value| {
             value.as_array().map_or_else(|| part(value), |items| items.iter().map(part).collect())
         };
         // The tools are large, and say nothing of the history.
         let keys = call.request.1.iter().filter(|(key, _)| *key != "tools");
-        let body = keys.map(|(key, value)| (key, spelled_out(value))).collect();
+        let body = keys.map(|(key, value)| (key, resolve(value))).collect();
         if let Some(request) = model_log::decode(&call.request.0, &body) {
             call.broken =
                 request.broken.map(|(rule, messages)| (rule, messages.start, messages.end));
             call.messages =
-                request.messages.into_iter().map(|message| self.number(message)).collect();
+                request.messages.into_iter().map(|message| self.intern(message)).collect();
         }
         call.reply
             .iter_mut()
             .map(|(.., text)| text)
             .chain([&mut call.wire])
-            .for_each(|text| self.fit(text));
+            .for_each(|text| self.truncate(text));
         call
     }
 
-    fn number(&mut self, mut message: Message) -> usize {
+    fn intern(&mut self, mut message: Message) -> usize {
         let fresh = self.messages.len();
         let number = *self.numbers.entry(serde_json::json!(message).to_string()).or_insert(fresh);
         if number == fresh {
             let arguments = message.calls.iter_mut().map(|call| &mut call.arguments);
-            arguments.chain([&mut message.text]).for_each(|text| self.fit(text));
+            arguments.chain([&mut message.text]).for_each(|text| self.truncate(text));
             self.messages.push(message);
         }
         number
     }
 
-    fn fit(&mut self, text: &mut String) {
+    fn truncate(&mut self, text: &mut String) {
         *text = clip_and_count(
             text,
-            if self.bytes < ROOM { LONGEST_TEXT } else { LONGEST_TEXT_WITHOUT_ROOM },
+            if self.bytes < TEXT_BUDGET { MAX_TEXT_BYTES } else { MAX_TEXT_BYTES_OVER_BUDGET },
         );
         self.bytes += text.len();
     }
 }
 
 impl Call {
-    /// Chunks that go on with the same thing are one piece.
+    /// Joins consecutive chunks of the same kind into one piece.
     fn add(&mut self, at: f64, what: String, text: &str) {
-        let has_room = self.reply.len() < MOST_PIECES || what == "end";
+        let has_room = self.reply.len() < MAX_PIECES || what == "end";
         match self.reply.last_mut() {
             Some((_, last, so_far))
                 if matches!(

@@ -20,17 +20,17 @@ const FRAME_MS: f64 = 20.0;
 
 /// Time, columns, the cursor's row and column if it shows, and an index for each row.
 #[derive(PartialEq, Serialize)]
-struct Still(f64, u16, Option<(u16, u16)>, Vec<usize>);
+struct StoredFrame(f64, u16, Option<(u16, u16)>, Vec<usize>);
 
 /// Text, columns, an index into the styles, and whether it is a single cell.
-type Run = (String, u16, usize, bool);
+type TextRun = (String, u16, usize, bool);
 
 /// One TUI's frames. `assets/page/types.d.ts` describes its JSON.
 #[derive(Default, Serialize)]
 pub struct FrameSequence {
     name: String,
-    frames: Vec<Still>,
-    rows: Vec<Vec<Run>>,
+    frames: Vec<StoredFrame>,
+    rows: Vec<Vec<TextRun>>,
     /// Foreground, background and attributes.
     styles: Vec<(u32, u32, u32)>,
     shapes: BTreeMap<char, Vec<[usize; 5]>>,
@@ -48,11 +48,11 @@ pub struct FrameSequence {
 
 impl FrameSequence {
     pub fn all(run: &RunFolder, history: &History) -> Vec<Self> {
-        let moments: Vec<f64> = history.items.iter().map(|item| item.at).collect();
+        let event_times: Vec<f64> = history.items.iter().map(|item| item.at).collect();
         let sequence = |tui: &Tui| {
             let mut sequence = Self { name: tui.name.clone(), ..Self::default() };
-            let filmed = sequence.film(run, tui, &moments, BUDGET / history.tuis.len());
-            sequence.problem = filmed.err().map(|error| format!("{error:#}"));
+            let sampled = sequence.sample(run, tui, &event_times, BUDGET / history.tuis.len());
+            sequence.problem = sampled.err().map(|error| format!("{error:#}"));
             // The failure's own screen is there whatever became of the recording.
             if let Some((at_ms, frame)) = &tui.failure {
                 sequence.add(*at_ms, frame);
@@ -62,7 +62,13 @@ impl FrameSequence {
         history.tuis.iter().map(sequence).collect()
     }
 
-    fn film(&mut self, run: &RunFolder, tui: &Tui, moments: &[f64], budget: usize) -> Result<()> {
+    fn sample(
+        &mut self,
+        run: &RunFolder,
+        tui: &Tui,
+        event_times: &[f64],
+        budget: usize,
+    ) -> Result<()> {
         let path = tui.recording(run)?;
         let mut playback = Playback::open(&path)?;
         let length = path.metadata()?.len().max(1) as f64;
@@ -78,10 +84,11 @@ impl FrameSequence {
             let next_ms = next.as_ref().ok().and_then(|next| next.map(milliseconds));
             if let Some(at_ms) = changed_ms {
                 let until_ms = next_ms.unwrap_or(f64::INFINITY);
-                let moment = moments.get(moments.partition_point(|moment| *moment < at_ms));
-                let seen_by_event = moment.is_some_and(|moment| *moment < until_ms);
-                // A quarter is there from the start and half is earned by reading on, so thinning
-                // is even. The last quarter is kept for the screens that events point at.
+                let time = event_times.get(event_times.partition_point(|time| *time < at_ms));
+                let seen_by_event = time.is_some_and(|time| *time < until_ms);
+                // A quarter of the budget is available at the start, and half of it in proportion
+                // to how much has been read, so that frames are dropped evenly. The last quarter is
+                // reserved for the frames that events point at.
                 let earned = 0.25 + 0.5 * playback.bytes_read() as f64 / length;
                 let share = if seen_by_event { earned + 0.25 } else { earned };
                 if !seen_by_event && until_ms - at_ms.min(added_ms + FRAME_MS) < FRAME_MS {
@@ -104,11 +111,12 @@ impl FrameSequence {
         // A repeat is charged too, which bounds the time spent on a recording that only redraws.
         self.bytes += 50 + 5 * rows.len();
         let cursor = frame.cursor.visible.then_some((frame.cursor.row, frame.cursor.column));
-        let still = Still(at_ms, frame.columns, cursor, rows);
+        let stored = StoredFrame(at_ms, frame.columns, cursor, rows);
         let place = self.frames.partition_point(|other| other.0 <= at_ms);
-        let same = |last: &Still| (last.1, last.2, &last.3) == (still.1, still.2, &still.3);
+        let same =
+            |last: &StoredFrame| (last.1, last.2, &last.3) == (stored.1, stored.2, &stored.3);
         if !self.frames[..place].last().is_some_and(same) {
-            self.frames.insert(place, still);
+            self.frames.insert(place, stored);
         }
     }
 
@@ -122,7 +130,7 @@ impl FrameSequence {
         self.rows.len() - 1
     }
 
-    fn run(&mut self, span: &Span) -> Run {
+    fn run(&mut self, span: &Span) -> TextRun {
         for character in span.text.chars() {
             if !self.shapes.contains_key(&character)
                 && let Some(mask) = shapes::draw(character)

@@ -26,7 +26,7 @@ pub(super) use asset;
 pub const PLAYER: [&str; 3] = [asset!("dom.js"), asset!("screen.js"), asset!("player.js")];
 
 /// The most bytes of one value that a page shows. The run folder has all of it.
-pub const LONGEST_VALUE: usize = 20_000;
+pub const MAX_VALUE_BYTES: usize = 20_000;
 
 pub fn document(title: &str, styles: &[&str], modules: &[&str], body: Markup) -> String {
     // Joined into one module, they no longer need to import each other.
@@ -68,7 +68,7 @@ pub fn badge(verdict: Verdict) -> Markup {
 
 /// The check that failed and its message, or the error.
 pub fn outcome(result: &RunResult) -> Markup {
-    let message = result.message().map(|text| clip(text, LONGEST_VALUE));
+    let message = result.message().map(|text| clip(text, MAX_VALUE_BYTES));
     html! {
         @if let Some(message) = message {
             @let (first, rest) = message.split_once('\n').unwrap_or((&message, ""));

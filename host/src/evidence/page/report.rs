@@ -8,14 +8,14 @@ use serde::Serialize;
 
 use super::conversation::Conversation;
 use super::frames::FrameSequence;
-use super::html::{LONGEST_VALUE, PLAYER, asset, badge, data, document, outcome, seconds};
+use super::html::{MAX_VALUE_BYTES, PLAYER, asset, badge, data, document, outcome, seconds};
 use crate::evidence::history::{History, Item, Track};
 use crate::evidence::summary::headline;
 use crate::format::folder::{RunFolder, Verdict};
 use crate::util::text::clip;
 
 /// The most rows of one table or list. The run folder has the rest.
-const MOST_ROWS: usize = 200;
+const MAX_ROWS: usize = 200;
 
 /// What the scripts know of a run. `assets/page/types.d.ts` describes its JSON.
 #[derive(Serialize)]
@@ -97,7 +97,7 @@ fn heading(run: &RunFolder, history: &History) -> Markup {
         @if result.verdict != Verdict::Pass && let Some((at, place)) = history.last_place() {
             p #failing-step class={ "outcome " (result.verdict) } {
                 @if result.verdict == Verdict::Fail { "It failed in " } @else { "It ended in " }
-                a href={ "#t=" (at) } { (clip(&place, LONGEST_VALUE)) }
+                a href={ "#t=" (at) } { (clip(&place, MAX_VALUE_BYTES)) }
             }
         }
         @for (index, fault) in result.faults.iter().enumerate() {
@@ -111,8 +111,8 @@ fn heading(run: &RunFolder, history: &History) -> Markup {
                 @else { b { "It never fired" } ", so the verdict says nothing about it." }
             }
         }
-        @for warning in result.warnings.iter().take(MOST_ROWS) {
-            p.notice { (clip(warning, LONGEST_VALUE)) }
+        @for warning in result.warnings.iter().take(MAX_ROWS) {
+            p.notice { (clip(warning, MAX_VALUE_BYTES)) }
         }
     }
 }
@@ -124,7 +124,7 @@ fn appendix(run: &RunFolder, history: &History) -> Markup {
                 section.card {
                     h2 { "Screenshots" }
                     table.pairs {
-                        @for shot in history.screenshots.iter().rev().take(MOST_ROWS).rev() {
+                        @for shot in history.screenshots.iter().rev().take(MAX_ROWS).rev() {
                             tr {
                                 th { a href=(shot.file) { (shot.file) } }
                                 td { (shot.tui) " at " (seconds(shot.at_ms as u64)) }
@@ -142,10 +142,10 @@ fn appendix(run: &RunFolder, history: &History) -> Markup {
             @if !run.attachments.is_empty() {
                 section.card.wide {
                     h2 { "Attachments" }
-                    @for (name, value) in run.attachments.iter().take(MOST_ROWS) {
+                    @for (name, value) in run.attachments.iter().take(MAX_ROWS) {
                         details {
                             summary { (name) }
-                            pre { (clip(&format!("{value:#}"), LONGEST_VALUE)) }
+                            pre { (clip(&format!("{value:#}"), MAX_VALUE_BYTES)) }
                         }
                     }
                 }
@@ -161,8 +161,8 @@ fn pairs<'a, T: ToString + 'a>(pairs: impl IntoIterator<Item = (&'a String, &'a 
     let mut pairs = pairs.into_iter();
     html! {
         table.pairs {
-            @for (name, value) in pairs.by_ref().take(MOST_ROWS) {
-                tr { th { (name) } td { code { (clip(&value.to_string(), LONGEST_VALUE)) } } }
+            @for (name, value) in pairs.by_ref().take(MAX_ROWS) {
+                tr { th { (name) } td { code { (clip(&value.to_string(), MAX_VALUE_BYTES)) } } }
             }
         }
         @let more = pairs.count();

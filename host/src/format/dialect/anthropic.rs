@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::error::{Problem, Trouble};
+use super::error::{ApiError, ErrorKind};
 use super::json::{items, text, text_of, typed_event};
-use super::partial_reply::{Block, Change, Draft};
+use super::partial_reply::{Block, Change, PartialReply};
 use super::traits::{Dialect, Provider, Violation};
 use crate::format::conversation::{Call, Conversation, Message, Tool};
 
@@ -25,7 +25,7 @@ const EMPTY: (&str, &str) = (
 );
 const EMPTY_TEXT: (&str, &str) = (Violation::EMPTY, "text content blocks must be non-empty");
 
-/// Stands where the provider signs a block of thinking.
+/// A placeholder for the provider's signature on a block of thinking.
 const SIGNATURE: &str = "c2NyaXB0ZWQ=";
 
 pub struct Anthropic;
@@ -63,19 +63,19 @@ impl Dialect for Anthropic {
         let (mut caller, mut open, mut is_answering) = (0, BTreeSet::new(), false);
         for (index, message) in messages.iter().enumerate().filter(|(_, it)| it["role"] != "system")
         {
-            let (content, is_users) = (&message["content"], message["role"] == "user");
+            let (content, is_from_user) = (&message["content"], message["role"] == "user");
             let is_empty = text(content).is_empty() && items(content).is_empty();
-            if is_empty && (is_users || index + 1 < messages.len()) {
+            if is_empty && (is_from_user || index + 1 < messages.len()) {
                 return Violation::at(index, EMPTY);
             }
             for block in
                 if content.is_string() { std::slice::from_ref(content) } else { items(content) }
             {
                 let is_result = block["type"] == "tool_result";
-                if !is_result && !open.is_empty() && (is_users || is_answering) {
+                if !is_result && !open.is_empty() && (is_from_user || is_answering) {
                     return Violation::at(caller, NO_RESULT);
                 }
-                is_answering = is_users;
+                is_answering = is_from_user;
                 let (id, call) = (text(&block["id"]), text(&block["tool_use_id"]));
                 match text(&block["type"]) {
                     "text" if block["text"] == "" => return Violation::at(index, EMPTY_TEXT),
@@ -95,11 +95,11 @@ impl Dialect for Anthropic {
         Violation::at(caller, NO_RESULT).filter(|_| !open.is_empty())
     }
 
-    fn events(&self, reply: &Draft, change: &Change) -> Vec<Value> {
+    fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value> {
         let delta = |index: usize, delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
         match change {
             Change::Began => {
-                vec![json!({"type": "message_start", "message": self.whole(reply, None)})]
+                vec![json!({"type": "message_start", "message": self.full_body(reply, None)})]
             }
             Change::Opened(index) => {
                 vec![
@@ -128,7 +128,7 @@ impl Dialect for Anthropic {
                     "delta": {"stop_reason": stop_reason(reason), "stop_sequence": null}}),
                 json!({"type": "message_stop"}),
             ],
-            Change::Failed(problem) => vec![self.error_body(problem)],
+            Change::Failed(api_error) => vec![self.error_body(api_error)],
         }
     }
 
@@ -136,12 +136,12 @@ impl Dialect for Anthropic {
         typed_event(&event)
     }
 
-    fn name_of_event(&self, kind: Option<String>) -> Option<String> {
+    fn event_name(&self, kind: Option<String>) -> Option<String> {
         // Clients skip an event that has no name.
         kind.or_else(|| Some("content_block_delta".to_owned()))
     }
 
-    fn whole(&self, reply: &Draft, reason: Option<&str>) -> Value {
+    fn full_body(&self, reply: &PartialReply, reason: Option<&str>) -> Value {
         json!({
             "id": format!("msg_{}", reply.request), "type": "message", "role": "assistant", "model": reply.model,
             "content": Vec::from_iter(reply.blocks.iter().map(|it| block(it, SIGNATURE))),
@@ -155,20 +155,22 @@ impl Dialect for Anthropic {
 }
 
 impl Provider for Anthropic {
-    fn problem(&self, trouble: Trouble) -> Problem {
-        let (status, message) = match trouble {
-            Trouble::RateLimit => {
+    fn api_error(&self, error_kind: ErrorKind) -> ApiError {
+        let (status, message) = match error_kind {
+            ErrorKind::RateLimit => {
                 (429, "This request would exceed your organization's rate limit.")
             }
-            Trouble::Server => (500, "Internal server error"),
-            Trouble::Overloaded => (529, "Overloaded"),
-            Trouble::ContextOverflow => (400, "prompt is too long: 210000 tokens > 200000 maximum"),
+            ErrorKind::Server => (500, "Internal server error"),
+            ErrorKind::Overloaded => (529, "Overloaded"),
+            ErrorKind::ContextOverflow => {
+                (400, "prompt is too long: 210000 tokens > 200000 maximum")
+            }
         };
-        Problem::of(trouble, status, message)
+        ApiError::of(error_kind, status, message)
     }
 
-    fn error_body(&self, problem: &Problem) -> Value {
-        let kind = match problem.status.as_u16() {
+    fn error_body(&self, api_error: &ApiError) -> Value {
+        let kind = match api_error.status.as_u16() {
             401 => "authentication_error",
             403 => "permission_error",
             404 => "not_found_error",
@@ -178,7 +180,7 @@ impl Provider for Anthropic {
             500.. => "api_error",
             _ => "invalid_request_error",
         };
-        json!({"type": "error", "error": {"type": kind, "message": problem.message}})
+        json!({"type": "error", "error": {"type": kind, "message": api_error.message}})
     }
 
     fn token_count(&self, tokens: usize) -> Value {
@@ -192,7 +194,7 @@ impl Provider for Anthropic {
     }
 }
 
-/// The results in a message, and then the rest of it.
+/// Splits a message into its tool results, followed by the rest of it.
 fn messages(message: &Value) -> Vec<Message> {
     let of_type =
         |kind| items(&message["content"]).iter().filter(move |block| block["type"] == kind);
@@ -205,7 +207,7 @@ fn messages(message: &Value) -> Vec<Message> {
     };
     let rest = Message::new(text(&message["role"]), text_of(&message["content"]));
     let rest = Message { calls: of_type("tool_use").map(call).collect(), ..rest };
-    rest.after(of_type("tool_result").map(result).collect())
+    rest.preceded_by(of_type("tool_result").map(result).collect())
 }
 
 fn block(block: &Block, signature: &str) -> Value {
@@ -231,6 +233,6 @@ fn stop_reason(reason: &str) -> &str {
     }
 }
 
-fn usage(reply: &Draft) -> Value {
+fn usage(reply: &PartialReply) -> Value {
     json!({"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens()})
 }

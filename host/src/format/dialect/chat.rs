@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::json::{event, items, text, text_of};
 use super::openai::{self, OpenAi};
-use super::partial_reply::{Block, Change, Draft};
+use super::partial_reply::{Block, Change, PartialReply};
 use super::traits::{Dialect, Provider, Violation};
 use crate::format::conversation::{Call, Conversation, Message, Tool};
 
@@ -85,7 +85,7 @@ impl Dialect for Chat {
         Violation::at(caller, NO_RESULT).filter(|_| !open.is_empty())
     }
 
-    fn events(&self, reply: &Draft, change: &Change) -> Vec<Value> {
+    fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value> {
         let chunk = |delta: Value, reason: Option<&str>| {
             let choices = json!([{"index": 0, "delta": delta, "finish_reason": reason}]);
             envelope(reply, "chat.completion.chunk", choices)
@@ -105,7 +105,7 @@ impl Dialect for Chat {
                     .chain(["[DONE]".into()])
                     .collect()
             }
-            Change::Failed(problem) => vec![OpenAi.error_body(problem)],
+            Change::Failed(api_error) => vec![OpenAi.error_body(api_error)],
         }
     }
 
@@ -116,7 +116,7 @@ impl Dialect for Chat {
         event(None, &data.as_str().map_or_else(|| data.to_string(), str::to_owned))
     }
 
-    fn whole(&self, reply: &Draft, reason: Option<&str>) -> Value {
+    fn full_body(&self, reply: &PartialReply, reason: Option<&str>) -> Value {
         let (mut text, mut reasoning, mut calls) = (String::new(), String::new(), Vec::new());
         for block in &reply.blocks {
             match block {
@@ -144,7 +144,7 @@ impl Dialect for Chat {
     }
 }
 
-fn delta(reply: &Draft, index: usize, more: &str, is_first: bool) -> Value {
+fn delta(reply: &PartialReply, index: usize, more: &str, is_first: bool) -> Value {
     match &reply.blocks[index] {
         Block::Text(_) => json!({"content": more}),
         Block::Reasoning(_) => json!({"reasoning_content": more}),
@@ -164,12 +164,12 @@ fn call(id: &str, tool: &Tool, arguments: &str) -> Value {
     json!({"id": id, "type": "function", "function": {"name": tool.name, "arguments": arguments}})
 }
 
-fn envelope(reply: &Draft, object: &str, choices: Value) -> Value {
+fn envelope(reply: &PartialReply, object: &str, choices: Value) -> Value {
     json!({"id": format!("chatcmpl-{}", reply.request), "object": object, "created": reply.created,
         "model": reply.model, "choices": choices})
 }
 
-fn usage(reply: &Draft) -> Value {
+fn usage(reply: &PartialReply) -> Value {
     json!({"prompt_tokens": reply.input_tokens, "completion_tokens": reply.output_tokens(),
         "total_tokens": reply.total_tokens()})
 }

@@ -3,29 +3,29 @@
 use axum::http::StatusCode;
 use serde::Deserialize;
 
-/// The ways in which every provider fails.
+/// The kinds of error that every provider has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Trouble {
+pub enum ErrorKind {
     RateLimit,
     Server,
     Overloaded,
     ContextOverflow,
 }
 
-pub struct Problem {
+pub struct ApiError {
     pub status: StatusCode,
     pub message: String,
-    pub trouble: Option<Trouble>,
+    pub error_kind: Option<ErrorKind>,
 }
 
-impl Problem {
+impl ApiError {
     pub fn plain(status: StatusCode, message: &str) -> Self {
-        Self { status, message: message.to_owned(), trouble: None }
+        Self { status, message: message.to_owned(), error_kind: None }
     }
 
-    pub(super) fn of(trouble: Trouble, status: u16, message: &str) -> Self {
+    pub(super) fn of(error_kind: ErrorKind, status: u16, message: &str) -> Self {
         let status = StatusCode::from_u16(status).expect("providers use valid codes");
-        Self { trouble: Some(trouble), ..Self::plain(status, message) }
+        Self { error_kind: Some(error_kind), ..Self::plain(status, message) }
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::error::{Problem, Trouble};
+use super::error::{ApiError, ErrorKind};
 use super::json::{items, text, text_of};
-use super::partial_reply::{Block, Change, Draft};
+use super::partial_reply::{Block, Change, PartialReply};
 use super::traits::{Dialect, Provider, Violation};
 use crate::format::conversation::{Call, Conversation, Message, Tool};
 
@@ -74,7 +74,7 @@ impl Dialect for Gemini {
         None
     }
 
-    fn events(&self, reply: &Draft, change: &Change) -> Vec<Value> {
+    fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value> {
         // Only the last chunk has a reason, and a call comes whole or not at all.
         let (parts, reason) = match change {
             Change::Grew { index, more, .. } if !reply.blocks[*index].is_call() => {
@@ -84,14 +84,14 @@ impl Dialect for Gemini {
                 (whole_part(&reply.blocks[*index]), None)
             }
             Change::Finished(reason) => (Some(json!({"text": ""})), Some(*reason)),
-            Change::Failed(problem) => return vec![self.error_body(problem)],
+            Change::Failed(api_error) => return vec![self.error_body(api_error)],
             _ => (None, None),
         };
         Vec::from_iter(parts.map(|part| response(reply, vec![part], reason)))
     }
 
     fn frame(&self, event: Value, _: usize) -> String {
-        // An error breaks into the stream as bare JSON.
+        // The provider writes an error into the stream as bare JSON.
         if event["error"].is_null() {
             format!("data: {event}\r\n\r\n")
         } else {
@@ -99,7 +99,7 @@ impl Dialect for Gemini {
         }
     }
 
-    fn whole(&self, reply: &Draft, reason: Option<&str>) -> Value {
+    fn full_body(&self, reply: &PartialReply, reason: Option<&str>) -> Value {
         response(reply, reply.blocks.iter().filter_map(whole_part).collect(), reason)
     }
 
@@ -109,21 +109,21 @@ impl Dialect for Gemini {
 }
 
 impl Provider for Gemini {
-    fn problem(&self, trouble: Trouble) -> Problem {
-        let (status, message) = match trouble {
-            Trouble::RateLimit => (429, "Resource has been exhausted (e.g. check quota)."),
-            Trouble::Server => (500, "An internal error has occurred."),
-            Trouble::Overloaded => (503, "The model is overloaded. Please try again later."),
-            Trouble::ContextOverflow => (
+    fn api_error(&self, error_kind: ErrorKind) -> ApiError {
+        let (status, message) = match error_kind {
+            ErrorKind::RateLimit => (429, "Resource has been exhausted (e.g. check quota)."),
+            ErrorKind::Server => (500, "An internal error has occurred."),
+            ErrorKind::Overloaded => (503, "The model is overloaded. Please try again later."),
+            ErrorKind::ContextOverflow => (
                 400,
                 "The input token count (1100000) exceeds the maximum number of tokens allowed (1048576).",
             ),
         };
-        Problem::of(trouble, status, message)
+        ApiError::of(error_kind, status, message)
     }
 
-    fn error_body(&self, problem: &Problem) -> Value {
-        let code = problem.status.as_u16();
+    fn error_body(&self, api_error: &ApiError) -> Value {
+        let code = api_error.status.as_u16();
         let status = match code {
             401 => "UNAUTHENTICATED",
             403 => "PERMISSION_DENIED",
@@ -134,7 +134,7 @@ impl Provider for Gemini {
             500.. => "INTERNAL",
             _ => "INVALID_ARGUMENT",
         };
-        json!({"error": {"code": code, "message": problem.message, "status": status}})
+        json!({"error": {"code": code, "message": api_error.message, "status": status}})
     }
 
     fn token_count(&self, tokens: usize) -> Value {
@@ -154,7 +154,7 @@ fn parts<'a>(turn: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> 
     items(&turn["parts"]).iter().filter_map(move |part| part.get(kind))
 }
 
-/// The results in a turn, and then the rest of it.
+/// Splits a turn into its tool results, followed by the rest of it.
 fn messages(turn: &Value) -> Vec<Message> {
     // Ids are optional on this wire.
     let id =
@@ -175,7 +175,7 @@ fn messages(turn: &Value) -> Vec<Message> {
     let (role, between) = if turn["role"] == "model" { ("assistant", "") } else { ("user", "\n") };
     let rest = Message::new(role, spoken.join(between));
     let rest = Message { calls: parts(turn, "functionCall").map(call).collect(), ..rest };
-    rest.after(parts(turn, "functionResponse").map(result).collect())
+    rest.preceded_by(parts(turn, "functionResponse").map(result).collect())
 }
 
 /// `None` for a call whose arguments are not JSON.
@@ -193,7 +193,7 @@ fn whole_part(block: &Block) -> Option<Value> {
     part(block, block.content())
 }
 
-fn response(reply: &Draft, parts: Vec<Value>, reason: Option<&str>) -> Value {
+fn response(reply: &PartialReply, parts: Vec<Value>, reason: Option<&str>) -> Value {
     let mut candidate = json!({"content": {"role": "model", "parts": parts}, "index": 0});
     if let Some(reason) = reason {
         candidate["finishReason"] = match reason {

@@ -10,7 +10,7 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// Content is a string, null, or parts, of which those with text count.
+/// The text of a content value, which is a string, null or a list of parts.
 pub fn text_of(content: &Value) -> String {
     let parts = items(content).iter().map(|part| &part["text"]);
     Vec::from_iter(parts.chain([content]).filter_map(Value::as_str)).join("\n")

@@ -13,10 +13,10 @@ mod traits;
 
 pub use anthropic::Anthropic;
 pub use chat::Chat;
-pub use error::{Problem, Trouble};
+pub use error::{ApiError, ErrorKind};
 pub use gemini::Gemini;
 pub use json::event;
 pub use openai::OpenAi;
-pub use partial_reply::{Block, Change, Draft};
+pub use partial_reply::{Block, Change, PartialReply};
 pub use responses::Responses;
 pub use traits::{Dialect, Provider, Violation};

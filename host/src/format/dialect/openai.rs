@@ -2,28 +2,30 @@
 
 use serde_json::{Value, json};
 
-use super::error::{Problem, Trouble};
+use super::error::{ApiError, ErrorKind};
 use super::traits::Provider;
 
 pub struct OpenAi;
 
 impl Provider for OpenAi {
-    fn problem(&self, trouble: Trouble) -> Problem {
-        let (status, message) = match trouble {
-            Trouble::RateLimit => (429, "Rate limit reached for requests. Please try again in 1s."),
-            Trouble::Server => (500, "The server had an error while processing your request."),
-            Trouble::Overloaded => {
+    fn api_error(&self, error_kind: ErrorKind) -> ApiError {
+        let (status, message) = match error_kind {
+            ErrorKind::RateLimit => {
+                (429, "Rate limit reached for requests. Please try again in 1s.")
+            }
+            ErrorKind::Server => (500, "The server had an error while processing your request."),
+            ErrorKind::Overloaded => {
                 (503, "Our servers are currently overloaded. Please try again later.")
             }
-            Trouble::ContextOverflow => {
+            ErrorKind::ContextOverflow => {
                 (400, "Your input exceeds the context window of this model.")
             }
         };
-        Problem::of(trouble, status, message)
+        ApiError::of(error_kind, status, message)
     }
 
-    fn error_body(&self, problem: &Problem) -> Value {
-        json!({"error": error(problem)})
+    fn error_body(&self, api_error: &ApiError) -> Value {
+        json!({"error": error(api_error)})
     }
 
     fn token_count(&self, tokens: usize) -> Value {
@@ -37,12 +39,12 @@ impl Provider for OpenAi {
     }
 }
 
-pub fn error(Problem { status, message, trouble }: &Problem) -> Value {
-    let (kind, code) = match (trouble, status.as_u16()) {
-        (Some(Trouble::ContextOverflow), _) => {
+pub fn error(ApiError { status, message, error_kind }: &ApiError) -> Value {
+    let (kind, code) = match (error_kind, status.as_u16()) {
+        (Some(ErrorKind::ContextOverflow), _) => {
             ("invalid_request_error", Some("context_length_exceeded"))
         }
-        (Some(Trouble::Overloaded), _) => {
+        (Some(ErrorKind::Overloaded), _) => {
             ("service_unavailable_error", Some("server_is_overloaded"))
         }
         (_, 401) => ("invalid_request_error", Some("invalid_api_key")),

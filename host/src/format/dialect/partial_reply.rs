@@ -1,9 +1,9 @@
 //! A reply as far as it has been played.
 
-use super::error::Problem;
+use super::error::ApiError;
 use crate::format::conversation::{Tool, tokens};
 
-pub struct Draft {
+pub struct PartialReply {
     pub request: u32,
     pub model: String,
     /// Seconds since 1970.
@@ -19,7 +19,7 @@ pub enum Block {
     Call { id: String, tool: Tool, arguments: String },
 }
 
-/// What has just happened to a draft. A number is a block's index.
+/// What has just happened to a partial reply. A number is the index of a block.
 pub enum Change<'a> {
     Began,
     /// The block is still empty.
@@ -30,9 +30,10 @@ pub enum Change<'a> {
         is_first: bool,
     },
     Closed(usize),
-    /// The reason is in the words of chat completions, or else passed on as it is.
+    /// A reason that chat completions define is translated to the wire. Any other is sent
+    /// unchanged.
     Finished(&'a str),
-    Failed(Problem),
+    Failed(ApiError),
 }
 
 impl Block {
@@ -51,7 +52,7 @@ impl Block {
     }
 }
 
-impl Draft {
+impl PartialReply {
     pub fn output_tokens(&self) -> usize {
         tokens(self.blocks.iter().map(|block| block.content().len()).sum())
     }

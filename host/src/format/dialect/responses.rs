@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::json::{items, text, text_of, typed_event};
 use super::openai::{self, OpenAi};
-use super::partial_reply::{Block, Change, Draft};
+use super::partial_reply::{Block, Change, PartialReply};
 use super::traits::{Dialect, Provider, Violation};
 use crate::format::conversation::{Call, Conversation, Message, Tool};
 
@@ -65,7 +65,7 @@ impl Dialect for Responses {
     }
 
     fn violation(&self, request: &Value) -> Option<Violation> {
-        // The provider would then hold a part of the history itself.
+        // In these cases the provider stores part of the history, so a call may be missing from it.
         let input = items(&request["input"]);
         let is_partial = !request["previous_response_id"].is_null()
             || !request["conversation"].is_null()
@@ -93,27 +93,27 @@ impl Dialect for Responses {
         Violation::at(open.into_values().min()?, NO_RESULT)
     }
 
-    fn events(&self, reply: &Draft, change: &Change) -> Vec<Value> {
+    fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value> {
         let about = |kind: &str, response: Value| json!({"type": format!("response.{kind}"), "response": response});
         match change {
             Change::Began => Vec::from(
-                ["created", "in_progress"].map(|kind| about(kind, self.whole(reply, None))),
+                ["created", "in_progress"].map(|kind| about(kind, self.full_body(reply, None))),
             ),
             Change::Opened(index) => opening(reply, *index),
             Change::Grew { index, more, .. } => {
                 let kind = format!("{}.delta", content_kind(&reply.blocks[*index]));
-                vec![about_item(reply, *index, &kind, json!({"delta": more}))]
+                vec![item_event(reply, *index, &kind, json!({"delta": more}))]
             }
             Change::Closed(index) => closing(reply, *index),
             Change::Finished(reason) => {
-                let response = self.whole(reply, Some(reason));
+                let response = self.full_body(reply, Some(reason));
                 vec![about(text(&response["status"]), response.clone())]
             }
-            Change::Failed(problem) => {
-                let error = openai::error(problem);
+            Change::Failed(api_error) => {
+                let error = openai::error(api_error);
                 let (code, message) =
-                    (error["code"].as_str().unwrap_or("server_error"), &problem.message);
-                let mut response = self.whole(reply, None);
+                    (error["code"].as_str().unwrap_or("server_error"), &api_error.message);
+                let mut response = self.full_body(reply, None);
                 response["status"] = "failed".into();
                 response["error"] = json!({"code": code, "message": message});
                 // The reference has the keys at the top, and the official client reads `error`.
@@ -128,11 +128,11 @@ impl Dialect for Responses {
         typed_event(&event)
     }
 
-    fn name_of_event(&self, kind: Option<String>) -> Option<String> {
+    fn event_name(&self, kind: Option<String>) -> Option<String> {
         kind
     }
 
-    fn whole(&self, reply: &Draft, reason: Option<&str>) -> Value {
+    fn full_body(&self, reply: &PartialReply, reason: Option<&str>) -> Value {
         let (status, why) = match reason {
             None => ("in_progress", None),
             Some("stop" | "tool_calls") => ("completed", None),
@@ -167,7 +167,7 @@ fn tools(entry: &Value) -> Vec<Tool> {
     items(&entry["tools"]).iter().flat_map(tools).map(inside).collect()
 }
 
-fn item_id(reply: &Draft, index: usize) -> String {
+fn item_id(reply: &PartialReply, index: usize) -> String {
     let prefix = match reply.blocks[index] {
         Block::Text(_) => "msg",
         Block::Reasoning(_) => "rs",
@@ -176,7 +176,7 @@ fn item_id(reply: &Draft, index: usize) -> String {
     format!("{prefix}_{}_{index}", reply.request)
 }
 
-fn item(reply: &Draft, index: usize, is_done: bool) -> Value {
+fn item(reply: &PartialReply, index: usize, is_done: bool) -> Value {
     let (block, id) = (&reply.blocks[index], item_id(reply, index));
     let status = if is_done { "completed" } else { "in_progress" };
     let parts = Vec::from_iter(part(block).filter(|_| is_done).map(|(_, part)| part));
@@ -196,7 +196,7 @@ fn item(reply: &Draft, index: usize, is_done: bool) -> Value {
     }
 }
 
-/// The one part of an item that has parts, and what events call it.
+/// The name that events use for a block's content part, and the part. A call has none.
 fn part(block: &Block) -> Option<(&'static str, Value)> {
     match block {
         Block::Text(text) => {
@@ -217,7 +217,7 @@ fn content_kind(block: &Block) -> &'static str {
     }
 }
 
-fn about_item(reply: &Draft, index: usize, kind: &str, mut event: Value) -> Value {
+fn item_event(reply: &PartialReply, index: usize, kind: &str, mut event: Value) -> Value {
     event["type"] = format!("response.{kind}").into();
     event["item_id"] = item_id(reply, index).into();
     event["output_index"] = index.into();
@@ -229,23 +229,23 @@ fn about_item(reply: &Draft, index: usize, kind: &str, mut event: Value) -> Valu
     event
 }
 
-fn about_part(reply: &Draft, index: usize, verb: &str) -> Option<Value> {
+fn part_event(reply: &PartialReply, index: usize, verb: &str) -> Option<Value> {
     let (kind, part) = part(&reply.blocks[index])?;
-    Some(about_item(reply, index, &format!("{kind}.{verb}"), json!({"part": part})))
+    Some(item_event(reply, index, &format!("{kind}.{verb}"), json!({"part": part})))
 }
 
-fn opening(reply: &Draft, index: usize) -> Vec<Value> {
+fn opening(reply: &PartialReply, index: usize) -> Vec<Value> {
     let added = json!({"type": "response.output_item.added", "output_index": index, "item": item(reply, index, false)});
-    [added].into_iter().chain(about_part(reply, index, "added")).collect()
+    [added].into_iter().chain(part_event(reply, index, "added")).collect()
 }
 
-fn closing(reply: &Draft, index: usize) -> Vec<Value> {
+fn closing(reply: &PartialReply, index: usize) -> Vec<Value> {
     let block = &reply.blocks[index];
     let content = match block {
         Block::Call { tool, arguments, .. } => json!({"name": tool.name, "arguments": arguments}),
         Block::Text(text) | Block::Reasoning(text) => json!({"text": text}),
     };
-    let content = about_item(reply, index, &format!("{}.done", content_kind(block)), content);
+    let content = item_event(reply, index, &format!("{}.done", content_kind(block)), content);
     let done = json!({"type": "response.output_item.done", "output_index": index, "item": item(reply, index, true)});
-    [content].into_iter().chain(about_part(reply, index, "done")).chain([done]).collect()
+    [content].into_iter().chain(part_event(reply, index, "done")).chain([done]).collect()
 }

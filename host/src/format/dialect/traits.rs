@@ -1,9 +1,9 @@
-//! What every dialect does.
+//! The interfaces that a dialect and a provider implement.
 
 use serde_json::Value;
 
-use super::error::{Problem, Trouble};
-use super::partial_reply::{Change, Draft};
+use super::error::{ApiError, ErrorKind};
+use super::partial_reply::{Change, PartialReply};
 use crate::format::conversation::Conversation;
 
 pub trait Dialect: Sync {
@@ -12,35 +12,35 @@ pub trait Dialect: Sync {
     /// The key of a request that holds its history.
     fn history_key(&self) -> &'static str;
 
-    /// Clients differ, so whatever routes do not look at is ignored.
+    /// Ignores whatever routes do not match on, because clients differ in it.
     fn decode(&self, request: &Value) -> Conversation;
 
     /// The first thing in a request's history for which the real provider would refuse it.
     fn violation(&self, request: &Value) -> Option<Violation>;
 
     /// The events that tell a client of a change to its reply.
-    fn events(&self, reply: &Draft, change: &Change) -> Vec<Value>;
+    fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value>;
 
     /// An event as it is sent. `number` counts a reply's events from 0.
     fn frame(&self, event: Value, number: usize) -> String;
 
-    /// The name under which a client reads an event with data of this `type`, or of none.
-    fn name_of_event(&self, _kind: Option<String>) -> Option<String> {
+    /// The name of the server-sent event whose data has this `type`, if the wire names its events.
+    fn event_name(&self, _kind: Option<String>) -> Option<String> {
         None
     }
 
-    /// The reply to a request without a stream.
-    fn whole(&self, reply: &Draft, reason: Option<&str>) -> Value;
+    /// The body of the reply to a request that asked for no stream.
+    fn full_body(&self, reply: &PartialReply, reason: Option<&str>) -> Value;
 
     fn provider(&self) -> &'static dyn Provider;
 }
 
 /// What is the same on all of one provider's wires.
 pub trait Provider: Sync {
-    /// The status and the words that the provider has for a kind of trouble.
-    fn problem(&self, trouble: Trouble) -> Problem;
+    /// The status and the message that the provider gives for this kind of error.
+    fn api_error(&self, error_kind: ErrorKind) -> ApiError;
 
-    fn error_body(&self, problem: &Problem) -> Value;
+    fn error_body(&self, api_error: &ApiError) -> Value;
 
     fn token_count(&self, tokens: usize) -> Value;
 
@@ -49,11 +49,11 @@ pub trait Provider: Sync {
 
 #[derive(Debug)]
 pub struct Violation {
-    /// The same words for the same kind, on every wire.
+    /// The name of the rule, which is the same on every wire.
     pub rule: &'static str,
     /// The place in the history, from 0.
     pub index: usize,
-    /// What the provider says to it. `docs/model.md` lists them all.
+    /// The provider's error message. `docs/model.md` lists them all.
     pub refusal: &'static str,
 }
 

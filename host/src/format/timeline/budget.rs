@@ -37,22 +37,22 @@ impl Share {
 }
 
 #[derive(PartialEq)]
-pub(super) enum Room {
+pub(super) enum Capacity {
     Enough,
-    JustUsedUp,
-    UsedUp,
+    JustExhausted,
+    Exhausted,
 }
 
 #[derive(Default)]
 pub(super) struct Budget([AtomicU64; 5]);
 
 impl Budget {
-    pub fn spend(&self, share: Share, bytes: usize, limits: &Limits) -> Room {
+    pub fn spend(&self, share: Share, bytes: usize, limits: &Limits) -> Capacity {
         let before = self.0[share as usize].fetch_add(bytes as u64, Ordering::Relaxed);
         match share.bytes(limits) {
-            most if before + bytes as u64 <= most => Room::Enough,
-            most if before <= most => Room::JustUsedUp,
-            _ => Room::UsedUp,
+            limit if before + bytes as u64 <= limit => Capacity::Enough,
+            limit if before <= limit => Capacity::JustExhausted,
+            _ => Capacity::Exhausted,
         }
     }
 }

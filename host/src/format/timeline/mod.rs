@@ -20,12 +20,12 @@ pub use event::{Entry, Event, FILE, Lane, Outcome, VERSION};
 pub use reader::{Reader, read};
 pub use redact::Redactor;
 
-use self::budget::{Budget, Room};
+use self::budget::{Budget, Capacity};
 use crate::format::limits::{Limit, Limits};
 use crate::util::clock::Stopwatch;
 use crate::util::text::{clip, on_one_line};
 
-const GLIMPSE_BYTES: usize = 120;
+const SHORT_EXCERPT_BYTES: usize = 120;
 
 /// Appends to `timeline.jsonl`, and owns the clock, secrets and size budget of the other files.
 #[derive(Clone)]
@@ -86,8 +86,8 @@ impl Timeline {
     }
 
     /// A short [`Self::excerpt`] on one line, to stand inside a note.
-    pub fn glimpse(&self, text: &str) -> String {
-        on_one_line(&self.excerpt(text.trim(), GLIMPSE_BYTES))
+    pub fn short_excerpt(&self, text: &str) -> String {
+        on_one_line(&self.excerpt(text.trim(), SHORT_EXCERPT_BYTES))
     }
 
     pub fn record(&self, event: Event) {
@@ -97,16 +97,16 @@ impl Timeline {
         let mut file = file.lock();
         let entry = Entry { at_ms: self.now_ms(), event };
         let line = serde_json::to_string(&entry).expect("events are plain data") + "\n";
-        let room = if is_traffic {
+        let capacity = if is_traffic {
             budget.spend(Share::Traffic, line.len(), limits)
         } else {
-            Room::Enough
+            Capacity::Enough
         };
-        if room == Room::Enough {
+        if capacity == Capacity::Enough {
             self.write(&mut file, FILE, redactor.text(&line).as_bytes());
         }
         drop(file);
-        self.tell_if_used_up(Share::Traffic, &room);
+        self.warn_if_exhausted(Share::Traffic, &capacity);
     }
 
     pub fn note(&self, lane: Lane, text: impl Into<String>) {
@@ -139,13 +139,13 @@ impl Timeline {
 
     /// Counts bytes against a share, and says whether they may still be written.
     fn spend(&self, share: Share, bytes: usize) -> bool {
-        let room = self.0.budget.spend(share, bytes, &self.0.limits);
-        self.tell_if_used_up(share, &room);
-        room == Room::Enough
+        let capacity = self.0.budget.spend(share, bytes, &self.0.limits);
+        self.warn_if_exhausted(share, &capacity);
+        capacity == Capacity::Enough
     }
 
-    fn tell_if_used_up(&self, share: Share, room: &Room) {
-        if *room == Room::JustUsedUp {
+    fn warn_if_exhausted(&self, share: Share, capacity: &Capacity) {
+        if *capacity == Capacity::JustExhausted {
             let reached = self.0.limits.reached(Limit::Evidence);
             self.warn(format!("there is no more room for {}: {reached}", share.name()));
         }
@@ -157,7 +157,7 @@ impl Timeline {
         }
     }
 
-    /// Ends the run, whose evidence is not whole.
+    /// Reports a failed write. That ends the run, since its evidence is incomplete.
     pub fn lost(&self, name: &str, error: &io::Error) {
         let path = self.0.folder.join(name);
         (self.0.on_write_error)(format!("cannot write {}: {error}", path.display()));

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use memchr::memmem;
 
-/// A shorter start of a secret at the end of a chunk is likely chance, and gives nothing away.
-const TELLING_PREFIX: usize = 4;
+/// If a chunk ends with fewer bytes of a secret than this, that is probably chance and reveals
+/// nothing.
+const MIN_MASKED_PREFIX: usize = 4;
 
 /// Masks secrets in a stream with `*`, byte for byte, so that columns stay where they were.
 #[derive(Clone, Default)]
 pub struct Redactor {
     secrets: Arc<[String]>,
-    /// The end of the stream so far, as long as a secret that might continue in the next chunk.
+    /// The last bytes of the stream, kept to find a secret that continues in the next chunk.
     tail: Vec<u8>,
 }
 
@@ -43,8 +44,8 @@ impl Redactor {
         };
         for secret in self.secrets.iter().map(String::as_bytes) {
             memmem::find_iter(&joined, secret).for_each(|at| mask(at, at + secret.len()));
-            if let Some(length) =
-                (TELLING_PREFIX..secret.len()).rfind(|&length| joined.ends_with(&secret[..length]))
+            if let Some(length) = (MIN_MASKED_PREFIX..secret.len())
+                .rfind(|&length| joined.ends_with(&secret[..length]))
             {
                 mask(joined.len() - length, joined.len());
             }

@@ -6,7 +6,7 @@ use crate::rig::Error;
 pub const EXCERPT_BYTES: usize = 1024;
 
 /// Names the innermost cause, since reqwest's own message only says that sending failed.
-pub fn gone(what: &str, error: &reqwest::Error) -> Error {
+pub fn connection_error(what: &str, error: &reqwest::Error) -> Error {
     let mut cause: &dyn std::error::Error = error;
     while let Some(inner) = cause.source() {
         cause = inner;

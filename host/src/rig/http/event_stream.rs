@@ -8,35 +8,35 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::task::JoinHandle;
 
-use super::diagnostics::{EXCERPT_BYTES, gone};
+use super::diagnostics::{EXCERPT_BYTES, connection_error};
 use super::sse::{Decoder, ServerEvent};
 use crate::format::limits::Limit;
 use crate::format::timeline::Lane;
 use crate::rig::{Context, Error, Result};
 
-const MOST_UNREAD: usize = 1024;
+const MAX_UNREAD: usize = 1024;
 
 /// One stream's unread events. Dropping it closes the stream.
-pub struct Inbox {
+pub struct EventStream {
     what: String,
-    unread: Arc<Mutex<Unread>>,
+    unread: Arc<Mutex<EventQueue>>,
     reading: JoinHandle<()>,
 }
 
 #[derive(Default)]
-struct Unread {
+struct EventQueue {
     events: VecDeque<ServerEvent>,
     bytes: usize,
-    /// Events pushed out since the probe was last told.
+    /// How many events were dropped since the probe was last told of a loss.
     lost: u64,
     /// Why no more will come.
     end: Option<Error>,
 }
 
-impl Inbox {
+impl EventStream {
     /// `what` names the request in errors.
-    pub fn fill(context: &Context, what: String, response: reqwest::Response) -> Self {
-        let unread = Arc::<Mutex<Unread>>::default();
+    pub fn start(context: &Context, what: String, response: reqwest::Response) -> Self {
+        let unread = Arc::<Mutex<EventQueue>>::default();
         let reading = context.runtime.spawn({
             let (context, what, unread) = (context.clone(), what.clone(), Arc::clone(&unread));
             async move {
@@ -49,7 +49,8 @@ impl Inbox {
         Self { what, unread, reading }
     }
 
-    /// The oldest event, or why there is none; nothing if one may still come.
+    /// The oldest event, or the error that ended the stream. `None` means that the caller should
+    /// wait.
     pub fn take(&self) -> Option<Result<ServerEvent>> {
         let mut unread = self.unread.lock();
         match mem::take(&mut unread.lost) {
@@ -62,17 +63,17 @@ impl Inbox {
     }
 }
 
-impl Drop for Inbox {
+impl Drop for EventStream {
     fn drop(&mut self) {
         self.reading.abort();
     }
 }
 
-impl Unread {
-    fn push(&mut self, event: ServerEvent, most_bytes: u64) {
+impl EventQueue {
+    fn push(&mut self, event: ServerEvent, max_bytes: u64) {
         self.bytes += event.size();
         self.events.push_back(event);
-        while self.events.len() > MOST_UNREAD || self.bytes as u64 > most_bytes {
+        while self.events.len() > MAX_UNREAD || self.bytes as u64 > max_bytes {
             self.pop();
             self.lost += 1;
         }
@@ -87,10 +88,12 @@ async fn read(
     context: &Context,
     what: &str,
     mut response: reqwest::Response,
-    unread: &Mutex<Unread>,
+    unread: &Mutex<EventQueue>,
 ) -> Result<()> {
     let mut decoder = Decoder::default();
-    while let Some(chunk) = response.chunk().await.map_err(|error| gone(what, &error))? {
+    while let Some(chunk) =
+        response.chunk().await.map_err(|error| connection_error(what, &error))?
+    {
         let mut input = &chunk[..];
         while let Some(event) = decoder.next(&mut input) {
             context.within(Limit::HttpBody, event.size())?;

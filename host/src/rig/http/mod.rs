@@ -1,4 +1,4 @@
-//! The probe's own way to the server, around every fault. `wit/http.wit` is its contract.
+//! The probe's own HTTP client, which no fault affects. `wit/http.wit` is its contract.
 //!
 //! It is also the only network that a probe has, so it can reach one address and nothing else.
 
@@ -21,8 +21,8 @@ use serde_json::Value;
 
 pub use sse::ServerEvent;
 
-use self::diagnostics::{EXCERPT_BYTES, gone};
-use self::event_stream::Inbox;
+use self::diagnostics::{EXCERPT_BYTES, connection_error};
+use self::event_stream::EventStream;
 use super::{Context, Error, Result};
 use crate::format::limits::Limit;
 use crate::format::timeline::Lane;
@@ -65,7 +65,7 @@ pub struct CleanPath {
 #[derive(Default)]
 struct Streams {
     last_id: u32,
-    open: HashMap<u32, Arc<Inbox>>,
+    open: HashMap<u32, Arc<EventStream>>,
 }
 
 impl CleanPath {
@@ -91,7 +91,7 @@ impl CleanPath {
         let what = describe(&request);
         let request = self.prepare(request)?;
         self.context.block_on(format_args!("the response to {what}"), timeout, async {
-            let failed = |error| gone(&what, &error);
+            let failed = |error| connection_error(&what, &error);
             let mut response = self.client.execute(request).await.map_err(failed)?;
             let mut body = Vec::new();
             while let Some(chunk) = response.chunk().await.map_err(failed)? {
@@ -113,7 +113,8 @@ impl CleanPath {
         if !request.headers().contains_key(ACCEPT) {
             request.headers_mut().insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
         }
-        let opening = async { self.client.execute(request).await.map_err(|e| gone(&what, &e)) };
+        let opening =
+            async { self.client.execute(request).await.map_err(|e| connection_error(&what, &e)) };
         let response = self.context.block_on(format_args!("{what} to open"), timeout, opening)?;
         if !response.status().is_success() {
             let status = response.status();
@@ -132,13 +133,13 @@ impl CleanPath {
         let mut streams = self.streams.lock();
         streams.last_id += 1;
         let id = streams.last_id;
-        streams.open.insert(id, Arc::new(Inbox::fill(&self.context, what, response)));
+        streams.open.insert(id, Arc::new(EventStream::start(&self.context, what, response)));
         Ok(id)
     }
 
     pub fn next_event(&self, id: u32, timeout: Duration) -> Result<Option<ServerEvent>> {
-        let inbox = self.streams.lock().open.get(&id).cloned().ok_or_else(|| no_stream(id))?;
-        self.context.activity.wait_until(timeout, || inbox.take())?.transpose()
+        let stream = self.streams.lock().open.get(&id).cloned().ok_or_else(|| no_stream(id))?;
+        self.context.activity.wait_until(timeout, || stream.take())?.transpose()
     }
 
     pub fn unfollow(&self, id: u32) -> Result<()> {
@@ -201,9 +202,9 @@ impl CleanPath {
 
 fn header_map(headers: &[(String, String)]) -> Result<HeaderMap> {
     // Far above real use, and far below the size at which a `HeaderMap` panics.
-    const MOST_HEADERS: usize = 1000;
-    if headers.len() > MOST_HEADERS {
-        return Err(Error::Invalid(format!("a request may have at most {MOST_HEADERS} headers")));
+    const MAX_HEADERS: usize = 1000;
+    if headers.len() > MAX_HEADERS {
+        return Err(Error::Invalid(format!("a request may have at most {MAX_HEADERS} headers")));
     }
     let parse = |(name, value): &(String, String)| {
         // The value stays out of the message, since it may be a secret.

@@ -1,11 +1,11 @@
-//! Where a planted fault can strike a reply, and the steps that it plays there.
+//! Injects planted faults into a reply, by replacing the rest of its script.
 
 use super::script::Step;
-use crate::format::dialect::Trouble;
+use crate::format::dialect::ErrorKind;
 use crate::format::trace::{FaultAction, Link, Place};
 use crate::rig::fault_points::FaultPoints;
 
-/// Follows one reply, which passes each place once at most.
+/// Follows one reply, which passes each fault point at most once.
 pub struct ReplyFaultInjector {
     fault_points: FaultPoints,
     path: String,
@@ -17,9 +17,9 @@ impl ReplyFaultInjector {
         Self { fault_points, path: path.to_owned(), passed: Vec::new() }
     }
 
-    /// If a fault strikes in this step, gives it and the steps that end the reply instead.
-    pub fn strike(&mut self, step: &Step) -> Option<(FaultAction, Vec<Step>)> {
-        if !self.fault_points.are_watched() {
+    /// If a fault fires in this step, returns it and the steps that replace the rest of the script.
+    pub fn inject(&mut self, step: &Step) -> Option<(FaultAction, Vec<Step>)> {
+        if !self.fault_points.is_enabled() {
             return None;
         }
         let first_half = || step.halves().map(|[first, _]| first);
@@ -49,13 +49,13 @@ impl ReplyFaultInjector {
 
 fn failure(action: FaultAction) -> Step {
     match action {
-        FaultAction::Status429 => Step::Error(Trouble::RateLimit),
-        FaultAction::Status500 => Step::Error(Trouble::Server),
-        FaultAction::Overloaded => Step::Error(Trouble::Overloaded),
-        FaultAction::ContextOverflow => Step::Error(Trouble::ContextOverflow),
+        FaultAction::Status429 => Step::Error(ErrorKind::RateLimit),
+        FaultAction::Status500 => Step::Error(ErrorKind::Server),
+        FaultAction::Overloaded => Step::Error(ErrorKind::Overloaded),
+        FaultAction::ContextOverflow => Step::Error(ErrorKind::ContextOverflow),
         FaultAction::Stall => Step::Stall,
         FaultAction::EarlyEnd => Step::End,
-        FaultAction::StreamError => Step::StreamError(Trouble::Server),
+        FaultAction::StreamError => Step::StreamError(ErrorKind::Server),
         FaultAction::Cut => Step::Cut,
         other => unreachable!("a trace with `{other}` on the model is refused"),
     }

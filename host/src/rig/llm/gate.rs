@@ -23,7 +23,7 @@ pub(super) struct Gate {
 }
 
 impl Gate {
-    /// Gives what to wait for, unless the gate is open.
+    /// Returns a channel that closes when the reply may go on, or `None` if the gate is open.
     pub fn reach(&mut self, request: u32) -> Option<oneshot::Receiver<()>> {
         self.reached += 1;
         (!self.open).then(|| {
@@ -33,7 +33,7 @@ impl Gate {
         })
     }
 
-    /// Opening releases the held replies here and now, so closing again cannot catch them.
+    /// Opening releases the held replies at once, so closing the gate again cannot hold them.
     pub fn set_open(&mut self, open: bool) {
         self.open = open;
         if open {

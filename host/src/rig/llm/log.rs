@@ -34,16 +34,17 @@ impl Log {
     }
 
     /// Some of a reply's body, as it was sent.
-    pub fn sent(&mut self, request: u32, status: u16, text: &str) {
+    pub fn record_bytes(&mut self, request: u32, status: u16, text: &str) {
         self.write(json!({"kind": "reply", "request": request, "status": status, "text": text}));
     }
 
-    /// What that means, whichever the wire: a kind such as `text`, `call` or `held`, and its text.
-    pub fn said(&mut self, request: u32, what: &str, text: &str) {
+    /// Records a step in the same form for every wire: a kind such as `text` or `call`, and its
+    /// text.
+    pub fn record_step(&mut self, request: u32, what: &str, text: &str) {
         self.write(json!({"kind": "said", "request": request, "what": what, "text": text}));
     }
 
-    pub fn ended(&mut self, request: u32, how: &str) {
+    pub fn record_end(&mut self, request: u32, how: &str) {
         self.write(json!({"kind": "end", "request": request, "how": how}));
     }
 

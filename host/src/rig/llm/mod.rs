@@ -74,7 +74,7 @@ impl Model {
     pub fn route(&self, mut rule: Rule) -> Result<u32> {
         rule.script.resolve(self.agent.as_ref())?;
         Position::default().after(&rule.script)?;
-        self.name_gates(rule.script.gates())?;
+        self.register_gates(rule.script.gates())?;
         let routes = &mut self.shared.state.lock().routes;
         self.shared.context.within(Limit::Handles, routes.count() + 1)?;
         Ok(routes.add(rule))
@@ -114,13 +114,13 @@ impl Model {
 
     pub fn next_request(&self, timeout: Duration) -> Result<Request> {
         self.shared.context.wait_for("a model request to reach a `manual` step", timeout, || {
-            self.shared.state.lock().requests.untaken.pop_front()
+            self.shared.state.lock().requests.pending_manual.pop_front()
         })
     }
 
     pub fn answer(&self, request: u32, mut script: Script) -> Result<()> {
         script.resolve(self.agent.as_ref())?;
-        self.name_gates(script.gates())?;
+        self.register_gates(script.gates())?;
         let state = &mut *self.shared.state.lock();
         let manual = state.manual.get_mut(&request);
         let manual = manual.ok_or_else(|| state.requests.why_unanswerable(request))?;
@@ -144,7 +144,7 @@ impl Model {
         self.shared.state.lock().conversation.clone()
     }
 
-    /// Whether a reply is going on that is no side call's.
+    /// Whether a reply is in progress. Side calls do not count.
     pub fn is_replying(&self) -> bool {
         self.shared.state.lock().requests.is_replying()
     }
@@ -157,12 +157,12 @@ impl Model {
         self.shared.state.lock().requests.body(request)
     }
 
-    /// Tells of a request that had no route, if it came since `time` or was the last before it.
+    /// Describes a request that had no route, if it came after `time` or was the last before it.
     pub fn refusal_since(&self, time: Duration) -> Option<String> {
         self.shared.state.lock().refusals.since(time).map(str::to_owned)
     }
 
-    fn name_gates<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    fn register_gates<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let gates = &mut self.shared.state.lock().gates;
         names.into_iter().try_for_each(|name| {
             gates.entry(name.to_owned()).or_default();
@@ -171,7 +171,7 @@ impl Model {
     }
 
     fn set_gate(&self, name: &str, open: bool) -> Result<()> {
-        self.name_gates([name])?;
+        self.register_gates([name])?;
         self.shared.change(|state| {
             if let Some(gate) = state.gates.get_mut(name).filter(|it| it.status().open != open) {
                 let verb = if open { "opened" } else { "closed" };

@@ -1,4 +1,4 @@
-//! The requests that the probe had not foreseen. What a program does after one is not its fault.
+//! The requests that matched no route. A program cannot be blamed for what it does after one.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ pub(super) struct Refusals {
 
 struct Refusal {
     why: String,
-    /// When the next request came, which did have a route.
+    /// When the next request that did match a route arrived.
     superseded: Option<Duration>,
 }
 
@@ -25,7 +25,7 @@ impl Refusals {
         }
     }
 
-    /// Why a request was refused that came since `time`, or was the last before it.
+    /// The reason for the latest refusal, unless a request was served between it and `time`.
     pub fn since(&self, time: Duration) -> Option<&str> {
         let Refusal { why, superseded } = self.latest.as_ref()?;
         superseded.is_none_or(|at| at >= time).then_some(why)

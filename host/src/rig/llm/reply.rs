@@ -15,7 +15,7 @@ use super::fault_injector::ReplyFaultInjector;
 use super::requests::{Request, RequestState};
 use super::script::{Position, Script, Status, Step};
 use super::state::{Manual, Shared};
-use crate::format::dialect::{Problem, Trouble};
+use crate::format::dialect::{ApiError, ErrorKind};
 use crate::format::limits::Limit;
 
 /// What the connection does next.
@@ -36,7 +36,7 @@ pub struct Reply {
     /// Where more steps come from, once the reply is manual.
     answers: Option<mpsc::UnboundedReceiver<Script>>,
     held_at: Option<String>,
-    /// A side call has none, and neither has a reply that was struck already.
+    /// `None` for a side call, and after a fault has been injected.
     injector: Option<ReplyFaultInjector>,
 }
 
@@ -66,7 +66,7 @@ impl Reply {
         if self.encoder.streams { "text/event-stream" } else { "application/json" }
     }
 
-    /// Plays until there is something to send. Only a chunk has anything after it.
+    /// Plays until there is something to send. Every output but a chunk ends the reply.
     pub async fn next(&mut self) -> Output {
         let stop = self.shared.stop.clone();
         stop.run_until_cancelled(self.play()).await.unwrap_or(Output::Cut)
@@ -76,8 +76,8 @@ impl Reply {
         let provider = self.encoder.dialect.provider();
         loop {
             let step = self.next_step().await;
-            if let Some((fault, ending)) = self.injector.as_mut().and_then(|it| it.strike(&step)) {
-                self.shared.change(|state| state.requests.strike(self.request.id, fault));
+            if let Some((fault, ending)) = self.injector.as_mut().and_then(|it| it.inject(&step)) {
+                self.shared.change(|state| state.requests.record_fault(self.request.id, fault));
                 (self.steps, self.injector) = (ending.into_iter(), None);
                 continue;
             }
@@ -99,7 +99,7 @@ impl Reply {
                 Step::DelayMs(millis) => {
                     tokio::time::sleep(Duration::from_millis(millis.into())).await
                 }
-                Step::Manual => self.hand_over(),
+                Step::Manual => self.request_manual_answer(),
                 Step::Stall => {
                     self.note("stalls");
                     pending().await
@@ -112,19 +112,21 @@ impl Reply {
                     self.encoder.finish(None);
                     return self.last("ended with no finish reason");
                 }
-                Step::StreamError(trouble) if self.encoder.streams => {
-                    self.encoder.fail(provider.problem(trouble));
+                Step::StreamError(error_kind) if self.encoder.streams => {
+                    self.encoder.fail(provider.api_error(error_kind));
                     return self.last("ended with an error in its stream");
                 }
-                Step::Error(trouble) | Step::StreamError(trouble) => {
-                    let problem = provider.problem(trouble);
-                    let retry = (trouble == Trouble::RateLimit).then(|| (RETRY_AFTER, 1.into()));
-                    let body = provider.error_body(&problem).to_string();
-                    return self.status(problem.status, HeaderMap::from_iter(retry), body);
+                Step::Error(error_kind) | Step::StreamError(error_kind) => {
+                    let api_error = provider.api_error(error_kind);
+                    let retry =
+                        (error_kind == ErrorKind::RateLimit).then(|| (RETRY_AFTER, 1.into()));
+                    let body = provider.error_body(&api_error).to_string();
+                    return self.status(api_error.status, HeaderMap::from_iter(retry), body);
                 }
                 Step::Status(Status { code, headers, body }) => {
-                    let problem = Problem::plain(code, code.canonical_reason().unwrap_or("Failed"));
-                    let body = body.unwrap_or_else(|| provider.error_body(&problem).to_string());
+                    let api_error =
+                        ApiError::plain(code, code.canonical_reason().unwrap_or("Failed"));
+                    let body = body.unwrap_or_else(|| provider.error_body(&api_error).to_string());
                     return self.status(code, headers, body);
                 }
                 Step::Cut => {
@@ -140,7 +142,8 @@ impl Reply {
     }
 
     fn log(&self, step: &Step) {
-        let say = |what, text: &str| self.shared.log.lock().said(self.request.id, what, text);
+        let say =
+            |what, text: &str| self.shared.log.lock().record_step(self.request.id, what, text);
         match step {
             Step::Text(text) => say("text", text),
             Step::Reasoning(text) => say("reasoning", text),
@@ -155,7 +158,7 @@ impl Reply {
     fn take_output(&mut self) -> String {
         let text = self.encoder.take();
         if !text.is_empty() {
-            self.shared.log.lock().sent(self.request.id, StatusCode::OK.as_u16(), &text);
+            self.shared.log.lock().record_bytes(self.request.id, StatusCode::OK.as_u16(), &text);
         }
         text
     }
@@ -167,7 +170,7 @@ impl Reply {
     }
 
     fn status(&mut self, code: StatusCode, headers: HeaderMap, body: String) -> Output {
-        self.shared.log.lock().sent(self.request.id, code.as_u16(), &body);
+        self.shared.log.lock().record_bytes(self.request.id, code.as_u16(), &body);
         self.end(RequestState::Done, &format!("got status {}", code.as_u16()));
         Output::Status(code, headers, body)
     }
@@ -182,7 +185,7 @@ impl Reply {
             {
                 self.steps = script.0.into_iter();
             } else {
-                return Step::Finish(self.encoder.natural_reason().to_owned());
+                return Step::Finish(self.encoder.default_finish_reason().to_owned());
             }
         }
     }
@@ -195,15 +198,19 @@ impl Reply {
             released
         });
         if let Some(released) = released {
-            self.shared.log.lock().said(self.request.id, "held", &format!("held at gate `{name}`"));
+            self.shared.log.lock().record_step(
+                self.request.id,
+                "held",
+                &format!("held at gate `{name}`"),
+            );
             self.held_at = Some(name);
-            // The gate says so by dropping its end.
+            // The gate releases the reply by dropping the sender.
             let _ = released.await;
             self.held_at = None;
         }
     }
 
-    fn hand_over(&mut self) {
+    fn request_manual_answer(&mut self) {
         self.note("waits for the probe's answer");
         self.shared.change(|state| {
             if self.answers.is_none() {
@@ -211,16 +218,16 @@ impl Reply {
                 state.manual.insert(self.request.id, Manual { answers, position: self.position });
                 self.answers = Some(receiver);
             }
-            let untaken = &mut state.requests.untaken;
-            if self.shared.context.within(Limit::Handles, untaken.len() + 1).is_ok() {
-                untaken.push_back(self.request.clone());
+            let pending_manual = &mut state.requests.pending_manual;
+            if self.shared.context.within(Limit::Handles, pending_manual.len() + 1).is_ok() {
+                pending_manual.push_back(self.request.clone());
             }
         });
     }
 
     fn end(&mut self, how: RequestState, words: &str) {
         self.note(words);
-        self.shared.log.lock().ended(self.request.id, words);
+        self.shared.log.lock().record_end(self.request.id, words);
         self.request.state = how;
         self.shared.change(|state| {
             state.requests.end(self.request.id, how);

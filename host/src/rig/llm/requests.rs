@@ -14,10 +14,10 @@ use crate::rig::{Error, Result};
 use crate::util::bounded::push_bounded;
 use crate::util::text::clip;
 
-const KEPT_REQUESTS: usize = 1024;
-const KEPT_BODIES: usize = 16;
+const MAX_REQUESTS: usize = 1024;
+const MAX_BODIES: usize = 16;
 /// Far above any real message, and still small when every kept request has one.
-const KEPT_MESSAGE_BYTES: usize = 256 * 1024;
+const MAX_MESSAGE_BYTES: usize = 256 * 1024;
 const PAGE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -26,7 +26,7 @@ pub struct Request {
     pub at_ms: f64,
     pub dialect: &'static str,
     pub route: Option<u32>,
-    /// Whether the target file knows it as no part of the conversation.
+    /// Whether the target file lists it as a side call, such as the request for a title.
     pub side_call: bool,
     pub model: String,
     pub stream: bool,
@@ -54,8 +54,8 @@ pub(super) struct Requests {
     latest: VecDeque<Request>,
     bodies: VecDeque<(u32, Box<RawValue>)>,
     playing: BTreeSet<u32>,
-    /// Those that reached a `manual` step and were not taken yet, however old they are.
-    pub untaken: VecDeque<Request>,
+    /// The requests at a `manual` step that the probe has not fetched yet, however old they are.
+    pub pending_manual: VecDeque<Request>,
 }
 
 impl Requests {
@@ -67,7 +67,7 @@ impl Requests {
         body: Box<RawValue>,
     ) -> Request {
         self.last_id += 1;
-        let last = conversation.last_spoken().or(conversation.messages.last());
+        let last = conversation.last_non_instruction().or(conversation.messages.last());
         let request = Request {
             id: self.last_id,
             at_ms,
@@ -80,14 +80,14 @@ impl Requests {
             tools: conversation.tools.iter().map(Tool::full_name).collect(),
             messages: conversation.messages.len(),
             last_role: last.map(|message| message.role.clone()).unwrap_or_default(),
-            last_message: clip(last.map_or("", |message| &message.text), KEPT_MESSAGE_BYTES)
+            last_message: clip(last.map_or("", |message| &message.text), MAX_MESSAGE_BYTES)
                 .into_owned(),
             state: RequestState::Playing,
             fault: None,
         };
         self.playing.insert(request.id);
-        push_bounded(&mut self.latest, request.clone(), KEPT_REQUESTS);
-        push_bounded(&mut self.bodies, (request.id, body), KEPT_BODIES);
+        push_bounded(&mut self.latest, request.clone(), MAX_REQUESTS);
+        push_bounded(&mut self.bodies, (request.id, body), MAX_BODIES);
         request
     }
 
@@ -96,20 +96,23 @@ impl Requests {
         self.copies(id).for_each(|request| request.state = state);
     }
 
-    pub fn strike(&mut self, id: u32, fault: FaultAction) {
+    pub fn record_fault(&mut self, id: u32, fault: FaultAction) {
         self.copies(id).for_each(|request| request.fault = Some(fault));
     }
 
     fn copies(&mut self, id: u32) -> impl Iterator<Item = &mut Request> {
-        self.latest.iter_mut().chain(&mut self.untaken).filter(move |request| request.id == id)
+        self.latest
+            .iter_mut()
+            .chain(&mut self.pending_manual)
+            .filter(move |request| request.id == id)
     }
 
     pub fn after(&self, id: u32) -> Vec<Request> {
         self.latest.iter().filter(|request| request.id > id).cloned().collect()
     }
 
-    /// Up to `most` of them, and fewer if they are large. It is empty only at the end.
-    pub fn page(&self, after: u32, most: usize) -> Vec<Request> {
+    /// Up to `limit` requests, and fewer if they are large. Only the last page is empty.
+    pub fn page(&self, after: u32, limit: usize) -> Vec<Request> {
         let mut bytes = 0;
         let fits = |request: &&Request| {
             let has_room = bytes < PAGE_BYTES;
@@ -119,13 +122,13 @@ impl Requests {
         self.latest
             .iter()
             .filter(|it| it.id > after)
-            .take(most.max(1))
+            .take(limit.max(1))
             .take_while(fits)
             .cloned()
             .collect()
     }
 
-    /// Whether a reply is going on that is part of the conversation.
+    /// Whether a reply is in progress. Side calls do not count.
     pub fn is_replying(&self) -> bool {
         self.latest.iter().any(|it| it.state == RequestState::Playing && !it.side_call)
     }
@@ -137,7 +140,7 @@ impl Requests {
     pub fn body(&self, id: u32) -> Result<Box<RawValue>> {
         let found = self.bodies.iter().find(|(kept, _)| *kept == id);
         found.map(|(_, body)| body.clone()).ok_or_else(|| {
-            Error::NotFound(format!("model request {id} is not one of the latest {KEPT_BODIES}"))
+            Error::NotFound(format!("model request {id} is not one of the latest {MAX_BODIES}"))
         })
     }
 

@@ -1,4 +1,4 @@
-//! From a reply that is being played to an HTTP response.
+//! Streams a reply as an HTTP response.
 
 use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;

@@ -24,7 +24,8 @@ pub struct Rule {
     turn: Option<Turn>,
 }
 
-/// What tells a turn from a side call that quotes its prompt, where the target file does not.
+/// Tells a real turn from a side call that quotes its prompt and that the target file does not
+/// list.
 #[derive(Clone, Debug)]
 struct Turn {
     shell_tool: Option<String>,
@@ -33,8 +34,8 @@ struct Turn {
 }
 
 impl Turn {
-    /// Says why a request that holds the prompt is still not this turn's.
-    fn admit(&mut self, conversation: &Conversation) -> std::result::Result<(), String> {
+    /// Fails, with the reason, if a request contains the prompt but does not belong to this turn.
+    fn check(&mut self, conversation: &Conversation) -> std::result::Result<(), String> {
         let offered = Vec::from_iter(conversation.tools.iter().map(Tool::full_name));
         if let Some(shell) = self.shell_tool.as_ref().filter(|it| !offered.contains(it)) {
             return Err(format!(
@@ -51,13 +52,8 @@ impl Turn {
 }
 
 impl Rule {
-    /// The reply to a prompt after so many rounds of tool calls. A retry gets the same one.
-    pub fn of_a_turn(
-        prompt: &str,
-        rounds: usize,
-        script: Script,
-        shell_tool: Option<&str>,
-    ) -> Self {
+    /// Answers `prompt` after `rounds` rounds of tool calls. A retry gets the same reply.
+    pub fn for_turn(prompt: &str, rounds: usize, script: Script, shell_tool: Option<&str>) -> Self {
         let last_user_message = Some(prompt.trim().to_owned());
         let matcher = Matcher { last_user_message, rounds: Some(rounds), ..Matcher::default() };
         let turn = Turn { shell_tool: shell_tool.map(str::to_owned), message: None };
@@ -67,18 +63,18 @@ impl Rule {
 
 fn matches(matcher: &Matcher, Incoming { conversation, headers, .. }: &Incoming) -> bool {
     let is_last = |last: Option<&Message>| {
-        says(&matcher.last_message, last)
+        any_contains(&matcher.last_message, last)
             && matcher.last_role.as_ref().is_none_or(|role| last.is_some_and(|it| it.role == *role))
     };
     let has_header = |(name, text): (&String, &String)| {
         header_text(headers, name).is_some_and(|value| value.contains(text))
     };
     let (messages, tools) = (&conversation.messages, &conversation.tools);
-    (is_last(messages.last()) || is_last(conversation.last_spoken()))
-        && says(&matcher.last_user_message, conversation.user_messages().next_back())
-        && says(&matcher.first_user_message, conversation.user_messages().next())
-        && says(&matcher.any_message, messages)
-        && says(&matcher.system_message, messages.iter().filter(|it| it.is_instruction()))
+    (is_last(messages.last()) || is_last(conversation.last_non_instruction()))
+        && any_contains(&matcher.last_user_message, conversation.user_messages().next_back())
+        && any_contains(&matcher.first_user_message, conversation.user_messages().next())
+        && any_contains(&matcher.any_message, messages)
+        && any_contains(&matcher.system_message, messages.iter().filter(|it| it.is_instruction()))
         && matcher.headers.iter().flatten().all(has_header)
         && matcher.model.as_ref().is_none_or(|model| conversation.model.contains(model))
         && matcher.tool.as_ref().is_none_or(|name| tools.iter().any(|it| it.full_name() == *name))
@@ -88,7 +84,10 @@ fn matches(matcher: &Matcher, Incoming { conversation, headers, .. }: &Incoming)
 }
 
 /// Whether one of the messages holds the text, if a text is asked for.
-fn says<'a>(text: &Option<String>, messages: impl IntoIterator<Item = &'a Message>) -> bool {
+fn any_contains<'a>(
+    text: &Option<String>,
+    messages: impl IntoIterator<Item = &'a Message>,
+) -> bool {
     text.as_ref().is_none_or(|text| messages.into_iter().any(|it| it.text.contains(text)))
 }
 
@@ -97,8 +96,8 @@ pub(super) struct Routed {
     pub route: Option<u32>,
     pub side_call: bool,
     pub script: Option<Script>,
-    /// Why it was not taken for the turn whose prompt it holds.
-    pub doubt: Option<String>,
+    /// Why the request was not treated as the turn whose prompt it contains.
+    pub mismatch: Option<String>,
 }
 
 #[derive(Default)]
@@ -118,7 +117,8 @@ impl Routes {
         self.last_id
     }
 
-    /// A route that wore out may be removed too: the probe cannot know whether it just did.
+    /// Removing a route that has used up its `times` is no error, since the probe cannot know when
+    /// it has.
     pub fn remove(&mut self, id: u32) -> Result<()> {
         if !(1..=self.last_id).contains(&id) {
             return Err(Error::Invalid(format!("there is no model route {id}")));
@@ -130,24 +130,29 @@ impl Routes {
     /// A side call gets the target's answer, and any other request the newest route that matches.
     pub fn take(&mut self, request: &Incoming, side_calls: &[SideCall]) -> Routed {
         let side_call = side_calls.iter().find(|call| matches(&call.matcher, request));
-        let mut doubt = None;
+        let mut mismatch = None;
         let mut answers = |rule: &mut Rule| {
-            let may = side_call.is_none_or(|call| call.fallback && rule.turn.is_none())
+            let is_candidate = side_call.is_none_or(|call| call.fallback && rule.turn.is_none())
                 && rule.matcher.side_call.is_none_or(|wanted| wanted == side_call.is_some())
                 && matches(&rule.matcher, request);
-            match rule.turn.as_mut().filter(|_| may).map(|turn| turn.admit(&request.conversation)) {
+            match rule
+                .turn
+                .as_mut()
+                .filter(|_| is_candidate)
+                .map(|turn| turn.check(&request.conversation))
+            {
                 Some(Err(why)) => {
-                    doubt.get_or_insert(why);
+                    mismatch.get_or_insert(why);
                     false
                 }
-                _ => may,
+                _ => is_candidate,
             }
         };
         let newest =
             self.live.iter_mut().rev().find_map(|(id, rule)| answers(rule).then_some((*id, rule)));
         let Some((id, rule)) = newest else {
-            let script = side_call.map(|call| Script::saying(&call.text));
-            return Routed { route: None, side_call: side_call.is_some(), script, doubt };
+            let script = side_call.map(|call| Script::from_text(&call.text));
+            return Routed { route: None, side_call: side_call.is_some(), script, mismatch };
         };
         let script = rule.script.clone();
         if let Some(times) = rule.times {
@@ -160,7 +165,7 @@ impl Routes {
             route: Some(id),
             side_call: side_call.is_some(),
             script: Some(script),
-            doubt: None,
+            mismatch: None,
         }
     }
 }

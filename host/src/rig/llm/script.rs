@@ -9,7 +9,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::format::dialect::Trouble;
+use crate::format::dialect::ErrorKind;
 use crate::format::target::agent::AgentSection;
 use crate::rig::{Error, Result};
 
@@ -18,18 +18,18 @@ use crate::rig::{Error, Result};
 pub struct Script(pub(super) Vec<Step>);
 
 impl Script {
-    pub(super) fn saying(text: &str) -> Self {
+    pub(super) fn from_text(text: &str) -> Self {
         Self(vec![Step::Text(text.to_owned())])
     }
 
-    /// Spells out the calls that only the target's `[agent]` knows how to make.
+    /// Expands the steps that depend on the target's `[agent]` section, and each `midway`.
     pub(super) fn resolve(&mut self, agent: Option<&AgentSection>) -> Result<()> {
-        let lacks = |key| Error::Invalid(format!("bad script: the target has no [agent.{key}]"));
+        let missing = |key| Error::Invalid(format!("bad script: the target has no [agent.{key}]"));
         for step in &mut self.0 {
             let call = match step {
                 Step::Shell(command) => {
                     let shell =
-                        agent.and_then(|it| it.shell.as_ref()).ok_or_else(|| lacks("shell"))?;
+                        agent.and_then(|it| it.shell.as_ref()).ok_or_else(|| missing("shell"))?;
                     ToolCall {
                         id: None,
                         name: shell.tool.clone(),
@@ -37,27 +37,27 @@ impl Script {
                     }
                 }
                 Step::McpCall(call) => {
-                    let mcp = agent.and_then(|it| it.mcp.as_ref()).ok_or_else(|| lacks("mcp"))?;
+                    let mcp = agent.and_then(|it| it.mcp.as_ref()).ok_or_else(|| missing("mcp"))?;
                     ToolCall { name: format!("{}{}", mcp.prefix, call.name), ..call.clone() }
                 }
                 _ => continue,
             };
             *step = Step::ToolCall(call);
         }
-        self.spell_out_midways()
+        self.expand_midways()
     }
 
     /// Puts the step of each `midway` between the halves of the step after it.
-    fn spell_out_midways(&mut self) -> Result<()> {
+    fn expand_midways(&mut self) -> Result<()> {
         let mut steps = std::mem::take(&mut self.0).into_iter();
         while let Some(step) = steps.next() {
             let Step::Midway(between) = step else {
                 self.0.push(step);
                 continue;
             };
-            let may_stand_between =
+            let is_allowed =
                 between.ends_a_stream() || matches!(*between, Step::Gate(_) | Step::DelayMs(_));
-            let halves = steps.next().and_then(|next| next.halves()).filter(|_| may_stand_between);
+            let halves = steps.next().and_then(|next| next.halves()).filter(|_| is_allowed);
             let [first, second] = halves.ok_or_else(|| {
                 Error::Invalid(
                     "bad script: `midway` holds a gate, a delay or a failure of the stream, and comes before text or a call".into(),
@@ -84,17 +84,17 @@ pub(super) enum Step {
     Reasoning(String),
     ToolCall(ToolCall),
     Arguments(String),
-    /// [`Script::resolve`] makes a `ToolCall` of this and of the next.
+    /// [`Script::resolve`] turns `Shell` and `McpCall` into a `ToolCall`.
     Shell(String),
     McpCall(ToolCall),
-    /// [`Script::resolve`] spells this out too.
+    /// [`Script::resolve`] expands this too.
     Midway(Box<Step>),
     Gate(String),
     DelayMs(u32),
     Finish(String),
     Status(Status),
-    Error(Trouble),
-    StreamError(Trouble),
+    Error(ErrorKind),
+    StreamError(ErrorKind),
     Raw(String),
     Cut,
     End,
@@ -103,7 +103,7 @@ pub(super) enum Step {
 }
 
 impl Step {
-    /// Text or a call, as two steps that send the same.
+    /// Splits text or a call into two steps that together send the same content.
     pub fn halves(&self) -> Option<[Self; 2]> {
         let halve = |text: &str| {
             <[&str; 2]>::from(text.split_at(text.floor_char_boundary(text.len() / 2)))
@@ -172,23 +172,23 @@ pub(super) struct Status {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenStatus {
+struct RawStatus {
     code: u16,
     #[serde(default)]
     headers: BTreeMap<String, String>,
     body: Option<String>,
 }
 
-impl TryFrom<WrittenStatus> for Status {
+impl TryFrom<RawStatus> for Status {
     type Error = String;
 
-    fn try_from(written: WrittenStatus) -> std::result::Result<Self, String> {
-        let code = StatusCode::from_u16(written.code)
+    fn try_from(raw: RawStatus) -> std::result::Result<Self, String> {
+        let code = StatusCode::from_u16(raw.code)
             .ok()
             .filter(|code| (200..600).contains(&code.as_u16()))
-            .ok_or_else(|| format!("`code` is {}, but must be from 200 to 599", written.code))?;
+            .ok_or_else(|| format!("`code` is {}, but must be from 200 to 599", raw.code))?;
         let mut headers = HeaderMap::new();
-        for (name, value) in &written.headers {
+        for (name, value) in &raw.headers {
             let bad = |why: &dyn std::fmt::Display| format!("cannot send header `{name}`: {why}");
             let key = HeaderName::try_from(name).map_err(|error| bad(&error))?;
             if key == CONTENT_LENGTH || key == TRANSFER_ENCODING {
@@ -197,7 +197,7 @@ impl TryFrom<WrittenStatus> for Status {
             let value = HeaderValue::try_from(value).map_err(|error| bad(&error))?;
             headers.try_insert(key, value).map_err(|error| bad(&error))?;
         }
-        Ok(Self { code, headers, body: written.body })
+        Ok(Self { code, headers, body: raw.body })
     }
 }
 

@@ -1,4 +1,4 @@
-//! From an HTTP request to its dialect, and on to a route.
+//! Finds the dialect and the route for each HTTP request to the model.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use super::requests::RequestState;
 use super::respond::respond;
 use super::state::Shared;
 use crate::format::dialect::{
-    Anthropic, Chat, Dialect, Gemini, OpenAi, Problem, Provider, Responses, Violation,
+    Anthropic, ApiError, Chat, Dialect, Gemini, OpenAi, Provider, Responses, Violation,
 };
 use crate::format::timeline::Lane;
 use crate::format::trace::GeneralCheck;
@@ -25,7 +25,7 @@ use crate::rig::endpoint::{broken_connection, read_body};
 use crate::rig::{Error, Result, parse_options};
 
 /// A client that retries for ever must not fill the run's result.
-const MOST_WARNINGS: usize = 10;
+const MAX_WARNINGS: usize = 10;
 const DEFAULT_MODEL: &str = "scripted";
 
 enum Endpoint<'a> {
@@ -35,8 +35,8 @@ enum Endpoint<'a> {
     ListModels,
     /// A client that tries a WebSocket first goes on with HTTP at once after a 426.
     NoWebSocket,
-    /// A client that only wants to know whether anybody is there.
-    Greeting,
+    /// A client that only checks that the server is up.
+    HealthCheck,
     Unknown,
 }
 
@@ -59,13 +59,13 @@ impl<'a> Endpoint<'a> {
             ("POST", _, Some((_, "countTokens"))) => Self::CountTokens(&Gemini),
             ("GET", "/v1/models" | "/v1beta/models", _) => Self::ListModels,
             ("GET", ..) if headers.contains_key("upgrade") => Self::NoWebSocket,
-            ("HEAD", ..) => Self::Greeting,
+            ("HEAD", ..) => Self::HealthCheck,
             _ => Self::Unknown,
         }
     }
 }
 
-/// Whose client made a request, for the paths that several providers have.
+/// Guesses the provider from the client's headers, since several providers share some paths.
 fn provider_of(head: &Parts) -> &'static dyn Provider {
     match Endpoint::of(head) {
         Endpoint::Reply(dialect, _) | Endpoint::CountTokens(dialect) => dialect.provider(),
@@ -92,10 +92,12 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Request) -> Response 
     let body = String::from_utf8_lossy(&body);
     let bad = |error: Error| refuse(&shared, &head, StatusCode::BAD_REQUEST, &error.to_string());
     match Endpoint::of(&head) {
-        Endpoint::Reply(dialect, in_path) => match admit(&shared, dialect, in_path, &head, &body) {
-            Ok(reply) => respond(reply).await,
-            Err(error) => bad(error),
-        },
+        Endpoint::Reply(dialect, in_path) => {
+            match start_reply(&shared, dialect, in_path, &head, &body) {
+                Ok(reply) => respond(reply).await,
+                Err(error) => bad(error),
+            }
+        }
         Endpoint::CountTokens(dialect) => parse_options("request to count tokens", &body)
             .map_or_else(bad, |body: Value| {
                 let request = body.get("generateContentRequest").unwrap_or(&body);
@@ -112,10 +114,13 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Request) -> Response 
             .into_response()
         }
         Endpoint::NoWebSocket => StatusCode::UPGRADE_REQUIRED.into_response(),
-        Endpoint::Greeting => StatusCode::OK.into_response(),
+        Endpoint::HealthCheck => StatusCode::OK.into_response(),
         Endpoint::Unknown => {
-            let asked =
-                shared.context.timeline.glimpse(&format!("{} {}", head.method, head.uri.path()));
+            let asked = shared.context.timeline.short_excerpt(&format!(
+                "{} {}",
+                head.method,
+                head.uri.path()
+            ));
             let why =
                 format!("the model got {asked}, which is on none of the wires that it speaks");
             refuse(&shared, &head, StatusCode::NOT_FOUND, &why)
@@ -124,7 +129,7 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Request) -> Response 
 }
 
 /// Records a request and finds its script.
-fn admit(
+fn start_reply(
     shared: &Arc<Shared>,
     dialect: &'static dyn Dialect,
     in_path: Option<(&str, bool)>,
@@ -138,7 +143,7 @@ fn admit(
         return Err(Error::Invalid(format!("bad request to the model: missing field `{key}`")));
     }
     let mut conversation = dialect.decode(&body);
-    conversation.set_apart(&shared.section.context);
+    conversation.extract_context(&shared.section.context);
     if let Some((model, streams)) = in_path {
         (conversation.model, conversation.streams) = (model.to_owned(), streams);
     }
@@ -150,16 +155,16 @@ fn admit(
         let routed = state.routes.take(&incoming, &shared.section.side_calls);
         let request = state.requests.add(timeline.now_ms(), &incoming, &routed, raw);
         shared.log.lock().request(&request, &incoming.path, &incoming.body);
-        let (id, said) = (request.id, timeline.glimpse(&request.last_message));
+        let (id, said) = (request.id, timeline.short_excerpt(&request.last_message));
         let words = format!("request {id} ({}: “{said}”)", request.last_role);
-        let fate = match routed.route {
+        let routing = match routed.route {
             Some(route) => format!("plays route {route}"),
             None if routed.side_call => "is a side call".to_owned(),
             None => "matches no route".to_owned(),
         };
         let detail = json!({"model": request.model, "messages": request.messages,
             "tools": request.tools, "headers": request.headers});
-        timeline.note_with(Lane::Model, format!("{words} {fate}"), detail);
+        timeline.note_with(Lane::Model, format!("{words} {routing}"), detail);
         if let Some(violation) =
             dialect.violation(&incoming.body).filter(|it| state.broken_rules.insert(it.rule))
         {
@@ -167,16 +172,16 @@ fn admit(
         }
         let Some(script) = routed.script else {
             state.requests.end(id, RequestState::Done);
-            shared.log.lock().ended(id, &fate);
-            let doubt = routed.doubt.map(|why| {
+            shared.log.lock().record_end(id, &routing);
+            let mismatch = routed.mismatch.map(|why| {
                 format!(": {why}. If it is a side call, add it to the target's [model]")
             });
             return Err(Error::Invalid(format!(
-                "model {words} {fate}{}",
-                doubt.unwrap_or_default()
+                "model {words} {routing}{}",
+                mismatch.unwrap_or_default()
             )));
         };
-        // A title that gets its answer does not make up for a turn that got none.
+        // An answered side call does not make up for a refused turn.
         if !routed.side_call {
             state.refusals.served(timeline.elapsed());
             state.conversation.clone_from(&incoming.conversation.messages);
@@ -203,7 +208,7 @@ fn report(
 fn refuse(shared: &Shared, head: &Parts, code: StatusCode, why: &str) -> Response {
     let earlier = shared.change(|state| {
         let refusals = &mut state.refusals;
-        // A program that only looked around has lost no reply.
+        // Only a refused POST costs the program a reply.
         if head.method == Method::POST {
             refusals.refused(why);
         }
@@ -212,10 +217,10 @@ fn refuse(shared: &Shared, head: &Parts, code: StatusCode, why: &str) -> Respons
     });
     let timeline = &shared.context.timeline;
     match earlier {
-        0..MOST_WARNINGS => timeline.warn(why),
-        MOST_WARNINGS => timeline.warn("the model refused more requests; see the timeline"),
+        0..MAX_WARNINGS => timeline.warn(why),
+        MAX_WARNINGS => timeline.warn("the model refused more requests; see the timeline"),
         _ => shared.note(format!("refused: {why}")),
     }
-    let body = provider_of(head).error_body(&Problem::plain(code, why));
+    let body = provider_of(head).error_body(&ApiError::plain(code, why));
     (code, [("x-should-retry", "false")], Json(body)).into_response()
 }

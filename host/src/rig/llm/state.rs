@@ -31,7 +31,7 @@ pub(super) struct State {
     pub gates: BTreeMap<String, Gate>,
     pub requests: Requests,
     pub refusals: Refusals,
-    /// The messages of the latest request that a route answered, side calls apart.
+    /// The messages of the latest request that a route answered. Side calls do not count.
     pub conversation: Vec<Message>,
     /// A broken history is in every later request too, and is told once.
     pub broken_rules: BTreeSet<&'static str>,

@@ -1,4 +1,4 @@
-//! Triggers in use: which request each one gets.
+//! Armed triggers, and how a request is assigned to one of them.
 //!
 //! A wire is always locked before a trigger, never after.
 
@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::traffic::{LiveRequest, Traffic};
+use super::traffic::{SharedRequest, Traffic};
 use super::{Action, Request, Trigger};
 use crate::format::timeline::Event;
 use crate::rig::Context;
 
 /// A trigger and its hits. Dropping the handle leaves the trigger armed.
 #[derive(Clone)]
-pub struct Armed(Arc<Shared>);
+pub struct ArmedTrigger(Arc<Shared>);
 
 struct Shared {
     context: Context,
@@ -28,11 +28,11 @@ struct State {
     /// Requests chosen to be hit. For a response action, the hit comes later or never.
     claimed: u32,
     hits: u32,
-    first_hit: Option<LiveRequest>,
+    first_hit: Option<SharedRequest>,
     disarmed: bool,
 }
 
-impl Armed {
+impl ArmedTrigger {
     /// A trigger that is on no wire until [`super::Proxy::arm_shared`] puts it there.
     pub fn new(context: &Context, trigger: Trigger) -> Self {
         Self(Arc::new(Shared { context: context.clone(), trigger, state: Mutex::default() }))
@@ -61,19 +61,19 @@ impl Armed {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    pub(super) fn first_hit(&self) -> Option<LiveRequest> {
+    pub(super) fn first_hit(&self) -> Option<SharedRequest> {
         self.0.state.lock().first_hit.clone()
     }
 
     /// Counts and records a hit on a request that it claimed, unless it was disarmed since.
-    pub(super) fn fire(&self, request: &LiveRequest, traffic: &Traffic) -> bool {
+    pub(super) fn fire(&self, request: &SharedRequest, traffic: &Traffic) -> bool {
         let mut state = self.0.state.lock();
         if state.disarmed {
             return false;
         }
         state.hits += 1;
         state.first_hit.get_or_insert_with(|| Arc::clone(request));
-        traffic.note(format_args!("trigger hit: {}", self.action().in_words(request.lock())));
+        traffic.note(format_args!("trigger hit: {}", self.action().describe(request.lock())));
         if let Some(index) = self.0.trigger.planted.filter(|_| state.hits == 1) {
             self.0.context.timeline.record(Event::FaultFired { index });
         }
@@ -83,7 +83,7 @@ impl Armed {
 
     fn claim(&self, request: &Request) -> bool {
         let (trigger, mut state) = (&self.0.trigger, self.0.state.lock());
-        if state.is_spent(trigger) || !trigger.pattern.matches(request) {
+        if state.is_exhausted(trigger) || !trigger.pattern.matches(request) {
             return false;
         }
         let skips = state.skipped < trigger.skip;
@@ -91,24 +91,24 @@ impl Armed {
         !skips
     }
 
-    fn is_spent(&self) -> bool {
-        self.0.state.lock().is_spent(&self.0.trigger)
+    fn is_exhausted(&self) -> bool {
+        self.0.state.lock().is_exhausted(&self.0.trigger)
     }
 }
 
 impl State {
-    fn is_spent(&self, trigger: &Trigger) -> bool {
+    fn is_exhausted(&self, trigger: &Trigger) -> bool {
         self.disarmed || self.claimed >= trigger.times
     }
 }
 
-impl fmt::Display for Armed {
+impl fmt::Display for ArmedTrigger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.trigger.fmt(f)
     }
 }
 
-impl fmt::Debug for Armed {
+impl fmt::Debug for ArmedTrigger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Armed").field(&self.0.trigger).finish()
     }
@@ -117,12 +117,12 @@ impl fmt::Debug for Armed {
 /// The triggers on one wire, oldest first, each with how many were armed before it.
 #[derive(Default)]
 pub(super) struct Triggers {
-    live: Vec<(usize, Armed)>,
+    live: Vec<(usize, ArmedTrigger)>,
     ever_armed: usize,
 }
 
 impl Triggers {
-    pub fn add(&mut self, armed: &Armed) {
+    pub fn add(&mut self, armed: &ArmedTrigger) {
         self.live.push((self.ever_armed, armed.clone()));
         self.ever_armed += 1;
     }
@@ -133,13 +133,19 @@ impl Triggers {
 
     /// Whether a request that begins now might have to be kept from the server.
     pub fn may_stop_a_request(&mut self) -> bool {
-        self.live.retain(|(_, armed)| !armed.is_spent());
+        self.live.retain(|(_, armed)| !armed.is_exhausted());
         self.live.iter().any(|(_, armed)| !armed.action().is_on_response())
     }
 
-    /// The oldest trigger that wants `request`, of the `armed_before` that were there when it
-    /// began. One that is not `stoppable`, since its start has gone on, can only lose its response.
-    pub fn claim(&self, request: &Request, armed_before: usize, stoppable: bool) -> Option<Armed> {
+    /// The oldest trigger that matches `request`. Only the first `armed_before` triggers count,
+    /// since the others were armed after the request began. If part of the request has already been
+    /// forwarded, it is not `stoppable`, and only a trigger on its response can claim it.
+    pub fn claim(
+        &self,
+        request: &Request,
+        armed_before: usize,
+        stoppable: bool,
+    ) -> Option<ArmedTrigger> {
         let older = self.live.iter().take_while(|(position, _)| *position < armed_before);
         older
             .map(|(_, armed)| armed)

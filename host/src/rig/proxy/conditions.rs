@@ -34,7 +34,7 @@ impl Flow {
         self.latency_ms > 0 || self.jitter_ms > 0
     }
 
-    fn in_words(&self, direction: &str) -> Option<String> {
+    fn describe(&self, direction: &str) -> Option<String> {
         let lasting = |ms: u32, what: &str| (ms > 0).then(|| format!("{what} {ms} ms"));
         let faults = [
             self.blackhole.then(|| "blackhole".to_owned()),
@@ -55,10 +55,10 @@ impl fmt::Display for Conditions {
         let mut faults = Vec::new();
         faults.extend(self.refuse.then(|| "new connections are refused".to_owned()));
         if self.up == self.down {
-            faults.extend(self.up.in_words("in both directions"));
+            faults.extend(self.up.describe("in both directions"));
         } else {
-            faults.extend(self.up.in_words("towards the server"));
-            faults.extend(self.down.in_words("towards the TUI"));
+            faults.extend(self.up.describe("towards the server"));
+            faults.extend(self.down.describe("towards the TUI"));
         }
         if faults.is_empty() { f.write_str("none") } else { f.write_str(&faults.join("; ")) }
     }

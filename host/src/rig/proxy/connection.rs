@@ -1,4 +1,5 @@
-//! One of the TUI's connections and its twin to the server: the only code that moves bytes.
+//! A connection from the TUI, paired with one to the server. This is the only code that moves
+//! bytes.
 
 use std::io;
 use std::net::{Shutdown, SocketAddr};
@@ -14,10 +15,10 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 
 use super::armed::Triggers;
-use super::http_tracker::{Conversation, Surroundings};
-use super::pipe::{Close, Milestone, Next, Pipe};
+use super::http_tracker::{ConnectionParts, HttpTracker};
+use super::pipe::{Close, Marker, Next, Pipe};
 use super::traffic::Traffic;
-use super::{Armed, Conditions, Request, RequestState};
+use super::{ArmedTrigger, Conditions, Request, RequestState};
 use crate::util::random::Random;
 
 const READ_SIZE: usize = 128 * 1024;
@@ -47,9 +48,9 @@ pub struct OpenConnection {
     pub request: Option<Request>,
 }
 
-/// What came of one turn at reading and writing in both directions.
+/// The result of polling both directions once.
 #[derive(Default)]
-pub(super) struct Turn {
+pub(super) struct PollResult {
     /// Something moved, so more may be able to.
     pub progressed: bool,
     /// When a fault will let something go on.
@@ -58,7 +59,7 @@ pub(super) struct Turn {
     pub end: Option<Close>,
 }
 
-impl Turn {
+impl PollResult {
     fn wake_by(&mut self, time: Instant) {
         self.wake_at = Some(self.wake_at.map_or(time, |earlier| earlier.min(time)));
     }
@@ -72,8 +73,8 @@ enum Direction {
 
 enum Server {
     /// Gives the address once the server has booted.
-    Awaited(BoxFuture<'static, Option<SocketAddr>>),
-    Dialling(BoxFuture<'static, io::Result<TcpStream>>),
+    Booting(BoxFuture<'static, Option<SocketAddr>>),
+    Connecting(BoxFuture<'static, io::Result<TcpStream>>),
     Open(TcpStream),
     Refused,
 }
@@ -84,7 +85,7 @@ pub(super) struct Connection {
     server: Server,
     up: Pipe,
     down: Pipe,
-    conversation: Conversation,
+    tracker: HttpTracker,
     /// Only its spare capacity is used, so an idle connection touches little of it.
     scratch: Vec<u8>,
     waker: Waker,
@@ -102,10 +103,10 @@ impl Connection {
         Self {
             id,
             tui,
-            server: Server::Awaited(booted(upstream).boxed()),
+            server: Server::Booting(booted(upstream).boxed()),
             up: Pipe::new(conditions.up, random("up")),
             down: Pipe::new(conditions.down, random("down")),
-            conversation: Conversation::new(id),
+            tracker: HttpTracker::new(id),
             scratch: Vec::with_capacity(READ_SIZE),
             waker: Waker::noop().clone(),
             last_moved: Instant::now(),
@@ -124,9 +125,9 @@ impl Connection {
     }
 
     /// Ends the trigger's holds, and says whether it had any.
-    pub fn lift_holds(&mut self, trigger: &Armed) -> bool {
+    pub fn release_holds(&mut self, trigger: &ArmedTrigger) -> bool {
         self.waker.wake_by_ref();
-        self.up.remove_gates(trigger) | self.down.remove_gates(trigger)
+        self.up.remove_holds(trigger) | self.down.remove_holds(trigger)
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -134,8 +135,8 @@ impl Connection {
     }
 
     /// Whether it is between two requests, and has been for `period`.
-    pub fn has_rested(&self, period: Duration) -> bool {
-        self.conversation.is_between_exchanges()
+    pub fn is_idle_for(&self, period: Duration) -> bool {
+        self.tracker.is_between_exchanges()
             && self.up.is_empty()
             && self.down.is_empty()
             && self.last_moved.elapsed() >= period
@@ -160,41 +161,43 @@ impl Connection {
     }
 
     /// Moves what can move without blocking, up to one read and one write in each direction.
-    pub fn turn(
+    pub fn poll_io(
         &mut self,
         cx: &mut task::Context<'_>,
         traffic: &mut Traffic,
         triggers: &mut Triggers,
-    ) -> Turn {
+    ) -> PollResult {
         self.waker.clone_from(cx.waker());
-        let (mut turn, now) = (Turn::default(), Instant::now());
-        self.poll_dial(cx, now);
+        let (mut polled, now) = (PollResult::default(), Instant::now());
+        self.poll_connect(cx, now);
         for direction in [Direction::Up, Direction::Down] {
-            self.read(direction, cx, traffic, triggers, now, &mut turn);
-            self.write(direction, cx, traffic, now, &mut turn);
-            if turn.end.is_some() {
-                return turn;
+            self.read(direction, cx, traffic, triggers, now, &mut polled);
+            self.write(direction, cx, traffic, now, &mut polled);
+            if polled.end.is_some() {
+                return polled;
             }
         }
-        if turn.progressed {
+        if polled.progressed {
             self.last_moved = now;
         }
-        turn.end = (self.up.is_finished() && self.down.is_finished()).then_some(Close::Full);
-        turn
+        polled.end = (self.up.is_finished() && self.down.is_finished()).then_some(Close::Full);
+        polled
     }
 
-    fn poll_dial(&mut self, cx: &mut task::Context<'_>, now: Instant) {
-        // A dead wire starts no handshake, so a server that restarts meanwhile is still reached.
-        if let Server::Awaited(booted) = &mut self.server
+    fn poll_connect(&mut self, cx: &mut task::Context<'_>, now: Instant) {
+        // A blackholed wire does not connect yet, so it still reaches a server that restarts
+        // meanwhile.
+        if let Server::Booting(booted) = &mut self.server
             && !(self.up.is_blackholed() && self.down.is_blackholed())
             && let Poll::Ready(address) = booted.poll_unpin(cx)
         {
-            self.server = address.map_or(Server::Refused, |to| Server::Dialling(dial(to).boxed()));
+            self.server =
+                address.map_or(Server::Refused, |to| Server::Connecting(connect(to).boxed()));
         }
-        if let Server::Dialling(dial) = &mut self.server
-            && let Poll::Ready(dialled) = dial.poll_unpin(cx)
+        if let Server::Connecting(connect) = &mut self.server
+            && let Poll::Ready(connected) = connect.poll_unpin(cx)
         {
-            self.server = dialled.map_or(Server::Refused, Server::Open);
+            self.server = connected.map_or(Server::Refused, Server::Open);
         }
         if matches!(self.server, Server::Refused) {
             self.down.push_close(Close::Reset, now);
@@ -208,33 +211,31 @@ impl Connection {
         traffic: &mut Traffic,
         triggers: &mut Triggers,
         now: Instant,
-        turn: &mut Turn,
+        polled: &mut PollResult,
     ) {
-        let Self { up, down, conversation, .. } = self;
+        let Self { up, down, tracker, .. } = self;
         let source = match (direction, &mut self.server) {
-            (Direction::Up, _) if up.wants_input() && conversation.wants_requests() => {
-                &mut self.tui
-            }
+            (Direction::Up, _) if up.wants_input() && tracker.wants_requests() => &mut self.tui,
             (Direction::Down, Server::Open(server)) if down.wants_input() => server,
             _ => return,
         };
-        let around = &mut Surroundings { up, down, traffic, triggers, now };
+        let parts = &mut ConnectionParts { up, down, traffic, triggers, now };
         let mut buffer = ReadBuf::uninit(self.scratch.spare_capacity_mut());
         let Poll::Ready(result) = Pin::new(source).poll_read(cx, &mut buffer) else {
-            match conversation.doubt_ends().filter(|_| direction == Direction::Up) {
-                Some(time) if time <= now => conversation.stop_withholding_request(around),
-                Some(time) => turn.wake_by(time),
+            match tracker.detection_deadline().filter(|_| direction == Direction::Up) {
+                Some(time) if time <= now => tracker.stop_withholding_request(parts),
+                Some(time) => polled.wake_by(time),
                 None => {}
             }
             return;
         };
-        turn.progressed = true;
+        polled.progressed = true;
         let close = if result.is_ok() { Close::Half } else { Close::Reset };
         match (direction, buffer.filled()) {
-            (Direction::Up, []) => conversation.tui_closed(close, around),
-            (Direction::Up, bytes) => conversation.tui_sent(bytes, around),
-            (Direction::Down, []) => conversation.server_closed(close, around),
-            (Direction::Down, bytes) => conversation.server_sent(bytes, around),
+            (Direction::Up, []) => tracker.tui_closed(close, parts),
+            (Direction::Up, bytes) => tracker.tui_sent(bytes, parts),
+            (Direction::Down, []) => tracker.server_closed(close, parts),
+            (Direction::Down, bytes) => tracker.server_sent(bytes, parts),
         }
     }
 
@@ -244,7 +245,7 @@ impl Connection {
         cx: &mut task::Context<'_>,
         traffic: &mut Traffic,
         now: Instant,
-        turn: &mut Turn,
+        polled: &mut PollResult,
     ) {
         let (pipe, sink) = match (direction, &mut self.server) {
             (Direction::Up, Server::Open(server)) => (&mut self.up, Pin::new(server)),
@@ -253,11 +254,12 @@ impl Connection {
         };
         match pipe.next(now) {
             Next::Nothing => return,
-            Next::WaitUntil(time) => return turn.wake_by(time),
+            Next::WaitUntil(time) => return polled.wake_by(time),
             Next::Write(bytes) => match sink.poll_write(cx, bytes) {
                 Poll::Pending => return,
                 Poll::Ready(Ok(length)) => pipe.wrote(length, now),
-                // The other direction reads of this too, and tells the sender in its own time.
+                // The other direction sees this error too when it reads, and passes it on to the
+                // sender.
                 Poll::Ready(Err(_)) => pipe.finish(),
             },
             Next::Close(Close::Half) => {
@@ -265,22 +267,22 @@ impl Connection {
                 let _ = sink.poll_shutdown(cx);
                 pipe.finish();
                 if direction == Direction::Down
-                    && let Some(request) = self.conversation.completed_by_close()
+                    && let Some(request) = self.tracker.completed_by_close()
                 {
                     traffic.end(request, RequestState::Done);
                 }
             }
-            Next::Close(close) => turn.end = Some(close),
+            Next::Close(close) => polled.end = Some(close),
             Next::Exhausted => {
                 traffic.note(format_args!("closed connection {}: its bytes ran out", self.id));
-                turn.end = Some(Close::Full);
+                polled.end = Some(Close::Full);
             }
         }
-        turn.progressed = true;
-        while let Some(milestone) = pipe.pop_passed_milestone() {
-            match milestone {
-                Milestone::Head(request, status) => traffic.respond(&request, status),
-                Milestone::End(request) => traffic.end(&request, RequestState::Done),
+        polled.progressed = true;
+        while let Some(marker) = pipe.pop_sent_marker() {
+            match marker {
+                Marker::Head(request, status) => traffic.respond(&request, status),
+                Marker::End(request) => traffic.end(&request, RequestState::Done),
             }
         }
         if direction == Direction::Down && pipe.is_finished() {
@@ -293,7 +295,7 @@ async fn booted(mut upstream: Upstream) -> Option<SocketAddr> {
     upstream.booted.wait_for(|booted| *booted).await.is_ok().then_some(upstream.address)
 }
 
-async fn dial(address: SocketAddr) -> io::Result<TcpStream> {
+async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
     let server = TcpStream::connect(address).await?;
     server.set_nodelay(true)?;
     Ok(server)

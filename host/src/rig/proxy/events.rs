@@ -6,8 +6,8 @@ use crate::rig::http::sse;
 use crate::util::text::clip;
 
 /// More than this of one event is not kept, and its kind is then unknown.
-const LONGEST_EVENT: usize = 4 << 20;
-const LONGEST_KIND: usize = 100;
+const MAX_EVENT_BYTES: usize = 4 << 20;
+const MAX_KIND_BYTES: usize = 100;
 const UNNAMED: &str = "message";
 
 pub enum Events {
@@ -21,7 +21,7 @@ impl Events {
         let kind = match self {
             Self::ServerSent(decoder) => {
                 let event = decoder.next(input);
-                if decoder.unfinished_bytes() > LONGEST_EVENT {
+                if decoder.unfinished_bytes() > MAX_EVENT_BYTES {
                     *decoder = sse::Decoder::default();
                 }
                 let event = event?;
@@ -29,7 +29,7 @@ impl Events {
             }
             Self::WebSocket(messages) => kind_of(&messages.next(input)?),
         };
-        Some(clip(&kind, LONGEST_KIND).into_owned())
+        Some(clip(&kind, MAX_KIND_BYTES).into_owned())
     }
 }
 
@@ -59,7 +59,7 @@ impl Messages {
             };
             let (is_last, is_control) = (self.head[0] & 0x80 != 0, self.head[0] & 0x08 != 0);
             let taken = input.split_off(..left.min(input.len() as u64) as usize)?;
-            if !is_control && self.message.len() < LONGEST_EVENT {
+            if !is_control && self.message.len() < MAX_EVENT_BYTES {
                 self.message.extend_from_slice(taken);
             }
             self.left = Some(left - taken.len() as u64).filter(|left| *left > 0);

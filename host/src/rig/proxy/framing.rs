@@ -3,8 +3,8 @@
 use httparse::{EMPTY_HEADER, Header, ParserConfig, Status};
 
 /// A longer head or chunk line is taken for another protocol, which bounds the framer's memory.
-const LONGEST_HEAD: usize = 256 * 1024;
-const MOST_HEADERS: usize = 256;
+const MAX_HEAD_BYTES: usize = 256 * 1024;
+const MAX_HEADERS: usize = 256;
 
 /// What a run of bytes is.
 #[derive(Debug, PartialEq)]
@@ -15,7 +15,7 @@ pub enum Piece<H> {
     Head(H),
     Body,
     /// Not HTTP, like everything after it.
-    Foreign,
+    OtherProtocol,
 }
 
 #[derive(Debug, PartialEq)]
@@ -62,7 +62,7 @@ enum State {
     Chunk(u64),
     Trailers,
     UntilClose,
-    Foreign,
+    OtherProtocol,
 }
 
 struct NotHttp;
@@ -93,13 +93,13 @@ impl Framer {
         self.state == State::Head && self.partial.is_empty()
     }
 
-    /// How many of the next bytes are at most a body's own, and no part of its framing.
+    /// An upper bound on how many of the next bytes are payload rather than framing.
     pub fn payload_ahead(&self) -> u64 {
         match self.state {
             State::Sized(left) => left,
             State::Chunk(left) => left.saturating_sub(2),
             State::UntilClose => u64::MAX,
-            State::Head | State::ChunkSize | State::Trailers | State::Foreign => 0,
+            State::Head | State::ChunkSize | State::Trailers | State::OtherProtocol => 0,
         }
     }
 
@@ -109,8 +109,8 @@ impl Framer {
     }
 
     /// Treats the rest of the stream as another protocol.
-    pub fn give_up(&mut self) {
-        *self = Self { state: State::Foreign, partial: Vec::new() };
+    pub fn stop_parsing(&mut self) {
+        *self = Self { state: State::OtherProtocol, partial: Vec::new() };
     }
 
     fn next<H>(&mut self, input: &[u8], parse: impl Fn(&[u8]) -> Parsed<H>) -> (usize, Piece<H>) {
@@ -120,11 +120,11 @@ impl Framer {
             State::Chunk(left) => Ok(self.count(input, left, State::Chunk, State::ChunkSize)),
             State::ChunkSize | State::Trailers => self.line(input),
             State::UntilClose => Ok((input.len(), Piece::Body)),
-            State::Foreign => Err(NotHttp),
+            State::OtherProtocol => Err(NotHttp),
         };
         piece.unwrap_or_else(|NotHttp| {
-            self.give_up();
-            (input.len(), Piece::Foreign)
+            self.stop_parsing();
+            (input.len(), Piece::OtherProtocol)
         })
     }
 
@@ -134,7 +134,7 @@ impl Framer {
         parse: impl Fn(&[u8]) -> Parsed<H>,
     ) -> Result<(usize, Piece<H>), NotHttp> {
         let earlier = self.partial.len();
-        let input = &input[..input.len().min(LONGEST_HEAD - earlier)];
+        let input = &input[..input.len().min(MAX_HEAD_BYTES - earlier)];
         // Nearly every head comes whole, and is parsed where it lies.
         let whole = if earlier == 0 { parse(input)? } else { None };
         let parsed = if whole.is_some() {
@@ -149,7 +149,7 @@ impl Framer {
                 self.state = body;
                 Ok((length - earlier, Piece::Head(head)))
             }
-            None if self.partial.len() < LONGEST_HEAD => Ok((input.len(), Piece::PartOfHead)),
+            None if self.partial.len() < MAX_HEAD_BYTES => Ok((input.len(), Piece::PartOfHead)),
             None => Err(NotHttp),
         }
     }
@@ -169,7 +169,7 @@ impl Framer {
     fn line<H>(&mut self, input: &[u8]) -> Result<(usize, Piece<H>), NotHttp> {
         let end = memchr::memchr(b'\n', input);
         let length = end.map_or(input.len(), |end| end + 1);
-        if self.partial.len() + length > LONGEST_HEAD {
+        if self.partial.len() + length > MAX_HEAD_BYTES {
             return Err(NotHttp);
         }
         self.partial.extend_from_slice(&input[..length]);
@@ -204,7 +204,7 @@ pub fn resembles_a_request(start: &[u8]) -> bool {
 }
 
 fn parse_request(bytes: &[u8]) -> Parsed<RequestHead> {
-    let mut headers = [EMPTY_HEADER; MOST_HEADERS];
+    let mut headers = [EMPTY_HEADER; MAX_HEADERS];
     let mut request = httparse::Request::new(&mut headers);
     let Status::Complete(length) = request.parse(bytes).map_err(|_| NotHttp)? else {
         return Ok(None);
@@ -222,7 +222,7 @@ fn parse_request(bytes: &[u8]) -> Parsed<RequestHead> {
 }
 
 fn parse_response(bytes: &[u8], method: &str) -> Parsed<ResponseHead> {
-    let mut headers = [EMPTY_HEADER; MOST_HEADERS];
+    let mut headers = [EMPTY_HEADER; MAX_HEADERS];
     let mut response = httparse::Response::new(&mut headers);
     let parsed = ParserConfig::default()
         .allow_spaces_after_header_name_in_responses(true)

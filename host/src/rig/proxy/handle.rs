@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::armed::Armed;
+use super::armed::ArmedTrigger;
 use super::traffic::Request;
 use super::wire::Wire;
 use crate::rig::{Context, Result};
@@ -16,7 +16,7 @@ use crate::rig::{Context, Result};
 pub struct TriggerHandle {
     pub(super) context: Context,
     pub(super) wire: Arc<Mutex<Wire>>,
-    pub armed: Armed,
+    pub armed: ArmedTrigger,
 }
 
 impl TriggerHandle {
@@ -38,7 +38,7 @@ impl TriggerHandle {
         self.finish(Wire::abort)
     }
 
-    fn finish(&self, act: fn(&mut Wire, &Armed)) -> Result<()> {
+    fn finish(&self, act: fn(&mut Wire, &ArmedTrigger)) -> Result<()> {
         self.context.activity.ensure_running()?;
         self.armed.disarm();
         act(&mut self.wire.lock(), &self.armed);

@@ -1,9 +1,10 @@
-//! The faulty wire of one link, such as from a TUI to the server. `wit/network.wit` is its contract.
+//! The proxy that injects faults on one link, such as from a TUI to the server. `wit/network.wit`
+//! is its contract.
 //!
 //! It relays the original bytes and only watches for HTTP, so one path serves byte faults, request
-//! faults and other protocols. In each direction of a `connection`, bytes are read, cut into
-//! messages by `framing`, judged against the triggers by the `conversation`, and then wait in a
-//! `pipe` for as long as the faults say.
+//! faults and other protocols. In each direction of a `connection`, `framing` splits the bytes into
+//! messages, `http_tracker` matches those against the triggers, and a `pipe` delays the bytes for
+//! as long as the faults require.
 
 mod armed;
 mod conditions;
@@ -29,7 +30,7 @@ use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
-pub use armed::Armed;
+pub use armed::ArmedTrigger;
 pub use conditions::{Conditions, Flow};
 pub use connection::{OpenConnection, Upstream};
 pub use handle::TriggerHandle;
@@ -84,13 +85,13 @@ impl Proxy {
     }
 
     pub fn arm(&self, trigger: Trigger) -> Result<TriggerHandle> {
-        let armed = Armed::new(&self.context, trigger);
+        let armed = ArmedTrigger::new(&self.context, trigger);
         self.arm_shared(&armed)?;
         Ok(TriggerHandle { context: self.context.clone(), wire: Arc::clone(&self.wire), armed })
     }
 
     /// Arms a trigger that other proxies may have too. They share its `skip`, `times` and hits.
-    pub fn arm_shared(&self, armed: &Armed) -> Result<()> {
+    pub fn arm_shared(&self, armed: &ArmedTrigger) -> Result<()> {
         self.with_wire(|wire| {
             self.context.within(Limit::Handles, wire.triggers_armed() + 1)?;
             wire.arm(armed);
@@ -115,7 +116,7 @@ impl Proxy {
 impl Drop for Proxy {
     fn drop(&mut self) {
         self.serving.abort();
-        self.wire.lock().dismantle();
+        self.wire.lock().shut_down();
     }
 }
 

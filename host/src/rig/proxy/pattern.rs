@@ -19,29 +19,29 @@ pub struct Pattern {
 
 #[derive(Clone)]
 struct PathRule {
-    words: String,
-    admits: Arc<dyn Fn(&str) -> bool + Send + Sync>,
+    description: String,
+    test: Arc<dyn Fn(&str) -> bool + Send + Sync>,
 }
 
 impl fmt::Debug for PathRule {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.words)
+        out.write_str(&self.description)
     }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a pattern")]
-struct Written {
+struct RawPattern {
     method: Option<String>,
     path: Option<String>,
     path_regex: Option<String>,
 }
 
-impl TryFrom<Written> for Pattern {
+impl TryFrom<RawPattern> for Pattern {
     type Error = Error;
 
-    fn try_from(written: Written) -> Result<Self> {
-        Self::new(written.method.as_deref(), written.path.as_deref(), written.path_regex.as_deref())
+    fn try_from(raw: RawPattern) -> Result<Self> {
+        Self::new(raw.method.as_deref(), raw.path.as_deref(), raw.path_regex.as_deref())
     }
 }
 
@@ -59,10 +59,10 @@ impl Pattern {
     /// Adds a test for the path, and its name.
     pub fn with_path(
         mut self,
-        words: &str,
-        admits: impl Fn(&str) -> bool + Send + Sync + 'static,
+        description: &str,
+        test: impl Fn(&str) -> bool + Send + Sync + 'static,
     ) -> Self {
-        self.paths.push(PathRule { words: words.to_owned(), admits: Arc::new(admits) });
+        self.paths.push(PathRule { description: description.to_owned(), test: Arc::new(test) });
         self
     }
 
@@ -72,7 +72,7 @@ impl Pattern {
 
     pub(super) fn matches(&self, request: &Request) -> bool {
         self.method.as_ref().is_none_or(|method| method.eq_ignore_ascii_case(&request.method))
-            && self.paths.iter().all(|rule| (rule.admits)(&request.path))
+            && self.paths.iter().all(|rule| (rule.test)(&request.path))
     }
 }
 
@@ -84,7 +84,7 @@ impl PathRule {
             )));
         }
         let literals: Vec<String> = glob.split('*').map(regex::escape).collect();
-        Ok(Self { words: glob.to_owned(), ..Self::regex(&literals.join("[^/]*"))? })
+        Ok(Self { description: glob.to_owned(), ..Self::regex(&literals.join("[^/]*"))? })
     }
 
     fn regex(source: &str) -> Result<Self> {
@@ -93,8 +93,8 @@ impl PathRule {
             .and_then(|_| Regex::new(&format!("^(?:{source})$")))
             .map_err(|error| Error::Invalid(format!("`{source}` is not a regex: {error}")))?;
         Ok(Self {
-            words: format!("matching `{source}`"),
-            admits: Arc::new(move |path| whole_path.is_match(path)),
+            description: format!("matching `{source}`"),
+            test: Arc::new(move |path| whole_path.is_match(path)),
         })
     }
 }
@@ -106,6 +106,6 @@ impl fmt::Display for Pattern {
             Some(method) => f.write_str(method)?,
             None => f.write_str("any request")?,
         }
-        self.paths.iter().try_for_each(|rule| write!(f, " {}", rule.words))
+        self.paths.iter().try_for_each(|rule| write!(f, " {}", rule.description))
     }
 }

@@ -6,8 +6,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::traffic::LiveRequest;
-use super::{Armed, Flow};
+use super::traffic::SharedRequest;
+use super::{ArmedTrigger, Flow};
 use crate::util::random::Random;
 
 /// With no fault, reading stops at this many unsent bytes, so that a slow reader slows the writer.
@@ -29,10 +29,10 @@ pub enum Close {
     Reset,
 }
 
-/// A point in a response that the traffic hears of once the TUI has been sent it.
-pub enum Milestone {
-    Head(LiveRequest, u16),
-    End(LiveRequest),
+/// A point in a response. `Traffic` is updated once the bytes up to it have been sent to the TUI.
+pub enum Marker {
+    Head(SharedRequest, u16),
+    End(SharedRequest),
 }
 
 /// What a pipe wants done now.
@@ -46,9 +46,9 @@ pub enum Next<'a> {
 }
 
 /// A trigger's hold on everything from `position` on.
-struct Gate {
+struct Hold {
     position: u64,
-    trigger: Armed,
+    trigger: ArmedTrigger,
     until: Option<Instant>,
 }
 
@@ -66,8 +66,8 @@ pub struct Pipe {
     bytes: VecDeque<u8>,
     sent: u64,
     arrivals: VecDeque<Arrival>,
-    gates: VecDeque<Gate>,
-    milestones: VecDeque<(u64, Milestone)>,
+    holds: VecDeque<Hold>,
+    markers: VecDeque<(u64, Marker)>,
     close: Option<(Close, Instant)>,
     finished: bool,
     /// What is left of `close_after_bytes`.
@@ -85,8 +85,8 @@ impl Pipe {
             bytes: VecDeque::new(),
             sent: 0,
             arrivals: VecDeque::new(),
-            gates: VecDeque::new(),
-            milestones: VecDeque::new(),
+            holds: VecDeque::new(),
+            markers: VecDeque::new(),
             close: None,
             finished: false,
             allowance: flow.close_after_bytes,
@@ -138,27 +138,27 @@ impl Pipe {
         }
     }
 
-    pub fn push_milestone(&mut self, milestone: Milestone) {
+    pub fn push_marker(&mut self, marker: Marker) {
         if !self.is_closed() {
-            self.milestones.push_back((self.end(), milestone));
+            self.markers.push_back((self.end(), marker));
         }
     }
 
     /// Holds whatever is pushed from now on.
-    pub fn push_gate(&mut self, trigger: &Armed, until: Option<Instant>) {
-        self.gates.push_back(Gate { position: self.end(), trigger: trigger.clone(), until });
+    pub fn push_hold(&mut self, trigger: &ArmedTrigger, until: Option<Instant>) {
+        self.holds.push_back(Hold { position: self.end(), trigger: trigger.clone(), until });
     }
 
     pub fn push_close(&mut self, close: Close, now: Instant) {
         self.close.get_or_insert((close, now));
     }
 
-    /// Takes away this trigger's gates, and says whether one of them still held.
-    pub fn remove_gates(&mut self, trigger: &Armed) -> bool {
-        self.expire_gates(Instant::now());
-        let before = self.gates.len();
-        self.gates.retain(|gate| !gate.trigger.is(trigger));
-        self.gates.len() < before
+    /// Removes this trigger's holds, and says whether one of them was still in force.
+    pub fn remove_holds(&mut self, trigger: &ArmedTrigger) -> bool {
+        self.expire_holds(Instant::now());
+        let before = self.holds.len();
+        self.holds.retain(|hold| !hold.trigger.is(trigger));
+        self.holds.len() < before
     }
 
     pub fn next(&mut self, now: Instant) -> Next<'_> {
@@ -168,9 +168,9 @@ impl Pipe {
         if self.allowance == Some(0) {
             return Next::Exhausted;
         }
-        self.expire_gates(now);
-        if let Some(gate) = self.gates.front().filter(|gate| gate.position == self.sent) {
-            return gate.until.map_or(Next::Nothing, Next::WaitUntil);
+        self.expire_holds(now);
+        if let Some(hold) = self.holds.front().filter(|hold| hold.position == self.sent) {
+            return hold.until.map_or(Next::Nothing, Next::WaitUntil);
         }
         let (due, next) = match (self.next_write(), self.close) {
             (Some((due, length)), _) => (due, Next::Write(&self.bytes.as_slices().0[..length])),
@@ -198,9 +198,9 @@ impl Pipe {
         }
     }
 
-    pub fn pop_passed_milestone(&mut self) -> Option<Milestone> {
-        let passed = self.milestones.pop_front_if(|(position, _)| *position <= self.sent);
-        passed.map(|(_, milestone)| milestone)
+    pub fn pop_sent_marker(&mut self) -> Option<Marker> {
+        let passed = self.markers.pop_front_if(|(position, _)| *position <= self.sent);
+        passed.map(|(_, marker)| marker)
     }
 
     /// Nothing more can be delivered: the close was passed on, or the receiver has gone.
@@ -208,8 +208,8 @@ impl Pipe {
         self.finished = true;
         self.bytes = VecDeque::new();
         self.arrivals.clear();
-        self.gates.clear();
-        self.milestones.clear();
+        self.holds.clear();
+        self.markers.clear();
     }
 
     /// When the next write is due, and its length.
@@ -222,7 +222,7 @@ impl Pipe {
         let arrived = arrival.at + millis(self.flow.latency_ms) + jitter;
         let bounds = [
             Some(arrival.end - self.sent),
-            self.gates.front().map(|gate| gate.position - self.sent),
+            self.holds.front().map(|hold| hold.position - self.sent),
             self.allowance,
             self.flow.slice_bytes.map(|size| size.get() as u64),
             self.flow.bytes_per_second.map(|rate| rate.get().div_ceil(WRITES_PER_SECOND)),
@@ -238,12 +238,12 @@ impl Pipe {
         seconds.map_or(Duration::ZERO, Duration::from_secs_f64)
     }
 
-    fn expire_gates(&mut self, now: Instant) {
-        self.gates.retain(|gate| gate.until.is_none_or(|until| until > now));
+    fn expire_holds(&mut self, now: Instant) {
+        self.holds.retain(|hold| hold.until.is_none_or(|until| until > now));
     }
 
     fn is_stopped(&self) -> bool {
-        self.is_blackholed() || !self.gates.is_empty()
+        self.is_blackholed() || !self.holds.is_empty()
     }
 
     fn is_closed(&self) -> bool {

@@ -12,7 +12,7 @@ use crate::format::trace::Link;
 use crate::rig::Context;
 use crate::util::bounded::push_bounded;
 
-const REMEMBERED: usize = 4096;
+const MAX_REQUESTS: usize = 4096;
 
 /// A request that reached the proxy.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -45,15 +45,15 @@ impl fmt::Display for Request {
 }
 
 /// A request whose status and state stay current for all who keep it.
-pub(super) type LiveRequest = Arc<Mutex<Request>>;
+pub(super) type SharedRequest = Arc<Mutex<Request>>;
 
 pub(super) struct Traffic {
     context: Context,
     tui: String,
     last_id: u32,
-    latest: VecDeque<LiveRequest>,
+    latest: VecDeque<SharedRequest>,
     /// By connection and id. An event stream stays here long after it has left `latest`.
-    in_progress: BTreeMap<(u32, u32), LiveRequest>,
+    in_progress: BTreeMap<(u32, u32), SharedRequest>,
 }
 
 impl Traffic {
@@ -72,7 +72,7 @@ impl Traffic {
     }
 
     pub fn watches_events(&self) -> bool {
-        self.context.fault_points.are_watched()
+        self.context.fault_points.is_enabled()
     }
 
     /// Whether a planted fault breaks this response just before an event of this kind.
@@ -81,12 +81,12 @@ impl Traffic {
         self.context.fault_points.pass(&link, &request.method, &request.path, kind).is_some()
     }
 
-    /// Tells the reader of the report about a fault.
+    /// Notes a fault on the timeline.
     pub fn note(&self, text: impl fmt::Display) {
         self.context.timeline.note(Lane::Fault, format!("{}: {text}", self.tui));
     }
 
-    pub fn begin(&mut self, connection: u32, method: &str, target: &str) -> LiveRequest {
+    pub fn begin(&mut self, connection: u32, method: &str, target: &str) -> SharedRequest {
         self.last_id += 1;
         let (id, timeline) = (self.last_id, &self.context.timeline);
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
@@ -102,21 +102,21 @@ impl Traffic {
         }));
         let (tui, method, path) = (self.tui.clone(), method.to_owned(), path.to_owned());
         timeline.record(Event::Request { tui, id, method, path });
-        push_bounded(&mut self.latest, Arc::clone(&request), REMEMBERED);
+        push_bounded(&mut self.latest, Arc::clone(&request), MAX_REQUESTS);
         self.in_progress.insert((connection, id), Arc::clone(&request));
         self.context.activity.bump();
         request
     }
 
     /// The head of the response was passed on.
-    pub fn respond(&self, request: &LiveRequest, status: u16) {
+    pub fn respond(&self, request: &SharedRequest, status: u16) {
         let mut request = request.lock();
         (request.status, request.state) = (Some(status), RequestState::Responding);
         self.record_response(&request);
         self.context.activity.bump();
     }
 
-    pub fn end(&mut self, request: &LiveRequest, state: RequestState) {
+    pub fn end(&mut self, request: &SharedRequest, state: RequestState) {
         let mut request = request.lock();
         self.in_progress.remove(&(request.connection, request.id));
         request.state = state;
@@ -128,12 +128,12 @@ impl Traffic {
 
     /// Nothing more will reach the TUI on this connection.
     pub fn fail_all(&mut self, connection: u32) {
-        let unfinished: Vec<LiveRequest> = self.in_progress(connection).cloned().collect();
+        let unfinished: Vec<SharedRequest> = self.in_progress(connection).cloned().collect();
         unfinished.iter().for_each(|request| self.end(request, RequestState::Failed));
     }
 
     /// Oldest first. There are several only if the TUI pipelines.
-    pub fn in_progress(&self, connection: u32) -> impl Iterator<Item = &LiveRequest> {
+    pub fn in_progress(&self, connection: u32) -> impl Iterator<Item = &SharedRequest> {
         self.in_progress.range((connection, 0)..=(connection, u32::MAX)).map(|(_, request)| request)
     }
 

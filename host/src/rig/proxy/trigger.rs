@@ -43,7 +43,7 @@ impl Action {
         matches!(self, Self::HoldResponse(_) | Self::DropResponse)
     }
 
-    pub(super) fn in_words(&self, request: impl fmt::Display) -> String {
+    pub(super) fn describe(&self, request: impl fmt::Display) -> String {
         let lasting = |hold: &Option<Duration>| {
             hold.map(|hold| format!(" for {}", humantime::format_duration(hold)))
                 .unwrap_or_default()
@@ -60,7 +60,7 @@ impl Action {
 
 impl fmt::Display for Trigger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.action.in_words(&self.pattern))?;
+        f.write_str(&self.action.describe(&self.pattern))?;
         if self.times != 1 {
             write!(f, ", {} times", self.times)?;
         }
@@ -73,7 +73,7 @@ impl fmt::Display for Trigger {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a trigger")]
-struct Written {
+struct RawTrigger {
     #[serde(default, rename = "match")]
     pattern: Pattern,
     action: ActionName,
@@ -95,30 +95,30 @@ enum ActionName {
     Status,
 }
 
-impl TryFrom<Written> for Trigger {
+impl TryFrom<RawTrigger> for Trigger {
     type Error = String;
 
-    fn try_from(mut written: Written) -> Result<Self, String> {
-        let mut hold = || written.hold_ms.take().map(|ms| Duration::from_millis(ms.into()));
-        let action = match written.action {
+    fn try_from(mut raw: RawTrigger) -> Result<Self, String> {
+        let mut hold = || raw.hold_ms.take().map(|ms| Duration::from_millis(ms.into()));
+        let action = match raw.action {
             ActionName::HoldRequest => Action::HoldRequest(hold()),
             ActionName::HoldResponse => Action::HoldResponse(hold()),
             ActionName::DropRequest => Action::DropRequest,
             ActionName::DropResponse => Action::DropResponse,
-            ActionName::Status => match written.status.take().unwrap_or(503) {
+            ActionName::Status => match raw.status.take().unwrap_or(503) {
                 status @ 200..=599 => {
-                    Action::Status { status, body: written.body.take().unwrap_or_default() }
+                    Action::Status { status, body: raw.body.take().unwrap_or_default() }
                 }
                 status => return Err(format!("`status` must be from 200 to 599, not {status}")),
             },
         };
-        if written.hold_ms.is_some() {
+        if raw.hold_ms.is_some() {
             return Err("`hold_ms` is only for `hold-request` and `hold-response`".into());
         }
-        if written.status.is_some() || written.body.is_some() {
+        if raw.status.is_some() || raw.body.is_some() {
             return Err("`status` and `body` are only for the action `status`".into());
         }
-        let times = written.times.map_or(1, NonZeroU32::get);
-        Ok(Self { skip: written.skip, times, ..Self::new(written.pattern, action) })
+        let times = raw.times.map_or(1, NonZeroU32::get);
+        Ok(Self { skip: raw.skip, times, ..Self::new(raw.pattern, action) })
     }
 }

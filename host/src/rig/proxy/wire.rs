@@ -16,16 +16,17 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::armed::Triggers;
-use super::connection::{Connection, Turn, hang_up};
+use super::connection::{Connection, PollResult, hang_up};
 use super::pipe::Close;
 use super::traffic::Traffic;
-use super::{Armed, Conditions, OpenConnection, Pattern, Request, Upstream};
+use super::{ArmedTrigger, Conditions, OpenConnection, Pattern, Request, Upstream};
 use crate::format::limits::Limit;
 use crate::rig::Context;
 use crate::util::random::Random;
+use crate::util::text::count;
 
-/// A busy connection lets other tasks run after this many turns.
-const TURNS_IN_A_ROW: usize = 16;
+/// A busy connection lets other tasks run after this many polls.
+const MAX_POLLS_IN_A_ROW: usize = 16;
 /// `accept` fails while the process is out of files, and would fail again at once.
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 
@@ -46,7 +47,7 @@ pub(super) async fn serve(wire: Arc<Mutex<Wire>>, listener: TcpListener) {
         tokio::select! {
             accepted = listener.accept() => match accepted {
                 Ok((socket, _)) => {
-                    if let Some(id) = wire.lock().admit(socket) {
+                    if let Some(id) = wire.lock().accept(socket) {
                         relays.spawn(relay(Arc::clone(&wire), id));
                     }
                 }
@@ -60,10 +61,10 @@ pub(super) async fn serve(wire: Arc<Mutex<Wire>>, listener: TcpListener) {
 async fn relay(wire: Arc<Mutex<Wire>>, id: u32) {
     let mut timer = pin!(sleep(Duration::ZERO));
     poll_fn(|cx| {
-        for _ in 0..TURNS_IN_A_ROW {
-            let Some(turn) = wire.lock().turn(id, cx) else { return Poll::Ready(()) };
-            if !turn.progressed {
-                let Some(time) = turn.wake_at else { return Poll::Pending };
+        for _ in 0..MAX_POLLS_IN_A_ROW {
+            let Some(polled) = wire.lock().poll_io(id, cx) else { return Poll::Ready(()) };
+            if !polled.progressed {
+                let Some(time) = polled.wake_at else { return Poll::Pending };
                 timer.as_mut().reset(time.into());
                 ready!(timer.as_mut().poll(cx));
             }
@@ -116,9 +117,10 @@ impl Wire {
     pub fn close_idle(&mut self, idle: Duration) -> u32 {
         let open = self.connections.iter();
         let ids: Vec<u32> =
-            open.filter_map(|(id, it)| it.has_rested(idle).then_some(*id)).collect();
+            open.filter_map(|(id, it)| it.is_idle_for(idle).then_some(*id)).collect();
         if !ids.is_empty() {
-            self.traffic.note(format_args!("closed {} with nothing to do", counted(&ids)));
+            self.traffic
+                .note(format_args!("closed {} with nothing to do", count(ids.len(), "connection")));
         }
         ids.iter().for_each(|&id| self.close(id, Close::Full));
         ids.len() as u32
@@ -128,17 +130,17 @@ impl Wire {
         self.triggers.ever_armed()
     }
 
-    pub fn arm(&mut self, trigger: &Armed) {
+    pub fn arm(&mut self, trigger: &ArmedTrigger) {
         self.traffic.note(format_args!("trigger armed: {trigger}"));
         self.triggers.add(trigger);
     }
 
-    pub fn release(&mut self, trigger: &Armed) {
-        self.lift_holds(trigger, "released");
+    pub fn release(&mut self, trigger: &ArmedTrigger) {
+        self.release_holds(trigger, "released");
     }
 
-    pub fn abort(&mut self, trigger: &Armed) {
-        self.lift_holds(trigger, "cut").into_iter().for_each(|id| self.close(id, Close::Full));
+    pub fn abort(&mut self, trigger: &ArmedTrigger) {
+        self.release_holds(trigger, "cut").into_iter().for_each(|id| self.close(id, Close::Full));
     }
 
     pub fn requests(&self, after: u32) -> Vec<Request> {
@@ -149,13 +151,13 @@ impl Wire {
         self.connections.values().map(|connection| connection.describe(&self.traffic)).collect()
     }
 
-    /// Closes everything without a word, because the timeline may have had its last event.
-    pub fn dismantle(&mut self) {
+    /// Closes everything and records nothing, because the timeline may have had its last event.
+    pub fn shut_down(&mut self) {
         self.conditions.refuse = true;
         self.connections.clear();
     }
 
-    fn admit(&mut self, socket: TcpStream) -> Option<u32> {
+    fn accept(&mut self, socket: TcpStream) -> Option<u32> {
         if self.conditions.refuse || socket.set_nodelay(true).is_err() {
             hang_up(socket, Close::Reset);
             return None;
@@ -171,19 +173,19 @@ impl Wire {
         Some(id)
     }
 
-    /// Gives a connection a turn. There is none once it is closed.
-    fn turn(&mut self, id: u32, cx: &mut task::Context<'_>) -> Option<Turn> {
+    /// Polls a connection once. Returns `None` when it is closed.
+    fn poll_io(&mut self, id: u32, cx: &mut task::Context<'_>) -> Option<PollResult> {
         let connection = self.connections.get_mut(&id)?;
         let held_before = connection.held_bytes();
-        let mut turn = connection.turn(cx, &mut self.traffic, &mut self.triggers);
+        let mut polled = connection.poll_io(cx, &mut self.traffic, &mut self.triggers);
         if connection.held_bytes() > held_before {
             let held = self.connections.values().map(Connection::held_bytes).sum();
             if self.context.within(Limit::ProxyBuffer, held).is_err() {
-                turn.end = Some(Close::Reset);
+                polled.end = Some(Close::Reset);
             }
             self.context.activity.bump();
         }
-        let Some(close) = turn.end else { return Some(turn) };
+        let Some(close) = polled.end else { return Some(polled) };
         self.close(id, close);
         None
     }
@@ -201,31 +203,26 @@ impl Wire {
         self.connections.values_mut().for_each(|connection| connection.set_conditions(&conditions));
     }
 
-    /// Finds the connections that `pattern` means, and notes what is about to be done to them.
+    /// Finds the connections that match `pattern`, and notes what is about to be done to them.
     fn select(&self, pattern: &Pattern, verb: &str) -> Vec<u32> {
-        let is_meant = |id: &u32| {
+        let is_selected = |id: &u32| {
             pattern.is_empty()
                 || self.traffic.in_progress(*id).any(|request| pattern.matches(&request.lock()))
         };
-        let ids: Vec<u32> = self.connections.keys().copied().filter(is_meant).collect();
+        let ids: Vec<u32> = self.connections.keys().copied().filter(is_selected).collect();
         let which = if pattern.is_empty() { String::new() } else { format!(" carrying {pattern}") };
-        self.traffic.note(format_args!("{verb} {}{which}", counted(&ids)));
+        self.traffic.note(format_args!("{verb} {}{which}", count(ids.len(), "connection")));
         ids
     }
 
     /// Finds the connections that `trigger` held, and notes what becomes of them.
-    fn lift_holds(&mut self, trigger: &Armed, verb: &str) -> Vec<u32> {
+    fn release_holds(&mut self, trigger: &ArmedTrigger, verb: &str) -> Vec<u32> {
         let connections = self.connections.iter_mut();
-        let ids: Vec<u32> =
-            connections.filter_map(|(id, held)| held.lift_holds(trigger).then_some(*id)).collect();
-        self.traffic.note(format_args!("{verb} {} held by \"{trigger}\"", counted(&ids)));
+        let ids: Vec<u32> = connections
+            .filter_map(|(id, held)| held.release_holds(trigger).then_some(*id))
+            .collect();
+        self.traffic
+            .note(format_args!("{verb} {} held by \"{trigger}\"", count(ids.len(), "connection")));
         ids
-    }
-}
-
-fn counted(connections: &[u32]) -> String {
-    match connections.len() {
-        1 => "1 connection".to_owned(),
-        count => format!("{count} connections"),
     }
 }

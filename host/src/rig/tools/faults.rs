@@ -22,25 +22,25 @@ impl fmt::Display for Fault {
     }
 }
 
-/// What the faults so far have made of the server.
+/// The effect of all faults so far.
 #[derive(Clone, Default)]
-pub(super) struct Health {
+pub(super) struct FaultState {
     pub refuses: bool,
     pub stalls: bool,
     /// Breaks the exchanges that are open.
     pub cut: CancellationToken,
-    /// A session is known only while this stays the same.
-    pub era: u32,
+    /// The server forgets its sessions whenever this changes.
+    pub session_epoch: u32,
 }
 
-impl Health {
-    pub fn suffer(&mut self, fault: Fault) {
+impl FaultState {
+    pub fn apply(&mut self, fault: Fault) {
         if matches!(fault, Fault::Refuse | Fault::Stall | Fault::Heal | Fault::Restart) {
             (self.refuses, self.stalls) = (fault == Fault::Refuse, fault == Fault::Stall);
         }
         if matches!(fault, Fault::Cut | Fault::Restart) {
             std::mem::take(&mut self.cut).cancel();
         }
-        self.era += u32::from(matches!(fault, Fault::ForgetSessions | Fault::Restart));
+        self.session_epoch += u32::from(matches!(fault, Fault::ForgetSessions | Fault::Restart));
     }
 }

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::faults::Fault;
 pub use self::state::Call;
-use self::state::{CallState, Offered, Shared, Update};
+use self::state::{CallState, OfferedTool, Shared, Update};
 use super::endpoint::Endpoint;
 use super::{Context, Error, Result};
 use crate::format::limits::Limit;
@@ -47,7 +47,7 @@ impl Tools {
             context: context.clone(),
             stop: CancellationToken::new(),
             state: Mutex::default(),
-            health: watch::Sender::default(),
+            faults: watch::Sender::default(),
         });
         let router = serve::router(shared.clone());
         Ok(Self { endpoint: Endpoint::start(context, router, shared.stop.clone())?, shared })
@@ -75,7 +75,7 @@ impl Tools {
         self.shared.note(&format!("tool `{name}` offered"), "");
         let description = description.map(Into::into);
         let listing = rmcp::model::Tool::new_with_raw(name.clone(), description, schema);
-        state.offered.insert(name, Offered { listing, untaken: VecDeque::new() });
+        state.offered.insert(name, OfferedTool { listing, pending: VecDeque::new() });
         for client in state.listeners.clone() {
             let tell = async move { client.notify_tool_list_changed().await.is_ok() };
             self.shared.context.runtime.spawn(tell);
@@ -84,7 +84,7 @@ impl Tools {
     }
 
     pub fn inject(&self, fault: Fault) {
-        self.shared.suffer(fault);
+        self.shared.apply(fault);
     }
 
     pub fn offers_any(&self) -> bool {
@@ -96,7 +96,7 @@ impl Tools {
             format_args!("a call of the tool `{tool}`"),
             timeout,
             || match self.shared.state.lock().offered.get_mut(tool) {
-                Some(offered) => offered.untaken.pop_front().map(Ok),
+                Some(offered) => offered.pending.pop_front().map(Ok),
                 None => Some(Err(Error::Invalid(format!("no tool `{tool}` is offered")))),
             },
         )?

@@ -27,14 +27,14 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::faults::{Fault, Health};
+use super::faults::{Fault, FaultState};
 use super::state::{Call, CallState, PATH, Shared, Update};
 use crate::format::limits::Limit;
 use crate::format::trace::{FaultAction, Place};
 use crate::rig::endpoint::{self, broken_connection, read_body};
 
 const PROTOCOL: ProtocolVersion = ProtocolVersion::V_2025_11_25;
-/// How long a session outlives its last open stream. Killed clients never say goodbye.
+/// How long a session outlives its last open stream. A killed client never closes its session.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 
 type Service = StreamableHttpService<Session, LocalSessionManager>;
@@ -48,23 +48,23 @@ pub fn router(shared: Arc<Shared>) -> Router {
         else {
             return StatusCode::BAD_REQUEST.into_response();
         };
-        let mut health = shared.health.subscribe();
-        let cut = health.borrow().cut.clone();
+        let mut faults = shared.faults.subscribe();
+        let cut = faults.borrow().cut.clone();
         let answer = async {
             let is_call =
                 serde_json::from_slice(&body).is_ok_and(|it: Value| it["method"] == "tools/call");
             match is_call.then(|| shared.pass(Place::Start)).flatten() {
                 Some(FaultAction::Refuse) => return None,
                 Some(FaultAction::Stall) => pending().await,
-                Some(_) => shared.suffer(Fault::ForgetSessions),
+                Some(_) => shared.apply(Fault::ForgetSessions),
                 None => {}
             }
-            let Health { era, .. } =
-                *health.wait_for(|it| !it.stalls).await.ok().filter(|it| !it.refuses)?;
+            let FaultState { session_epoch, .. } =
+                *faults.wait_for(|it| !it.stalls).await.ok().filter(|it| !it.refuses)?;
             let service = {
                 let mut latest = latest.lock();
-                if latest.0 != era {
-                    *latest = (era, service(&shared));
+                if latest.0 != session_epoch {
+                    *latest = (session_epoch, service(&shared));
                 }
                 latest.1.clone()
             };
@@ -149,11 +149,11 @@ impl ServerHandler for Session {
         call: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let strike = self.shared.pass(Place::MidCall);
+        let planted = self.shared.pass(Place::MidCall);
         let (id, updates) = self.open(&call.name, call.arguments.unwrap_or_default())?;
-        // Whatever the probe answers to a call that is struck is not relayed.
-        if let Some(action) = strike {
-            self.shared.suffer(if action == FaultAction::Restart {
+        // After a planted fault, the probe's answer to this call is not relayed.
+        if let Some(action) = planted {
+            self.shared.apply(if action == FaultAction::Restart {
                 Fault::Restart
             } else {
                 Fault::Cut
@@ -167,7 +167,7 @@ impl ServerHandler for Session {
             () = self.shared.stop.cancelled() => {}
             () = request.ct.cancelled() => self.cancel(id),
             () = gone.0.cancelled() => self.cancel(id),
-            Some(response) = relay(updates, &request), if strike.is_none() => return Ok(response),
+            Some(response) = relay(updates, &request), if planted.is_none() => return Ok(response),
         }
         Err(ErrorData::internal_error("the call was cancelled", None))
     }
@@ -193,7 +193,7 @@ impl Session {
         let (id, (caller, updates)) = (state.last_call, mpsc::unbounded_channel());
         self.shared.note(&format!("call {id} of `{tool}`"), &json!(arguments).to_string());
         state.calls.insert(id, CallState::Open(caller));
-        offered.untaken.push_back(Call { id, tool: tool.to_owned(), arguments });
+        offered.pending.push_back(Call { id, tool: tool.to_owned(), arguments });
         context.activity.bump();
         Ok((id, updates))
     }

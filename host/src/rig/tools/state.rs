@@ -9,7 +9,7 @@ use serde::Serialize;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::faults::{Fault, Health};
+use super::faults::{Fault, FaultState};
 use crate::format::timeline::Lane;
 use crate::format::trace::{FaultAction, Link, Place};
 use crate::rig::{Context, Error, Result};
@@ -27,12 +27,12 @@ pub(super) struct Shared {
     pub context: Context,
     pub stop: CancellationToken,
     pub state: Mutex<State>,
-    pub health: watch::Sender<Health>,
+    pub faults: watch::Sender<FaultState>,
 }
 
 #[derive(Default)]
 pub(super) struct State {
-    pub offered: BTreeMap<String, Offered>,
+    pub offered: BTreeMap<String, OfferedTool>,
     pub last_call: u32,
     /// A call that the probe has ended is forgotten.
     pub calls: BTreeMap<u32, CallState>,
@@ -40,9 +40,9 @@ pub(super) struct State {
     pub listeners: Vec<Peer<RoleServer>>,
 }
 
-pub(super) struct Offered {
+pub(super) struct OfferedTool {
     pub listing: rmcp::model::Tool,
-    pub untaken: VecDeque<Call>,
+    pub pending: VecDeque<Call>,
 }
 
 pub(super) enum CallState {
@@ -57,18 +57,18 @@ pub(super) enum Update {
 }
 
 impl Shared {
-    pub fn suffer(&self, fault: Fault) {
+    pub fn apply(&self, fault: Fault) {
         self.context.timeline.note(Lane::Fault, format!("mcp: {fault}"));
-        self.health.send_modify(|health| health.suffer(fault));
+        self.faults.send_modify(|faults| faults.apply(fault));
     }
 
-    /// A call has come to this place. Gives the planted fault that strikes it there.
+    /// Reports that a call reached a fault point, and returns the fault planted there, if any.
     pub fn pass(&self, place: Place) -> Option<FaultAction> {
         self.context.fault_points.pass(&Link::Mcp, "POST", PATH, &place.to_string())
     }
 
     pub fn note(&self, words: &str, text: &str) {
-        let text = self.context.timeline.glimpse(text);
+        let text = self.context.timeline.short_excerpt(text);
         let colon = if text.is_empty() { "" } else { ": " };
         self.context.timeline.note(Lane::Tool, format!("{words}{colon}{text}"));
     }

@@ -1,5 +1,6 @@
 //! File access that stays safe in a folder which the target can change at any moment. `cap-std`
-//! keeps each step below the root; this adds that no step can block, and errors for a person.
+//! keeps every operation below the root. This module makes sure that none can block, and gives
+//! readable errors.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
@@ -10,7 +11,7 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use crate::rig::{Error, Result};
 
 /// As many links in a row as Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// Refuses a path that plainly leaves the workspace, whether or not its folders exist.
 pub fn inside(path: &str) -> Result<PathBuf> {
@@ -66,7 +67,7 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// Where the links at the end of a path lead. Nothing need be there.
 pub fn follow_links(root: &Dir, path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         if !optional(root.symlink_metadata(&path))?.is_some_and(|entry| entry.is_symlink()) {
             return Ok(path);
         }
@@ -90,8 +91,8 @@ pub fn replace(root: &Dir, path: &Path, contents: &[u8]) -> io::Result<()> {
         return Err(not_a_file());
     }
     let folder = ensure_folder(root, parent)?;
-    let draft = format!(".probehost-{:016x}", getrandom::u64().map_err(io::Error::other)?);
-    let mut file = folder.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+    let temporary = format!(".probehost-{:016x}", getrandom::u64().map_err(io::Error::other)?);
+    let mut file = folder.open_with(&temporary, OpenOptions::new().write(true).create_new(true))?;
     let finish = || {
         file.write_all(contents)?;
         if let Some(old) = old {
@@ -99,10 +100,10 @@ pub fn replace(root: &Dir, path: &Path, contents: &[u8]) -> io::Result<()> {
         }
         // A script that is still open for writing cannot be run.
         drop(file);
-        folder.rename(&draft, &folder, name)
+        folder.rename(&temporary, &folder, name)
     };
     finish().inspect_err(|_| {
-        // The first error is the one worth telling.
-        let _ = folder.remove_file(&draft);
+        // The first error is the one to report.
+        let _ = folder.remove_file(&temporary);
     })
 }

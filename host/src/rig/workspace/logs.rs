@@ -1,4 +1,4 @@
-//! Keeps the target's own log files, which would go with the workspace.
+//! Saves the target's own log files, which would otherwise be deleted with the workspace.
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ use crate::format::target::LogPattern;
 use crate::format::timeline::{Lane, Share};
 
 /// The target fills the workspace, so the search is bounded.
-const MOST_ENTRIES: usize = 10_000;
-const MOST_LOGS: usize = 99;
+const MAX_ENTRIES: usize = 10_000;
+const MAX_LOGS: usize = 99;
 
 impl Workspace {
     /// Copies the end of each log, where a failure's cause is, to the run folder.
@@ -22,7 +22,7 @@ impl Workspace {
         let mut logs: Vec<_> = patterns.iter().flat_map(|it| self.find(&it.0)).collect();
         logs.sort();
         logs.dedup();
-        logs.truncate(MOST_LOGS);
+        logs.truncate(MAX_LOGS);
         for (number, log) in (1..).zip(&logs) {
             let stem = file_stem(&log.file_stem().unwrap_or_default().to_string_lossy());
             let (name, shown) = (format!("logs/{number:02}-{stem}.log"), log.display());
@@ -46,12 +46,12 @@ impl Workspace {
         let top = Path::new(pattern.as_str()).ancestors().find(is_plain).unwrap_or(Path::new(""));
         let options = glob::MatchOptions { require_literal_separator: true, ..Default::default() };
         let (mut open, mut found) = (vec![top.to_owned()], Vec::new());
-        for _ in 0..MOST_ENTRIES {
+        for _ in 0..MAX_ENTRIES {
             let Some(path) = open.pop() else { break };
             let place = Path::new(".").join(&path);
             if self.root.symlink_metadata(&place).is_ok_and(|it| it.is_dir()) {
                 let entries = self.root.read_dir(place).into_iter().flatten().flatten();
-                open.extend(entries.take(MOST_ENTRIES).map(|entry| path.join(entry.file_name())));
+                open.extend(entries.take(MAX_ENTRIES).map(|entry| path.join(entry.file_name())));
             } else if self.root.is_file(&place)
                 && path.ancestors().any(|it| pattern.matches_path_with(it, options))
             {
@@ -61,12 +61,13 @@ impl Workspace {
         found
     }
 
-    /// Also gives how many bytes come before it.
-    fn tail(&self, log: &Path, most: u64) -> io::Result<(Vec<u8>, u64)> {
+    /// The end of a log, and how many bytes were left out before it.
+    fn tail(&self, log: &Path, max_bytes: u64) -> io::Result<(Vec<u8>, u64)> {
         let mut file = files::open(&self.root, log)?;
-        let left_out = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
+        let left_out =
+            file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(max_bytes)))?;
         let mut tail = Vec::new();
-        file.take(most).read_to_end(&mut tail)?;
+        file.take(max_bytes).read_to_end(&mut tail)?;
         Ok((tail, left_out))
     }
 }

@@ -51,9 +51,9 @@ impl Workspace {
 
     pub fn read(&self, path: &str) -> Result<Vec<u8>> {
         let file = files::open(&self.root, &inside(path)?).map_err(explain("read", path))?;
-        let most = self.context.limits.get(Limit::HttpBody).saturating_add(1);
+        let max_bytes = self.context.limits.get(Limit::HttpBody).saturating_add(1);
         let mut contents = Vec::new();
-        file.take(most).read_to_end(&mut contents).map_err(explain("read", path))?;
+        file.take(max_bytes).read_to_end(&mut contents).map_err(explain("read", path))?;
         self.context.within(Limit::HttpBody, contents.len())?;
         Ok(contents)
     }

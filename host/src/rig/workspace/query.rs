@@ -123,7 +123,7 @@ fn authorize(request: AuthContext<'_>) -> Authorization {
 /// The keys of each row. A statement that has none can only be meant to change something.
 fn columns(statement: &Statement) -> Result<Vec<String>> {
     if statement.column_count() == 0 {
-        // Such as `VACUUM`, which is prepared without a word to the authorizer.
+        // `VACUUM` is one such statement, and SQLite prepares it without asking the authorizer.
         return Err(denied());
     }
     let mut seen = BTreeSet::new();

@@ -46,7 +46,7 @@ impl Workspace {
 
     /// Says whether the copy is consistent.
     fn copy_database(&self, source: &Path, copy: &Path) -> io::Result<bool> {
-        let (log, log_copy) = (beside(source, "-wal"), beside(copy, "-wal"));
+        let (log, log_copy) = (with_suffix(source, "-wal"), with_suffix(copy, "-wal"));
         let header = self.header(&log)?;
         self.copy_file(source, copy)?;
         if !header.is_empty() {
@@ -62,7 +62,8 @@ impl Workspace {
                 == Some(digest(File::open(copy)?)?))
         };
         // A rollback journal that begins with anything but zero belongs to an unfinished commit.
-        let (journal, journal_copy) = (beside(source, "-journal"), beside(copy, "-journal"));
+        let (journal, journal_copy) =
+            (with_suffix(source, "-journal"), with_suffix(copy, "-journal"));
         if self.header(&journal)?.first().is_none_or(|&byte| byte == 0) {
             return is_same(source, copy);
         }
@@ -109,7 +110,7 @@ fn roll_back(database: &Path, journal: &Path) -> io::Result<()> {
     read.map_err(io::Error::other)
 }
 
-fn beside(database: &Path, suffix: &str) -> PathBuf {
+fn with_suffix(database: &Path, suffix: &str) -> PathBuf {
     let mut name = database.as_os_str().to_owned();
     name.push(suffix);
     name.into()

@@ -76,7 +76,7 @@ fn a_gate_holds_a_reply_and_each_wire_has_its_word_for_a_limit() {
 #[test]
 fn each_trouble_has_its_providers_status_and_words() {
     let (fixture, client) = start();
-    for (trouble, statuses, words) in [
+    for (error_kind, statuses, words) in [
         (
             "rate-limit",
             [429; 4],
@@ -95,16 +95,16 @@ fn each_trouble_has_its_providers_status_and_words() {
         ),
     ] {
         for ((wire, status), words) in WIRES.into_iter().zip(statuses).zip(words) {
-            fixture.play(json!([{"error": trouble}]));
+            fixture.play(json!([{"error": error_kind}]));
             let refused = client.ask(ask(wire, true));
-            assert_eq!(refused["status"], status, "{wire}, {trouble}: {refused}");
+            assert_eq!(refused["status"], status, "{wire}, {error_kind}: {refused}");
             // Google's client knows an error only if one read brings nothing else.
             let before = Vec::from_iter((wire != "gemini").then(|| json!({"text": "a"})));
-            fixture.play([before, vec![json!({"stream_error": trouble})]].concat().into());
+            fixture.play([before, vec![json!({"stream_error": error_kind})]].concat().into());
             for failed in [refused, client.ask(ask(wire, true)), client.ask(ask(wire, false))] {
                 assert!(
                     failed["failure"].to_string().contains(words),
-                    "{wire}, {trouble}: {failed}"
+                    "{wire}, {error_kind}: {failed}"
                 );
             }
         }

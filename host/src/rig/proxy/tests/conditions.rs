@@ -14,7 +14,7 @@ fn held_bytes_arrive_in_order_after_heal() {
     tui.send("two");
     tui.finish();
     server.send("back");
-    let late_tui = scene.dial();
+    let late_tui = scene.connect();
     late_tui.send("late");
     scene.wait_until_holding(15);
     server.expect_silence();

@@ -110,5 +110,5 @@ fn an_endless_head_is_taken_for_another_protocol() {
     let word = [b'A'; 64 * 1024];
     let pieces: Vec<_> = (0..8).map(|_| framer.next_of_request(&word)).collect();
     assert_eq!(pieces[0], (word.len(), Piece::PartOfHead));
-    assert_eq!(pieces[7], (word.len(), Piece::Foreign));
+    assert_eq!(pieces[7], (word.len(), Piece::OtherProtocol));
 }

@@ -59,8 +59,8 @@ impl Scene {
         Self { proxy, server, upstream, booted, bench }
     }
 
-    fn dial(&self) -> End {
-        End::dial(&self.proxy)
+    fn connect(&self) -> End {
+        End::connect(&self.proxy)
     }
 
     fn accept(&self) -> End {
@@ -74,7 +74,7 @@ impl Scene {
 
     /// The TUI's end and the server's end of a new connection.
     fn connect(&self) -> (End, End) {
-        (self.dial(), self.accept())
+        (self.connect(), self.accept())
     }
 
     fn set(&self, conditions: Value) {
@@ -135,7 +135,7 @@ impl End {
         Self(socket)
     }
 
-    fn dial(proxy: &Proxy) -> Self {
+    fn connect(proxy: &Proxy) -> Self {
         Self::new(TcpStream::connect(("127.0.0.1", proxy.port())).unwrap())
     }
 

@@ -159,7 +159,7 @@ fn only_the_latest_requests_are_remembered_but_an_old_stream_can_still_be_cut() 
 fn connections_wait_for_the_server_to_boot() {
     let scene = Scene::new();
     scene.booted.send_replace(false);
-    let tui = scene.dial();
+    let tui = scene.connect();
     tui.send(GET);
     scene.wait_for("the request", || scene.requests().len() == 1);
     assert_eq!(scene.server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);

@@ -216,12 +216,12 @@ fn a_planted_trigger_counts_across_proxies_and_is_recorded() {
     let scene = Scene::new();
     let context = &scene.bench.context;
     let hold = Trigger::new(Pattern::default(), Action::HoldRequest(None));
-    let trigger = Armed::new(context, Trigger { skip: 1, planted: Some(3), ..hold });
+    let trigger = ArmedTrigger::new(context, Trigger { skip: 1, planted: Some(3), ..hold });
     let second = Proxy::start(context, "second", scene.upstream.clone()).unwrap();
     scene.proxy.arm_shared(&trigger).unwrap();
     second.arm_shared(&trigger).unwrap();
     let (tui, server) = scene.connect();
-    let (second_tui, second_server) = (End::dial(&second), scene.accept());
+    let (second_tui, second_server) = (End::connect(&second), scene.accept());
     let fired = || {
         scene
             .bench
