@@ -10,14 +10,14 @@ from pathlib import Path
 
 from bench import explore, gauntlet, live, proxy, start, terminal
 from bench.host import ROOT, BenchError, Host
-from bench.report import Finding, keys_table
+from bench.report import Figures, keys_table
 
 RESULTS = ROOT / "target/bench.json"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parts: dict[str, Callable[[Host], Finding]] = {
+    parts: dict[str, Callable[[Host], Figures]] = {
         "round-trip": terminal.round_trip,
         "flood": terminal.flood,
         "proxy": proxy.relay,
@@ -43,11 +43,11 @@ def main() -> None:
     for name in args.only:
         with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
             try:
-                finding = parts[name](Host(Path(scratch)))
+                figures = parts[name](Host(Path(scratch)))
             except BenchError as error:
                 sys.exit(f"{name}: {error}")
-        print(finding.tables, end="\n\n", flush=True)
-        keys |= finding.keys
+        print(figures.tables, end="\n\n", flush=True)
+        keys |= figures.keys
     print(keys_table(keys))
     print(f"\n{os.cpu_count()} cores, with a load average of {load:.1f} at the start")
     rounded = {key: round(value, 4) for key, value in keys.items()}

@@ -27,14 +27,14 @@ class Search:
     inputs: int = 0
     trace_bytes: int = 0
     starts: int = 0
-    # Its last words each time that the program ended with a signal, or a code other than 0.
+    # Its last output each time that the program ended with a signal, or a code other than 0.
     bad_ends: list[str] = field(default_factory=list)
 
 
 def search(
     command: Sequence[str], seconds: int, notes: Path, expose: Sequence[Path] = ()
 ) -> Search:
-    """It stops when the program exits, so it is started again until the time is up."""
+    """Bombadil stops when the program exits, so it is started again until the time is up."""
     found, ends = Search(), time.monotonic() + seconds
     while (left := round(ends - time.monotonic())) > 0:
         words = [*_jail(expose), "sh", "-c", SCRIPT, "sh", f"{left}s", *command]

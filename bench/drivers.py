@@ -61,7 +61,7 @@ def tmux(host: Host, program: Sequence[str], lines: Sequence[str]) -> list[float
 
 
 def bare_pty(_host: Host, program: Sequence[str], lines: Sequence[str]) -> list[float]:
-    """The floor: it looks for the bytes, and parses and records nothing."""
+    """The lower bound: it looks for the bytes, and neither parses nor records anything."""
     with in_pty(program) as terminal:
 
         def wait_for(text: str) -> None:

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from bench import bombadil
 from bench.host import BINARY, BenchError, Host
-from bench.report import MB, Finding, table
-from bench.usage import SAMPLE_PERIOD_S, Family
+from bench.report import MB, Figures, table
+from bench.usage import SAMPLE_PERIOD_S, ProcessTree
 
-# Each with the ending of its keys. Vim often sleeps for a second, and `explore` waits for that.
+# Each with the suffix of its result keys. Vim often sleeps for a second, and `explore` waits.
 PROGRAMS = {"nano": "", "vim": "_on_vim"}
 SECONDS = 30
 
 
-def beside_bombadil(host: Host) -> Finding:
+def beside_bombadil(host: Host) -> Figures:
     keys, rows = {}, []
     for name, key in PROGRAMS.items():
         program = [name, "notes.txt"]
@@ -32,11 +32,11 @@ def beside_bombadil(host: Host) -> Finding:
         ]
         keys[f"inputs_vs_bombadil{key}"] = rate * SECONDS / peer.inputs
         keys[f"evidence_vs_bombadil{key}"] = kept / peer.trace_bytes
-    return Finding(keys, table(["Search", "Inputs a second", "Evidence for a minute"], rows))
+    return Figures(keys, table(["Search", "Inputs a second", "Evidence for a minute"], rows))
 
 
 def _inputs_a_second(host: Host, program: list[str]) -> float:
-    """Of whole commands, seed after seed. A hunt would stop searching to shrink its first crash."""
+    """Times whole runs, because a hunt would stop searching to shrink its first crash."""
     began, inputs, seed = time.perf_counter(), 0, 0
     while time.perf_counter() - began < SECONDS:
         seed += 1
@@ -49,7 +49,7 @@ def _inputs_a_second(host: Host, program: list[str]) -> float:
     return inputs / (time.perf_counter() - began)
 
 
-def growth(host: Host) -> Finding:
+def growth(host: Host) -> Figures:
     """On a program with no crash to prove, so that all the time is search."""
     (short, short_rss), (long, long_rss) = (
         _hunt(host, ["cat"], seconds) for seconds in (SECONDS, 10 * SECONDS)
@@ -62,7 +62,7 @@ def growth(host: Host) -> Finding:
         [f"{SECONDS} s", str(short), f"{short_rss / MB:.1f} MB"],
         [f"{10 * SECONDS} s", str(long), f"{long_rss / MB:.1f} MB"],
     ]
-    return Finding(keys, table(["Hunt", "Inputs", "Peak RSS"], rows))
+    return Figures(keys, table(["Hunt", "Inputs", "Peak RSS"], rows))
 
 
 def _hunt(host: Host, program: list[str], seconds: int) -> tuple[int, int]:
@@ -72,9 +72,9 @@ def _hunt(host: Host, program: list[str], seconds: int) -> tuple[int, int]:
     flags = f"--for {seconds}s --seed 1 --jobs 1 --isolation required --file notes.txt".split()
     command: list[str | Path] = [BINARY, "hunt", *flags, "--", *program]
     with subprocess.Popen(command, cwd=host.scratch, stdout=subprocess.DEVNULL) as process:
-        family, peak = Family(process.pid), 0
+        tree, peak = ProcessTree(process.pid), 0
         while process.poll() is None:
-            peak = max(peak, family.sample())
+            peak = max(peak, tree.sample())
             time.sleep(10 * SAMPLE_PERIOD_S)
     if process.returncode not in (0, 1):
         raise BenchError(f"the hunt exited with {process.returncode}")

@@ -5,7 +5,7 @@ from statistics import mean, median
 
 from bench import phases
 from bench.host import Host, run
-from bench.report import MB, Finding, table
+from bench.report import MB, Figures, table
 from bench.usage import Usage, watch
 
 RELEASE = "2.2.5"
@@ -13,7 +13,7 @@ STEPS = 40
 GROWTH_SEED = 1
 
 
-def seeds(host: Host, count: int) -> Finding:
+def seeds(host: Host, count: int) -> Figures:
     binary = _warm_up(host)
     boots, runs = [], []
     for seed in range(1, count + 1):
@@ -36,10 +36,10 @@ def seeds(host: Host, count: int) -> Finding:
         ["The target's CPU time, mean", f"{target_s:.1f} s"],
         ["probehost's peak RSS", f"{rss:.1f} MB"],
     ]
-    return Finding(keys, table([f"Seeds 1 to {count}", ""], figures) + "\n\n" + _phases(runs))
+    return Figures(keys, table([f"Seeds 1 to {count}", ""], figures) + "\n\n" + _phases(runs))
 
 
-def growth(host: Host) -> Finding:
+def growth(host: Host) -> Figures:
     _warm_up(host)
     runs = {steps: watch(_command(host, GROWTH_SEED, steps)) for steps in (STEPS, 10 * STEPS)}
     # Spread over ten times the steps, the boot would hide any growth.
@@ -56,7 +56,7 @@ def growth(host: Host) -> Finding:
         "memory_growth_10x": long.rss_bytes / short.rss_bytes,
         "time_growth_10x": long_s / short_s,
     }
-    return Finding(keys, table(["Steps", "Time", "probehost's CPU a step", "Its peak RSS"], rows))
+    return Figures(keys, table(["Steps", "Time", "probehost's CPU a step", "Its peak RSS"], rows))
 
 
 def _command(host: Host, seed: int, steps: int) -> list[str]:

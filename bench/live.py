@@ -4,12 +4,12 @@ import os
 from statistics import median
 
 from bench.host import BINARY, BenchError, Host, run, timed
-from bench.report import Finding, table
+from bench.report import Figures, table
 
 ROUNDS = 100
 
 
-def step(host: Host) -> Finding:
+def step(host: Host) -> Figures:
     live = [str(BINARY), "live", "--name", host.scratch.name.replace("_", "-")]
     tmux = ["tmux", "-f", os.devnull, "-S", str(host.scratch / "tmux")]
     run([*live, "start", "--isolation", "required", "--out", str(host.scratch), "--", "cat"])
@@ -24,4 +24,4 @@ def step(host: Host) -> Finding:
         run([*tmux, "kill-server"])
     ours, theirs = (1000 * median(times) for times in zip(*rounds, strict=True))
     rows = [["`probehost live`", f"{ours:.1f} ms"], ["tmux", f"{theirs:.1f} ms"]]
-    return Finding({"live_step_ms": ours}, table(["Command line", "A step"], rows))
+    return Figures({"live_step_ms": ours}, table(["Command line", "A step"], rows))

@@ -12,14 +12,14 @@ from statistics import median
 
 from bench import wire
 from bench.host import BenchError, Host
-from bench.report import MB, Finding, table
+from bench.report import MB, Figures, table
 
 ROUNDS = 5
 TUNED = "socat, 256 KiB buffer"
 SCRIPT = [str(Path(sys.executable).resolve()), wire.__file__]
 
 
-def relay(host: Host) -> Finding:
+def relay(host: Host) -> Figures:
     relays: dict[str, Callable[[], dict[str, float]]] = {
         "probehost": lambda: _through_probehost(host),
         "socat": _through_socat,
@@ -31,7 +31,7 @@ def relay(host: Host) -> Finding:
         for figure in ("bytes_per_s", "added_s")
     )
     rows = [[it, f"{rate[it] / MB:.0f} MB/s", f"{added[it] * 1000:.3f} ms"] for it in relays]
-    return Finding(
+    return Figures(
         {
             "proxy_vs_socat": rate["probehost"] / rate["socat"],
             "proxy_vs_tuned_socat": rate["probehost"] / rate[TUNED],

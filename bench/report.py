@@ -7,7 +7,7 @@ MB = 1_000_000
 
 
 @dataclass(frozen=True)
-class Finding:
+class Figures:
     """What one part measured: its keys, and the figures behind them."""
 
     keys: dict[str, float]

@@ -5,7 +5,7 @@ from statistics import median
 
 from bench.drivers import DRIVERS
 from bench.host import Host
-from bench.report import MB, Finding, table
+from bench.report import MB, Figures, table
 
 TRIPS = 200
 FLOOD_BYTES = 20 * MB
@@ -14,26 +14,26 @@ ROUNDS = 3
 PRELUDE = "stty -echo; echo ready"
 
 
-def round_trip(host: Host) -> Finding:
+def round_trip(host: Host) -> Figures:
     tokens = [f"token{number:04}" for number in range(TRIPS)]
-    seconds = _race(host, ["sh", "-c", f"{PRELUDE}; exec cat"], tokens)
+    seconds = _median_times(host, ["sh", "-c", f"{PRELUDE}; exec cat"], tokens)
     rows = [[name, f"{took * 1000:.3f} ms"] for name, took in seconds.items()]
     ratio = seconds["probehost"] / seconds["tui-test"]
-    return Finding({"round_trip_vs_tui_test": ratio}, table(["Driver", "Round trip"], rows))
+    return Figures({"round_trip_vs_tui_test": ratio}, table(["Driver", "Round trip"], rows))
 
 
-def flood(host: Host) -> Finding:
+def flood(host: Host) -> Figures:
     text = host.scratch / "flood.txt"
     size = text.write_bytes(_styled_text())
     # The typed line comes back after the file, as the last line.
     script = f'{PRELUDE}; read -r last; cat "$0"; echo "$last"; exec cat'
-    seconds = _race(host, ["sh", "-c", script, str(text)], ["THE-END"])
+    seconds = _median_times(host, ["sh", "-c", script, str(text)], ["THE-END"])
     rows = [[name, f"{size / MB / took:.1f} MB/s"] for name, took in seconds.items()]
     ratio = seconds["tui-test"] / seconds["probehost"]
-    return Finding({"flood_vs_tui_test": ratio}, table(["Driver", "Flood"], rows))
+    return Figures({"flood_vs_tui_test": ratio}, table(["Driver", "Flood"], rows))
 
 
-def _race(host: Host, program: Sequence[str], lines: Sequence[str]) -> dict[str, float]:
+def _median_times(host: Host, program: Sequence[str], lines: Sequence[str]) -> dict[str, float]:
     """Each driver's median time. They take turns, so that a change of load hits all alike."""
     medians: dict[str, list[float]] = {name: [] for name in DRIVERS}
     for _ in range(ROUNDS):

@@ -38,7 +38,7 @@ class Usage:
         return self.host_cpu_s - before
 
 
-class Family:
+class ProcessTree:
     """A command and all that has descended from it."""
 
     def __init__(self, root: int) -> None:
@@ -80,20 +80,20 @@ def watch(command: Sequence[str]) -> Usage:
     usage, began = Usage(), time.perf_counter()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
         with subprocess.Popen(command, stdout=out, stderr=errors) as process:
-            family, exit_signal, ended = Family(process.pid), os.pidfd_open(process.pid), False
+            tree, exit_signal, ended = ProcessTree(process.pid), os.pidfd_open(process.pid), False
             while not ended:
                 ended = bool(select.select([exit_signal], [], [], SAMPLE_PERIOD_S)[0])
                 usage.wall_s = time.perf_counter() - began
                 # Until it is waited for, the command's own clock can still be read.
-                usage.rss_bytes = max(usage.rss_bytes, family.sample())
-                usage.host_cpu.append((usage.wall_s, family.cpu_s(own=True)))
+                usage.rss_bytes = max(usage.rss_bytes, tree.sample())
+                usage.host_cpu.append((usage.wall_s, tree.cpu_s(own=True)))
             os.close(exit_signal)
         out.seek(0)
         errors.seek(0)
         if process.returncode != 0:
             raise BenchError(f"a run did not pass:\n{out.read()}{errors.read()}")
         usage.folder = Path(json.load(out)["dir"])
-    usage.target_cpu_s = family.cpu_s(own=False)
+    usage.target_cpu_s = tree.cpu_s(own=False)
     return usage
 
 

@@ -1,4 +1,4 @@
-// One player for each run. Runs keep different time, so their marks are what lines them up.
+// One player for each run. Runs differ in timing, so they are lined up by their marks.
 
 import { button, byId, pageData } from "./dom.js";
 import { Player } from "./player.js";

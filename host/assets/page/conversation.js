@@ -6,7 +6,7 @@ import { button, clock, duration, element } from "./dom.js";
 /** @typedef {{ number: number, state: "same" | "new" | "changed" | "missing", index?: number, was?: number }} Line */
 
 /** A longer message is folded. */
-const LONGEST_OPEN = 600;
+const FOLD_AFTER_CHARACTERS = 600;
 
 export class ConversationView {
   #conversation;
@@ -180,7 +180,7 @@ function contentOf({ text, calls }) {
 /** @param {string} text */
 function folded(text) {
   const whole = element("pre", "", text);
-  if (text.length <= LONGEST_OPEN) return whole;
+  if (text.length <= FOLD_AFTER_CHARACTERS) return whole;
   return element("details", "", element("summary", "", `${text.slice(0, 140)}…`), whole);
 }
 

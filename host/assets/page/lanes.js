@@ -18,7 +18,7 @@ export const LANES = [
 ];
 
 /** Browsers cannot lay out an element much wider than this many windows. */
-const DEEPEST_ZOOM = 4096;
+const MAX_ZOOM = 4096;
 const TICK_PIXELS = 90;
 
 export class Lanes {
@@ -107,7 +107,7 @@ export class Lanes {
       const until = lasts ? (events[index + 1]?.at ?? verdictAt) : event.until;
       tick.classList.toggle("bad", event.bad === true);
       tick.title = `${clock(event.at)} s  ${event.text}`;
-      // The list is the keyboard's way to an event.
+      // Keyboard users reach events through the list.
       tick.tabIndex = -1;
       tick.style.left = this.#share(event.at);
       tick.style.width = this.#share(Math.max(0, (until ?? 0) - event.at));
@@ -139,7 +139,7 @@ export class Lanes {
    * @param {number} offset where in the window to keep it
    */
   #zoomTo(zoom, time, offset) {
-    this.#zoom = Math.min(Math.max(zoom, 1), DEEPEST_ZOOM);
+    this.#zoom = Math.min(Math.max(zoom, 1), MAX_ZOOM);
     this.#sheet.style.width = `${100 * this.#zoom}%`;
     this.#window.scrollLeft = this.#pixels(time) - offset;
     this.#drawAxis();

@@ -15,7 +15,7 @@ export class Player {
   #sequence;
   #speed = 0;
   #animation = 0;
-  /** @type {Still | undefined | null} */
+  /** @type {StoredFrame | undefined | null} */
   #shown = null;
   #screen = element("div", "screen");
   #caption = element("span", "caption");

@@ -91,7 +91,7 @@ document.addEventListener("keydown", (press) => {
 });
 
 byId("copy").addEventListener("click", async () => {
-  // Where the clipboard is refused, the selection is one key from being copied.
+  // If the browser refuses the clipboard, the reader can still copy the selected text.
   getSelection()?.selectAllChildren(byId("again"));
   try {
     await navigator.clipboard.writeText(byId("again").textContent ?? "");

@@ -48,7 +48,7 @@ class Layer {
 
 /**
  * @param {FrameSequence} sequence
- * @param {Still} still
+ * @param {StoredFrame} frame
  */
 export function drawScreen(sequence, [, columns, cursor, rows]) {
   const [backgrounds, blocks, lines] = [new Layer(), new Layer(), new Layer()];

@@ -25,7 +25,7 @@ interface RunEvent {
   bad?: boolean;
 }
 
-type Still = [
+type StoredFrame = [
   at: number,
   columns: number,
   cursor: [row: number, column: number] | null,
@@ -34,7 +34,7 @@ type Still = [
 
 interface FrameSequence {
   name: string;
-  frames: Still[];
+  frames: StoredFrame[];
   rows: [text: string, width: number, style: number, cluster: boolean][][];
   styles: [foreground: number, background: number, attributes: number][];
   shapes: Record<string, [x: number, y: number, width: number, height: number, ink: number][]>;
