@@ -139,15 +139,15 @@ export class Player {
 
   /** @param {FrameSequence | undefined} sequence */
   #draw(sequence) {
-    const still = sequence?.frames[lastAt(sequence.frames, ([at]) => at, this.time)];
+    const frame = sequence?.frames[lastAt(sequence.frames, ([at]) => at, this.time)];
     this.#notice.textContent = sequence ? remark(sequence, this.time) : "";
-    if (still === this.#shown) return;
-    this.#shown = still;
+    if (frame === this.#shown) return;
+    this.#shown = frame;
     const nothing = sequence
       ? "Nothing was recorded up to this moment."
       : "This run launched no TUI.";
     this.#screen.replaceChildren(
-      sequence && still ? drawScreen(sequence, still) : element("p", "", nothing),
+      sequence && frame ? drawScreen(sequence, frame) : element("p", "", nothing),
     );
   }
 }

@@ -13,7 +13,7 @@ const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 const STREAM: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";
 
 /// A clean path, and the port of a server that the test plays by hand.
-struct Scene {
+struct Fixture {
     http: CleanPath,
     server: TcpListener,
     bench: Bench,
@@ -25,7 +25,7 @@ struct Served {
     socket: TcpStream,
 }
 
-impl Scene {
+impl Fixture {
     fn new(limits: &[&str]) -> Self {
         let (bench, server) = (Bench::with_limits(limits), listener());
         let headers = pairs(&[("authorization", PASSWORD), ("x-who", "target")]);
@@ -109,11 +109,12 @@ fn pairs(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
 
 #[test]
 fn a_request_carries_the_targets_headers_unless_it_replaces_them() {
-    let scene = Scene::new(&[]);
+    let fixture = Fixture::new(&[]);
     let headers = pairs(&[("X-Who", "probe"), ("x-who", "again")]);
     let request =
         Request { method: "POST".into(), path: "/a?b=c".into(), headers, body: b"hi".into() };
-    let (response, served) = scene.send(request, "HTTP/1.1 418 Tea\r\ncontent-length: 2\r\n\r\nno");
+    let (response, served) =
+        fixture.send(request, "HTTP/1.1 418 Tea\r\ncontent-length: 2\r\n\r\nno");
     let headers = pairs(&[("content-length", "2")]);
     assert_eq!(response, Ok(Response { status: 418, headers, body: b"no".into() }));
 
@@ -122,39 +123,39 @@ fn a_request_carries_the_targets_headers_unless_it_replaces_them() {
     assert!(lines.contains(&format!("authorization: {PASSWORD}").as_str()));
     let who: Vec<&str> = lines.iter().filter_map(|line| line.strip_prefix("x-who: ")).collect();
     assert_eq!(who, ["probe", "again"]);
-    assert_eq!(scene.notes(), [(Lane::Input, "POST /a?b=c".into(), "hi".into())]);
+    assert_eq!(fixture.notes(), [(Lane::Input, "POST /a?b=c".into(), "hi".into())]);
 }
 
 #[test]
 fn a_read_leaves_no_note_and_wakes_nobody() {
-    let scene = Scene::new(&[]);
-    assert_eq!(scene.send(Request::get("/"), OK).0.unwrap().body, b"ok");
-    let answers = |http: &CleanPath| scene.bench.context.runtime.block_on(http.answers("/ready"));
-    assert!(scene.serving(OK, answers).0);
-    assert!(!scene.serving("HTTP/1.1 503 Wait\r\ncontent-length: 0\r\n\r\n", answers).0);
-    assert_eq!((scene.notes(), scene.bench.context.activity.count()), (Vec::new(), 0));
+    let fixture = Fixture::new(&[]);
+    assert_eq!(fixture.send(Request::get("/"), OK).0.unwrap().body, b"ok");
+    let answers = |http: &CleanPath| fixture.bench.context.runtime.block_on(http.answers("/ready"));
+    assert!(fixture.serving(OK, answers).0);
+    assert!(!fixture.serving("HTTP/1.1 503 Wait\r\ncontent-length: 0\r\n\r\n", answers).0);
+    assert_eq!((fixture.notes(), fixture.bench.context.activity.count()), (Vec::new(), 0));
 }
 
 #[test]
 fn no_path_redirect_or_header_reaches_another_listener() {
-    let (scene, other) = (Scene::new(&[]), listener());
+    let (fixture, other) = (Fixture::new(&[]), listener());
     let host = other.local_addr().unwrap().to_string();
     for prefix in ["//", "@", ":x@", "http://", "/\\", "\\\\", " //", ""] {
         let request = Request::get(&format!("{prefix}{host}/"));
-        assert!(matches!(scene.http.send(request.clone(), PATIENCE), Err(Error::Denied(_))));
-        assert!(matches!(scene.http.follow(request, PATIENCE), Err(Error::Denied(_))));
+        assert!(matches!(fixture.http.send(request.clone(), PATIENCE), Err(Error::Denied(_))));
+        assert!(matches!(fixture.http.follow(request, PATIENCE), Err(Error::Denied(_))));
     }
     let redirect =
         format!("HTTP/1.1 302 Go\r\nlocation: http://{host}/\r\ncontent-length: 0\r\n\r\n");
     let request =
         Request { headers: pairs(&[("host", &host)]), ..Request::get(&format!("/..//{host}/")) };
-    assert_eq!(scene.send(request, &redirect).0.unwrap().status, 302);
+    assert_eq!(fixture.send(request, &redirect).0.unwrap().status, 302);
     assert_eq!(other.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
 
 #[test]
 fn a_malformed_request_is_invalid() {
-    let scene = Scene::new(&[]);
+    let fixture = Fixture::new(&[]);
     for request in [
         Request::get("/a\r\nb"),
         Request::get("/a#b"),
@@ -162,91 +163,91 @@ fn a_malformed_request_is_invalid() {
         Request { headers: pairs(&[("a b", "c")]), ..Request::get("/") },
         Request { headers: pairs(&[("a", "b\r\nc: d")]), ..Request::get("/") },
     ] {
-        let refused = scene.http.send(request, PATIENCE);
+        let refused = fixture.http.send(request, PATIENCE);
         assert!(matches!(refused, Err(Error::Invalid(_))), "{refused:?}");
     }
 }
 
 #[test]
 fn no_request_depends_on_an_earlier_connection() {
-    let scene = Scene::new(&[]);
+    let fixture = Fixture::new(&[]);
     // It stays open and never answers again, as if its server had gone unnoticed.
-    let (_, _stale) = scene.send(Request::get("/"), OK);
+    let (_, _stale) = fixture.send(Request::get("/"), OK);
     let post = Request { method: "POST".into(), ..Request::get("/") };
-    let (response, served) = scene.send(post, OK);
+    let (response, served) = fixture.send(post, OK);
     assert_eq!(response.unwrap().status, 200);
     assert!(served.request.contains("content-length: 0\r\n"));
 }
 
 #[test]
 fn a_silent_server_is_a_timeout_and_a_closed_connection_is_gone() {
-    let scene = Scene::new(&[]);
+    let fixture = Fixture::new(&[]);
     let cut_short = thread::scope(|scope| {
-        scope.spawn(|| drop(scene.serve("HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf")));
-        scene.http.send(Request::get("/"), PATIENCE)
+        scope.spawn(|| drop(fixture.serve("HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf")));
+        fixture.http.send(Request::get("/"), PATIENCE)
     });
     assert!(matches!(cut_short, Err(Error::Gone(_))), "{cut_short:?}");
-    let waited = scene.http.send(Request::get("/slow"), Duration::from_millis(20));
+    let waited = fixture.http.send(Request::get("/slow"), Duration::from_millis(20));
     assert_eq!(waited, Err(Error::Timeout("waited 20ms for the response to GET /slow".into())));
 }
 
 #[test]
 fn a_body_above_the_limit_ends_the_run() {
-    let scene = Scene::new(&["http-body=2"]);
-    assert!(scene.send(Request::get("/"), OK).0.is_ok());
-    let (response, _served) = scene.send(Request::get("/"), "HTTP/1.1 200 OK\r\n\r\nbig");
+    let fixture = Fixture::new(&["http-body=2"]);
+    assert!(fixture.send(Request::get("/"), OK).0.is_ok());
+    let (response, _served) = fixture.send(Request::get("/"), "HTTP/1.1 200 OK\r\n\r\nbig");
     assert_eq!(response, Err(Error::Halted));
-    scene.assert_reached(Limit::HttpBody);
+    fixture.assert_reached(Limit::HttpBody);
 }
 
 #[test]
 fn events_reach_the_timeline_unread_and_are_then_read_to_the_end() {
-    let scene = Scene::new(&[]);
+    let fixture = Fixture::new(&[]);
     let long = format!("{}{PASSWORD}", "é".repeat(508));
     let typed = r#"{"inner": {"type": "no"}, "type": "saved"}"#;
-    let (id, served) = scene.follow(&format!("data: {typed}\n\nevent: tick\ndata: {long}\n\n"));
+    let (id, served) = fixture.follow(&format!("data: {typed}\n\nevent: tick\ndata: {long}\n\n"));
     assert!(served.request.contains("accept: text/event-stream\r\n"));
-    scene.wait_for_events(2);
+    fixture.wait_for_events(2);
     let cut = format!("{}********…", "é".repeat(508));
     let notes =
         [(Lane::Server, "saved".into(), typed.into()), (Lane::Server, "tick".into(), cut.into())];
-    assert_eq!(scene.notes(), notes);
+    assert_eq!(fixture.notes(), notes);
 
-    assert_eq!(scene.next_data(id), Ok(typed.into()));
+    assert_eq!(fixture.next_data(id), Ok(typed.into()));
     drop(served);
-    assert_eq!(scene.next_data(id), Ok(long));
-    assert!(matches!(scene.next_data(id), Err(Error::Gone(_))));
+    assert_eq!(fixture.next_data(id), Ok(long));
+    assert!(matches!(fixture.next_data(id), Err(Error::Gone(_))));
 }
 
 #[test]
 fn unfollowing_closes_the_stream_and_frees_its_handle() {
-    let scene = Scene::new(&["handles=1"]);
-    let (id, mut served) = scene.follow("");
-    assert_eq!(scene.http.next_event(id, Duration::from_millis(1)), Ok(None));
-    scene.http.unfollow(id).unwrap();
+    let fixture = Fixture::new(&["handles=1"]);
+    let (id, mut served) = fixture.follow("");
+    assert_eq!(fixture.http.next_event(id, Duration::from_millis(1)), Ok(None));
+    fixture.http.unfollow(id).unwrap();
     assert_eq!(served.socket.read(&mut [0]).unwrap(), 0);
-    assert!(matches!(scene.http.unfollow(id), Err(Error::Invalid(_))));
+    assert!(matches!(fixture.http.unfollow(id), Err(Error::Invalid(_))));
 
-    let _second = scene.follow("");
-    assert!(matches!(scene.next_data(id), Err(Error::Invalid(_))));
-    assert_eq!(scene.http.follow(Request::get("/"), PATIENCE), Err(Error::Halted));
-    scene.assert_reached(Limit::Handles);
+    let _second = fixture.follow("");
+    assert!(matches!(fixture.next_data(id), Err(Error::Invalid(_))));
+    assert_eq!(fixture.http.follow(Request::get("/"), PATIENCE), Err(Error::Halted));
+    fixture.assert_reached(Limit::Handles);
 }
 
 #[test]
 fn a_stream_that_is_refused_names_the_status() {
-    let scene = Scene::new(&[]);
+    let fixture = Fixture::new(&[]);
     let refusal = "HTTP/1.1 401 No\r\ncontent-length: 0\r\n\r\n";
-    let (followed, _) = scene.serving(refusal, |http| http.follow(Request::get("/e"), PATIENCE));
+    let (followed, _) = fixture.serving(refusal, |http| http.follow(Request::get("/e"), PATIENCE));
     let words = "cannot follow GET /e: the server said 401 Unauthorized";
     assert_eq!(followed, Err(Error::Other(words.into())));
 }
 
 #[test]
 fn a_reply_that_is_no_event_stream_cannot_be_followed() {
-    let scene = Scene::new(&[]);
+    let fixture = Fixture::new(&[]);
     let page = "HTTP/1.1 200 OK\r\ncontent-type: text/html\r\ncontent-length: 0\r\n\r\n";
-    let (followed, _) = scene.serving(page, |http| http.follow(Request::get("/e"), PATIENCE));
+    let (followed, _) = fixture.serving(page, |http| http.follow(Request::get("/e"), PATIENCE));
     let words = "cannot follow GET /e: the reply is text/html, not an event stream";
     assert_eq!(followed, Err(Error::Other(words.into())));
 }
@@ -255,23 +256,23 @@ fn a_reply_that_is_no_event_stream_cannot_be_followed() {
 fn losing_unread_events_is_reported_once() {
     // Each event is 11 bytes, with its name.
     for (limit, oldest_kept) in [("http-body=1MiB", "0006"), ("http-body=33", "1027")] {
-        let scene = Scene::new(&[limit]);
+        let fixture = Fixture::new(&[limit]);
         let events: String = (0..1030).map(|number| format!("data:{number:04}\n\n")).collect();
-        let (id, _served) = scene.follow(&events);
-        scene.wait_for_events(1030);
-        assert!(matches!(scene.next_data(id), Err(Error::Other(_))));
-        assert_eq!(scene.next_data(id), Ok(oldest_kept.into()));
+        let (id, _served) = fixture.follow(&events);
+        fixture.wait_for_events(1030);
+        assert!(matches!(fixture.next_data(id), Err(Error::Other(_))));
+        assert_eq!(fixture.next_data(id), Ok(oldest_kept.into()));
     }
 }
 
 #[test]
 fn an_endless_event_ends_the_run_but_endless_heartbeats_do_not() {
-    let scene = Scene::new(&["http-body=100"]);
-    let (id, mut served) = scene.follow(&(": ping\n".repeat(100) + "data: alive\n\n"));
-    assert_eq!(scene.next_data(id), Ok("alive".into()));
+    let fixture = Fixture::new(&["http-body=100"]);
+    let (id, mut served) = fixture.follow(&(": ping\n".repeat(100) + "data: alive\n\n"));
+    assert_eq!(fixture.next_data(id), Ok("alive".into()));
     served.socket.write_all("data: more\n".repeat(30).as_bytes()).unwrap();
-    assert_eq!(scene.next_data(id), Err(Error::Halted));
-    scene.assert_reached(Limit::HttpBody);
+    assert_eq!(fixture.next_data(id), Err(Error::Halted));
+    fixture.assert_reached(Limit::HttpBody);
 }
 
 #[test]

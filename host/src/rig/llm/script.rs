@@ -163,7 +163,7 @@ impl ToolCall {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "WrittenStatus")]
+#[serde(try_from = "RawStatus")]
 pub(super) struct Status {
     pub code: StatusCode,
     pub headers: HeaderMap,

@@ -11,7 +11,7 @@ use crate::rig::{Error, Result};
 
 /// A request matches if it fits every part that is given. The default matches them all.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "RawPattern")]
 pub struct Pattern {
     method: Option<String>,
     paths: Vec<PathRule>,

@@ -10,7 +10,7 @@ use super::Pattern;
 
 /// Lets `skip` matching requests pass, then hits the next `times`.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "RawTrigger")]
 pub struct Trigger {
     pub pattern: Pattern,
     pub action: Action,

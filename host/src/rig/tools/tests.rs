@@ -183,7 +183,7 @@ fn a_cut_ends_a_call_and_only_a_restart_or_forgetting_ends_its_session() {
         let (_bench, tools) = start(Bench::new());
         let client = connect(&tools);
         let id = call(&tools, &client, true);
-        // Once this is heard, the client is reading the call's stream.
+        // Once this arrives, the client is reading the call's stream.
         tools.progress(id, 1.0, None, "").unwrap();
         client.next();
         tools.inject(fault);

@@ -48,17 +48,17 @@ fn step() -> impl Strategy<Value = Value> {
 
 /// What a client makes of a reply.
 #[derive(Debug, Default, PartialEq)]
-struct Heard {
+struct Decoded {
     text: String,
     reasoning: String,
     arguments: Vec<String>,
     reason: Option<String>,
 }
 
-impl Heard {
+impl Decoded {
     /// What a script means, or `None` if it is unsound.
     fn meant_by(steps: &[Value]) -> Option<Self> {
-        let (mut heard, mut ended) = (Self::default(), false);
+        let (mut decoded, mut ended) = (Self::default(), false);
         for step in steps {
             let (key, value) = match step.as_object() {
                 Some(step) => step.iter().next().map(|(key, value)| (key.as_str(), value))?,
@@ -66,39 +66,42 @@ impl Heard {
             };
             match key {
                 _ if ended => return None,
-                "text" => heard.text += value.as_str()?,
-                "reasoning" => heard.reasoning += value.as_str()?,
-                "tool_call" => heard.arguments.push(value["arguments"].as_str()?.to_owned()),
-                "arguments" => *heard.arguments.last_mut()? += value.as_str()?,
-                "finish" | "end" => (heard.reason, ended) = (value.as_str().map(Into::into), true),
+                "text" => decoded.text += value.as_str()?,
+                "reasoning" => decoded.reasoning += value.as_str()?,
+                "tool_call" => decoded.arguments.push(value["arguments"].as_str()?.to_owned()),
+                "arguments" => *decoded.arguments.last_mut()? += value.as_str()?,
+                "finish" | "end" => {
+                    (decoded.reason, ended) = (value.as_str().map(Into::into), true)
+                }
                 "gate" | "delay_ms" if value.as_i64().unwrap_or(0) == 0 => {}
                 _ => return None,
             }
         }
         if !ended {
-            let reason = if heard.arguments.is_empty() { "stop" } else { "tool_calls" };
-            heard.reason = Some(reason.to_owned());
+            let reason = if decoded.arguments.is_empty() { "stop" } else { "tool_calls" };
+            decoded.reason = Some(reason.to_owned());
         }
-        Some(heard)
+        Some(decoded)
     }
 
     /// `part` is `delta` for the events of a stream, and `message` for a whole reply.
     fn parse<'a>(documents: impl IntoIterator<Item = &'a str>, part: &str) -> Self {
-        let mut heard = Self::default();
+        let mut decoded = Self::default();
         for document in documents {
             let choice = &serde_json::from_str::<Value>(document).unwrap()["choices"][0];
-            heard.text += choice[part]["content"].as_str().unwrap_or_default();
-            heard.reasoning += choice[part]["reasoning_content"].as_str().unwrap_or_default();
+            decoded.text += choice[part]["content"].as_str().unwrap_or_default();
+            decoded.reasoning += choice[part]["reasoning_content"].as_str().unwrap_or_default();
             for call in choice[part]["tool_calls"].as_array().into_iter().flatten() {
                 if call["id"].is_string() {
-                    heard.arguments.push(String::new());
+                    decoded.arguments.push(String::new());
                 }
-                let index = call["index"].as_u64().map_or(heard.arguments.len() - 1, |it| it as _);
-                heard.arguments[index] += call["function"]["arguments"].as_str().unwrap();
+                let index =
+                    call["index"].as_u64().map_or(decoded.arguments.len() - 1, |it| it as _);
+                decoded.arguments[index] += call["function"]["arguments"].as_str().unwrap();
             }
-            heard.reason = choice["finish_reason"].as_str().map(Into::into);
+            decoded.reason = choice["finish_reason"].as_str().map(Into::into);
         }
-        heard
+        decoded
     }
 }
 
@@ -110,14 +113,15 @@ fn any_script_is_refused_or_heard_as_it_was_written() {
         Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let check = |steps: Vec<Value>| {
         let routed = fixture.route(json!({"script": steps, "times": 2}));
-        let Some(meant) = Heard::meant_by(&steps) else {
+        let Some(meant) = Decoded::meant_by(&steps) else {
             prop_assert!(matches!(routed, Err(Error::Invalid(why)) if why.contains("`script[")));
             return Ok(());
         };
         prop_assert!(routed.is_ok(), "{routed:?}");
         let is_cut = steps.last() == Some(&json!("cut"));
 
-        let whole = fixture.post(&chat("hi", false)).map(|it| Heard::parse([&*it.body], "message"));
+        let whole =
+            fixture.post(&chat("hi", false)).map(|it| Decoded::parse([&*it.body], "message"));
         prop_assert_eq!(whole.as_ref(), (!is_cut).then_some(&meant));
 
         let (body, is_whole) =
@@ -127,7 +131,7 @@ fn any_script_is_refused_or_heard_as_it_was_written() {
         prop_assert_eq!(events.is_some(), meant.reason.is_some());
         let events = events.unwrap_or(&body).split_terminator("\n\n");
         let events = events.map(|event| event.strip_prefix("data: ").unwrap());
-        prop_assert_eq!(Heard::parse(events, "delta"), meant);
+        prop_assert_eq!(Decoded::parse(events, "delta"), meant);
         Ok(())
     };
     TestRunner::new(config).run(&prop::collection::vec(step(), 0..7), check).unwrap();

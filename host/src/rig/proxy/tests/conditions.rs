@@ -6,64 +6,64 @@ use crate::util::random::Random;
 
 #[test]
 fn held_bytes_arrive_in_order_after_heal() {
-    let scene = Scene::new();
-    let (tui, server) = scene.connect();
-    scene.set(json!({"up": {"blackhole": true}, "down": {"blackhole": true}}));
+    let fixture = Fixture::new();
+    let (tui, server) = fixture.connect();
+    fixture.set(json!({"up": {"blackhole": true}, "down": {"blackhole": true}}));
     tui.send("one ");
-    scene.wait_until_holding(4);
+    fixture.wait_until_holding(4);
     tui.send("two");
     tui.finish();
     server.send("back");
-    let late_tui = scene.connect();
+    let late_tui = fixture.dial();
     late_tui.send("late");
-    scene.wait_until_holding(15);
+    fixture.wait_until_holding(15);
     server.expect_silence();
     tui.expect_silence();
 
-    scene.proxy.heal().unwrap();
+    fixture.proxy.heal().unwrap();
     server.expect("one two");
     server.expect_close();
     tui.expect("back");
-    scene.accept().expect("late");
+    fixture.accept().expect("late");
     let told = ["main: wire faults: blackhole in both directions", "main: healed the wire"];
-    assert_eq!(scene.notes(), told);
+    assert_eq!(fixture.notes(), told);
 }
 
 #[test]
 fn a_response_has_no_status_until_it_is_passed_on() {
-    let scene = Scene::new();
-    scene.set(json!({"down": {"blackhole": true}}));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    fixture.set(json!({"down": {"blackhole": true}}));
+    let (tui, server) = fixture.connect();
     tui.pass(GET, &server);
     server.send(OK);
-    scene.wait_until_holding(OK.len());
-    assert_eq!(scene.requests(), ["GET /a - Pending"]);
-    scene.set(json!({}));
+    fixture.wait_until_holding(OK.len());
+    assert_eq!(fixture.requests(), ["GET /a - Pending"]);
+    fixture.set(json!({}));
     tui.expect(OK);
-    assert_eq!(scene.requests(), ["GET /a 200 Done"]);
+    assert_eq!(fixture.requests(), ["GET /a 200 Done"]);
 }
 
 #[test]
 fn holding_too_much_ends_the_run_and_names_the_limit() {
-    let scene = Scene::with_limits(&["proxy-buffer=1KiB"]);
-    let (first, second) = (scene.connect(), scene.connect());
-    scene.proxy.mute(Pattern::default()).unwrap();
+    let fixture = Fixture::with_limits(&["proxy-buffer=1KiB"]);
+    let (first, second) = (fixture.connect(), fixture.connect());
+    fixture.proxy.mute(Pattern::default()).unwrap();
     first.0.send([0; 1024]);
-    scene.wait_until_holding(1024);
+    fixture.wait_until_holding(1024);
     second.1.send([0]);
-    assert!(scene.halt_message().contains("proxy-buffer"));
+    assert!(fixture.halt_message().contains("proxy-buffer"));
 }
 
 #[test]
 fn latency_delays_bytes_until_it_is_healed() {
-    let scene = Scene::new();
-    let (tui, server) = scene.connect();
-    scene.set(json!({"up": {"latency_ms": 60}, "down": {"latency_ms": 3_600_000}}));
+    let fixture = Fixture::new();
+    let (tui, server) = fixture.connect();
+    fixture.set(json!({"up": {"latency_ms": 60}, "down": {"latency_ms": 3_600_000}}));
     assert_takes_at_least(60, || tui.pass("ping", &server));
     server.send("pong");
-    scene.wait_until_holding(4);
+    fixture.wait_until_holding(4);
     tui.expect_silence();
-    scene.proxy.heal().unwrap();
+    fixture.proxy.heal().unwrap();
     tui.expect("pong");
 }
 
@@ -110,18 +110,18 @@ fn slices_and_a_limited_rate_shape_the_writes() {
 
 #[test]
 fn a_slow_sliced_wire_delivers_everything() {
-    let scene = Scene::new();
-    scene.set(json!({"down": {"bytes_per_second": 10_000, "slice_bytes": 7}}));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    fixture.set(json!({"down": {"bytes_per_second": 10_000, "slice_bytes": 7}}));
+    let (tui, server) = fixture.connect();
     assert_takes_at_least(100, || server.pass("0123456789".repeat(100), &tui));
 }
 
 #[test]
 fn a_connection_closes_after_exactly_so_many_more_bytes() {
-    let scene = Scene::new();
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let (tui, server) = fixture.connect();
     server.pass("these do not count", &tui);
-    scene.set(json!({"down": {"close_after_bytes": 5}}));
+    fixture.set(json!({"down": {"close_after_bytes": 5}}));
     tui.pass("nor do these", &server);
     server.pass("123", &tui);
     server.send("456");
@@ -132,9 +132,9 @@ fn a_connection_closes_after_exactly_so_many_more_bytes() {
 
 #[test]
 fn a_close_can_come_late() {
-    let scene = Scene::new();
-    scene.set(json!({"down": {"close_delay_ms": 80}}));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    fixture.set(json!({"down": {"close_delay_ms": 80}}));
+    let (tui, server) = fixture.connect();
     assert_takes_at_least(80, || {
         drop(server);
         tui.expect_close();
@@ -143,95 +143,95 @@ fn a_close_can_come_late() {
 
 #[test]
 fn refusal_resets_new_connections_and_spares_open_ones() {
-    let scene = Scene::new();
-    let (tui, server) = scene.connect();
-    scene.set(json!({"refuse": true}));
-    expect_refusal(&scene.proxy);
+    let fixture = Fixture::new();
+    let (tui, server) = fixture.connect();
+    fixture.set(json!({"refuse": true}));
+    expect_refusal(&fixture.proxy);
     tui.pass(GET, &server);
-    scene.proxy.heal().unwrap();
-    let (tui, server) = scene.connect();
+    fixture.proxy.heal().unwrap();
+    let (tui, server) = fixture.connect();
     tui.pass(GET, &server);
 }
 
 #[test]
 fn a_cut_ends_only_the_connections_that_match() {
-    let scene = Scene::new();
-    let (stream, stream_server) = scene.connect();
+    let fixture = Fixture::new();
+    let (stream, stream_server) = fixture.connect();
     stream.pass(GET, &stream_server);
     stream_server.pass(STREAM, &stream);
-    let (idle, idle_server) = scene.connect();
+    let (idle, idle_server) = fixture.connect();
     idle.pass(GET, &idle_server);
     idle_server.pass(OK, &idle);
 
-    assert_eq!(scene.proxy.cut(parsed(json!({"method": "get", "path": "/a"})), false), Ok(1));
+    assert_eq!(fixture.proxy.cut(parsed(json!({"method": "get", "path": "/a"})), false), Ok(1));
     stream.expect_close();
     stream_server.expect_close();
-    assert_eq!(scene.requests(), ["GET /a 200 Failed", "GET /a 200 Done"]);
+    assert_eq!(fixture.requests(), ["GET /a 200 Failed", "GET /a 200 Done"]);
 
-    assert_eq!(scene.proxy.cut(Pattern::default(), true), Ok(1));
+    assert_eq!(fixture.proxy.cut(Pattern::default(), true), Ok(1));
     idle.expect_reset();
     idle_server.expect_reset();
     let told = ["main: cut 1 connection carrying GET /a", "main: reset 1 connection"];
-    assert_eq!(scene.notes(), told);
+    assert_eq!(fixture.notes(), told);
 }
 
 #[test]
 fn a_cut_loses_what_was_held() {
-    let scene = Scene::new();
-    let (tui, server) = scene.connect();
-    scene.set(json!({"up": {"blackhole": true}}));
+    let fixture = Fixture::new();
+    let (tui, server) = fixture.connect();
+    fixture.set(json!({"up": {"blackhole": true}}));
     tui.send(GET);
-    scene.wait_until_holding(GET.len());
-    scene.proxy.cut(Pattern::default(), false).unwrap();
-    scene.proxy.heal().unwrap();
+    fixture.wait_until_holding(GET.len());
+    fixture.proxy.cut(Pattern::default(), false).unwrap();
+    fixture.proxy.heal().unwrap();
     server.expect_close();
 }
 
 #[test]
 fn one_connection_is_mute_until_heal_while_others_work() {
-    let scene = Scene::new();
-    let (stream, stream_server) = scene.connect();
+    let fixture = Fixture::new();
+    let (stream, stream_server) = fixture.connect();
     stream.pass(GET, &stream_server);
-    let (tui, server) = scene.connect();
-    assert_eq!(scene.proxy.mute(parsed(json!({"path_regex": "/[a-z]"}))), Ok(1));
-    scene.set(json!({}));
+    let (tui, server) = fixture.connect();
+    assert_eq!(fixture.proxy.mute(parsed(json!({"path_regex": "/[a-z]"}))), Ok(1));
+    fixture.set(json!({}));
     stream_server.send(STREAM);
-    scene.wait_until_holding(STREAM.len());
+    fixture.wait_until_holding(STREAM.len());
     tui.pass(GET, &server);
     server.pass(OK, &tui);
     stream.expect_silence();
-    assert_eq!(scene.connections().iter().map(|c| c.muted).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(fixture.connections().iter().map(|c| c.muted).collect::<Vec<_>>(), [true, false]);
 
-    scene.proxy.heal().unwrap();
+    fixture.proxy.heal().unwrap();
     stream.expect(STREAM);
 }
 
 #[test]
 fn only_a_connection_that_rests_between_two_requests_is_closed_as_idle() {
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     let answered = || {
-        let (tui, server) = scene.connect();
+        let (tui, server) = fixture.connect();
         tui.pass(GET, &server);
         server.pass(OK, &tui);
         (tui, server)
     };
     let (resting, half_asked, held, _unused) =
-        (answered(), answered(), answered(), scene.connect());
+        (answered(), answered(), answered(), fixture.connect());
     half_asked.0.pass("GET /", &half_asked.1);
-    let (stream, foreign) = (scene.connect(), scene.connect());
+    let (stream, foreign) = (fixture.connect(), fixture.connect());
     stream.0.pass(GET, &stream.1);
     stream.1.pass(STREAM, &stream.0);
     foreign.0.pass(b"\x00\x01", &foreign.1);
-    scene.arm(json!({"match": {}, "action": "hold-response"}));
+    fixture.arm(json!({"match": {}, "action": "hold-response"}));
     held.0.pass(GET, &held.1);
     held.1.send(OK);
-    scene.wait_until_holding(OK.len());
+    fixture.wait_until_holding(OK.len());
 
-    assert_eq!(scene.proxy.close_idle(Duration::from_secs(3600)), Ok(0));
-    assert_eq!(scene.proxy.close_idle(Duration::ZERO), Ok(1));
+    assert_eq!(fixture.proxy.close_idle(Duration::from_secs(3600)), Ok(0));
+    assert_eq!(fixture.proxy.close_idle(Duration::ZERO), Ok(1));
     resting.0.expect_close();
     resting.1.expect_close();
-    assert_eq!(scene.connections().iter().map(|it| it.id).collect::<Vec<_>>(), [2, 3, 4, 5, 6]);
+    assert_eq!(fixture.connections().iter().map(|it| it.id).collect::<Vec<_>>(), [2, 3, 4, 5, 6]);
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn rejection<T: DeserializeOwned + std::fmt::Debug>(json: Value) -> String {
 }
 
 /// A proxy, and the port of the server behind it.
-struct Scene {
+struct Fixture {
     proxy: Proxy,
     server: TcpListener,
     upstream: Upstream,
@@ -40,7 +40,7 @@ struct Scene {
     bench: Bench,
 }
 
-impl Scene {
+impl Fixture {
     fn new() -> Self {
         Self::on(Bench::new())
     }
@@ -59,8 +59,8 @@ impl Scene {
         Self { proxy, server, upstream, booted, bench }
     }
 
-    fn connect(&self) -> End {
-        End::connect(&self.proxy)
+    fn dial(&self) -> End {
+        End::dial(&self.proxy)
     }
 
     fn accept(&self) -> End {
@@ -74,7 +74,7 @@ impl Scene {
 
     /// The TUI's end and the server's end of a new connection.
     fn connect(&self) -> (End, End) {
-        (self.connect(), self.accept())
+        (self.dial(), self.accept())
     }
 
     fn set(&self, conditions: Value) {
@@ -135,7 +135,7 @@ impl End {
         Self(socket)
     }
 
-    fn connect(proxy: &Proxy) -> Self {
+    fn dial(proxy: &Proxy) -> Self {
         Self::new(TcpStream::connect(("127.0.0.1", proxy.port())).unwrap())
     }
 

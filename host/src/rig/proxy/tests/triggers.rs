@@ -17,16 +17,16 @@ fn busy() -> Value {
 
 #[test]
 fn a_held_request_reaches_the_server_on_release() {
-    let scene = Scene::new();
-    let trigger = scene.arm(on_prompt("hold-request"));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let trigger = fixture.arm(on_prompt("hold-request"));
+    let (tui, server) = fixture.connect();
     tui.pass(GET, &server);
     server.pass(OK, &tui);
     tui.send(POST);
     let hit = trigger.wait_for_hit(PATIENCE).unwrap();
     assert_eq!((hit.id, hit.query.as_str(), hit.state), (2, "fast=1", RequestState::Pending));
-    scene.proxy.heal().unwrap();
-    scene.wait_until_holding(POST.len());
+    fixture.proxy.heal().unwrap();
+    fixture.wait_until_holding(POST.len());
     server.expect_silence();
 
     trigger.release().unwrap();
@@ -37,35 +37,35 @@ fn a_held_request_reaches_the_server_on_release() {
         "main: healed the wire",
         "main: released 1 connection held by \"hold POST /api/*/prompt\"",
     ];
-    assert_eq!(scene.notes(), told);
+    assert_eq!(fixture.notes(), told);
 }
 
 #[test]
 fn an_aborted_request_never_reaches_the_server() {
-    let scene = Scene::new();
-    let trigger = scene.arm(json!({"action": "hold-request", "times": 9}));
-    let ((tui, server), (other_tui, other_server)) = (scene.connect(), scene.connect());
+    let fixture = Fixture::new();
+    let trigger = fixture.arm(json!({"action": "hold-request", "times": 9}));
+    let ((tui, server), (other_tui, other_server)) = (fixture.connect(), fixture.connect());
     tui.send(POST);
     trigger.wait_for_hit(PATIENCE).unwrap();
     trigger.abort().unwrap();
     tui.expect_close();
     server.expect_close();
-    assert_eq!(scene.requests(), ["POST /api/7/prompt - Failed"]);
+    assert_eq!(fixture.requests(), ["POST /api/7/prompt - Failed"]);
     other_tui.pass(POST, &other_server);
 }
 
 #[test]
 fn a_response_is_held_once_the_server_has_really_answered() {
-    let scene = Scene::new();
-    let trigger = scene.arm(on_prompt("hold-response"));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let trigger = fixture.arm(on_prompt("hold-response"));
+    let (tui, server) = fixture.connect();
     tui.pass([GET, POST].concat(), &server);
     server.pass([OK, "HTTP/1.1 100 Continue\r\n\r\n"].concat(), &tui);
     assert!(matches!(trigger.wait_for_hit(Duration::ZERO), Err(Error::Timeout(_))));
 
     OK.bytes().for_each(|byte| server.send([byte]));
     assert_eq!(trigger.wait_for_hit(PATIENCE).unwrap().status, None);
-    scene.wait_until_holding(OK.len());
+    fixture.wait_until_holding(OK.len());
     tui.expect_silence();
     trigger.release().unwrap();
     tui.expect(OK);
@@ -73,9 +73,9 @@ fn a_response_is_held_once_the_server_has_really_answered() {
 
 #[test]
 fn a_timed_hold_ends_by_itself_even_when_disarmed() {
-    let scene = Scene::new();
-    let trigger = scene.arm(json!({"action": "hold-request", "hold_ms": 150, "times": 9}));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let trigger = fixture.arm(json!({"action": "hold-request", "hold_ms": 150, "times": 9}));
+    let (tui, server) = fixture.connect();
     assert_takes_at_least(150, || {
         tui.send(GET);
         trigger.wait_for_hit(PATIENCE).unwrap();
@@ -88,12 +88,12 @@ fn a_timed_hold_ends_by_itself_even_when_disarmed() {
 
 #[test]
 fn no_byte_of_a_dropped_request_reaches_the_server_however_it_is_split() {
-    let scene = Scene::new();
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let (tui, server) = fixture.connect();
     tui.pass(GET, &server);
     server.pass(OK, &tui);
-    scene.arm(on_prompt("drop-request"));
-    let (witness, witness_server) = scene.connect();
+    fixture.arm(on_prompt("drop-request"));
+    let (witness, witness_server) = fixture.connect();
     for byte in POST.strip_suffix("hello").unwrap().bytes() {
         tui.send([byte]);
         // A trip through the proxy, so that it reads each byte on its own.
@@ -101,14 +101,14 @@ fn no_byte_of_a_dropped_request_reaches_the_server_however_it_is_split() {
     }
     tui.expect_close();
     server.expect_close();
-    assert_eq!(scene.requests(), ["GET /a 200 Done", "POST /api/7/prompt - Failed"]);
+    assert_eq!(fixture.requests(), ["GET /a 200 Done", "POST /api/7/prompt - Failed"]);
 }
 
 #[test]
 fn a_drop_waits_for_the_responses_to_earlier_requests() {
-    let scene = Scene::new();
-    scene.arm(on_prompt("drop-request"));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    fixture.arm(on_prompt("drop-request"));
+    let (tui, server) = fixture.connect();
     tui.send([GET, POST, GET].concat());
     server.expect(GET);
     server.pass(OK, &tui);
@@ -118,9 +118,9 @@ fn a_drop_waits_for_the_responses_to_earlier_requests() {
 
 #[test]
 fn a_response_is_dropped_after_the_server_has_acted() {
-    let scene = Scene::new();
-    let trigger = scene.arm(on_prompt("drop-response"));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let trigger = fixture.arm(on_prompt("drop-response"));
+    let (tui, server) = fixture.connect();
     tui.pass(POST, &server);
     assert_eq!(trigger.armed.hits(), 0);
     server.send(OK);
@@ -130,9 +130,9 @@ fn a_response_is_dropped_after_the_server_has_acted() {
 
 #[test]
 fn a_release_before_the_answer_spares_the_response() {
-    let scene = Scene::new();
-    let trigger = scene.arm(on_prompt("hold-response"));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let trigger = fixture.arm(on_prompt("hold-response"));
+    let (tui, server) = fixture.connect();
     tui.pass(POST, &server);
     trigger.release().unwrap();
     server.pass(OK, &tui);
@@ -141,9 +141,9 @@ fn a_release_before_the_answer_spares_the_response() {
 
 #[test]
 fn a_status_is_answered_in_turn_and_the_connection_lives_on() {
-    let scene = Scene::new();
-    let trigger = scene.arm(busy());
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let trigger = fixture.arm(busy());
+    let (tui, server) = fixture.connect();
     let chunked = "POST /b HTTP/1.1\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n";
     tui.send([GET, chunked, POST].concat());
     server.expect([GET, POST].concat());
@@ -151,14 +151,14 @@ fn a_status_is_answered_in_turn_and_the_connection_lives_on() {
     tui.expect([OK, BUSY, OK].concat());
     assert_eq!(trigger.wait_for_hit(PATIENCE).unwrap().status, Some(503));
     let all = ["GET /a 200 Done", "POST /b 503 Done", "POST /api/7/prompt 200 Done"];
-    assert_eq!(scene.requests(), all);
+    assert_eq!(fixture.requests(), all);
 }
 
 #[test]
 fn a_body_that_comes_after_its_head_is_kept_from_the_server_too() {
-    let scene = Scene::new();
-    let trigger = scene.arm(busy());
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let trigger = fixture.arm(busy());
+    let (tui, server) = fixture.connect();
     tui.send(POST.strip_suffix("llo").unwrap());
     trigger.wait_for_hit(PATIENCE).unwrap();
     tui.send("llo");
@@ -168,8 +168,8 @@ fn a_body_that_comes_after_its_head_is_kept_from_the_server_too() {
 
 #[test]
 fn a_status_closes_the_connection_where_http_says_so() {
-    let scene = Scene::new();
-    scene.arm(json!({"action": "status", "status": 429, "body": "{}", "times": 3}));
+    let fixture = Fixture::new();
+    fixture.arm(json!({"action": "status", "status": 429, "body": "{}", "times": 3}));
     let with_body =
         "content-type: application/json\r\ncontent-length: 2\r\nconnection: close\r\n\r\n{}";
     for (request, rest) in [
@@ -177,7 +177,7 @@ fn a_status_closes_the_connection_where_http_says_so() {
         ("PUT / HTTP/1.1\r\nexpect: 100-continue\r\ncontent-length: 9\r\n\r\n", with_body),
         ("HEAD / HTTP/1.1\r\nConnection: Close\r\n\r\n", "connection: close\r\n\r\n"),
     ] {
-        let (tui, server) = scene.connect();
+        let (tui, server) = fixture.connect();
         tui.send(request);
         tui.expect(["HTTP/1.1 429 Too Many Requests\r\n", rest].concat());
         tui.expect_close();
@@ -187,25 +187,26 @@ fn a_status_closes_the_connection_where_http_says_so() {
 
 #[test]
 fn triggers_skip_then_hit_and_the_oldest_wins() {
-    let scene = Scene::new();
-    scene.arm(json!({"action": "status", "status": 204, "skip": 1, "times": 2}));
-    scene.arm(json!({"action": "status", "status": 304, "skip": 1}));
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    fixture.arm(json!({"action": "status", "status": 204, "skip": 1, "times": 2}));
+    fixture.arm(json!({"action": "status", "status": 304, "skip": 1}));
+    let (tui, server) = fixture.connect();
     tui.send(GET.repeat(5));
     server.expect(GET.repeat(2));
     server.send(OK.repeat(2));
-    let statuses = || scene.proxy.requests(0).unwrap().into_iter().filter_map(|r| r.status);
-    scene.wait_for("all the responses", || statuses().count() == 5);
+    let statuses = || fixture.proxy.requests(0).unwrap().into_iter().filter_map(|r| r.status);
+    fixture.wait_for("all the responses", || statuses().count() == 5);
     assert_eq!(statuses().collect::<Vec<_>>(), [200, 204, 204, 304, 200]);
 }
 
 #[test]
 fn a_request_that_has_begun_is_not_hit() {
-    let scene = Scene::new();
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let (tui, server) = fixture.connect();
     let (start, rest) = GET.split_at(8);
     tui.pass(start, &server);
-    let triggers = ["drop-response", "drop-request"].map(|name| scene.arm(json!({"action": name})));
+    let triggers =
+        ["drop-response", "drop-request"].map(|name| fixture.arm(json!({"action": name})));
     tui.pass(rest, &server);
     server.pass(OK, &tui);
     assert_eq!(triggers.map(|trigger| trigger.armed.hits()), [0, 0]);
@@ -213,17 +214,17 @@ fn a_request_that_has_begun_is_not_hit() {
 
 #[test]
 fn a_planted_trigger_counts_across_proxies_and_is_recorded() {
-    let scene = Scene::new();
-    let context = &scene.bench.context;
+    let fixture = Fixture::new();
+    let context = &fixture.bench.context;
     let hold = Trigger::new(Pattern::default(), Action::HoldRequest(None));
     let trigger = ArmedTrigger::new(context, Trigger { skip: 1, planted: Some(3), ..hold });
-    let second = Proxy::start(context, "second", scene.upstream.clone()).unwrap();
-    scene.proxy.arm_shared(&trigger).unwrap();
+    let second = Proxy::start(context, "second", fixture.upstream.clone()).unwrap();
+    fixture.proxy.arm_shared(&trigger).unwrap();
     second.arm_shared(&trigger).unwrap();
-    let (tui, server) = scene.connect();
-    let (second_tui, second_server) = (End::connect(&second), scene.accept());
+    let (tui, server) = fixture.connect();
+    let (second_tui, second_server) = (End::dial(&second), fixture.accept());
     let fired = || {
-        scene
+        fixture
             .bench
             .events()
             .iter()
@@ -245,16 +246,16 @@ fn a_planted_trigger_counts_across_proxies_and_is_recorded() {
 
 #[test]
 fn too_many_triggers_end_the_run() {
-    let scene = Scene::with_limits(&["handles=1"]);
-    scene.arm(busy());
-    assert_eq!(scene.proxy.arm(parsed(busy())).unwrap_err(), Error::Halted);
-    assert!(scene.halt_message().contains("handles"));
+    let fixture = Fixture::with_limits(&["handles=1"]);
+    fixture.arm(busy());
+    assert_eq!(fixture.proxy.arm(parsed(busy())).unwrap_err(), Error::Halted);
+    assert!(fixture.halt_message().contains("handles"));
 }
 
 #[test]
 fn a_wait_that_runs_out_tells_the_trigger_in_words() {
-    let scene = Scene::new();
-    let trigger = scene.arm(json!({"match": {"method": "GET"}, "action": "hold-response",
+    let fixture = Fixture::new();
+    let trigger = fixture.arm(json!({"match": {"method": "GET"}, "action": "hold-response",
         "hold_ms": 3000, "skip": 1, "times": 2}));
     let words = "waited 1ms for a request to hit the trigger \
         \"hold the response to any GET for 3s, 2 times, after letting 1 pass\"";
@@ -263,8 +264,8 @@ fn a_wait_that_runs_out_tells_the_trigger_in_words() {
 
 #[test]
 fn patterns_match_the_whole_path_without_its_query() {
-    let scene = Scene::new();
-    let (tui, server) = scene.connect();
+    let fixture = Fixture::new();
+    let (tui, server) = fixture.connect();
     tui.pass(POST, &server);
     for (pattern, selected) in [
         (json!({"path": "/api/*/prompt"}), 1),
@@ -275,7 +276,7 @@ fn patterns_match_the_whole_path_without_its_query() {
         (json!({"path": "/*/*/*", "path_regex": "/other"}), 0),
         (json!({"method": "GET", "path": "/api/7/prompt"}), 0),
     ] {
-        assert_eq!(scene.proxy.mute(parsed(pattern.clone())), Ok(selected), "{pattern}");
+        assert_eq!(fixture.proxy.mute(parsed(pattern.clone())), Ok(selected), "{pattern}");
     }
 }
 
@@ -302,9 +303,9 @@ fn a_trigger_that_makes_no_sense_is_refused_with_its_cause() {
 
 #[test]
 fn a_real_client_and_server_understand_the_faults() {
-    let scene = Scene::new();
-    let context = &scene.bench.context;
-    let (server, served) = (scene.server.try_clone().unwrap(), watch::Sender::new(0));
+    let fixture = Fixture::new();
+    let context = &fixture.bench.context;
+    let (server, served) = (fixture.server.try_clone().unwrap(), watch::Sender::new(0));
     let count = served.subscribe();
     let echo = async move |body: String| {
         served.send_modify(|count| *count += 1);
@@ -314,12 +315,12 @@ fn a_real_client_and_server_understand_the_faults() {
         let listener = tokio::net::TcpListener::from_std(server).unwrap();
         axum::serve(listener, axum::Router::new().fallback(echo)).await
     });
-    scene.arm(busy());
-    scene.arm(json!({"action": "drop-response", "skip": 1}));
+    fixture.arm(busy());
+    fixture.arm(json!({"action": "drop-response", "skip": 1}));
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let text = "word ".repeat(100_000);
     let post = || {
-        let request = client.post(format!("http://127.0.0.1:{}/", scene.proxy.port()));
+        let request = client.post(format!("http://127.0.0.1:{}/", fixture.proxy.port()));
         let answer = async { request.body(text.clone()).send().await?.text().await };
         context.block_on("an answer", PATIENCE, async { Ok(answer.await.ok()) }).unwrap()
     };
@@ -335,18 +336,18 @@ fn a_planted_cut_passes_what_comes_before_its_event_and_fires_once() {
     let http = Http::default();
     bench.context.fault_points =
         FaultPoints::new(&bench.context.timeline, &http, &[parsed(fault)], false);
-    let scene = Scene::on(bench);
+    let fixture = Fixture::on(bench);
     let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";
     let [first, second] = ["a", "b"].map(|name| format!("event: {name}\ndata: 1\n\n"));
 
-    let (tui, server) = scene.connect();
+    let (tui, server) = fixture.connect();
     tui.pass(GET, &server);
     server.pass(head, &tui);
     server.send(format!("{first}{second}"));
     tui.expect(&first);
     tui.expect_close();
 
-    let (tui, server) = scene.connect();
+    let (tui, server) = fixture.connect();
     tui.pass(GET, &server);
     server.pass(format!("{head}{second}"), &tui);
 }
