@@ -138,7 +138,7 @@ mod tests {
     #[test]
     fn a_stored_fault_key_is_read_and_written_back_as_faults() {
         let fault = json!({"action": "drop-request", "method": "GET", "path": "/", "link": "tui",
-            "occurrence": 1, "fired": true, "confirmed": false});
+            "phase": "boot", "occurrence": 1, "fired": true, "confirmed": false});
         for stored in [json!({"fault": fault}), json!({"fault": fault, "faults": [fault]})] {
             let faults = fault_keys::deserialize(stored).unwrap();
             let written = fault_keys::serialize(&faults, serde_json::value::Serializer).unwrap();
