@@ -199,7 +199,7 @@ pub struct RunArgs {
     /// stays-responsive, history-is-valid, or all
     #[arg(long, value_name = "NAME", value_parser = parse_checks)]
     pub check: Vec<&'static [GeneralCheck]>,
-    /// Replay a trace instead of rolling the dice
+    /// Replay a trace instead of generating steps
     #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "seeds", "steps"])]
     pub trace: Option<PathBuf>,
 
@@ -284,6 +284,9 @@ pub struct HuntArgs {
     /// Do only the Ith of N equal parts of the work; give all the same --seed
     #[arg(long, value_name = "I/N", default_value = "1/1")]
     pub shard: Shard,
+    /// Hunt with only this probe; it may be repeated [default: every shipped one that suits the target]
+    #[arg(long = "probe", value_name = "NAME|FILE|DIR")]
+    pub probes: Vec<PathBuf>,
 
     #[command(flatten)]
     pub target: TargetArgs,
@@ -315,8 +318,8 @@ pub struct TargetArgs {
     /// Run this source checkout
     #[arg(long, value_name = "DIR", help_heading = "Target")]
     pub dev: Vec<PathBuf>,
-    /// Copy this file or folder into the project of the command after `--`
-    #[arg(long, value_name = "PATH", requires = "program", help_heading = "Target")]
+    /// Copy this file or folder into the project, where the target starts
+    #[arg(long, value_name = "PATH", help_heading = "Target")]
     pub file: Vec<PathBuf>,
     /// Run this command, in place of a target
     #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["name", "release", "dev"], help_heading = "Target")]
@@ -340,7 +343,7 @@ pub struct ConfinementArgs {
 
 #[derive(Args)]
 pub struct LimitArgs {
-    /// Change a limit: probe-size, memory, host-memory, input, output, terminals, handles, http-body, proxy-buffer, workspace or evidence
+    /// Change a limit: probe-size, memory, host-memory, input, output, terminals, handles, http-body, proxy-buffer, workspace, evidence, target-memory, target-disk or target-processes
     #[arg(long, value_name = "NAME=VALUE", help_heading = "Confinement")]
     pub limit: Vec<Setting>,
 }
@@ -362,6 +365,12 @@ pub struct ShrinkArgs {
     #[arg(long)]
     pub json: bool,
 
+    /// The target file with the secrets that the run folder left out [default: the run's own]
+    #[arg(long, value_name = "FILE.toml", help_heading = "Target")]
+    pub target: Option<PathBuf>,
+    /// Take the private files that the run folder left out from here [default: as in the run]
+    #[arg(long, value_name = "PATH", help_heading = "Target")]
+    pub file: Vec<PathBuf>,
     /// Run this binary [default: the run's own]
     #[arg(long, value_name = "PATH", group = "build", help_heading = "Target")]
     pub bin: Option<PathBuf>,

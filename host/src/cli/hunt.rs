@@ -12,15 +12,14 @@ use serde_json::json;
 use super::args::HuntArgs;
 use super::output::{plain, print, say};
 use super::report::hunt_summary;
-use super::setup::{jobs_or_default, load_probe, random_seed, resolve};
+use super::setup::{job_builder, jobs_or_default, load_probe, random_seed, resolve};
 use super::{Exit, Result, Stop, usage};
 use crate::campaign::hunt::{Hunt, Method, Watcher};
 use crate::evidence::findings::{Finding, Findings, Record};
 use crate::evidence::write_hunt_junit;
 use crate::format::folder::{RunResult, Verdict};
 use crate::format::target::TargetInfo;
-use crate::run::{Job, LoadedProbe, Supervisor, interrupt};
-use crate::util::cache::Cache;
+use crate::run::{JobBuilder, Supervisor, interrupt};
 use crate::util::text::count;
 
 const ON_AN_AGENT: &[(&str, Method)] = &[
@@ -33,44 +32,42 @@ const ON_ANY_OTHER: &[(&str, Method)] = &[("explore", Method::Seeds)];
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
-    let target = args.target.required("hunt").map_err(usage)?;
+    let jobs =
+        job_builder("hunt", &args.target, &args.confinement, args.findings.join(Findings::RUNS))?;
+    let JobBuilder { cache, target, settings, .. } = &jobs;
     if target.tui.is_none() {
         return Err(usage(anyhow!("the target `{}` has no [tui] to hunt in", target.name)));
     }
-    let settings = args.confinement.settings(args.findings.join(Findings::RUNS), None)?;
-    let cache = Cache::open()?;
-    let binary = resolve(&target, args.target.one_build(flags)?, &cache)?;
+    let binary = resolve(target, args.target.one_build(flags)?, cache)?;
     let seed = args.seed.map_or_else(random_seed, Ok)?;
 
     let methods = if target.agent.is_some() { ON_AN_AGENT } else { ON_ANY_OTHER };
-    let probes = methods
+    let probes =
+        methods.iter().map(|(name, _)| jobs.shipped(name)).collect::<anyhow::Result<Vec<_>>>()?;
+    let searches = probes
         .iter()
-        .map(|(name, _)| LoadedProbe::shipped(name, &settings.limits, &cache))
-        .collect::<anyhow::Result<Vec<_>>>()?;
-    probes.iter().try_for_each(|probe| probe.accepts(settings.isolation)).map_err(usage)?;
+        .zip(methods)
+        .map(|(probe, (name, method))| {
+            Ok((jobs.job(probe, name, &binary).map_err(usage)?, *method))
+        })
+        .collect::<Result<Vec<_>>>()?;
     let info = TargetInfo { name: target.name.clone(), version: binary.version.clone() };
     let findings = Findings::begin(&args.findings, info, seed).map_err(usage)?;
     let earlier = findings.record.findings.iter().filter(|it| it.found_on.name == target.name);
     let earlier = earlier.map(|finding| findings.path(finding, "wasm"));
     let earlier = earlier
-        .map(|file| Ok((load_probe(&file, &settings.limits, &cache)?, file)))
+        .map(|file| Ok((load_probe(&file, &settings.limits, cache)?, file)))
         .collect::<Result<Vec<(_, PathBuf)>>>()?;
-    let job = |probe, name: String| {
-        Job::new(probe, &target, binary.clone(), settings.clone(), &cache, args.target.names(name))
-    };
+    let rechecks = earlier
+        .iter()
+        .map(|(probe, file)| jobs.job(probe, &file.display().to_string(), &binary).map_err(usage))
+        .collect::<Result<Vec<_>>>()?;
 
     let _deferral = interrupt::defer();
     let (findings, progress) = (Mutex::new(findings), Progress::new(args.time)?);
     let hunted = Hunt {
-        probes: &Vec::from_iter(
-            probes
-                .iter()
-                .zip(methods)
-                .map(|(probe, (name, method))| (job(probe, (*name).into()), *method)),
-        ),
-        earlier: &Vec::from_iter(
-            earlier.iter().map(|(probe, file)| job(probe, file.display().to_string())),
-        ),
+        probes: &searches,
+        earlier: &rechecks,
         findings: &findings,
         search: args.time,
         seed,

@@ -12,6 +12,7 @@ use super::output::{plain, print, say};
 use super::setup::load_probe;
 use super::{Result, usage};
 use crate::format::probe::{Description, Reproduction};
+use crate::format::target::Target;
 use crate::run::LoadedProbe;
 use crate::util::cache::Cache;
 
@@ -21,7 +22,7 @@ pub fn inspect(
     save_target: Option<&Path>,
     limits: &LimitArgs,
 ) -> Result<()> {
-    let LoadedProbe { file, sha256, description, compiled } =
+    let LoadedProbe { file, sha256, description, compiled, .. } =
         load_probe(path, &limits.limits(), &Cache::open()?)?;
     let Description { name, summary, target, parameters, coverage, checks, gauntlet, .. } =
         &description;
@@ -86,6 +87,8 @@ pub fn inspect(
                 .collect(),
         );
         field("steps", description.in_words(trace));
+        let carried = target_file.and_then(|text| Target::parse(text).ok());
+        field("left out", joined(carried.iter().flat_map(|it| it.left_out.names()).collect()));
     }
     field("target file", target_file.into_iter().flat_map(str::lines).map(str::to_owned).collect());
     Ok(print(plain(&lines.join("\n")))?)

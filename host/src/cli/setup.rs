@@ -1,26 +1,29 @@
-//! Turns `run`'s flags into jobs and plans. All bad input is refused here, before anything starts.
+//! Turns flags into jobs and plans. All bad input is refused here, before anything starts.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread::available_parallelism;
 use std::{fs, iter};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::ArgMatches;
 
-use super::args::{ConfinementArgs, LimitArgs, RunArgs, TargetArgs};
+use super::args::{ConfinementArgs, LimitArgs, RunArgs, ShrinkArgs, TargetArgs};
 use super::output::{plain, say};
 use super::{Result, usage};
 use crate::authoring;
 use crate::campaign::Seeds;
+use crate::evidence;
 use crate::evidence::findings::Findings;
 use crate::format::folder::RunFolder;
 use crate::format::limits::Limits;
 use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
-use crate::format::target::command_line::{self, Project};
-use crate::format::target::{Binary, Origin, Target, Wanted};
+use crate::format::target::{
+    Binary, Origin, Project, Target, Wanted, command_line, redact_command,
+};
 use crate::format::trace::Trace;
-use crate::run::{Job, LoadedProbe, Names, Plan, Settings};
+use crate::run::{Isolation, Job, JobBuilder, LoadedProbe, Names, Plan, Scratch, Settings};
 use crate::util::cache::Cache;
 use crate::util::text::shell_line;
 
@@ -30,10 +33,9 @@ const MOST_DEFAULT_JOBS: usize = 8;
 
 pub struct Setup<'a> {
     args: &'a RunArgs,
-    cache: Cache,
+    jobs: JobBuilder,
     probe: LoadedProbe,
-    pub target: Target,
-    settings: Settings,
+    pub target: Arc<Target>,
     /// The first run. The others differ only in their seed.
     pub plan: Plan,
     pub seeds: Seeds,
@@ -56,9 +58,73 @@ pub fn load_probe(path: &Path, limits: &Limits, cache: &Cache) -> Result<LoadedP
     };
     let found = ProbeFile::find(&file, limits).map_err(usage)?;
     // A cache that cannot be written is no fault of the probe's.
-    LoadedProbe::load(found, &file, limits, cache).map_err(|error| {
+    let mut probe = LoadedProbe::load(found, &file, limits, cache).map_err(|error| {
         if error.is::<crate::util::cache::Unwritable>() { error.into() } else { usage(error) }
-    })
+    })?;
+    // Whoever builds sources has trusted them with the compiler already.
+    probe.is_trusted |= file != path;
+    Ok(probe)
+}
+
+/// For a command that has no probe to name its target.
+pub fn job_builder(
+    command: &str,
+    target: &TargetArgs,
+    confinement: &ConfinementArgs,
+    out: PathBuf,
+) -> Result<JobBuilder> {
+    let named = target.required(command).map_err(usage)?;
+    target.builder(Cache::open()?, &named, confinement.settings(out, None)?, None)
+}
+
+/// For repeating a stored run, with its own target, binary and settings unless flags replace them.
+/// Its `out` folder is a temporary one, which is not yet made.
+pub fn job_builder_for_run(run: &RunFolder, args: &ShrinkArgs) -> Result<(JobBuilder, Binary)> {
+    let (target, names) = restore_target(run, args).map_err(usage)?;
+    let mut settings = Settings::of_run(&run.manifest, evidence::render, Scratch::fresh_path()?);
+    if args.isolation.is_none() && settings.isolation == Isolation::Off {
+        say("warning: shrinking without isolation, as the run itself was made");
+    }
+    settings.isolation = args.isolation.unwrap_or(settings.isolation);
+    if !args.expose.is_empty() {
+        settings.expose = exposable(&args.expose)?;
+    }
+    for missing in settings.expose.extract_if(.., |folder| !folder.exists()) {
+        say(plain(&format!("warning: the run exposed {}, which is not here", missing.display())));
+    }
+    let build = (args.release.clone().map(Origin::Release))
+        .or(args.bin.clone().map(Origin::Bin))
+        .or(args.dev.clone().map(Origin::Dev));
+    let cache = Cache::open()?;
+    let binary = resolve(&target, build.or(Some(run.manifest.origin.clone())), &cache)?;
+    Ok((JobBuilder::new(cache, target, settings, names), binary))
+}
+
+/// A run's stored target, with what it left out read again from the operator's files.
+fn restore_target(run: &RunFolder, args: &ShrinkArgs) -> anyhow::Result<(Target, Names)> {
+    let mut target = Target::load(&run.dir.join(RunFolder::TARGET))?;
+    target.built_in = run.manifest.has_built_in_target();
+    let (mut names, mut project) = (Names::for_replay(run, &target), target.project()?);
+    let original = names.target.as_ref().map(PathBuf::from).filter(|file| file.is_file());
+    if let Some(file) = args.target.clone().or(original) {
+        (target, names.target) = (Target::load(&file)?, Some(file.display().to_string()));
+    }
+    names.files.retain(|path| path.exists());
+    if !args.file.is_empty() {
+        names.files.clone_from(&args.file);
+    }
+    project.restore_from(copy_files(&names.files)?);
+    Ok((target.with_project(project)?, names))
+}
+
+fn copy_files(paths: &[PathBuf]) -> anyhow::Result<Project> {
+    let is_ours =
+        |path: &Path| path.ends_with(".probehost") || path.join(Findings::RECORD).exists();
+    let project = Project::copy(paths, is_ours)?;
+    for path in &project.skipped {
+        say(plain(&format!("note: left out {}, which is no plain file", path.display())));
+    }
+    Ok(project)
 }
 
 impl TargetArgs {
@@ -74,43 +140,54 @@ impl TargetArgs {
         builds.into_iter().map(|(_, origin)| origin).collect()
     }
 
-    /// The target that the operator gave, if any. `carried` is the text of a reproduction's.
-    pub fn target(&self, carried: Option<&str>) -> anyhow::Result<Option<Target>> {
+    /// The target that the operator named, if any.
+    fn target(&self) -> anyhow::Result<Option<Target>> {
         if self.program.is_empty() {
-            return self.name.as_deref().map(Target::named_by_operator).transpose();
+            self.name.as_deref().map(Target::named_by_operator).transpose()
+        } else {
+            command_line::target(&self.program).map(Some)
         }
-        let is_ours =
-            |path: &Path| path.ends_with(".probehost") || path.join(Findings::RECORD).exists();
-        let project = match carried.filter(|_| self.file.is_empty()) {
-            Some(source) => Project::of(source)?,
-            None => Project::copy(&self.file, is_ours)?,
-        };
-        for path in &project.left_out {
-            say(plain(&format!("note: left out {}, which is no plain file", path.display())));
-        }
-        let uncopied = self.program.iter().skip(1).filter(|word| Path::new(word).is_file());
-        for word in uncopied.filter(|_| self.file.is_empty() && carried.is_none()) {
-            say(plain(&format!(
-                "note: the program does not see your {word}; --file gives it a copy"
-            )));
-        }
-        command_line::target(&self.program, project).map(Some)
     }
 
     /// For a command that has no probe to name one.
     pub fn required(&self, command: &str) -> anyhow::Result<Target> {
-        self.target(None)?.with_context(|| {
+        self.target()?.with_context(|| {
             format!("{command} needs a --target, such as one that `probehost list` shows, or a command after `--`")
         })
     }
 
-    pub fn names(&self, probe: String) -> Names {
-        Names {
-            probe,
+    /// Copies the operator's files into `target`. `probe` is given if it is known already.
+    fn builder(
+        &self,
+        cache: Cache,
+        target: &Target,
+        settings: Settings,
+        probe: Option<&LoadedProbe>,
+    ) -> Result<JobBuilder> {
+        let mut paths = self.file.clone();
+        paths.extend(command_line::script(&self.program).map(Path::to_owned));
+        let copies = copy_files(&paths).map_err(usage)?;
+        let target = target.with_project(target.project()?.overlaid_by(copies)).map_err(usage)?;
+        if self.file.is_empty() && probe.is_none_or(|it| it.file.reproduction.is_none()) {
+            let named = self.program.iter().skip(1).map(PathBuf::from);
+            for file in named.filter(|it| it.is_file() && !paths.contains(it)) {
+                let file = file.display();
+                say(plain(&format!(
+                    "note: the program does not see your {file}; --file gives it a copy"
+                )));
+            }
+        }
+        let private = target.left_out.names().join(", ");
+        if !private.is_empty() {
+            say(plain(&format!("note: no stored file will hold {private}")));
+        }
+        let names = Names {
             target: self.name.clone(),
             files: self.file.clone(),
             command: self.program.clone(),
-        }
+            ..Names::default()
+        };
+        Ok(JobBuilder::new(cache, target, settings, names))
     }
 
     pub fn one_build(&self, flags: &ArgMatches) -> Result<Wanted> {
@@ -125,9 +202,10 @@ impl TargetArgs {
 }
 
 impl ConfinementArgs {
-    pub fn settings(&self, out: PathBuf, label: Option<String>) -> Result<Settings> {
+    fn settings(&self, out: PathBuf, label: Option<String>) -> Result<Settings> {
         let (isolation, limits, timeout) = (self.isolation, self.limits.limits(), self.timeout);
-        Ok(Settings { isolation, expose: exposable(&self.expose)?, limits, timeout, label, out })
+        let expose = exposable(&self.expose)?;
+        Ok(Settings { isolation, expose, limits, timeout, label, out, render: evidence::render })
     }
 }
 
@@ -165,15 +243,16 @@ impl<'a> Setup<'a> {
         let settings = args.confinement.settings(args.out.clone(), args.label.clone())?;
         let plan = first_plan(args, &probe).map_err(usage)?;
         let seeds = args.seeds.clone().unwrap_or(Seeds(plan.trace.seed..=plan.trace.seed));
-        Ok(Self { args, cache, probe, target: target.map_err(usage)?, settings, plan, seeds })
+        let jobs = args.target.builder(cache, &target.map_err(usage)?, settings, Some(&probe))?;
+        Ok(Self { args, target: Arc::clone(&jobs.target), jobs, probe, plan, seeds })
     }
 
     pub fn load_shipped(&self, name: &str) -> anyhow::Result<LoadedProbe> {
-        LoadedProbe::shipped(name, &self.settings.limits, &self.cache)
+        self.jobs.shipped(name)
     }
 
     pub fn job(&self, wanted: Wanted) -> Result<Job<'_>> {
-        let binary = resolve(&self.target, wanted, &self.cache)?;
+        let binary = resolve(&self.target, wanted, &self.jobs.cache)?;
         if let Some(found) = self
             .probe
             .file
@@ -185,8 +264,7 @@ impl<'a> Setup<'a> {
                 (&found.check, &found.found_on.name, &found.found_on.version);
             say(plain(&format!("note: this reproduction failed {check} on {name} {version}")));
         }
-        let names = self.args.target.names(self.args.probe.display().to_string());
-        Ok(Job::new(&self.probe, &self.target, binary, self.settings.clone(), &self.cache, names))
+        self.jobs.job(&self.probe, &self.args.probe.display().to_string(), &binary).map_err(usage)
     }
 
     /// How many runs [`Self::plans`] gives.
@@ -218,10 +296,13 @@ fn target(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Target> {
         .and_then(anyhow::Result::ok)
         .map(|it| it.command_line)
         .unwrap_or_default();
-    if !command.is_empty() && !args.target.program.is_empty() && command != args.target.program {
+    if !command.is_empty()
+        && !args.target.program.is_empty()
+        && command != redact_command(&args.target.program)
+    {
         say(plain(&format!("note: this reproduction was found with {}", shell_line(&command))));
     }
-    match (args.target.target(carried)?, found) {
+    match (args.target.target()?, found) {
         (Some(target), _) => Ok(target),
         (None, _) if !command.is_empty() => {
             let path = args.probe.display().to_string();
@@ -231,7 +312,9 @@ fn target(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Target> {
                 shell_line(&command)
             )
         }
-        (None, Some((TargetSource::BuiltIn, name))) => Target::named_by_probe(Some(name)),
+        (None, Some((TargetSource::BuiltIn | TargetSource::BuiltInWithFiles(_), name))) => {
+            Target::named_by_probe(Some(name))
+        }
         (None, Some((TargetSource::File(_), name))) => {
             let path = args.probe.display().to_string();
             bail!(
@@ -247,7 +330,7 @@ fn target(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Target> {
 }
 
 /// The folders of `--expose`, by names that hold in the target's own root.
-pub fn exposable(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
+fn exposable(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
     folders.iter().map(|folder| exposable_name(folder).map_err(usage)).collect()
 }
 
@@ -282,9 +365,9 @@ fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
             Plan::replay(trace)
         }
         (None, Some(reproduction)) => {
-            let rolls = args.seed.is_some() || args.seeds.is_some() || args.steps.is_some();
+            let generates = args.seed.is_some() || args.seeds.is_some() || args.steps.is_some();
             ensure!(
-                !rolls,
+                !generates,
                 "{} is a reproduction with its own seed and steps; use --repeat to run it often",
                 args.probe.display()
             );

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -10,14 +10,13 @@ use serde_json::json;
 
 use super::args::ShrinkArgs;
 use super::output::{plain, print, say};
-use super::setup::{exposable, jobs_or_default, load_probe, resolve};
+use super::setup::{job_builder_for_run, jobs_or_default, load_probe};
 use super::{Result, usage};
+use crate::campaign::shrink::files::FileShrink;
 use crate::campaign::shrink::{Best, Progress, Shrink, Shrunk};
 use crate::format::document;
-use crate::format::folder::{Failure, Manifest, RunFolder};
-use crate::format::target::{Origin, Target};
-use crate::run::{Isolation, Job, Names, Scratch, Settings, Supervisor, interrupt};
-use crate::util::cache::Cache;
+use crate::format::folder::{Failure, RunFolder};
+use crate::run::{Scratch, Supervisor, interrupt};
 use crate::util::text::count;
 
 pub fn shrink(args: &ShrinkArgs) -> Result<()> {
@@ -28,25 +27,12 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     })?;
     let Failure { check, signature, .. } = failure;
     ensure_writable(&args.output)?;
-    let cache = Cache::open()?;
-    let probe = load_probe(&run.dir.join(RunFolder::PROBE), &manifest.limits, &cache)?;
-    let target_file = run.dir.join(RunFolder::TARGET);
-    let mut target = Target::load(&target_file).map_err(usage)?;
-    target.built_in = manifest.has_built_in_target();
-    let binary =
-        resolve(&target, Some(build(args).unwrap_or_else(|| manifest.origin.clone())), &cache)?;
+    let (builder, binary) = job_builder_for_run(&run, args)?;
+    let probe = load_probe(&run.dir.join(RunFolder::PROBE), &manifest.limits, &builder.cache)?;
+    let job = builder.job(&probe, &args.output.display().to_string(), &binary).map_err(usage)?;
 
-    let _deferral = interrupt::defer();
-    let settings = settings(args, manifest)?;
-    let _throw_away_runs = Scratch::create(&settings.out)?;
-    let names = Names {
-        probe: args.output.display().to_string(),
-        target: (!target.built_in && target.command_line.is_empty())
-            .then(|| target_file.display().to_string()),
-        files: Vec::new(),
-        command: target.command_line.clone(),
-    };
-    let job = Job::new(&probe, &target, binary, settings, &cache, names);
+    let (_deferral, began) = (interrupt::defer(), Instant::now());
+    let _throw_away_runs = Scratch::create(&builder.settings.out)?;
     let jobs = jobs_or_default(args.jobs);
     say(plain(&format!("shrinking {} that fail {check}", count(run.trace.steps.len(), "step"))));
     let bar = Bar::new(run.trace.steps.len())?;
@@ -61,10 +47,14 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     .run();
     bar.0.finish_and_clear();
     let Shrunk { trace, best, .. } = shrunk.context("no file was written")?;
+    let (tries, budget) =
+        (best.runs.div_ceil(best.reproduced.max(1)), args.budget.saturating_sub(began.elapsed()));
+    let files = FileShrink { job: &job, trace: &trace, signature, tries, budget, supervisor: &bar };
+    let job = files.run()?.saved_as(&args.output);
 
     let reproduction = job.reproduction(failure, trace);
     document::write_whole(&args.output, &probe.file.packed_with(&reproduction))?;
-    if !target.built_in {
+    if !job.target.built_in {
         say("note: the file carries the text of your target file, for whoever runs it");
     }
 
@@ -111,35 +101,6 @@ fn ensure_writable(file: &Path) -> Result<()> {
         .and_then(|_| tempfile::tempfile_in(folder))
         .with_context(|| format!("cannot write {shown}"))?;
     Ok(())
-}
-
-fn build(ShrinkArgs { release, bin, dev, .. }: &ShrinkArgs) -> Option<Origin> {
-    let release = release.clone().map(Origin::Release);
-    release.or(bin.clone().map(Origin::Bin)).or(dev.clone().map(Origin::Dev))
-}
-
-/// The run's own settings, apart from those that flags replace.
-fn settings(args: &ShrinkArgs, run: &Manifest) -> Result<Settings> {
-    let isolation = args.isolation.unwrap_or_else(|| {
-        if run.isolation != "none" {
-            return Isolation::Auto;
-        }
-        say("warning: shrinking without isolation, as the run itself was made");
-        Isolation::Off
-    });
-    let mut expose =
-        if args.expose.is_empty() { run.expose.clone() } else { exposable(&args.expose)? };
-    for missing in expose.extract_if(.., |folder| !folder.exists()) {
-        say(plain(&format!("warning: the run exposed {}, which is not here", missing.display())));
-    }
-    Ok(Settings {
-        isolation,
-        expose,
-        limits: run.limits.clone(),
-        timeout: Duration::from_millis(run.timeout_ms),
-        label: None,
-        out: Scratch::fresh_path()?,
-    })
 }
 
 /// A spinner on a terminal, and a line for each improvement elsewhere.

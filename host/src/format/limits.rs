@@ -1,9 +1,9 @@
-//! Ceilings on what a run may use, so that a stranger's probe cannot exhaust the machine.
+//! Ceilings on what a run may use, so that neither a probe nor its target can exhaust the machine.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use bytesize::{ByteSize, MIB};
+use bytesize::{ByteSize, GIB, MIB};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
@@ -33,19 +33,28 @@ pub enum Limit {
     Workspace,
     /// The run folder's recordings, logs and timeline.
     Evidence,
+    /// The memory that all the target's processes hold together.
+    TargetMemory,
+    /// The space that the workspace takes.
+    TargetDisk,
+    /// The target's processes that exist at once.
+    TargetProcesses,
 }
 
 impl Limit {
     fn default_value(self) -> u64 {
         match self {
             Self::Terminals => 16,
+            Self::TargetProcesses => 2048,
             Self::Handles => 10_000,
             Self::Output => 16 * MIB,
             Self::HttpBody => 32 * MIB,
             Self::ProbeSize | Self::Input | Self::ProxyBuffer => 64 * MIB,
             Self::Workspace | Self::Evidence => 256 * MIB,
             Self::Memory => 512 * MIB,
-            Self::HostMemory => 1024 * MIB,
+            Self::HostMemory => GIB,
+            Self::TargetDisk => 2 * GIB,
+            Self::TargetMemory => 4 * GIB,
         }
     }
 
@@ -55,7 +64,7 @@ impl Limit {
 
     fn show(self, value: u64) -> String {
         match self {
-            Self::Terminals | Self::Handles => value.to_string(),
+            Self::Terminals | Self::Handles | Self::TargetProcesses => value.to_string(),
             _ => ByteSize(value).to_string().replace(".0 ", "").replace(' ', ""),
         }
     }

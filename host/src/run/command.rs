@@ -1,11 +1,16 @@
-//! The shell commands that run something again, for people to copy.
+//! The shell commands that repeat a run, for people to copy.
 
 use std::path::Path;
+use std::time::Duration;
 
-use super::{DEFAULT_TIMEOUT, Isolation, Job, Names, Plan};
+use anyhow::Result;
+
+use super::{DEFAULT_TIMEOUT, Isolation, Job, Names, Plan, Settings};
 use crate::format::folder::RunFolder;
-use crate::format::target::Origin;
+use crate::format::target::{Origin, Target, redact_command};
 use crate::util::text::shell_line;
+
+type Flags = Vec<(&'static str, String)>;
 
 impl Job<'_> {
     /// Runs this job's probe on the same binary, with the same settings.
@@ -36,40 +41,56 @@ impl Job<'_> {
         self.command_with(flags)
     }
 
-    fn command_with(&self, mut flags: Vec<(&str, String)>) -> String {
-        let settings = &self.settings;
-        flags.extend(self.names.target.clone().map(|target| ("target", target)));
-        let Names { probe, files, command, .. } = &self.names;
-        flags.extend(files.iter().map(|file| ("file", shown(file))));
-        flags.extend(match &self.binary.origin {
-            Origin::None => None,
-            Origin::Bin(path)
-                if command
-                    .first()
-                    .is_some_and(|it| which::which(it).is_ok_and(|it| it == *path)) =>
-            {
-                None
-            }
-            Origin::Release(version) => Some(("release", version.clone())),
-            Origin::Bin(path) => Some(("bin", shown(path))),
-            Origin::Dev(folder) => Some(("dev", shown(folder))),
-        });
-        flags.extend(match settings.isolation {
-            Isolation::Auto => None,
-            Isolation::Required => Some(("isolation", "required".to_owned())),
-            Isolation::Off => Some(("isolation", "off".to_owned())),
-        });
-        let timeout = humantime::format_duration(settings.timeout).to_string();
-        if timeout != DEFAULT_TIMEOUT {
-            flags.push(("timeout", timeout));
-        }
-        flags.extend(settings.expose.iter().map(|folder| ("expose", shown(folder))));
-        flags.extend(settings.limits.settings().map(|setting| ("limit", setting)));
-        let start = ["probehost", "run", probe].map(str::to_owned);
-        let flags = flags.into_iter().flat_map(|(name, value)| [format!("--{name}"), value]);
-        let dashes = (!command.is_empty()).then(|| "--".to_owned());
-        shell_line(start.into_iter().chain(flags).chain(dashes).chain(command.iter().cloned()))
+    fn command_with(&self, flags: Flags) -> String {
+        command(flags, &self.names, &self.binary.origin, &self.settings)
     }
+}
+
+/// Runs `probe`, a file or a project that was made from `run`, as that run was made.
+pub fn replay_command(run: &RunFolder, probe: &Path) -> Result<String> {
+    let manifest = &run.manifest;
+    let target = Target::load(&run.dir.join(RunFolder::TARGET))?;
+    let mut names = Names::for_replay(run, &target);
+    names.probe = shown(probe);
+    if probe.is_dir() {
+        // A project has its own target file, with the copies in it.
+        names.command.clear();
+        names.target.take_if(|_| target.left_out.variables.is_empty());
+    }
+    let settings = Settings::of_run(manifest, |_| Ok(()), Default::default());
+    Ok(command(Vec::new(), &names, &manifest.origin, &settings))
+}
+
+fn command(mut flags: Flags, names: &Names, origin: &Origin, settings: &Settings) -> String {
+    let Names { probe, target, files, command } = names;
+    flags.extend(target.clone().map(|target| ("target", target)));
+    flags.extend(files.iter().map(|file| ("file", shown(file))));
+    let is_named =
+        |path| command.first().is_some_and(|it| which::which(it).ok().as_ref() == Some(path));
+    flags.extend(match origin {
+        Origin::None => None,
+        Origin::Bin(path) if is_named(path) => None,
+        Origin::Release(version) => Some(("release", version.clone())),
+        Origin::Bin(path) => Some(("bin", shown(path))),
+        Origin::Dev(folder) => Some(("dev", shown(folder))),
+    });
+    flags.extend(match settings.isolation {
+        Isolation::Auto => None,
+        Isolation::Required => Some(("isolation", "required".to_owned())),
+        Isolation::Off => Some(("isolation", "off".to_owned())),
+    });
+    flags.extend(timeout_flag(settings.timeout));
+    flags.extend(settings.expose.iter().map(|folder| ("expose", shown(folder))));
+    flags.extend(settings.limits.settings().map(|setting| ("limit", setting)));
+    let start = ["probehost", "run", probe].map(str::to_owned);
+    let flags = flags.into_iter().flat_map(|(name, value)| [format!("--{name}"), value]);
+    let dashes = (!command.is_empty()).then(|| "--".to_owned());
+    shell_line(start.into_iter().chain(flags).chain(dashes).chain(redact_command(command)))
+}
+
+fn timeout_flag(timeout: Duration) -> Option<(&'static str, String)> {
+    let timeout = humantime::format_duration(timeout).to_string();
+    (timeout != DEFAULT_TIMEOUT).then_some(("timeout", timeout))
 }
 
 fn shown(path: &Path) -> String {

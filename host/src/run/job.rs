@@ -1,136 +1,62 @@
-//! What all runs of a command have in common: the probe, the target, its binary and the settings.
+//! What a series of runs has in common: the probe, the target, its binary and the settings.
 
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::time::Duration;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
+use anyhow::Result;
 
+use super::{LoadedProbe, Names, Settings};
 use crate::format::folder::Failure;
-use crate::format::limits::Limits;
-use crate::format::probe::{Description, ProbeFile, Reproduction, TargetSource, shipped};
-use crate::format::target::{Binary, Target, TargetInfo};
+use crate::format::probe::{Reproduction, TargetSource};
+use crate::format::target::{Binary, Project, Target, TargetInfo};
 use crate::format::trace::Trace;
-use crate::util::cache::{self, Cache};
-use crate::util::digest;
-use crate::wasm::{Artifact, Runtime};
+use crate::util::cache::Cache;
 
-pub const DEFAULT_TIMEOUT: &str = "5m";
-
-/// A probe that is compiled, and has described itself.
-pub struct LoadedProbe {
-    pub file: ProbeFile,
-    pub sha256: String,
-    pub description: Description,
-    /// Only a run's worker needs the machine code, so none of it stays in memory here.
-    pub compiled: Artifact,
-}
-
-impl LoadedProbe {
-    /// Unlike a name on the command line, this is never a file in the working folder.
-    pub fn shipped(name: &str, limits: &Limits, cache: &Cache) -> Result<Self> {
-        let code = shipped::find(name).with_context(|| format!("{name} is not shipped"))?.to_vec();
-        Self::load(ProbeFile { code, reproduction: None }, Path::new(name), limits, cache)
-    }
-
-    pub fn accepts(&self, isolation: Isolation) -> Result<()> {
-        let Description { name, needs_isolation, .. } = &self.description;
-        ensure!(
-            !needs_isolation || isolation != Isolation::Off,
-            "the keys that {name} presses can run any command, so it does not run with --isolation off"
-        );
-        Ok(())
-    }
-
-    /// `path` names the file in errors.
-    pub fn load(file: ProbeFile, path: &Path, limits: &Limits, cache: &Cache) -> Result<Self> {
-        let sha256 = digest::sha256(&file.code);
-        let named = |problem: anyhow::Error| {
-            let sentence = format!("{} {problem:#}", path.display());
-            if problem.is::<cache::Unwritable>() {
-                problem.context(path.display().to_string())
-            } else {
-                anyhow::anyhow!(sentence)
-            }
-        };
-        let compiled = Runtime::new()?.compile(&file.code, &sha256, cache).map_err(named)?;
-        let description = compiled
-            .describe(limits)
-            .and_then(|json| Description::parse(&json))
-            .context("cannot describe itself")
-            .map_err(named)?;
-        if let Some(reproduction) = &file.reproduction {
-            description
-                .check_trace(&reproduction.trace)
-                .context("holds a reproduction that it cannot replay")
-                .map_err(named)?;
-        }
-        Ok(Self { file, sha256, description, compiled: compiled.unload() })
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Isolation {
-    /// Use namespaces where they are available, and warn where they are not
-    Auto,
-    /// Refuse to run without namespaces
-    Required,
-    /// Run the target as you, with your files and network
-    Off,
-}
-
-#[derive(Clone)]
-pub struct Settings {
-    pub isolation: Isolation,
-    pub expose: Vec<PathBuf>,
-    pub limits: Limits,
-    pub timeout: Duration,
-    pub label: Option<String>,
-    /// The folder in which run folders are made.
-    pub out: PathBuf,
-}
-
-/// How the operator named the probe and the target.
-#[derive(Clone)]
-pub struct Names {
-    pub probe: String,
-    /// The value of `--target`, if the probe's own choice will not do.
-    pub target: Option<String>,
-    /// Those of `--file`, and what follows `--`.
-    pub files: Vec<PathBuf>,
-    pub command: Vec<String>,
-}
-
+/// [`super::JobBuilder`] makes one.
 #[derive(Clone)]
 pub struct Job<'a> {
     pub probe: &'a LoadedProbe,
-    pub target: &'a Target,
+    /// It may hold secrets. What is written down comes from [`Self::stored_target`].
+    pub target: Arc<Target>,
     pub binary: Binary,
     pub settings: Settings,
     pub cache: &'a Cache,
     pub names: Names,
-    /// Whether namespaces are unavailable. The first run settles it, so that a campaign which
-    /// began confined can never go on unconfined.
-    pub(super) unconfinable: OnceLock<bool>,
+    /// Every run's result has these.
+    pub(super) warnings: Vec<String>,
+    /// Why namespaces are unavailable, if they are. A command's first run settles it, so that a
+    /// campaign which began confined can never go on unconfined.
+    pub(super) unconfined_because: Arc<OnceLock<Option<String>>>,
 }
 
-impl<'a> Job<'a> {
-    pub fn new(
-        probe: &'a LoadedProbe,
-        target: &'a Target,
-        binary: Binary,
-        settings: Settings,
-        cache: &'a Cache,
-        names: Names,
-    ) -> Self {
-        Self { probe, target, binary, settings, cache, names, unconfinable: OnceLock::new() }
+impl Job<'_> {
+    /// The same job, with these copies in place of its own.
+    pub fn with_project(&self, project: Project) -> Result<Self> {
+        Ok(Self { target: self.target.with_project(project)?.into(), ..self.clone() })
+    }
+
+    /// The same job, whose commands name a reproduction of it. That file carries the copies, so
+    /// they have `--file` only for private ones.
+    pub fn saved_as(&self, reproduction: &Path) -> Self {
+        let mut job = self.clone();
+        job.names.probe = reproduction.display().to_string();
+        if job.target.left_out.files.is_empty() {
+            job.names.files.clear();
+        }
+        job
     }
 
     /// What to pack with the probe, so that it replays this failure.
     pub fn reproduction(&self, failure: &Failure, trace: Trace) -> Reproduction {
-        let source = TargetSource::of(self.target.built_in, &self.target.source);
+        let source = TargetSource::of(self.target.built_in, &self.target.stored().text);
         Reproduction::new(Some(failure), self.target_info(), source, trace)
+    }
+
+    /// The target without its private files and secrets.
+    pub fn stored_target(&self) -> Result<Target> {
+        let mut stored = Target::parse(&self.target.stored().text)?;
+        stored.built_in = self.target.built_in;
+        Ok(stored)
     }
 
     pub fn target_info(&self) -> TargetInfo {

@@ -20,7 +20,7 @@ pub const LAUNCHER_ARGUMENT: &str = "__launch";
 
 /// How often the supervisor is asked, which is also the frame rate of `--watch`.
 pub const TICK: Duration = Duration::from_millis(40);
-/// The worker keeps the run's time limit. This much later, it is taken to be stuck itself.
+/// The worker enforces the run's time limit. If it is this much late, it is stuck itself.
 const OVERTIME: Duration = Duration::from_secs(15);
 
 pub struct Launcher {
@@ -33,7 +33,7 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn start(spec: &RunSpec) -> Result<Self> {
-        // In its own group, the terminal's Ctrl-C reaches it only through the lifeline.
+        // In its own group, the terminal's Ctrl-C reaches it only through the control pipe.
         let mut child = Command::new(this_program()?)
             .arg0("probehost")
             .arg(LAUNCHER_ARGUMENT)
@@ -59,12 +59,12 @@ impl Launcher {
             },
             scratch: spec.scratch.clone(),
         };
-        let lifeline = launcher.child.stdin.as_mut().context("the launcher has no input")?;
-        lifeline.write_all((serde_json::to_string(spec)? + "\n").as_bytes())?;
+        let control = launcher.child.stdin.as_mut().context("the launcher has no input")?;
+        control.write_all((serde_json::to_string(spec)? + "\n").as_bytes())?;
         Ok(launcher)
     }
 
-    /// Waits for the run's end. It is stopped once `carry_on` says no.
+    /// Waits for the run's end. It is stopped once `carry_on` returns false.
     pub fn reply(&mut self, carry_on: impl Fn() -> bool) -> Reply {
         let mut cause = "the run's worker died without a verdict";
         loop {
@@ -89,7 +89,7 @@ impl Launcher {
 /// Once this returns, no process or temporary file of the run is left.
 impl Drop for Launcher {
     fn drop(&mut self) {
-        // Waiting closes the lifeline first.
+        // Waiting closes the control pipe first.
         let _ = self.child.wait();
         // If the launcher was killed, init may still be there. It holds the other end of this.
         self.replies.iter().for_each(drop);

@@ -1,4 +1,4 @@
-//! What probehost and a run's processes say to each other: one line of JSON each way.
+//! The messages between probehost and a run's processes: one line of JSON each way.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -58,11 +58,20 @@ pub struct RunSpec {
     pub gauntlet: Option<Gauntlet>,
     pub requirements: PassRequirements,
     pub survey: bool,
+    pub untraced: bool,
     pub live: Option<Live>,
-    /// Those that the probe or the operator asked for.
+    /// The general checks that the probe or the operator asked for.
     pub checks: BTreeSet<GeneralCheck>,
     /// The target file's text.
     pub target: String,
+    /// The texts to mask in the evidence.
+    pub secrets: Vec<String>,
+    /// What the target lacks because it was not stored, and how to give it.
+    pub missing: Option<String>,
+    /// The check that the probe failed, if it is a reproduction.
+    pub expected_check: Option<String>,
+    /// For the run's result.
+    pub warnings: Vec<String>,
     pub binary: Binary,
     /// The probe's native code, in the cache.
     pub compiled: PathBuf,

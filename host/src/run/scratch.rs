@@ -12,6 +12,8 @@ use crate::util::digest::random_hex;
 
 /// The target's files.
 pub const WORKSPACE: &str = "workspace";
+/// Where a confined target finds them, the same in every run.
+pub const CONFINED_WORKSPACE: &str = "/probe";
 /// The worker's own files, which a confined target cannot see.
 pub const PRIVATE: &str = "private";
 /// Where a confined target's root is put together.
@@ -20,7 +22,7 @@ pub const ROOT: &str = "root";
 const PREFIX: &str = "probehost-";
 /// Proves that probehost made a folder.
 const MARKER: &str = "probehost-scratch";
-/// This many of the longest names still make a path that Linux takes.
+/// At this depth, even the longest names make a path that is short enough for Linux.
 const DEEPEST: usize = 10;
 
 /// A scratch folder in use. It is locked until it is dropped, which removes it.
@@ -82,8 +84,8 @@ fn remove(scratch: &Path) -> io::Result<()> {
     let mut trees: Vec<_> = top.map(|entry| entry.path()).collect();
     while let Some(tree) = trees.pop() {
         remove_tree(&tree, 0, &mut |deep| {
-            let hoisted = scratch.join(random_hex(16));
-            fs::rename(deep, &hoisted).map(|()| trees.push(hoisted))
+            let moved = scratch.join(random_hex(16));
+            fs::rename(deep, &moved).map(|()| trees.push(moved))
         })?;
     }
     // The marker goes last, so that `probehost clean` can take up a removal that was cut short.
@@ -91,20 +93,20 @@ fn remove(scratch: &Path) -> io::Result<()> {
 }
 
 /// A target can leave folders that nobody may enter, nested deeper than a path, a stack or the table
-/// of open files reaches. So each is unlocked, and `hoist` moves the deep ones to the top.
+/// of open files reaches. So each is unlocked, and the deep ones are moved to the top.
 fn remove_tree(
     folder: &Path,
     depth: usize,
-    hoist: &mut dyn FnMut(&Path) -> io::Result<()>,
+    move_to_top: &mut dyn FnMut(&Path) -> io::Result<()>,
 ) -> io::Result<()> {
     fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
     if depth == DEEPEST {
-        return hoist(folder);
+        return move_to_top(folder);
     }
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
-            remove_tree(&entry.path(), depth + 1, hoist)?;
+            remove_tree(&entry.path(), depth + 1, move_to_top)?;
         } else {
             fs::remove_file(entry.path())?;
         }

@@ -14,7 +14,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 
 use super::protocol::{INTERRUPTED, KeepAliveProbe, Reply, RunSpec};
 use super::review::{self, CpuWatch};
-use super::{confine, scratch};
+use super::{resources, scratch};
 use crate::format::limits::Limit;
 use crate::format::target::Target;
 use crate::format::timeline::{Event, Outcome, Redactor, Timeline};
@@ -43,7 +43,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     let halter = activity.clone();
     let timeline = Timeline::create(
         &spec.folder,
-        Redactor::new(credentials.secrets()),
+        Redactor::new(credentials.secrets().into_iter().chain(spec.secrets.clone())),
         manifest.limits.clone(),
         move |error| halter.abandon(error),
     )
@@ -64,10 +64,11 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     if !spec.confined {
         timeline.warn("the target ran without isolation");
     }
+    spec.warnings.iter().for_each(|warning| timeline.warn(warning));
     let workspace = spec.scratch.join(scratch::WORKSPACE);
     let environment = Environment {
         workspace_seen_as: if spec.confined {
-            PathBuf::from(confine::WORKSPACE)
+            PathBuf::from(scratch::CONFINED_WORKSPACE)
         } else {
             workspace.clone()
         },
@@ -90,6 +91,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         let _ = io::stdin().read(&mut [0]);
         halter.halt(Outcome::error(INTERRUPTED));
     });
+    resources::monitor(&context, spec.scratch.join(scratch::WORKSPACE));
     runtime.spawn(watch_memory(context));
     let cpu = CpuWatch::start(&rig.context);
     // SAFETY: probehost made the socket for this run, and only this reads its number.

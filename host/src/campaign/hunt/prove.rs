@@ -114,10 +114,7 @@ impl<'a> Party<'a> {
 
     /// The same job, with the finding's file in its commands. That carries the project's files.
     fn named_after<'j>(&self, job: &Job<'j>, signature: &str) -> Job<'j> {
-        let probe = self.hunt.findings.lock().file_for(signature).display().to_string();
-        let mut job = job.clone();
-        (job.names.probe, job.names.files) = (probe, Vec::new());
-        job
+        job.saved_as(&self.hunt.findings.lock().file_for(signature))
     }
 
     fn write_down(&self, mut suspect: Suspect<'a>, proof: Proof) -> Result<Suspect<'a>> {
@@ -126,7 +123,8 @@ impl<'a> Party<'a> {
         run.manifest.again = self.named_after(job, &failure.signature).command();
         run.result.faults.iter_mut().for_each(|fault| fault.confirmed = true);
         let file = job.probe.file.packed_with(&job.reproduction(&failure, run.trace.clone()));
-        let finding = Finding::of(run, &job.probe.description, job.target, proof, *found_after)?;
+        let finding =
+            Finding::of(run, &job.probe.description, &job.stored_target()?, proof, *found_after)?;
         self.hunt.findings.lock().add(finding, &file, run)?;
         Ok(suspect)
     }

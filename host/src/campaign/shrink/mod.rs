@@ -1,6 +1,7 @@
 //! Reduces a failing run to the fewest, simplest steps and faults that fail with the same signature.
 
 mod candidates;
+pub mod files;
 mod search;
 #[cfg(test)]
 mod tests;

@@ -20,7 +20,7 @@ use self::slot::Slot;
 use super::args::RunArgs;
 use super::output::{plain, print, say};
 use super::printer::Printer;
-use super::setup::{Setup, resolve};
+use super::setup::{Setup, job_builder, resolve};
 use super::{Exit, Result, usage};
 use crate::authoring;
 use crate::campaign::Observer;
@@ -31,8 +31,7 @@ use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
 use crate::format::target::{Origin, Target};
 use crate::format::trace::Trace;
 use crate::rig::remote::{Answer, Request};
-use crate::run::{Job, KeepAliveProbe, LoadedProbe, Plan};
-use crate::util::cache::Cache;
+use crate::run::{KeepAliveProbe, Plan};
 use crate::util::text::{count, shell_line};
 
 /// The shipped probe that carries out the steps.
@@ -122,18 +121,16 @@ pub fn keep_alive(args: &RunArgs, name: &str, flags: &ArgMatches) -> Result<Exit
 }
 
 fn start(slot: &Slot, args: &StartArgs, json: bool, flags: &ArgMatches) -> Result<Exit> {
-    let target = args.target.required("live start").map_err(usage)?;
-    let (cache, settings) = (Cache::open()?, args.confinement.settings(args.out.clone(), None)?);
-    let probe = LoadedProbe::shipped(PROBE, &settings.limits, &cache)?;
+    let jobs = job_builder("live start", &args.target, &args.confinement, args.out.clone())?;
+    let probe = jobs.shipped(PROBE)?;
     let mut trace = Trace::new(PROBE, 0, probe.description.defaults());
     let tool = args.tool.clone().unwrap_or_default();
     let parameters =
         [("columns", json!(args.columns)), ("rows", json!(args.rows)), ("tool", json!(tool))];
     trace.parameters.extend(parameters.map(|(name, value)| (name.to_owned(), value)));
     trace.checks.extend(args.check.concat());
-    let (binary, names) =
-        (resolve(&target, args.target.one_build(flags)?, &cache)?, args.target.names(PROBE.into()));
-    let job = Job::new(&probe, &target, binary, settings, &cache, names);
+    let binary = resolve(&jobs.target, args.target.one_build(flags)?, &jobs.cache)?;
+    let job = jobs.job(&probe, PROBE, &binary).map_err(usage)?;
     tell_verdict(&daemon::serve(slot, &job, Plan::seeded(trace), args.idle, None)?, json)
 }
 

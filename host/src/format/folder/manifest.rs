@@ -28,6 +28,11 @@ pub struct Manifest {
     /// Version 1 lacks it; see [`Self::has_built_in_target`].
     #[serde(default)]
     pub built_in_target: Option<bool>,
+    /// The values of `--target` and `--file`, where `shrink` finds what the stored target left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given_target: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub given_files: Vec<PathBuf>,
     pub origin: Origin,
     pub isolation: String,
     pub expose: Vec<PathBuf>,
@@ -40,7 +45,7 @@ pub struct Manifest {
 
 impl Manifest {
     pub const FILE: &str = "run.json";
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     /// In version 1, only the command that runs it again tells of a target file.
     pub fn has_built_in_target(&self) -> bool {

@@ -97,6 +97,7 @@ impl RunFolder {
             dir: dir.to_owned(),
             warnings: Vec::new(),
             label: manifest.label.clone(),
+            unconfirmed: false,
             faults: trace.faults.iter().map(unfired).collect(),
         };
         let mut run = Self {

@@ -34,6 +34,9 @@ pub struct RunResult {
     pub warnings: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    /// A sweep saw this failure, but it was a wait that ran out once and never again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unconfirmed: bool,
     #[serde(flatten, with = "fault_keys")]
     pub faults: Vec<FaultResult>,
 }

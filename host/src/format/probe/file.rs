@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, Parser};
 
+use super::rate::Rate;
 use super::shipped;
 use crate::format::document;
 use crate::format::folder::Failure;
 use crate::format::limits::{Limit, Limits};
-use crate::format::target::TargetInfo;
+use crate::format::target::{Project, TargetInfo};
 use crate::format::trace::Trace;
 
 const SECTION: &str = "probehost:reproduction";
@@ -34,6 +35,9 @@ pub struct Reproduction {
     #[serde(default)]
     pub target: Option<TargetSource>,
     pub trace: Trace,
+    /// How often it failed when it was made. Versions 1 and 2 do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate: Option<Rate>,
 }
 
 /// Where the target came from that a bug was found with.
@@ -41,18 +45,27 @@ pub struct Reproduction {
 #[serde(rename_all = "kebab-case")]
 pub enum TargetSource {
     BuiltIn,
+    /// A built-in target's text with the copies that `--file` made. Only those are used.
+    BuiltInWithFiles(String),
     /// The file's text. It is for the operator to read and pass: a probe never chooses the program.
     File(String),
 }
 
 impl TargetSource {
-    pub fn of(is_built_in: bool, text: &str) -> Self {
-        if is_built_in { Self::BuiltIn } else { Self::File(text.to_owned()) }
+    /// `stored` is a target's text without its secrets, as a run folder has it.
+    pub fn of(is_built_in: bool, stored: &str) -> Self {
+        if !is_built_in {
+            Self::File(stored.to_owned())
+        } else if Project::of(stored).is_ok_and(|project| !project.parts().is_empty()) {
+            Self::BuiltInWithFiles(stored.to_owned())
+        } else {
+            Self::BuiltIn
+        }
     }
 }
 
 impl Reproduction {
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 
     pub fn new(
         failure: Option<&Failure>,
@@ -64,12 +77,20 @@ impl Reproduction {
             failure.map(|it| it.check.clone()).unwrap_or_default(),
             failure.map(|it| it.signature.clone()),
         );
-        Self { version: Self::VERSION, check, signature, found_on, target: Some(target), trace }
+        Self {
+            version: Self::VERSION,
+            check,
+            signature,
+            found_on,
+            target: Some(target),
+            trace,
+            rate: None,
+        }
     }
 
     pub fn target_file(&self) -> Option<&str> {
         match &self.target {
-            Some(TargetSource::File(text)) => Some(text),
+            Some(TargetSource::File(text) | TargetSource::BuiltInWithFiles(text)) => Some(text),
             Some(TargetSource::BuiltIn) | None => None,
         }
     }

@@ -2,7 +2,9 @@
 
 mod description;
 mod file;
+mod rate;
 pub mod shipped;
 
 pub use description::{Description, Parameter, ParameterType};
 pub use file::{ProbeFile, Reproduction, TargetSource};
+pub use rate::Rate;

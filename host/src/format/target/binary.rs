@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::installation::Needs;
 use super::release::Fetched;
 use super::version::{self, Answer};
-use super::{BinarySection, Pattern, Target, Values};
+use super::{BinarySection, Pattern, Target, Values, command_line, shim};
 use crate::util::cache::Cache;
 use crate::util::digest::sha256_of_file;
 
@@ -102,7 +102,8 @@ impl Binary {
 
     fn file(target: &Target, section: &BinarySection, path: &Path, cache: &Cache) -> Result<Self> {
         // Not canonical: some programs choose what to be by the name that they are called.
-        let path = path::absolute(path)?;
+        let named = path::absolute(path)?;
+        let path = shim::resolve(&named).unwrap_or_else(|| named.clone());
         let shown = path.display();
         let metadata = fs::metadata(&path).map_err(|error| {
             anyhow!(
@@ -121,7 +122,8 @@ impl Binary {
         let version = match &section.version_pattern {
             // Nobody knows what `--version` would make an arbitrary command do, outside its jail.
             None if !target.command_line.is_empty() => {
-                format!("sha256:{}", &sha256_of_file(&path)?[..12])
+                let program = command_line::script(&target.command_line).unwrap_or(&path);
+                format!("sha256:{}", &sha256_of_file(program)?[..12])
             }
             None => UNKNOWN_VERSION.to_owned(),
             Some(Pattern(pattern)) => {
@@ -144,7 +146,7 @@ impl Binary {
                 found.get(1).unwrap_or(found.get_match()).as_str().to_owned()
             }
         };
-        Ok(Self { command: vec![shown.to_string()], version, needs, origin: Origin::Bin(path) })
+        Ok(Self { command: vec![shown.to_string()], version, needs, origin: Origin::Bin(named) })
     }
 
     fn release(target: &Target, version: &str, cache: &Cache) -> Result<Self> {

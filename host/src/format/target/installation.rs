@@ -7,23 +7,18 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use super::{child, npm_package};
+use super::{npm_package, shim};
 
 /// The `PATH` that every target has.
 pub const SYSTEM_PATH: &str =
     "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:/opt/homebrew/bin";
 
-/// How to ask an interpreter where it really is, when a version manager's shim stands for it.
-const WHERE_ARE_YOU: [(&str, [&str; 2]); 4] = [
-    ("node", ["-p", "process.execPath"]),
-    ("perl", ["-e", "print $^X"]),
-    ("python", ["-c", "import sys; print(sys.executable)"]),
-    ("ruby", ["-e", "print RbConfig.ruby"]),
-];
+/// Each may have a version after its name, as `python3.12` has.
+const INTERPRETERS: [&str; 12] =
+    ["bash", "bun", "dash", "deno", "lua", "node", "perl", "php", "python", "ruby", "sh", "zsh"];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Needs {
@@ -55,7 +50,11 @@ impl Needs {
         if let Some(interpreter) = self.interpreter_of(&real) {
             self.add_interpreter(&interpreter);
         }
-        self.readable.push(program.to_owned());
+        if is_interpreter(program) || virtual_environment(program).is_some() {
+            self.add_interpreter(program);
+        } else {
+            self.readable.push(program.to_owned());
+        }
     }
 
     fn add_package(&mut self, package: &Path, seen: &mut BTreeSet<PathBuf>) {
@@ -75,16 +74,17 @@ impl Needs {
         if !is_the_systems(folder) && !self.path.iter().any(|it| it == folder) {
             self.path.push(folder.to_owned());
         }
-        if let Some(environment) = folder.parent().filter(|it| it.join("pyvenv.cfg").is_file()) {
-            self.add_folder(environment);
-        }
+        let (environment, base) = virtual_environment(interpreter).unzip();
+        environment.into_iter().for_each(|it| self.add_folder(it));
         // An interpreter's own library lies beside its `bin`. Global npm packages are not that.
-        let bin = real.parent().filter(|it| it.ends_with("bin") && !is_the_systems(it));
+        // A virtual environment's Python may be a copy, and then it uses its base's library.
+        let bins = real.parent().into_iter().map(Path::to_owned).chain(base.flatten());
         let holds_more = |library: &PathBuf| {
             fs::read_dir(library)
                 .is_ok_and(|entries| entries.flatten().any(|it| it.file_name() != "node_modules"))
         };
-        if let Some(library) = bin.map(|it| it.with_file_name("lib")).filter(holds_more) {
+        let bins = bins.filter(|it| it.ends_with("bin") && !is_the_systems(it));
+        for library in bins.map(|it| it.with_file_name("lib")).filter(holds_more) {
             self.add_folder(&library);
         }
         self.readable.push(interpreter.to_owned());
@@ -119,16 +119,22 @@ impl Needs {
         }
         let name = words.find(|word| !word.starts_with('-') && !word.contains('='))?;
         let found = which::which_in(&name, Some(self.search_path()), "/").ok()?;
-        Some(behind_shim(&found, &name).unwrap_or(found))
+        Some(shim::resolve(&found).unwrap_or(found))
     }
 }
 
-fn behind_shim(found: &Path, name: &str) -> Option<PathBuf> {
-    let is_shim = found.parent()?.ends_with("shims")
-        || fs::canonicalize(found).ok()?.to_str()?.ends_with("-shim");
-    let (_, question) =
-        WHERE_ARE_YOU.iter().find(|(family, _)| is_shim && name.starts_with(family))?;
-    Some(child::output(Command::new(found).args(question)).ok()?.trim().into())
+pub(super) fn is_interpreter(program: &Path) -> bool {
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+}
+
+/// The Python environment that holds a program, and the `bin` folder of the Python that made it.
+fn virtual_environment(program: &Path) -> Option<(&Path, Option<PathBuf>)> {
+    let environment = program.parent()?.parent()?;
+    let settings = fs::read_to_string(environment.join("pyvenv.cfg")).ok()?;
+    let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
+    let base = pairs.find(|(key, _)| key.trim() == "home").map(|(_, value)| value.trim().into());
+    Some((environment, base))
 }
 
 /// Explains a path that root can reach, and a confined target cannot.

@@ -48,7 +48,7 @@ impl TryFrom<Value> for File {
     type Error = anyhow::Error;
 
     fn try_from(written: Value) -> Result<Self> {
-        #[derive(Deserialize)]
+        #[derive(Default, Deserialize)]
         #[serde(deny_unknown_fields, expecting = "a file's text, or a table with `text`")]
         struct Table {
             text: Option<String>,
@@ -56,11 +56,12 @@ impl TryFrom<Value> for File {
             #[serde(default)]
             verbatim: bool,
             mode: Option<Value>,
+            /// Only `Project` reads it.
+            #[serde(default, rename = "copied")]
+            _copied: bool,
         }
-        let Table { text, base64, verbatim, mode } = match written {
-            Value::String(text) => {
-                Table { text: Some(text), base64: None, verbatim: false, mode: None }
-            }
+        let Table { text, base64, verbatim, mode, .. } = match written {
+            Value::String(text) => Table { text: Some(text), ..Table::default() },
             table => Table::deserialize(table)?,
         };
         let bits = |mode: Value| {

@@ -11,8 +11,8 @@ use anyhow::{Result, anyhow, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::BinarySection;
 use super::child::end_with_this_thread;
+use super::file::BinarySection;
 use super::installation::{Needs, closed_folder_above};
 use crate::util::cache::{self, Cache};
 use crate::util::clock;

@@ -1,7 +1,7 @@
 //! The nested namespaces in which the target runs.
 //!
 //! Beside the worker, a target could forge evidence through `/proc/PID/fd` and remount what is
-//! read-only. So it shares only the worker's network. A keeper process holds the namespaces open.
+//! read-only. So it shares only the worker's network. A nested init holds the namespaces open.
 //! The target's processes join them but stay the worker's descendants, so that it can signal and
 //! watch them.
 
@@ -18,12 +18,15 @@ use anyhow::{Context, Result, anyhow};
 use nix::errno::Errno;
 use nix::sched::{CloneFlags, setns};
 use nix::sys::prctl;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::unistd::{Gid, Uid, chdir, getegid, geteuid, pause};
 use serde::{Deserialize, Serialize};
 
+use super::identity::keep_identity;
 use super::mounts::Root;
-use super::{Unsupported, linux};
+use super::unsupported::Unsupported;
+use crate::format::limits::Limit;
 use crate::rig::process::Sandbox;
 use crate::run::protocol::RunSpec;
 
@@ -31,16 +34,21 @@ use crate::run::protocol::RunSpec;
 const JOINED: CloneFlags =
     CloneFlags::CLONE_NEWUSER.union(CloneFlags::CLONE_NEWNS).union(CloneFlags::CLONE_NEWIPC);
 
-/// Why the keeper has no root to offer.
+/// The kernel refuses threads and processes beyond `target-processes` and this many more. That
+/// slows a fork bomb, which could otherwise starve the thread that counts them.
+const SPARE_TASKS: u64 = 8192;
+
+/// Why the nested init could not build the root.
 #[derive(Serialize, Deserialize)]
-enum Refusal {
+enum RootError {
     Unsupported(String),
     Failed(String),
 }
 
 pub struct Jail {
-    /// A pidfd of the keeper.
-    keeper: OwnedFd,
+    /// A pidfd of the nested init.
+    init: OwnedFd,
+    most_tasks: u64,
 }
 
 impl Jail {
@@ -55,42 +63,43 @@ impl Jail {
             .context(Unsupported)?;
         if pid == 0 {
             let _ = write!(answer, "{}", serde_json::json!(build_root(spec, user, group)));
-            keep();
+            idle();
         }
         drop(answer);
-        let furnished: Result<(), Refusal> =
+        let built: Result<(), RootError> =
             serde_json::from_reader(answers).context("the target's namespaces were lost")?;
-        furnished.map_err(|refusal| match refusal {
-            Refusal::Unsupported(reason) => anyhow!(reason).context(Unsupported),
-            Refusal::Failed(reason) => anyhow!(reason),
+        built.map_err(|error| match error {
+            RootError::Unsupported(reason) => anyhow!(reason).context(Unsupported),
+            RootError::Failed(reason) => anyhow!(reason),
         })?;
         // SAFETY: `pidfd_open` returns a new descriptor that nothing else owns.
-        let keeper = unsafe {
+        let init = unsafe {
             OwnedFd::from_raw_fd(Errno::result(libc::syscall(libc::SYS_pidfd_open, pid, 0))? as _)
         };
-        Ok(Self { keeper })
+        let wanted = spec.manifest.limits.get(Limit::TargetProcesses).saturating_add(SPARE_TASKS);
+        Ok(Self { init, most_tasks: wanted.min(getrlimit(Resource::RLIMIT_NPROC)?.0) })
     }
 }
 
-/// The keeper's first task. The steps that depend on this run's paths come last.
-fn build_root(spec: &RunSpec, user: Uid, group: Gid) -> Result<(), Refusal> {
-    let root = linux::keep_identity(user, group)
+/// Runs in the nested init. The steps that depend on this run's paths come last.
+fn build_root(spec: &RunSpec, user: Uid, group: Gid) -> Result<(), RootError> {
+    let root = keep_identity(user, group)
         .and_then(|()| forbid_user_namespaces())
         .and_then(|()| Root::begin(spec))
-        .map_err(|error| Refusal::Unsupported(format!("{error:#}")))?;
-    root.finish().map_err(|error| Refusal::Failed(format!("{error:#}")))
+        .map_err(|error| RootError::Unsupported(format!("{error:#}")))?;
+    root.finish().map_err(|error| RootError::Failed(format!("{error:#}")))
 }
 
 /// In a user namespace of its own the target would have capabilities again, enough to mount the
-/// control groups that the operator owns. The setting belongs to the keeper's namespace alone.
+/// control groups that the operator owns. The setting belongs to the nested namespace alone.
 fn forbid_user_namespaces() -> Result<()> {
     fs::write("/proc/sys/user/max_user_namespaces", "0")
         .context("cannot keep the target from making namespaces")
 }
 
-/// The keeper's life as process 1. It keeps its capabilities, so the target, which has none, can
+/// All that the nested init does from then on. It keeps its capabilities, so the target, which has none, can
 /// neither trace it nor read its entries in `/proc`.
-fn keep() -> ! {
+fn idle() -> ! {
     // SAFETY: nothing here uses a descriptor again, and ignoring SIGCHLD makes the kernel reap.
     unsafe {
         libc::syscall(libc::SYS_close_range, 0, u32::MAX, 0);
@@ -104,11 +113,11 @@ fn keep() -> ! {
 impl Sandbox for Jail {
     fn prepare(&self, command: &mut Command, directory: &Path) -> io::Result<()> {
         let directory = CString::new(directory.as_os_str().as_bytes())?;
-        let keeper = self.keeper.as_raw_fd();
+        let (init, most_tasks) = (self.init.as_raw_fd(), self.most_tasks);
         // SAFETY: the closure makes only system calls, and `self` keeps the descriptor open.
         unsafe {
             command.pre_exec(move || {
-                setns(BorrowedFd::borrow_raw(keeper), JOINED)?;
+                setns(BorrowedFd::borrow_raw(init), JOINED)?;
                 chdir(directory.as_c_str())?;
                 // Whatever probehost itself inherited from its shell stays outside.
                 Errno::result(libc::syscall(
@@ -117,6 +126,7 @@ impl Sandbox for Jail {
                     u32::MAX,
                     libc::CLOSE_RANGE_CLOEXEC,
                 ))?;
+                setrlimit(Resource::RLIMIT_NPROC, most_tasks, most_tasks)?;
                 drop_privileges()
             });
         }
@@ -127,7 +137,7 @@ impl Sandbox for Jail {
         // A thread that has joined a PID namespace can start no more threads, so use a spare one.
         thread::scope(|scope| {
             let spawner = scope.spawn(|| {
-                setns(self.keeper.as_fd(), CloneFlags::CLONE_NEWPID)?;
+                setns(self.init.as_fd(), CloneFlags::CLONE_NEWPID)?;
                 command.spawn()
             });
             spawner.join().unwrap_or_else(|cause| panic::resume_unwind(cause))

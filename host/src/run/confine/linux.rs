@@ -12,12 +12,13 @@ use nix::sys::prctl;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::sys::wait::waitpid;
-use nix::unistd::{Gid, Pid, Uid, getegid, geteuid, getpid};
+use nix::unistd::{Pid, getegid, geteuid, getpid};
 
-use super::Unsupported;
+use super::identity::keep_identity;
 use super::jail::Jail;
 use super::mounts::{NONE, access_times};
 pub use super::secrets::bound_sockets;
+use super::unsupported::Unsupported;
 use crate::rig::process::Sandbox;
 use crate::run::protocol::RunSpec;
 
@@ -58,14 +59,6 @@ fn own_processes_and_terminals() -> Result<()> {
     let flags =
         MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC | access_times("/proc")?;
     Ok(mount(Some("proc"), "/proc", Some("proc"), flags, NONE)?)
-}
-
-/// Maps the ids that this process had before it made a user namespace to themselves.
-pub(super) fn keep_identity(user: Uid, group: Gid) -> Result<()> {
-    fs::write("/proc/self/setgroups", "deny")
-        .and_then(|()| fs::write("/proc/self/uid_map", format!("{user} {user} 1")))
-        .and_then(|()| fs::write("/proc/self/gid_map", format!("{group} {group} 1")))
-        .context("cannot map ids in the user namespace")
 }
 
 /// No namespace covers the session keyring, where Kerberos, for one, keeps its tickets.

@@ -7,9 +7,11 @@
 //! ```
 //!
 //! The launcher is a fresh process because `unshare` fails once a thread exists. Its stdin is the
-//! run's lifeline: when probehost closes it or dies, init exits and takes every process with it. The
+//! control pipe: when probehost closes it or dies, init exits and takes every process with it. The
 //! launcher stays outside, so it is always there to remove the scratch folder afterwards.
 
+#[cfg(target_os = "linux")]
+mod identity;
 #[cfg(target_os = "linux")]
 mod jail;
 #[cfg(target_os = "linux")]
@@ -20,6 +22,7 @@ mod mounts;
 mod other;
 #[cfg(target_os = "linux")]
 mod secrets;
+mod unsupported;
 
 use std::io;
 use std::os::fd::AsFd;
@@ -38,32 +41,24 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use self::linux as platform;
 #[cfg(not(target_os = "linux"))]
 use self::other as platform;
+use self::unsupported::Unsupported;
 use super::protocol::{Reply, RunSpec};
 use super::scratch::Scratch;
 use super::worker;
 use crate::format::timeline::Outcome;
 use crate::rig::process::Unconfined;
 
-/// Where a confined target finds the workspace, the same in every run.
-pub const WORKSPACE: &str = "/probe";
-
-/// How long the worker may take to close its timeline once the lifeline is cut.
+/// How long the worker may take to close its timeline once the control pipe is closed.
 const GRACE: Duration = Duration::from_millis(700);
 
 /// The launcher's `main`. It must be called before any thread exists.
 pub fn launch() {
     if let Err(error) = try_launch() {
-        give_up(error);
+        report_error(error);
     }
 }
 
-/// The context of an error that says that this machine confines nothing. Any other error ends the
-/// run, because a full disk or a bad path must not be a way out of confinement.
-#[derive(Debug, thiserror::Error)]
-#[error("the system refuses")]
-struct Unsupported;
-
-fn give_up(error: anyhow::Error) {
+fn report_error(error: anyhow::Error) {
     if error.is::<Unsupported>() {
         let causes: Vec<_> = error.chain().skip(1).map(ToString::to_string).collect();
         Reply::Unconfinable(causes.join(": ")).send();
@@ -73,7 +68,7 @@ fn give_up(error: anyhow::Error) {
 }
 
 fn try_launch() -> Result<()> {
-    // Only the lifeline ends a run, so a signal sent to every probehost leaves no mess. A handler,
+    // Only the control pipe ends a run, so a signal sent to every probehost leaves no mess. A handler,
     // unlike an ignored signal, is not inherited by the target.
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, Arc::default())?;
@@ -91,14 +86,14 @@ fn try_launch() -> Result<()> {
     Ok(())
 }
 
-/// Reaps orphans until the worker ends or the lifeline is cut, then ends whatever is left.
+/// Reaps orphans until the worker ends or the control pipe is closed, then ends whatever is left.
 fn init(spec: &RunSpec) -> Result<()> {
     platform::adopt_orphans()?;
     let worker = spawn(|| work(spec))?;
     thread::spawn(|| {
         let stdin = io::stdin();
-        let mut lifeline = [PollFd::new(stdin.as_fd(), PollFlags::POLLHUP)];
-        while poll(&mut lifeline, PollTimeout::NONE) == Err(Errno::EINTR) {}
+        let mut pipe = [PollFd::new(stdin.as_fd(), PollFlags::POLLHUP)];
+        while poll(&mut pipe, PollTimeout::NONE) == Err(Errno::EINTR) {}
         thread::sleep(GRACE);
         platform::end_descendants();
         process::exit(0);
@@ -126,7 +121,7 @@ fn spawn(body: impl FnOnce() -> Result<()>) -> Result<Pid> {
         ForkResult::Parent { child } => Ok(child),
         ForkResult::Child => {
             if let Err(error) = body() {
-                give_up(error);
+                report_error(error);
             }
             process::exit(0)
         }

@@ -13,10 +13,10 @@ use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{chdir, getegid, geteuid, pivot_root};
 
-use super::{WORKSPACE, secrets};
+use super::secrets;
 use crate::format::target::closed_folder_above;
 use crate::run::protocol::RunSpec;
-use crate::run::scratch;
+use crate::run::scratch::{self, CONFINED_WORKSPACE};
 
 const SYSTEM: [&str; 9] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store"];
@@ -64,7 +64,7 @@ impl<'a> Root<'a> {
         self.move_home().context("cannot show the account list to the target")?;
 
         let workspace = self.spec.scratch.join(scratch::WORKSPACE);
-        self.bind(&workspace, Path::new(WORKSPACE))?;
+        self.bind(&workspace, Path::new(CONFINED_WORKSPACE))?;
         self.bind(&workspace.join("tmp"), Path::new("/tmp"))?;
         for path in &self.spec.readable {
             self.expose(path)
@@ -162,7 +162,7 @@ impl<'a> Root<'a> {
             accounts.lines().partition(|line| line.split(':').nth(2) == Some(&user));
         let field = |index| own.first().and_then(|line| line.split(':').nth(index));
         let (name, shell) = (field(0).unwrap_or("probe"), field(6).unwrap_or("/bin/sh"));
-        let own = format!("{name}:x:{user}:{}::{WORKSPACE}/home:{shell}", getegid());
+        let own = format!("{name}:x:{user}:{}::{CONFINED_WORKSPACE}/home:{shell}", getegid());
         let copy = self.place("/passwd");
         fs::write(&copy, format!("{own}\n{}\n", others.join("\n")))?;
         self.bind_read_only(&copy, file)?;

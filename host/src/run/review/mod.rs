@@ -2,6 +2,7 @@
 //! a failure must be the program's own doing.
 
 mod disk;
+mod incomplete;
 mod starvation;
 mod transient;
 mod unfired;
@@ -63,7 +64,7 @@ pub fn review(
         }
         (outcome, _) => outcome,
     };
-    disk::blame_full_disk(outcome, &spec.scratch)
+    incomplete::review(disk::blame_full_disk(outcome, &spec.scratch), spec)
 }
 
 /// Adds what went on during a wait that ran out, and takes the blame if the model caused that.

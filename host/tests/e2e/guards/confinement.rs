@@ -14,7 +14,6 @@ use serde_json::{Value, json};
 use crate::scene::{
     Finish, Listener, NO_NAMESPACES, PROBEHOST, RUNS, Running, SERVE, Scene, error_of, mischief,
 };
-use crate::support::folder;
 
 const SECRET: &str = "a-canary-sings";
 const NOBODY: u32 = 65534;
@@ -268,7 +267,7 @@ fn http_reaches_only_the_targets_server() {
 }
 
 #[test]
-fn without_namespaces_auto_warns_once_and_points_proxies_at_a_closed_port() {
+fn without_isolation_proxies_point_at_a_closed_port() {
     let scene = Scene::new();
     let proxy = "${https_proxy#http://}";
     let tui = attempting(&[
@@ -281,16 +280,8 @@ fn without_namespaces_auto_warns_once_and_points_proxies_at_a_closed_port() {
             format!("perl -MIO::Socket::INET -e 'IO::Socket::INET->new(shift) or die' {proxy}"),
         ),
     ]);
-    let mut command = mischief(scene.inside(NO_NAMESPACES), "auto", &[&tui, "act=tui-read"]);
-    let ran = command.args(["--seeds", "1..2", "--jobs", "2"]).finish().exits(0);
-    assert_eq!(ran.stderr.matches("WITHOUT isolation").count(), 1, "{}", ran.stderr);
-    let results = ran.says("closed loopback port").results();
-    assert_eq!(results.len(), 2);
-    for result in results {
-        assert_eq!(result["isolation"], "none");
-        assert_eq!(successes(&result), ["find-proxy"].into());
-        assert!(scene.read(folder(&result).join("run.json")).contains(r#""isolation": "none""#));
-    }
+    let mut command = mischief(scene.inside(NO_NAMESPACES), "off", &[&tui, "act=tui-read"]);
+    assert_eq!(successes(&command.finish().exits(0).result()), ["find-proxy"].into());
     scene.assert_no_temporary_folder();
 }
 

@@ -103,6 +103,46 @@ fn a_script_of_a_virtual_environment_has_its_packages() {
 }
 
 #[test]
+fn the_python_of_a_virtual_environment_runs_a_script_with_its_packages() {
+    let scene = Scene::new();
+    scene.write("app.py", "import own\nprint(own.word)\ninput()");
+    for kind in ["--symlinks", "--copies"] {
+        scene
+            .program("python3")
+            .args(["-m", "venv", "--without-pip", "--clear", kind, "venv"])
+            .finish()
+            .exits(0);
+        let python = scene.list("venv/lib").pop().unwrap();
+        fs::write(python.join("site-packages/own.py"), "word = 'installed'").unwrap();
+        assert_shows(&scene, &["venv/bin/python", "app.py"], "installed");
+    }
+}
+
+#[test]
+fn a_shim_stands_for_the_program_that_its_manager_names() {
+    let scene = Scene::new();
+    let root = scene.path("manager").display().to_string();
+    write_program(&scene, "manager/versions/1/bin/app", "#!/bin/sh\necho behind the shim; cat");
+    write_program(
+        &scene,
+        "manager/manage",
+        "#!/bin/sh\ntest $1 = which && echo $ROOT/versions/1/bin/$2",
+    );
+    let shim = format!("#!/bin/sh\nexport ROOT=\"{root}\"\nexec \"{root}/manage\" exec app \"$@\"");
+    write_program(&scene, "manager/shims/app", &shim);
+    assert_shows(&scene, &["manager/shims/app"], "behind the shim");
+}
+
+#[track_caller]
+fn assert_shows(scene: &Scene, words: &[&str], text: &str) {
+    let settings = ["tui=unused", "act=tui-until", &format!("with={text}")];
+    let mut command = scene.program(PROBEHOST);
+    command.args(["run", "mischief.wasm", "--isolation", "required"]);
+    command.args(settings.iter().flat_map(|setting| ["--set", setting]));
+    command.arg("--").args(words).finish().exits(0);
+}
+
+#[test]
 fn a_binary_is_found_through_dots_and_linked_folders() {
     let scene = scene_for("elsewhere/../current/../bin/app");
     write_program(&scene, "real/bin/app", "#!/bin/sh\necho ready; cat");

@@ -3,8 +3,12 @@
 mod bisecting;
 mod clean;
 mod confinement;
+mod copies;
 mod failures;
 mod installed;
 mod limits;
 mod packages;
 mod releases;
+mod resources;
+mod secrets;
+mod strangers;

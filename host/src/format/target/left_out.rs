@@ -1,0 +1,73 @@
+//! A target's `[left_out]` table.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+
+/// The folder of the workspace in which programs start.
+pub(super) const PROJECT: &str = "project";
+
+/// What a run may have and no stored file does. Files and folders go by their path in the workspace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LeftOut {
+    /// Those that a replay may need.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub files: BTreeSet<String>,
+    /// Those without which the failure was seen to come back.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unneeded: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub variables: BTreeSet<String>,
+}
+
+impl LeftOut {
+    /// Before version 3, a target that was made from a command line kept all its copies. Those that
+    /// are private by their names are not stored again.
+    pub(super) fn of_old_copies<'a>(paths: impl Iterator<Item = &'a str>) -> Self {
+        let topmost_private = |path: &'a str| {
+            let folders = Path::new(path).ancestors();
+            folders.filter(|it| it.file_name().is_some_and(is_private_name)).last()?.to_str()
+        };
+        Self {
+            files: paths.filter_map(topmost_private).map(str::to_owned).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Every file, folder and variable, as the operator knows it.
+    pub fn names(&self) -> Vec<&str> {
+        let files = self.files.union(&self.unneeded).map(|path| shown(path));
+        files.chain(self.variables.iter().map(String::as_str)).collect()
+    }
+
+    pub(super) fn covers(&self, path: &str) -> bool {
+        let mut folders = Path::new(path).ancestors().filter_map(Path::to_str);
+        folders.any(|folder| self.files.contains(folder))
+    }
+
+    pub(super) fn write_to(&self, target: &mut Table) {
+        if *self != Self::default() {
+            target.insert("left_out".into(), Value::try_from(self).expect("it is plain data"));
+        }
+    }
+}
+
+pub(super) fn is_private_name(name: &OsStr) -> bool {
+    name == ".git" || name.as_encoded_bytes().starts_with(b".env")
+}
+
+pub(super) fn is_within(path: &str, folder: &str) -> bool {
+    Path::new(path).starts_with(folder)
+}
+
+/// A path of the workspace, as seen from the folder in which programs start.
+pub(super) fn shown(path: &str) -> &str {
+    match Path::new(path).strip_prefix(PROJECT).ok().and_then(Path::to_str) {
+        Some("") => ".",
+        inner => inner.unwrap_or(path),
+    }
+}

@@ -1,0 +1,233 @@
+//! The operator's files that `--file` copies into a run. They become `[files]` of its target.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytesize::ByteSize;
+use ignore::WalkBuilder;
+use toml::{Table, Value, toml};
+
+use super::file::Target;
+use super::left_out::{LeftOut, PROJECT, is_private_name, is_within, shown};
+
+/// Every run is sent its own copy of the files.
+const MOST_BYTES: ByteSize = ByteSize::mib(16);
+/// The key that tells a copied file from one that the target's author wrote.
+const COPIED: &str = "copied";
+
+#[derive(Clone, Default)]
+pub struct Project {
+    files: Table,
+    left_out: LeftOut,
+    /// What was neither a file nor a folder. A link could lead to anything of the operator's.
+    pub skipped: Vec<PathBuf>,
+}
+
+impl Project {
+    /// A relative path keeps its place, so that the command can name it as it would here. Any other
+    /// goes to the top. Folders for which `is_ours` holds are not copied.
+    pub fn copy(paths: &[PathBuf], is_ours: fn(&Path) -> bool) -> Result<Self> {
+        let (mut project, mut room, mut named) = (Self::default(), MOST_BYTES.0, Vec::new());
+        for path in paths {
+            let cannot = || format!("cannot copy {}", path.display());
+            let real = fs::canonicalize(path).with_context(cannot)?;
+            let place = place_of(path, &real);
+            let public = public_entries(&real, is_ours);
+            if real.is_file() && public.contains(&real) {
+                named.push(place.display().to_string());
+            }
+            let mut walk = WalkBuilder::new(&real);
+            walk.standard_filters(false).filter_entry(move |entry| !is_ours(entry.path()));
+            for entry in walk.build() {
+                let from = entry.with_context(cannot)?.into_path();
+                let to = PathBuf::from_iter(place.iter().chain(from.strip_prefix(&real)?));
+                project.add(&from, &to, public.contains(&from), &mut room)?;
+            }
+        }
+        let Self { files, left_out, .. } = &mut project;
+        left_out
+            .files
+            .retain(|path| !named.contains(path) && files.keys().any(|file| is_within(file, path)));
+        Ok(project)
+    }
+
+    fn add(&mut self, from: &Path, to: &Path, is_public: bool, room: &mut u64) -> Result<()> {
+        let cannot = || format!("cannot copy {}", from.display());
+        let metadata = fs::symlink_metadata(from).with_context(cannot)?;
+        let Some(name) = to.to_str().filter(|_| metadata.is_file() || metadata.is_dir()) else {
+            self.skipped.push(from.to_owned());
+            return Ok(());
+        };
+        if !is_public && !self.left_out.covers(name) {
+            self.left_out.files.insert(name.to_owned());
+        }
+        if metadata.is_dir() {
+            return Ok(());
+        }
+        if !self.files.contains_key(name) {
+            *room = room.checked_sub(metadata.len()).with_context(|| {
+                format!(
+                    "with {}, the files come to more than {MOST_BYTES}; let the program read large \
+                     ones with --expose",
+                    from.display()
+                )
+            })?;
+        }
+        let mut file = encode(fs::read(from).with_context(cannot)?);
+        if metadata.permissions().mode() & 0o111 != 0 {
+            file.insert("mode".into(), "755".into());
+        }
+        let earlier = self.files.insert(name.to_owned(), file.clone().into());
+        ensure!(
+            earlier.is_none_or(|it| it == file.into()),
+            "two different files would both be {name}"
+        );
+        Ok(())
+    }
+
+    /// The copies in a target's text, such as the one that a reproduction carries.
+    pub fn of(source: &str) -> Result<Self> {
+        Target::parse(source)?.project()
+    }
+
+    /// Takes the copies out of `table`, which is the text of `target`.
+    fn take_from(target: &Target, table: &mut Table) -> Result<Self> {
+        let all: Table =
+            table.remove("files").map(Value::try_into).transpose()?.unwrap_or_default();
+        table.remove("left_out");
+        // Version 2 marks no file, and only a target made from a command line had copies then.
+        let has_only_copies = !target.command_line.is_empty();
+        let (files, own): (Table, Table) =
+            all.into_iter().partition(|(_, file)| has_only_copies || file.get(COPIED).is_some());
+        table.insert("files".into(), own.into());
+        Ok(Self { files, left_out: target.left_out.clone(), skipped: Vec::new() })
+    }
+
+    /// The files of both. Where both have a path, `newer` wins.
+    pub fn overlaid_by(mut self, newer: Self) -> Self {
+        self.files.extend(newer.files);
+        self.left_out.files.extend(newer.left_out.files);
+        self.left_out.unneeded.extend(newer.left_out.unneeded);
+        let LeftOut { files, unneeded, .. } = &mut self.left_out;
+        unneeded.retain(|path| !files.contains(path));
+        self
+    }
+
+    /// Adds the files of `original` that were left out when this project was stored.
+    pub fn restore_from(&mut self, original: Self) {
+        let left_out = &self.left_out;
+        self.files.extend(original.files.into_iter().filter(|(path, _)| left_out.covers(path)));
+    }
+
+    /// The paths that [`Self::without`] can drop one by one: each that is left out of stored
+    /// files, and then every other file.
+    pub fn parts(&self) -> Vec<String> {
+        let public = self.files.keys().filter(|path| !self.left_out.covers(path));
+        self.left_out.files.iter().chain(public).cloned().collect()
+    }
+
+    pub fn without(&self, parts: &[String]) -> Self {
+        let mut rest = self.clone();
+        rest.files.retain(|path, _| !parts.iter().any(|part| is_within(path, part)));
+        for part in parts {
+            rest.left_out.unneeded.extend(rest.left_out.files.take(part));
+        }
+        rest
+    }
+
+    /// Whether a word of the command names this part, or something in it.
+    pub fn is_named_in(part: &str, command: &[String]) -> bool {
+        let words = command.iter().flat_map(|word| word.split([' ', '=', ';', '<', '\'', '"']));
+        let mut paths = words.filter(|word| !matches!(*word, "" | "." | "./"));
+        paths.any(|path| Path::new(PROJECT).join(path).starts_with(part))
+    }
+
+    /// The files that the working folder has too, with other contents, and that `given` lacks.
+    pub fn outdated(&self, given: &Self) -> Vec<&str> {
+        let differs = |path: &str, copy: &Value| {
+            let is_comparable = is_below_working_folder(Path::new(path))
+                && fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() <= MOST_BYTES.0);
+            let today = is_comparable.then(|| fs::read(path).ok().map(encode)).flatten();
+            today.is_some_and(|it| {
+                ["text", "base64"].iter().any(|key| it.get(*key) != copy.get(key))
+            })
+        };
+        let carried = self.files.iter().filter(|(path, _)| !given.files.contains_key(*path));
+        carried.filter_map(|(path, copy)| differs(shown(path), copy).then(|| shown(path))).collect()
+    }
+}
+
+impl Target {
+    /// The files that were copied into this target.
+    pub fn project(&self) -> Result<Project> {
+        Project::take_from(self, &mut self.source.parse()?)
+    }
+
+    /// This target with other copies in place of its own.
+    pub fn with_project(&self, project: Project) -> Result<Self> {
+        let mut table: Table = self.source.parse()?;
+        let earlier = Project::take_from(self, &mut table)?;
+        if (&earlier.files, &earlier.left_out) == (&project.files, &project.left_out) {
+            return Ok(self.clone());
+        }
+        if let Some(Value::Table(files)) = table.get_mut("files") {
+            for (path, mut file) in project.files {
+                if let Value::Table(file) = &mut file {
+                    file.insert(COPIED.into(), true.into());
+                }
+                files.insert(path, file);
+            }
+        }
+        project.left_out.write_to(&mut table);
+        self.rewritten(table)
+    }
+}
+
+pub(super) fn is_below_working_folder(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// Where in the workspace the copy of `path` goes.
+fn place_of(path: &Path, real: &Path) -> PathBuf {
+    let mut place = PathBuf::from(PROJECT);
+    if is_below_working_folder(path) {
+        place.extend(path.components().filter(|part| *part != Component::CurDir));
+    } else {
+        place.extend(path.file_name().or(real.file_name()));
+    }
+    place
+}
+
+/// What may be stored of `root` and all below it: no `.git`, nothing that git ignores, and no
+/// `.env*`. A file that the operator named by itself is stored unless it is in `.git`.
+fn public_entries(root: &Path, is_ours: fn(&Path) -> bool) -> BTreeSet<PathBuf> {
+    if root.iter().any(|name| name == ".git") {
+        return BTreeSet::new();
+    } else if !root.is_dir() {
+        return BTreeSet::from([root.to_owned()]);
+    }
+    // A walk never ignores the folder at which it starts, so it starts at the repository's top.
+    let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+    let mut walk = WalkBuilder::new(repository.unwrap_or(root));
+    walk.hidden(false).ignore(false).parents(false).require_git(repository.is_some());
+    walk.current_dir(repository.unwrap_or(root));
+    let root = root.to_owned();
+    walk.filter_entry(move |entry| {
+        let (path, is_private) = (entry.path(), is_private_name(entry.file_name()));
+        root.starts_with(path) || (path.starts_with(&root) && !is_private && !is_ours(path))
+    });
+    walk.build().flatten().map(ignore::DirEntry::into_path).collect()
+}
+
+fn encode(contents: Vec<u8>) -> Table {
+    match String::from_utf8(contents) {
+        Ok(text) => toml! { verbatim = true text = text },
+        Err(error) => {
+            Table::from_iter([("base64".into(), BASE64_STANDARD.encode(error.as_bytes()).into())])
+        }
+    }
+}

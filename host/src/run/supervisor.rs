@@ -1,0 +1,17 @@
+//! How the caller follows a run, and stops it.
+
+use std::path::Path;
+
+/// Whoever started a run.
+pub trait Supervisor: Sync {
+    /// The run that writes this folder is about to start.
+    fn begins(&self, _folder: &Path) {}
+
+    /// Asked every few milliseconds while the run that writes `folder` goes on. False stops it.
+    fn carry_on(&self, _folder: &Path) -> bool {
+        true
+    }
+
+    /// Something that the operator should know before the run goes on.
+    fn warn(&self, message: &str);
+}

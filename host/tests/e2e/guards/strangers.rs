@@ -1,0 +1,47 @@
+//! Where there are no namespaces, only a probe that is known to be no stranger's runs by default.
+
+use crate::scene::{Finish, NO_NAMESPACES, RUNS, Scene, mischief};
+use crate::support::{folder, probe};
+
+#[test]
+fn a_file_that_is_not_shipped_runs_unconfined_only_when_asked() {
+    let scene = Scene::new();
+    let tui = format!("tui=touch {}; echo ready; cat", scene.path("canary").display());
+    let refused = mischief(scene.inside(NO_NAMESPACES), "auto", &[&tui]).finish().exits(125);
+    refused.says("sysctl").says("--isolation off");
+    assert!(!scene.path("canary").exists() && scene.list(RUNS).is_empty());
+    mischief(scene.inside(NO_NAMESPACES), "off", &[&tui]).finish().exits(0);
+    assert!(scene.path("canary").exists());
+}
+
+#[test]
+fn a_shipped_probe_runs_with_one_warning_and_its_reproduction_is_refused() {
+    let scene = Scene::new();
+    let unconfined = |words: &[&str]| scene.inside(NO_NAMESPACES).args(words).finish();
+    for name in ["terminal_manners", &probe("terminal_manners")] {
+        let ran = unconfined(&[
+            "run", name, "--target", "vim", "--steps", "1", "--seeds", "1..2", "--jobs", "2",
+            "--json",
+        ])
+        .exits(0);
+        assert_eq!(ran.stderr.matches("WITHOUT isolation").count(), 1, "{}", ran.stderr);
+        let results = ran.says("closed loopback port").results();
+        assert_eq!(Vec::from_iter(results.iter().map(|it| &it["isolation"])), ["none"; 2]);
+        assert!(
+            scene.read(folder(&results[0]).join("run.json")).contains(r#""isolation": "none""#)
+        );
+    }
+
+    let live = |words: &[&str]| {
+        scene
+            .command([&["live"], words].concat())
+            .env("PROBEHOST_CACHE", scene.path("cache"))
+            .finish()
+    };
+    let start = live(&["start", "--target", "vim"]);
+    live(&["stop"]);
+    start.exits(0);
+    live(&["save", "saved.wasm"]).exits(0);
+    unconfined(&["run", "saved.wasm"]).exits(125).says("--isolation off");
+    scene.assert_no_temporary_folder();
+}
