@@ -9,7 +9,9 @@ export CARGO_BUILD_BUILD_DIR ?= $(CURDIR)/target
 # A probe is a folder, and its files say which language it is in.
 folders = $(patsubst %/$(2),%,$(wildcard $(1)/*/$(2)))
 RUST_FIXTURES := $(call folders,fixtures,Cargo.toml)
-TS_GUESTS := $(call folders,probes,probe.ts) $(call folders,fixtures,probe.ts)
+TS_PROBES := $(call folders,probes/*,probe.ts)
+TS_FIXTURES := $(call folders,fixtures,probe.ts)
+TS_PROBE_FILES := $(patsubst %,target/probes/%.wasm,$(notdir $(TS_PROBES)))
 RUST_SDK := $(shell find guest-sdk/rust guest-sdk/opencode wit -type f)
 TS_SDK := $(shell find guest-sdk/typescript wit -name node_modules -prune -o -type f -print)
 NODE_MODULES := node_modules/.package-lock.json
@@ -54,12 +56,12 @@ lint: toolchain lint-macos $(NODE_MODULES) $(VENV)
 	RUSTC_WORKSPACE_WRAPPER="$(CURDIR)/scripts/clippy.sh" $(CARGO) build --locked --release --all-targets --target-dir target/lint
 	$(CARGO) clippy $(GUESTS) --all-targets -- -D warnings
 	npm run lint
-	$(foreach guest,$(TS_GUESTS),npx tsc --project $(guest) &&) true
+	$(foreach guest,$(TS_PROBES) $(TS_FIXTURES),npx tsc --project $(guest) &&) true
 	target/venv/bin/ruff format --check .
 	target/venv/bin/ruff check .
 	rm -rf target/python-bindings && $(COMPONENTIZE_PY) bindings target/python-bindings
 	MYPYPATH=target/python-bindings target/venv/bin/mypy --cache-dir target/mypy \
-		--config-file probes/hello_py/pyproject.toml probes/hello_py
+		--config-file probes/examples/hello_py/pyproject.toml probes/examples/hello_py
 	target/venv/bin/mypy --cache-dir target/mypy --strict scripts
 	target/venv/bin/mypy --cache-dir target/mypy --strict action
 	target/venv/bin/mypy --cache-dir target/mypy --config-file bench/pyproject.toml bench
@@ -83,9 +85,10 @@ dist: build
 	scripts/dist.sh target/static/release/probehost target/dist
 
 host: toolchain
+	@scripts/link-probes.sh
 	$(CARGO) build --locked --release
 
-probes: rust-probes $(TS_GUESTS:%=target/%.wasm) target/probes/hello_py.wasm
+probes: rust-probes $(TS_PROBE_FILES) $(TS_FIXTURES:%=target/%.wasm) target/probes/hello_py.wasm
 
 rust-probes: host $(RUST_FIXTURES:%=target/%.wasm)
 	$(HOST) list --save target/probes >/dev/null
@@ -93,10 +96,13 @@ rust-probes: host $(RUST_FIXTURES:%=target/%.wasm)
 $(RUST_FIXTURES:%=target/%.wasm): target/%.wasm: $$(wildcard %/src/*.rs) $(RUST_SDK) | host
 	$(HOST) build $* --output $@ >/dev/null
 
-$(TS_GUESTS:%=target/%.wasm): target/%.wasm: $$(wildcard %/*.ts) $(TS_SDK) $(NODE_MODULES)
+$(TS_PROBE_FILES): target/probes/%.wasm: $$(wildcard probes/*/%/*.ts) $(TS_SDK) $(NODE_MODULES)
+	node guest-sdk/typescript/build/main.mjs $(<D) $@ >/dev/null
+
+$(TS_FIXTURES:%=target/%.wasm): target/%.wasm: $$(wildcard %/*.ts) $(TS_SDK) $(NODE_MODULES)
 	node guest-sdk/typescript/build/main.mjs $* $@ >/dev/null
 
-target/probes/hello_py.wasm: probes/hello_py/app.py $(wildcard wit/*) $(VENV)
+target/probes/hello_py.wasm: probes/examples/hello_py/app.py $(wildcard wit/*) $(VENV)
 	@mkdir -p $(@D)
 	$(COMPONENTIZE_PY) componentize -p $(<D) app -o $@
 

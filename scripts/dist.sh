@@ -28,7 +28,7 @@ python3 scripts/notices.py >"$stage/licences/THIRD-PARTY.txt"
 name=probehost-$version-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m)
 mkdir -p "$stage/$name/probes"
 cp -R "$binary" README.md docs "$stage/licences" "$stage/$name"
-for probe in probes/*/; do
+for probe in probes/general/*/ probes/opencode/*/ probes/examples/*/; do
   cp "target/probes/$(basename "$probe").wasm" "$stage/$name/probes"
 done
 (cd "$stage/$name" && checksum probehost probes/* >SHA256SUMS)

@@ -1,7 +1,7 @@
 //! Embeds the shipped probes and what `probehost new` writes, so that an installed binary needs no
 //! checkout.
 //!
-//! `sdk/` and `probes/` hold links to the sources, which `cargo package` follows.
+//! `sdk/` holds links to the SDKs' sources, which `cargo package` follows.
 
 #[path = "../src/authoring/guest_toolchain.rs"]
 mod guest_toolchain;
@@ -13,7 +13,7 @@ use std::{env, fs, io};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Folders that a probe's project has no use for.
-const LEFT_OUT: [&str; 2] = ["node_modules", "test"];
+const LEFT_OUT: [&str; 3] = ["node_modules", "target", "test"];
 
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -24,8 +24,10 @@ fn main() -> Result<()> {
 
     // Linting needs no probes.
     let probes = if cfg!(clippy) { Vec::new() } else { probes::build(&out)? };
-    let probes = probes.iter().map(|(name, file)| format!("({name:?}, include_bytes!({file:?}))"));
-    Ok(write_table(&out.join("probes.rs"), probes)?)
+    let code = probes.iter().map(|it| format!("({:?}, include_bytes!({:?}))", it.name, it.file));
+    write_table(&out.join("probes.rs"), code)?;
+    let general = probes.iter().filter(|it| it.group == "general");
+    Ok(write_table(&out.join("general.rs"), general.map(|it| format!("{:?}", it.name)))?)
 }
 
 fn write_table(file: &Path, rows: impl Iterator<Item = String>) -> io::Result<()> {

@@ -13,10 +13,17 @@ const TEMPLATE: &str = "templates/rust/all";
 const NOT_INHERITED: [&str; 4] =
     ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET"];
 
-/// Gives each probe's name and file.
-pub fn build(out: &Path) -> Result<Vec<(String, PathBuf)>> {
+pub struct Probe {
+    pub name: String,
+    /// The folder under `probes/` that it is in.
+    pub group: String,
+    pub file: PathBuf,
+}
+
+/// Returns the probes in the order of their names.
+pub fn build(out: &Path) -> Result<Vec<Probe>> {
     let (workspace, target_dir) = (out.join("workspace"), out.join("target"));
-    lay_out(&workspace)?;
+    let crates = lay_out(&workspace)?;
     guest_toolchain::install_target(Command::new(env::var("RUSTC")?), Command::new("rustup"))?;
 
     // In a shared build folder, cargo would judge these crates by the files of another layout.
@@ -33,30 +40,58 @@ pub fn build(out: &Path) -> Result<Vec<(String, PathBuf)>> {
         }
     }
 
-    let mut probes = Vec::new();
-    for folder in fs::read_dir("probes")? {
-        let name = folder?.file_name().to_string_lossy().into_owned();
+    let probe = |folder: &String| {
+        let (group, name) = folder.split_once('/').filter(|(group, _)| *group != "lib")?;
         let file = target_dir.join(format!("{TARGET}/probe/{name}.wasm"));
-        probes.push((name, file));
-    }
-    probes.sort();
+        Some(Probe { name: name.to_owned(), group: group.to_owned(), file })
+    };
+    let mut probes = Vec::from_iter(crates.iter().filter_map(probe));
+    probes.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(probes)
 }
 
-fn lay_out(workspace: &Path) -> Result<()> {
+/// Returns the folder of each crate under `probes/`, such as `general/explore`.
+fn lay_out(workspace: &Path) -> Result<Vec<String>> {
     if workspace.exists() {
         fs::remove_dir_all(workspace)?;
     }
-    for file in [files_below("sdk/rust")?, files_below("probes")?].concat() {
-        let copy =
-            workspace.join(file.replacen("sdk/rust", "guest-sdk", 1).trim_end_matches(".in"));
-        fs::create_dir_all(copy.parent().unwrap_or(workspace))?;
-        fs::write(copy, fs::read(file)?)?;
+    copy_folder("sdk/rust", &workspace.join("guest-sdk"))?;
+
+    // A checkout has the probes themselves. A package has what `scripts/link-probes.sh` linked.
+    let source = if Path::new("../probes/general").is_dir() { "../probes" } else { "probes" };
+    let mut crates = Vec::new();
+    for group in subfolders(source)? {
+        for name in subfolders(&format!("{source}/{group}"))? {
+            let folder = format!("{group}/{name}");
+            if Path::new(source).join(&folder).join("src/lib.rs").exists() {
+                copy_folder(&format!("{source}/{folder}"), &workspace.join("probes").join(&folder))?;
+                crates.push(folder);
+            }
+        }
     }
+    println!("cargo::rerun-if-changed={source}");
+
     let template = fs::read_to_string(format!("{TEMPLATE}/Cargo.toml.in"))?;
     let (_, settings) =
         template.split_once("[workspace]").ok_or("the template has no workspace")?;
-    let manifest = format!("[workspace]\nmembers = [\"probes/*\"]{settings}");
+    let manifest = format!("[workspace]\nmembers = [\"probes/*/*\"]{settings}");
     fs::write(workspace.join("Cargo.toml"), manifest)?;
-    Ok(fs::write(workspace.join("Cargo.lock"), fs::read(format!("{TEMPLATE}/Cargo.lock.in"))?)?)
+    fs::write(workspace.join("Cargo.lock"), fs::read(format!("{TEMPLATE}/Cargo.lock.in"))?)?;
+    Ok(crates)
+}
+
+/// Follows links, and copies `NAME.in` to `NAME`.
+fn copy_folder(from: &str, to: &Path) -> io::Result<()> {
+    for file in files_below(from)? {
+        let copy = to.join(file[from.len() + 1..].trim_end_matches(".in"));
+        fs::create_dir_all(copy.parent().unwrap_or(to))?;
+        fs::write(copy, fs::read(file)?)?;
+    }
+    Ok(())
+}
+
+fn subfolders(folder: &str) -> io::Result<Vec<String>> {
+    let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+    let folders = entries.iter().filter(|entry| entry.path().is_dir());
+    Ok(folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
 }

@@ -88,7 +88,7 @@ fn two_passing_runs_of_one_seed_write_the_same_trace() {
 
 #[test]
 fn a_shrunk_trace_fails_on_the_buggy_release_and_passes_on_the_latest() {
-    let trace = ["--trace", &source("probes/stale_running/shrunk.json")];
+    let trace = ["--trace", &source("probes/opencode/stale_running/shrunk.json")];
     let result = run("stale_running", BUGGY, &trace, 1);
     assert_eq!(result["failure"]["check"], "picker-matches-active");
     assert_eq!(run("stale_running", LATEST, &trace, 0)["coverage"]["verified-running-root"], 1);

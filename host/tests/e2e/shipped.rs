@@ -12,11 +12,12 @@ fn every_rust_probe_and_every_target_is_listed() {
         let entries = listed[key].as_array().unwrap().iter();
         BTreeSet::from_iter(entries.map(|entry| entry["name"].as_str().unwrap().to_owned()))
     };
-    let folders = fs::read_dir(source("probes")).unwrap().map(Result::unwrap);
+    let groups = ["general", "opencode", "examples"].map(|it| source(&format!("probes/{it}")));
+    let folders = groups.iter().flat_map(|it| fs::read_dir(it).unwrap()).map(Result::unwrap);
     let in_rust = folders.filter(|folder| folder.path().join("Cargo.toml").exists());
     let expected =
         BTreeSet::from_iter(in_rust.map(|folder| folder.file_name().into_string().unwrap()));
-    assert_eq!(names("probes"), expected, "link each probe in host/probes");
+    assert_eq!(names("probes"), expected);
     assert!(names("targets").contains("vim"));
     Desk::new()
         .probehost(&["list"])

@@ -82,7 +82,7 @@ fn the_sdk_builds_a_probe_from_node_modules() {
     let scene = project(&[wrapper(), platform()]);
     npm(&scene).args(["install", &packed("probehost-sdk-*.tgz")]).finish().exits(0);
     for file in ["probe.ts", "editor.ts", "layout.ts", "model.ts", "moves.ts", "tsconfig.json"] {
-        scene.write(file, scene.read(source(&format!("probes/vim_edits/{file}"))));
+        scene.write(file, scene.read(source(&format!("probes/examples/vim_edits/{file}"))));
     }
     let run = ["run", ".", "--seed", "1", "--steps", "5", "--isolation", "required"];
     npx(&scene).args(run).finish().exits(0).says("PASS vim_edits");
