@@ -1,4 +1,4 @@
-//! OpenCode's HTTP API on the clean path. It is the truth against which a TUI is judged.
+//! OpenCode's HTTP API, reached directly. A TUI is judged against what it says.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,19 +22,19 @@ const LOCATION: &str = "location[directory]";
 #[derive(Clone, Debug)]
 pub struct Api {
     pub(crate) probe: Rc<Probe>,
-    pub(crate) habits: Habits,
+    pub(crate) workarounds: Workarounds,
     events: Rc<RefCell<Option<Events>>>,
     replies: Rc<RefCell<Vec<PermissionReply>>>,
 }
 
 /// Where the SDK's keys differ from a person's, to keep known races out of other probes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Habits {
+pub(crate) struct Workarounds {
     pub repeats_escape: bool,
     pub closes_old_connections: bool,
 }
 
-/// The server's word that a permission was answered.
+/// The server's event for a permission that was answered.
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct PermissionReply {
     #[serde(rename = "sessionID")]
@@ -59,10 +59,10 @@ struct ToolServerStatus {
 }
 
 impl Api {
-    pub(crate) fn new(probe: &Probe, habits: Habits) -> Self {
+    pub(crate) fn new(probe: &Probe, workarounds: Workarounds) -> Self {
         Self {
             probe: Rc::new(probe.clone()),
-            habits,
+            workarounds,
             events: Rc::default(),
             replies: Rc::default(),
         }

@@ -1,4 +1,4 @@
-//! Starting and restarting OpenCode, with a model that answers what no story cares about.
+//! Starting and restarting OpenCode, with default replies for the requests that a probe does not script.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use probehost_sdk::llm::{Route, Script};
 use probehost_sdk::tools::Tool;
 use probehost_sdk::{Launch, Observation, Probe, Result, Signal, Start, Value, json};
 
-use crate::api::Habits;
+use crate::api::Workarounds;
 use crate::config::CONFIG;
 use crate::{Api, Session, Tui, boot};
 
@@ -15,7 +15,7 @@ use crate::{Api, Session, Tui, boot};
 pub struct Setup<'probe> {
     pub(crate) probe: &'probe Probe,
     pub(crate) start: Start,
-    pub(crate) habits: Habits,
+    pub(crate) workarounds: Workarounds,
 }
 
 impl Setup<'_> {
@@ -34,13 +34,16 @@ impl Setup<'_> {
     /// Makes an interrupt two Escapes and no more, even if the TUI forgets the first.
     #[must_use]
     pub fn without_repeated_escape(self) -> Self {
-        Self { habits: Habits { repeats_escape: false, ..self.habits }, ..self }
+        Self { workarounds: Workarounds { repeats_escape: false, ..self.workarounds }, ..self }
     }
 
     /// Leaves the TUI's resting connections open before a prompt or an interrupt.
     #[must_use]
     pub fn without_closing_connections(self) -> Self {
-        Self { habits: Habits { closes_old_connections: false, ..self.habits }, ..self }
+        Self {
+            workarounds: Workarounds { closes_old_connections: false, ..self.workarounds },
+            ..self
+        }
     }
 
     /// Lets subagents start their own, down to this many levels below a root.
@@ -71,7 +74,7 @@ impl Setup<'_> {
     /// Starts the server without waiting for it.
     #[track_caller]
     pub fn start(self) -> Result<OpenCode> {
-        let Self { probe, start, habits } = self;
+        let Self { probe, start, workarounds } = self;
         let say = |text| Route::new(Script::new().text(text));
         for route in [
             say("Done.").last_role("tool"),
@@ -82,7 +85,7 @@ impl Setup<'_> {
             probe.llm().route(route)?;
         }
         probe.server().start(&start)?;
-        Ok(OpenCode { api: Api::new(probe, habits), start })
+        Ok(OpenCode { api: Api::new(probe, workarounds), start })
     }
 }
 
@@ -105,8 +108,8 @@ impl OpenCode {
 
     /// Prepares a server that needs tools, other settings or the managed service.
     pub fn setup(probe: &Probe) -> Setup<'_> {
-        let habits = Habits { repeats_escape: true, closes_old_connections: true };
-        Setup { probe, start: Start::new(), habits }
+        let workarounds = Workarounds { repeats_escape: true, closes_old_connections: true };
+        Setup { probe, start: Start::new(), workarounds }
     }
 
     /// The server's API.

@@ -10,7 +10,7 @@ use crate::{Api, Session, Tui};
 
 /// The TUI exits unless its first request is answered within 5 s. So one that has waited this long
 /// for the server is frozen, and started again afterwards.
-const HEAD_START: Duration = Duration::from_secs(2);
+const EARLY_TUI_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A TUI that starts before the server must name a session that does not exist yet. OpenCode's ids
 /// count down, so this one is the oldest.
@@ -52,7 +52,7 @@ fn is_booting(api: &Api) -> Result<bool> {
 /// Says whether the TUI had to be frozen.
 #[track_caller]
 fn wait_for_server(tui: &Tui) -> Result<bool> {
-    let boot = tui.api.probe.check("server-starts").within(HEAD_START);
+    let boot = tui.api.probe.check("server-starts").within(EARLY_TUI_TIMEOUT);
     let is_late = boot.eventually(|| Ok(!is_booting(&tui.api)?)).in_time()?.is_none();
     if is_late {
         tui.pause()?;

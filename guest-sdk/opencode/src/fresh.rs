@@ -12,9 +12,9 @@ use crate::{Session, Tui, View};
 
 const MATCHES_FRESH_TUI: &str = "matches-fresh-tui";
 
-/// How long both TUIs must stay calm and apart. The old one has by then had the whole of the fresh
+/// How long both TUIs must be calm and still differ. The old one has by then had the whole of the fresh
 /// one's start as well, which grows with the machine's load.
-const APART_FOR: Duration = Duration::from_secs(2);
+const MUST_DIFFER_FOR: Duration = Duration::from_secs(2);
 
 impl Tui {
     /// Starts a second TUI on the session, and fails `matches-fresh-tui` unless this one comes to
@@ -48,7 +48,8 @@ impl Tui {
             // A toast may be all that hides the rows that differ, and a fresh TUI that lacks a real
             // message may still be drawing it.
             let unfinished = words.iter().any(|word| own.shows(word) && !other.shows(word));
-            let certain = calm.min(other_calm) >= APART_FOR && own.notice.is_none() && !unfinished;
+            let certain =
+                calm.min(other_calm) >= MUST_DIFFER_FOR && own.notice.is_none() && !unfinished;
             Ok(if certain {
                 Observation::Met(apart)
             } else {

@@ -26,8 +26,8 @@ const OVERDUE: Duration = Duration::from_millis(750);
 /// How long a person reads a notice before acting on it.
 const SETTLED: Duration = Duration::from_secs(1);
 /// How long a calm TUI may take to show what it has heard, or to report a request that failed.
-const PATIENCE: Duration = Duration::from_secs(4);
-/// How long before a notice from earlier, with nothing else to go by, counts as given again.
+const CALM_TIMEOUT: Duration = Duration::from_secs(4);
+/// After this long, an earlier notice that is still showing counts as a report of the latest try.
 const SAME_NOTICE: Duration = Duration::from_secs(15);
 
 /// Somebody at a TUI's keyboard.
@@ -170,7 +170,7 @@ impl<'a> Person<'a> {
         let mut calm = Calm::of(self.tui);
         let seen = check.eventually(|| {
             let (view, calm) = calm.look()?;
-            Ok((shown(&view) || calm >= PATIENCE).then(|| shown(&view)))
+            Ok((shown(&view) || calm >= CALM_TIMEOUT).then(|| shown(&view)))
         })?;
         if !seen {
             self.tui.compare_with_fresh(session, &shown)?;
@@ -218,7 +218,7 @@ impl<'a> Person<'a> {
             if let Some(notice) = notice.as_ref().filter(|_| is_refused) {
                 return Ok(Observation::Met(Outcome::Refused(notice.clone())));
             }
-            let is_over = calm >= PATIENCE && (!all_went_well || (count > 0 && !retry));
+            let is_over = calm >= CALM_TIMEOUT && (!all_went_well || (count > 0 && !retry));
             Ok(if (all_went_well && count > count_before) || is_over {
                 Observation::Met(Outcome::Answered)
             } else {

@@ -1,4 +1,4 @@
-//! A session on the server, driven on the clean path, so that a TUI only observes it.
+//! A session on the server, driven through the API, so that a TUI only observes it.
 
 use probehost_sdk::http::Request;
 use probehost_sdk::{Result, Value, json};
@@ -181,7 +181,7 @@ struct Cursor {
 #[derive(Clone, Debug)]
 pub struct Message(Value);
 
-/// One without a kind would be taken for none of them, and its absence blamed on the program.
+/// A message without a kind would match no search, and the program would be blamed for its absence.
 impl<'de> Deserialize<'de> for Message {
     fn deserialize<D: Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
         let json = Value::deserialize(input)?;

@@ -11,7 +11,7 @@ use crate::Session;
 /// A report is followed by the parent's reply and a few other reports at most.
 const RECENT_MESSAGES: u32 = 8;
 /// How often a wait for a child stops to see whether its start was refused.
-const LOOK_FOR_REFUSAL: Duration = Duration::from_millis(500);
+const REFUSAL_POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// What a child will do. Its name is its title, and must be unique in the run.
 #[derive(Clone, Debug)]
@@ -160,7 +160,7 @@ impl Session {
             }
         };
         if plan.holds_at_once {
-            let gate = plan.gate.within(LOOK_FOR_REFUSAL);
+            let gate = plan.gate.within(REFUSAL_POLL_INTERVAL);
             let check =
                 probe.check("model-is-asked").expecting(format!("{name} to reach its hold"));
             check.eventually(|| match gate.wait_until_reached().in_time()? {

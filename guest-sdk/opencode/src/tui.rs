@@ -27,7 +27,7 @@ pub struct Tui {
     terminal: probehost_sdk::Tui,
     pub(crate) api: Api,
     /// The session whose title tells the picker how far the TUI has read; made when first needed.
-    pub(crate) beacon: RefCell<Option<Session>>,
+    pub(crate) sentinel: RefCell<Option<Session>>,
     /// The id of the latest event stream whose resync is known to have ended.
     resynced_stream: Cell<Option<u32>>,
     /// The highest request id seen, so that a long run does not reread its history.
@@ -57,9 +57,14 @@ impl Deref for Tui {
 impl Tui {
     #[track_caller]
     pub(crate) fn launch(api: &Api, options: Launch) -> Result<Self> {
-        let (beacon, resynced_stream, last_request) = Default::default();
         let terminal = api.probe.launch(options)?;
-        Ok(Self { terminal, api: api.clone(), beacon, resynced_stream, last_request })
+        Ok(Self {
+            terminal,
+            api: api.clone(),
+            sentinel: RefCell::default(),
+            resynced_stream: Default::default(),
+            last_request: Default::default(),
+        })
     }
 
     pub(crate) fn check(&self, name: &str, expectation: &str) -> Check {
@@ -75,7 +80,11 @@ impl Tui {
 
     /// [`close_old_connections`](Self::close_old_connections), unless the probe has turned that off.
     pub(crate) fn prepare_to_send(&self) -> Result<()> {
-        if self.api.habits.closes_old_connections { self.close_old_connections() } else { Ok(()) }
+        if self.api.workarounds.closes_old_connections {
+            self.close_old_connections()
+        } else {
+            Ok(())
+        }
     }
 
     /// Types a prompt, waits until the composer shows it, and sends it.
@@ -230,7 +239,7 @@ impl<'tui> Escapes<'tui> {
         let now = self.tui.api.probe.now();
         let due = self.last.is_none_or(|(seen, at)| {
             (seen, footer) == (Footer::Busy, Footer::EscapeArmed)
-                || (self.tui.api.habits.repeats_escape && now >= at + PRESS_AGAIN_AFTER)
+                || (self.tui.api.workarounds.repeats_escape && now >= at + PRESS_AGAIN_AFTER)
         });
         if due && footer != Footer::Idle {
             self.last = Some((footer, now));

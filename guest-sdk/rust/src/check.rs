@@ -4,7 +4,7 @@
 use std::fmt::Debug;
 use std::time::Duration;
 
-use crate::bindings::wit::clock;
+use crate::bindings::wit::{clock, report};
 use crate::encode::{from_millis, millis};
 use crate::{DEFAULT_TIMEOUT, Error, ErrorKind, Result, Tui};
 
@@ -60,8 +60,8 @@ pub struct Check {
 
 impl Check {
     pub(crate) fn new(name: &str) -> Self {
-        let (expectation, cause, tui) = Default::default();
-        Self { name: name.to_owned(), expectation, cause, timeout: DEFAULT_TIMEOUT, tui }
+        let name = name.to_owned();
+        Self { name, expectation: None, cause: None, timeout: DEFAULT_TIMEOUT, tui: None }
     }
 
     /// Says in words what should be, to follow "waited 30 s for": `the reply to show`.
@@ -119,6 +119,7 @@ impl Check {
             (Observation::Met(found), _) => Ok(found),
             (Observation::Unmet(seen), _) => {
                 let wait = format!("waited {} for {}", seconds(self.timeout), self.subject());
+                report::timed_out(millis(self.timeout), &wait);
                 Err(self.failure(ErrorKind::Timeout, &seen, &wait))
             }
         }

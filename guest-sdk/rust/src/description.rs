@@ -15,7 +15,7 @@ pub struct Description(Object);
 impl Description {
     /// `summary` is one sentence that states the right behaviour.
     pub fn new(name: &str, summary: &str) -> Self {
-        Self(Object::default().with("version", 1).with("name", name).with("summary", summary))
+        Self(Object::default().with("version", 2).with("name", name).with("summary", summary))
     }
 
     /// Names a built-in target, or one that the operator passes with `--target`. Without one, the
@@ -44,6 +44,21 @@ impl Description {
         Self(self.0.with_entry("expects", check, sentence))
     }
 
+    /// Says how much a failure of `check` matters. The default is [`Severity::Major`].
+    pub fn severity(self, check: &str, severity: Severity) -> Self {
+        Self(self.0.with_entry("severity", check, severity))
+    }
+
+    /// The same, for only those failures whose cause holds `text`. The longest such text wins.
+    pub fn severity_when(self, check: &str, text: &str, severity: Severity) -> Self {
+        self.severity(&format!("{check}: {text}"), severity)
+    }
+
+    /// Says how `probehost hunt` uses the probe.
+    pub fn hunt(self, hunt: Hunt) -> Self {
+        Self(self.0.with("hunt", hunt))
+    }
+
     /// Refuses a run that is not confined, for a probe whose keys could run any command.
     pub fn needs_isolation(self) -> Self {
         Self(self.0.with("needs_isolation", true))
@@ -57,6 +72,51 @@ impl Description {
     /// Declares the actions that [`Probe::next_step`](crate::Probe::next_step) picks from.
     pub fn gauntlet(self, gauntlet: Gauntlet) -> Self {
         Self(self.0.with("gauntlet", gauntlet))
+    }
+}
+
+/// How much a failure matters. A hunt orders its findings by this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Data is lost or damaged, something runs that was not allowed, or text acts on the terminal.
+    Critical,
+    /// A crash, a hang, a broken session or a wrong outcome.
+    Major,
+    /// Anything else.
+    Minor,
+}
+
+/// How a hunt chooses a probe's runs, and which targets the probe suits.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Hunt(Object);
+
+impl Hunt {
+    /// One run with no fault, and then one for each fault on these links, such as `model`. With no
+    /// links, all are swept.
+    pub fn sweep(links: &[&str]) -> Self {
+        Self(Object::default().with("method", "sweep").with("links", links))
+    }
+
+    /// Each step of the gauntlet's story in a run of its own.
+    pub fn cases() -> Self {
+        Self(Object::default().with("method", "cases"))
+    }
+
+    /// One seed after another.
+    pub fn seeds() -> Self {
+        Self(Object::default().with("method", "seeds"))
+    }
+
+    /// Names what the target must have: `tui`, `server`, `agent`, or an agent's ability such as `shell`.
+    pub fn needs(self, part: &str) -> Self {
+        Self(self.0.with_item("needs", part))
+    }
+
+    /// Leaves the probe out on a target that has this part, unless the user names it with `--probe`.
+    pub fn unless(self, part: &str) -> Self {
+        Self(self.0.with_item("unless", part))
     }
 }
 
@@ -160,6 +220,25 @@ impl Action {
         self.argument(typed(name, "choice").with("choices", strings(choices)))
     }
 
+    /// The same, where each choice is an id for traces and a phrase for reports. A phrase can then
+    /// change without breaking stored traces.
+    pub fn choice_in_words(self, name: &str, choices: &[(&str, &str)]) -> Self {
+        let ids = typed(name, "choice").with("choices", strings(choices.iter().map(|it| it.0)));
+        self.argument(choices.iter().fold(ids, |it, (id, words)| it.with_entry("words", id, words)))
+    }
+
+    /// Says that the traces of earlier builds hold `old` where `argument` now has the choice `new`.
+    ///
+    /// # Panics
+    ///
+    /// If the argument has not been added.
+    pub fn renamed(mut self, argument: &str, old: &str, new: &str) -> Self {
+        let mut arguments = self.0.entry("arguments").as_array_mut().into_iter().flatten();
+        let found = arguments.find(|it| it["name"] == argument);
+        found.expect("`renamed` follows its argument")["renamed"][old] = new.into();
+        self
+    }
+
     /// Adds an argument that is a number in `range`.
     pub fn integer(self, name: &str, range: RangeInclusive<i64>) -> Self {
         self.argument(typed(name, "integer").with("min", range.start()).with("max", range.end()))
@@ -215,7 +294,7 @@ mod tests {
             .coverage(&["opened"])
             .gauntlet(Gauntlet::new(40).action(open.integer("line", 1..=9)).last("open"));
         let expected = json!({
-            "version": 1, "name": "files", "summary": "Files open.", "target": "editor",
+            "version": 2, "name": "files", "summary": "Files open.", "target": "editor",
             "parameters": [{"name": "expect", "summary": "Which.", "type": "choice",
                 "choices": ["fix", "bug"], "default": "fix"}],
             "coverage": ["opened"],
@@ -227,5 +306,30 @@ mod tests {
                     {"name": "mode", "type": "choice", "choices": ["r", "w"]},
                     {"name": "line", "type": "integer", "min": 1, "max": 9}]}]}});
         assert_eq!(json!(description), expected);
+    }
+
+    #[test]
+    fn severities_hunts_and_worded_choices_have_the_shape_that_the_wit_gives() {
+        let open = Action::new("open", "open to {mode}").choice_in_words("mode", &[("r", "read")]);
+        let description = json!(
+            Description::new("files", "Files open.")
+                .severity("opens", Severity::Minor)
+                .severity_when("opens", "emptied", Severity::Critical)
+                .hunt(Hunt::sweep(&["model"]).needs("agent").unless("server"))
+                .gauntlet(Gauntlet::new(1).action(open.renamed("mode", "reading", "r")))
+        );
+        assert_eq!(
+            description["severity"],
+            json!({"opens": "minor", "opens: emptied": "critical"})
+        );
+        assert_eq!(
+            description["hunt"],
+            json!({"method": "sweep", "links": ["model"], "needs": ["agent"], "unless": ["server"]})
+        );
+        assert_eq!(
+            description["gauntlet"]["actions"][0]["arguments"][0],
+            json!({"name": "mode", "type": "choice", "choices": ["r"], "words": {"r": "read"},
+                "renamed": {"reading": "r"}})
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! Whatever may grow crosses the WIT as JSON, and times as milliseconds. This is the crossing.
+//! Converts values for the WIT, which takes JSON for whatever may grow, and milliseconds for times.
 
 use std::time::Duration;
 

@@ -146,6 +146,9 @@ pub trait Judge<T> {
 
     /// Gives `None` for a wait that ran out, for a probe that states facts before it checks them.
     fn in_time(self) -> Result<Option<T>>;
+
+    /// Gives `None` if the other side has gone, for a probe that expects an exit or a hang-up.
+    fn unless_gone(self) -> Result<Option<T>>;
 }
 
 impl<T> Judge<T> for Result<T> {
@@ -165,6 +168,13 @@ impl<T> Judge<T> for Result<T> {
     fn in_time(self) -> Result<Option<T>> {
         match self {
             Err(error) if error.kind == ErrorKind::Timeout => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    fn unless_gone(self) -> Result<Option<T>> {
+        match self {
+            Err(error) if error.kind == ErrorKind::Gone => Ok(None),
             other => other.map(Some),
         }
     }
@@ -221,6 +231,13 @@ mod tests {
     #[test]
     fn an_expected_timeout_is_an_answer() {
         assert_eq!(timed_out().in_time().unwrap(), None);
+    }
+
+    #[test]
+    fn an_expected_exit_is_an_answer_and_a_timeout_is_not_one() {
+        let gone = waited::<()>("text-appears", Err(types::Error::Gone(String::new())));
+        assert_eq!(gone.unless_gone().unwrap(), None);
+        assert!(timed_out().unless_gone().is_err());
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The clean path to the server. No fault applies to it, so it tells what is really so.
+//! A direct connection to the server. No fault applies to it, so it shows the server's true state.
 
 use std::borrow::Cow;
 use std::time::Duration;

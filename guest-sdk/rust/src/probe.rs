@@ -10,8 +10,8 @@ use crate::agent::Agent;
 use crate::bindings::wit::{choices, clock, processes, report};
 use crate::encode::{convert, from_millis, millis, parse, strings, to_json};
 use crate::http::Http;
-use crate::leftovers::Process;
 use crate::llm::Llm;
+use crate::process::Process;
 use crate::tools::Tools;
 use crate::{Check, Error, Launch, Observation, Offer, Result, Server, Step, Tui, Workspace};
 
@@ -172,6 +172,12 @@ impl Probe {
     /// on. A yes is also a warning in the run's result.
     pub fn is_excused(&self, check: &str, cause: &str) -> bool {
         report::is_excused(check, cause)
+    }
+
+    /// Says that a wait in the probe's own loop has just run out. If the run then fails with a message
+    /// that holds `words`, the host treats it as a timeout. [`Check::eventually`] does this itself.
+    pub fn timed_out(&self, waited: Duration, words: &str) {
+        report::timed_out(millis(waited), words);
     }
 
     /// Begins a phase: a marker in the recordings, a caption in videos, a column for `sweep`.

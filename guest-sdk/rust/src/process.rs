@@ -1,4 +1,4 @@
-//! What a program can leave behind: its state after some input, its terminal's modes, and its processes.
+//! The state of a running program: whether it has read its input, its terminal's modes, and its processes.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

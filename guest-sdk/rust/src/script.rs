@@ -243,7 +243,7 @@ impl Route {
         self.when("has_tools", any)
     }
 
-    /// Wears the route out after this many requests.
+    /// Removes the route after this many requests.
     pub fn times(self, times: u32) -> Self {
         Self(self.0.with("times", times))
     }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::bindings::wit::{report, terminal};
 use crate::encode::{Object, millis, parse, to_json};
 use crate::error::waited;
-use crate::leftovers::Settled;
 use crate::network::Wire;
+use crate::process::Settled;
 use crate::screen::{Expected, Frame, Locator, Match};
 use crate::{Check, DEFAULT_TIMEOUT, Error, Exit, Modes, Observation, Result, Signal};
 

@@ -1,7 +1,7 @@
 // Gives the author's bundle its globals, runs it, and turns what happened into a verdict.
 
 import "./polyfills.ts";
-import { cause, warn } from "probehost:probe/report@1.1.0";
+import { cause, warn } from "probehost:probe/report@1.2.0";
 import type { Entry } from "../src/entry.ts";
 import { loop, unhandledRejections } from "./environment.ts";
 import { format } from "./format.ts";

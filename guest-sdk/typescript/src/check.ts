@@ -2,7 +2,7 @@
 
 import { DEFAULT_TIMEOUT, type Duration, milliseconds, toMillis, type Wait } from "./duration.ts";
 import { type Cause, type ErrorKind, ProbeError } from "./error.ts";
-import { clock } from "./host.ts";
+import { clock, report } from "./host.ts";
 import { type Clock, type Look, observe, type Truthy, watch } from "./observation.ts";
 
 interface Screen {
@@ -37,7 +37,9 @@ export function eventually<T>(check: string, look: Look<T>, options: CheckOption
     ({ met }) => met,
   );
   if (last.met) return last.found as Truthy<T>;
-  throw failure("timeout", check, `${last.seen}\nwaited ${timeout} for ${expecting}`, options);
+  const wait = `waited ${timeout} for ${expecting}`;
+  report.timedOut(toMillis(timeout), wait);
+  throw failure("timeout", check, `${last.seen}\n${wait}`, options);
 }
 
 export function consistently<T>(

@@ -1,6 +1,7 @@
 // What a probe says about itself, so that the host can check `--set`, list coverage that no run
 // reached, and pick, replay and shrink steps without running any of the probe's logic.
 
+import type { Ability } from "./agent.ts";
 import type { Gauntlet } from "./gauntlet.ts";
 import type { Probe } from "./probe.ts";
 
@@ -14,6 +15,27 @@ export type Parameter = { summary: string } & (
 
 export type GeneralCheck =
   "no-crash" | "terminal-restored" | "no-orphans" | "stays-responsive" | "history-is-valid";
+
+/**
+ * `critical`: data is lost or damaged, something runs that was not allowed, or text acts on the
+ * terminal. `major`: a crash, a hang, a broken session or a wrong outcome. `minor`: anything else.
+ */
+export type Severity = "critical" | "major" | "minor";
+
+/** Something that a target file may or may not describe. */
+export type Need = "tui" | "server" | "agent" | Ability;
+
+/** How a hunt chooses a probe's runs, and which targets the probe suits. */
+export interface Hunt {
+  /** One run for each fault, for each step of the gauntlet's story, or for each seed. */
+  method: "sweep" | "cases" | "seeds";
+  /** What the target must have. */
+  needs?: readonly Need[];
+  /** On a target that has one of these, the probe runs only if the user names it with `--probe`. */
+  unless?: readonly Need[];
+  /** The links that a sweep plants faults on, such as `model`. The default is all of them. */
+  links?: readonly string[];
+}
 
 type Parameters = Readonly<Record<string, Parameter>>;
 
@@ -41,6 +63,13 @@ export interface Definition<P extends Parameters = Parameters> {
   checks?: readonly GeneralCheck[];
   /** For each of the probe's own checks, a sentence that says what it expects. A bug report quotes it. */
   expects?: Readonly<Record<string, string>>;
+  /**
+   * How much each check's failures matter; the default is `major`. The key `CHECK: TEXT` is for the
+   * failures whose cause holds that text, and the longest text wins.
+   */
+  severity?: Readonly<Record<string, Severity>>;
+  /** How `probehost hunt` uses the probe. */
+  hunt?: Hunt;
   /** Refuses a run that is not confined, for a probe whose keys could run any command. */
   needsIsolation?: boolean;
   /** Whether `probehost sweep` may plant faults before the first mark. */
@@ -67,12 +96,14 @@ export function describe(definition: Definition): object {
     coverage,
     checks,
     expects,
+    severity,
+    hunt,
     needsIsolation,
     sweepSetUp,
     gauntlet,
   } = definition;
   return {
-    version: 1,
+    version: 2,
     name,
     summary,
     target,
@@ -82,6 +113,8 @@ export function describe(definition: Definition): object {
     coverage,
     checks,
     expects,
+    severity,
+    hunt,
     needs_isolation: needsIsolation,
     sweep_set_up: sweepSetUp,
     gauntlet: gauntlet && {

@@ -62,11 +62,20 @@ export function orError<T>(context: string, work: () => T): T {
 
 /** Whether `work` ends with no wait running out, for a probe that states facts before it checks. */
 export function inTime(work: () => unknown): boolean {
+  return endsWithout("timeout", work);
+}
+
+/** Whether `work` ends with the other side still there, for a probe that expects an exit. */
+export function unlessGone(work: () => unknown): boolean {
+  return endsWithout("gone", work);
+}
+
+function endsWithout(kind: ErrorKind, work: () => unknown): boolean {
   try {
     synchronous(work());
     return true;
   } catch (error) {
-    if (error instanceof ProbeError && error.kind === "timeout") return false;
+    if (error instanceof ProbeError && error.kind === kind) return false;
     throw error;
   }
 }

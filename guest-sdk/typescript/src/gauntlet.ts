@@ -2,7 +2,14 @@
 
 /** Shrinking moves an argument towards its first choice or its lowest number. */
 export type Argument =
-  | { type: "choice"; choices: readonly string[] }
+  | {
+      type: "choice";
+      choices: readonly string[];
+      /** A phrase for each choice. Reports show it, while traces hold the choice itself. */
+      words?: Readonly<Record<string, string>>;
+      /** For each value that the traces of earlier builds hold, the choice that it is now. */
+      renamed?: Readonly<Record<string, string>>;
+    }
   | { type: "integer"; min: number; max: number; simplest?: number }
   /** Any text. Only a proposed step can have one. */
   | { type: "text" }

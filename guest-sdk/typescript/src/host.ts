@@ -1,17 +1,17 @@
-// The crossing to the host, where its errors become `ProbeError`s.
+// The host's functions, wrapped so that their errors become `ProbeError`s.
 
-import * as rawAgent from "probehost:probe/agent@1.1.0";
-import * as rawChoices from "probehost:probe/choices@1.1.0";
-import * as rawClock from "probehost:probe/clock@1.1.0";
-import * as rawHttp from "probehost:probe/http@1.1.0";
-import * as rawLlm from "probehost:probe/llm@1.1.0";
-import * as rawNetwork from "probehost:probe/network@1.1.0";
-import * as rawProcesses from "probehost:probe/processes@1.1.0";
-import * as rawReport from "probehost:probe/report@1.1.0";
-import * as rawServer from "probehost:probe/server@1.1.0";
-import * as rawTerminal from "probehost:probe/terminal@1.1.0";
-import * as rawTools from "probehost:probe/tools@1.1.0";
-import * as rawWorkspace from "probehost:probe/workspace@1.1.0";
+import * as rawAgent from "probehost:probe/agent@1.2.0";
+import * as rawChoices from "probehost:probe/choices@1.2.0";
+import * as rawClock from "probehost:probe/clock@1.2.0";
+import * as rawHttp from "probehost:probe/http@1.2.0";
+import * as rawLlm from "probehost:probe/llm@1.2.0";
+import * as rawNetwork from "probehost:probe/network@1.2.0";
+import * as rawProcesses from "probehost:probe/processes@1.2.0";
+import * as rawReport from "probehost:probe/report@1.2.0";
+import * as rawServer from "probehost:probe/server@1.2.0";
+import * as rawTerminal from "probehost:probe/terminal@1.2.0";
+import * as rawTools from "probehost:probe/tools@1.2.0";
+import * as rawWorkspace from "probehost:probe/workspace@1.2.0";
 import { type ErrorKind, ProbeError } from "./error.ts";
 
 export const agent = guard(rawAgent);

@@ -1,6 +1,6 @@
-// The clean path to the server. No fault applies to it, so it tells what is really so.
+// A direct connection to the server. No fault applies to it, so it shows the server's true state.
 
-import type * as host from "probehost:probe/http@1.1.0";
+import type * as host from "probehost:probe/http@1.2.0";
 import { type Duration, timeoutOf, toMillis, type Wait } from "./duration.ts";
 import { toBytes, toJson } from "./encode.ts";
 import { orFail, ProbeError } from "./error.ts";

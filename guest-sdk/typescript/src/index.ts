@@ -20,14 +20,15 @@
 
 export type { Ability, Agent, Message, Session } from "./agent.ts";
 export type { CheckOptions } from "./check.ts";
-export { type Definition, defineProbe, type GeneralCheck, type Parameter } from "./description.ts";
+export type { Definition, GeneralCheck, Hunt, Need, Parameter, Severity } from "./description.ts";
+export { defineProbe } from "./description.ts";
 export type { Duration, Wait } from "./duration.ts";
 export { DEFAULT_TIMEOUT, milliseconds, minutes, seconds } from "./duration.ts";
-export { type Cause, type ErrorKind, inTime, orError, orFail, ProbeError } from "./error.ts";
+export type { Cause, ErrorKind } from "./error.ts";
+export { inTime, orError, orFail, ProbeError, unlessGone } from "./error.ts";
 export type { Action, Argument, Gauntlet, Offer, Step } from "./gauntlet.ts";
 export { defineGauntlet } from "./gauntlet.ts";
 export type { Events, Http, HttpResponse, RequestOptions, ServerEvent } from "./http.ts";
-export type { Modes, Process } from "./leftovers.ts";
 export type {
   Gate,
   GateStatus,
@@ -52,6 +53,7 @@ export type {
 } from "./network.ts";
 export { expectEqual, type Look, unmet } from "./observation.ts";
 export type { Probe } from "./probe.ts";
+export type { Modes, Process } from "./process.ts";
 export { type Comparison, diffScreen } from "./screen/compare.ts";
 export { type Cell, Frame, type Line } from "./screen/frame.ts";
 export { type Locatable, type Locator, locate, type Match } from "./screen/locator.ts";

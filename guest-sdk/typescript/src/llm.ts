@@ -77,7 +77,7 @@ export interface Route {
   /** Without it, every request matches. */
   match?: RouteMatch;
   script: Script;
-  /** Wears the route out after this many requests. */
+  /** Removes the route after this many requests. */
   times?: number;
 }
 

@@ -1,14 +1,14 @@
 import { Agent } from "./agent.ts";
 import { type CheckOptions, consistently, eventually, hostClock } from "./check.ts";
-import type { Duration, Wait } from "./duration.ts";
+import { type Duration, toMillis, type Wait } from "./duration.ts";
 import { parseRecords, toJson } from "./encode.ts";
 import { type Cause, ProbeError } from "./error.ts";
 import type { Gauntlet, Offer, Step } from "./gauntlet.ts";
 import { choices, processes, report } from "./host.ts";
 import { Http } from "./http.ts";
-import type { Process } from "./leftovers.ts";
 import { Llm } from "./llm.ts";
 import { expectEqual, type Look, observe, type Truthy } from "./observation.ts";
+import type { Process } from "./process.ts";
 import { Server } from "./server.ts";
 import { type Launch, Tui } from "./terminal.ts";
 import { Tools } from "./tools.ts";
@@ -141,6 +141,14 @@ export class Probe {
    */
   isExcused(check: string, cause: string): boolean {
     return report.isExcused(check, cause);
+  }
+
+  /**
+   * Says that a wait in the probe's own loop has just run out. If the run then fails with a message
+   * that holds `words`, the host treats it as a timeout. `eventually` does this itself.
+   */
+  timedOut(waited: Duration, words: string): void {
+    report.timedOut(toMillis(waited), words);
   }
 
   /** Adds a line to the `warnings` of the run's result. */

@@ -1,4 +1,4 @@
-// What a program can leave behind: its terminal's modes, and its processes.
+// The state of a running program: its terminal's modes, and its processes.
 
 import type { Duration } from "./duration.ts";
 import type { Exit } from "./server.ts";

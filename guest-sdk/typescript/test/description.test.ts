@@ -31,6 +31,8 @@ test("a description has the shape that the WIT gives", () => {
     name: "files",
     summary: "Files open.",
     parameters: { expect: { type: "choice", choices: ["fix", "bug"], summary: "Which." } },
+    severity: { "opens: emptied": "critical" },
+    hunt: { method: "seeds", needs: ["tui"] },
     sweepSetUp: false,
     gauntlet,
     run: (_, { expect }) => void (expect satisfies "fix" | "bug"),
@@ -38,7 +40,7 @@ test("a description has the shape that the WIT gives", () => {
   const user = { name: "user", type: "reference" };
   const mode = { name: "mode", type: "choice", choices: ["r", "w"] };
   assert.deepEqual(JSON.parse(JSON.stringify(describe(definition))), {
-    version: 1,
+    version: 2,
     name: "files",
     summary: "Files open.",
     parameters: [
@@ -50,6 +52,8 @@ test("a description has the shape that the WIT gives", () => {
         summary: "Which.",
       },
     ],
+    severity: { "opens: emptied": "critical" },
+    hunt: { method: "seeds", needs: ["tui"] },
     sweep_set_up: false,
     gauntlet: {
       steps: 40,

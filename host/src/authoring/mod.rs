@@ -5,6 +5,7 @@
 //! belongs to `--json`.
 
 mod guest_toolchain;
+mod language;
 mod rust;
 mod scaffold;
 mod sources;
@@ -16,9 +17,11 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use clap::ValueEnum;
 
+use language::Compiled;
+pub use language::Language;
 pub use scaffold::new_project;
+use scaffold::replace;
 use sources::{Receipt, Sources};
 pub use transcript::save_as_project;
 
@@ -26,14 +29,6 @@ use crate::format::document;
 use crate::format::target::BUILT_IN;
 use crate::util::cache::{self, Cache};
 use crate::util::digest::sha256;
-
-/// A language that probehost has an SDK for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Language {
-    Rust,
-    #[value(alias = "typescript")]
-    Ts,
-}
 
 /// Builds the project in `dir`, and returns the file that it wrote: `output`, or else one in `dir`
 /// that is named after the folder.
@@ -71,13 +66,6 @@ pub fn build_one_file(file: &Path, cache: &Cache) -> Result<PathBuf> {
     let mut project = Project::open(&own)?;
     project.shown = file.display().to_string();
     project.build_if_changed()
-}
-
-/// What a language's tools made.
-struct Compiled {
-    component: Vec<u8>,
-    /// The files that they read, some perhaps outside the project.
-    inputs: Vec<PathBuf>,
 }
 
 /// A project's folder, locked against a second build.
@@ -143,15 +131,4 @@ impl Project {
         let sources = Sources::read(&self.root, inputs).preferring(before);
         Receipt::new(sources, &component).save(&self.receipt())
     }
-}
-
-/// Writes a file in one step, so that a run never loads half of it.
-fn replace(path: &Path, contents: &[u8]) -> std::io::Result<()> {
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
-    fs::write(&partial, contents).and_then(|()| fs::rename(&partial, path)).inspect_err(|_| {
-        let _ = fs::remove_file(&partial);
-    })
 }

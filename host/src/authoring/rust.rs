@@ -7,8 +7,8 @@ use std::{env, fs, io};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::Compiled;
 use super::guest_toolchain::{self, TARGET};
+use super::language::Compiled;
 use super::tool::{CARGO, RUSTC, run};
 
 /// The part of one of cargo's JSON messages that names what it built.

@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Language;
+use super::language::Language;
 use crate::format::target::{BUILT_IN, Target};
 
 const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
@@ -36,7 +36,7 @@ pub fn new_project(dir: &Path, language: Language, target: &str) -> Result<()> {
         .with_context(|| format!("cannot create {shown}"))?;
     for (file, text) in files(&probe_name(&root), language, target)? {
         let path = dir.join(file);
-        super::replace(&path, text.as_bytes())
+        replace(&path, text.as_bytes())
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
@@ -99,6 +99,17 @@ fn folder(name: &str) -> impl Iterator<Item = (PathBuf, &'static str)> {
         let path = path.strip_suffix(".in").unwrap_or(path);
         let path = path.strip_prefix("dot").filter(|rest| rest.starts_with('.')).unwrap_or(path);
         Some((path.into(), *text))
+    })
+}
+
+/// Writes a file in one step, so that a run never loads half of it.
+pub(super) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
+    fs::write(&partial, contents).and_then(|()| fs::rename(&partial, path)).inspect_err(|_| {
+        let _ = fs::remove_file(&partial);
     })
 }
 

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 
-use super::Compiled;
+use super::language::Compiled;
 use super::sources::digest;
 use super::tool::{NODE, NPM, run};
 

@@ -2,7 +2,7 @@
 //!
 //! A frame that disagrees with the server may only be late, and one that agrees may be about to
 //! change. So the picker is judged only once it has shown a change that the server made after all
-//! the others: a new title for a session that exists for this alone, the *beacon*.
+//! the others: a new title for a session that exists for this alone, the *sentinel*.
 
 mod comparison;
 #[cfg(test)]
@@ -76,7 +76,7 @@ impl<'tui> Picker<'tui> {
                 // A signal that was sent on an earlier stream may have been lost with it.
                 let title = match signal.take() {
                     Some((sent_on, title)) if sent_on == stream => title,
-                    _ => self.flash_beacon()?,
+                    _ => self.rename_sentinel()?,
                 };
                 let shown = view.is_some_and(|view| view.rows.iter().any(|row| row.title == title));
                 let seen = Observation::that(shown, format!("the picker has no row `{title}`"));
@@ -86,11 +86,11 @@ impl<'tui> Picker<'tui> {
         )
     }
 
-    /// Gives the beacon a title that no session has had, and returns it.
-    fn flash_beacon(&self) -> Result<String> {
-        let title = format!("(probe's beacon, {} ms)", self.tui.api.probe.now().as_millis());
-        match &mut *self.tui.beacon.borrow_mut() {
-            Some(beacon) => beacon.rename(&title)?,
+    /// Gives the sentinel a title that no session has had, and returns it.
+    fn rename_sentinel(&self) -> Result<String> {
+        let title = format!("(probe's sentinel, {} ms)", self.tui.api.probe.now().as_millis());
+        match &mut *self.tui.sentinel.borrow_mut() {
+            Some(sentinel) => sentinel.rename(&title)?,
             none => *none = Some(Session::create(&self.tui.api, &title)?),
         }
         Ok(title)

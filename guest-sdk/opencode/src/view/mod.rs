@@ -75,7 +75,7 @@ impl View {
         }
     }
 
-    /// The gravest kind of [difference](Self::differences). The lesser ones tend to follow from it.
+    /// The most serious kind of [difference](Self::differences). The others tend to follow from it.
     pub(crate) fn kind_of_difference(&self, fresh: &Self) -> &'static str {
         let is_home =
             |view: &Self| view.draft.as_ref().is_some_and(|it| it.starts_with(HOME_PROMPT));
@@ -119,7 +119,7 @@ impl View {
     }
 }
 
-/// What is left to compare of a text that may have been wrapped.
+/// A text without what wrapping may have added or moved.
 pub(crate) fn unspaced(text: &str) -> String {
     text.split_whitespace().collect()
 }
@@ -143,7 +143,7 @@ fn steady(row: &str) -> String {
     row.replace(|c| matches!(c, '⠁'..='⣿' | STILL_SPINNER), &View::SPINNER.to_string())
 }
 
-/// What is left of each without the rows with which both begin and end.
+/// Removes the rows with which both begin, and those with which both end.
 fn differing_parts<'a>(a: &'a [String], b: &'a [String]) -> (&'a [String], &'a [String]) {
     let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let (a, b) = (&a[start..], &b[start..]);

@@ -1,4 +1,4 @@
-//! Descriptions of what can go wrong on a wire. They do nothing until a `Wire` is given one.
+//! The faults that a wire can have. They do nothing until a `Wire` is given one.
 
 use std::time::Duration;
 

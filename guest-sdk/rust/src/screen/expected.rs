@@ -21,8 +21,12 @@ pub struct Expected {
 impl Expected {
     /// Expects `text`, which begins with the top row.
     pub fn new(text: &str) -> Self {
-        let (masked_regions, masked_patterns) = Default::default();
-        Self { text: text.to_owned(), region: Region::all(), masked_regions, masked_patterns }
+        Self {
+            text: text.to_owned(),
+            region: Region::all(),
+            masked_regions: Vec::new(),
+            masked_patterns: Vec::new(),
+        }
     }
 
     /// Compares only this part of the screen.

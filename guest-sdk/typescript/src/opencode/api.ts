@@ -1,4 +1,4 @@
-// OpenCode's HTTP API on the clean path. It is the truth against which a TUI is judged.
+// OpenCode's HTTP API, reached directly. A TUI is judged against what it says.
 
 import type {
   CheckOptions,
@@ -36,7 +36,7 @@ interface PermissionReply {
 }
 
 /** Where the SDK's keys differ from a person's, to keep known races out of other probes. */
-export interface Habits {
+export interface Workarounds {
   /** Whether an Escape that the TUI forgot is pressed again. */
   repeatEscape: boolean;
   /** Whether resting connections are closed before a prompt or an interrupt. */
@@ -46,13 +46,13 @@ export interface Habits {
 /** A client for the server. Its first call waits until the server is ready. */
 export class Api {
   readonly probe: Probe;
-  readonly habits: Habits;
+  readonly workarounds: Workarounds;
   readonly #replies: PermissionReply[] = [];
   #events: Events | undefined;
 
-  constructor(probe: Probe, habits: Habits) {
+  constructor(probe: Probe, workarounds: Workarounds) {
     this.probe = probe;
-    this.habits = habits;
+    this.workarounds = workarounds;
   }
 
   /**

@@ -1,8 +1,8 @@
-// Starting and restarting OpenCode, with a model that answers what no story cares about.
+// Starting and restarting OpenCode, with default replies for the requests that a probe does not script.
 
 import type { Launch, Probe, RouteMatch, Signal, Start, Tool, ToolDefinition } from "../index.ts";
 import { expectEqual } from "../index.ts";
-import { Api, CONFIG, type Habits } from "./api.ts";
+import { Api, CONFIG, type Workarounds } from "./api.ts";
 import { openTui, openTuiOnNewRoot } from "./boot.ts";
 import { Session } from "./session.ts";
 import type { OpenCodeTui } from "./tui.ts";
@@ -53,8 +53,8 @@ export function nestSubagents(probe: Probe, depth: number): void {
   });
 }
 
-/** How to start OpenCode. The {@link Habits} are on unless they are turned off here. */
-export interface StartOptions extends Partial<Habits> {
+/** How to start OpenCode. The {@link Workarounds} are on unless they are turned off here. */
+export interface StartOptions extends Partial<Workarounds> {
   /** Runs the managed service, which resumes its sessions after a restart. */
   service?: boolean;
   /** Saves a sweep time: no animations, and no optimising compiler in the server's runtime. */
@@ -73,8 +73,8 @@ export class OpenCode {
   readonly api: Api;
   readonly #start: Start;
 
-  private constructor(probe: Probe, start: Start, habits: Habits) {
-    this.api = new Api(probe, habits);
+  private constructor(probe: Probe, start: Start, workarounds: Workarounds) {
+    this.api = new Api(probe, workarounds);
     this.#start = start;
   }
 

@@ -10,7 +10,7 @@ import { OpenCodeTui } from "./tui.ts";
  * The TUI exits unless its first request is answered within 5 s. So one that has waited this long
  * for the server is frozen, and started again afterwards.
  */
-const HEAD_START = { timeout: seconds(2) };
+const EARLY_TUI_TIMEOUT = { timeout: seconds(2) };
 
 /**
  * A TUI that starts before the server must name a session that does not exist yet. OpenCode's ids
@@ -50,7 +50,7 @@ function isBooting(api: Api): boolean {
 /** Says whether the TUI had to be frozen. */
 function waitForServer(api: Api, tui: OpenCodeTui): boolean {
   const boot = (): unknown =>
-    api.probe.eventually("server-starts", () => !isBooting(api), HEAD_START);
+    api.probe.eventually("server-starts", () => !isBooting(api), EARLY_TUI_TIMEOUT);
   const isLate = !inTime(boot);
   if (isLate) tui.pause();
   api.connect();

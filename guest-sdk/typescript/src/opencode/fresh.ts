@@ -11,10 +11,10 @@ import { differences, kindOfDifference, type View } from "./view.ts";
 const MATCHES_FRESH_TUI = "matches-fresh-tui";
 
 /**
- * How long both TUIs must stay calm and apart. The old one has by then had the whole of the fresh
+ * How long both TUIs must be calm and still differ. The old one has by then had the whole of the fresh
  * one's start as well, which grows with the machine's load.
  */
-const APART_FOR = seconds(2);
+const MUST_DIFFER_FOR = seconds(2);
 
 let started = 0;
 
@@ -38,7 +38,10 @@ export function compareWithFresh(
     // may still be drawing it.
     const unfinished = words.some((word) => own.view.shows(word) && !other.view.shows(word));
     const certain =
-      own.calmFor(APART_FOR) && other.calmFor(APART_FOR) && !own.view.notice && !unfinished;
+      own.calmFor(MUST_DIFFER_FOR) &&
+      other.calmFor(MUST_DIFFER_FOR) &&
+      !own.view.notice &&
+      !unfinished;
     return certain ? api.probe.fail(MATCHES_FRESH_TUI, apart, options) : unmet(apart);
   };
   api.probe.eventually(MATCHES_FRESH_TUI, look, options);

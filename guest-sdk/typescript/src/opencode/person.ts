@@ -20,8 +20,8 @@ const OVERDUE = milliseconds(750);
 /** How long a person reads a notice before acting on it. */
 const SETTLED = seconds(1);
 /** How long a calm TUI may take to show what it has heard, or to report a request that failed. */
-const PATIENCE = seconds(4);
-/** How long before a notice from earlier, with nothing else to go by, counts as given again. */
+const CALM_TIMEOUT = seconds(4);
+/** After this long, an earlier notice that is still showing counts as a report of the latest try. */
 const SAME_NOTICE = seconds(15);
 
 interface Outcome {
@@ -153,7 +153,7 @@ export class Person {
     const calm = new Calm(this.#api.probe, this.#tui);
     const last = wait(() => {
       const { view, calmFor } = calm.look();
-      return (shown(view) || calmFor(PATIENCE)) && view;
+      return (shown(view) || calmFor(CALM_TIMEOUT)) && view;
     });
     if (!shown(last)) {
       compareWithFresh(this.#api, this.#tui, session, shown);
@@ -192,7 +192,7 @@ export class Person {
       if (notice && retry && calmFor(hasReacted ? SETTLED : SAME_NOTICE)) {
         return { refusal: notice };
       }
-      const isOver = calmFor(PATIENCE) && (!allWentWell || (count > 0 && !retry));
+      const isOver = calmFor(CALM_TIMEOUT) && (!allWentWell || (count > 0 && !retry));
       if ((allWentWell && count > countBefore) || isOver) return {};
       return unmet("the server has not done it, or not said so");
     };

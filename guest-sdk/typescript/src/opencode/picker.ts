@@ -2,7 +2,7 @@
 //
 // A frame that disagrees with the server may only be late, and one that agrees may be about to
 // change. So the picker is judged only once it has shown a change that the server made after all the
-// others: a new title for a session that exists for this alone, the beacon.
+// others: a new title for a session that exists for this alone, the sentinel.
 
 import { dequal } from "dequal";
 import { type Duration, expectEqual, inTime, seconds, unmet } from "../index.ts";
@@ -19,7 +19,7 @@ const EVERY_SESSION = "ses_";
 const CONVERGENCE = seconds(3);
 
 /** The session whose title tells how far a TUI has read. It is made when first needed. */
-export class Beacon {
+export class Sentinel {
   readonly #api: Api;
   #session: Session | undefined;
 
@@ -28,8 +28,8 @@ export class Beacon {
   }
 
   /** Gives it a title that no session has had, and returns that. */
-  flash(): string {
-    const title = `(probe's beacon, ${Math.floor(this.#api.probe.now().milliseconds)} ms)`;
+  rename(): string {
+    const title = `(probe's sentinel, ${Math.floor(this.#api.probe.now().milliseconds)} ms)`;
     if (this.#session) this.#session.rename(title);
     else this.#session = Session.create(this.#api, title);
     return title;
@@ -40,13 +40,13 @@ export class Beacon {
 export class Picker {
   readonly #api: Api;
   readonly #tui: OpenCodeTui;
-  readonly #beacon: Beacon;
+  readonly #sentinel: Sentinel;
 
   /** Use `tui.openPicker`. */
-  constructor(api: Api, tui: OpenCodeTui, beacon: Beacon) {
+  constructor(api: Api, tui: OpenCodeTui, sentinel: Sentinel) {
     this.#api = api;
     this.#tui = tui;
-    this.#beacon = beacon;
+    this.#sentinel = sentinel;
 
     const opens = (look: () => unknown) => this.#wait("picker-opens", "the picker to open", look);
     tui.press("ctrl+o");
@@ -75,7 +75,7 @@ export class Picker {
       const view = this.view();
       const stream = this.#tui.expectConnected();
       // A signal that was sent on an earlier stream may have been lost with it.
-      if (signal?.stream !== stream) signal = { stream, title: this.#beacon.flash() };
+      if (signal?.stream !== stream) signal = { stream, title: this.#sentinel.rename() };
       const { title } = signal;
       const shown = view?.rows.some((row) => row.title === title);
       return shown || unmet(`the picker has no row \`${title}\``);

@@ -1,4 +1,4 @@
-// A session on the server, driven on the clean path, so that a TUI only observes it.
+// A session on the server, driven through the API, so that a TUI only observes it.
 
 import { type Shape, shape } from "../index.ts";
 import type { Api } from "./api.ts";

@@ -11,7 +11,7 @@ import type { Session } from "./session.ts";
 /** A report is followed by the parent's reply and a few other reports at most. */
 const RECENT_MESSAGES = 8;
 /** How often a wait for a child stops to see whether its start was refused. */
-const LOOK_FOR_REFUSAL = { timeout: milliseconds(500) };
+const REFUSAL_POLL_INTERVAL = { timeout: milliseconds(500) };
 
 /** What a child will do. */
 export interface Subagent {
@@ -89,7 +89,7 @@ function waitForStart(api: Api, parent: Session, plan: Plan): Child {
     if (why) throw new ProbeError("other", `OpenCode refused to start ${name}: ${why}`);
   };
   if (plan.holdsAtOnce) {
-    const isHeld = (): boolean => inTime(() => gate.waitUntilReached(LOOK_FOR_REFUSAL));
+    const isHeld = (): boolean => inTime(() => gate.waitUntilReached(REFUSAL_POLL_INTERVAL));
     api.probe.eventually("model-is-asked", () => isHeld() || notRefused(), {
       expecting: `${name} to reach its hold`,
     });

@@ -6,7 +6,7 @@ import { Tui } from "../terminal.ts";
 import { ACTIVE_PATH, type Api, EVENTS_PATH } from "./api.ts";
 import { Calm } from "./calm.ts";
 import { compareWithFresh } from "./fresh.ts";
-import { Beacon, Picker } from "./picker.ts";
+import { Picker, Sentinel } from "./picker.ts";
 import type { Session } from "./session.ts";
 import { HOME_PROMPT, View, visibleEnd } from "./view.ts";
 
@@ -29,7 +29,7 @@ const hasEnded = ({ state }: WireRequest): boolean => state === "done" || state 
 /** A running TUI. */
 export class OpenCodeTui extends Tui {
   readonly #api: Api;
-  readonly #beacon: Beacon;
+  readonly #sentinel: Sentinel;
   /** The id of the latest event stream whose resync is known to have ended. */
   #resyncedStream: number | undefined;
   /** The highest request id seen, so that a long run does not reread its history. */
@@ -39,7 +39,7 @@ export class OpenCodeTui extends Tui {
   constructor(api: Api, options: Launch) {
     super(options);
     this.#api = api;
-    this.#beacon = new Beacon(api);
+    this.#sentinel = new Sentinel(api);
   }
 
   /**
@@ -52,7 +52,7 @@ export class OpenCodeTui extends Tui {
 
   /** {@link closeOldConnections}, unless the probe has turned that off. */
   prepareToSend(): void {
-    if (this.#api.habits.closeOldConnections) this.closeOldConnections();
+    if (this.#api.workarounds.closeOldConnections) this.closeOldConnections();
   }
 
   /** Types a prompt, waits until the composer shows it, and sends it. */
@@ -151,7 +151,7 @@ export class OpenCodeTui extends Tui {
 
   /** Opens the session picker, with every root listed. Fails `picker-opens`. */
   openPicker(): Picker {
-    return new Picker(this.#api, this, this.#beacon);
+    return new Picker(this.#api, this, this.#sentinel);
   }
 
   /** Reads the screen as a session. */
@@ -197,7 +197,8 @@ export class OpenCodeTui extends Tui {
       const due =
         !last ||
         (last.footer === "busy" && footer === "escape-armed") ||
-        (this.#api.habits.repeatEscape && now.minus(last.at).seconds >= PRESS_AGAIN_AFTER.seconds);
+        (this.#api.workarounds.repeatEscape &&
+          now.minus(last.at).seconds >= PRESS_AGAIN_AFTER.seconds);
       if (!due || footer === "idle") return;
       last = { footer, at: now };
       this.press("escape");

@@ -19,7 +19,7 @@ const words = (rows: string[]): string[] =>
 const joined = (rows: string[]): string | undefined => words(rows).join("\n") || undefined;
 const show = JSON.stringify;
 
-/** What is left to compare of a text that may have been wrapped. */
+/** A text without what wrapping may have added or moved. */
 export const unspaced = (text: string): string => text.replace(/\s+/g, "");
 
 /** The composer scrolls, so only the end of a long prompt is sure to show. */
@@ -91,7 +91,7 @@ export function differences(own: View, fresh: View): string[] {
   return found;
 }
 
-/** The gravest kind of {@link differences}. The lesser ones tend to follow from it. */
+/** The most serious kind of {@link differences}. The others tend to follow from it. */
 export function kindOfDifference(own: View, fresh: View): string {
   const isHome = ({ draft }: View): boolean => draft?.startsWith(HOME_PROMPT) ?? false;
   const text = ({ transcript }: View): string => unspaced(transcript.join(""));

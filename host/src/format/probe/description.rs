@@ -8,10 +8,13 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{HuntMethod, HuntSpec};
 use crate::format::document;
-use crate::format::trace::{Gauntlet, GeneralCheck, PlantedFault, Trace};
+use crate::format::target::Target;
+use crate::format::trace::{Gauntlet, GeneralCheck, PlantedFault, Severity, Trace};
 
-const VERSION: u32 = 1;
+/// Version 2 adds `severity`, `hunt`, and an argument's `words` and `renamed`.
+const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +37,11 @@ pub struct Description {
     /// For each of the probe's own checks, a sentence that says what should be.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub expects: BTreeMap<String, String>,
+    /// Each key is a check, or `CHECK: TEXT` for its failures whose signature holds the text.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    severity: BTreeMap<String, Severity>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hunt: Option<HuntSpec>,
     pub gauntlet: Option<Gauntlet>,
 }
 
@@ -111,6 +119,11 @@ impl Description {
             );
         }
         description.gauntlet.as_ref().map(Gauntlet::validate).transpose()?;
+        let has_story = description.gauntlet.as_ref().is_some_and(|it| !it.story.is_empty());
+        ensure!(
+            has_story || description.hunt_method() != HuntMethod::Cases,
+            "it is hunted case by case, so its gauntlet needs a story"
+        );
         Ok(description)
     }
 
@@ -132,6 +145,37 @@ impl Description {
     pub fn expectation(&self, check: &str) -> &str {
         let general = GeneralCheck::from_str(check, false).map(GeneralCheck::holds_when);
         general.unwrap_or(self.expects.get(check).unwrap_or(&self.summary))
+    }
+
+    /// How much a failure matters, if the probe says. Of several entries, the longest text wins.
+    pub fn severity(&self, check: &str, signature: &str) -> Option<Severity> {
+        let cause = signature.strip_prefix(check).unwrap_or(signature);
+        let applies = |key: &str| {
+            let (name, text) = key.split_once(": ").unwrap_or((key, ""));
+            name == check && cause.contains(text)
+        };
+        let entries = self.severity.iter().filter(|(key, _)| applies(key));
+        entries.max_by_key(|(key, _)| key.len()).map(|(_, severity)| *severity)
+    }
+
+    /// A probe with no `hunt` entry is run seed after seed.
+    pub fn hunt_method(&self) -> HuntMethod {
+        self.hunt.as_ref().map_or(HuntMethod::Seeds, |hunt| hunt.method)
+    }
+
+    /// Why the probe cannot be hunted on `target`, in words that follow "it needs".
+    pub fn unmet_need(&self, target: &Target) -> Option<String> {
+        if let Some(own) = self.target.as_ref().filter(|own| **own != target.name) {
+            return Some(format!("the target `{own}`"));
+        }
+        let mut needs = self.hunt.iter().flat_map(|hunt| &hunt.needs);
+        needs.find(|need| !need.is_met_by(target)).map(|need| need.in_words().to_owned())
+    }
+
+    /// Whether a hunt of `target` runs the probe when the user names none.
+    pub fn joins_hunt(&self, target: &Target) -> bool {
+        let is_wanted = |hunt: &HuntSpec| !hunt.unless.iter().any(|it| it.is_met_by(target));
+        self.hunt.as_ref().is_some_and(is_wanted) && self.unmet_need(target).is_none()
     }
 
     /// Reads one `--set KEY=VALUE`.
@@ -179,5 +223,59 @@ impl Description {
         let settings: Vec<_> = self.parameters.iter().map(Parameter::to_string).collect();
         let settings = if settings.is_empty() { "none".to_owned() } else { settings.join(", ") };
         format!("{} takes {settings}", self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::format::target::BUILT_IN;
+
+    fn describe(mut keys: Value) -> Result<Description> {
+        (keys["version"], keys["name"], keys["summary"]) = (2.into(), "p".into(), "S.".into());
+        Description::parse(&keys.to_string())
+    }
+
+    fn target(name: &str) -> Target {
+        Target::parse(BUILT_IN.iter().find(|(it, _)| *it == name).unwrap().1).unwrap()
+    }
+
+    #[test]
+    fn the_longest_text_in_a_signature_decides_its_severity() {
+        let entries = json!({"runs": "minor", "runs: twice": "major",
+            "runs: twice unasked": "critical", "runs: runs": "critical"});
+        let description = describe(json!({"severity": entries})).unwrap();
+        let of = |signature| description.severity("runs", signature);
+        assert_eq!(of("runs: late"), Some(Severity::Minor));
+        assert_eq!(of("runs: it ran twice"), Some(Severity::Major));
+        assert_eq!(of("runs: it ran twice unasked"), Some(Severity::Critical));
+        assert_eq!(description.severity("runs-late", "runs-late: twice"), None);
+    }
+
+    #[test]
+    fn a_probe_joins_the_hunts_of_targets_that_have_what_it_needs() {
+        let asks = describe(json!({"hunt": {"method": "sweep", "needs": ["approval"]}})).unwrap();
+        assert!(asks.joins_hunt(&target("codex")) && !asks.joins_hunt(&target("pi")));
+        assert_eq!(asks.unmet_need(&target("pi")).unwrap(), "the key `agent.approval`");
+
+        let of_vim = describe(json!({"target": "vim", "hunt": {"method": "seeds"}})).unwrap();
+        assert!(of_vim.joins_hunt(&target("vim")) && !of_vim.joins_hunt(&target("pi")));
+    }
+
+    #[test]
+    fn a_probe_that_does_not_join_by_itself_can_still_be_named() {
+        for keys in [json!({}), json!({"hunt": {"method": "seeds", "unless": ["agent"]}})] {
+            let description = describe(keys).unwrap();
+            assert!(!description.joins_hunt(&target("pi")));
+            assert_eq!(description.unmet_need(&target("pi")), None);
+        }
+    }
+
+    #[test]
+    fn cases_without_a_story_are_refused() {
+        let error = describe(json!({"hunt": {"method": "cases"}})).unwrap_err();
+        assert!(error.to_string().contains("needs a story"), "{error}");
     }
 }

@@ -2,9 +2,11 @@
 
 mod description;
 mod file;
+mod hunt;
 mod rate;
 pub mod shipped;
 
 pub use description::{Description, Parameter, ParameterType};
 pub use file::{ProbeFile, Reproduction, TargetSource};
+pub use hunt::{HuntMethod, HuntSpec, Need};
 pub use rate::Rate;

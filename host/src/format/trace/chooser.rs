@@ -1,4 +1,4 @@
-//! Picks a gauntlet's steps, by dice or from a trace.
+//! Picks a gauntlet's steps, at random or from a trace.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -10,7 +10,7 @@ use super::{Action, Argument, Domain, Gauntlet, Step, Trace};
 use crate::util::random::Random;
 use crate::util::text::count;
 
-/// A seed multiplies each weight by one of these, so that seeds differ in character.
+/// A seed multiplies each weight by one of these, so that each seed favours other actions.
 const SWARM_FACTORS: [u64; 3] = [1, 2, 4];
 /// A seed leaves out one optional action in this many.
 const SWARM_LEAVES_OUT_ONE_IN: u64 = 5;
@@ -245,7 +245,7 @@ impl<'a> Menu<'a> {
                 action.name
             );
         }
-        for Argument { name, domain } in &action.arguments {
+        for Argument { name, domain, .. } in &action.arguments {
             let listed = !matches!(domain, Domain::Reference) || offer.arguments.contains_key(name);
             ensure!(listed, "`{}` is offered without values for `{name}`", action.name);
         }
@@ -291,7 +291,7 @@ impl<'a> Menu<'a> {
     fn fill(&self, action: &Action, random: &mut Random) -> Option<Step> {
         let offer = *random.pick(&self.offers_of(&action.name))?;
         let mut arguments = BTreeMap::new();
-        for Argument { name, domain } in &action.arguments {
+        for Argument { name, domain, .. } in &action.arguments {
             let value = match (offer.arguments.get(name), domain) {
                 (Some(values), _) => random.pick(values)?.clone(),
                 (None, Domain::Choice { choices }) => random.pick(choices)?.clone().into(),

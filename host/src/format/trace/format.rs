@@ -76,17 +76,16 @@ pub struct Step {
 impl Trace {
     /// A trace in which nothing has been chosen yet.
     pub fn new(probe: &str, seed: u64, parameters: BTreeMap<String, Value>) -> Self {
-        let (checks, known, draws, faults, steps) = Default::default();
         Self {
             version: VERSION,
             probe: probe.to_owned(),
             seed,
             parameters,
-            checks,
-            known,
-            draws,
-            faults,
-            steps,
+            checks: BTreeSet::new(),
+            known: BTreeSet::new(),
+            draws: BTreeMap::new(),
+            faults: Vec::new(),
+            steps: Vec::new(),
         }
     }
 

@@ -1,6 +1,8 @@
 //! The actions that a gauntlet declares. Knowing them without running the probe lets the host refuse
 //! a bad trace early, tell steps in words, and simplify arguments.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -47,6 +49,12 @@ pub struct Action {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Argument {
     pub name: String,
+    /// How to tell each choice to a person. Traces hold the choice itself, so these may change.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub words: BTreeMap<String, String>,
+    /// For each value that traces of an earlier build hold, the choice that it is now.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed: BTreeMap<String, String>,
     #[serde(flatten)]
     pub domain: Domain,
 }
@@ -63,7 +71,7 @@ pub enum Domain {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         simplest: Option<i32>,
     },
-    /// Any text. Dice cannot roll one, so an offer lists the values or the probe proposes the step.
+    /// Any text. The host cannot make one up, so an offer lists the values or the probe proposes the step.
     Text,
     /// Names something that the step creates.
     New,
@@ -118,6 +126,13 @@ impl Gauntlet {
                     Domain::Text | Domain::New | Domain::Reference => false,
                 };
                 ensure!(!empty, "no value fits `{}` of `{name}`", argument.name);
+                for choice in argument.words.keys().chain(argument.renamed.values()) {
+                    ensure!(
+                        argument.domain.admits(&choice.as_str().into()),
+                        "`{choice}` is no choice for `{}` of `{name}`",
+                        argument.name
+                    );
+                }
             }
         }
         self.story.iter().try_for_each(|step| self.check_step(step)).context("its story is wrong")
@@ -130,15 +145,17 @@ impl Gauntlet {
         })
     }
 
-    /// Spells a typed step's choices as they are declared. An accent can be saved as part of its
-    /// letter or after it, and nobody can see which.
+    /// Spells a stored step's choices as they are declared now. A choice may have been renamed, and an
+    /// editor may save an accent as part of its letter or after it.
     pub fn respell(&self, step: &mut Step) {
         let Ok(action) = self.action(&step.action) else { return };
-        for Argument { name, domain } in &action.arguments {
+        for Argument { name, domain, renamed, .. } in &action.arguments {
             if let Domain::Choice { choices } = domain
                 && let Some(Value::String(typed)) = step.arguments.get_mut(name)
                 && !choices.contains(typed)
-                && let Some(choice) = choices.iter().find(|choice| choice.nfc().eq(typed.nfc()))
+                && let Some(choice) = renamed
+                    .get(typed)
+                    .or_else(|| choices.iter().find(|choice| choice.nfc().eq(typed.nfc())))
             {
                 typed.clone_from(choice);
             }
@@ -150,7 +167,7 @@ impl Gauntlet {
         for name in step.arguments.keys() {
             action.argument(name)?;
         }
-        for Argument { name, domain } in &action.arguments {
+        for Argument { name, domain, .. } in &action.arguments {
             if !step.arguments.get(name).is_some_and(|value| domain.admits(value)) {
                 bail!("`{}` needs `{name}` to be {}", step.action, domain.expectation());
             }
@@ -181,10 +198,9 @@ impl Gauntlet {
 
     /// Tells a step to a person.
     pub fn words(&self, step: &Step) -> String {
-        let is_text = |name: &str| {
-            let argument = self.action(&step.action).and_then(|action| action.argument(name));
-            argument.is_ok_and(|it| matches!(it.domain, Domain::Text))
-        };
+        let argument = |name: &str| self.action(&step.action).ok()?.argument(name).ok();
+        let is_text =
+            |name: &str| argument(name).is_some_and(|it| matches!(it.domain, Domain::Text));
         let phrase = self.action(&step.action).ok().and_then(|action| action.words.clone());
         step.arguments.iter().fold(
             phrase.unwrap_or_else(|| step.action.clone()),
@@ -193,7 +209,10 @@ impl Gauntlet {
                 let value = match value.as_str() {
                     Some("") if !words.contains(&slot) => return words,
                     Some(text) if is_text(name) => quoted(text),
-                    Some(word) => word.to_owned(),
+                    Some(choice) => {
+                        let told = argument(name).and_then(|it| it.words.get(choice));
+                        told.map_or(choice, String::as_str).to_owned()
+                    }
                     None => value.to_string(),
                 };
                 if words.contains(&slot) {

@@ -5,6 +5,7 @@ mod chooser;
 mod fault;
 mod format;
 mod gauntlet;
+mod severity;
 mod signature;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -16,4 +17,5 @@ pub use chooser::{Chooser, Next, Offer, Shortfall};
 pub use fault::{FaultAction, Link, Place, PlantedFault, phase_name};
 pub use format::{Step, Trace};
 pub use gauntlet::{Action, Argument, Domain, Gauntlet};
+pub use severity::Severity;
 pub use signature::{gist, signature};

@@ -9,8 +9,8 @@ use crate::util::text::{clip, first_line, on_one_line};
 
 const CAUSE_BYTES: usize = 256;
 
-/// What differs between two tellings of one thing, and what takes its place.
-static PARTICULARS: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
+/// The parts of a message that vary between runs of one bug, and what replaces each.
+static VARIABLE_PARTS: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
     [
         // The place in the probe's source, which moves with every edit.
         (r" \([^()]+:\d+\)$", ""),
@@ -20,7 +20,7 @@ static PARTICULARS: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
         // Words with a digit in them, with what joins them into an id, a time or a list.
         (r"\w*\d\w*(([.:-]|,? )\w*\d\w*)*", "#"),
     ]
-    .map(|(pattern, stand_in)| (Regex::new(pattern).expect("the pattern is valid"), stand_in))
+    .map(|(pattern, replacement)| (Regex::new(pattern).expect("the pattern is valid"), replacement))
 });
 
 /// `cause` is the probe's own. Without one, the message's first line stands in, and the line that
@@ -36,10 +36,10 @@ pub fn signature(check: &str, cause: Option<&str>, message: &str) -> String {
     }
 }
 
-/// A line without its particulars.
+/// A line without its ids, times and counts.
 pub fn gist(line: &str) -> String {
-    PARTICULARS.iter().fold(line.to_owned(), |line, (particular, stand_in)| {
-        particular.replace_all(&line, *stand_in).into_owned()
+    VARIABLE_PARTS.iter().fold(line.to_owned(), |line, (pattern, replacement)| {
+        pattern.replace_all(&line, *replacement).into_owned()
     })
 }
 

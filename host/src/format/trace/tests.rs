@@ -95,3 +95,18 @@ fn the_one_fault_of_version_1_hits_the_first_request_of_any_tui() {
     );
     assert_eq!(Trace::parse(&trace.to_json()).unwrap(), trace);
 }
+
+#[test]
+fn a_choice_is_told_in_its_words_and_those_must_name_a_choice() {
+    let with_words = |words| -> super::Gauntlet {
+        let mode = json!({"name": "mode", "type": "choice", "choices": ["r", "w"], "words": words});
+        let open =
+            json!({"name": "open", "words": "open to {mode}", "weight": 1, "arguments": [mode]});
+        serde_json::from_value(json!({"steps": 1, "actions": [open]})).unwrap()
+    };
+    let gauntlet = with_words(json!({"r": "read"}));
+    let told = |mode| gauntlet.words(&step("open", json!({"mode": mode})));
+    assert_eq!([told("r"), told("w")], ["open to read", "open to w"]);
+    let error = with_words(json!({"x": "run"})).validate().unwrap_err();
+    assert_eq!(error.to_string(), "`x` is no choice for `mode` of `open`");
+}

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::format::timeline::Event;
 use crate::rig::{Result, parse_options};
 use crate::wasm::bindings::wit::report;
@@ -22,6 +24,12 @@ impl report::Host for State {
     fn is_excused(&mut self, check: String, cause: String) -> wasmtime::Result<bool> {
         self.console.spend(check.len() + cause.len())?;
         Ok(self.rig()?.context.excuses(&check, &cause))
+    }
+
+    fn timed_out(&mut self, waited: u32, words: String) -> wasmtime::Result<()> {
+        self.console.spend(words.len())?;
+        self.rig()?.context.note_timeout(Duration::from_millis(waited.into()), &words);
+        Ok(())
     }
 
     fn mark(&mut self, name: String) -> wasmtime::Result<()> {

@@ -1,0 +1,80 @@
+//! The `hunt` entry of a description, with which a probe says how it is hunted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::target::Target;
+use crate::format::trace::Link;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HuntSpec {
+    pub method: HuntMethod,
+    /// The probe cannot run on a target that lacks one of these.
+    #[serde(default)]
+    pub needs: Vec<Need>,
+    /// On a target that has one of these, a hunt runs the probe only if it is asked to.
+    #[serde(default)]
+    pub unless: Vec<Need>,
+    /// The links on which a sweep plants faults. An empty list means all of them.
+    #[serde(default)]
+    pub links: Vec<Link>,
+}
+
+/// How a hunt chooses a probe's runs. A hunt starts its probes in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HuntMethod {
+    /// One run with no fault, and then one for each fault that can be planted in it.
+    Sweep,
+    /// Each step of the story in a run of its own, since a failure would hide the steps after it.
+    Cases,
+    /// One seed after another.
+    Seeds,
+}
+
+/// Something that a target file may or may not describe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Need {
+    Tui,
+    Server,
+    Agent,
+    Shell,
+    Approval,
+    Interrupt,
+    Exit,
+    Resume,
+    Mcp,
+}
+
+impl Need {
+    pub fn is_met_by(self, target: &Target) -> bool {
+        let agent = target.agent.as_ref();
+        match self {
+            Self::Tui => target.tui.is_some(),
+            Self::Server => target.server.is_some(),
+            Self::Agent => agent.is_some(),
+            Self::Shell => agent.is_some_and(|it| it.shell.is_some()),
+            Self::Approval => agent.is_some_and(|it| it.approval.is_some()),
+            Self::Interrupt => agent.is_some_and(|it| it.interrupt.is_some()),
+            Self::Exit => target.exit_keys().is_some(),
+            Self::Resume => agent.is_some_and(|it| it.resume.is_some()),
+            Self::Mcp => agent.is_some_and(|it| it.mcp.is_some()),
+        }
+    }
+
+    /// The part of a target file that meets it, in words that follow "it needs".
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Tui => "a [tui] section",
+            Self::Server => "a [server] section",
+            Self::Agent => "an [agent] section",
+            Self::Shell => "the key `agent.shell`",
+            Self::Approval => "the key `agent.approval`",
+            Self::Interrupt => "the key `agent.interrupt`",
+            Self::Exit => "the key `tui.exit` or `agent.exit`",
+            Self::Resume => "the key `agent.resume`",
+            Self::Mcp => "the key `agent.mcp`",
+        }
+    }
+}
