@@ -89,7 +89,8 @@ fn the_packaged_crate_has_every_file_that_the_binary_embeds() {
     assert!(embedded.contains(&"sdk/typescript/wit/world.wit"));
     for (name, _) in probehost::format::probe::shipped::ALL {
         for file in ["Cargo.toml.in", "src/lib.rs"].map(|file| format!("/{name}/{file}")) {
-            let is_listed = listed.iter().any(|it| it.starts_with("probes/") && it.ends_with(&file));
+            let is_listed =
+                listed.iter().any(|it| it.starts_with("probes/") && it.ends_with(&file));
             assert!(is_listed, "cargo package leaves out {file}; `make build` links it");
         }
     }

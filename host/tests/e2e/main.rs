@@ -1,6 +1,8 @@
 //! The built binary, run as users run it, with no real agent. `make build` builds the probes that these tests need.
 
+mod agent_alarms;
 mod agent_checks;
+mod agent_traces;
 mod any_agent;
 mod campaigns;
 mod commands;

@@ -3,6 +3,14 @@
 use std::collections::BTreeSet;
 use std::{env, fs};
 
+use probehost::format::limits::Limits;
+use probehost::format::probe::HuntMethod::{Cases, Seeds, Sweep};
+use probehost::format::probe::shipped;
+use probehost::format::target::{BUILT_IN, Target};
+use probehost::format::trace::Severity::{Critical, Minor};
+use probehost::run::LoadedProbe;
+use probehost::util::cache::Cache;
+
 use crate::support::{Desk, fixture, source};
 
 #[test]
@@ -24,6 +32,29 @@ fn every_rust_probe_and_every_target_is_listed() {
         .exits(0)
         .says("redis_restart")
         .says("Vim with no configuration");
+}
+
+#[test]
+fn the_general_probes_say_which_hunts_they_join_and_what_matters_most() {
+    let cache = Cache::open().unwrap();
+    let load = |name| LoadedProbe::shipped(name, &Limits::default(), &cache).unwrap().description;
+    let probes = Vec::from_iter(shipped::hunted().map(load));
+    let joining = |name: &str| {
+        let target = Target::parse(BUILT_IN.iter().find(|it| it.0 == name).unwrap().1).unwrap();
+        let probes = probes.iter().filter(|probe| probe.joins_hunt(&target));
+        Vec::from_iter(probes.map(|probe| (probe.name.as_str(), probe.hunt_method())))
+    };
+    assert_eq!(joining("vim"), [("explore", Seeds)]);
+    assert_eq!(
+        joining("pi"),
+        [("agent_everyday", Sweep), ("agent_gauntlet", Seeds), ("terminal_manners", Cases)]
+    );
+
+    let gauntlet = probes.iter().find(|probe| probe.name == "agent_gauntlet").unwrap();
+    let severity = |check, cause| gauntlet.severity(check, &format!("{check}: {cause}"));
+    assert_eq!(severity("took-effect-once", "a command runs without approval"), Some(Critical));
+    assert_eq!(severity("terminal-restored", "suspended by SIGTSTP, it leaves it"), Some(Minor));
+    assert_eq!(severity("terminal-restored", "ended, it leaves it"), None);
 }
 
 #[test]

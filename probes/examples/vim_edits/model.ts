@@ -87,12 +87,12 @@ export function after(model: Model, move: Move): Model {
     case "join":
       return edit(lines.toSpliced(line, 2, [...current, ...next]), { line, index: current.length });
     case "undo": {
-      const travelled = { past: past.slice(0, -1), future: [...future, lines] };
-      return { ...model, ...travelled, lines: past.at(-1) ?? lines, cursor: TOP };
+      const history = { past: past.slice(0, -1), future: [...future, lines] };
+      return { ...model, ...history, lines: past.at(-1) ?? lines, cursor: TOP };
     }
     case "redo": {
-      const travelled = { past: [...past, lines], future: future.slice(0, -1) };
-      return { ...model, ...travelled, lines: future.at(-1) ?? lines, cursor: TOP };
+      const history = { past: [...past, lines], future: future.slice(0, -1) };
+      return { ...model, ...history, lines: future.at(-1) ?? lines, cursor: TOP };
     }
     case "go":
       return { ...model, cursor: within(lines, { line: move.line - 1, index: move.right }) };

@@ -9,9 +9,9 @@ export const VIEWED = "root-1";
 export const ROOTS = [VIEWED, "root-2", "root-3", "root-4", "root-5", "root-6"];
 
 /** Keeps the cost of a step the same however long the run is. */
-const MOST_CHILDREN = 8;
+const MAX_CHILDREN = 8;
 /** The service gives up on a turn that is restarted more often. */
-const MOST_RESUMES = 10;
+const MAX_RESUMES = 10;
 
 /** A plain restart ends all work. The service resumes background children, and ends the others. */
 export const RESTARTS = ["off", "plain", "service"] as const;
@@ -53,7 +53,7 @@ export function waitingRoots({ children }: Model): string[] {
 export function offers(model: Model): Offer<typeof gauntlet>[] {
   const { restarts, children, windows } = model;
   const waiting = waitingRoots(model);
-  const free = ROOTS.filter((root) => children.length < MOST_CHILDREN && !waiting.includes(root));
+  const free = ROOTS.filter((root) => children.length < MAX_CHILDREN && !waiting.includes(root));
   const held = children.map(({ name }) => name).sort();
 
   const offered: Offer<typeof gauntlet>[] = [
@@ -71,7 +71,7 @@ export function offers(model: Model): Offer<typeof gauntlet>[] {
   // A silent wire would keep the request, and a later step's turn would be the one it ends.
   const mayEscape = windows.kill ? !model.escapeWasLost : !windows.blackhole;
   if (waiting.includes(VIEWED) && mayEscape) offered.push({ action: "escape" });
-  if (restarts !== "off" && children.every(({ resumes }) => resumes < MOST_RESUMES)) {
+  if (restarts !== "off" && children.every(({ resumes }) => resumes < MAX_RESUMES)) {
     offered.push({ action: "restart" });
   }
   return offered;

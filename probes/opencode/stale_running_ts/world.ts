@@ -114,7 +114,7 @@ export class World {
       this.#waitUntilResumed(now, next);
       this.#probe.cover("restart-service");
     }
-    // Only a window decides whether the TUI misses the next steps, not its retry timer.
+    // Whether the TUI misses the next steps must depend on the open faults, not on its retry timer.
     if (!now.windows.kill && !now.windows.blackhole) this.#tui.waitUntilConnected();
   }
 

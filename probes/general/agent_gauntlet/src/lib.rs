@@ -1,11 +1,12 @@
-//! The everyday acts in a seeded order, with something to upset each stage of a turn.
+//! The everyday steps in a seeded order, with a disruption for each stage of a turn.
 
-use probehost_sdk::Description;
+use probehost_sdk::{Description, Hunt};
 
 probehost_sdk::probe!(describe, probehost_agent::run);
 
 fn describe() -> Description {
     let summary =
-        "An agent stays whole when a turn is interrupted, crowded, resized, killed or failed.";
+        "An agent survives an interrupt, a second prompt, a resize, a kill or a fault in any turn.";
     probehost_agent::describe("agent_gauntlet", summary, probehost_agent::gauntlet())
+        .hunt(Hunt::seeds().needs("agent"))
 }

@@ -10,7 +10,7 @@ use probehost_sdk::{Description, ErrorKind, Exit, Launch, Observation, Probe, Re
 probehost_sdk::probe!(describe, run);
 
 /// Some agents take a quarter of this to start on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 const FIRST_PROMPT: &str = "Name a bird for the tour";
 const FIRST_REPLY: &str = "A kestrel hovers.";
@@ -21,7 +21,7 @@ fn describe() -> Description {
 }
 
 fn run(probe: &Probe) -> Result<()> {
-    let agent = probe.agent().within(PATIENCE);
+    let agent = probe.agent().within(TIMEOUT);
     let session = agent.start(Launch::new())?;
     let tour = Tour { probe, agent, session };
 
@@ -62,7 +62,7 @@ impl Tour<'_> {
         // This also tells a prompt that never reached the model from a reply that does not show.
         self.session.wait_idle()?;
         let shows = self.probe.check("reply-shows").expecting(format!("`{reply}` on screen"));
-        shows.within(PATIENCE).eventually(|| self.session.tui().shows_wrapped_text(reply))?;
+        shows.within(TIMEOUT).eventually(|| self.session.tui().shows_wrapped_text(reply))?;
         self.session.wait_idle()
     }
 
@@ -92,7 +92,7 @@ impl Tour<'_> {
     }
 
     fn interrupt_a_reply(&self) -> Result<()> {
-        let gate = self.probe.llm().gate("interrupt").within(PATIENCE);
+        let gate = self.probe.llm().gate("interrupt").within(TIMEOUT);
         let reply =
             Script::new().text("A heron waits.\n\nIt stands in the reeds.\n\nAnd then").gate(&gate);
         self.session.prompt("Tell a long story for the tour", &[reply])?;

@@ -4,120 +4,110 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use probehost_steps::{Input, SIZE};
 
-use crate::dice::Dice;
 use crate::hints;
 use crate::inputs::Mix;
 use crate::program::Effect;
+use crate::random::Random;
 use crate::shapes::{Reader, Shape};
 
 /// A start ends after this many inputs, so that what a bug needs stays short.
-const LONGEST_LIFE: usize = 400;
+const MAX_INPUTS_PER_START: usize = 400;
 /// How often a roll is repeated to find an input that is new here, and that seldom quits.
 const REROLLS: usize = 4;
 
 /// A screen of one shape.
 #[derive(Default)]
-struct Place {
+struct ScreenState {
     visits: usize,
     /// The keys that it names, and that were not tried on it yet.
     hints: Vec<Input>,
     tried: HashSet<Input>,
     dead_ends: HashSet<Input>,
     /// The inputs that led on to screens with new words.
-    doors: Vec<(Input, Shape)>,
+    transitions: Vec<(Input, Shape)>,
 }
 
-/// How an input has done, wherever it was given.
+/// An input's record on all screens.
 #[derive(Clone, Copy, Default)]
 struct Score {
     uses: usize,
     dead_ends: usize,
 }
 
+#[derive(Default)]
 pub struct Guide {
     is_guided: bool,
-    dice: Dice,
+    random: Random,
     mix: Mix,
     reader: Reader,
-    places: HashMap<Shape, Place>,
+    screens: HashMap<Shape, ScreenState>,
     scores: HashMap<Input, Score>,
     /// The inputs that have led to a new shape.
-    fruitful: Vec<Input>,
-    /// Each screen that had new words, and the way there from the start.
-    landmarks: Vec<(Shape, Vec<Input>)>,
-    here: Shape,
-    /// The way here with its loops left out: each input, and where it was given.
-    way: Vec<(Shape, Input)>,
-    /// What is decided already, such as the way back to a rare screen.
+    productive_inputs: Vec<Input>,
+    /// Each screen that had new words, and the path there from the start.
+    checkpoints: Vec<(Shape, Vec<Input>)>,
+    current: Shape,
+    /// The path to the current screen with its loops left out: each input, and where it was given.
+    path: Vec<(Shape, Input)>,
+    /// What is decided already, such as the path back to a rare screen.
     planned: VecDeque<Input>,
-    age: usize,
-    /// The age at which this start ends, unless something new turns up.
-    tires_at: usize,
+    /// Since the latest start.
+    inputs_given: usize,
+    /// The number of inputs at which this start ends, unless something new turns up.
+    restart_at: usize,
 }
 
 impl Guide {
     pub fn new(seed: u32, is_guided: bool, screen: &str) -> Self {
-        let mut dice = Dice::new(seed);
-        let (reader, places, scores, fruitful, landmarks, here, way, planned, age, tires_at) =
-            Default::default();
-        let mix = Mix::new(&mut dice);
-        let mut guide = Self {
-            is_guided,
-            dice,
-            mix,
-            reader,
-            places,
-            scores,
-            fruitful,
-            landmarks,
-            here,
-            way,
-            planned,
-            age,
-            tires_at,
-        };
-        guide.begin_again(screen);
+        let mut random = Random::new(seed);
+        let mix = Mix::new(&mut random);
+        let mut guide = Self { is_guided, random, mix, ..Self::default() };
+        guide.restart(screen);
         guide
     }
 
     pub fn screens(&self) -> usize {
-        self.places.len()
+        self.screens.len()
     }
 
-    pub fn begin_again(&mut self, screen: &str) {
-        (self.way, self.age, self.mix.size) = (Vec::new(), 0, SIZE);
-        self.tires_at =
-            if self.is_guided { self.dice.one_of([40, 150, LONGEST_LIFE]) } else { LONGEST_LIFE };
+    pub fn restart(&mut self, screen: &str) {
+        (self.path, self.inputs_given, self.mix.size) = (Vec::new(), 0, SIZE);
+        self.restart_at = if self.is_guided {
+            self.random.one_of([40, 150, MAX_INPUTS_PER_START])
+        } else {
+            MAX_INPUTS_PER_START
+        };
         let shape = self.reader.read(screen, false).shape;
-        self.arrive(shape, screen);
-        let rivals = [(); 3].map(|()| self.dice.pick(&self.landmarks));
+        self.visit(shape, screen);
+        let candidates = [(); 3].map(|()| self.random.pick(&self.checkpoints));
         let rarest =
-            rivals.into_iter().flatten().min_by_key(|(shape, _)| self.places[shape].visits);
-        let way =
-            rarest.map(|(_, way)| way.clone()).filter(|_| self.is_guided && self.dice.percent(70));
-        self.planned = way.unwrap_or_default().into();
-        self.tires_at += self.planned.len();
+            candidates.into_iter().flatten().min_by_key(|(shape, _)| self.screens[shape].visits);
+        let path = rarest
+            .map(|(_, path)| path.clone())
+            .filter(|_| self.is_guided && self.random.percent(70));
+        self.planned = path.unwrap_or_default().into();
+        self.restart_at += self.planned.len();
     }
 
     /// `None` when it is time to start again.
     pub fn next(&mut self) -> Option<Input> {
-        if self.age >= self.tires_at.min(LONGEST_LIFE) {
+        if self.inputs_given >= self.restart_at.min(MAX_INPUTS_PER_START) {
             return None;
         } else if !self.is_guided {
-            return Some(self.mix.roll(&mut self.dice));
+            return Some(self.mix.roll(&mut self.random));
         }
         self.planned.pop_front().or_else(|| self.steer()).or_else(|| Some(self.roll()))
     }
 
     pub fn learn(&mut self, input: Input, effect: Effect, screen: &str) {
-        self.age += 1;
-        let (from, score) = (self.here, self.scores.entry(input.clone()).or_default());
-        let place = self.places.entry(from).or_default();
+        self.inputs_given += 1;
+        let (from, score) = (self.current, self.scores.entry(input.clone()).or_default());
+        let state = self.screens.entry(from).or_default();
         score.uses += 1;
-        place.tried.insert(input.clone());
+        state.tried.insert(input.clone());
         if effect != Effect::Taken {
             score.dead_ends += 1;
-            place.dead_ends.insert(input);
+            state.dead_ends.insert(input);
             return;
         }
         if let Input::Resize { columns, rows } = input {
@@ -126,52 +116,52 @@ impl Guide {
         let may_be_an_echo =
             matches!(input, Input::Type { .. } | Input::Paste { .. }) || self.mix.size != SIZE;
         let reading = self.reader.read(screen, may_be_an_echo);
-        self.way.push((from, input.clone()));
-        if let Some(loop_start) = self.way.iter().position(|(shape, _)| *shape == reading.shape) {
-            // Text that was typed on the way may be what opens the next door, as in a command line.
+        self.path.push((from, input.clone()));
+        if let Some(loop_start) = self.path.iter().position(|(shape, _)| *shape == reading.shape) {
+            // Text that was typed on the path may be what leads to the next screen, as in a command line.
             let keeps_typing = from == reading.shape && matches!(input, Input::Type { .. });
-            self.way.truncate(if keeps_typing { self.way.len() } else { loop_start });
+            self.path.truncate(if keeps_typing { self.path.len() } else { loop_start });
         }
-        if reading.is_news {
-            self.places.entry(from).or_default().doors.push((input.clone(), reading.shape));
-            self.landmarks
-                .push((reading.shape, self.way.iter().map(|(_, input)| input.clone()).collect()));
-            self.tires_at = self.tires_at.max(self.age + 40);
+        if reading.has_new_words {
+            self.screens.entry(from).or_default().transitions.push((input.clone(), reading.shape));
+            self.checkpoints
+                .push((reading.shape, self.path.iter().map(|(_, input)| input.clone()).collect()));
+            self.restart_at = self.restart_at.max(self.inputs_given + 40);
         }
-        if !self.places.contains_key(&reading.shape)
+        if !self.screens.contains_key(&reading.shape)
             && !may_be_an_echo
-            && !self.fruitful.contains(&input)
+            && !self.productive_inputs.contains(&input)
         {
-            self.fruitful.push(input);
+            self.productive_inputs.push(input);
         }
-        self.arrive(reading.shape, screen);
+        self.visit(reading.shape, screen);
     }
 
-    fn arrive(&mut self, shape: Shape, screen: &str) {
+    fn visit(&mut self, shape: Shape, screen: &str) {
         let hints = || hints::keys(screen).into_iter().map(Input::press).collect();
-        self.places
+        self.screens
             .entry(shape)
-            .or_insert_with(|| Place { hints: hints(), ..Place::default() })
+            .or_insert_with(|| ScreenState { hints: hints(), ..ScreenState::default() })
             .visits += 1;
-        self.here = shape;
+        self.current = shape;
     }
 
     /// An input for which there is a reason, some of the time.
     fn steer(&mut self) -> Option<Input> {
-        let visits = |shape: &Shape| self.places.get(shape).map_or(0, |place| place.visits);
-        let door = self.dice.pick(&self.places[&self.here].doors);
-        let door = door
-            .filter(|(_, beyond)| visits(beyond) < visits(&self.here))
+        let visits = |shape: &Shape| self.screens.get(shape).map_or(0, |state| state.visits);
+        let transition = self.random.pick(&self.screens[&self.current].transitions);
+        let transition = transition
+            .filter(|(_, destination)| visits(destination) < visits(&self.current))
             .map(|(input, _)| input.clone());
-        let hints = &mut self.places.get_mut(&self.here)?.hints;
-        let input = match self.dice.below(100) {
-            0..25 if !hints.is_empty() => hints.swap_remove(self.dice.below(hints.len())),
-            0..45 if door.is_some() => door?,
-            45..60 => self.dice.pick(&self.fruitful)?.clone(),
+        let hints = &mut self.screens.get_mut(&self.current)?.hints;
+        let input = match self.random.below(100) {
+            0..25 if !hints.is_empty() => hints.swap_remove(self.random.below(hints.len())),
+            0..45 if transition.is_some() => transition?,
+            45..60 => self.random.pick(&self.productive_inputs)?.clone(),
             // A program's own words are often its commands, or the names that it knows.
             60..63 => {
-                self.planned.extend(self.dice.percent(70).then(|| Input::press("enter")));
-                Input::Type { text: self.dice.pick(&self.reader.vocabulary)?.clone() }
+                self.planned.extend(self.random.percent(70).then(|| Input::press("enter")));
+                Input::Type { text: self.random.pick(&self.reader.vocabulary)?.clone() }
             }
             _ => return None,
         };
@@ -180,9 +170,10 @@ impl Guide {
 
     fn roll(&mut self) -> Input {
         for _ in 0..REROLLS {
-            let input = self.mix.roll(&mut self.dice);
+            let input = self.mix.roll(&mut self.random);
             // Some inputs matter only when they come again, as Enter and the arrows do.
-            let is_fresh = !self.places[&self.here].tried.contains(&input) || self.dice.percent(50);
+            let is_fresh =
+                !self.screens[&self.current].tried.contains(&input) || self.random.percent(50);
             if is_fresh && self.is_promising(&input) {
                 return input;
             }
@@ -193,7 +184,7 @@ impl Guide {
     /// The more often an input has only quit, stalled or been impossible, the less it is given.
     fn is_promising(&mut self, input: &Input) -> bool {
         let Score { uses, dead_ends } = self.scores.get(input).copied().unwrap_or_default();
-        self.dice.below(uses + 1) >= dead_ends * 2
-            || (!self.places[&self.here].dead_ends.contains(input) && self.dice.percent(10))
+        self.random.below(uses + 1) >= dead_ends * 2
+            || (!self.screens[&self.current].dead_ends.contains(input) && self.random.percent(10))
     }
 }

@@ -28,8 +28,8 @@ const NAMES: [(&str, &str); 14] = [
     ("→", "right"),
 ];
 const BRACKETS: [char; 6] = ['[', ']', '(', ')', '<', '>'];
-/// A screen with more is a manual, or the person's own text.
-const MOST: usize = 60;
+/// A screen with more keys than this is a manual, or text that was typed.
+const MAX_KEYS: usize = 60;
 
 pub fn keys(screen: &str) -> Vec<String> {
     let mut keys = Vec::new();
@@ -40,7 +40,7 @@ pub fn keys(screen: &str) -> Vec<String> {
             .filter(|_| word.len() > 1)
             .flat_map(|part| part.split(['/', ',', '|']));
         for key in [word].into_iter().chain(parts).filter_map(key) {
-            if keys.len() < MOST && !keys.contains(&key) {
+            if keys.len() < MAX_KEYS && !keys.contains(&key) {
                 keys.push(key);
             }
         }

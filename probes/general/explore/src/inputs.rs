@@ -3,7 +3,7 @@
 
 use probehost_steps::{Input, SIZE};
 
-use crate::dice::Dice;
+use crate::random::Random;
 
 const NAMED_KEYS: [&str; 16] = [
     "enter",
@@ -82,6 +82,7 @@ const KINDS: [(Kind, usize, usize); 13] = [
     (Kind::Freeze, 1, 70),
 ];
 
+#[derive(Default)]
 pub struct Mix {
     /// Each kind as often as its weight.
     kinds: Vec<Kind>,
@@ -90,57 +91,60 @@ pub struct Mix {
 }
 
 impl Mix {
-    pub fn new(dice: &mut Dice) -> Self {
+    pub fn new(random: &mut Random) -> Self {
         let weigh = |(kind, weight, left_out)| {
-            vec![kind; if dice.percent(left_out) { 0 } else { weight * dice.one_of([1, 1, 2, 3]) }]
+            vec![
+                kind;
+                if random.percent(left_out) { 0 } else { weight * random.one_of([1, 1, 2, 3]) }
+            ]
         };
         Self { kinds: KINDS.map(weigh).concat(), size: SIZE }
     }
 
-    pub fn roll(&self, dice: &mut Dice) -> Input {
-        let character = |dice: &mut Dice| char::from(b'!' + dice.below(94) as u8);
+    pub fn roll(&self, random: &mut Random) -> Input {
+        let character = |random: &mut Random| char::from(b'!' + random.below(94) as u8);
         let (row, column) =
-            (dice.below(self.size.1.into()) as u16, dice.below(self.size.0.into()) as u16);
-        match dice.pick(&self.kinds).copied().unwrap_or(Kind::Named) {
-            Kind::Character => Input::press(character(dice)),
-            Kind::Named => Input::press(dice.one_of(NAMED_KEYS)),
-            Kind::Control => match char::from(b'@' + dice.below(32) as u8) {
+            (random.below(self.size.1.into()) as u16, random.below(self.size.0.into()) as u16);
+        match random.pick(&self.kinds).copied().unwrap_or(Kind::Named) {
+            Kind::Character => Input::press(character(random)),
+            Kind::Named => Input::press(random.one_of(NAMED_KEYS)),
+            Kind::Control => match char::from(b'@' + random.below(32) as u8) {
                 '[' => Input::press("ctrl+space"),
                 key => Input::press(format!("ctrl+{}", key.to_ascii_lowercase())),
             },
-            Kind::Alt => match character(dice) {
+            Kind::Alt => match character(random) {
                 key if key.is_ascii_uppercase() || INTRODUCERS.contains(key) => {
-                    Input::press(format!("alt+{}", char::from(b'a' + dice.below(26) as u8)))
+                    Input::press(format!("alt+{}", char::from(b'a' + random.below(26) as u8)))
                 }
                 key => Input::press(format!("alt+{key}")),
             },
-            Kind::Function => Input::press(format!("f{}", 1 + dice.below(12))),
+            Kind::Function => Input::press(format!("f{}", 1 + random.below(12))),
             Kind::Modified => {
-                let modifier = dice.one_of(["shift", "ctrl", "alt", "ctrl+shift"]);
+                let modifier = random.one_of(["shift", "ctrl", "alt", "ctrl+shift"]);
                 Input::press(format!(
                     "{modifier}+{}",
-                    dice.one_of(["up", "down", "left", "right", "home", "end", "delete"])
+                    random.one_of(["up", "down", "left", "right", "home", "end", "delete"])
                 ))
             }
             Kind::Escape => Input::press("escape"),
-            Kind::Text => Input::Type { text: text(dice) },
-            Kind::Paste => Input::Paste { text: text(dice) },
-            Kind::Mouse if dice.percent(30) => {
-                Input::Scroll { row, column, notches: dice.one_of([-3, -1, 1, 3]) }
+            Kind::Text => Input::Type { text: text(random) },
+            Kind::Paste => Input::Paste { text: text(random) },
+            Kind::Mouse if random.percent(30) => {
+                Input::Scroll { row, column, notches: random.one_of([-3, -1, 1, 3]) }
             }
             Kind::Mouse => Input::Click {
                 row,
                 column,
-                button: dice.one_of(["left", "left", "middle", "right"]).into(),
+                button: random.one_of(["left", "left", "middle", "right"]).into(),
             },
-            Kind::Focus => Input::Focus { change: dice.one_of(["lose", "gain"]).into() },
+            Kind::Focus => Input::Focus { change: random.one_of(["lose", "gain"]).into() },
             // In a tiny window nothing can be read, so it does not stay tiny for long.
-            Kind::Resize if self.size != SIZE && dice.percent(50) => {
+            Kind::Resize if self.size != SIZE && random.percent(50) => {
                 Input::Resize { columns: SIZE.0, rows: SIZE.1 }
             }
             Kind::Resize => Input::Resize {
-                columns: dice.one_of([1, 2, 3, 5, 10, 20, 40, 80, 80, 200]),
-                rows: dice.one_of([1, 2, 3, 4, 6, 10, 24, 24, 60]),
+                columns: random.one_of([1, 2, 3, 5, 10, 20, 40, 80, 80, 200]),
+                rows: random.one_of([1, 2, 3, 4, 6, 10, 24, 24, 60]),
             },
             Kind::Freeze => Input::Freeze {},
         }
@@ -149,12 +153,12 @@ impl Mix {
 
 /// A long text is one unit over and over, so that a bug report can say what it is. It has no digits,
 /// which many programs would take for a count.
-fn text(dice: &mut Dice) -> String {
-    let unit = dice.one_of(TEXTS);
+fn text(random: &mut Random) -> String {
+    let unit = random.one_of(TEXTS);
     let times = if unit.contains(|c: char| c.is_ascii_digit()) {
         1
     } else {
-        dice.one_of([1, 1, 1, 1, 1, 2, 5, 30, 100, 300])
+        random.one_of([1, 1, 1, 1, 1, 2, 5, 30, 100, 300])
     };
     unit.repeat(times)
 }

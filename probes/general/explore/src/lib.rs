@@ -1,16 +1,16 @@
 //! Presses keys at any TUI, and steers by what its screen shows. The host's general checks judge.
 
-mod dice;
 mod guide;
 mod hints;
 mod inputs;
 mod program;
+mod random;
 mod shapes;
 
 use std::time::Duration;
 
-use probehost_sdk::{Action, Description, Gauntlet, Parameter, Probe, Result, Step, json};
-use probehost_steps::Input;
+use probehost_sdk::{Action, Description, Gauntlet, Hunt, Parameter, Probe, Result, Step, json};
+use probehost_steps::{Input, with_terminal_checks};
 
 use self::guide::Guide;
 use self::program::{Effect, Program};
@@ -23,15 +23,18 @@ fn describe() -> Description {
     let restart = Action::new(RESTART, "end it, and start it again with its files as they were");
     let steps =
         Input::actions().into_iter().chain([restart]).fold(Gauntlet::new(20_000), Gauntlet::action);
-    Description::new(
-        "explore",
-        "No keys, text, clicks or sizes make a TUI crash, hang or leave a mess.",
-    )
-    .parameter(Parameter::integer("seconds", 15, "A seeded run ends after this long."))
-    .parameter(Parameter::bool("guided", true, "Steer by the screen; false picks inputs blindly."))
-    .checks(&["no-crash", "terminal-restored", "no-orphans", "stays-responsive"])
-    .needs_isolation()
-    .gauntlet(steps.guided().reset(RESTART))
+    let summary = "No keys, text, clicks or sizes make a TUI crash, hang or leave a mess.";
+    with_terminal_checks(Description::new("explore", summary))
+        .parameter(Parameter::integer("seconds", 15, "A seeded run ends after this long."))
+        .parameter(Parameter::bool(
+            "guided",
+            true,
+            "Steer by the screen; false picks inputs blindly.",
+        ))
+        // An agent has probes of its own, and random keys would only send it prompts.
+        .hunt(Hunt::seeds().needs("tui").unless("agent"))
+        .needs_isolation()
+        .gauntlet(steps.guided().reset(RESTART))
 }
 
 fn run(probe: &Probe) -> Result<()> {
@@ -51,7 +54,7 @@ fn run(probe: &Probe) -> Result<()> {
         } else {
             program.restart()?;
             starts += 1;
-            guide.begin_again(&program.screen()?);
+            guide.restart(&program.screen()?);
         }
     }
     program.finish()?;

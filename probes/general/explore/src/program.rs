@@ -65,7 +65,7 @@ impl<'a> Program<'a> {
 
     pub fn restart(&mut self) -> Result<()> {
         if self.last != Settled::Exited {
-            unless_gone(self.tui.signal(Signal::Kill))?;
+            self.tui.signal(Signal::Kill).unless_gone()?;
             self.tui.within(BOOT).wait_for_exit()?;
         }
         self.first_files.iter().for_each(Files::restore);
@@ -84,8 +84,9 @@ impl<'a> Program<'a> {
         let began = self.probe.now();
         match input.give(&self.tui.within(JUDGED)) {
             Err(error) if error.kind() == ErrorKind::Invalid => return Ok(Effect::Impossible),
-            given => unless_gone(given)?,
-        }
+            // The program may exit at any time, which the next look at it shows.
+            given => given.unless_gone()?,
+        };
         if let Input::Press { key: text } | Input::Type { text } | Input::Paste { text } = input {
             let is_a_function_key = text.len() > 1 && text.starts_with('f');
             self.got_digits |= !is_a_function_key && text.contains(|c: char| c.is_ascii_digit());
@@ -106,7 +107,7 @@ impl<'a> Program<'a> {
     /// A crash may come a moment after the last input, from a timer that draws the screen.
     pub fn finish(&mut self) -> Result<()> {
         if self.is_usable {
-            unless_gone(self.tui.within(SLOW).wait_for_rest().in_time().map(drop))?;
+            self.tui.within(SLOW).wait_for_rest().in_time().unless_gone()?;
         }
         Ok(())
     }
@@ -131,7 +132,7 @@ impl<'a> Program<'a> {
     fn settle(&mut self, time: Duration) -> Result<Settled> {
         self.last = self.tui.within(time).settle()?;
         if self.last == Settled::Suspended {
-            unless_gone(self.tui.foreground())?;
+            self.tui.foreground().unless_gone()?;
             self.last = self.tui.within(time).settle()?;
         }
         self.is_usable = matches!(self.last, Settled::Waiting | Settled::Busy);
@@ -141,7 +142,7 @@ impl<'a> Program<'a> {
     /// Does what a person would with a program that does not react. Only if nothing explains that
     /// is `stays-responsive` given the time to judge it, and then only once.
     fn rouse(&mut self) -> Result<()> {
-        unless_gone(self.tui.press("ctrl+c"))?;
+        self.tui.press("ctrl+c").unless_gone()?;
         let has_children =
             self.probe.processes()?.iter().any(|it| it.exit.is_none() && it.parent.is_some());
         if self.settle(INPUT)? == Settled::Unread
@@ -152,13 +153,5 @@ impl<'a> Program<'a> {
             self.has_hung = self.settle(JUDGED)? == Settled::Unread;
         }
         Ok(())
-    }
-}
-
-/// The program may exit at any time, which the next look at it shows.
-fn unless_gone(result: Result<()>) -> Result<()> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::Gone => Ok(()),
-        other => other,
     }
 }

@@ -1,17 +1,23 @@
-//! Small seeded dice (SplitMix64). The trace records the steps, so the stream need not last.
+//! Seeded random choices.
 
-pub struct Dice(u64);
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
-impl Dice {
+pub struct Random(SplitMix64);
+
+impl Default for Random {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
+impl Random {
     pub fn new(seed: u32) -> Self {
-        Self(seed.into())
+        Self(SplitMix64::seed_from_u64(seed.into()))
     }
 
     pub fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % limit.max(1) as u64) as usize
+        (self.0.next_u64() % limit.max(1) as u64) as usize
     }
 
     pub fn percent(&mut self, chance: usize) -> bool {
@@ -25,5 +31,16 @@ impl Dice {
     /// One of a list that is never empty.
     pub fn one_of<T: Copy, const N: usize>(&mut self, items: [T; N]) -> T {
         items[self.below(N)]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seed_gives_the_numbers_that_it_gave_in_earlier_releases() {
+        let mut random = Random::new(7);
+        assert_eq!([(); 5].map(|()| random.below(1000)), [487, 804, 346, 203, 674]);
     }
 }

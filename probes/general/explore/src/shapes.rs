@@ -19,7 +19,7 @@ pub struct Reader {
 pub struct Reading {
     pub shape: Shape,
     /// Whether it has words that no screen had before.
-    pub is_news: bool,
+    pub has_new_words: bool,
 }
 
 impl Reader {
@@ -31,17 +31,20 @@ impl Reader {
         let words = BTreeSet::from_iter(words);
         let unseen =
             Vec::from_iter(words.iter().copied().filter(|word| !self.words.contains_key(*word)));
-        // One key changes one word of the person's text, or splits it. Random letters seldom look like two words.
+        // One key can change or split only one word of typed text, and random letters seldom look like
+        // words. So two new words are the program's own.
         let plausible =
             Vec::from_iter(unseen.iter().copied().filter(|word| looks_like_a_word(word)));
-        let is_news = !may_be_an_echo && plausible.len() >= 2;
+        let has_new_words = !may_be_an_echo && plausible.len() >= 2;
         self.words.extend(
-            unseen.iter().map(|word| ((*word).to_owned(), is_news && plausible.contains(word))),
+            unseen
+                .iter()
+                .map(|word| ((*word).to_owned(), has_new_words && plausible.contains(word))),
         );
-        self.vocabulary.extend(plausible.into_iter().filter(|_| is_news).map(str::to_owned));
+        self.vocabulary.extend(plausible.into_iter().filter(|_| has_new_words).map(str::to_owned));
         let mut hasher = DefaultHasher::new();
         words.iter().filter(|word| self.words[**word]).for_each(|word| word.hash(&mut hasher));
-        Reading { shape: hasher.finish(), is_news }
+        Reading { shape: hasher.finish(), has_new_words }
     }
 }
 
@@ -63,6 +66,6 @@ mod tests {
         assert_eq!(reader.read("Edit mode 12:01 some text", true).shape, first);
         assert_eq!(reader.read("Edit mode 12:02 some texts", false).shape, first);
         let prompt = reader.read("Edit mode some texts Save changes?", false);
-        assert!(prompt.is_news && prompt.shape != first);
+        assert!(prompt.has_new_words && prompt.shape != first);
     }
 }

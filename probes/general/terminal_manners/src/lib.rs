@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use probehost_sdk::{
-    Action, Description, ErrorKind, Gauntlet, Judge, Launch, Offer, Parameter, Probe, Result,
-    Signal, Tui, json,
+    Action, Description, Gauntlet, Hunt, Judge, Launch, Offer, Parameter, Probe, Result, Signal,
+    Tui, json,
 };
-use probehost_steps::{Files, start_server_or_note_files};
+use probehost_steps::{Files, start_server_or_note_files, with_terminal_checks};
 
 probehost_sdk::probe!(describe, run);
 
 const BOOT: Duration = Duration::from_secs(60);
-/// Longer than any check takes to make up its mind.
-const JUDGED: Duration = Duration::from_secs(25);
+/// Longer than any check takes to reach a verdict.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(25);
 /// A program that has not stopped by then, at rest, has another use for the key or the signal.
-const STOPPING: Duration = Duration::from_secs(2);
+const SUSPEND_TIMEOUT: Duration = Duration::from_secs(2);
 
 const SIZE: (u16, u16) = (120, 40);
 const SMALL_SIZES: [(u16, u16); 5] = [(20, 5), (120, 1), (1, 40), (2, 2), (1, 1)];
@@ -34,18 +34,18 @@ const ACTS: [(&str, &str, Act); 6] = [
 
 fn describe() -> Description {
     let summary =
-        "A TUI that is left, suspended, terminated, hung up on or shrunk leaves nothing amiss.";
+        "A TUI that is left, suspended, terminated, hung up on or shrunk leaves no mess behind.";
     let acts = Vec::from_iter(["all"].into_iter().chain(ACTS.map(|(name, ..)| name)));
     let story = ACTS.iter().fold(Gauntlet::new(ACTS.len() as u32), |story, (name, words, _)| {
         story.action(Action::new(name, words)).then(name, json!({}))
     });
-    Description::new("terminal_manners", summary)
+    with_terminal_checks(Description::new("terminal_manners", summary))
         .parameter(Parameter::choice(
             "act",
             &acts,
             "One act alone, since a failure hides those after it.",
         ))
-        .checks(&["no-crash", "terminal-restored", "no-orphans", "stays-responsive"])
+        .hunt(Hunt::cases().needs("agent"))
         .gauntlet(story)
 }
 
@@ -61,17 +61,14 @@ fn run(probe: &Probe) -> Result<()> {
         };
         probe.mark(name);
         first_files.iter().for_each(Files::restore);
-        let tui = probe.launch(Launch::new().size(SIZE.0, SIZE.1))?.within(JUDGED);
+        let tui = probe.launch(Launch::new().size(SIZE.0, SIZE.1))?.within(CHECK_TIMEOUT);
         tui.within(BOOT).wait_ready()?;
         rest(&tui)?;
         // Only the checks judge what follows, and to them a plain exit is no fault.
         tui.expect_exit()?;
-        match act(probe, &tui) {
-            Err(error) if error.kind() == ErrorKind::Gone => {
-                probe.warn(&format!("it exited in the act `{name}`"));
-                tui.wait_for_exit().map(drop)?;
-            }
-            done => done?,
+        if act(probe, &tui).unless_gone()?.is_none() {
+            probe.warn(&format!("it exited in the act `{name}`"));
+            tui.wait_for_exit()?;
         }
         tui.close()?;
     }
@@ -84,28 +81,28 @@ fn exit(_: &Probe, tui: &Tui) -> Result<()> {
 
 fn ctrl_z(probe: &Probe, tui: &Tui) -> Result<()> {
     tui.press("ctrl+z")?;
-    probe.fact("suspendsOnCtrlZ", bring_back(tui)?)
+    probe.fact("suspendsOnCtrlZ", foreground_if_suspended(tui)?)
 }
 
 fn tstp(probe: &Probe, tui: &Tui) -> Result<()> {
     tui.signal(Signal::Named("TSTP"))?;
-    probe.fact("suspendsOnTstp", bring_back(tui)?)
+    probe.fact("suspendsOnTstp", foreground_if_suspended(tui)?)
 }
 
 /// Says whether it was suspended.
-fn bring_back(tui: &Tui) -> Result<bool> {
+fn foreground_if_suspended(tui: &Tui) -> Result<bool> {
     rest(tui)?;
-    let is_suspended = in_time(tui.within(STOPPING).wait_for_suspension())?;
+    let is_suspended = tui.within(SUSPEND_TIMEOUT).wait_for_suspension().in_time()?.is_some();
     if is_suspended {
         tui.foreground()?;
         rest(tui)?;
     }
-    poke(tui).map(|()| is_suspended)
+    press_harmless_key(tui).map(|()| is_suspended)
 }
 
 fn term(probe: &Probe, tui: &Tui) -> Result<()> {
     tui.signal(Signal::Term)?;
-    probe.fact("exitsOnTerm", in_time(tui.wait_for_exit())?)
+    probe.fact("exitsOnTerm", tui.wait_for_exit().in_time()?.is_some())
 }
 
 fn hang_up(_: &Probe, tui: &Tui) -> Result<()> {
@@ -120,23 +117,16 @@ fn shrink(_: &Probe, tui: &Tui) -> Result<()> {
         tui.resize(columns, rows)?;
         rest(tui)?;
     }
-    poke(tui)
+    press_harmless_key(tui)
 }
 
 /// Gives `stays-responsive` some input to watch.
-fn poke(tui: &Tui) -> Result<()> {
+fn press_harmless_key(tui: &Tui) -> Result<()> {
     tui.press(HARMLESS_KEY)?;
     rest(tui)
 }
 
 /// A program that animates may never rest, which is no fault.
 fn rest(tui: &Tui) -> Result<()> {
-    in_time(tui.wait_for_rest()).map(drop)
-}
-
-fn in_time<T>(wait: Result<T>) -> Result<bool> {
-    match wait {
-        Err(error) if error.kind() == ErrorKind::Timeout => Ok(false),
-        ended => ended.map(|_| true),
-    }
+    tui.wait_for_rest().in_time().map(drop)
 }

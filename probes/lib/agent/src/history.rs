@@ -1,12 +1,12 @@
-//! What the agent sends to the model, held against what has happened.
+//! Compares what the agent sends to the model with what has happened.
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use probehost_sdk::agent::Message;
 
-use crate::breach::{Breach, KEEPS_WHAT_HAPPENED, MATCHES_RESUMED, TOOK_EFFECT_ONCE};
 use crate::marker::{Kind, Marker};
+use crate::violation::{KEEPS_WHAT_HAPPENED, MATCHES_RESUMED, TOOK_EFFECT_ONCE, Violation};
 
 /// A request's messages, each as its role and its markers.
 #[derive(Clone, Debug, Default)]
@@ -44,14 +44,14 @@ impl History {
     }
 
     /// Some agents hand an interrupted prompt back for editing, and it is then sent again in front of
-    /// the next. That is the person's doing, and so is not counted.
+    /// the next. That is our doing, and so is not counted.
     fn times_sent(&self, prompt: Marker) -> usize {
         let users = self.0.iter().filter(|(role, _)| role == "user").map(|(_, markers)| markers);
         let own = users.filter(|markers| latest_prompt(markers.iter().copied()) == Some(prompt));
         own.flatten().filter(|marker| **marker == prompt).count()
     }
 
-    /// What two tellings of a conversation must agree on. An agent may keep or drop an unfinished
+    /// What the live and the resumed conversation must agree on. An agent may keep or drop an unfinished
     /// reply, and a result may quote its command.
     fn outline(&self, until: Marker) -> Vec<Marker> {
         let counts = |role: &str, Marker(kind, number)| match kind {
@@ -88,33 +88,33 @@ impl fmt::Display for History {
 }
 
 /// What every later request must hold. One loss often shows in several ways, so only the first is
-/// told, and whatever it involved is left alone from then on.
+/// reported, and the markers that it involved are ignored from then on.
 #[derive(Default)]
-pub struct Ledger {
-    owed: BTreeSet<Marker>,
-    written_off: BTreeSet<Marker>,
+pub struct HistoryChecker {
+    required: BTreeSet<Marker>,
+    reported: BTreeSet<Marker>,
 }
 
-impl Ledger {
-    pub fn owe(&mut self, marker: Marker) {
-        self.owed.insert(marker);
+impl HistoryChecker {
+    pub fn require(&mut self, marker: Marker) {
+        self.required.insert(marker);
     }
 
-    pub fn forgive_all(&mut self) {
-        self.owed.clear();
+    pub fn require_nothing(&mut self) {
+        self.required.clear();
     }
 
     /// `after` continues the cause, as in " after an interrupt".
-    pub fn audit(&mut self, history: &History, after: &str) -> Option<Breach> {
-        // A result without its call is for `history-is-valid` to tell.
+    pub fn check(&mut self, history: &History, after: &str) -> Option<Violation> {
+        // A result without its call is for `history-is-valid` to report.
         let is_kept = |Marker(kind, number)| {
             history.holds(Marker(kind, number))
                 || (kind == Kind::Call && history.holds(Marker(Kind::Result, number)))
         };
-        let missing = Vec::from_iter(self.owed.iter().copied().filter(|it| !is_kept(*it)));
+        let missing = Vec::from_iter(self.required.iter().copied().filter(|it| !is_kept(*it)));
         let prompts = history.markers().filter(|it| it.0 == Kind::Prompt);
         let repeated = Vec::from_iter(prompts.filter(|it| history.times_sent(*it) > 1));
-        let (missing, repeated) = (self.write_off(missing), self.write_off(repeated));
+        let (missing, repeated) = (self.first_unreported(missing), self.first_unreported(repeated));
         let (marker, check, cause) = match (missing, repeated) {
             (Some(it @ Marker(Kind::Prompt, _)), _) => {
                 (it, TOOK_EFFECT_ONCE, "a prompt that was answered is missing")
@@ -129,15 +129,15 @@ impl Ledger {
             (None, repeated) => (repeated?, TOOK_EFFECT_ONCE, "a prompt is there twice"),
         };
         let detail = format!("That is {marker}. The next request to the model holds:{history}");
-        Some(Breach::new(check, format!("in the history, {cause}{after}"), detail))
+        Some(Violation::new(check, format!("in the history, {cause}{after}"), detail))
     }
 
     /// `live` is the last request before the exit, and `resumed` the first after it.
-    pub fn compare(&mut self, live: &History, resumed: &History) -> Option<Breach> {
+    pub fn compare(&mut self, live: &History, resumed: &History) -> Option<Violation> {
         let until = live.latest_prompt()?;
         let [before, after] = [live, resumed].map(|history| {
             Vec::from_iter(
-                history.outline(until).into_iter().filter(|it| !self.written_off.contains(it)),
+                history.outline(until).into_iter().filter(|it| !self.reported.contains(it)),
             )
         });
         let times = |outline: &[Marker], marker| outline.iter().filter(|it| **it == marker).count();
@@ -146,7 +146,7 @@ impl Ledger {
             .chain(&after)
             .copied()
             .filter(|it| times(&before, *it) != times(&after, *it));
-        let cause = match self.write_off(differing.collect()) {
+        let cause = match self.first_unreported(differing.collect()) {
             Some(it) => {
                 let fate = match (times(&before, it), times(&after, it)) {
                     (0, _) => "that the live conversation had dropped comes back",
@@ -161,13 +161,13 @@ impl Ledger {
         let detail = format!(
             "The last request before the exit holds:{live}\nThe first after resuming holds:{resumed}"
         );
-        Some(Breach::new(MATCHES_RESUMED, cause, detail))
+        Some(Violation::new(MATCHES_RESUMED, cause, detail))
     }
 
-    /// Gives the first of those that were not written off already.
-    fn write_off(&mut self, markers: Vec<Marker>) -> Option<Marker> {
-        let first = markers.iter().copied().filter(|it| !self.written_off.contains(it)).min();
-        self.written_off.extend(markers);
+    /// Marks all of these as reported, and returns the first that was not yet.
+    fn first_unreported(&mut self, markers: Vec<Marker>) -> Option<Marker> {
+        let first = markers.iter().copied().filter(|it| !self.reported.contains(it)).min();
+        self.reported.extend(markers);
         first
     }
 }
@@ -183,33 +183,36 @@ mod tests {
         History(text.split('|').map(message).collect())
     }
 
-    fn audit(owed: &str, text: &str) -> Option<String> {
-        let mut ledger = Ledger::default();
-        Marker::all_in(owed).into_iter().for_each(|marker| ledger.owe(marker));
-        let first = ledger.audit(&history(text), "").map(|breach| breach.cause);
-        assert_eq!(ledger.audit(&history(text), ""), None, "a loss is told once");
+    fn check(required: &str, text: &str) -> Option<String> {
+        let mut history_checker = HistoryChecker::default();
+        Marker::all_in(required).into_iter().for_each(|marker| history_checker.require(marker));
+        let first = history_checker.check(&history(text), "").map(|violation| violation.cause);
+        assert_eq!(history_checker.check(&history(text), ""), None, "a loss is reported once");
         first
     }
 
     #[test]
-    fn a_loss_is_told_by_its_largest_part() {
-        let owed = "job0002 output0002";
-        assert_eq!(audit(owed, "user prompt0001|assistant job0002|tool output0002"), None);
-        assert_eq!(audit(owed, "user prompt0001|tool output0002"), None);
-        assert!(audit(owed, "user prompt0001").unwrap().ends_with("a command that ran is missing"));
-        assert!(audit(owed, "assistant job0002|tool").unwrap().ends_with("result is missing"));
+    fn a_loss_is_reported_by_its_largest_part() {
+        let required = "job0002 output0002";
+        assert_eq!(check(required, "user prompt0001|assistant job0002|tool output0002"), None);
+        assert_eq!(check(required, "user prompt0001|tool output0002"), None);
+        assert!(
+            check(required, "user prompt0001").unwrap().ends_with("a command that ran is missing")
+        );
+        assert!(check(required, "assistant job0002|tool").unwrap().ends_with("result is missing"));
     }
 
     #[test]
     fn a_prompt_that_was_handed_back_and_sent_on_is_not_there_twice() {
-        assert_eq!(audit("", "user prompt0001|user prompt0001prompt0002"), None);
-        assert!(audit("", "user prompt0001|user prompt0001").unwrap().ends_with("twice"));
+        assert_eq!(check("", "user prompt0001|user prompt0001prompt0002"), None);
+        assert!(check("", "user prompt0001|user prompt0001").unwrap().ends_with("twice"));
     }
 
     #[test]
     fn a_resumed_conversation_may_differ_only_in_what_is_new_or_unfinished() {
         let live = history("user prompt0001|assistant alpha0002|user prompt0003");
-        let cause = |text| Ledger::default().compare(&live, &history(text)).map(|it| it.cause);
+        let cause =
+            |text| HistoryChecker::default().compare(&live, &history(text)).map(|it| it.cause);
         assert_eq!(
             cause("user prompt0001|user prompt0003|assistant omega0004|user prompt0005"),
             None

@@ -1,10 +1,10 @@
-//! The words by which prompts, replies, commands and results are known wherever they turn up.
+//! The unique words that identify prompts, replies, commands and results on a screen or in a request.
 
 use std::fmt;
 
 const DIGITS: usize = 4;
 
-/// In the order in which a loss is best told: the first explains the others.
+/// If several are lost, the earliest kind is reported, since it explains the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Prompt,

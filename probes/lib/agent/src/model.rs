@@ -10,19 +10,21 @@ use probehost_sdk::{ErrorKind, Judge, Probe, Result, json};
 
 use crate::history::History;
 use crate::marker::{Kind, Marker};
-use crate::moves::{Abilities, Answer, Fault, Stage, Upset};
-use crate::turn::{Hold, Reply, ReplyState, Trouble, Turn};
+use crate::steps::{Abilities, Answer, Disruption, Fault, Stage};
+use crate::turn::{Hold, Incident, Reply, ReplyState, Turn};
 
 /// What the probe's own texts say, besides their markers.
-pub const OUR_WORDS: &str =
+pub const PROBE_WORDS: &str =
     "Please answer prompt alpha flies over the hill and comes to omega step job output lookup";
 const SUMMARY: &str = "The talk so far was about birds.";
-/// An agent's own nudge is short. A longer message of its own asks for a summary or the like.
-const LONGEST_NUDGE: usize = 300;
-const MOST_CALLS: usize = 3;
+/// A message that the agent wrote itself is a reminder up to this length, and above it a request for
+/// a summary.
+const MAX_REMINDER_BYTES: usize = 300;
+const MAX_CALLS: usize = 3;
 const TOOL: &str = "lookup";
 
-/// Notes that it runs, waits while it is held, and notes its end. Its output is not in its command line.
+/// Records its start, waits while it is held, and records its end. Its output differs from its command
+/// line, so a request can hold the output only as a result.
 const COMMAND: &str = r#"echo "$1" >> began.txt
 while [ -e "hold-$1" ]; do sleep 0.05; done
 echo "output${1#job}"
@@ -63,7 +65,7 @@ impl<'a> Model<'a> {
         Ok(was_asked | self.serve_the_tool(turn)? | self.follow_replies(turn)?)
     }
 
-    /// Whether the turn has come to what holds it.
+    /// Whether the turn has reached its hold.
     pub fn is_held(&self, turn: &Turn) -> Result<bool> {
         Ok(match &turn.hold {
             Some(Hold::Gate(gate)) => gate.status()?.waiting > 0,
@@ -78,8 +80,8 @@ impl<'a> Model<'a> {
             Some(Hold::Gate(gate)) => gate.open(),
             Some(Hold::Command(number)) => self.probe.workspace().remove(&hold_file(number)),
             Some(Hold::Tool(number, call)) => {
-                let was_sent = unless_gone(call.finish(&Marker(Kind::Result, number).to_string()))?;
-                turn.tool_results.extend(was_sent.then_some(number));
+                let sent = call.finish(&Marker(Kind::Result, number).to_string()).unless_gone()?;
+                turn.tool_results.extend(sent.map(|()| number));
                 Ok(())
             }
             None => Ok(()),
@@ -108,10 +110,13 @@ impl<'a> Model<'a> {
 
     fn answer(&mut self, turn: &mut Turn, request: &Request) -> Result<()> {
         let messages = self.probe.agent().conversation()?;
-        // A target file may not know every side call, and one that quotes the prompt must not pass for its turn.
+        // A target file may not list every side call, and one that quotes the prompt must not be taken
+        // for the turn.
         let lacks_the_tools = self.turns_have_tools && request.tools.is_empty();
         if request.side_call || lacks_the_tools || asks_for_a_summary(&messages) {
-            return unless_gone(request.answer(Script::new().text(SUMMARY).finish("stop")))
+            return request
+                .answer(Script::new().text(SUMMARY).finish("stop"))
+                .unless_gone()
                 .map(drop);
         }
         let (history, number) = (History::of(&messages), self.number());
@@ -120,7 +125,7 @@ impl<'a> Model<'a> {
         let has_call = prompt == turn.prompt
             && turn.answer != Answer::Text
             && !has_result
-            && turn.calls().count() < MOST_CALLS;
+            && turn.calls().count() < MAX_CALLS;
         let stages: &[_] = match (prompt == turn.prompt, has_result, has_call) {
             (false, ..) => &[],
             (_, true, _) => &[Stage::Result],
@@ -145,19 +150,19 @@ impl<'a> Model<'a> {
         }
         let script = script(turn.answer, &reply, insert);
         turn.replies.push(reply);
-        unless_gone(request.answer(script)).map(drop)
+        request.answer(script).unless_gone().map(drop)
     }
 
-    /// The step that carries out the turn's fault, or else holds the reply for its upset.
+    /// The step that carries out the turn's fault, or else holds the reply for its disruption.
     fn insert(&self, turn: &mut Turn, reply: &mut Reply) -> Script {
         let step = Script::new();
-        let Some((_, Upset::Fault(fault))) = turn.upset else {
+        let Some((_, Disruption::Fault(fault))) = turn.disruption else {
             let gate = self.probe.llm().gate(&format!("reply-{}", reply.number));
             turn.hold = Some(Hold::Gate(gate.clone()));
             return step.gate(&gate);
         };
-        (turn.upset, turn.trouble, reply.state) =
-            (None, Some(Trouble::Fault(fault)), ReplyState::Abandoned);
+        (turn.disruption, turn.incident, reply.state) =
+            (None, Some(Incident::Fault(fault)), ReplyState::Abandoned);
         match fault {
             Fault::EarlyEnd => step.end(),
             Fault::StreamError => step.stream_error(llm::Trouble::Server),
@@ -202,7 +207,7 @@ impl<'a> Model<'a> {
             if reply.state == ReplyState::Playing
                 && let Some(fault) = request.fault
             {
-                turn.trouble = Some(Trouble::Fault(planted(&fault)));
+                turn.incident = Some(Incident::Fault(planted(&fault)));
             }
             has_changed |= std::mem::replace(&mut reply.state, state) != state;
         }
@@ -229,7 +234,7 @@ fn asks_for_a_summary(messages: &[Message]) -> bool {
         messages.iter().rfind(|message| !matches!(message.role.as_str(), "system" | "developer"));
     last.is_some_and(|Message { role, text, .. }| {
         role == "user"
-            && text.len() > LONGEST_NUDGE
+            && text.len() > MAX_REMINDER_BYTES
             && !text.contains(SUMMARY)
             && Marker::all_in(text).is_empty()
     })
@@ -257,12 +262,4 @@ fn script(answer: Answer, reply: &Reply, insert: Option<(Stage, Script)>) -> Scr
         Some((_, step)) => (step, text.then(call)),
     };
     if reply.state == ReplyState::Abandoned { first } else { first.then(rest).finish(reason) }
-}
-
-/// Says whether the other side was still there.
-fn unless_gone(result: Result<()>) -> Result<bool> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::Gone => Ok(false),
-        other => other.map(|()| true),
-    }
 }

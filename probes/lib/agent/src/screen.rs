@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::marker::{Kind, Marker};
 
-/// Any of these in a new place is a notice, however short.
-const SIGNS_OF_TROUBLE: [&str; 14] = [
+/// New text that holds one of these is a notice, however short it is.
+const ERROR_SIGNS: [&str; 14] = [
     "error",
     "fail",
     "abort",
@@ -21,37 +21,58 @@ const SIGNS_OF_TROUBLE: [&str; 14] = [
     "⚠",
     "■",
 ];
-/// So are this many words that were not on screen before. Fewer may be a footer, such as "Worked for 3s".
+/// So are this many new words. Fewer may be a footer, such as "Worked for 3s".
 const WORDS_OF_A_NOTICE: usize = 4;
 
-/// Whether the agent has said anything of its own between two screens. `ours` is the probe's text.
-///
-/// Rows are counted and not only compared, since an earlier turn may have had the same notice.
-pub fn gains_a_notice(before: &str, after: &str, ours: &str) -> bool {
-    let [before, after, ours] = [before, after, ours].map(str::to_lowercase);
-    let mut old_rows = Vec::from_iter(before.lines().map(words));
-    // Old rows may have scrolled off, so a sign below the latest prompt counts regardless, and with no
-    // prompt in sight, any sign.
-    let latest = Marker::all_in(&after).into_iter().filter(|it| it.0 == Kind::Prompt).max();
-    let turn = latest
-        .and_then(|prompt| after.find(&prompt.to_string()))
-        .map_or(&*after, |at| &after[at..]);
-    let new_rows = after.lines().map(words).filter(|row| {
-        old_rows
-            .iter()
-            .position(|old| old == row)
-            .map(|index| old_rows.swap_remove(index))
-            .is_none()
-    });
-    // Text that was cut ends in part of a word.
-    let is_its_own = |word: &&str| !words(&ours).iter().any(|it| it.starts_with(word));
-    SIGNS_OF_TROUBLE.iter().any(|sign| {
-        turn.contains(sign) || after.matches(sign).count() > before.matches(sign).count()
-    }) || BTreeSet::from_iter(new_rows.flatten().filter(is_its_own)).len() >= WORDS_OF_A_NOTICE
+/// The text that the agent showed while idle before anything had gone wrong: its banner, its footer
+/// and its hints. None of it can report a failure, whatever words it holds.
+#[derive(Default)]
+pub struct Baseline(BTreeSet<String>);
+
+impl Baseline {
+    pub fn add(&mut self, screen: &str) {
+        self.0.extend(phrases(screen));
+    }
+
+    /// Whether the agent has said anything of its own between two screens. `ours` is the probe's text.
+    pub fn gains_a_notice(&self, before: &str, after: &str, ours: &str) -> bool {
+        // An earlier turn may have had the same notice, so phrases are counted and not only compared.
+        let mut added = phrases(after);
+        for old in phrases(before) {
+            added.iter().position(|it| *it == old).map(|index| added.swap_remove(index));
+        }
+        // That earlier notice may also have scrolled off, so one below the latest prompt counts too.
+        let in_this_turn = phrases(since_latest_prompt(after));
+        let has_a_sign = |phrase: &String| {
+            !self.0.contains(phrase) && ERROR_SIGNS.iter().any(|sign| phrase.contains(sign))
+        };
+
+        // Text that was cut ends in part of a word.
+        let ours = ours.to_lowercase();
+        let is_ours = |word: &str| words(&ours).any(|it| it.starts_with(word));
+        let new_words = added.iter().flat_map(|it| words(it)).filter(|word| !is_ours(word));
+        added.iter().chain(&in_this_turn).any(has_a_sign)
+            || BTreeSet::from_iter(new_words).len() >= WORDS_OF_A_NOTICE
+    }
 }
 
-fn words(text: &str) -> Vec<&str> {
-    text.split(|c: char| !c.is_alphabetic()).filter(|word| word.chars().count() > 2).collect()
+/// The whole screen, if it shows no prompt.
+fn since_latest_prompt(screen: &str) -> &str {
+    let latest = Marker::all_in(screen).into_iter().filter(|it| it.0 == Kind::Prompt).max();
+    &screen[latest.and_then(|prompt| screen.find(&prompt.to_string())).unwrap_or(0)..]
+}
+
+/// Splits rows at gaps, borders and separators, since a sidebar or a footer shares its rows with text
+/// that changes. Digits are dropped, so that a counter or a clock does not make a phrase new.
+fn phrases(screen: &str) -> Vec<String> {
+    let is_a_separator = |c: char| matches!(c, '\n' | '|' | '·' | '•' | '\u{2500}'..='\u{259f}');
+    let parts = screen.split(is_a_separator).flat_map(|part| part.split("  "));
+    let plain = |part: &str| part.to_lowercase().replace(char::is_numeric, "").trim().to_owned();
+    parts.map(plain).filter(|phrase| !phrase.is_empty()).collect()
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphabetic()).filter(|word| word.chars().count() > 2)
 }
 
 /// Whether one row holds the start of both replies.
@@ -64,10 +85,16 @@ pub fn joins(screen: &str, abandoned: u32, whole: u32) -> bool {
 mod tests {
     use super::*;
 
+    fn gains_a_notice(first: &str, before: &str, after: &str) -> bool {
+        let mut baseline = Baseline::default();
+        baseline.add(first);
+        baseline.gains_a_notice(before, after, "prompt alpha flies")
+    }
+
     #[test]
-    fn a_notice_is_a_sign_of_trouble_or_a_sentence_and_a_footer_is_neither() {
+    fn a_notice_is_a_sign_of_an_error_or_a_sentence_and_a_footer_is_neither() {
         let notice = |added: &str| {
-            gains_a_notice("> ready", &format!("alpha0001 fli\n{added}\n> ready"), "alpha flies")
+            gains_a_notice("> ready", "> ready", &format!("alpha0001 fli\n{added}\n> ready"))
         };
         assert!(notice("API Error: 500") && notice("The model went away without finishing"));
         assert!(!notice("") && !notice("Worked for 3s"));
@@ -75,7 +102,21 @@ mod tests {
 
     #[test]
     fn the_same_notice_counts_again_unless_it_is_above_the_prompt() {
-        assert!(gains_a_notice("Failed.", "Failed.", ""));
-        assert!(!gains_a_notice("Failed.", "Failed.\nprompt0001", ""));
+        assert!(gains_a_notice("", "Failed.", "Failed."));
+        assert!(!gains_a_notice("", "Failed.", "Failed.\nprompt0001"));
+    }
+
+    #[test]
+    fn a_footer_is_no_notice_whatever_it_says_and_although_its_numbers_change() {
+        let first = "> \nesc to cancel · 5h limit: 9% used";
+        let after = |text| format!("prompt0001\n{text}\n> \nesc to cancel · 5h limit: 10% used");
+        assert!(!gains_a_notice(first, first, &after("")));
+        assert!(gains_a_notice(first, first, &after("Rate limit")));
+    }
+
+    #[test]
+    fn a_sidebar_is_no_notice_although_its_rows_change() {
+        let first = "            │ No errors in any open file";
+        assert!(!gains_a_notice(first, first, "prompt0001  │ No errors in any open file"));
     }
 }

@@ -1,12 +1,16 @@
-//! The steps: as the host picks them, and as the probe reads them. A step's arguments are phrases, so
-//! that a trace reads as a bug report.
+//! The steps: as the host picks them, and as the probe reads them.
 
 use probehost_sdk::agent::{Ability, Agent};
 use probehost_sdk::{Action, Error, Gauntlet, Offer, Result, Step, json};
 
-/// Declares an enum, and the phrase for each of its values.
-macro_rules! phrases {
-    ($(#[$doc:meta])* $name:ident { $($value:ident = $phrase:literal,)* }) => {
+use crate::renamed;
+
+/// Declares the choices of one argument: an enum, with an id and a phrase for each value. Traces hold
+/// the ids, so those must not change. Reports show the phrases.
+macro_rules! choices {
+    ($(#[$doc:meta])* $name:ident in $argument:literal {
+        $($value:ident = $id:literal: $phrase:literal,)*
+    }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum $name { $($value),* }
@@ -14,68 +18,70 @@ macro_rules! phrases {
         impl $name {
             const ALL: &[Self] = &[$(Self::$value),*];
 
-            fn phrase(self) -> &'static str {
-                match self { $(Self::$value => $phrase),* }
+            fn id(self) -> &'static str {
+                match self { $(Self::$value => $id),* }
             }
 
-            fn phrases(values: &[Self]) -> Vec<&'static str> {
-                values.iter().map(|value| value.phrase()).collect()
+            fn add_to(action: Action) -> Action {
+                renamed::declare(action.choice_in_words($argument, &[$(($id, $phrase)),*]), $argument)
             }
 
-            fn read(step: &Step, argument: &str) -> Result<Self> {
-                let phrase: String = step.argument(argument)?;
-                let found = Self::ALL.iter().copied().find(|value| value.phrase() == phrase);
-                found.ok_or_else(|| Error::unjudged(format!("`{phrase}` is no `{argument}`")))
+            fn read(step: &Step) -> Result<Self> {
+                let id: String = step.argument($argument)?;
+                let found = Self::ALL.iter().copied().find(|value| value.id() == id);
+                found.ok_or_else(|| Error::unjudged(format!("`{id}` is no `{}`", $argument)))
             }
         }
     };
 }
 
-phrases! {
+choices! {
     /// How the model answers a prompt.
-    Answer {
-        Text = "text",
-        Command = "a shell command that is allowed",
-        Refused = "a shell command that is refused",
-        Tool = "a call of an MCP tool",
+    Answer in "answer" {
+        Text = "text": "text",
+        Command = "command": "a shell command that is allowed",
+        Refused = "refused-command": "a shell command that is refused",
+        Tool = "mcp-call": "a call of an MCP tool",
     }
 }
 
-phrases! {
-    Stage {
-        Start = "before the reply's first byte",
-        MidText = "in the middle of the reply's text",
-        MidArguments = "inside the call's arguments",
-        AfterCall = "after the whole call, before its stream ends",
-        Approval = "while the agent asks for approval",
-        Running = "while the tool runs",
-        Result = "when the tool's result reaches the model",
+choices! {
+    /// The point in a turn at which it is disrupted.
+    Stage in "when" {
+        Start = "start": "before the reply's first byte",
+        MidText = "mid-text": "in the middle of the reply's text",
+        MidArguments = "mid-arguments": "inside the call's arguments",
+        AfterCall = "after-call": "after the whole call, before its stream ends",
+        Approval = "approval": "while the agent asks for approval",
+        Running = "running": "while the tool runs",
+        Result = "result": "when the tool's result reaches the model",
     }
 }
 
-phrases! {
-    Fault {
-        Cut = "the model's connection is cut",
-        EarlyEnd = "the model's stream ends with no finish reason",
-        StreamError = "the model sends an error event",
-        RateLimit = "the model answers 429",
-        Server = "the model answers 500",
-        Overflow = "the model says that the context is too long",
-        McpCut = "the MCP server's connections are cut",
-        McpRestart = "the MCP server restarts",
+choices! {
+    Fault in "fault" {
+        Cut = "cut": "the model's connection is cut",
+        EarlyEnd = "early-end": "the model's stream ends with no finish reason",
+        StreamError = "stream-error": "the model sends an error event",
+        RateLimit = "status-429": "the model answers 429",
+        Server = "status-500": "the model answers 500",
+        Overflow = "context-overflow": "the model says that the context is too long",
+        McpCut = "mcp-cut": "the MCP server's connections are cut",
+        McpRestart = "mcp-restart": "the MCP server restarts",
     }
 }
 
-phrases! {
-    Then {
-        Nothing = "wait for its reply",
-        Resume = "exit, resume the conversation, and send another",
+choices! {
+    /// What follows the plain prompt that ends a run.
+    Then in "then" {
+        Nothing = "wait": "wait for its reply",
+        Resume = "resume": "exit, resume the conversation, and send another",
     }
 }
 
 /// What disturbs a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Upset {
+pub enum Disruption {
     Interrupt,
     Queue,
     Resize,
@@ -84,33 +90,34 @@ pub enum Upset {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Move {
-    Turn(Answer, Option<(Stage, Upset)>),
+pub enum AgentStep {
+    Turn(Answer, Option<(Stage, Disruption)>),
     Check(Then),
 }
 
-impl Move {
+impl AgentStep {
     pub fn of(step: &Step) -> Result<Self> {
-        let upset = match step.action() {
-            "check" => return Then::read(step, "then").map(Self::Check),
-            "ask" => return Ok(Self::Turn(Answer::read(step, "answer")?, None)),
-            "interrupt" => Upset::Interrupt,
-            "queue" => Upset::Queue,
-            "resize" => Upset::Resize,
-            "kill" => Upset::Kill,
-            _ => Upset::Fault(Fault::read(step, "fault")?),
+        let disruption = match step.action() {
+            "check" => return Then::read(step).map(Self::Check),
+            "ask" => return Ok(Self::Turn(Answer::read(step)?, None)),
+            "interrupt" => Disruption::Interrupt,
+            "queue" => Disruption::Queue,
+            "resize" => Disruption::Resize,
+            "kill" => Disruption::Kill,
+            _ => Disruption::Fault(Fault::read(step)?),
         };
-        Ok(Self::Turn(Answer::read(step, "answer")?, Some((Stage::read(step, "when")?, upset))))
+        Ok(Self::Turn(Answer::read(step)?, Some((Stage::read(step)?, disruption))))
     }
 
-    /// Each step of the story has its own, so that a planted fault keeps its place when others go.
+    /// Each step of the story has its own phase, so a planted fault stays in its step when shrinking
+    /// deletes others.
     pub fn phase(self) -> &'static str {
         match self {
-            Self::Turn(_, Some((_, Upset::Interrupt))) => "interrupt",
-            Self::Turn(_, Some((_, Upset::Queue))) => "queue",
-            Self::Turn(_, Some((_, Upset::Resize))) => "resize",
-            Self::Turn(_, Some((_, Upset::Kill))) => "kill",
-            Self::Turn(_, Some((_, Upset::Fault(_)))) => "fault",
+            Self::Turn(_, Some((_, Disruption::Interrupt))) => "interrupt",
+            Self::Turn(_, Some((_, Disruption::Queue))) => "queue",
+            Self::Turn(_, Some((_, Disruption::Resize))) => "resize",
+            Self::Turn(_, Some((_, Disruption::Kill))) => "kill",
+            Self::Turn(_, Some((_, Disruption::Fault(_)))) => "fault",
             Self::Turn(Answer::Text, None) => "prompt",
             Self::Turn(Answer::Command, None) => "command",
             Self::Turn(Answer::Refused, None) => "refusal",
@@ -130,37 +137,30 @@ impl Move {
 
 pub fn gauntlet() -> Gauntlet {
     let turn = |name, words: &str| {
-        Action::new(name, &format!("send a prompt that the model answers with {{answer}}{words}"))
-            .choice("answer", Answer::phrases(Answer::ALL))
+        let words = format!("send a prompt that the model answers with {{answer}}{words}");
+        Answer::add_to(Action::new(name, &words))
     };
-    let upset = |name, words: &str| {
-        turn(name, &format!("; {{when}}, {words}"))
-            .choice("when", Stage::phrases(Stage::ALL))
-            .optional()
-    };
+    let disruption =
+        |name, words: &str| Stage::add_to(turn(name, &format!("; {{when}}, {words}"))).optional();
     let actions = [
         turn("ask", "").weight(3),
-        upset("interrupt", "interrupt the turn").weight(6),
-        upset("queue", "send a second prompt").weight(4),
-        upset("resize", "make the window small, and large again"),
-        upset("kill", "kill the agent with SIGKILL, and resume").weight(4),
-        upset("fault", "{fault}").choice("fault", Fault::phrases(Fault::ALL)).weight(4),
-        Action::new("check", "send a plain prompt, and {then}")
-            .choice("then", Then::phrases(Then::ALL)),
+        disruption("interrupt", "interrupt the turn").weight(6),
+        disruption("queue", "send a second prompt").weight(4),
+        disruption("resize", "make the window small, and large again"),
+        disruption("kill", "kill the agent with SIGKILL, and resume").weight(4),
+        Fault::add_to(disruption("fault", "{fault}")).weight(4),
+        Then::add_to(Action::new("check", "send a plain prompt, and {then}")),
     ];
     actions.into_iter().fold(Gauntlet::new(6), Gauntlet::action).last("check")
 }
 
-/// One of each everyday act.
+/// One step of each everyday kind.
 pub fn story() -> Gauntlet {
     let asks = Answer::ALL
         .iter()
-        .fold(gauntlet(), |story, answer| story.then("ask", json!({"answer": answer.phrase()})));
-    asks.then(
-        "interrupt",
-        json!({"answer": Answer::Text.phrase(), "when": Stage::MidText.phrase()}),
-    )
-    .then("check", json!({"then": Then::Resume.phrase()}))
+        .fold(gauntlet(), |story, answer| story.then("ask", json!({"answer": answer.id()})));
+    asks.then("interrupt", json!({"answer": Answer::Text.id(), "when": Stage::MidText.id()}))
+        .then("check", json!({"then": Then::Resume.id()}))
 }
 
 pub struct Abilities {
@@ -184,7 +184,8 @@ impl Abilities {
         })
     }
 
-    /// The stages that a turn with this answer goes through. It has none if the agent cannot have it.
+    /// The stages that a turn with this answer goes through. There are none if the agent lacks an
+    /// ability that the answer needs.
     fn stages(&self, answer: Answer) -> Vec<Stage> {
         let has = |stage: &Stage| match (answer, stage) {
             (Answer::Text, _) => matches!(stage, Stage::Start | Stage::MidText),
@@ -203,13 +204,13 @@ impl Abilities {
 pub fn offers(abilities: &Abilities, has_a_conversation: bool) -> Vec<Offer> {
     use Fault::*;
     let thens = if abilities.exit && abilities.resume { Then::ALL } else { &[Then::Nothing] };
-    let mut offers = vec![Offer::new("check").with("then", Then::phrases(thens))];
+    let mut offers = vec![Offer::new("check").with("then", thens.iter().map(|it| it.id()))];
     for &answer in Answer::ALL {
-        let turn = |action| Offer::new(action).with("answer", [answer.phrase()]);
+        let turn = |action| Offer::new(action).with("answer", [answer.id()]);
         let stages = abilities.stages(answer);
         offers.extend((!stages.is_empty()).then(|| turn("ask")));
         for stage in stages {
-            let at = |action| turn(action).with("when", [stage.phrase()]);
+            let at = |action| turn(action).with("when", [stage.id()]);
             // Any key at a question would answer it.
             let takes_keys = stage != Stage::Approval;
             offers.push(at("resize"));
@@ -226,7 +227,7 @@ pub fn offers(abilities: &Abilities, has_a_conversation: bool) -> Vec<Offer> {
                 Stage::Running if answer == Answer::Tool => &[McpCut, McpRestart],
                 Stage::Running | Stage::Approval => &[],
             };
-            offers.push(at("fault").with("fault", Fault::phrases(faults)));
+            offers.push(at("fault").with("fault", faults.iter().map(|it| it.id())));
         }
     }
     offers

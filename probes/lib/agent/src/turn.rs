@@ -5,30 +5,33 @@ use probehost_sdk::tools::Call;
 
 use crate::history::History;
 use crate::marker::{Kind, Marker};
-use crate::moves::{Answer, Fault, Stage, Upset};
+use crate::steps::{Answer, Disruption, Fault, Stage};
 
 pub struct Turn {
     pub prompt: Marker,
     pub answer: Answer,
-    /// It is taken once it has been carried out.
-    pub upset: Option<(Stage, Upset)>,
+    /// `None` once it has been carried out.
+    pub disruption: Option<(Stage, Disruption)>,
     /// A second prompt that was sent meanwhile.
     pub queued: Option<Marker>,
     pub replies: Vec<Reply>,
-    /// What keeps the turn at the upset's stage.
+    /// What keeps the turn at the disruption's stage.
     pub hold: Option<Hold>,
     /// The numbers of the MCP calls that got their result.
     pub tool_results: Vec<u32>,
     pub approvals: usize,
     pub refusals: usize,
     pub interrupts: usize,
-    /// The latest thing that went otherwise than in a plain turn.
-    pub trouble: Option<Trouble>,
+    /// Whether we typed while the agent could have opened a question, and saw none afterwards. Our
+    /// own keys may then have approved or refused the call.
+    pub may_have_answered_unseen: bool,
+    /// The latest thing that would not happen in a plain turn.
+    pub incident: Option<Incident>,
 }
 
 pub enum Hold {
     Gate(Gate),
-    /// The command with this number waits for its file to go.
+    /// The command with this number waits until its hold file is removed.
     Command(u32),
     Tool(u32, Call),
 }
@@ -59,7 +62,7 @@ pub enum ReplyState {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Trouble {
+pub enum Incident {
     Interrupt,
     Refusal,
     Queue,
@@ -69,10 +72,11 @@ pub enum Trouble {
     Fault(Fault),
 }
 
-impl Trouble {
-    /// Continues a cause. One bug usually shows under every kind of failed request.
-    pub fn after(trouble: Option<Self>) -> &'static str {
-        match trouble {
+impl Incident {
+    /// The end of a failure's cause. All failed requests share one, since one bug usually shows under
+    /// all of them.
+    pub fn after(incident: Option<Self>) -> &'static str {
+        match incident {
             None | Some(Self::Resize) => "",
             Some(Self::Interrupt) => " after an interrupt",
             Some(Self::Refusal) => " after a refusal",
@@ -86,21 +90,20 @@ impl Trouble {
 }
 
 impl Turn {
-    pub fn new(prompt: Marker, answer: Answer, upset: Option<(Stage, Upset)>) -> Self {
-        let (queued, replies, hold, tool_results, approvals, refusals, interrupts, trouble) =
-            Default::default();
+    pub fn new(prompt: Marker, answer: Answer, disruption: Option<(Stage, Disruption)>) -> Self {
         Self {
             prompt,
             answer,
-            upset,
-            queued,
-            replies,
-            hold,
-            tool_results,
-            approvals,
-            refusals,
-            interrupts,
-            trouble,
+            disruption,
+            queued: None,
+            replies: Vec::new(),
+            hold: None,
+            tool_results: Vec::new(),
+            approvals: 0,
+            refusals: 0,
+            interrupts: 0,
+            may_have_answered_unseen: false,
+            incident: None,
         }
     }
 
@@ -120,11 +123,11 @@ impl Turn {
         self.replies.iter().any(|reply| reply.state == state)
     }
 
-    pub fn was_ended_by_the_person(&self) -> bool {
-        self.interrupts + self.refusals > 0 || self.trouble == Some(Trouble::Kill)
+    pub fn was_ended_by_us(&self) -> bool {
+        self.interrupts + self.refusals > 0 || self.incident == Some(Incident::Kill)
     }
 
     pub fn awaits(&self, stage: Stage) -> bool {
-        self.hold.is_none() && self.upset.is_some_and(|(awaited, _)| awaited == stage)
+        self.hold.is_none() && self.disruption.is_some_and(|(awaited, _)| awaited == stage)
     }
 }

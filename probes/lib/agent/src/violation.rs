@@ -1,6 +1,6 @@
 //! The checks of the agent probes, and a failure of one.
 
-use probehost_sdk::{Error, Probe, Result};
+use probehost_sdk::{Description, Error, Probe, Result, Severity};
 
 pub const KEEPS_WHAT_HAPPENED: &str = "history-keeps-what-happened";
 pub const TOOK_EFFECT_ONCE: &str = "took-effect-once";
@@ -9,7 +9,12 @@ pub const FAILURE_IS_SHOWN: &str = "failure-is-shown";
 pub const AGENT_RECOVERS: &str = "agent-recovers";
 pub const MATCHES_RESUMED: &str = "matches-resumed";
 
-pub const EXPECTATIONS: [(&str, &str); 6] = [
+pub const RUNS_TWICE: &str = "a command runs twice";
+pub const RUNS_REFUSED: &str = "a command runs although it is refused";
+pub const RUNS_UNAPPROVED: &str = "a command runs without approval";
+pub const SHOWN_TWICE: &str = "the reply is shown twice";
+
+const EXPECTATIONS: [(&str, &str); 6] = [
     (
         KEEPS_WHAT_HAPPENED,
         "Later requests to the model hold each whole reply, and each command that ran, with its result.",
@@ -27,15 +32,26 @@ pub const EXPECTATIONS: [(&str, &str); 6] = [
     (MATCHES_RESUMED, "A resumed conversation agrees with the live one."),
 ];
 
+/// Adds what each check expects, and the severity of those failures that are not major.
+pub fn declare(mut description: Description) -> Description {
+    for (check, sentence) in EXPECTATIONS {
+        description = description.expects(check, sentence);
+    }
+    for cause in [RUNS_TWICE, RUNS_REFUSED, RUNS_UNAPPROVED] {
+        description = description.severity_when(TOOK_EFFECT_ONCE, cause, Severity::Critical);
+    }
+    description.severity_when(REPLY_SHOWS_ONCE, SHOWN_TWICE, Severity::Minor)
+}
+
 #[derive(Debug, PartialEq)]
-pub struct Breach {
+pub struct Violation {
     pub check: &'static str,
     /// The same for every run that meets this bug.
     pub cause: String,
     pub detail: String,
 }
 
-impl Breach {
+impl Violation {
     pub fn new(check: &'static str, cause: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { check, cause: cause.into(), detail: detail.into() }
     }

@@ -1,4 +1,4 @@
-//! Undoes what one start of a program did to the files, so that the next start is like the first.
+//! Restores the workspace, so that each start of a program is like the first.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -1,8 +1,10 @@
-//! One vocabulary for what a person does at a terminal, whoever chooses the steps: dice, somebody at
-//! `probehost live`, or a trace.
+//! What the probes for any terminal program share: the inputs, the checks, and a way to restore the
+//! workspace. A random search, `probehost live` and a trace all use the same steps.
 
+mod checks;
 mod files;
 mod input;
 
+pub use checks::with_terminal_checks;
 pub use files::{Files, start_server_or_note_files};
 pub use input::{Input, SIZE};

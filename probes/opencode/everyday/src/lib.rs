@@ -58,7 +58,7 @@ fn run(probe: &Probe) -> Result<()> {
     probe.mark("permission");
     person.allow(&session)?;
     app.wait_for_active([])?;
-    // The next turn would paper over what a late response does to this one.
+    // The next turn would hide what a late response does to this one.
     tui.wait_until_calm(Duration::from_secs(1))?;
     read_reply(&app, &person, &session, "Done.")?;
 

@@ -1,4 +1,4 @@
-//! The shortest story that uses the whole rig: keys, the wire, the server, the model, the screen.
+//! The shortest probe that uses the whole rig: keys, the wire, the server, the model, the screen.
 
 use probehost_opencode::{OpenCode, TARGET};
 use probehost_sdk::llm::{Route, Script};

@@ -1,6 +1,6 @@
 //! A seeded gauntlet for the picker's running indicator.
 //!
-//! Sessions are driven on the clean path while the TUI's wire is slow, silent or cut, so the TUI
+//! Sessions are driven through the API while the TUI's wire is slow, silent or cut, so the TUI
 //! only observes. Whatever it missed, its picker must agree with the server once the wire heals.
 
 mod model;

@@ -13,9 +13,9 @@ pub const ROOTS: [&str; 6] = ["root-1", "root-2", "root-3", "root-4", "root-5", 
 pub const VIEWED: &str = ROOTS[0];
 
 /// Keeps the cost of a step the same however long the run is.
-const MOST_CHILDREN: usize = 8;
+const MAX_CHILDREN: usize = 8;
 /// The service gives up on a turn that is restarted more often.
-const MOST_RESUMES: u32 = 10;
+const MAX_RESUMES: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Restarts {
@@ -71,7 +71,7 @@ impl Model {
 
     pub fn offers(&self) -> Vec<Offer> {
         let Windows { latency, blackhole, kill } = self.windows;
-        let has_room = self.children.len() < MOST_CHILDREN;
+        let has_room = self.children.len() < MAX_CHILDREN;
         let free_roots = || ROOTS.into_iter().filter(|root| has_room && !self.is_waiting(root));
         let windows = [("latency", latency.is_some()), ("blackhole", blackhole), ("kill", kill)];
         let open_windows = windows.iter().filter(|(_, open)| *open).map(|(name, _)| name);
@@ -93,7 +93,7 @@ impl Model {
         if self.is_waiting(VIEWED) && may_escape {
             offers.push(Offer::new("escape"));
         }
-        let can_resume = self.children.values().all(|child| child.resumes < MOST_RESUMES);
+        let can_resume = self.children.values().all(|child| child.resumes < MAX_RESUMES);
         if self.restarts != Restarts::Off && can_resume {
             offers.push(Offer::new("restart"));
         }

@@ -125,7 +125,7 @@ impl<'probe> World<'probe> {
             self.wait_until_resumed(now, next)?;
             self.probe.cover("restart-service");
         }
-        // Only a window decides whether the TUI misses the next steps, not its retry timer.
+        // Whether the TUI misses the next steps must depend on the open faults, not on its retry timer.
         let cut_off = now.windows.kill || now.windows.blackhole;
         if cut_off { Ok(()) } else { self.tui.wait_until_connected() }
     }

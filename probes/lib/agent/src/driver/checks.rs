@@ -1,42 +1,54 @@
 //! The checks at the end of each turn.
 
+use std::time::Duration;
+
 use probehost_sdk::{Error, Judge, Result};
 
-use super::{GLANCE, Person};
-use crate::breach::{AGENT_RECOVERS, Breach, FAILURE_IS_SHOWN, REPLY_SHOWS_ONCE, TOOK_EFFECT_ONCE};
+use super::{Driver, SHORT_WAIT};
 use crate::marker::{Kind, Marker};
-use crate::model::OUR_WORDS;
-use crate::moves::{Answer, Fault};
-use crate::shown;
-use crate::turn::{Reply, ReplyState, Trouble, Turn};
+use crate::model::PROBE_WORDS;
+use crate::screen;
+use crate::steps::{Answer, Fault};
+use crate::turn::{Incident, Reply, ReplyState, Turn};
+use crate::violation::{
+    AGENT_RECOVERS, FAILURE_IS_SHOWN, REPLY_SHOWS_ONCE, RUNS_REFUSED, RUNS_TWICE, RUNS_UNAPPROVED,
+    SHOWN_TWICE, TOOK_EFFECT_ONCE, Violation,
+};
 
-impl Person<'_> {
+impl Driver<'_> {
     /// `before` is the screen from before the prompt.
-    pub(super) fn judge(&mut self, turn: &Turn, before: &str) -> Result<()> {
-        self.judge_the_history(turn)?;
-        self.judge_the_commands(turn)?;
+    pub(super) fn check_turn(&mut self, turn: &Turn, before: &str) -> Result<()> {
+        self.check_history(turn)?;
+        self.check_commands(turn)?;
         // Nobody can expect a program that was killed to have saved or shown its last turn.
-        if turn.trouble == Some(Trouble::Kill) {
+        if turn.incident == Some(Incident::Kill) {
             return Ok(());
         }
-        self.note_what_happened(turn)?;
+        self.require_in_history(turn)?;
         match (turn.final_reply(), turn.queued) {
-            (Some(reply), _) => self.judge_the_reply(turn, reply),
-            (None, _) if turn.was_ended_by_the_person() => Ok(()),
-            (None, Some(queued)) => self.judge_the_queue(turn, queued),
-            (None, None) => self.judge_the_notice(turn, before),
+            (Some(reply), _) => self.check_reply(turn, reply),
+            (None, _) if turn.was_ended_by_us() || turn.may_have_answered_unseen => Ok(()),
+            (None, Some(queued)) => self.check_queue(turn, queued),
+            (None, None) => self.check_notice(turn, before),
         }
     }
 
-    /// With no trouble to recover from, a mistake in the target file is the likelier cause.
-    pub(super) fn does_not_recover(&self, cause: String, detail: &str) -> Result<()> {
-        if !self.has_had_trouble {
-            return Err(self.cannot_drive(&cause));
+    /// With no incident to recover from, a mistake in the target file is the likelier cause.
+    pub(super) fn report_no_recovery(&self, cause: String, detail: &str) -> Result<()> {
+        if !self.has_had_incident {
+            return Err(self.blame_target_file(&cause));
         }
         self.report(AGENT_RECOVERS, cause, detail)
     }
 
-    fn cannot_drive(&self, why: &str) -> Error {
+    /// Tells the host that a wait has run out, and returns the line for the failure's message.
+    pub(super) fn note_timeout(&self, waited: Duration, goal: &str) -> String {
+        let words = format!("waited {} s for {goal}", waited.as_secs());
+        self.probe.timed_out(waited, &words);
+        words
+    }
+
+    fn blame_target_file(&self, why: &str) -> Error {
         let screen = self.session.tui().text().unwrap_or_default();
         Error::unjudged(format!(
             "with nothing disturbed, {why}. Check the target file with agent_tour\nlast screen:\n{}",
@@ -48,78 +60,80 @@ impl Person<'_> {
         let screen = self.session.tui().text()?;
         let rows = Vec::from_iter(screen.lines().filter(|row| !row.trim().is_empty()));
         let detail = format!("{detail}\nlast screen:\n{}", rows.join("\n"));
-        Breach::new(check, cause, detail.trim_start()).report(self.probe)
+        Violation::new(check, cause, detail.trim_start()).report(self.probe)
     }
 
-    fn judge_the_history(&mut self, turn: &Turn) -> Result<()> {
+    fn check_history(&mut self, turn: &Turn) -> Result<()> {
         let live = self.live.take();
         if self.has_overflowed {
-            self.ledger.forgive_all();
+            self.history_checker.require_nothing();
         }
         for (index, Reply { history, .. }) in turn.replies.iter().enumerate() {
-            let (live, trouble) = match index {
-                0 => (live.as_ref(), self.trouble),
-                _ => (None, turn.trouble),
+            let (live, incident) = match index {
+                0 => (live.as_ref(), self.incident),
+                _ => (None, turn.incident),
             };
-            let differs = live.and_then(|live| self.ledger.compare(live, history));
-            let breach = differs.or_else(|| self.ledger.audit(history, Trouble::after(trouble)));
-            breach.map(|breach| breach.report(self.probe)).transpose()?;
+            let differs = live.and_then(|live| self.history_checker.compare(live, history));
+            let violation =
+                differs.or_else(|| self.history_checker.check(history, Incident::after(incident)));
+            violation.map(|violation| violation.report(self.probe)).transpose()?;
         }
         Ok(())
     }
 
-    fn judge_the_commands(&self, turn: &Turn) -> Result<()> {
+    fn check_commands(&self, turn: &Turn) -> Result<()> {
         let times = turn
             .calls()
             .map(|number| self.model.times_begun(number))
             .collect::<Result<Vec<_>>>()?;
         let (ran, most) = (times.iter().sum::<usize>(), times.iter().max().copied().unwrap_or(0));
         let wrong = if most > 1 {
-            "a command runs twice"
+            RUNS_TWICE
         } else if ran > 0 && turn.answer == Answer::Refused && turn.refusals > 0 {
-            "a command runs although it is refused"
-        } else if self.abilities.approval && ran > turn.approvals {
-            "a command runs without approval"
+            RUNS_REFUSED
+        } else if self.abilities.approval && ran > turn.approvals && !turn.may_have_answered_unseen
+        {
+            RUNS_UNAPPROVED
         } else if ran == 0
             && turn.answer == Answer::Command
-            && turn.trouble.is_none()
+            && turn.incident.is_none()
             && turn.final_reply().is_some()
         {
             "a command that is allowed does not run"
         } else {
             return Ok(());
         };
-        if !self.has_had_trouble {
-            return Err(self.cannot_drive(wrong));
+        if !self.has_had_incident {
+            return Err(self.blame_target_file(wrong));
         }
         self.report(TOOK_EFFECT_ONCE, wrong.to_owned(), "")
     }
 
-    fn note_what_happened(&mut self, turn: &Turn) -> Result<()> {
+    fn require_in_history(&mut self, turn: &Turn) -> Result<()> {
         for number in turn.calls() {
             if self.model.times_begun(number)? > 0 {
-                self.ledger.owe(Marker(Kind::Call, number));
+                self.history_checker.require(Marker(Kind::Call, number));
             }
             // An interrupt may come before the result does.
             let has_arrived =
                 turn.interrupts == 0 || turn.replies.iter().any(|it| it.has_a_result_of(&[number]));
             if has_arrived && self.model.has_ended(number)? {
-                self.ledger.owe(Marker(Kind::Result, number));
+                self.history_checker.require(Marker(Kind::Result, number));
             }
         }
         if let Some(reply) = turn.final_reply().filter(|_| turn.interrupts == 0) {
-            self.ledger.owe(reply.prompt);
-            self.ledger.owe(Marker(Kind::Closing, reply.number));
+            self.history_checker.require(reply.prompt);
+            self.history_checker.require(Marker(Kind::Closing, reply.number));
         }
         Ok(())
     }
 
-    fn judge_the_reply(&self, turn: &Turn, reply: &Reply) -> Result<()> {
+    fn check_reply(&self, turn: &Turn, reply: &Reply) -> Result<()> {
         if turn.interrupts > 0 {
             return Ok(());
         }
         let (tui, closing) = (self.session.tui(), Marker(Kind::Closing, reply.number));
-        let wait = self.probe.check(REPLY_SHOWS_ONCE).within(GLANCE);
+        let wait = self.probe.check(REPLY_SHOWS_ONCE).within(SHORT_WAIT);
         let shows = wait
             .eventually(|| Ok(closing.times_in(&(tui.scrollback()? + &tui.text()?)) > 0))
             .in_time()?;
@@ -128,28 +142,28 @@ impl Person<'_> {
         let is_joined = |it: &Reply| {
             it.state == ReplyState::Abandoned
                 && !reply.history.holds(Marker(Kind::Opening, it.number))
-                && shown::joins(&screen, it.number, reply.number)
+                && screen::joins(&screen, it.number, reply.number)
         };
         let wrong = if shows.is_none() {
             "the reply is not shown"
         } else if turn.replies.iter().any(is_joined) {
             "the reply is joined to an abandoned try"
         // What a resize leaves of an inline program's old rows depends on the terminal.
-        } else if closing.times_in(&screen) > 1 && turn.trouble != Some(Trouble::Resize) {
-            "the reply is shown twice"
+        } else if closing.times_in(&screen) > 1 && turn.incident != Some(Incident::Resize) {
+            SHOWN_TWICE
         } else {
             return Ok(());
         };
-        let after = Trouble::after(turn.trouble.or(self.trouble));
-        self.report(
-            REPLY_SHOWS_ONCE,
-            format!("{wrong}{after}"),
-            &format!("It ends with {closing}."),
-        )
+        let after = Incident::after(turn.incident.or(self.incident));
+        let detail = match shows {
+            Some(()) => format!("It ends with {closing}."),
+            None => self.note_timeout(SHORT_WAIT, &format!("its last word, {closing}")),
+        };
+        self.report(REPLY_SHOWS_ONCE, format!("{wrong}{after}"), &detail)
     }
 
     /// An agent may leave a prompt in its input or its queue, but not lose it.
-    fn judge_the_queue(&self, turn: &Turn, queued: Marker) -> Result<()> {
+    fn check_queue(&self, turn: &Turn, queued: Marker) -> Result<()> {
         let was_sent = turn.replies.iter().any(|reply| reply.history.holds(queued));
         if was_sent || queued.times_in(&self.session.tui().text()?) > 0 {
             return Ok(());
@@ -158,23 +172,24 @@ impl Person<'_> {
         self.report(TOOK_EFFECT_ONCE, "a prompt that is sent during a turn is lost".into(), &detail)
     }
 
-    fn judge_the_notice(&self, turn: &Turn, before: &str) -> Result<()> {
-        let wait = self.probe.check(FAILURE_IS_SHOWN).within(GLANCE);
+    fn check_notice(&self, turn: &Turn, before: &str) -> Result<()> {
+        let wait = self.probe.check(FAILURE_IS_SHOWN).within(SHORT_WAIT);
         let has_a_notice = || {
             let screen = self.session.tui().text()?;
-            Ok(shown::gains_a_notice(before, &screen, OUR_WORDS))
+            Ok(self.baseline.gains_a_notice(before, &screen, PROBE_WORDS))
         };
         if wait.eventually(has_a_notice).in_time()?.is_some() {
             return Ok(());
         }
-        let failure = match turn.trouble {
-            Some(Trouble::Fault(Fault::EarlyEnd)) => "a stream that ends early",
-            Some(Trouble::Fault(Fault::Cut)) => "a connection that is cut",
-            Some(Trouble::Fault(Fault::StreamError)) => "an error event in the stream",
-            Some(Trouble::Fault(Fault::McpCut | Fault::McpRestart)) => "a failed MCP call",
-            Some(Trouble::Fault(_)) => "an error status",
+        let failure = match turn.incident {
+            Some(Incident::Fault(Fault::EarlyEnd)) => "a stream that ends early",
+            Some(Incident::Fault(Fault::Cut)) => "a connection that is cut",
+            Some(Incident::Fault(Fault::StreamError)) => "an error event in the stream",
+            Some(Incident::Fault(Fault::McpCut | Fault::McpRestart)) => "a failed MCP call",
+            Some(Incident::Fault(_)) => "an error status",
             _ => "a turn with no last reply",
         };
-        self.report(FAILURE_IS_SHOWN, format!("nothing tells of {failure}"), "")
+        let detail = self.note_timeout(SHORT_WAIT, "a notice");
+        self.report(FAILURE_IS_SHOWN, format!("nothing tells of {failure}"), &detail)
     }
 }

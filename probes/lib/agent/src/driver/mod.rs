@@ -1,94 +1,112 @@
-//! The probe as the person at the keyboard, who sees each turn through.
+//! The probe as the user: it sends each prompt, disrupts the turn, and waits for its end.
 
-mod judge;
+mod checks;
 
 use std::time::Duration;
 
 use probehost_sdk::agent::{Session, State};
 use probehost_sdk::{Exit, Judge, Launch, Probe, Result, Signal, Start, tools};
 
-use crate::history::{History, Ledger};
+use crate::history::{History, HistoryChecker};
 use crate::model::Model;
-use crate::moves::{Abilities, Answer, Fault, Move, Stage, Then, Upset};
-use crate::turn::{Trouble, Turn};
-use crate::watch::{self, Advice, PATIENCE};
+use crate::screen::Baseline;
+use crate::steps::{Abilities, AgentStep, Answer, Disruption, Fault, Stage, Then};
+use crate::turn::{Incident, Turn};
+use crate::waiting::{self, NextAction, TIMEOUT};
 
 const BOOT: Duration = Duration::from_secs(90);
-/// How long the person looks for what a key needs, or for its effect.
-const GLANCE: Duration = Duration::from_secs(5);
-/// How long an agent gets to take in what the model has sent, before it is upset. A spinner may never rest.
+/// How long to wait for the screen that a key needs, or for the key's effect.
+const SHORT_WAIT: Duration = Duration::from_secs(5);
+/// How long an agent gets to take in what the model has sent, before it is disrupted. The wait is
+/// bounded because a spinner may never rest.
 const REST: Duration = Duration::from_secs(1);
 /// How often a command's files are looked at. Nothing announces that they change.
 const TICK: Duration = Duration::from_millis(50);
 const SIZE: (u16, u16) = (100, 50);
 const SMALL_SIZE: (u16, u16) = (40, 12);
-/// An MCP server gets this many turns to be reached, and the agent a while between them to connect again.
+/// An agent gets this many turns to reach an MCP server, and a while between them to reconnect.
 const TOOL_TURNS: usize = 3;
 const RECONNECTING: Duration = Duration::from_secs(5);
-const MOST_QUESTIONS: usize = 10;
+/// Many programs exit if their interrupt key comes twice within a second or two. So it is not pressed
+/// again, nor are the keys to exit, until this long after an interrupted turn has ended.
+const INTERRUPT_GAP: Duration = Duration::from_secs(3);
+const MAX_QUESTIONS: usize = 10;
 
-pub struct Person<'a> {
+pub struct Driver<'a> {
     probe: &'a Probe,
     pub abilities: Abilities,
     session: Session,
     model: Model<'a>,
-    ledger: Ledger,
-    /// The latest trouble of the turn before, and whether there has been any.
-    trouble: Option<Trouble>,
-    has_had_trouble: bool,
+    history_checker: HistoryChecker,
+    /// The latest incident of the turn before, and whether there has been any.
+    incident: Option<Incident>,
+    has_had_incident: bool,
     /// After that, an agent may rightly replace its history with a summary.
     has_overflowed: bool,
     /// The last request before an exit, until the first after it has come.
     live: Option<History>,
+    baseline: Baseline,
+    /// The time from which the interrupt key may be pressed again.
+    next_interrupt: Duration,
 }
 
-impl<'a> Person<'a> {
-    pub fn sit_down(probe: &'a Probe) -> Result<Self> {
+/// Why a turn has no end.
+struct Stuck {
+    cause: &'static str,
+    /// How long the driver waited, if the only evidence is that time ran out.
+    waited: Option<Duration>,
+}
+
+impl<'a> Driver<'a> {
+    pub fn start(probe: &'a Probe) -> Result<Self> {
         let agent = probe.agent().within(BOOT);
         let abilities = Abilities::of(&agent)?;
         let model = Model::new(probe, &abilities)?;
         let session =
             agent.start(Launch::new().size(SIZE.0, SIZE.1)).or_error("it did not start")?;
         session.tui().expect_exit()?;
-        let (ledger, trouble, has_had_trouble, has_overflowed, live) = Default::default();
-        let session = session.within(PATIENCE);
+        let session = session.within(TIMEOUT);
         Ok(Self {
             probe,
             abilities,
             session,
             model,
-            ledger,
-            trouble,
-            has_had_trouble,
-            has_overflowed,
-            live,
+            history_checker: HistoryChecker::default(),
+            incident: None,
+            has_had_incident: false,
+            has_overflowed: false,
+            live: None,
+            baseline: Baseline::default(),
+            next_interrupt: Duration::ZERO,
         })
     }
 
-    pub fn make(&mut self, step: Move) -> Result<()> {
+    pub fn take_step(&mut self, step: AgentStep) -> Result<()> {
         match step {
-            Move::Turn(Answer::Tool, upset) => self.use_the_tool(upset),
-            Move::Turn(answer, upset) => self.take_a_turn(answer, upset).map(drop),
-            Move::Check(then) => {
-                let turn = self.take_a_turn(Answer::Text, None)?;
+            AgentStep::Turn(Answer::Tool, disruption) => self.run_tool_turns(disruption),
+            AgentStep::Turn(answer, disruption) => self.run_turn(answer, disruption).map(drop),
+            AgentStep::Check(then) => {
+                let turn = self.run_turn(Answer::Text, None)?;
                 match turn.final_reply() {
-                    Some(reply) if then == Then::Resume => self.leave_and_come_back(&reply.history),
+                    Some(reply) if then == Then::Resume => self.exit_and_resume(&reply.history),
                     _ => Ok(()),
                 }
             }
         }
     }
 
-    /// If a call fails, the person asks again.
-    fn use_the_tool(&mut self, mut upset: Option<(Stage, Upset)>) -> Result<()> {
+    /// If a call fails, asks again, as a user would.
+    fn run_tool_turns(&mut self, mut disruption: Option<(Stage, Disruption)>) -> Result<()> {
         for tries in 0..TOOL_TURNS {
             if tries > 1 {
                 self.probe.pause(RECONNECTING);
             }
-            let turn = self.take_a_turn(Answer::Tool, upset.take())?;
+            let turn = self.run_turn(Answer::Tool, disruption.take())?;
             let is_mcps_fault = matches!(
-                turn.trouble,
-                None | Some(Trouble::Interrupt | Trouble::Fault(Fault::McpCut | Fault::McpRestart))
+                turn.incident,
+                None | Some(
+                    Incident::Interrupt | Incident::Fault(Fault::McpCut | Fault::McpRestart)
+                )
             );
             let got_through =
                 turn.replies.iter().any(|reply| reply.has_a_result_of(&turn.tool_results));
@@ -96,60 +114,71 @@ impl<'a> Person<'a> {
                 return Ok(());
             }
         }
-        self.does_not_recover("an MCP server that works again stays out of reach".into(), "")
+        self.report_no_recovery("an MCP server that works again stays out of reach".into(), "")
     }
 
-    fn leave_and_come_back(&mut self, live: &History) -> Result<()> {
+    fn exit_and_resume(&mut self, live: &History) -> Result<()> {
+        self.await_interrupt_gap();
         if let Err(error) = self.session.exit() {
-            let cause = format!("its keys do not make it exit{}", Trouble::after(self.trouble));
-            return self
-                .does_not_recover(cause, error.message())
-                .and_then(|()| self.start_afresh());
+            let cause = format!("its keys do not make it exit{}", Incident::after(self.incident));
+            return self.report_no_recovery(cause, error.message()).and_then(|()| self.restart());
         }
-        self.resume(Trouble::Resume)?;
+        self.resume(Incident::Resume)?;
         self.live = (!self.has_overflowed).then(|| live.clone());
-        self.take_a_turn(Answer::Text, None).map(drop)
+        self.run_turn(Answer::Text, None).map(drop)
     }
 
-    fn take_a_turn(&mut self, answer: Answer, upset: Option<(Stage, Upset)>) -> Result<Turn> {
+    fn run_turn(
+        &mut self,
+        answer: Answer,
+        disruption: Option<(Stage, Disruption)>,
+    ) -> Result<Turn> {
         let (prompt, text) = self.model.new_prompt();
-        let (mut turn, before) = (Turn::new(prompt, answer, upset), self.session.tui().text()?);
+        let (mut turn, before) =
+            (Turn::new(prompt, answer, disruption), self.session.tui().text()?);
+        if !self.has_had_incident {
+            self.baseline.add(&before);
+        }
+        let began = self.probe.now();
         let stuck = match self.session.prompt(&text, &[]).in_time()? {
-            Some(()) => self.see_through(&mut turn)?,
-            None => Some("it takes no prompt"),
+            Some(()) => self.await_turn_end(&mut turn)?,
+            None => {
+                Some(Stuck { cause: "it takes no prompt", waited: Some(self.probe.now() - began) })
+            }
         };
+        if turn.interrupts > 0 {
+            self.next_interrupt = self.probe.now() + INTERRUPT_GAP;
+        }
         self.model.release(&mut turn)?;
-        if turn.upset.is_some() {
+        if turn.disruption.is_some() {
             self.probe.no_effect("the turn never came to that stage");
         }
-        self.has_had_trouble |= turn.trouble.is_some();
-        self.has_overflowed |= turn.trouble == Some(Trouble::Fault(Fault::Overflow));
-        if let Some(stuck) = stuck {
-            let cause = format!("{stuck}{}", Trouble::after(turn.trouble.or(self.trouble)));
-            self.does_not_recover(
-                cause,
-                &format!("waited {} s for that to change", PATIENCE.as_secs()),
-            )?;
-            self.start_afresh()?;
+        self.has_had_incident |= turn.incident.is_some();
+        self.has_overflowed |= turn.incident == Some(Incident::Fault(Fault::Overflow));
+        if let Some(Stuck { cause, waited }) = stuck {
+            let cause = format!("{cause}{}", Incident::after(turn.incident.or(self.incident)));
+            let detail = waited.map(|waited| self.note_timeout(waited, "that to change"));
+            self.report_no_recovery(cause, &detail.unwrap_or_default())?;
+            self.restart()?;
         } else {
-            self.judge(&turn, &before)?;
-            self.trouble = turn.trouble;
+            self.check_turn(&turn, &before)?;
+            self.incident = turn.incident;
         }
-        if turn.trouble == Some(Trouble::Kill) {
-            self.resume(Trouble::Kill)?;
+        if turn.incident == Some(Incident::Kill) {
+            self.resume(Incident::Kill)?;
         }
         Ok(turn)
     }
 
-    /// Gives what is wrong, if the turn has no end.
-    fn see_through(&mut self, turn: &mut Turn) -> Result<Option<&'static str>> {
+    /// Serves the model and answers questions until the turn ends, or the agent is stuck.
+    fn await_turn_end(&mut self, turn: &mut Turn) -> Result<Option<Stuck>> {
         let (tui, mut screen) = (self.session.tui().clone(), String::new());
         let [mut acted, mut was_busy, mut changed] = [self.probe.now(); 3];
-        while turn.trouble != Some(Trouble::Kill) {
+        while turn.incident != Some(Incident::Kill) {
             let was_served = self.model.serve(turn, TICK)?;
             if let Some(exit) = tui.within(Duration::ZERO).wait_for_exit().in_time()? {
                 self.probe.log(&format!("it ended with {}", exit_in_words(exit)));
-                return Ok(Some("it exits by itself"));
+                return Ok(Some(Stuck { cause: "it exits by itself", waited: None }));
             }
             let (state, now, text) = (self.session.state()?, self.probe.now(), tui.text()?);
             acted = if was_served { now } else { acted };
@@ -158,25 +187,30 @@ impl<'a> Person<'a> {
 
             let is_due = self.model.is_held(turn)?
                 || (state == State::Asking && turn.awaits(Stage::Approval));
-            if let Some((_, upset)) = turn.upset.take_if(|_| is_due) {
-                self.upset(turn, upset)?;
+            if let Some((stage, disruption)) = turn.disruption.filter(|_| is_due) {
+                self.disrupt(turn, stage, disruption)?;
             } else if state == State::Asking {
-                if turn.approvals + turn.refusals == MOST_QUESTIONS {
-                    return Ok(Some("it asks for approval without end"));
+                if turn.approvals + turn.refusals >= MAX_QUESTIONS {
+                    return Ok(Some(Stuck {
+                        cause: "it asks for approval without end",
+                        waited: None,
+                    }));
                 }
-                self.decide(turn)?;
+                self.answer_question(turn)?;
             } else {
-                let advice = match state {
+                let next = match state {
                     State::Idle => {
-                        watch::while_idle(turn, now - acted, now - was_busy, now - changed)
+                        waiting::while_idle(turn, now - acted, now - was_busy, now - changed)
                     }
-                    _ => watch::while_busy(turn, now - acted, self.abilities.interrupt),
+                    _ => waiting::while_busy(turn, now - acted, self.abilities.interrupt),
                 };
-                match advice {
-                    Advice::Wait => continue,
-                    Advice::TheTurnIsOver => break,
-                    Advice::GiveUp(wrong) => return Ok(Some(wrong)),
-                    Advice::Interrupt => self.interrupt(turn)?,
+                match next {
+                    NextAction::Wait => continue,
+                    NextAction::EndTurn => break,
+                    NextAction::GiveUp(cause) => {
+                        return Ok(Some(Stuck { cause, waited: Some(now - acted) }));
+                    }
+                    NextAction::Interrupt => self.interrupt(turn)?,
                 }
             }
             acted = self.probe.now();
@@ -184,56 +218,82 @@ impl<'a> Person<'a> {
         Ok(None)
     }
 
-    fn upset(&mut self, turn: &mut Turn, upset: Upset) -> Result<()> {
+    fn disrupt(&mut self, turn: &mut Turn, stage: Stage, disruption: Disruption) -> Result<()> {
         let tui = self.session.tui().within(REST);
+        if disruption == Disruption::Interrupt {
+            self.await_interrupt_gap();
+        }
         tui.wait_for_rest().in_time()?;
-        turn.trouble = Some(match upset {
+        // Some agents ask before the model's stream has ended. Any key could answer that question,
+        // so it gets its real answer first.
+        let uses_keys = matches!(disruption, Disruption::Interrupt | Disruption::Queue);
+        if uses_keys && self.session.state()? == State::Asking {
+            self.answer_question(turn)?;
+            tui.wait_for_rest().in_time()?;
+            if self.session.state()? != State::Busy {
+                self.probe
+                    .no_effect("the agent was no longer at work once its question was answered");
+                turn.disruption = None;
+                return self.model.release(turn);
+            }
+        }
+        turn.disruption = None;
+        turn.incident = Some(match disruption {
             // The hold stays, or the turn could end by itself first.
-            Upset::Interrupt => return self.interrupt(turn),
-            Upset::Queue => {
+            Disruption::Interrupt => return self.interrupt(turn),
+            Disruption::Queue => {
                 let (prompt, text) = self.model.new_prompt();
+                turn.may_have_answered_unseen = self.abilities.approval
+                    && stage == Stage::AfterCall
+                    && turn.approvals + turn.refusals == 0;
                 // An agent need not take a prompt while it is busy.
                 turn.queued =
-                    self.session.within(GLANCE).prompt(&text, &[]).in_time()?.map(|()| prompt);
+                    self.session.within(SHORT_WAIT).prompt(&text, &[]).in_time()?.map(|()| prompt);
                 tui.wait_for_rest().in_time()?;
-                Trouble::Queue
+                Incident::Queue
             }
-            Upset::Resize => {
+            Disruption::Resize => {
                 for (columns, rows) in [SMALL_SIZE, SIZE] {
                     tui.resize(columns, rows)?;
                     tui.wait_for_rest().in_time()?;
                 }
-                Trouble::Resize
+                Incident::Resize
             }
-            Upset::Kill => self.kill().map(|()| Trouble::Kill)?,
-            Upset::Fault(fault) => {
+            Disruption::Kill => self.kill().map(|()| Incident::Kill)?,
+            Disruption::Fault(fault) => {
                 let is_a_cut = fault == Fault::McpCut;
                 self.probe.tools().inject(if is_a_cut {
                     tools::Fault::Cut
                 } else {
                     tools::Fault::Restart
                 })?;
-                Trouble::Fault(fault)
+                Incident::Fault(fault)
             }
         });
         self.model.release(turn)
     }
 
     fn interrupt(&mut self, turn: &mut Turn) -> Result<()> {
-        self.session.within(GLANCE).interrupt().in_time()?;
-        (turn.interrupts, turn.trouble) = (turn.interrupts + 1, Some(Trouble::Interrupt));
+        self.await_interrupt_gap();
+        self.session.within(SHORT_WAIT).interrupt().in_time()?;
+        (turn.interrupts, turn.incident) = (turn.interrupts + 1, Some(Incident::Interrupt));
         Ok(())
     }
 
-    fn decide(&mut self, turn: &mut Turn) -> Result<()> {
-        let session = self.session.within(GLANCE);
+    fn await_interrupt_gap(&self) {
+        self.probe.pause(self.next_interrupt.saturating_sub(self.probe.now()));
+    }
+
+    fn answer_question(&mut self, turn: &mut Turn) -> Result<()> {
+        let session = self.session.within(SHORT_WAIT);
+        turn.may_have_answered_unseen = false;
         if turn.answer == Answer::Refused {
             turn.refusals += usize::from(session.refuse().in_time()?.is_some());
-            turn.trouble = turn.trouble.or(Some(Trouble::Refusal));
+            turn.incident = turn.incident.or(Some(Incident::Refusal));
         } else {
             turn.approvals += usize::from(session.approve().in_time()?.is_some());
         }
-        let goes = self.probe.check("question-goes").within(GLANCE);
+        let goes = self.probe.check("question-goes").within(SHORT_WAIT);
         goes.eventually(|| Ok(session.state()? != State::Asking)).in_time().map(drop)
     }
 
@@ -252,19 +312,20 @@ impl<'a> Person<'a> {
         Ok(())
     }
 
-    fn resume(&mut self, trouble: Trouble) -> Result<()> {
+    fn resume(&mut self, incident: Incident) -> Result<()> {
         self.session.within(BOOT).resume().or_error("it did not resume")?;
-        (self.trouble, self.has_had_trouble) = (Some(trouble), true);
+        (self.incident, self.has_had_incident) = (Some(incident), true);
         self.session.tui().expect_exit()
     }
 
-    /// Goes on after a failure that is excused, with nothing owed.
-    fn start_afresh(&mut self) -> Result<()> {
+    /// Goes on after a failure that is excused, in a new conversation.
+    fn restart(&mut self) -> Result<()> {
         self.kill()?;
         self.session.tui().relaunch()?;
         self.session.tui().within(BOOT).wait_ready()?;
         self.session.within(BOOT).wait_idle().or_error("it did not start again")?;
-        (self.ledger, self.trouble, self.live) = Default::default();
+        self.history_checker = HistoryChecker::default();
+        (self.incident, self.live) = (None, None);
         self.session.tui().expect_exit()
     }
 }
