@@ -64,7 +64,10 @@ fn lay_out(workspace: &Path) -> Result<Vec<String>> {
         for name in subfolders(&format!("{source}/{group}"))? {
             let folder = format!("{group}/{name}");
             if Path::new(source).join(&folder).join("src/lib.rs").exists() {
-                copy_folder(&format!("{source}/{folder}"), &workspace.join("probes").join(&folder))?;
+                copy_folder(
+                    &format!("{source}/{folder}"),
+                    &workspace.join("probes").join(&folder),
+                )?;
                 crates.push(folder);
             }
         }
