@@ -1,5 +1,5 @@
-//! Whether the target had the processor when it wanted it. Linux counts, for each thread, how long
-//! it ran and how long it stood in line. Elsewhere there are no figures, and nothing is said.
+//! Detects a target that was starved of CPU. Linux counts, for each thread, how long it ran and
+//! how long it waited on the run queue. Other systems have no such figures.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs;
@@ -13,11 +13,12 @@ use parking_lot::Mutex;
 
 use crate::format::timeline::Timeline;
 use crate::rig::Context;
+use crate::util::bounded::push_bounded;
 use crate::util::procfs;
 
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 const MOST_SAMPLES: usize = 3600;
-/// A target is starved if it stood in line for longer than it ran, and for this much of a wait.
+/// A target is starved if it was queued for longer than it ran, and for this share of a wait.
 const STARVED_SHARE: f64 = 0.25;
 
 #[derive(Clone, Copy, Default)]
@@ -35,7 +36,7 @@ pub struct CpuWatch {
 #[derive(Default)]
 struct History {
     threads: HashMap<PathBuf, Times>,
-    /// For the time up to each sample, how the thread fared that stood in line longest.
+    /// For each interval, its end and the times of the thread that was queued longest.
     samples: VecDeque<(Duration, Times)>,
 }
 
@@ -88,10 +89,7 @@ impl CpuWatch {
             }
         });
         let worst = since_last.max_by_key(|times| times.queued).unwrap_or_default();
-        if history.samples.len() == MOST_SAMPLES {
-            history.samples.pop_front();
-        }
-        history.samples.push_back((self.timeline.elapsed(), worst));
+        push_bounded(&mut history.samples, (self.timeline.elapsed(), worst), MOST_SAMPLES);
         history.threads = threads;
     }
 }

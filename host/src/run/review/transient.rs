@@ -15,23 +15,22 @@ use crate::screen::wrapped::is_border;
 
 /// The program may answer the probe's last act just before the wait begins.
 const LEAD: Duration = Duration::from_secs(1);
-/// The shortest time between two looks. A longer wait gets fewer.
-const GLANCE: Duration = Duration::from_millis(10);
-const MOST_GLANCES: u32 = 3000;
+/// The shortest time between two samples of the screen. A longer wait gets fewer.
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(10);
+const MOST_SAMPLES: u32 = 3000;
 const MOST_REMEMBERED: usize = 5000;
 const MOST_SHOWN: usize = 12;
 
 struct Phrase {
     text: String,
-    came: Duration,
-    /// When it was last seen.
-    went: Duration,
-    place: usize,
+    first_seen: Duration,
+    last_seen: Duration,
+    order: usize,
 }
 
 pub fn describe(terminal: &Terminal, wait: &Range<Duration>) -> Option<String> {
     // A recording that cannot be read must not hide the failure.
-    let phrases = watch(&mut Playback::open(&terminal.recording()).ok()?, wait).ok()?;
+    let phrases = new_phrases(&mut Playback::open(&terminal.recording()).ok()?, wait).ok()?;
     let gone = gone_from(&terminal.text(), phrases);
     let lines: String = gone.iter().map(|phrase| format!("\n│{}", phrase.text)).collect();
     let name = terminal.name();
@@ -39,22 +38,25 @@ pub fn describe(terminal: &Terminal, wait: &Range<Duration>) -> Option<String> {
 }
 
 /// The phrases that came to the screen, by their words.
-fn watch(playback: &mut Playback, wait: &Range<Duration>) -> Result<HashMap<String, Phrase>> {
+fn new_phrases(playback: &mut Playback, wait: &Range<Duration>) -> Result<HashMap<String, Phrase>> {
     let mut now = wait.start.saturating_sub(LEAD);
-    let glance = GLANCE.max((wait.end - now) / MOST_GLANCES);
+    let interval = SAMPLE_INTERVAL.max((wait.end - now) / MOST_SAMPLES);
     playback.play_until(now)?;
     let before = words(&playback.screen().text());
     let mut seen = HashMap::<String, Phrase>::new();
     while let Some(next) = playback.next_time()?.filter(|next| *next <= wait.end) {
-        now = next.max(now + glance);
+        now = next.max(now + interval);
         playback.play_until(now)?;
-        let went = playback.next_time()?.unwrap_or(wait.end);
+        let last_seen = playback.next_time()?.unwrap_or(wait.end);
         for text in phrases(&playback.screen().text()) {
-            let (words, place) = (words(text), seen.len());
+            let (words, order) = (words(text), seen.len());
             if let Some(phrase) = seen.get_mut(&words) {
-                phrase.went = went;
-            } else if place < MOST_REMEMBERED && !before.contains(&words) {
-                seen.insert(words, Phrase { text: text.to_owned(), came: now, went, place });
+                phrase.last_seen = last_seen;
+            } else if order < MOST_REMEMBERED && !before.contains(&words) {
+                seen.insert(
+                    words,
+                    Phrase { text: text.to_owned(), first_seen: now, last_seen, order },
+                );
             }
         }
     }
@@ -64,17 +66,17 @@ fn watch(playback: &mut Playback, wait: &Range<Duration>) -> Result<HashMap<Stri
 /// Those that stayed longest, in the order that they came. Text that only grew has not gone.
 fn gone_from(last_screen: &str, phrases: HashMap<String, Phrase>) -> Vec<Phrase> {
     let mut phrases = Vec::from_iter(phrases);
-    phrases.sort_by_key(|(words, phrase)| (Reverse(words.len()), phrase.place));
-    let (mut told, mut gone) = (words(last_screen), Vec::new());
+    phrases.sort_by_key(|(words, phrase)| (Reverse(words.len()), phrase.order));
+    let (mut covered, mut gone) = (words(last_screen), Vec::new());
     for (words, phrase) in phrases {
-        if !told.contains(&words) {
-            told.extend(["\n", &words]);
+        if !covered.contains(&words) {
+            covered.extend(["\n", &words]);
             gone.push(phrase);
         }
     }
-    gone.sort_by_key(|phrase| Reverse(phrase.went.saturating_sub(phrase.came)));
+    gone.sort_by_key(|phrase| Reverse(phrase.last_seen.saturating_sub(phrase.first_seen)));
     gone.truncate(MOST_SHOWN);
-    gone.sort_by_key(|phrase| phrase.place);
+    gone.sort_by_key(|phrase| phrase.order);
     gone
 }
 
@@ -84,7 +86,7 @@ fn phrases(screen: &str) -> impl Iterator<Item = &str> {
     parts.map(str::trim).filter(|part| words(part).chars().nth(1).is_some())
 }
 
-/// Only the letters, so that spinners and timers are no news.
+/// Only the letters, so that spinners and timers do not count as new text.
 fn words(text: &str) -> String {
     text.chars().filter(|c| c.is_alphabetic()).collect()
 }
