@@ -53,8 +53,11 @@ pub fn replay_command(run: &RunFolder, probe: &Path) -> Result<String> {
     let mut names = Names::for_replay(run, &target);
     names.probe = shown(probe);
     if probe.is_dir() {
-        // A project has its own target file, with the copies in it.
+        // Unless the target is built in, a project has its file, with the copies in it.
         names.command.clear();
+        if manifest.has_built_in_target() {
+            names.files.clone_from(&manifest.given_files);
+        }
         names.target.take_if(|_| target.left_out.variables.is_empty());
     }
     let settings = Settings::of_run(manifest, |_| Ok(()), Default::default());

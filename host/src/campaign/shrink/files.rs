@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::format::target::Project;
 use crate::format::trace::Trace;
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
@@ -30,7 +29,7 @@ impl<'job> FileShrink<'_, 'job> {
         let deadline = Deadline { at: Instant::now() + self.budget, supervisor: self.supervisor };
         let (mut best, mut project) = (self.job.clone(), self.job.target.project()?);
         let mut parts = project.parts();
-        parts.retain(|part| !Project::is_named_in(part, &self.job.target.command_line));
+        parts.retain(|part| !project.is_named_in(part, &self.job.target.command_line));
         let mut groups = vec![&parts[..]];
         while let Some(group) = groups.pop().filter(|it| !it.is_empty() && !deadline.has_passed()) {
             let smaller = project.without(group);

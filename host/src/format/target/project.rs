@@ -18,6 +18,8 @@ use super::left_out::{LeftOut, PROJECT, is_private_name, is_within, shown};
 const MOST_BYTES: ByteSize = ByteSize::mib(16);
 /// The key that tells a copied file from one that the target's author wrote.
 const COPIED: &str = "copied";
+/// The key of a copy that the operator named by itself. It is stored even from a private folder.
+pub(super) const NAMED: &str = "named";
 
 #[derive(Clone, Default)]
 pub struct Project {
@@ -49,9 +51,13 @@ impl Project {
             }
         }
         let Self { files, left_out, .. } = &mut project;
-        left_out
-            .files
-            .retain(|path| !named.contains(path) && files.keys().any(|file| is_within(file, path)));
+        for path in named {
+            left_out.files.remove(&path);
+            if let Some(Value::Table(file)) = files.get_mut(&path) {
+                file.insert(NAMED.into(), true.into());
+            }
+        }
+        left_out.files.retain(|path| files.keys().any(|file| is_within(file, path)));
         Ok(project)
     }
 
@@ -103,8 +109,11 @@ impl Project {
         let has_only_copies = !target.command_line.is_empty();
         let (files, own): (Table, Table) =
             all.into_iter().partition(|(_, file)| has_only_copies || file.get(COPIED).is_some());
+        // What the target's author declared private is not the project's to drop.
+        let mut left_out = target.left_out.clone();
+        left_out.files.retain(|path| !own.keys().any(|file| is_within(file, path)));
         table.insert("files".into(), own.into());
-        Ok(Self { files, left_out: target.left_out.clone(), skipped: Vec::new() })
+        Ok(Self { files, left_out, skipped: Vec::new() })
     }
 
     /// The files of both. Where both have a path, `newer` wins.
@@ -123,27 +132,34 @@ impl Project {
         self.files.extend(original.files.into_iter().filter(|(path, _)| left_out.covers(path)));
     }
 
-    /// The paths that [`Self::without`] can drop one by one: each that is left out of stored
-    /// files, and then every other file.
+    /// The paths that [`Self::without`] can drop one by one: each private file or folder, and then
+    /// every file that is stored.
     pub fn parts(&self) -> Vec<String> {
-        let public = self.files.keys().filter(|path| !self.left_out.covers(path));
-        self.left_out.files.iter().chain(public).cloned().collect()
+        let stored =
+            self.files.iter().filter(|(path, file)| !is_private(path, file, &self.left_out));
+        self.left_out.files.iter().chain(stored.map(|(path, _)| path)).cloned().collect()
     }
 
     pub fn without(&self, parts: &[String]) -> Self {
         let mut rest = self.clone();
-        rest.files.retain(|path, _| !parts.iter().any(|part| is_within(path, part)));
+        rest.files.retain(|path, file| {
+            let goes_with_folder = is_private(path, file, &self.left_out);
+            !parts.iter().any(|part| part == path || (goes_with_folder && is_within(path, part)))
+        });
         for part in parts {
             rest.left_out.unneeded.extend(rest.left_out.files.take(part));
         }
         rest
     }
 
-    /// Whether a word of the command names this part, or something in it.
-    pub fn is_named_in(part: &str, command: &[String]) -> bool {
-        let words = command.iter().flat_map(|word| word.split([' ', '=', ';', '<', '\'', '"']));
-        let mut paths = words.filter(|word| !matches!(*word, "" | "." | "./"));
-        paths.any(|path| Path::new(PROJECT).join(path).starts_with(part))
+    /// Whether a word of the command names this part, or something in it that is not a part itself.
+    pub fn is_named_in(&self, part: &str, command: &[String]) -> bool {
+        let words = command.iter().skip(1).flat_map(|it| it.split([' ', '=', ';', '<', '\'', '"']));
+        let named = Vec::from_iter(words.map(|word| Path::new(PROJECT).join(word)));
+        let mut files = self.files.iter().filter(|(path, file)| {
+            *path == part || (is_within(path, part) && is_private(path, file, &self.left_out))
+        });
+        files.any(|(path, _)| named.iter().any(|it| it == Path::new(path)))
     }
 
     /// The files that the working folder has too, with other contents, and that `given` lacks.
@@ -168,7 +184,7 @@ impl Target {
     }
 
     /// This target with other copies in place of its own.
-    pub fn with_project(&self, project: Project) -> Result<Self> {
+    pub fn with_project(&self, mut project: Project) -> Result<Self> {
         let mut table: Table = self.source.parse()?;
         let earlier = Project::take_from(self, &mut table)?;
         if (&earlier.files, &earlier.left_out) == (&project.files, &project.left_out) {
@@ -182,9 +198,18 @@ impl Target {
                 files.insert(path, file);
             }
         }
+        project
+            .left_out
+            .files
+            .extend(self.left_out.files.difference(&earlier.left_out.files).cloned());
         project.left_out.write_to(&mut table);
         self.rewritten(table)
     }
+}
+
+/// Whether this entry of `[files]` must not be stored.
+pub(super) fn is_private(path: &str, file: &Value, left_out: &LeftOut) -> bool {
+    left_out.covers(path) && file.get(NAMED).is_none()
 }
 
 pub(super) fn is_below_working_folder(path: &Path) -> bool {
@@ -217,8 +242,8 @@ fn public_entries(root: &Path, is_ours: fn(&Path) -> bool) -> BTreeSet<PathBuf> 
     walk.current_dir(repository.unwrap_or(root));
     let root = root.to_owned();
     walk.filter_entry(move |entry| {
-        let (path, is_private) = (entry.path(), is_private_name(entry.file_name()));
-        root.starts_with(path) || (path.starts_with(&root) && !is_private && !is_ours(path))
+        let (path, is_public) = (entry.path(), !is_private_name(entry.file_name()));
+        root.starts_with(path) || (path.starts_with(&root) && is_public && !is_ours(path))
     });
     walk.build().flatten().map(ignore::DirEntry::into_path).collect()
 }

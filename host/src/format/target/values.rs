@@ -56,9 +56,11 @@ impl TryFrom<Value> for File {
             #[serde(default)]
             verbatim: bool,
             mode: Option<Value>,
-            /// Only `Project` reads it.
+            /// Only `Project` reads these two.
             #[serde(default, rename = "copied")]
             _copied: bool,
+            #[serde(default, rename = "named")]
+            _named: bool,
         }
         let Table { text, base64, verbatim, mode, .. } = match written {
             Value::String(text) => Table { text: Some(text), ..Table::default() },

@@ -61,7 +61,7 @@ impl Processes {
         let mut counts = HashMap::<_, usize>::new();
         self.0.iter().for_each(|it| *counts.entry(name(it.id)).or_default() += 1);
         let (name, count) = counts.into_iter().max_by_key(|(_, count)| *count).unwrap_or_default();
-        format!("the target has {} processes, of which {name} is {count}", self.0.len())
+        format!("the target has {} processes, and {count} of them run {name}", self.0.len())
     }
 
     /// A file that is deleted while it is open still takes its space.

@@ -105,6 +105,15 @@ fn a_replay_that_lacks_a_needed_file_asks_for_it() {
 }
 
 #[test]
+fn a_script_in_a_private_folder_does_not_stand_for_the_rest_of_it() {
+    let scene = Scene::new();
+    repository(&scene);
+    scene.write("work/build/app.sh", app("test -e work/build/deep/out.js"));
+    fail_and_shrink(&scene, "--file work -- sh work/build/app.sh");
+    probehost(&scene, "run repro.wasm -- sh work/build/app.sh").exits(125).says("(work/build)");
+}
+
+#[test]
 fn only_a_file_that_is_named_by_itself_is_stored_although_it_is_private() {
     let scene = Scene::new();
     repository(&scene);
