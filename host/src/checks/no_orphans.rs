@@ -1,89 +1,72 @@
-//! The general checks of a program's processes. `docs/checks.md` says when each holds.
+//! `no-orphans`: what a program started ends with it, and it ends with its terminal.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::thread;
 use std::time::Duration;
 
-use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
-#[cfg(target_os = "linux")]
-pub use super::crash_watch::{trace, watch_for_crashes};
-use super::{Exit, Process};
-use crate::format::trace::GeneralCheck;
+use crate::format::trace::GeneralCheck::NoOrphans;
+use crate::rig::Context;
+use crate::rig::process::Process;
 use crate::rig::process_table::Member;
-use crate::rig::{Context, Error, Result};
+use crate::rig::terminal::Tty;
+use crate::util::clock::Stopwatch;
 use crate::util::procfs;
 
 /// How long a program's children get to follow it.
-const STRAGGLE: Duration = Duration::from_secs(5);
+const AFTER_EXIT: Duration = Duration::from_secs(5);
+/// Longer than `stays-responsive` waits, so that a program which burns a core is reported as that.
+const AFTER_HANG_UP: Duration = Duration::from_secs(15);
+const SAMPLE_EVERY: Duration = Duration::from_millis(200);
 
-/// A check that cannot be made must not pass.
-pub fn ensure_possible(context: &Context) -> Result<()> {
-    let mut unseen = context.checks.iter().filter(|it| **it != GeneralCheck::HistoryIsValid);
-    match unseen.next().filter(|_| !Path::new("/proc/thread-self/children").exists()) {
-        Some(check) => Err(Error::Other(format!(
-            "the check {check} needs Linux's /proc, with its lists of children"
-        ))),
-        None => Ok(()),
+/// `how` says how the program ended.
+pub fn ended(context: &Context, process: &Process, how: &str) {
+    let (family, mut left) = (&process.family, Vec::new());
+    let have_ended = || {
+        left = context.process_table.without_daemons(family);
+        left.retain(|member| !process.is_a_guest(Pid::from_raw(member.id)));
+        left.is_empty()
+    };
+    if !context.asks_for(NoOrphans) || context.poll(AFTER_EXIT, have_ended) != Ok(false) {
+        return;
     }
+    let orphans = left.iter().filter(|it| it.parent.is_none());
+    let names = BTreeSet::from_iter(orphans.map(|it| procfs::executable(Pid::from_raw(it.id))));
+    let names = Vec::from_iter(names).join(", ");
+    let list =
+        left.iter().map(|Member { command, state, .. }| format!("\n  `{command}` ({state})"));
+    let message = format!(
+        "{} leaves processes behind when it has {how}\nStill there after {} s:{}",
+        family.name,
+        AFTER_EXIT.as_secs(),
+        String::from_iter(list)
+    );
+    context.fail_check(NoOrphans, &format!("{how}, it leaves {names}"), &message);
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn trace(_: Pid, _: bool) -> std::io::Result<()> {
-    Ok(())
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn watch_for_crashes(_: &std::sync::mpsc::Receiver<Process>, _: &dyn super::OutputSink) {}
-
-/// Words for an end before which the program could have tidied up.
-pub fn orderly_end(exit: Exit, sent: Option<Signal>) -> Option<String> {
-    use Signal::*;
-    let is_request = |signal: &Signal| matches!(signal, SIGHUP | SIGINT | SIGTERM);
-    match (exit, sent) {
-        (_, Some(SIGKILL | SIGQUIT | SIGABRT | SIGSEGV | SIGBUS | SIGILL | SIGFPE)) => None,
-        (Exit::Signal(number), _) if !Signal::try_from(number).is_ok_and(|it| is_request(&it)) => {
-            None
-        }
-        _ => {
-            Some(sent.filter(is_request).map_or("ended".to_owned(), |it| format!("ended by {it}")))
-        }
+/// Fails a program that goes on running after its terminal was closed.
+pub fn watch_for_hang_up(context: &Context, process: &Process, tty: &Tty) {
+    if !context.asks_for(NoOrphans) {
+        return;
     }
-}
-
-impl Process {
-    /// `when` says how the program ended.
-    pub(super) fn check_for_orphans(&self, when: &str) {
-        let Self { context, family, .. } = self;
-        let mut left = Vec::new();
-        let is_over = || {
-            left = context.process_table.without_daemons(family);
-            left.retain(|member| !self.is_a_guest(Pid::from_raw(member.id)));
-            left.is_empty()
-        };
-        if context.asks_for(GeneralCheck::NoOrphans) && context.poll(STRAGGLE, is_over) == Ok(false)
-        {
-            let listed = Vec::from_iter(
-                left.iter().map(|Member { command, state, .. }| format!("`{command}` ({state})")),
-            );
-            let message = format!(
-                "{} s after {} had {when}, it had left behind {}",
-                STRAGGLE.as_secs(),
-                family.name,
-                listed.join(", ")
-            );
-            let mut names = Vec::from_iter(
-                left.iter()
-                    .filter(|it| it.parent.is_none())
-                    .map(|it| procfs::executable(Pid::from_raw(it.id))),
-            );
-            names.sort();
-            names.dedup();
-            context.fail_check(
-                GeneralCheck::NoOrphans,
-                &format!("{when}, it leaves {}", names.join(", ")),
-                &message,
-            );
+    let (context, process, tty) = (context.clone(), process.clone(), tty.clone());
+    thread::spawn(move || {
+        let mut hung_up = None;
+        while context.pause(SAMPLE_EVERY).is_ok() && !process.has_ended() {
+            let is_judged = || process.is_ready() && !process.is_stopped() && !process.has_guests();
+            if !tty.is_open()
+                && is_judged()
+                && hung_up.get_or_insert_with(Stopwatch::start).elapsed() > AFTER_HANG_UP
+            {
+                let message = format!(
+                    "{} outlives its terminal\n{} is still running {} s after its terminal was closed",
+                    process.family.name,
+                    process.name_and_command(),
+                    AFTER_HANG_UP.as_secs()
+                );
+                return context.fail_check(NoOrphans, "it outlives its terminal", &message);
+            }
         }
-    }
+    });
 }

@@ -1,77 +1,113 @@
-//! `terminal-restored`, and the rest that a terminal does when its program stops or ends.
+//! `terminal-restored`: a program that ends or is suspended leaves the terminal as it found it, and
+//! one that is resumed sets it up again.
 
-use std::sync::Arc;
 use std::time::Duration;
 
+use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 
-use super::modes::Modes;
-use super::wiring::Wiring;
 use crate::format::trace::GeneralCheck;
 use crate::rig::Context;
-use crate::rig::process::{OutputSink, Process};
+use crate::rig::process::{Exit, Load, Process};
+use crate::rig::terminal::{Modes, Tty};
 use crate::util::clock::Stopwatch;
 use crate::util::procfs::Stat;
 
-/// How long a program's children get to tidy up after it. A wrapper often goes first.
-pub const TIDYING: Duration = Duration::from_secs(5);
-
+/// How long a program's children get to tidy up after it. A wrapper often ends first.
+const TIDYING: Duration = Duration::from_secs(5);
 /// A traced process also stops for a moment on its way to a signal's handler.
-const STILL: Duration = Duration::from_secs(1);
+const STOPPED_FOR_GOOD: Duration = Duration::from_secs(1);
+/// A resumed program that has slept this long in line mode is not about to leave it.
+const ASLEEP_FOR_GOOD: Duration = Duration::from_secs(2);
+const RESUMING: Duration = Duration::from_secs(10);
 
-pub struct Owner {
-    pub context: Context,
-    pub wiring: Arc<Mutex<Wiring>>,
-    /// As the program found them.
-    pub found: Modes,
+pub struct TerminalRestored {
+    context: Context,
+    tty: Tty,
+    /// While a program is suspended that must return to raw mode: how it was suspended.
+    owes_raw_mode: Mutex<Option<String>>,
 }
 
-impl OutputSink for Owner {
-    fn latest_output(&self) -> String {
-        self.wiring.lock().latest_output()
+impl TerminalRestored {
+    pub fn new(context: &Context, tty: Tty) -> Self {
+        Self { context: context.clone(), tty, owes_raw_mode: Mutex::default() }
     }
 
-    fn given_back(&self, process: &Process, when: &str) {
-        if !self.context.asks_for(GeneralCheck::TerminalRestored) || process.has_had_guests() {
+    pub fn suspended(&self, process: &Process) {
+        let sent = process.signal_sent();
+        if sent == Some(Signal::SIGSTOP) {
             return;
         }
-        let (mut left, mut all_stopped) = (Vec::new(), Stopwatch::start());
+        let how = sent.map_or("suspended".to_owned(), |signal| format!("suspended by {signal}"));
+        // A program that has turned the terminal's signals off has no reason to expect one.
+        let is_unforeseen = sent.is_some() && !self.tty.modes().termios.isig;
+        let was_raw = !self.tty.termios_at_input().icanon;
+        *self.owes_raw_mode.lock() = (was_raw && !is_unforeseen).then(|| how.clone());
+        self.compare(process, &how, true);
+    }
+
+    pub fn resumed(&self, process: &Process) {
+        let Some(how) = self.owes_raw_mode.lock().take() else { return };
+        let (mut asleep, mut is_stuck) = (Stopwatch::start(), false);
+        let is_decided = || {
+            if Load::of(process).wants_cpu {
+                asleep = Stopwatch::start();
+            }
+            let runs = !process.has_ended() && !process.is_stopped() && !process.has_had_guests();
+            is_stuck = runs && self.tty.modes().termios.icanon;
+            !is_stuck || asleep.elapsed() > ASLEEP_FOR_GOOD
+        };
+        if self.context.poll(RESUMING, is_decided).is_ok() && is_stuck {
+            let message = format!(
+                "{} does not return to raw mode after it was {how}\n\
+                 After `fg` the terminal is in line mode, so keys reach it only after Enter.",
+                process.family.name
+            );
+            let cause = format!("{how} and resumed, it stays in line mode");
+            self.context.fail_check(GeneralCheck::TerminalRestored, &cause, &message);
+        }
+    }
+
+    pub fn ended(&self, process: &Process, exit: Exit, how: &str) {
+        self.compare(process, how, matches!(exit, Exit::Signal(_)));
+    }
+
+    /// An interactive shell sets its own line settings again after a job was stopped or killed by a
+    /// signal, but keeps those of a job that exits.
+    fn compare(&self, process: &Process, how: &str, shell_mends_lines: bool) {
+        let Some(modes) = self.modes_left(process) else { return };
+        let initial = &self.tty.initial_modes;
+        let (name, left) = (&process.family.name, modes.changes_since(initial).join(", "));
+        if shell_mends_lines && modes.screen == initial.screen {
+            let warning = format!("{name}, {how}, leaves {left}, which an interactive shell mends");
+            return self.context.timeline.warn(warning);
+        }
+        let message =
+            format!("{name} does not restore the terminal when it is {how}\nIt leaves {left}.");
+        let cause = format!("{how}, it leaves {left}");
+        self.context.fail_check(GeneralCheck::TerminalRestored, &cause, &message);
+    }
+
+    /// The modes once nothing can change them any more, unless there is nothing wrong with them.
+    fn modes_left(&self, process: &Process) -> Option<Modes> {
+        if process.has_had_guests() {
+            return None;
+        }
+        let (mut left, mut all_stopped) = (None, Stopwatch::start());
         let is_settled = || {
             let stopped = Vec::from_iter(process.group().map(|(_, stat)| stat.is_stopped()));
             if stopped.contains(&false) {
                 all_stopped = Stopwatch::start();
             }
-            let can_still_write =
-                !stopped.is_empty() && (process.has_ended() || all_stopped.elapsed() < STILL);
-            let mut wiring = self.wiring.lock();
-            left = if wiring.is_running() {
-                wiring.modes().changes_since(&self.found)
-            } else {
-                Vec::new()
-            };
-            drop(wiring);
+            let can_still_write = !stopped.is_empty()
+                && (process.has_ended() || all_stopped.elapsed() < STOPPED_FOR_GOOD);
+            left = self.tty.is_open().then(|| self.tty.modes());
             let is_stopped =
                 process.is_stopped() && Stat::of(process.pid).is_some_and(|it| it.is_stopped());
-            if !process.has_ended() && !is_stopped {
-                left.clear();
-            }
-            left.is_empty() || !can_still_write
+            let runs_again = !process.has_ended() && !is_stopped;
+            left.take_if(|modes| runs_again || *modes == self.tty.initial_modes);
+            left.is_none() || !can_still_write
         };
-        if self.context.poll(TIDYING, is_settled).is_ok() && !left.is_empty() {
-            let (name, left) = (&process.family.name, left.join(", "));
-            let message = format!("{name}, {when}, has left the terminal with {left}");
-            self.context.fail_check(
-                GeneralCheck::TerminalRestored,
-                &format!("{when}, it leaves {left}"),
-                &message,
-            );
-        }
-    }
-
-    fn last_output(&self, process: &Process) -> String {
-        let mut wiring = self.wiring.lock();
-        wiring.finish();
-        process.hang_up();
-        wiring.screen.text()
+        self.context.poll(TIDYING, is_settled).ok().and(left)
     }
 }

@@ -1,8 +1,10 @@
 //! The files that probehost reads and stores. Whatever a release wrote must open in every later one.
 
 pub mod conversation;
+pub mod crash;
 pub mod dialect;
 pub mod document;
+pub mod exit;
 pub mod folder;
 pub mod limits;
 pub mod model_log;

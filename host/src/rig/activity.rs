@@ -29,11 +29,23 @@ struct State {
     outcome: Option<Outcome>,
     /// A halt is certain, but its message is still being put together.
     halting: bool,
+    /// How many checks are under way whose failure must come before the probe's verdict.
+    deferrals: usize,
     /// The outcome that any halt will have.
     settled: Option<Outcome>,
     abandoned: Option<String>,
     /// The outcome is about what the probe was doing.
     probe_was_stopped: bool,
+}
+
+/// See [`Activity::defer_verdict`].
+pub struct Deferral<'a>(&'a Shared);
+
+impl Drop for Deferral<'_> {
+    fn drop(&mut self) {
+        self.0.state.lock().deferrals -= 1;
+        self.0.changed.notify_all();
+    }
 }
 
 impl State {
@@ -84,10 +96,17 @@ impl Activity {
         self.0.state.lock().halting = true;
     }
 
+    /// Holds the probe's verdict back for as long as the result lives.
+    pub fn defer_verdict(&self) -> Deferral<'_> {
+        self.0.state.lock().deferrals += 1;
+        Deferral(&self.0)
+    }
+
     /// Ends the run with the probe's verdict, unless it is halted within `lag` or is about to be.
     pub fn conclude(&self, verdict: Outcome, lag: Duration) {
         let mut state = self.0.state.lock();
         self.0.changed.wait_while_for(&mut state, |state| state.outcome.is_none(), lag);
+        self.0.changed.wait_while(&mut state, |it| it.deferrals > 0 && it.outcome.is_none());
         if !state.halting {
             drop(state);
             self.halt(verdict);

@@ -11,6 +11,7 @@ use tokio::net::TcpSocket;
 use super::http::CleanPath;
 use super::links::Links;
 use super::llm::Model;
+use super::monitor::Monitor;
 use super::process::{Exit, Program};
 use super::programs::{self, Additions, CommandSection, Credentials, Environment, Programs};
 use super::proxy::{Proxy, Trigger, TriggerHandle};
@@ -85,6 +86,7 @@ pub struct Rig {
     pub workspace: Workspace,
     pub target: Target,
     pub(super) programs: Programs,
+    monitor: Arc<dyn Monitor>,
     server: Option<Server>,
     tuis: Mutex<Vec<Arc<Tui>>>,
     triggers: Mutex<Vec<TriggerHandle>>,
@@ -101,8 +103,11 @@ impl Rig {
         environment: Environment,
         credentials: Credentials,
         faults: &[PlantedFault],
+        monitor: Arc<dyn Monitor>,
     ) -> Result<Self> {
         let (model, tools) = (Model::start(context, &target)?, Tools::start(context)?);
+        let listener = Arc::clone(&monitor);
+        model.on_invalid_request(move |request| listener.invalid_request(request));
         let workspace = Workspace::open(context, &environment.workspace, &environment.private)?;
         let (closed_socket, closed_port) =
             (!environment.own_network).then(free_port).transpose()?.unzip();
@@ -140,6 +145,7 @@ impl Rig {
             let readiness = Readiness { path: section.ready_path.clone(), output };
             server = Some(Server::new(
                 context,
+                Arc::clone(&monitor),
                 address,
                 readiness,
                 CleanPath::new(context, address, headers)?,
@@ -152,6 +158,7 @@ impl Rig {
             workspace,
             target,
             programs,
+            monitor,
             server,
             tuis: Mutex::default(),
             triggers: Mutex::default(),
@@ -219,7 +226,7 @@ impl Rig {
             runs_commands: options.runs_commands,
             keyboard: options.keyboard.unwrap_or(section.keyboard),
         };
-        let terminal = Terminal::launch(&self.context, setup, &program)?;
+        let terminal = Terminal::launch(&self.context, Arc::clone(&self.monitor), setup, &program)?;
         Ok(register(
             &self.tuis,
             Arc::new(Tui { terminal, proxy, additions, awaited_route: Mutex::default() }),

@@ -42,12 +42,19 @@ impl Context {
 
     /// Fails the run if it asks for this check, and otherwise only warns.
     pub fn fail_check(&self, check: GeneralCheck, cause: &str, message: &str) {
+        if !self.asks_for(check) {
+            self.timeline.warn(format!("--check {check} would fail: {message}"));
+        } else if !self.excuses(&check.to_string(), cause) {
+            self.fail(check, cause, message);
+        }
+    }
+
+    /// Fails the run, whatever it asks for or excuses.
+    pub fn fail(&self, check: GeneralCheck, cause: &str, message: &str) {
         // The first outcome stands, so only the first may give its cause.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock();
-        if !self.asks_for(check) {
-            self.timeline.warn(format!("--check {check} would fail: {message}"));
-        } else if !self.excuses(&check.to_string(), cause) && self.activity.outcome().is_none() {
+        if self.activity.outcome().is_none() {
             self.timeline
                 .record(Event::Cause { check: check.to_string(), cause: cause.to_owned() });
             if check == GeneralCheck::StaysResponsive {

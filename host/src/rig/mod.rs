@@ -13,10 +13,12 @@ pub mod fault_points;
 pub mod http;
 mod links;
 pub mod llm;
+pub mod monitor;
 #[cfg(test)]
 mod node_client;
 pub mod process;
 pub mod process_table;
+mod program_version;
 mod programs;
 pub mod proxy;
 pub mod remote;

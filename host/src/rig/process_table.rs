@@ -1,50 +1,20 @@
 //! The target's processes: those that are there, and the latest that have ended.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt;
 use std::sync::Arc;
 
-use nix::sys::signal::Signal;
 use nix::unistd::{Pid, getsid};
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use crate::format::exit::Exit;
 use crate::format::target::{Pattern, Target};
+use crate::util::bounded::push_bounded;
 use crate::util::procfs::{self, Stat};
 use crate::util::text::clip;
 
 const MOST_ENDED: usize = 256;
 const COMMAND_BYTES: usize = 1024;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Exit {
-    Code(i32),
-    Signal(i32),
-}
-
-impl Exit {
-    /// From the status that `waitpid` gives.
-    pub fn of(status: i32) -> Self {
-        if libc::WIFSIGNALED(status) {
-            Self::Signal(libc::WTERMSIG(status))
-        } else {
-            Self::Code(libc::WEXITSTATUS(status))
-        }
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match *self {
-            Self::Code(code) => write!(out, "exited with code {code}"),
-            Self::Signal(number) => match Signal::try_from(number) {
-                Ok(signal) => write!(out, "was killed by {signal}"),
-                Err(_) => write!(out, "was killed by signal {number}"),
-            },
-        }
-    }
-}
 
 /// One process, as `wit/processes.wit` describes it.
 #[derive(Clone, Debug, Serialize)]
@@ -113,21 +83,21 @@ impl ProcessTable {
         Self(Arc::new(Mutex::new(State { daemons, guesses_daemons, ..State::default() })))
     }
 
-    pub fn enrol(&self, family: &Family) {
+    pub fn add(&self, family: &Family) {
         self.0.lock().families.insert(family.leader, family.clone());
     }
 
-    /// Must come before the leader is reaped, when its id can pass to a stranger.
+    /// Must come before the leader is reaped, after which another process may get its id.
     pub fn forget(&self, family: &Family) {
         self.0.lock().families.remove(&family.leader);
     }
 
-    /// The first word on a process stands.
+    /// Only the first record of a process is kept.
     pub fn record_end(&self, member: Member, exit: Exit) {
         let ended = &mut self.0.lock().ended;
         if !ended.iter().any(|it| it.id == member.id) {
-            ended.drain(..ended.len().saturating_sub(MOST_ENDED - 1));
-            ended.push_back(Member { state: "ended", memory_bytes: 0, exit: Some(exit), ..member });
+            let member = Member { state: "ended", memory_bytes: 0, exit: Some(exit), ..member };
+            push_bounded(ended, member, MOST_ENDED);
         }
     }
 

@@ -17,6 +17,11 @@ use crate::format::target::{
 };
 use crate::util::digest::random_hex;
 
+/// Options for sanitizers, which a target's own follow and so override. LeakSanitizer fails under a
+/// tracer, and UBSan would go on after an error. Every run has them, so that tracing changes no verdict.
+const SANITIZER_OPTIONS: [(&str, &str); 2] =
+    [("LSAN_OPTIONS", "detect_leaks=0"), ("UBSAN_OPTIONS", "halt_on_error=1:print_stacktrace=1")];
+
 /// Where a run takes place.
 pub struct Environment {
     pub workspace: PathBuf,
@@ -123,6 +128,9 @@ impl Programs {
             ("PATH", &path),
             ("TERM", "xterm-256color"),
             ("LANG", "C.UTF-8"),
+            // A Rust panic then names its function, and handled errors stay as they are.
+            ("RUST_BACKTRACE", "1"),
+            ("RUST_LIB_BACKTRACE", "0"),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
         let mut env = BTreeMap::from(basics);
@@ -178,6 +186,12 @@ impl Programs {
         }
     }
 
+    /// The target's own binary with these arguments, started in the project's folder.
+    pub fn binary_with(&self, arguments: impl IntoIterator<Item = String>) -> Program {
+        let argv = self.binary.iter().cloned().chain(arguments).collect();
+        Program { argv, directory: self.directory.join("project"), ..self.helper("") }
+    }
+
     /// Prepares the server or a TUI, and writes its variant's files. `extra` holds the placeholders
     /// that only this program has.
     pub fn prepare(
@@ -218,6 +232,10 @@ impl Programs {
             [declared.env].into_iter().chain(layers().map(|it| &it.env)).chain([&additions.env])
         {
             env.extend(expand_all(variables, &values)?);
+        }
+        for (name, ours) in SANITIZER_OPTIONS {
+            let all = env.get(name).map_or(ours.to_owned(), |theirs| format!("{ours}:{theirs}"));
+            env.insert(name.to_owned(), all);
         }
         Ok(Program {
             argv,

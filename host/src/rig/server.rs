@@ -9,14 +9,17 @@ use std::thread;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use regex::Regex;
 use serde::Serialize;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 
 use super::http::CleanPath;
-use super::process::{Exit, Io, OutputSink, Process, Program, Role, parse_signal};
+use super::monitor::Monitor;
+use super::process::{
+    Exit, Io, OutputSink, OutputTail, Process, Program, RecentOutput, Role, parse_signal,
+};
 use super::proxy::Upstream;
 use super::{Context, Error, Result};
 use crate::format::timeline::{Lane, Share, Stream};
@@ -56,6 +59,7 @@ pub struct Status {
 
 pub struct Server {
     context: Context,
+    monitor: Arc<dyn Monitor>,
     address: SocketAddr,
     readiness: Readiness,
     pub http: CleanPath,
@@ -74,13 +78,13 @@ struct State {
 /// The end of one process's output.
 #[derive(Default)]
 struct Output {
-    tail: Vec<u8>,
+    tail: OutputTail,
     matched: bool,
 }
 
 impl Output {
     fn text(&self) -> String {
-        String::from_utf8_lossy(&self.tail).into_owned()
+        self.tail.last(TAIL_BYTES)
     }
 }
 
@@ -90,26 +94,41 @@ struct Pipe {
     drained: Mutex<mpsc::Receiver<()>>,
 }
 
-impl OutputSink for Pipe {
-    fn latest_output(&self) -> String {
+impl Pipe {
+    fn drain(&self) -> MutexGuard<'_, Output> {
         let _ = self.drained.lock().recv_timeout(DRAIN);
-        self.output.lock().text()
+        self.output.lock()
+    }
+}
+
+impl OutputSink for Pipe {
+    fn recent_output(&self) -> RecentOutput {
+        self.drain().tail.split_at(0)
     }
 
-    fn last_output(&self, _: &Process) -> String {
-        self.latest_output()
+    fn finish(&self, _: &Process) -> String {
+        self.drain().text()
     }
 }
 
 impl Server {
     pub fn new(
         context: &Context,
+        monitor: Arc<dyn Monitor>,
         address: SocketAddr,
         readiness: Readiness,
         http: CleanPath,
     ) -> Self {
         let booted = watch::Sender::new(false);
-        Self { context: context.clone(), address, readiness, http, booted, state: Mutex::default() }
+        Self {
+            context: context.clone(),
+            monitor,
+            address,
+            readiness,
+            http,
+            booted,
+            state: Mutex::default(),
+        }
     }
 
     pub fn upstream(&self) -> Upstream {
@@ -127,12 +146,15 @@ impl Server {
         let output = Arc::<Mutex<Output>>::default();
         let drained = self.copy_output(reader, log, Arc::clone(&output));
         let pipe = Pipe { output: Arc::clone(&output), drained: drained.into() };
+        let pipe = Arc::new(pipe);
+        let observer = self.monitor.observer_of_server(pipe.clone())?;
         let process = Process::spawn(
             &self.context,
             Role { name: "the server".into(), check: "server-exited" },
             program,
             Io::Output(File::from(OwnedFd::from(writer))),
-            Arc::new(pipe),
+            pipe,
+            observer,
         )?;
         self.watch_for_ready(process.clone(), Arc::clone(&output));
         let mut state = self.state.lock();
@@ -157,11 +179,10 @@ impl Server {
                 let chunk = redactor.chunk(&buffer[..length]);
                 log.append(&chunk);
                 let mut output = output.lock();
-                output.tail.extend(chunk);
-                output.matched = output.matched
-                    || ready.as_ref().is_some_and(|ready| ready.is_match(&output.text()));
-                let excess = output.tail.len().saturating_sub(TAIL_BYTES);
-                output.tail.drain(..excess);
+                output.tail.push(&chunk);
+                let news = || output.tail.last(TAIL_BYTES + chunk.len());
+                output.matched =
+                    output.matched || ready.as_ref().is_some_and(|ready| ready.is_match(&news()));
             }
         });
         drained

@@ -49,6 +49,7 @@ impl JobBuilder {
             names: Names { probe: name.to_owned(), ..self.names.clone() },
             warnings: Vec::new(),
             unconfined_because: Arc::clone(&self.unconfined_because),
+            program_version: Arc::default(),
         };
         if let Some(source) = probe.file.reproduction.as_ref().and_then(Reproduction::target_file) {
             let unusable = || format!("cannot use the files that {name} carries");

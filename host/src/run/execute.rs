@@ -1,5 +1,6 @@
 //! Makes one run of a job.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{self, Path};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -15,6 +16,7 @@ use crate::format::document;
 use crate::format::folder::{Manifest, RunFolder};
 use crate::format::target::Stored;
 use crate::format::timeline::Outcome;
+use crate::format::trace::Trace;
 use crate::util::text::shell_line;
 
 /// How long an interrupted run's report may take.
@@ -30,6 +32,22 @@ impl Job<'_> {
     /// A run whose pictures and report nobody will look at.
     pub fn run_unrendered(&self, plan: &Plan, supervisor: &dyn Supervisor) -> Result<RunFolder> {
         self.run_with(plan, supervisor, |_| Ok(()))
+    }
+
+    /// What a `-- COMMAND` says to `--version`, if that is a version. It is asked once, and confined.
+    pub fn program_version(&self) -> Option<String> {
+        let ask = || {
+            let is_askable = !self.target.command_line.is_empty() && self.is_confined().ok()?;
+            let folder = is_askable.then(tempfile::tempdir)?.ok()?;
+            let plan = Plan::seeded(Trace::new(&self.probe.description.name, 0, BTreeMap::new()));
+            let spec = self.spec(&plan, folder.path(), true, &self.target.stored()).ok()?;
+            let spec = RunSpec { asks_only_for_version: true, ..spec };
+            match launcher::Launcher::start(&spec).ok()?.reply(|| !interrupt::requested()) {
+                Reply::Version(version) => version,
+                Reply::Finished(_) | Reply::Unconfinable(_) => None,
+            }
+        };
+        self.program_version.get_or_init(ask).clone()
     }
 
     fn run_with(
@@ -52,6 +70,7 @@ impl Job<'_> {
                     self.keep_isolation();
                     break (spec, outcome, launcher);
                 }
+                Reply::Version(_) => bail!("the run gave a version in place of a verdict"),
                 Reply::Unconfinable(reason) => {
                     self.give_up_isolation(&reason, supervisor)
                         .inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
@@ -119,6 +138,7 @@ impl Job<'_> {
             requirements: plan.requirements,
             survey: plan.survey,
             untraced: plan.untraced,
+            asks_only_for_version: false,
             live: plan.live.clone(),
             checks: probe.description.checks.iter().chain(&plan.trace.checks).copied().collect(),
             target: target.source.clone(),

@@ -27,6 +27,7 @@ pub struct Job<'a> {
     /// Why namespaces are unavailable, if they are. A command's first run settles it, so that a
     /// campaign which began confined can never go on unconfined.
     pub(super) unconfined_because: Arc<OnceLock<Option<String>>>,
+    pub(super) program_version: Arc<OnceLock<Option<String>>>,
 }
 
 impl Job<'_> {

@@ -59,6 +59,8 @@ pub struct RunSpec {
     pub requirements: PassRequirements,
     pub survey: bool,
     pub untraced: bool,
+    /// No probe runs. The program is asked for its version, which the reply gives.
+    pub asks_only_for_version: bool,
     pub live: Option<Live>,
     /// The general checks that the probe or the operator asked for.
     pub checks: BTreeSet<GeneralCheck>,
@@ -99,6 +101,7 @@ impl RunSpec {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Finished(Outcome),
+    Version(Option<String>),
     /// Namespaces are unavailable, for this reason. Nothing was started or written.
     Unconfinable(String),
 }

@@ -15,6 +15,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 use super::protocol::{INTERRUPTED, KeepAliveProbe, Reply, RunSpec};
 use super::review::{self, CpuWatch};
 use super::{resources, scratch};
+use crate::checks::GeneralChecks;
 use crate::format::limits::Limit;
 use crate::format::target::Target;
 use crate::format::timeline::{Event, Outcome, Redactor, Timeline};
@@ -66,6 +67,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     }
     spec.warnings.iter().for_each(|warning| timeline.warn(warning));
     let workspace = spec.scratch.join(scratch::WORKSPACE);
+    let checks = GeneralChecks::new(&context, &target, workspace.clone(), spec.untraced);
     let environment = Environment {
         workspace_seen_as: if spec.confined {
             PathBuf::from(scratch::CONFINED_WORKSPACE)
@@ -84,7 +86,12 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         environment,
         credentials,
         &manifest.plan.faults,
+        Arc::new(checks),
     )?);
+    if spec.asks_only_for_version {
+        Reply::Version(rig.ask_for_version()).send();
+        return Ok(());
+    }
 
     let halter = activity.clone();
     thread::spawn(move || {

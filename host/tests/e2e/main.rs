@@ -8,6 +8,8 @@ mod campaigns;
 mod commands;
 mod compatibility;
 #[cfg(target_os = "linux")]
+mod crashes;
+#[cfg(target_os = "linux")]
 mod guards;
 #[cfg(target_os = "linux")]
 mod hunting;

@@ -53,6 +53,12 @@ fn each_planted_bug_fails_its_check_and_is_named() {
                 "ctrl-z",
                 "terminal-restored: suspended, it leaves alternate_screen on, mouse on, keyboard_flags 1, icanon off, echo off",
             ),
+            (
+                "stays-in-line-mode",
+                "ctrl-z",
+                "terminal-restored: suspended and resumed, it stays in line mode",
+            ),
+            ("orphan-in-its-group", "term", "no-orphans: ended by SIGTERM, it leaves sleep"),
             ("orphan", "exit", "no-orphans: ended, it leaves sleep"),
             ("orphan", "hang-up", "no-orphans: ended by SIGHUP, it leaves sleep"),
             ("outlives-hang-up", "hang-up", "no-orphans: it outlives its terminal"),
@@ -74,6 +80,19 @@ fn a_program_may_tidy_up_after_its_wrapper_has_gone() {
     let tui = "tui = { command = ['sh', '-c', '{bin}; true'], ready = 'ready', exit = ['q'] }";
     desk.write("wrapped.toml", format!("version = 2\nname = 'app'\nbinary.name = './app'\n{tui}"));
     desk.run("terminal_manners", &["--target", "wrapped.toml"]).exits(0);
+}
+
+#[test]
+fn line_settings_that_a_shell_mends_are_only_a_warning() {
+    let result = manners(&desk(), "echo-stays-off", "ctrl-z", "").exits(0).result();
+    assert!(result["warnings"].to_string().contains("icanon off, echo off"), "{result:#}");
+}
+
+#[test]
+fn a_failures_first_line_is_a_short_sentence() {
+    let result = manners(&desk(), "suspends-untidily", "ctrl-z", "").exits(1).result();
+    let title = result["failure"]["message"].as_str().unwrap().lines().next();
+    assert_eq!(title, Some("tui-1 does not restore the terminal when it is suspended"));
 }
 
 #[test]
@@ -109,14 +128,13 @@ fn a_corrupt_heap_is_not_known_by_the_place_that_noticed_it() {
 #[test]
 fn a_crash_is_seen_behind_a_handler_or_in_a_child_and_is_known_by_its_place() {
     let desk = desk();
-    let bugs = ["faults-on-one-row", "faults-on-one-row", "faults-on-one-column", "child-aborts"];
-    let [row, again, column, child] = bugs.map(|bug| signature(manners(&desk, bug, "shrink", "")));
-    assert!(
-        [&row, &column].iter().all(|it| it.starts_with("no-crash: SIGSEGV at app+0x")),
-        "{row}"
-    );
-    assert!(row == again && row != column);
-    assert!(child.starts_with("no-crash: SIGABRT at app+0x"), "{child}");
+    for (bug, cause) in [
+        ("faults-on-one-row", "SIGSEGV in draw_row"),
+        ("faults-on-one-column", "SIGSEGV in draw_column"),
+        ("child-aborts", "SIGABRT in on_resize"),
+    ] {
+        assert_eq!(signature(manners(&desk, bug, "shrink", "")), format!("no-crash: {cause}"));
+    }
 }
 
 /// A script that the probe starts, acts on, and waits for.
@@ -142,7 +160,7 @@ fn an_uncaught_exception_is_a_crash_and_a_signal_from_the_probe_is_not() {
         format!("echo ready; read _; {node} -e 'function draw() {{ null.x }}; draw()'; true");
     let result = script(&throws, ENTER, &flags);
     let signature = result["failure"]["signature"].to_string();
-    assert!(signature.contains("no-crash: TypeError at draw"), "{result:#}");
+    assert!(signature.contains("no-crash: TypeError in draw"), "{result:#}");
 
     for handler in ["", "trap 'trap - SEGV; kill -SEGV $$' SEGV;"] {
         let result =

@@ -156,6 +156,8 @@ impl History {
                 Event::Draw { name, value } => item(Track::Log, &format!("drew {name} = {value}")),
                 Event::Cause { check, cause } => item(Track::Log, &format!("{check}: {cause}")),
                 Event::TimedOut { check } => item(Track::Log, &format!("{check}: a wait ran out")),
+                // The verdict and the note of the exit say all that these do.
+                Event::Crash { .. } | Event::UnaskedExit { .. } => continue,
                 Event::Cover { point } => item(Track::Log, &format!("covered {point}")),
                 Event::Fact { name, value } => item(Track::Log, &format!("fact {name} = {value}")),
                 Event::Attachment { name, value } => {

@@ -14,6 +14,7 @@ pub use manifest::Manifest;
 pub use result::{ErrorInfo, Failure, FaultResult, RunResult, Verdict};
 
 use crate::format::document;
+use crate::format::exit::UnaskedExit;
 use crate::format::timeline::{self, Entry, Event, Outcome};
 use crate::format::trace::{PlantedFault, Trace, signature};
 
@@ -97,6 +98,8 @@ impl RunFolder {
             dir: dir.to_owned(),
             warnings: Vec::new(),
             label: manifest.label.clone(),
+            crash: None,
+            exits: Vec::new(),
             unconfirmed: false,
             faults: trace.faults.iter().map(unfired).collect(),
         };
@@ -148,6 +151,10 @@ impl RunFolder {
             Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,
             Event::Cause { check, cause } => drop(self.causes.insert(check, cause)),
             Event::TimedOut { check } => drop(self.timed_out.insert(check)),
+            Event::Crash { crash } => drop(result.crash.get_or_insert(crash)),
+            Event::UnaskedExit { exit, last_words } => {
+                UnaskedExit::count_in(&mut result.exits, exit, last_words);
+            }
             Event::Warning { text } => result.warnings.push(text),
             Event::FaultFired { index } => {
                 result.faults.get_mut(index).into_iter().for_each(|fault| fault.fired = true);

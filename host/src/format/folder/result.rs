@@ -7,8 +7,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::format::crash::Crash;
+use crate::format::exit::UnaskedExit;
 use crate::format::target::TargetInfo;
-use crate::format::trace::PlantedFault;
+use crate::format::trace::{GeneralCheck, PlantedFault};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunResult {
@@ -37,6 +39,11 @@ pub struct RunResult {
     /// A sweep saw this failure, but it was a wait that ran out once and never again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unconfirmed: bool,
+    /// Set if the run has failed `no-crash`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crash: Option<Crash>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exits: Vec<UnaskedExit>,
     #[serde(flatten, with = "fault_keys")]
     pub faults: Vec<FaultResult>,
 }
@@ -114,6 +121,14 @@ impl RunResult {
     pub fn faults_in_words(&self) -> Option<String> {
         let words: Vec<_> = self.faults.iter().map(|fault| fault.planted.to_string()).collect();
         (!words.is_empty()).then(|| words.join(", and "))
+    }
+
+    /// Whether this replay without a tracer rules the tracer out as the cause of `traced`'s crash.
+    /// Only a tracer sees a child crash, so no such replay can speak against that.
+    pub fn confirms_crash(&self, traced: &Self) -> bool {
+        let ends_alike = |crash: &Crash| self.exits.iter().any(|it| it.exit == crash.exit);
+        self.check() == Some(&GeneralCheck::NoCrash.to_string())
+            || traced.crash.as_ref().is_some_and(|crash| crash.in_child || ends_alike(crash))
     }
 
     /// The check that failed, if one did.

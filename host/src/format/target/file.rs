@@ -8,6 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::agent::{AgentSection, Keys};
+use super::crash_pattern::CrashPattern;
 use super::left_out::LeftOut;
 use super::model::ModelSection;
 use super::release::Release;
@@ -45,6 +46,9 @@ pub struct Target {
     pub daemons: Vec<Pattern>,
     #[serde(default)]
     pub deliberate: Vec<Deliberate>,
+    /// More ways in which the program reports a crash.
+    #[serde(default)]
+    pub crashes: Vec<CrashPattern>,
     pub binary: Option<BinarySection>,
     pub release: Option<Release>,
     pub dev: Option<Dev>,

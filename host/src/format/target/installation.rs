@@ -123,7 +123,7 @@ impl Needs {
     }
 }
 
-pub(super) fn is_interpreter(program: &Path) -> bool {
+pub fn is_interpreter(program: &Path) -> bool {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
     INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
 }

@@ -4,6 +4,7 @@ pub mod agent;
 mod binary;
 mod child;
 pub mod command_line;
+mod crash_pattern;
 mod file;
 mod installation;
 mod left_out;
@@ -19,8 +20,9 @@ mod values;
 mod version;
 
 pub use binary::{Binary, Origin, TargetInfo, Wanted};
+pub use crash_pattern::CrashPattern;
 pub use file::{BUILT_IN, BinarySection, Deliberate, Dev, Http, Keyboard, Server, Target, Tui};
-pub use installation::{SYSTEM_PATH, closed_folder_above};
+pub use installation::{SYSTEM_PATH, closed_folder_above, is_interpreter};
 pub use left_out::LeftOut;
 pub use model::{Matcher, ModelSection, SideCall};
 pub use project::Project;

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::format::crash::Crash;
+use crate::format::exit::Exit;
 use crate::format::trace::Step;
 use crate::screen::Frame;
 
@@ -112,6 +114,15 @@ pub enum Event {
     /// The only evidence that `check` failed is a wait that ran out.
     TimedOut {
         check: String,
+    },
+    /// The crash that fails `no-crash`.
+    Crash {
+        crash: Crash,
+    },
+    /// A program ended by itself, and no crash was recognised.
+    UnaskedExit {
+        exit: Exit,
+        last_words: String,
     },
     /// The last event of a run that reached its end.
     End {

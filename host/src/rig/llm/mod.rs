@@ -20,7 +20,7 @@ mod state;
 mod tests;
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -34,6 +34,7 @@ pub use requests::{Request, RequestState};
 pub use routes::Rule;
 use script::Position;
 pub use script::Script;
+pub use state::InvalidRequest;
 use state::Shared;
 
 use super::endpoint::Endpoint;
@@ -58,6 +59,7 @@ impl Model {
             section: target.model.clone(),
             state: Mutex::default(),
             log: Mutex::new(Log::new(&context.timeline)),
+            on_invalid_request: OnceLock::new(),
         });
         let router = serve::router(shared.clone());
         Ok(Self {
@@ -65,6 +67,11 @@ impl Model {
             shared,
             agent: target.agent.clone(),
         })
+    }
+
+    /// Only the first listener is kept.
+    pub fn on_invalid_request(&self, listener: impl Fn(&InvalidRequest) + Send + Sync + 'static) {
+        self.shared.on_invalid_request.get_or_init(|| Box::new(listener));
     }
 
     pub fn address(&self) -> SocketAddr {

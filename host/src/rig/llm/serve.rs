@@ -15,12 +15,11 @@ use super::incoming::Incoming;
 use super::reply::Reply;
 use super::requests::RequestState;
 use super::respond::respond;
-use super::state::Shared;
+use super::state::{InvalidRequest, Shared};
 use crate::format::dialect::{
-    Anthropic, ApiError, Chat, Dialect, Gemini, OpenAi, Provider, Responses, Violation,
+    Anthropic, ApiError, Chat, Dialect, Gemini, OpenAi, Provider, Responses,
 };
 use crate::format::timeline::Lane;
-use crate::format::trace::GeneralCheck;
 use crate::rig::endpoint::{broken_connection, read_body};
 use crate::rig::{Error, Result, parse_options};
 
@@ -168,7 +167,8 @@ fn start_reply(
         if let Some(violation) =
             dialect.violation(&incoming.body).filter(|it| state.broken_rules.insert(it.rule))
         {
-            report(shared, id, key, &violation);
+            let invalid = InvalidRequest { request: id, key, violation };
+            shared.on_invalid_request.get().inspect(|listener| listener(&invalid));
         }
         let Some(script) = routed.script else {
             state.requests.end(id, RequestState::Done);
@@ -190,18 +190,6 @@ fn start_reply(
     })?;
     let encoder = Encoder::new(dialect, request.id, &incoming.conversation);
     Ok(Reply::new(shared.clone(), request, &incoming.path, encoder, script))
-}
-
-fn report(
-    shared: &Shared,
-    request: u32,
-    key: &str,
-    Violation { rule, index, refusal }: &Violation,
-) {
-    let message = format!(
-        "{rule} at `{key}[{index}]` of model request {request}. The real provider refuses that: “{refusal}”"
-    );
-    shared.context.fail_check(GeneralCheck::HistoryIsValid, rule, &message);
 }
 
 /// Answers at once, so that a request which the probe did not foresee never hangs the run.

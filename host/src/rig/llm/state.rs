@@ -1,6 +1,7 @@
 //! What the probe's thread shares with the tasks that serve requests.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -13,6 +14,7 @@ use super::requests::Requests;
 use super::routes::Routes;
 use super::script::{Position, Script};
 use crate::format::conversation::Message;
+use crate::format::dialect::Violation;
 use crate::format::target::ModelSection;
 use crate::format::timeline::Lane;
 use crate::rig::Context;
@@ -23,6 +25,17 @@ pub(super) struct Shared {
     pub section: ModelSection,
     pub state: Mutex<State>,
     pub log: Mutex<Log>,
+    pub on_invalid_request: OnceLock<Listener>,
+}
+
+type Listener = Box<dyn Fn(&InvalidRequest) + Send + Sync>;
+
+/// The first request whose history breaks one of its provider's rules.
+pub struct InvalidRequest<'a> {
+    pub request: u32,
+    /// The key of the history in the request's body.
+    pub key: &'a str,
+    pub violation: Violation,
 }
 
 #[derive(Default)]

@@ -1,34 +1,18 @@
-//! One program of the target while it runs. An exit that the probe did not announce ends the run at
-//! once.
+//! The state of one running program, and the signals that the host sends it.
 
-mod checks;
-#[cfg(target_os = "linux")]
-mod crash;
-#[cfg(target_os = "linux")]
-mod crash_watch;
-mod leader;
-mod program;
-#[cfg(target_os = "linux")]
-mod site;
-#[cfg(target_os = "linux")]
-mod tracer;
+use std::sync::Arc;
 
-use std::sync::{Arc, mpsc};
-use std::{io, thread};
-
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 
-pub use program::{Io, Program, Sandbox, Unconfined};
-
-use self::leader::{Line, Report};
-pub use super::process_table::Exit;
-use super::process_table::{Family, Member};
-use super::{Context, Error, Result};
-use crate::format::timeline::{Lane, Outcome};
-use crate::format::trace::GeneralCheck;
+use crate::format::exit::Exit;
+use crate::format::timeline::Lane;
+use crate::rig::process_table::Family;
+use crate::rig::{Context, Error, Result};
 use crate::util::procfs::{self, Stat};
+
+const SHELLS: [&str; 6] = ["sh", "ash", "bash", "busybox", "dash", "zsh"];
 
 /// Accepts `TERM`, `term` and `SIGTERM`.
 pub fn parse_signal(name: &str) -> Result<Signal> {
@@ -37,52 +21,37 @@ pub fn parse_signal(name: &str) -> Result<Signal> {
     })
 }
 
-/// How a process is called in messages, and the check that its sudden exit breaks.
-pub struct Role {
-    pub name: String,
-    pub check: &'static str,
-}
-
-/// Whoever takes a program's output. Each method may wait briefly for what is still on its way.
-pub trait OutputSink: Send + Sync {
-    /// The end of the output so far, as it was written.
-    fn latest_output(&self) -> String;
-
-    /// The program has stopped or ended, in a way that let it tidy up. `when` says how.
-    fn given_back(&self, _process: &Process, _when: &str) {}
-
-    /// What to show of a program that has ended. It is asked once, before anyone hears of that.
-    fn last_output(&self, process: &Process) -> String;
-}
-
 #[derive(Clone)]
 pub struct Process {
-    context: Context,
-    /// The check that its sudden exit breaks.
-    check: &'static str,
+    pub(super) context: Context,
     pub family: Family,
     /// Also the id of its process group.
     pub pid: Pid,
-    state: Arc<Mutex<State>>,
+    /// As it was started.
+    pub command: Arc<[String]>,
+    pub(super) state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
-struct State {
+pub(super) struct State {
     ready: bool,
     exit_expected: bool,
+    /// The host has pressed the keys that end it, or closed its terminal.
+    told_to_leave: bool,
     /// The latest signal from the host, unless a `CONT` has undone it.
     sent: Option<Signal>,
-    stop: Stop,
-    /// It has ended, though its exit may not be told yet.
-    has_ended: bool,
-    exit: Option<Exit>,
-    /// If set, these processes are the program's own, and any other is a guest that its input asked for.
-    founders: Option<Vec<Pid>>,
+    pub stop: Stop,
+    /// It has ended, but the checks of its end may still be running.
+    pub has_ended: bool,
+    pub exit: Option<Exit>,
+    /// If set, only these processes are the program's own. Any other is a guest: a command that its
+    /// input asked for.
+    own_processes: Option<Vec<Pid>>,
     has_had_guests: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Stop {
+pub(super) enum Stop {
     #[default]
     Running,
     /// Stopped, and still being checked.
@@ -91,143 +60,9 @@ enum Stop {
 }
 
 impl Process {
-    /// Starts and watches a program.
-    pub fn spawn(
-        context: &Context,
-        role: Role,
-        program: &Program,
-        io: Io,
-        sink: Arc<dyn OutputSink>,
-    ) -> Result<Self> {
-        checks::ensure_possible(context)?;
-        let cannot_start = |error: io::Error| {
-            let command = program.argv.first().map_or("", String::as_str);
-            Error::NotReady(format!("cannot start {} with {command}: {error}", role.name))
-        };
-        let (line, leaders_end, sockets) = Line::open().map_err(cannot_start)?;
-        let (line, is_traced) = (Arc::new(line), context.asks_for(GeneralCheck::NoCrash));
-        let ((admitted, admission), (started, start)) = (mpsc::channel(), mpsc::channel());
-        let (tracers_line, tracers_attendant) = (Arc::clone(&line), Arc::clone(&sink));
-        thread::spawn(move || {
-            let _ = admitted.send(tracers_line.admit_job(|job| checks::trace(job, is_traced)));
-            drop(tracers_line);
-            checks::watch_for_crashes(&start, &*tracers_attendant);
-        });
-        let leader = program.start_below(Some(sockets), io).inspect_err(|_| line.close());
-        drop(leaders_end);
-        let (mut leader, pid) = match (leader, admission.recv().expect("the thread answers")) {
-            (Ok(leader), Ok(job)) => (leader, job),
-            (Err(error), Err(cause)) if cause.kind() == io::ErrorKind::UnexpectedEof => {
-                return Err(cannot_start(error));
-            }
-            (_, Err(error)) | (Err(error), _) => return Err(cannot_start(error)),
-        };
-
-        context.timeline.note(Lane::Process, format!("{} started", role.name));
-        let family = Family { name: role.name.clone(), leader: Pid::from_raw(leader.id() as i32) };
-        context.process_table.enrol(&family);
-        let process = Self {
-            context: context.clone(),
-            check: role.check,
-            family,
-            pid,
-            state: Arc::default(),
-        };
-        let _ = started.send(process.clone());
-        let (watched, command) = (process.clone(), program.argv.join(" "));
-        thread::spawn(move || {
-            let exit = watched.follow(&line, &*sink);
-            watched.exited(exit, command, sink);
-            while line.next_report().is_some() {}
-            watched.context.process_table.forget(&watched.family);
-            let _ = leader.wait();
-        });
-        Ok(process)
-    }
-
-    /// Takes the leader's reports until the program has ended.
-    fn follow(&self, line: &Line, sink: &dyn OutputSink) -> Exit {
-        loop {
-            match line.next_report() {
-                Some(Report::Stopped(signal)) => self.stopped(signal, sink),
-                Some(Report::Continued) => self.state.lock().stop = Stop::Running,
-                Some(Report::Ended(exit)) => return exit,
-                None => {
-                    // Something has killed the leader, and nobody could tell of the program any more.
-                    let _ = killpg(self.pid, Signal::SIGKILL);
-                    return Exit::Signal(Signal::SIGKILL as i32);
-                }
-            }
-            self.context.activity.bump();
-        }
-    }
-
-    fn stopped(&self, signal: Signal, sink: &dyn OutputSink) {
-        self.context
-            .timeline
-            .note(Lane::Process, format!("{} was stopped by {signal}", self.family.name));
-        let sent = {
-            let mut state = self.state.lock();
-            state.stop = Stop::Stopping;
-            state.sent
-        };
-        self.context.activity.bump();
-        match sent {
-            Some(Signal::SIGSTOP) => {}
-            Some(signal) => sink.given_back(self, &format!("suspended by {signal}")),
-            None => sink.given_back(self, "suspended"),
-        }
-        let stop = &mut self.state.lock().stop;
-        if *stop == Stop::Stopping {
-            *stop = Stop::Suspended;
-        }
-    }
-
-    fn exited(&self, exit: Exit, command: String, sink: Arc<dyn OutputSink>) {
-        let name = &self.family.name;
-        let (expected, sent) = {
-            let mut state = self.state.lock();
-            state.has_ended = true;
-            (state.exit_expected, state.sent)
-        };
-        if !expected {
-            self.context.activity.announce_halt();
-        }
-        self.context.timeline.note(Lane::Process, format!("{name} {exit}"));
-        let (id, owner) = (self.pid.as_raw(), name.clone());
-        let member = Member {
-            id,
-            parent: None,
-            owner,
-            command,
-            state: "",
-            cpu_ms: 0,
-            memory_bytes: 0,
-            exit: None,
-        };
-        self.context.process_table.record_end(member, exit);
-        if let Some(when) = checks::orderly_end(exit, sent).filter(|_| expected && self.is_ready())
-        {
-            sink.given_back(self, &when);
-            self.check_for_orphans(&when);
-        }
-        let output = sink.last_output(self);
-        if !expected {
-            // Asked only now, because the last output may be what made it ready.
-            let ready = self.is_ready();
-            let when = if ready { "" } else { " before it was ready" };
-            let message = match output.trim_end() {
-                "" => format!("{name} {exit}{when}, with no output"),
-                output => format!("{name} {exit}{when}. Its last output:\n{output}"),
-            };
-            self.context.activity.halt(if ready {
-                Outcome::Fail { check: self.check.to_owned(), message }
-            } else {
-                Outcome::Error { message }
-            });
-        }
-        self.state.lock().exit = Some(exit);
-        self.context.activity.bump();
+    /// For a message.
+    pub fn name_and_command(&self) -> String {
+        format!("{} (`{}`)", self.family.name, procfs::command(self.pid).join(" "))
     }
 
     /// From now on, a sudden exit is the application's failure and not an error.
@@ -241,13 +76,15 @@ impl Process {
 
     /// No check judges a process that starts from now on.
     pub fn expect_guests(&self) {
-        self.state.lock().founders.get_or_insert_with(|| procfs::descendants(self.family.leader));
+        self.state
+            .lock()
+            .own_processes
+            .get_or_insert_with(|| procfs::descendants(self.family.leader));
     }
 
-    fn is_a_guest(&self, member: Pid) -> bool {
+    pub fn is_a_guest(&self, member: Pid) -> bool {
         let state = &mut *self.state.lock();
-        let is_a_guest =
-            state.founders.as_ref().is_some_and(|founders| !founders.contains(&member));
+        let is_a_guest = state.own_processes.as_ref().is_some_and(|own| !own.contains(&member));
         state.has_had_guests |= is_a_guest;
         is_a_guest
     }
@@ -263,6 +100,27 @@ impl Process {
 
     pub fn expect_exit(&self) {
         self.state.lock().exit_expected = true;
+    }
+
+    pub fn is_exit_expected(&self) -> bool {
+        self.state.lock().exit_expected
+    }
+
+    /// The host is about to press the keys that end it, or to close its terminal.
+    pub fn mark_told_to_leave(&self) {
+        self.expect_exit();
+        self.state.lock().told_to_leave = true;
+    }
+
+    /// Whether the host has sent it a signal or its exit keys.
+    pub fn was_told_to_end(&self) -> bool {
+        let state = self.state.lock();
+        state.told_to_leave || state.sent.is_some()
+    }
+
+    /// The latest signal from the host, unless a `CONT` has undone it.
+    pub fn signal_sent(&self) -> Option<Signal> {
+        self.state.lock().sent
     }
 
     /// `None` until it has ended, and what it left has been checked.
@@ -289,12 +147,33 @@ impl Process {
 
     /// Signals the process's whole group, and notes that on the timeline.
     pub fn signal(&self, signal: Signal) -> Result<()> {
+        self.note_signal(signal)?;
+        self.send(signal).map_err(|error| self.gone(error))
+    }
+
+    /// Sends `TERM` as `kill PID` does, so that it is the program's task to end its children.
+    pub fn terminate(&self) -> Result<()> {
+        self.note_signal(Signal::SIGTERM)?;
+        let wrapped = wrapped_commands(self.pid);
+        self.state.lock().sent = Some(Signal::SIGTERM);
+        for command in wrapped {
+            // It fails only if the command has just ended.
+            let _ = kill(command, Signal::SIGTERM);
+        }
+        kill(self.pid, Signal::SIGTERM).map_err(|error| self.gone(error))
+    }
+
+    fn note_signal(&self, signal: Signal) -> Result<()> {
         let name = &self.family.name;
         if let Some(exit) = self.exit() {
             return Err(Error::Gone(format!("{name} {exit}")));
         }
         self.context.timeline.note(Lane::Fault, format!("{signal} to {name}"));
-        self.send(signal).map_err(|error| Error::Gone(format!("{name} is gone: {error}")))
+        Ok(())
+    }
+
+    fn gone(&self, error: nix::Error) -> Error {
+        Error::Gone(format!("{} is gone: {error}", self.family.name))
     }
 
     /// Ends the process and its group as part of tidying up.
@@ -325,4 +204,16 @@ impl Process {
         }
         killpg(self.pid, signal)
     }
+}
+
+/// If `process` is a shell, the commands that it runs in the foreground. A shell passes on no signal,
+/// and a person would name the program and not its start script. Background commands are told apart
+/// by their input, which a script redirects from `/dev/null`.
+fn wrapped_commands(process: Pid) -> Vec<Pid> {
+    if !SHELLS.contains(&procfs::executable(process).as_str()) {
+        return Vec::new();
+    }
+    let input = procfs::open_file(process, 0);
+    let foreground = procfs::children(process).filter(|it| procfs::open_file(*it, 0) == input);
+    foreground.flat_map(|child| wrapped_commands(child).into_iter().chain([child])).collect()
 }

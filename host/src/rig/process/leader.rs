@@ -13,7 +13,7 @@ use nix::errno::Errno;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::unistd::{ForkResult, Pid, fork, setpgid};
 
-use crate::rig::process_table::Exit;
+use crate::format::exit::Exit;
 
 pub enum Report {
     Stopped(Signal),
@@ -22,7 +22,7 @@ pub enum Report {
 }
 
 /// The host's end of the connection to a leader.
-pub struct Line(UnixStream);
+pub struct Connection(UnixStream);
 
 /// Both ends, for the child.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ pub struct Sockets {
     leaders: RawFd,
 }
 
-impl Line {
+impl Connection {
     /// The leader's end must stay open until the child has been started.
     pub fn open() -> io::Result<(Self, UnixStream, Sockets)> {
         let (hosts, leaders) = UnixStream::pair()?;
@@ -104,7 +104,7 @@ impl Sockets {
     }
 }
 
-/// The leader's life, with every signal blocked. It is a copy of the host, so the target must get
+/// The leader's main loop, which runs with every signal blocked. It is a copy of the host, so the target must get
 /// at neither its files nor its memory.
 unsafe fn lead(job: Pid, socket: RawFd) -> ! {
     // SAFETY: plain system calls, and nothing uses a descriptor that is closed here.

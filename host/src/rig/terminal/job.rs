@@ -5,40 +5,44 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 
-use super::restored::TIDYING;
-use super::watchdog::Load;
 use super::{GRACE, Terminal};
 use crate::format::target::Pattern;
 use crate::format::target::agent::{Act, Key};
-use crate::rig::process::Exit;
+use crate::rig::process::{Exit, Load};
 use crate::rig::{Error, Result};
 use crate::util::clock::Stopwatch;
 
-/// For how long a program must want nothing to be at rest.
+/// A program is at rest once it has had no input and no work for this long.
 const REST: Duration = Duration::from_millis(100);
+/// More than any check of a suspended program takes.
+const LONGEST_CHECK: Duration = Duration::from_secs(10);
 
 impl Terminal {
     /// The check of what it left is no part of `timeout`.
     pub fn wait_for_suspension(&self, timeout: Duration) -> Result<()> {
         let (process, goal) = (self.process(), "to be suspended");
         self.wait(goal, timeout, || process.is_stopped().then_some(()))?;
-        self.wait(goal, TIDYING + GRACE, || (!process.is_being_checked()).then_some(()))?;
+        self.wait(goal, LONGEST_CHECK, || (!process.is_being_checked()).then_some(()))?;
         self.context.activity.ensure_running()
     }
 
-    /// As `fg` does.
+    /// As bash's `fg` does. Bash sets its own line settings when a job stops, and leaves them so.
     pub fn foreground(&self) -> Result<()> {
         self.check_running()?;
         if !self.process().is_stopped() {
             return Err(Error::Invalid(format!("{} is not suspended", self.name())));
         }
-        self.process().signal(Signal::SIGCONT)
+        let (process, observer) = (self.process(), self.job.lock().observer.clone());
+        self.wiring.lock().reset_line_settings();
+        process.signal(Signal::SIGCONT)?;
+        observer.resumed(&process);
+        self.context.activity.ensure_running()
     }
 
     pub fn hang_up(&self) -> Result<()> {
         self.check_running()?;
         self.note("hang up");
-        self.expect_exit();
+        self.process().mark_told_to_leave();
         let pty = self.wiring.lock().finish();
         // The program must find the terminal closed when it hears of that.
         self.context.poll(GRACE, || pty.as_ref().is_none_or(|it| Arc::strong_count(it) == 1))?;
@@ -64,7 +68,7 @@ impl Terminal {
 
     /// Presses the keys that end the program, and waits for that.
     pub fn leave(&self, keys: &[Key], gap: Duration, timeout: Duration) -> Result<Exit> {
-        self.expect_exit();
+        self.process().mark_told_to_leave();
         match self.press_all(keys, gap, timeout) {
             // It may need fewer keys this time.
             Ok(()) | Err(Error::Gone(_)) => self.wait_for_exit(timeout),

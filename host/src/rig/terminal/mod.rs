@@ -9,13 +9,12 @@ mod keys;
 mod modes;
 mod pty;
 mod recording;
-mod restored;
 mod settle;
 mod setup;
 #[cfg(test)]
 mod tests;
+mod tty;
 mod waits;
-mod watchdog;
 mod wiring;
 
 use std::path::PathBuf;
@@ -24,19 +23,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
+use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 
 pub use keys::decode::{Typed, decode};
 pub use modes::Modes;
 pub use setup::Setup;
+pub use tty::Tty;
+pub use wiring::Input;
 
-use super::process::{Io, Process, Program, Role, parse_signal};
+use super::monitor::Monitor;
+use super::process::{Io, Observer, Process, Program, Role, parse_signal};
 use super::{Context, Error, Result};
 use crate::format::timeline::Lane;
 use crate::screen::{Frame, InputModes, SIZES, State, wrapped};
 use pty::Pty;
 use recording::Recording;
-use restored::Owner;
 use wiring::{MAX_UNREAD_INPUT, Wiring};
 
 /// How long input waits for room, and a killed program for its end.
@@ -49,20 +51,32 @@ pub struct Terminal {
     context: Context,
     setup: Setup,
     program: Program,
-    process: Mutex<Process>,
+    monitor: Arc<dyn Monitor>,
+    job: Mutex<Job>,
     wiring: Arc<Mutex<Wiring>>,
     closed: AtomicBool,
 }
 
+/// One start of the program.
+struct Job {
+    process: Process,
+    observer: Arc<dyn Observer>,
+}
+
 impl Terminal {
-    pub fn launch(context: &Context, setup: Setup, program: &Program) -> Result<Self> {
+    pub fn launch(
+        context: &Context,
+        monitor: Arc<dyn Monitor>,
+        setup: Setup,
+        program: &Program,
+    ) -> Result<Self> {
         check_size(setup.columns, setup.rows)?;
         let recording = Recording::begin(&context.timeline, &setup, program)
             .map_err(|error| Error::Other(format!("cannot record {}: {error}", setup.name)))?;
         let wiring = Arc::new(Mutex::new(Wiring::new(context, &setup, recording)));
-        let process = start(context, &setup, program, &wiring)?.into();
+        let job = start(context, &*monitor, &setup, program, &wiring)?.into();
         let (context, program) = (context.clone(), program.clone());
-        Ok(Self { context, setup, program, process, wiring, closed: false.into() })
+        Ok(Self { context, setup, program, monitor, job, wiring, closed: false.into() })
     }
 
     /// Kills the program, and starts it again on a blank screen of the same recording.
@@ -79,7 +93,8 @@ impl Terminal {
         self.context
             .wait_for(format_args!("{} to be killed", self.name()), GRACE, || old.exit())?;
         self.wiring.lock().reset();
-        *self.process.lock() = start(&self.context, &self.setup, program, &self.wiring)?;
+        *self.job.lock() =
+            start(&self.context, &*self.monitor, &self.setup, program, &self.wiring)?;
         Ok(())
     }
 
@@ -129,7 +144,11 @@ impl Terminal {
     pub fn signal(&self, signal: &str) -> Result<()> {
         let signal = parse_signal(signal)?;
         self.check_running()?;
-        self.process().signal(signal)
+        self.wiring.lock().note_line_settings();
+        match signal {
+            Signal::SIGTERM => self.process().terminate(),
+            signal => self.process().signal(signal),
+        }
     }
 
     pub fn expect_exit(&self) {
@@ -212,7 +231,7 @@ impl Terminal {
     }
 
     fn process(&self) -> Process {
-        self.process.lock().clone()
+        self.job.lock().process.clone()
     }
 
     fn note(&self, action: &str) {
@@ -248,10 +267,11 @@ impl Drop for Terminal {
 /// Starts the program in a new PTY, and joins that to the wiring.
 fn start(
     context: &Context,
+    monitor: &dyn Monitor,
     Setup { name, ready, runs_commands, .. }: &Setup,
     program: &Program,
     wiring: &Arc<Mutex<Wiring>>,
-) -> Result<Process> {
+) -> Result<Job> {
     // The lock keeps an early exit waiting until the wiring knows its process.
     let mut locked = wiring.lock();
     let (columns, rows) = locked.screen.size();
@@ -259,16 +279,17 @@ fn start(
         .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
     let role = Role { name: name.clone(), check: "tui-exited" };
     let found = Modes { screen: locked.screen.settings(), termios: pty.termios() };
-    let owner = Arc::new(Owner { context: context.clone(), wiring: wiring.clone(), found });
-    let process = Process::spawn(context, role, program, Io::Terminal(slave), owner)?;
+    let tty = Tty::new(wiring.clone(), found);
+    let observer = monitor.observer_of_tui(tty.clone())?;
+    let (io, output) = (Io::Terminal(slave), Arc::new(tty));
+    let process = Process::spawn(context, role, program, io, output, observer.clone())?;
     if *runs_commands {
         process.expect_exit();
     }
-    watchdog::start(context, &process, wiring);
     let (pty, served) = (Arc::new(pty), wiring.clone());
     locked.attach(pty.clone(), process.clone(), ready.clone());
     thread::spawn(move || wiring::serve(&served, &pty));
-    Ok(process)
+    Ok(Job { process, observer })
 }
 
 fn check_size(columns: u16, rows: u16) -> Result<()> {

@@ -19,7 +19,7 @@ pub struct Modes {
 pub struct Termios {
     pub icanon: bool,
     echo: bool,
-    isig: bool,
+    pub isig: bool,
     iexten: bool,
     icrnl: bool,
     ixon: bool,

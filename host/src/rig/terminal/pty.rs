@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::termios::{InputFlags, SetArg, tcgetattr, tcsetattr};
+use nix::sys::termios::{self, InputFlags, SetArg, tcgetattr, tcsetattr};
 use parking_lot::Mutex;
 use portable_pty::{MasterPty, PtySize, native_pty_system};
 
@@ -30,6 +30,8 @@ pub struct Pty {
     master: File,
     /// Kept open, so that a program may close its terminal and open `/dev/tty` later.
     slave: File,
+    /// The line settings that it was opened with.
+    initial: Mutex<termios::Termios>,
     waker: UnixStream,
     woken: UnixStream,
 }
@@ -78,11 +80,17 @@ impl Pty {
         let (waker, woken) = UnixStream::pair()?;
         waker.set_nonblocking(true)?;
         let (control, master) = (Mutex::new(pair.master), master.into());
-        Ok((Self { control, master, slave: slave.try_clone()?, waker, woken }, slave))
+        let initial = Mutex::new(settings);
+        Ok((Self { control, master, slave: slave.try_clone()?, initial, waker, woken }, slave))
     }
 
     pub fn termios(&self) -> Termios {
         tcgetattr(&self.slave).map(|it| Termios::from(&it)).unwrap_or_default()
+    }
+
+    pub fn reset_termios(&self) {
+        // It fails only if the terminal has been hung up.
+        let _ = tcsetattr(&self.slave, SetArg::TCSANOW, &self.initial.lock());
     }
 
     /// How many bytes of input the program could read now.

@@ -15,7 +15,7 @@ use crate::util::procfs::{self, Stat};
 
 /// A program that has taken its input and then works this much animates, or has a long task.
 const MOST_WORK: Duration = Duration::from_millis(100);
-/// Most programs are done within the first pause, and a slow one should not be starved by the looks.
+/// Most programs are done within the first pause, and a slow one should not be starved by sampling.
 const PAUSES: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(5)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -46,13 +46,13 @@ impl Terminal {
             if has_input && is_late {
                 return Ok(Settled::Unread);
             } else if !has_input {
-                let look = Look::at(&process);
+                let sample = Sample::at(&process);
                 // Answers to its queries are input too, and taking its output may let a write go on.
                 let is_drained = || !self.wiring.lock().drain();
-                if look.all_sleep && is_drained() && look.is_as(&Look::at(&process)) {
+                if sample.all_sleep && is_drained() && sample.is_same_as(&Sample::at(&process)) {
                     return Ok(Settled::Waiting);
                 } else if is_late
-                    || look.cpu.saturating_sub(*work_began.get_or_insert(look.cpu)) >= MOST_WORK
+                    || sample.cpu.saturating_sub(*work_began.get_or_insert(sample.cpu)) >= MOST_WORK
                 {
                     self.wiring.lock().drain();
                     return Ok(Settled::Busy);
@@ -65,14 +65,14 @@ impl Terminal {
 }
 
 /// A program's processes at about one moment. One may wake another between two reads, so only two
-/// looks with no CPU time between them show that all were asleep together.
-struct Look {
+/// samples with no CPU time between them show that all were asleep together.
+struct Sample {
     members: Vec<Pid>,
     all_sleep: bool,
     cpu: Duration,
 }
 
-impl Look {
+impl Sample {
     fn at(process: &Process) -> Self {
         let members = procfs::descendants(process.family.leader);
         // A program that has stopped or ended is not waiting, and its leader is about to say so.
@@ -85,7 +85,7 @@ impl Look {
         Self { all_sleep, cpu: members.iter().flat_map(|it| procfs::cpu_time(*it)).sum(), members }
     }
 
-    fn is_as(&self, later: &Self) -> bool {
+    fn is_same_as(&self, later: &Self) -> bool {
         later.all_sleep && (&self.members, self.cpu) == (&later.members, later.cpu)
     }
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::format::timeline::{Event, Outcome};
+use crate::rig::monitor::Unmonitored;
 use crate::rig::process::{Exit, Unconfined};
 use crate::rig::testing::{Bench, PASSWORD, PATIENCE};
 use crate::screen::Screen;
@@ -40,8 +41,13 @@ fn setup(name: &str) -> Setup {
 }
 
 fn launch(bench: &Bench, script: &str) -> Terminal {
-    Terminal::launch(&bench.context, setup("my tui"), &program(bench, &["sh", "-c", script]))
-        .unwrap()
+    Terminal::launch(
+        &bench.context,
+        Arc::new(Unmonitored),
+        setup("my tui"),
+        &program(bench, &["sh", "-c", script]),
+    )
+    .unwrap()
 }
 
 /// Runs a script that prints `ready` at some point, and waits for that.
@@ -259,7 +265,12 @@ fn an_exit_before_it_was_ready_is_an_error() {
 #[test]
 fn a_missing_program_is_named() {
     let bench = Bench::new();
-    let launched = Terminal::launch(&bench.context, setup("tui"), &program(&bench, &["/no/such"]));
+    let launched = Terminal::launch(
+        &bench.context,
+        Arc::new(Unmonitored),
+        setup("tui"),
+        &program(&bench, &["/no/such"]),
+    );
     assert!(matches!(launched, Err(Error::NotReady(why)) if why.contains("/no/such")));
 }
 
@@ -359,7 +370,8 @@ fn asciinema_plays_the_recording() {
     record(&bench);
     let script = r#"read go; HOME=$PWD "$0" play --speed 100 my-tui.cast"#;
     let player = program(&bench, &["sh", "-c", script, asciinema.to_str().unwrap()]);
-    let player = Terminal::launch(&bench.context, setup("player"), &player).unwrap();
+    let player =
+        Terminal::launch(&bench.context, Arc::new(Unmonitored), setup("player"), &player).unwrap();
     player.expect_exit();
     player.press("enter").unwrap();
     assert_eq!(player.wait_for_exit(PATIENCE), Ok(Exit::Code(0)), "{}", player.text());

@@ -20,8 +20,9 @@ use super::setup::Setup;
 use crate::format::target::Keyboard;
 use crate::format::timeline::Outcome;
 use crate::rig::Context;
-use crate::rig::process::Process;
+use crate::rig::process::{OutputTail, Process, RecentOutput};
 use crate::screen::Screen;
+use crate::util::bounded::push_bounded;
 use crate::util::clock::Stopwatch;
 
 /// Bytes of input that may wait for the program to read them.
@@ -30,7 +31,8 @@ pub const MAX_UNREAD_INPUT: usize = 4 << 20;
 const MAX_UNREAD: usize = MAX_UNREAD_INPUT + (64 << 10);
 /// With this much output at once, a second thread saves more than it costs to start.
 const FLOOD: usize = 32 << 10;
-const TAIL_BYTES: usize = 16 << 10;
+/// For how many of the latest inputs the position in the output is kept.
+const MOST_INPUT_MARKS: usize = 256;
 const FULL_RESET: &[u8] = b"\x1bc";
 
 pub struct Wiring {
@@ -49,11 +51,20 @@ pub struct Wiring {
     /// While someone waits for stillness: the text, and since when it has been that.
     still: Option<(String, Stopwatch)>,
     /// The end of the output as it was written, which a cleared screen no longer shows.
-    tail: Vec<u8>,
+    tail: OutputTail,
+    input_marks: VecDeque<InputMark>,
+    /// As they were at the latest input or signal.
+    pub termios_at_input: Termios,
     /// As they were when the PTY was let go of.
     last_termios: Termios,
     /// How many bytes of input have gone into the PTY.
     written: usize,
+}
+
+/// How many bytes had been sent and printed when an input was sent.
+struct InputMark {
+    sent: usize,
+    printed: usize,
 }
 
 /// How far a program has come with its input, in bytes.
@@ -96,7 +107,9 @@ impl Wiring {
             unread: VecDeque::new(),
             starting: None,
             still: None,
-            tail: Vec::new(),
+            tail: OutputTail::default(),
+            input_marks: VecDeque::new(),
+            termios_at_input: Termios::default(),
             last_termios: Termios::default(),
             written: 0,
         }
@@ -155,10 +168,7 @@ impl Wiring {
             }
             self.screen.feed(output, now)
         });
-        self.tail.extend(&output[output.len().saturating_sub(TAIL_BYTES)..]);
-        if self.tail.len() > 2 * TAIL_BYTES {
-            self.tail.drain(..self.tail.len() - TAIL_BYTES);
-        }
+        self.tail.push(output);
         self.output.clear();
         mem::swap(&mut self.output, &mut self.next_output);
         answers
@@ -207,10 +217,26 @@ impl Wiring {
     }
 
     pub fn send(&mut self, bytes: &[u8]) {
+        self.note_line_settings();
+        // In line mode, nobody can tell whether a part of a line has been read.
+        if !self.termios_at_input.icanon || bytes.contains(&b'\r') {
+            let (sent, printed) = (self.written + self.unread.len(), self.tail.total());
+            push_bounded(&mut self.input_marks, InputMark { sent, printed }, MOST_INPUT_MARKS);
+        }
         self.unread.extend(bytes);
         self.flush();
         if let Some(pty) = self.pty.as_ref().filter(|_| !self.unread.is_empty()) {
             pty.wake();
+        }
+    }
+
+    pub fn note_line_settings(&mut self) {
+        self.termios_at_input = self.termios();
+    }
+
+    pub fn reset_line_settings(&self) {
+        if let Some(pty) = &self.pty {
+            pty.reset_termios();
         }
     }
 
@@ -247,15 +273,20 @@ impl Wiring {
         self.still = None;
     }
 
-    pub fn latest_output(&mut self) -> String {
+    pub fn recent_output(&mut self) -> RecentOutput {
         self.catch_up();
-        String::from_utf8_lossy(&self.tail).into_owned()
+        let taken = self.input().taken;
+        let last_read = self.input_marks.iter().rfind(|mark| mark.sent < taken);
+        self.tail.split_at(last_read.map_or(0, |mark| mark.printed))
     }
 
     pub fn modes(&mut self) -> Modes {
         self.catch_up();
-        let termios = self.pty.as_ref().map_or(self.last_termios, |pty| pty.termios());
-        Modes { screen: self.screen.settings(), termios }
+        Modes { screen: self.screen.settings(), termios: self.termios() }
+    }
+
+    fn termios(&self) -> Termios {
+        self.pty.as_ref().map_or(self.last_termios, |pty| pty.termios())
     }
 
     pub fn has_input(&self) -> bool {
@@ -279,7 +310,11 @@ impl Wiring {
         // Nobody is left to end an update, and its bytes may say why.
         self.screen.tick(Duration::MAX);
         self.changed();
-        (self.output, self.next_output, self.unread, self.tail) = Default::default();
+        self.output = Batch::default();
+        self.next_output = Batch::default();
+        self.unread = VecDeque::new();
+        self.tail = OutputTail::default();
+        self.input_marks.clear();
         self.pty.take()
     }
 

@@ -1,13 +1,11 @@
 //! What the model makes of a request's history.
 
-use std::sync::Arc;
+use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
 use super::{Fixture, chat};
 use crate::format::dialect::{Anthropic, Chat, Dialect, Gemini, Responses};
-use crate::format::timeline::{Event, Outcome};
-use crate::format::trace::GeneralCheck;
 use crate::rig::testing::Bench;
 
 /// A history on a wire, from words: `user`, `reply`, `empty`, `call:a,b` and `result:a,b`.
@@ -84,22 +82,15 @@ fn each_wire_refuses_what_its_provider_refuses_and_no_more() {
 }
 
 #[test]
-fn a_broken_history_is_one_warning_unless_the_run_asks_for_the_check() {
+fn a_broken_history_is_answered_and_reported_once() {
     let broken = json!({"messages": history("chat", "user call:a user")});
-    let fixture = Fixture::new(&[]);
+    let (fixture, (sender, reports)) = (Fixture::new(&[]), mpsc::channel());
+    fixture.model.on_invalid_request(move |it| {
+        sender.send((it.request, it.key.to_owned(), it.violation.index)).unwrap();
+    });
     fixture.play(json!([]));
     assert_eq!([(); 2].map(|()| fixture.post(&broken).unwrap().status), [200; 2]);
-    let events = fixture.bench.events();
-    let warns = |event: &&Event| matches!(event, Event::Warning { text } if text.contains("`messages[1]` of model request 1"));
-    assert_eq!(events.iter().filter(warns).count(), 1, "{events:?}");
-    assert_eq!(fixture.bench.context.activity.outcome(), None);
-
-    let mut bench = Bench::with_limits(&[]);
-    bench.context.checks = Arc::new([GeneralCheck::HistoryIsValid].into());
-    let fixture = Fixture::on(bench, "");
-    fixture.post(&broken);
-    let outcome = fixture.bench.context.activity.outcome();
-    assert!(matches!(outcome, Some(Outcome::Fail { check, .. }) if check == "history-is-valid"));
+    assert_eq!(Vec::from_iter(reports.try_iter()), [(1, "messages".to_owned(), 1)]);
 }
 
 #[test]

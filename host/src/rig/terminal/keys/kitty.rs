@@ -1,6 +1,6 @@
 //! Keys in Kitty's keyboard protocol.
 
-use super::{Key, SHIFT};
+use super::key::{Key, SHIFT};
 
 const DISAMBIGUATE: u8 = 1;
 const RELEASES: u8 = 2;

@@ -1,29 +1,15 @@
 //! Key names as people write them, and the bytes that xterm sends for them.
 
 pub mod decode;
+mod key;
 mod kitty;
 #[cfg(test)]
 mod tests;
 
+use self::key::{ALT, CTRL, Key, SHIFT};
 use crate::rig::{Error, Result};
 use crate::screen::InputModes;
 use crate::util::text::clip;
-
-// The bits are xterm's.
-const SHIFT: u8 = 1;
-const ALT: u8 = 2;
-const CTRL: u8 = 4;
-
-#[derive(Clone, Copy, Debug)]
-enum Key {
-    Char(char),
-    /// Ends in this letter, and follows the cursor-key mode.
-    Cursor(char),
-    /// F1 to F4, which end in this letter.
-    Function(char),
-    /// `ESC [ number ~`.
-    Numbered(u8),
-}
 
 const MODIFIERS: &[(&[&str], u8)] = &[
     (&["ctrl", "control", "ctl", "c"], CTRL),

@@ -1,0 +1,35 @@
+//! How the general checks hear of a run's programs. The rig itself judges none of this.
+
+use std::sync::Arc;
+
+use super::Result;
+use super::llm::InvalidRequest;
+use super::process::{Observer, OutputSink};
+use super::terminal::Tty;
+
+/// It gives an observer for each start of a program. An error keeps the program from starting.
+pub trait Monitor: Send + Sync {
+    fn observer_of_tui(&self, tty: Tty) -> Result<Arc<dyn Observer>>;
+
+    fn observer_of_server(&self, output: Arc<dyn OutputSink>) -> Result<Arc<dyn Observer>>;
+
+    fn invalid_request(&self, _: &InvalidRequest) {}
+}
+
+/// For the rig's own tests.
+#[cfg(test)]
+pub struct Unmonitored;
+
+#[cfg(test)]
+impl Observer for Unmonitored {}
+
+#[cfg(test)]
+impl Monitor for Unmonitored {
+    fn observer_of_tui(&self, _: Tty) -> Result<Arc<dyn Observer>> {
+        Ok(Arc::new(Self))
+    }
+
+    fn observer_of_server(&self, _: Arc<dyn OutputSink>) -> Result<Arc<dyn Observer>> {
+        Ok(Arc::new(Self))
+    }
+}

@@ -1,0 +1,20 @@
+//! One program of the target while it runs.
+
+mod handle;
+mod leader;
+mod load;
+mod observer;
+mod output;
+mod program;
+mod supervisor;
+#[cfg(target_os = "linux")]
+mod tracer;
+
+pub use handle::{Process, parse_signal};
+pub use load::Load;
+pub use observer::{Ending, FAULTS, Fault, Observer, OutputSink};
+pub use output::{OutputTail, RecentOutput};
+pub use program::{Io, Program, Sandbox, Unconfined};
+pub use supervisor::Role;
+
+pub use crate::format::exit::Exit;

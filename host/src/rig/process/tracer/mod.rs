@@ -1,0 +1,129 @@
+//! Follows a program and all that it starts with `ptrace`. Nothing else shows a fault that is handled,
+//! or the end of a process that is somebody else's child.
+
+mod faults;
+mod registers;
+mod symbols;
+mod unwind;
+
+use std::cell::LazyCell;
+use std::io;
+use std::sync::mpsc::Receiver;
+
+use nix::errno::Errno;
+use nix::sys::ptrace::{self, Options};
+use nix::unistd::Pid;
+
+use self::faults::{Faults, status_of};
+use super::handle::Process;
+use super::observer::Observer;
+use crate::util::procfs::Stat;
+
+/// Without a handler, these have no effect. `CONT` is left out, because it interrupts calls anyway.
+const IGNORED_BY_DEFAULT: [i32; 3] = [libc::SIGCHLD, libc::SIGURG, libc::SIGWINCH];
+
+/// Must be called by the thread that then calls [`follow`].
+pub fn seize(job: Pid) -> io::Result<()> {
+    let options = Options::PTRACE_O_TRACEFORK
+        | Options::PTRACE_O_TRACEVFORK
+        | Options::PTRACE_O_TRACECLONE
+        | Options::PTRACE_O_TRACEEXEC
+        | Options::PTRACE_O_TRACEEXIT;
+    ptrace::seize(job, options).map_err(|error| {
+        io::Error::other(format!("no-crash needs ptrace, which this system refuses: {error}"))
+    })
+}
+
+/// Returns when nothing is traced any more. `start` gives the program once it has started.
+pub fn follow(start: Receiver<Process>, observer: &dyn Observer) {
+    let process = LazyCell::new(|| start.recv().ok());
+    let (mut faults, mut has_started) = (Faults::default(), false);
+    while let Some((thread, status)) = next_change() {
+        if !libc::WIFSTOPPED(status) {
+            faults.forget(thread);
+            continue;
+        }
+        match (status >> 16, libc::WSTOPSIG(status)) {
+            (0, signal) => {
+                faults.note(thread, signal);
+                hide_ignored_signal(thread, signal);
+                resume(thread, Resume::With(signal));
+            }
+            (libc::PTRACE_EVENT_STOP, signal) if signal != libc::SIGTRAP => {
+                resume(thread, Resume::Stopped);
+            }
+            (libc::PTRACE_EVENT_EXEC, _) => {
+                faults.forget(thread);
+                has_started = true;
+                resume(thread, Resume::With(0));
+            }
+            (libc::PTRACE_EVENT_EXIT, _) => {
+                if has_started && let Some(process) = &*process {
+                    report_exit(process, thread, &mut faults, observer);
+                }
+                faults.forget(thread);
+                // A traced process's pidfd is ready before its parent can reap it, which tokio, for
+                // one, does not expect. Once detached, it ends as any other process does.
+                let _ = ptrace::detach(thread, None);
+            }
+            _ => resume(thread, Resume::With(0)),
+        }
+    }
+}
+
+fn report_exit(process: &Process, thread: Pid, faults: &mut Faults, observer: &dyn Observer) {
+    // Reading a large program's symbols takes a while, and the probe must not pass meanwhile.
+    let _deferral = process.context.activity.defer_verdict();
+    if let Some(ending) = faults.ending(thread)
+        && let Some(stat) = Stat::of(ending.id)
+    {
+        let (member, exit) = (process.family.describe(ending.id, &stat), ending.exit);
+        observer.member_ending(process, ending);
+        process.context.process_table.record_end(member, exit);
+    }
+}
+
+/// The kernel drops an ignored signal, unless its receiver is traced. Then it wakes calls such as
+/// `epoll_wait` with `EINTR`, which the program would never see otherwise.
+fn hide_ignored_signal(thread: Pid, signal: i32) {
+    let is_ignored = || {
+        let has = |set: u64| set >> (signal - 1) & 1 == 1;
+        status_of(thread).is_some_and(|status| {
+            has(status.sigign) || (IGNORED_BY_DEFAULT.contains(&signal) && !has(status.sigcgt))
+        })
+    };
+    if signal != libc::SIGCONT {
+        registers::restart_interrupted_call(thread, is_ignored);
+    }
+}
+
+/// The next of this thread's tracees to stop or end, with its status. This and [`resume`] do without
+/// `nix`, whose `Signal` lacks the real-time signals that glibc and Go send.
+fn next_change() -> Option<(Pid, i32)> {
+    let mut status = 0;
+    loop {
+        // SAFETY: `status` outlives the call.
+        match Errno::result(unsafe {
+            libc::waitpid(-1, &raw mut status, libc::__WALL | libc::__WNOTHREAD)
+        }) {
+            Err(Errno::EINTR) => {}
+            changed => return changed.ok().map(|id| (Pid::from_raw(id), status)),
+        }
+    }
+}
+
+enum Resume {
+    /// Delivers this signal, or none for 0.
+    With(i32),
+    /// Leaves it stopped until it gets `CONT`.
+    Stopped,
+}
+
+fn resume(thread: Pid, how: Resume) {
+    let (request, signal) = match how {
+        Resume::With(signal) => (libc::PTRACE_CONT, signal),
+        Resume::Stopped => (libc::PTRACE_LISTEN, 0),
+    };
+    // SAFETY: these requests take no pointer. They fail only if the thread was killed meanwhile.
+    unsafe { libc::ptrace(request, thread.as_raw(), 0_usize, signal as usize) };
+}

@@ -1,0 +1,8 @@
+import { render } from "ink";
+import { createElement } from "react";
+
+function Rows({ rows }) {
+  return rows.length;
+}
+
+render(createElement(Rows));

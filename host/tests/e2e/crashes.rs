@@ -1,0 +1,193 @@
+//! `no-crash` on real programs: what it sees, how it names it, and that its tracer changes nothing.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{Desk, Finished, fixture, source};
+
+const TRACED: [&str; 2] = ["--check", "no-crash"];
+
+/// A desk in which a shell command has built `app`. `$C` is `fixtures/crashes.c`.
+fn built(command: &str) -> Desk {
+    let desk = Desk::new();
+    shell(&desk, command);
+    desk.write("app.toml", target("binary.name = './app'", "'{bin}'"));
+    desk
+}
+
+fn shell(desk: &Desk, command: &str) {
+    let mut sh = Command::new("sh");
+    sh.args(["-ec", command]).env("C", source("fixtures/crashes.c")).current_dir(desk.path(""));
+    Finished::from(sh.output().unwrap()).exits(0);
+}
+
+fn target(more: &str, command: &str) -> String {
+    format!("version = 3\nname = 'app'\ntui = {{ command = [{command}], ready = 'ready' }}\n{more}")
+}
+
+/// Starts `app.toml` with one more argument, presses Enter, and waits for the exit.
+fn run(desk: &Desk, argument: &str, flags: &[&str]) -> Value {
+    let calls = json!([
+        ["terminal.launch", argument],
+        ["terminal.wait-ready"],
+        ["terminal.expect-exit"],
+        ["terminal.press", "enter"],
+        ["terminal.wait-for-exit"],
+        ["choices.next-step"],
+        ["choices.next-step"]
+    ]);
+    let calls = format!("calls={calls}");
+    desk.run(&fixture("parity"), &[&["--target", "app.toml", "--set", &calls], flags].concat())
+        .result()
+}
+
+#[track_caller]
+fn cause(result: &Value) -> &str {
+    let signature = result["failure"]["signature"].as_str();
+    signature.and_then(|it| it.strip_prefix("no-crash: ")).unwrap_or_else(|| panic!("{result:#}"))
+}
+
+#[track_caller]
+fn assert_passes(result: &Value) {
+    assert_eq!(result["verdict"], "pass", "{result:#}");
+}
+
+fn message(result: &Value) -> &str {
+    result["failure"]["message"].as_str().unwrap()
+}
+
+#[test]
+fn a_fault_is_named_by_the_first_function_of_the_programs_own() {
+    let desk = built("cc -g $C -o app");
+    for (act, function) in [
+        ("null", "info"),
+        ("in-library", "measure"),
+        ("null-call", "dispatch"),
+        ("overflow", "descend"),
+        ("handler-exits", "info"),
+        ("handler-aborts", "info"),
+    ] {
+        assert_eq!(cause(&run(&desk, act, &TRACED)), format!("SIGSEGV in {function}"), "{act}");
+    }
+    let (result, file) = (run(&desk, "null", &TRACED), source("fixtures/crashes.c"));
+    let line = desk.read(&file).lines().position(|it| it.contains("void info")).unwrap() + 1;
+    let stack = format!("Stack:\n  info at {file}:{line}\n  main at {file}:");
+    assert!(message(&result).contains(&stack), "{result:#}");
+    assert_eq!(result["crash"]["frames"][0]["line"], line);
+}
+
+#[test]
+fn a_signature_survives_a_rebuild_and_only_a_stripped_binary_keeps_its_offset() {
+    let split = "objcopy --only-keep-debug app app.debug; strip app";
+    for (build, expected) in [
+        ("cc $C -o app", "SIGSEGV in measure"),
+        ("cc -O2 -g -no-pie -fomit-frame-pointer $C -o app", "SIGSEGV in measure"),
+        ("c++ -x c++ $C -o app", "SIGSEGV in measure"),
+        (
+            &format!("cc -g $C -o app; {split}; objcopy --add-gnu-debuglink app.debug app"),
+            "SIGSEGV in measure",
+        ),
+        ("cc -s $C -o app", "SIGSEGV at app+0x"),
+    ] {
+        let result = run(&built(build), "in-library", &TRACED);
+        let without_offset = cause(&result).split_inclusive("+0x").next();
+        assert_eq!(without_offset, Some(expected), "{build}: {result:#}");
+    }
+}
+
+#[test]
+fn a_program_that_dies_of_a_fault_fails_a_run_that_asks_for_no_check() {
+    let result = run(&built("cc $C -o app"), "null", &[]);
+    assert_eq!(cause(&result), "SIGSEGV");
+    assert!(message(&result).contains("--check no-crash"));
+}
+
+#[test]
+fn a_sound_program_ends_the_same_way_with_and_without_the_tracer() {
+    let plain = built("cc $C -o app");
+    let sanitized = built("cc -fsanitize=address $C -o app");
+    let mut cases = vec![(&plain, "longjmp"), (&plain, "pidfd"), (&sanitized, "nothing")];
+    cases.extend(cfg!(target_arch = "x86_64").then_some((&plain, "epoll")));
+    for (desk, act) in cases {
+        for flags in [&TRACED[..], &[]] {
+            let result = run(desk, act, flags);
+            assert_passes(&result);
+            assert_eq!(result["exits"][0]["exit"], json!({"code": 0}), "{act}");
+        }
+    }
+}
+
+#[test]
+fn what_a_sanitizer_prints_wins_over_the_signal() {
+    let result = run(&built("cc -g -fsanitize=address $C -o app"), "null", &TRACED);
+    assert_eq!(cause(&result), "AddressSanitizer: SEGV in info");
+}
+
+#[test]
+fn two_panics_that_both_abort_are_two_bugs() {
+    let desk = built("true");
+    desk.write(
+        "app.rs",
+        r#"fn draw() { panic!("no rows") }
+        fn save() { panic!("no rows") }
+        fn main() {
+            println!("ready");
+            std::io::stdin().lines().next();
+            match std::env::args().nth(1).unwrap().as_str() {
+                "draw" => draw(),
+                "save" => save(),
+                _ => panic!("no act"),
+            }
+        }"#,
+    );
+    shell(&desk, "rustc -C panic=abort app.rs");
+    assert_eq!(cause(&run(&desk, "draw", &TRACED)), "panic (no rows) in app::draw");
+    assert_eq!(cause(&run(&desk, "save", &TRACED)), "panic (no rows) in app::save");
+}
+
+#[test]
+fn an_exit_that_no_pattern_knows_is_listed_and_a_target_can_add_the_pattern() {
+    let desk = built("cc $C -o app");
+    let exits = json!([{"exit": {"code": 3}, "last_words": "no such file", "count": 1}]);
+    assert_eq!(run(&desk, "gives-up", &TRACED)["exits"], exits);
+
+    let with = |pattern: &str| {
+        let more = format!("binary.name = './app'\n[[crashes]]\npattern = '{pattern}'");
+        desk.write("app.toml", target(&more, "'{bin}'"));
+    };
+    with(r"(?<kind>E\d+) at step (?<function>\w+)");
+    assert_eq!(cause(&run(&desk, "gives-up", &TRACED)), "E42 in draw");
+    for (mistake, said) in [("(?<place>x)", "`place`"), ("x*", "empty output")] {
+        with(mistake);
+        desk.run("explore", &["--target", "app.toml"]).exits(2).says(said);
+    }
+}
+
+#[test]
+fn a_traceback_from_a_file_is_not_its_viewers_own() {
+    let desk = Desk::new();
+    let trace =
+        "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 1";
+    let files = format!("files.'project/old.log' = {}", json!(trace));
+    desk.write("app.toml", target(&files, "'sh', '-c'"));
+    assert_passes(&run(&desk, "echo ready; read _; cat old.log; exit 1", &TRACED));
+    // This one has written its log itself.
+    let logs = "echo ready; read _; sed s/Key/Index/ old.log | tee new.log; exit 1";
+    assert_eq!(cause(&run(&desk, logs, &TRACED)), "IndexError in a.py");
+}
+
+#[test]
+fn a_known_crash_brings_no_second_failure_and_is_known_by_its_old_signature_too() {
+    let desk = Desk::new();
+    let panics = r"stty -echo; echo ready; read _
+        printf 'panic: no rows\n\ngoroutine 1 [running]:\nmain.draw()\n\t/src/ui.go:8\n'; exit 2";
+    let all = ["--check", "all"];
+    desk.write("app.toml", target("", "'sh', '-c'"));
+    assert_eq!(cause(&run(&desk, panics, &all)), "panic (no rows) in main.draw");
+    for cause in ["panic (no rows) in main.draw", "panic at /ui.go:8"] {
+        let known = format!("deliberate = [{{ signature = 'no-crash: {cause}', reason = 'why' }}]");
+        desk.write("app.toml", target(&known, "'sh', '-c'"));
+        assert_passes(&run(&desk, panics, &all));
+    }
+}
