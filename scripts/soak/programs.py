@@ -22,8 +22,11 @@ PROGRAMS = [
     ["lf"],
     ["ranger"],
     [str(TOOLS / "bin/xplr")],
+    # Much used, and so less likely to crash.
+    ["cat"],
+    ["less", "notes.txt"],
+    ["vim", "notes.txt"],
 ]
-SOUND = [["cat"], ["less", "notes.txt"], ["vim", "notes.txt"]]
 SECONDS = 60
 
 
@@ -59,9 +62,10 @@ def editors() -> Iterator[Figure]:
     _enter_project()
     for name in ("nano", "ne"):
         times = [_first_crash(name, seed) for seed in range(1000, 6000, 1000)]
-        lucky = [f"{seconds:.0f}" for seconds in times if seconds is not None]
-        measured = f"{len(lucky)} of 5, after {', '.join(lucky)} s"
-        yield Figure(f"Hunts of {name} with a crash", measured, "at least 4", len(lucky) >= 4)
+        crashed_after = [f"{seconds:.0f}" for seconds in times if seconds is not None]
+        count = len(crashed_after)
+        measured = f"{count} of 5, after {', '.join(crashed_after)} s"
+        yield Figure(f"Hunts of {name} with a crash", measured, "at least 4", count >= 4)
 
 
 def _hunt(command: list[str]) -> list[Result]:
@@ -76,14 +80,18 @@ def _ends_badly_under_bombadil(command: list[str]) -> bool:
 
 
 def programs() -> Iterator[Figure]:
-    """Each search has one core."""
+    """Both tools search the same programs for the same time, each on one core."""
     _enter_project()
     with ThreadPoolExecutor(2) as cores:
-        found = [it for findings in cores.map(_hunt, PROGRAMS + SOUND) for it in findings]
+        found_in_each = list(cores.map(_hunt, PROGRAMS))
         theirs = sum(cores.map(_ends_badly_under_bombadil, PROGRAMS))
-    ours = len(_crashes(found))
-    measured = f"{ours}; Bombadil saw {theirs} of the programs end badly"
-    yield Figure("Distinct crashes", measured, "6, and 3× Bombadil's", ours >= max(6, 3 * theirs))
+    found = [finding for findings in found_in_each for finding in findings]
+    distinct = len(_crashes(found))
+    yield Figure("Distinct crashes", str(distinct), "at least 6", distinct >= 6)
+    # Bombadil does not tell crashes apart, so the comparison counts programs on both sides.
+    ours = sum(bool(_crashes(findings)) for findings in found_in_each)
+    what = f"Of {len(PROGRAMS)} programs, those that we crash, and that end badly under Bombadil"
+    yield Figure(what, f"{ours} and {theirs}", "3× Bombadil's", ours >= max(1, 3 * theirs))
     yield small_and_steady(found, 12)
 
 
@@ -102,7 +110,7 @@ def guidance() -> Iterator[Figure]:
             for run in with_verdict("fail", runs)
             if run["failure"]["check"] == "no-crash"
         ]
-        totals[guided] = (sum(screens) // len(screens), len(crashes), len(set(crashes)))
+        totals[guided] = (sum(screens) // max(len(screens), 1), len(crashes), len(set(crashes)))
     names = ("Screens in a whole run", "Runs that crash", "Distinct crashes")
     for what, ours, blind in zip(names, *totals.values(), strict=True):
         yield Figure(f"{what}, guided and blind", f"{ours} and {blind}", "more", ours > blind)
