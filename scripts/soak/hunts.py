@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gauntlet import BUGGY, FIXED
-from harness import OUT, Figure, Result, probehost, with_verdict
+from harness import OUT, Figure, Result, probehost, share, with_verdict
 
 
 def hunt(name: str, *arguments: str | Path) -> list[Result]:
@@ -21,7 +21,7 @@ def hunt(name: str, *arguments: str | Path) -> list[Result]:
 def small_and_steady(found: list[Result], steps: int) -> Figure:
     good = [it for it in found if it["steps"] <= steps and it["reproduced"] >= 9]
     what = f"Findings of at most {steps} steps that fail at least 9 of 10"
-    return Figure(what, f"{len(good)} of {len(found)}", "all", good == found)
+    return share(what, good, found, 100)
 
 
 def hunts() -> Iterator[Figure]:
@@ -36,8 +36,13 @@ def hunts() -> Iterator[Figure]:
 
 
 def _confirmed(*arguments: str) -> set[str]:
+    """The signatures that a sweep confirms. One that tested no fault shows nothing either way."""
     flags = ["--jobs", "2", "--isolation", "required", "--out", str(OUT / "runs")]
-    failed = with_verdict("fail", probehost("sweep", *arguments, *flags))
+    runs = probehost("sweep", *arguments, *flags)
+    fired = [run for run in runs if any(fault["fired"] for fault in run.get("faults", []))]
+    failed = with_verdict("fail", fired)
+    if not failed and not with_verdict("pass", fired):
+        raise SystemExit(f"the sweep of {arguments[0]} judged no run in which a fault fired")
     return {it["failure"]["signature"] for it in failed if it["faults"][0]["confirmed"]}
 
 
