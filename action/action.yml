@@ -3,7 +3,7 @@ description: Runs probes, or hunts a terminal program for bugs, and uploads what
 
 inputs:
   packages:
-    description: The npm packages of probehost and of its binary for this runner, as files or patterns
+    description: The npm packages that `make dist` left, as files or patterns. One must hold the binary for this runner
     required: true
   probes:
     description: The probes to run, as names, files or patterns. With none, it hunts

@@ -14,7 +14,7 @@ def words(name: str) -> list[str]:
 
 
 def files(name: str) -> list[str]:
-    """A word that matches no file stays, since it may be the name of a probe or a package."""
+    """A word that matches no file stays, since it may be the name of a shipped probe."""
     return [
         it for word in words(name) for it in sorted(map(os.path.abspath, glob.glob(word))) or [word]
     ]

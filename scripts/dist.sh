@@ -12,7 +12,7 @@ trap 'rm -rf "$stage"' EXIT
 
 checksum() { if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi; }
 
-# Packs a folder of the stage, with these fields set in its package.json.
+# Packs a staged folder, with these fields set in its package.json.
 pack() (
   cd "$stage/$1"
   shift
@@ -41,13 +41,10 @@ cp -R npm/platform "$stage"
 cp -R "$binary" "$stage/licences" "$stage/platform"
 pack platform name="@probehost/$os-$cpu" "os[]=$os" "cpu[]=$cpu"
 
+# It must not depend on the binary's package: npm would ask a registry for that name, which is not ours.
 cp -R npm/probehost "$stage"
 cp README.md LICENSE-MIT LICENSE-APACHE "$stage/probehost"
-set --
-for platform in linux-x64 linux-arm64 darwin-arm64; do
-  set -- "$@" "optionalDependencies.@probehost/$platform=$version"
-done
-pack probehost "$@"
+pack probehost
 
 # npm leaves out links, and the SDK reaches the WIT through one.
 cp -RL guest-sdk/typescript "$stage/sdk"

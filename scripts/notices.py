@@ -12,9 +12,11 @@ LICENCE_FILES = ("LICENSE*", "LICENCE*", "COPYING*", "NOTICE*", "license*")
 QUICKJS = """The engine in every TypeScript probe. Copyright Fabrice Bellard, Charlie Gordon
 and the QuickJS-NG contributors. The licence's terms are those in LICENSE-MIT."""
 
-GLIBC = """The Linux binary is linked statically with this library, as the build machine's
-distribution ships it. Its source is at https://sourceware.org/glibc. To link probehost with another
-version of it, run `make dist` in probehost's source."""
+GLIBC = """The GNU C Library. Copyright Free Software Foundation, Inc. and others.
+The Linux binary is linked statically with this library, unchanged from how the build machine's
+distribution ships it. The library and its use are covered by the licence below. Its source is at
+https://sourceware.org/glibc. To link probehost with another version of it, run `make dist` in
+probehost's source on a machine that has that version."""
 
 
 def output(*command: str) -> str:

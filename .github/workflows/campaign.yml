@@ -55,8 +55,8 @@ jobs:
       - name: Merge the shards
         shell: bash
         run: |
-          npm install ./dist/*.tgz
-          npx probehost report campaign --junit campaign/junit.xml | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
+          tar --strip-components=1 -xzf dist/probehost-*.tar.gz
+          ./probehost report campaign --junit campaign/junit.xml | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         with:
           name: campaign

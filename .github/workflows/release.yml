@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: ${{ fromJSON(inputs.runners || '["ubuntu-24.04", "ubuntu-24.04-arm", "macos-14"]') }}
+        runner: ${{ fromJSON(inputs.runners || '["ubuntu-24.04", "ubuntu-24.04-arm", "macos-15"]') }}
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
@@ -28,8 +28,8 @@ jobs:
       - run: make dist
       - name: Install the packages, and start the binary
         run: |
-          npm install --prefix "$RUNNER_TEMP/try" ./target/dist/*.tgz
-          "$RUNNER_TEMP/try/node_modules/.bin/probehost" list
+          npm install --global --prefix "$RUNNER_TEMP/try" ./target/dist/probehost-[0-9]*.tgz ./target/dist/probehost-*-*-*.tgz
+          "$RUNNER_TEMP/try/bin/probehost" list
       - uses: actions/upload-artifact@v4
         with:
           name: dist-${{ matrix.runner }}

@@ -22,19 +22,19 @@ def run(*command: str | Path, cwd: Path) -> None:
     subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.DEVNULL)
 
 
-def _cargo_install(source: Path, desk: Path, *flags: str | Path) -> Words:
+def _cargo_install(source: Path, workdir: Path, *flags: str | Path) -> Words:
     # Cargo takes installed sources never to change, and would reuse an older build.
     run("cargo", "clean", *BUILD, "--release", "--package", "probehost", cwd=ROOT)
-    run("cargo", "install", *BUILD, "--root", desk, *flags, cwd=source)
-    return [desk / "bin/probehost"]
+    run("cargo", "install", *BUILD, "--root", workdir, *flags, cwd=source)
+    return [workdir / "bin/probehost"]
 
 
-def git(source: Path, desk: Path) -> Words:
+def git(source: Path, workdir: Path) -> Words:
     run("git", "clone", "--quiet", ROOT, source, cwd=ROOT)
-    return _cargo_install(source, desk, "--git", source.as_uri(), "probehost")
+    return _cargo_install(source, workdir, "--git", source.as_uri(), "probehost")
 
 
-def crate(source: Path, desk: Path) -> Words:
+def crate(source: Path, workdir: Path) -> Words:
     run("cargo", "package", "--locked", "--no-verify", "--allow-dirty", cwd=ROOT)
     file = max((ROOT / "target/package").glob("probehost-*.crate"), key=os.path.getmtime)
     with tarfile.open(file) as archive:
@@ -42,36 +42,37 @@ def crate(source: Path, desk: Path) -> Words:
     manifest = (ROOT / "Cargo.toml").read_text()
     profiles = source / "profiles.toml"
     profiles.write_text(manifest[manifest.index("[profile.release]") :])
-    return _cargo_install(source, desk, "--config", profiles, "--path", source / file.stem)
+    return _cargo_install(source, workdir, "--config", profiles, "--path", source / file.stem)
 
 
-def tarball(_: Path, desk: Path) -> Words:
-    run("tar", "--strip-components=1", "-xzf", *DIST.glob("*.tar.gz"), cwd=desk)
-    return [desk / "probehost"]
+def tarball(_: Path, workdir: Path) -> Words:
+    run("tar", "--strip-components=1", "-xzf", *DIST.glob("*.tar.gz"), cwd=workdir)
+    return [workdir / "probehost"]
 
 
-def npm(_: Path, desk: Path) -> Words:
-    run("npm", "install", "--prefix", desk, *DIST.glob("*.tgz"), cwd=desk)
-    return ["npx", "--no", "--", "probehost"]
+def npm(_: Path, workdir: Path) -> Words:
+    packages = [*DIST.glob("probehost-[0-9]*.tgz"), *DIST.glob("probehost-linux-*.tgz")]
+    run("npm", "install", "--no-audit", "--prefix", workdir, *packages, cwd=workdir)
+    return [workdir / "node_modules/.bin/probehost"]
 
 
-def _write_probes(probehost: Words, desk: Path) -> None:
+def _write_probes(probehost: Words, workdir: Path) -> None:
     for language in ("rust", "ts"):
-        run(*probehost, "new", language, "--lang", language, cwd=desk)
-        run(*probehost, "build", language, "-o", f"{language}.wasm", cwd=desk)
-        run(*probehost, "run", f"{language}.wasm", "--isolation", "required", cwd=desk)
+        run(*probehost, "new", language, "--lang", language, cwd=workdir)
+        run(*probehost, "build", language, "-o", f"{language}.wasm", cwd=workdir)
+        run(*probehost, "run", f"{language}.wasm", "--isolation", "required", cwd=workdir)
 
 
 def install() -> Iterator[Figure]:
     for installer in (npm, tarball, git, crate):
-        with tempfile.TemporaryDirectory() as desk:
+        with tempfile.TemporaryDirectory() as workdir:
             began = time.monotonic()
             try:
                 with tempfile.TemporaryDirectory() as source:
-                    probehost = installer(Path(source), Path(desk))
-                run(*probehost, *MAIN_JOB, cwd=Path(desk))
+                    probehost = installer(Path(source), Path(workdir))
+                run(*probehost, *MAIN_JOB, cwd=Path(workdir))
                 seconds = time.monotonic() - began
-                _write_probes(probehost, Path(desk))
+                _write_probes(probehost, Path(workdir))
                 outcome, works = f"{seconds:.0f} s", installer is not npm or seconds < 60
             except subprocess.CalledProcessError as error:
                 outcome, works = str(error), False

@@ -1,11 +1,13 @@
 //! The scripts of the GitHub Action, with the variables and files that a runner gives them.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use nix::sys::signal::Signal;
 
 use crate::platform;
+use crate::registry::Registry;
 use crate::scene::{Finish, Running, Scene, eventually};
 use crate::support::source;
 use crate::without_rust;
@@ -13,13 +15,16 @@ use crate::wrapper;
 
 fn step(scene: &Scene, script: &str, inputs: &[(&str, &str)]) -> Command {
     let added = fs::read_to_string(scene.path("GITHUB_PATH")).unwrap_or_default();
-    let mut python = without_rust(scene, "python3", added.trim_end());
+    step_by(without_rust(scene, "python3", added.trim_end()), scene, script, inputs)
+}
+
+fn step_by(mut python: Command, scene: &Scene, script: &str, inputs: &[(&str, &str)]) -> Command {
     python.arg(source(&format!("action/{script}"))).env("RUNNER_TEMP", scene.path("tmp"));
     for file in ["GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"] {
         python.env(file, scene.path(file));
     }
     python.envs([("SHARD", "1/1"), ("SEED", "1"), ("ARTIFACT", "probehost")]);
-    python.env("npm_config_offline", "true").envs(inputs.iter().copied());
+    python.envs(inputs.iter().copied());
     python
 }
 
@@ -70,4 +75,39 @@ fn the_shard_of_a_hunt_that_is_cancelled_still_reports_its_finding() {
     assert_eq!(output(&scene, "artifact").unwrap(), "probehost-2");
     let summary = scene.read("GITHUB_STEP_SUMMARY");
     assert!(summary.contains("1 finding in") && summary.contains(&scene.read(report)), "{summary}");
+}
+
+#[test]
+fn the_set_up_asks_no_registry_whatever_its_input() {
+    let (scene, registry) = (Scene::new(), Registry::start());
+    let set_up = |packages: &str| {
+        registry.serve(&scene, &mut step(&scene, "set_up.py", &[("PACKAGES", packages)])).finish()
+    };
+    let everything = set_up(&format!("'{}/*.tgz'", source("target/dist")));
+    let (name, no_binary) = (set_up("probehost"), set_up(&format!("'{}'", wrapper())));
+    assert_eq!(registry.requests(), [] as [&str; 0]);
+    everything.exits(0);
+    name.exits(1).says("takes the .tgz files");
+    no_binary.exits(1).says("@probehost/linux-");
+}
+
+#[test]
+fn in_a_container_the_set_up_needs_no_sudo() {
+    let scene = Scene::new();
+    let sudo = scene.write("bin/sudo", "#!/bin/sh\ntouch sudo-was-called\nexit 127\n");
+    fs::set_permissions(sudo, PermissionsExt::from_mode(0o755)).unwrap();
+    // Root in namespaces of the test's own, where a file of its own stands for the kernel's setting.
+    let set_up = |mount_option: &str| {
+        scene.write("kernel/apparmor_restrict_unprivileged_userns", "1");
+        let script = format!(
+            "mount --bind -o {mount_option} kernel /proc/sys/kernel\nPATH=$PWD/bin:$PATH exec python3 \"$0\""
+        );
+        let mut python = scene.program("unshare");
+        python.args(["--map-root-user", "--mount", "--net", "sh", "-ec", &script]);
+        step_by(python, &scene, "set_up.py", &[("PACKAGES", &format!("'{}'", platform()))]).finish()
+    };
+    set_up("rw").exits(0);
+    assert_eq!(scene.read("kernel/apparmor_restrict_unprivileged_userns"), "0");
+    set_up("ro").exits(0).says("::warning::cannot set kernel.apparmor");
+    assert!(!scene.path("sudo-was-called").exists());
 }

@@ -2,6 +2,7 @@
 
 mod action;
 mod npm;
+mod registry;
 #[allow(dead_code, reason = "the other tests of the binary use the rest")]
 #[path = "../e2e/scene.rs"]
 mod scene;
@@ -50,4 +51,24 @@ fn the_tarball_has_right_checksums_and_a_binary_that_needs_no_other_file() {
 
     let alone = ["--map-root-user", "--root=.", "/probehost", "--version"];
     scene.program("unshare").args(alone).finish().exits(0).says(VERSION);
+}
+
+#[test]
+fn the_package_of_the_static_binary_has_glibcs_notice() {
+    let read = ["-xOzf", &platform(), "package/licences/THIRD-PARTY.txt"];
+    let notices = Scene::new().program("tar").args(read).finish().exits(0);
+    notices.says("The GNU C Library. Copyright").says("LESSER GENERAL PUBLIC LICENSE");
+}
+
+/// `findings` is where a hunt writes by default, and the README's first command is a hunt.
+#[test]
+fn our_traces_are_not_where_a_hunt_in_the_checkout_writes() {
+    let page = std::fs::read_to_string(support::source("docs/findings.md")).unwrap();
+    let traces = page.split("--trace ").skip(1).filter_map(|rest| rest.split_once(".json"));
+    let traces = Vec::from_iter(traces.map(|(path, _)| path).filter(|it| !it.ends_with("NAME")));
+    assert!(!traces.is_empty());
+    for trace in traces {
+        assert!(!trace.starts_with("findings/"), "{trace}");
+        support::source(&format!("{trace}.json"));
+    }
 }

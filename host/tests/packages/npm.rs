@@ -15,11 +15,10 @@ use crate::wrapper;
 
 const INSTALLED: &str = "node_modules/.bin";
 
-/// Offline, npm does not look for the packages of the other platforms.
 fn project(packages: &[String]) -> Scene {
     let scene = Scene::new();
     scene.write("package.json", r#"{ "type": "module" }"#);
-    npm(&scene).args(["install", "--offline"]).args(packages).finish().exits(0);
+    npm(&scene).arg("install").args(packages).finish().exits(0);
     scene
 }
 
