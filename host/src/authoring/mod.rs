@@ -10,7 +10,6 @@ mod rust;
 mod scaffold;
 mod sources;
 mod tool;
-mod transcript;
 mod typescript;
 
 use std::fs::{self, File};
@@ -20,10 +19,9 @@ use anyhow::{Context, Result, bail};
 
 use language::Compiled;
 pub use language::Language;
-pub use scaffold::new_project;
 use scaffold::replace;
+pub use scaffold::{new_project, probe_name};
 use sources::{Receipt, Sources};
-pub use transcript::save_as_project;
 
 use crate::format::document;
 use crate::format::target::BUILT_IN;

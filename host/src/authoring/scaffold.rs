@@ -43,7 +43,7 @@ pub fn new_project(dir: &Path, language: Language, target: &str) -> Result<()> {
 }
 
 /// The folder's name in a form that suits a probe, a file, a crate and an npm package.
-pub(super) fn probe_name(root: &Path) -> String {
+pub fn probe_name(root: &Path) -> String {
     let folder = root.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let words = folder.split(|c: char| !c.is_ascii_alphanumeric());
     let mut words: Vec<_> = words.filter(|word| !word.is_empty()).collect();

@@ -8,14 +8,16 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use nodejs_semver::Version;
 use regex::Regex;
 
-use super::live::{DEFAULT_NAME, LiveArgs, StartArgs, parse_name};
 use crate::authoring::Language;
 use crate::campaign::{Seeds, Shard};
 use crate::format::limits::Setting;
 use crate::format::trace::GeneralCheck;
+use crate::live::StepCommand;
 use crate::run::{DEFAULT_TIMEOUT, Isolation};
 
 pub const DEFAULT_OUT: &str = ".probehost/runs";
+pub const DEFAULT_LIVE_NAME: &str = "default";
+pub const DEFAULT_IDLE: &str = "30m";
 
 /// Finds, shrinks and proves bugs in coding agents and other terminal programs.
 #[derive(Parser)]
@@ -238,7 +240,7 @@ pub struct RunArgs {
     #[arg(long, help_heading = "Output")]
     pub watch: bool,
     /// If the probe fails, leave the program running as a live run with this name
-    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = DEFAULT_NAME,
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = DEFAULT_LIVE_NAME,
         value_parser = parse_name, conflicts_with_all = ["seeds", "repeat", "watch"], help_heading = "Output")]
     pub keep_alive: Option<String>,
 }
@@ -302,6 +304,67 @@ pub struct HuntArgs {
     /// Write JUnit XML
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub junit: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct LiveArgs {
+    /// Which live run is meant, if there are several
+    #[arg(id = "run", long = "name", global = true, value_name = "NAME", default_value = DEFAULT_LIVE_NAME, value_parser = parse_name)]
+    pub name: String,
+    /// Print one JSON object in place of the screen
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: LiveCommand,
+}
+
+#[derive(Args)]
+pub struct StartArgs {
+    /// The window's width
+    #[arg(long, value_name = "N", default_value = "120")]
+    pub columns: u16,
+    /// The window's height
+    #[arg(long, value_name = "N", default_value = "40")]
+    pub rows: u16,
+    /// End the run after this long with no command
+    #[arg(long, value_name = "TIME", default_value = DEFAULT_IDLE, value_parser = parse_time)]
+    pub idle: Duration,
+    /// Also fail on this general check, or on all
+    #[arg(long, value_name = "NAME", value_parser = parse_checks)]
+    pub check: Vec<&'static [GeneralCheck]>,
+    /// Offer the program an MCP tool with this name
+    #[arg(long, value_name = "NAME")]
+    pub tool: Option<String>,
+    /// The folder in which the run folder is made
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
+    pub out: PathBuf,
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub confinement: ConfinementArgs,
+}
+
+#[derive(Subcommand)]
+pub enum LiveCommand {
+    /// Start the program, confined, and show its screen once it is ready
+    Start(Box<StartArgs>),
+    /// Show the screen
+    Show {
+        /// Write it to this PNG file
+        #[arg(long, value_name = "FILE")]
+        png: Option<PathBuf>,
+    },
+    #[command(flatten)]
+    Step(StepCommand),
+    /// Type at the program yourself, until you press Ctrl+]
+    Attach,
+    /// Save the steps so far as a probe
+    Save {
+        /// NAME.wasm for a replay, or a new folder for a TypeScript project
+        path: PathBuf,
+    },
+    /// End the run, and give its verdict
+    Stop,
 }
 
 #[derive(Args)]
@@ -399,6 +462,14 @@ pub fn parse_checks(name: &str) -> Result<&'static [GeneralCheck], String> {
             Err(format!("the checks are {}, and `all`", names.join(", ")))
         }
     }
+}
+
+fn parse_name(name: &str) -> Result<String, String> {
+    let is_plain = (1..=32).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    is_plain
+        .then(|| name.to_owned())
+        .ok_or_else(|| "a name is up to 32 letters, digits, - and _".into())
 }
 
 pub fn parse_time(text: &str) -> Result<Duration, String> {

@@ -3,11 +3,11 @@
 mod args;
 mod bisect;
 mod clean;
+mod exit;
 mod hunt;
 mod inspect;
 mod list;
 mod live;
-mod mcp;
 mod output;
 mod printer;
 mod report;
@@ -24,57 +24,15 @@ use bytesize::ByteSize;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use self::args::{Cli, Command};
+pub(crate) use self::exit::{Exit, Result, Stop, usage};
 use self::output::{print, say};
 use crate::authoring;
 use crate::evidence;
-use crate::format::folder::{RunFolder, Verdict};
+use crate::format::folder::RunFolder;
 use crate::run::{LAUNCHER_ARGUMENT, interrupt, launch};
 use crate::util::text::shell_line;
 
 const LARGEST_ATTACHMENT: ByteSize = ByteSize::mb(10);
-
-/// How a command ends. Scripts depend on these numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Exit {
-    Passed = 0,
-    Failed = 1,
-    Usage = 2,
-    /// `git bisect run` skips a commit on this code.
-    Errored = 125,
-    Interrupted = interrupt::EXIT_CODE as isize,
-}
-
-impl Exit {
-    const ALL: [Self; 5] =
-        [Self::Passed, Self::Failed, Self::Usage, Self::Errored, Self::Interrupted];
-
-    fn of(verdict: Verdict) -> Self {
-        match verdict {
-            Verdict::Pass => Self::Passed,
-            Verdict::Fail => Self::Failed,
-            Verdict::Error => Self::Errored,
-        }
-    }
-}
-
-/// An error that ends a command. With `?` it means that nothing could be judged.
-struct Stop {
-    exit: Exit,
-    error: anyhow::Error,
-}
-
-type Result<T> = std::result::Result<T, Stop>;
-
-impl<E: Into<anyhow::Error>> From<E> for Stop {
-    fn from(error: E) -> Self {
-        Self { exit: Exit::Errored, error: error.into() }
-    }
-}
-
-/// Marks an error as the fault of the command line, or of a file that it names.
-fn usage(error: anyhow::Error) -> Stop {
-    Stop { exit: Exit::Usage, error }
-}
 
 pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == LAUNCHER_ARGUMENT) {
@@ -105,8 +63,8 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
         Command::Compare(args) => return run::compare(&args, flags),
         Command::Sweep(args) => return sweep::sweep(&args, flags),
         Command::Hunt(args) => return hunt::hunt(&args, flags),
-        Command::Live(args) => return live::live(&args, flags),
-        Command::Mcp(args) => mcp::serve(&args)?,
+        Command::Live(args) => return live::live(args, flags),
+        Command::Mcp(args) => return live::mcp(args, flags),
         Command::Shrink(args) => shrink::shrink(&args)?,
         Command::Report { dirs, output, junit } => report::report(&dirs, output, junit)?,
         Command::Inspect { probe, json, save_target, limits } => {

@@ -122,6 +122,11 @@ impl Printer {
         })
     }
 
+    /// A run's verdict, and what else there is to say about it.
+    pub fn describe(&self, run: &RunFolder) -> String {
+        [vec![self.headline(run)], self.details(run)].concat().join("\n")
+    }
+
     fn headline(&self, run: &RunFolder) -> String {
         let RunResult { probe, seed, target, steps, .. } = &run.result;
         let (word, style) = match run.result.verdict {
@@ -230,6 +235,6 @@ impl Observer for Printer {
         if self.json {
             self.write(&serde_json::to_string(&run.result)?, false)?;
         }
-        self.tell(&[vec![self.headline(run)], self.details(run)].concat().join("\n"))
+        self.tell(&self.describe(run))
     }
 }

@@ -1,102 +1,24 @@
-//! The commands of `probehost live`, and the step that each one is. `probehost mcp` makes its tools from these.
+//! How a user asks for steps. Each variant is both a command of `probehost live` and a tool of
+//! `probehost mcp`, and its comments are the help of the one and the schema of the other.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
-use clap::{Args, Subcommand};
-use serde_json::{Value, json};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::builder::PossibleValue;
+use clap::{Subcommand, ValueEnum};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::cli::args::{ConfinementArgs, DEFAULT_OUT, TargetArgs, parse_checks, parse_time};
-use crate::format::trace::{GeneralCheck, Step};
+use super::step::{
+    self, AgentVerb, Input, LiveStep, McpFault, Name, ReplyFailure, RequestFault, ScreenTest,
+    Seconds, StopSignal, Traffic, WireFault,
+};
 
-pub const DEFAULT_NAME: &str = "default";
-pub const DEFAULT_IDLE: &str = "30m";
-
-#[derive(Args)]
-pub struct LiveArgs {
-    /// Which live run is meant, if there are several
-    #[arg(id = "run", long = "name", global = true, value_name = "NAME", default_value = DEFAULT_NAME, value_parser = parse_name)]
-    pub name: String,
-    /// Print one JSON object in place of the screen
-    #[arg(long, global = true)]
-    pub json: bool,
-    #[command(subcommand)]
-    pub command: LiveCommand,
-}
-
-#[derive(Args)]
-pub struct StartArgs {
-    /// The window's width
-    #[arg(long, value_name = "N", default_value = "120")]
-    pub columns: u16,
-    /// The window's height
-    #[arg(long, value_name = "N", default_value = "40")]
-    pub rows: u16,
-    /// End the run after this long with no command
-    #[arg(long, value_name = "TIME", default_value = DEFAULT_IDLE, value_parser = parse_time)]
-    pub idle: Duration,
-    /// Also fail on this general check, or on all
-    #[arg(long, value_name = "NAME", value_parser = parse_checks)]
-    pub check: Vec<&'static [GeneralCheck]>,
-    /// Offer the program an MCP tool with this name
-    #[arg(long, value_name = "NAME")]
-    pub tool: Option<String>,
-    /// The folder in which the run folder is made
-    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
-    pub out: PathBuf,
-    #[command(flatten)]
-    pub target: TargetArgs,
-    #[command(flatten)]
-    pub confinement: ConfinementArgs,
-}
-
-#[derive(Subcommand)]
-pub enum LiveCommand {
-    /// Start the program, confined, and show its screen once it is ready
-    Start(Box<StartArgs>),
-    /// Show the screen
-    Show {
-        /// Write it to this PNG file
-        #[arg(long, value_name = "FILE")]
-        png: Option<PathBuf>,
-    },
-    #[command(flatten)]
-    Step(StepCommand),
-    /// Type at the program yourself, until you press Ctrl+]
-    Attach,
-    /// Save the steps so far as a probe
-    Save {
-        /// NAME.wasm for a replay, or a new folder for a TypeScript project
-        path: PathBuf,
-    },
-    /// End the run, and give its verdict
-    Stop,
-}
-
-#[derive(Args)]
-pub struct Patience {
-    /// How long to wait
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_time)]
-    within: Duration,
-}
-
-#[derive(Args)]
-pub struct Sight {
-    /// The text, which may run over several rows
-    #[arg(allow_hyphen_values = true)]
-    text: String,
-    /// Take the text as a regular expression
-    #[arg(long, conflicts_with = "gone")]
-    regex: bool,
-    /// The text must not be on screen
-    #[arg(long)]
-    gone: bool,
-    #[command(flatten)]
-    patience: Patience,
-}
-
-#[derive(Subcommand)]
+#[derive(Subcommand, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
 pub enum StepCommand {
     /// Type text
     Type {
@@ -123,8 +45,9 @@ pub enum StepCommand {
         /// From 0
         column: u16,
         /// The mouse button
-        #[arg(long, default_value = "left", value_parser = ["left", "middle", "right"])]
-        button: String,
+        #[arg(long, value_enum, default_value_t)]
+        #[serde(default)]
+        button: Button,
     },
     /// Turn the mouse wheel over a cell
     Scroll {
@@ -148,14 +71,44 @@ pub enum StepCommand {
         /// Such as INT, TERM, STOP or CONT
         signal: String,
     },
-    /// Wait for the screen. If it never comes, the step is dropped
-    Wait(Sight),
-    /// Check the screen. If it never comes, the run has failed, and goes on
+    /// Wait for text on the screen. If it never comes, the step is dropped
+    Wait {
+        /// The text, which may run over several rows
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// Take the text as a regular expression
+        #[arg(long)]
+        #[serde(default)]
+        regex: bool,
+        /// The text must not be on screen
+        #[arg(long)]
+        #[serde(default)]
+        gone: bool,
+        /// How long to wait
+        #[arg(long, value_name = "TIME", default_value_t)]
+        #[serde(default)]
+        within: Timeout,
+    },
+    /// Check for text on the screen. If it never comes, the run has failed, and goes on
     Expect {
-        #[command(flatten)]
-        sight: Sight,
+        /// The text, which may run over several rows
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// Take the text as a regular expression
+        #[arg(long)]
+        #[serde(default)]
+        regex: bool,
+        /// The text must not be on screen
+        #[arg(long)]
+        #[serde(default)]
+        gone: bool,
+        /// How long to wait
+        #[arg(long, value_name = "TIME", default_value_t)]
+        #[serde(default)]
+        within: Timeout,
         /// A name for this check
-        #[arg(long, value_name = "NAME", default_value = "screen-is-as-expected")]
+        #[arg(long, value_name = "NAME", default_value_t = default_check())]
+        #[serde(default = "default_check")]
         check: String,
     },
     /// Script one reply of the model. The newest that fits is played first; with none, the model says "Done."
@@ -174,19 +127,22 @@ pub enum StepCommand {
         /// Then call this tool
         #[arg(long, value_name = "TOOL")]
         call: Option<String>,
-        /// That call's arguments
-        #[arg(long, value_name = "JSON", requires = "call")]
-        arguments: Option<String>,
+        /// That call's arguments, as a JSON object
+        #[arg(long, value_name = "JSON")]
+        #[schemars(with = "Option<String>")]
+        arguments: Option<Json>,
         /// End in this failure
-        #[arg(long, value_parser = ["cut", "end", "stall", "rate-limit", "server", "overloaded", "context-overflow"])]
-        fail: Option<String>,
+        #[arg(long)]
+        fail: Option<ReplyFailure>,
     },
     /// Wait until a reply of the model is held at a gate
     Held {
         /// The name that `reply --hold` gave it
         gate: String,
-        #[command(flatten)]
-        patience: Patience,
+        /// How long to wait
+        #[arg(long, value_name = "TIME", default_value_t)]
+        #[serde(default)]
+        within: Timeout,
     },
     /// Let the replies that are held at a gate go on
     Release {
@@ -196,8 +152,9 @@ pub enum StepCommand {
     /// Show what the program has sent
     Requests {
         /// The requests to the model, the latest one's messages, or the TUI's requests to its server
-        #[arg(default_value = "model", value_parser = ["model", "conversation", "tui"])]
-        of: String,
+        #[arg(value_enum, default_value_t = default_traffic())]
+        #[serde(default = "default_traffic")]
+        of: Traffic,
     },
     /// Plant a fault on the TUI's wire to its server, or on the MCP server. `reply --fail` is for the model
     Fault {
@@ -205,26 +162,29 @@ pub enum StepCommand {
         /// late-response or status-503. On MCP: refuse, stall, heal, cut, forget-sessions or restart
         fault: String,
         /// That request's method
-        #[arg(requires = "path")]
         method: Option<String>,
         /// Its path, in which * stands for a segment
         path: Option<String>,
         /// Where the fault is
-        #[arg(long, default_value = "tui", value_parser = ["tui", "mcp"])]
-        link: String,
+        #[arg(long, value_enum, default_value_t)]
+        #[serde(default)]
+        link: Link,
     },
     /// Wait for a call of the tool that `start --tool` offered, and give its result
     Answer {
         /// The result
         text: String,
-        #[command(flatten)]
-        patience: Patience,
+        /// How long to wait
+        #[arg(long, value_name = "TIME", default_value_t)]
+        #[serde(default)]
+        within: Timeout,
     },
     /// Stop the server, and start it again
     Restart {
         /// What stops it
-        #[arg(long, default_value = "TERM", value_parser = ["TERM", "KILL"])]
-        signal: String,
+        #[arg(long, value_enum, default_value_t = default_signal())]
+        #[serde(default = "default_signal")]
+        signal: StopSignal,
     },
     /// Call the server's API, on a path that no fault touches
     Api {
@@ -233,7 +193,8 @@ pub enum StepCommand {
         /// It begins with /
         path: String,
         /// A JSON body
-        body: Option<String>,
+        #[schemars(with = "Option<String>")]
+        body: Option<Json>,
     },
     /// Send an agent a prompt
     Prompt {
@@ -244,108 +205,340 @@ pub enum StepCommand {
     /// Wait until an agent is idle or busy, or act on it by the keys of its target file
     Agent {
         /// What to wait for, or to do
-        #[arg(value_parser = ["idle", "busy", "approve", "refuse", "interrupt", "exit", "resume"])]
-        verb: String,
+        verb: AgentVerb,
         /// How long to wait
-        #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_time)]
-        within: Duration,
+        #[arg(long, value_name = "TIME", default_value_t = default_agent_timeout())]
+        #[serde(default = "default_agent_timeout")]
+        within: Timeout,
     },
 }
 
+fn default_check() -> String {
+    "screen-is-as-expected".to_owned()
+}
+
+fn default_traffic() -> Traffic {
+    Traffic::Model
+}
+
+fn default_signal() -> StopSignal {
+    StopSignal::Term
+}
+
+fn default_agent_timeout() -> Timeout {
+    Timeout(Seconds(60))
+}
+
 impl StepCommand {
-    pub fn steps(&self) -> Result<Vec<Step>> {
-        let or_empty = |text: &Option<String>| text.clone().unwrap_or_default();
-        let (action, arguments) = match self {
+    /// Fails if the arguments do not go together.
+    pub fn into_steps(self) -> Result<Vec<LiveStep>> {
+        let step = match self {
             Self::Press { keys } => {
-                return keys.iter().map(|key| step("press", json!({"key": key}))).collect();
+                ensure!(!keys.is_empty(), "`press` needs at least one key");
+                let press = |key| LiveStep::Input(Input::Press { key });
+                return Ok(keys.into_iter().map(press).collect());
             }
-            Self::Type { text } => ("type", json!({"text": text})),
-            Self::Paste { text } => ("paste", json!({"text": text})),
+            Self::Type { text } => LiveStep::Input(Input::Type { text }),
+            Self::Paste { text } => LiveStep::Input(Input::Paste { text }),
             Self::Click { row, column, button } => {
-                ("click", json!({"row": row, "column": column, "button": button}))
+                let button = format!("{button:?}").to_lowercase();
+                LiveStep::Input(Input::Click { row, column, button })
             }
             Self::Scroll { row, column, notches } => {
-                ("scroll", json!({"row": row, "column": column, "notches": notches}))
+                LiveStep::Input(Input::Scroll { row, column, notches })
             }
-            Self::Resize { columns, rows } => ("resize", json!({"columns": columns, "rows": rows})),
-            Self::Signal { signal } => ("signal", json!({"signal": signal})),
-            Self::Wait(sight) => ("wait", sight.arguments()),
-            Self::Expect { sight, check } => {
-                let mut arguments = sight.arguments();
-                arguments["check"] = check.as_str().into();
-                ("expect", arguments)
+            Self::Resize { columns, rows } => LiveStep::Input(Input::Resize { columns, rows }),
+            Self::Signal { signal } => LiveStep::Signal(step::Signal { signal: Name(signal) }),
+            Self::Wait { text, regex, gone, within } => {
+                let how = screen_test(regex, gone)?;
+                LiveStep::Wait(step::Wait { seconds: within.0, how, text })
+            }
+            Self::Expect { text, regex, gone, within, check } => {
+                let how = screen_test(regex, gone)?;
+                LiveStep::Expect(step::Expect { seconds: within.0, how, text, check: Name(check) })
             }
             Self::Reply { text, when, hold, shell, call, arguments, fail } => {
-                let arguments = arguments.as_deref().or(call.as_ref().map(|_| "{}"));
-                let arguments =
-                    arguments.map(|text| compact_json("--arguments", text)).transpose()?;
-                ensure!(
-                    arguments.as_ref().is_none_or(|it| it.starts_with('{')),
-                    "--arguments must be a JSON object"
-                );
-                let arguments = json!({"text": or_empty(text), "when": or_empty(when), "gate": or_empty(hold),
-                    "shell": or_empty(shell), "call": or_empty(call), "arguments": or_empty(&arguments),
-                    "failure": or_empty(fail)});
-                ("reply", arguments)
+                LiveStep::Reply(step::Reply {
+                    arguments: call_arguments(call.is_some(), arguments)?,
+                    text: text.unwrap_or_default(),
+                    when: when.unwrap_or_default(),
+                    gate: hold.unwrap_or_default(),
+                    shell: shell.unwrap_or_default(),
+                    call: call.unwrap_or_default(),
+                    failure: fail.unwrap_or(ReplyFailure::None),
+                })
             }
-            Self::Held { gate, patience } => {
-                ("wait-held", json!({"gate": gate, "seconds": seconds(patience.within)}))
+            Self::Held { gate, within } => {
+                LiveStep::WaitHeld(step::WaitHeld { seconds: within.0, gate: Name(gate) })
             }
-            Self::Release { gate } => ("release", json!({"gate": gate})),
-            Self::Requests { of } => ("read", json!({"what": of})),
-            Self::Fault { fault, link, .. } if link == "mcp" => ("mcp", json!({"how": fault})),
-            Self::Fault { fault, method: None, .. } => ("wire", json!({"how": fault})),
-            Self::Fault { fault, method, path, .. } => {
-                ("trap", json!({"how": fault, "method": method, "path": path}))
+            Self::Release { gate } => LiveStep::Release(step::Release { gate: Name(gate) }),
+            Self::Requests { of } => LiveStep::Read(step::Read { what: of }),
+            Self::Fault { fault, method, path, link } => fault_step(&fault, method, path, link)?,
+            Self::Answer { text, within } => {
+                LiveStep::AnswerTool(step::AnswerTool { seconds: within.0, text })
             }
-            Self::Answer { text, patience } => {
-                ("answer-tool", json!({"text": text, "seconds": seconds(patience.within)}))
-            }
-            Self::Restart { signal } => ("restart-server", json!({"signal": signal})),
-            Self::Api { method, path, body } => {
-                let body =
-                    body.as_deref().map(|text| compact_json("the body", text)).transpose()?;
-                (
-                    "api",
-                    json!({"method": method.to_uppercase(), "path": path, "json": or_empty(&body)}),
-                )
-            }
-            Self::Prompt { text } => ("prompt", json!({"text": text})),
+            Self::Restart { signal } => LiveStep::RestartServer(step::RestartServer { signal }),
+            Self::Api { method, path, body } => LiveStep::CallApi(step::CallApi {
+                method: Name(method.to_uppercase()),
+                path: Name(path),
+                json: body.map(|body| body.0.to_string()).unwrap_or_default(),
+            }),
+            Self::Prompt { text } => LiveStep::Prompt(step::Prompt { text }),
             Self::Agent { verb, within } => {
-                ("agent", json!({"how": verb, "seconds": seconds(*within)}))
+                LiveStep::Agent(step::Agent { seconds: within.0, how: verb })
             }
         };
-        step(action, arguments).map(|step| vec![step])
+        Ok(vec![step])
     }
 }
 
-impl Sight {
-    fn arguments(&self) -> Value {
-        let how = match (self.regex, self.gone) {
-            (true, _) => "matches",
-            (_, true) => "lacks",
-            _ => "shows",
-        };
-        json!({"how": how, "text": self.text, "seconds": seconds(self.patience.within)})
+fn screen_test(regex: bool, gone: bool) -> Result<ScreenTest> {
+    Ok(match (regex, gone) {
+        (true, true) => bail!("--regex cannot be used with --gone"),
+        (true, false) => ScreenTest::Matches,
+        (false, true) => ScreenTest::Lacks,
+        (false, false) => ScreenTest::Shows,
+    })
+}
+
+fn call_arguments(has_call: bool, arguments: Option<Json>) -> Result<String> {
+    match arguments {
+        None => Ok(if has_call { "{}" } else { "" }.to_owned()),
+        Some(Json(arguments)) => {
+            ensure!(has_call, "--arguments needs --call");
+            ensure!(arguments.is_object(), "--arguments must be a JSON object");
+            Ok(arguments.to_string())
+        }
     }
 }
 
-pub fn step(action: &str, arguments: Value) -> Result<Step> {
-    Ok(Step { action: action.to_owned(), arguments: serde_json::from_value(arguments)? })
+fn fault_step(
+    fault: &str,
+    method: Option<String>,
+    path: Option<String>,
+    link: Link,
+) -> Result<LiveStep> {
+    Ok(match (link, method, path) {
+        (Link::Mcp, None, None) => {
+            LiveStep::BreakMcp(step::BreakMcp { how: parse_fault(fault, "the MCP server")? })
+        }
+        (Link::Mcp, ..) => bail!("a fault of the MCP server takes no method or path"),
+        (Link::Tui, None, None) => {
+            let how = parse_fault(fault, "the whole wire, with no method and path")?;
+            LiveStep::BreakWire(step::BreakWire { how })
+        }
+        (Link::Tui, Some(method), Some(path)) => LiveStep::BreakRequest(step::BreakRequest {
+            how: parse_fault(fault, "one request")?,
+            method: Name(method),
+            path: Name(path),
+        }),
+        (Link::Tui, ..) => bail!("a fault of one request needs both its method and its path"),
+    })
 }
 
-fn seconds(time: Duration) -> u64 {
-    time.as_secs_f64().ceil() as u64
+fn parse_fault<T: ValueEnum>(word: &str, place: &str) -> Result<T> {
+    T::from_str(word, false).map_err(|_| {
+        anyhow!("`{word}` is no fault of {place}; those are {}", words::<T>().join(", "))
+    })
 }
 
-fn compact_json(what: &str, text: &str) -> Result<String> {
-    Ok(text.parse::<Value>().with_context(|| format!("{what} is not JSON"))?.to_string())
+fn words<T: ValueEnum>() -> Vec<String> {
+    let values = T::value_variants().iter().filter_map(T::to_possible_value);
+    values.map(|value| value.get_name().to_owned()).collect()
 }
 
-pub fn parse_name(name: &str) -> Result<String, String> {
-    let is_plain = (1..=32).contains(&name.len())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    is_plain
-        .then(|| name.to_owned())
-        .ok_or_else(|| "a name is up to 32 letters, digits, - and _".into())
+/// Lets a user type the choices of a step. The empty word stands for none, so it is not offered.
+macro_rules! typed_by_users {
+    ($($choice:ty),*) => {$(
+        impl ValueEnum for $choice {
+            fn value_variants<'a>() -> &'a [Self] {
+                Self::ALL
+            }
+
+            fn to_possible_value(&self) -> Option<PossibleValue> {
+                (!self.word().is_empty()).then(|| PossibleValue::new(self.word()))
+            }
+        }
+
+        impl JsonSchema for $choice {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($choice).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({"type": "string", "enum": words::<Self>()})
+            }
+        }
+    )*};
+}
+
+typed_by_users!(AgentVerb, McpFault, ReplyFailure, RequestFault, StopSignal, Traffic, WireFault);
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Button {
+    #[default]
+    Left,
+    Middle,
+    Right,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Link {
+    #[default]
+    Tui,
+    Mcp,
+}
+
+/// A time such as `90s` or `5m`, rounded up to whole seconds.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct Timeout(Seconds);
+
+impl Default for Timeout {
+    fn default() -> Self {
+        Self(Seconds(10))
+    }
+}
+
+impl FromStr for Timeout {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let time = humantime::parse_duration(text).ok().filter(|time| !time.is_zero());
+        let time = time.context("expected a time such as 90s or 5m")?;
+        Ok(Self(Seconds(time.as_secs_f64().ceil() as u64)))
+    }
+}
+
+impl TryFrom<String> for Timeout {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Timeout {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}s", self.0)
+    }
+}
+
+impl From<Timeout> for String {
+    fn from(timeout: Timeout) -> Self {
+        timeout.to_string()
+    }
+}
+
+/// JSON, given as text. A tool call may also give the value itself, as models often do.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Json(Value);
+
+impl FromStr for Json {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse().map(Self).map_err(|error| anyhow!("it is not JSON: {error}"))
+    }
+}
+
+impl TryFrom<Value> for Json {
+    type Error = anyhow::Error;
+
+    fn try_from(value: Value) -> Result<Self> {
+        match value {
+            Value::String(text) => text.parse(),
+            value => Ok(Self(value)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use serde_json::json;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(subcommand)]
+        command: StepCommand,
+    }
+
+    fn typed(line: &str) -> Result<Vec<LiveStep>> {
+        Line::try_parse_from(["live"].into_iter().chain(line.split(' ')))?.command.into_steps()
+    }
+
+    #[test]
+    fn a_command_and_its_tool_call_give_the_step_that_traces_store() {
+        let reply = json!({"text": "", "when": "", "gate": "", "shell": "", "call": "read",
+            "arguments": r#"{"n":1}"#, "failure": ""});
+        for (line, call, action, arguments) in [
+            (
+                "click 1 2",
+                json!({"click": {"row": 1, "column": 2}}),
+                "click",
+                json!({"row": 1, "column": 2, "button": "left"}),
+            ),
+            (
+                "expect --gone hi",
+                json!({"expect": {"text": "hi", "gone": true}}),
+                "expect",
+                json!({"seconds": 10, "how": "lacks", "text": "hi", "check": "screen-is-as-expected"}),
+            ),
+            (
+                "held a --within 1500ms",
+                json!({"held": {"gate": "a", "within": "1500ms"}}),
+                "wait-held",
+                json!({"seconds": 2, "gate": "a"}),
+            ),
+            (
+                r#"reply --call read --arguments {"n":1}"#,
+                json!({"reply": {"call": "read", "arguments": {"n": 1}}}),
+                "reply",
+                reply,
+            ),
+            (
+                "fault status-503 GET /a",
+                json!({"fault": {"fault": "status-503", "method": "GET", "path": "/a"}}),
+                "trap",
+                json!({"how": "status-503", "method": "GET", "path": "/a"}),
+            ),
+            ("restart", json!({"restart": {}}), "restart-server", json!({"signal": "TERM"})),
+            (
+                "agent idle",
+                json!({"agent": {"verb": "idle"}}),
+                "agent",
+                json!({"seconds": 60, "how": "idle"}),
+            ),
+        ] {
+            let stored = json!({"action": action, "arguments": arguments});
+            let steps = typed(line).unwrap();
+            assert_eq!(json!(steps), json!([stored]), "{line}");
+            assert_eq!(steps, [LiveStep::deserialize(stored).unwrap()], "{line}");
+            assert_eq!(steps, StepCommand::deserialize(call).unwrap().into_steps().unwrap());
+        }
+    }
+
+    #[test]
+    fn arguments_that_do_not_go_together_are_named() {
+        for (line, problem) in [
+            ("wait a --regex --gone", "cannot be used with"),
+            ("wait a --within 0s", "a time such as"),
+            ("reply --arguments {}", "needs --call"),
+            ("reply --call a --arguments []", "a JSON object"),
+            ("api POST /a {", "not JSON"),
+            ("fault drop-request", "offline, heal, cut"),
+            ("fault cut GET", "both its method and its path"),
+            ("fault cut GET /a --link mcp", "takes no method"),
+        ] {
+            let error = typed(line).unwrap_err().to_string();
+            assert!(error.contains(problem), "{line}: {error}");
+        }
+    }
 }

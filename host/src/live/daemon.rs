@@ -1,91 +1,52 @@
-//! The process that stays behind with a live run. It is the same command, started again.
+//! The background process that holds a live run between commands. It is the same command line,
+//! started again.
 
+use std::env;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Duration;
-use std::{env, thread};
+use std::process::{Command, ExitStatus};
 
-use anyhow::anyhow;
-use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use anyhow::Result;
 
-use super::slot::Slot;
-use crate::cli::output::say;
-use crate::cli::{Exit, Result, usage};
-use crate::format::folder::RunFolder;
-use crate::rig::remote::{Answer, Request};
-use crate::run::{Job, KeepAliveProbe, Live, Plan, Supervisor, interrupt};
+use super::Endpoint;
+use super::serve::wait_until_ready;
+use crate::rig::remote::Answer;
 
-const MARK: &str = "PROBEHOST_STAYS_BEHIND";
-const POLL: Duration = Duration::from_millis(10);
+/// The variable that tells the command that it is the daemon.
+const IS_DAEMON: &str = "PROBEHOST_LIVE_DAEMON";
 
 pub enum Started {
-    Live(Box<Answer>),
-    /// It ended first, and what it printed has been passed on.
-    Ended(Exit),
+    Ready(Box<Answer>),
+    /// The daemon ended first, and what it printed has been passed on.
+    Ended(ExitStatus),
 }
 
 pub fn is_this_process() -> bool {
-    env::var_os(MARK).is_some()
+    env::var_os(IS_DAEMON).is_some()
 }
 
-/// Returns once the run takes commands.
-pub fn spawn(slot: &Slot) -> Result<Started> {
-    // As its input, the lock lasts for as long as the process does.
-    let lock = slot.take().map_err(usage)?;
+/// Returns once the run takes requests. `reservation` comes from [`Endpoint::reserve`].
+pub fn spawn(endpoint: &Endpoint, reservation: File) -> Result<Started> {
+    let (stdout, stderr) = (endpoint.file("out"), endpoint.file("log"));
     let mut command = Command::new(env::current_exe()?);
-    command.args(env::args_os().skip(1)).env(MARK, "1").stdin(Stdio::from(lock));
-    command.stdout(File::create(slot.file("out"))?).stderr(File::create(slot.file("log"))?);
-    // SAFETY: one system call. In a session of its own, it outlives the terminal.
+    command.args(env::args_os().skip(1)).env(IS_DAEMON, "1");
+    // As the daemon's input, the reservation lasts exactly as long as the daemon does.
+    command.stdin(reservation).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
+    // SAFETY: one system call. In a session of its own, the daemon outlives the terminal.
     unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
-    let mut child = command.spawn()?;
+    let mut daemon = command.spawn()?;
     drop(command);
-    let mut log = File::open(slot.file("log"))?;
-    loop {
-        let (answer, status) = (slot.ask(&Request::Show), child.try_wait()?);
+
+    let mut log = File::open(stderr)?;
+    let first_screen = wait_until_ready(endpoint, || {
+        let status = daemon.try_wait()?;
         io::copy(&mut log, &mut io::stderr())?;
-        if let Some(answer) = answer {
-            return Ok(Started::Live(answer.into()));
-        } else if let Some(status) = status {
-            io::stdout().write_all(&fs::read(slot.file("out"))?)?;
-            let exit = Exit::ALL.into_iter().find(|exit| Some(*exit as i32) == status.code());
-            return Ok(Started::Ended(
-                exit.ok_or_else(|| anyhow!("the live run's process ended with {status}"))?,
-            ));
-        }
-        thread::sleep(POLL);
+        Ok(status.is_some())
+    })?;
+    if let Some(answer) = first_screen {
+        return Ok(Started::Ready(answer.into()));
     }
-}
-
-/// Makes the run, in the process that stays behind.
-pub fn serve(
-    slot: &Slot,
-    job: &Job,
-    mut plan: Plan,
-    idle: Duration,
-    successor: Option<KeepAliveProbe>,
-) -> Result<RunFolder> {
-    let listener = slot.listen()?;
-    fcntl(&listener, FcntlArg::F_SETFD(FdFlag::empty()))?;
-    plan.live = Some(Live { listener: listener.as_raw_fd(), idle, successor });
-    let _deferral = interrupt::defer();
-    Ok(job.run(&plan, &Signpost(slot))?)
-}
-
-/// Points the name at the run folder as soon as there is one.
-struct Signpost<'a>(&'a Slot);
-
-impl Supervisor for Signpost<'_> {
-    fn begins(&self, folder: &Path) {
-        self.0
-            .point_at(folder)
-            .unwrap_or_else(|error| self.warn(&format!("cannot note the run's folder: {error}")));
-    }
-
-    fn warn(&self, message: &str) {
-        say(format_args!("warning: {message}"));
-    }
+    io::stdout().write_all(&fs::read(stdout)?)?;
+    Ok(Started::Ended(daemon.wait()?))
 }

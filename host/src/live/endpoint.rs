@@ -2,91 +2,94 @@
 //! operator can enter, and a confined target does not see the cache at all.
 
 use std::fs::{self, File, Permissions};
-use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
-use crate::format::folder::RunFolder;
-use crate::rig::remote::{Answer, Request};
 use crate::util::cache::{self, Cache};
 
-pub struct Slot {
-    pub name: String,
+const LOCK: &str = "lock";
+const SOCKET: &str = "sock";
+/// A link to the run folder.
+const RUN: &str = "run";
+
+pub struct Endpoint {
+    name: String,
     folder: PathBuf,
     /// A socket's path is limited to about 100 bytes, so on Linux it is reached through this.
-    handle: File,
+    open_folder: File,
 }
 
-impl Slot {
+impl Endpoint {
     pub fn named(name: &str) -> Result<Self> {
         let folder = Cache::open()?.folder(cache::LIVE)?;
-        let handle = File::open(&folder)?;
-        handle.set_permissions(Permissions::from_mode(0o700))?;
-        Ok(Self { name: name.to_owned(), folder, handle })
+        let open_folder = File::open(&folder)?;
+        open_folder.set_permissions(Permissions::from_mode(0o700))?;
+        Ok(Self { name: name.to_owned(), folder, open_folder })
     }
 
-    pub fn file(&self, extension: &str) -> PathBuf {
+    pub(super) fn file(&self, extension: &str) -> PathBuf {
         self.folder.join(&self.name).with_extension(extension)
     }
 
-    fn socket(&self) -> PathBuf {
-        use std::os::fd::AsRawFd;
-        match cfg!(target_os = "linux") {
-            true => format!("/proc/self/fd/{}/{}.sock", self.handle.as_raw_fd(), self.name).into(),
-            false => self.file("sock"),
-        }
-    }
-
-    /// The name is taken for as long as any process has the file that this gives.
-    pub fn take(&self) -> Result<File> {
-        let lock = File::create(self.file("lock"))?;
-        lock.try_lock().map_err(|_| {
-            anyhow!(
-                "the live run `{}` is still going; stop it, or give this one another --name",
-                self.name
-            )
-        })?;
-        for stale in ["sock", "run"].map(|extension| self.file(extension)) {
-            stale.symlink_metadata().is_ok().then(|| fs::remove_file(stale)).transpose()?;
-        }
+    /// Reserves the name for a new run, for as long as any process has the returned file open.
+    pub fn reserve(&self) -> Result<File> {
+        let lock = File::create(self.file(LOCK))?;
+        lock.try_lock()
+            .map_err(|_| anyhow!("the live run `{}` is still going; stop it", self.name))?;
+        self.remove_files(&[SOCKET, RUN])?;
         Ok(lock)
     }
 
-    pub fn listen(&self) -> Result<UnixListener> {
+    /// For a name that will not be used again.
+    pub(super) fn remove(&self) -> io::Result<()> {
+        self.remove_files(&[SOCKET, RUN, LOCK])
+    }
+
+    fn remove_files(&self, extensions: &[&str]) -> io::Result<()> {
+        extensions.iter().try_for_each(|extension| match fs::remove_file(self.file(extension)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            removed => removed,
+        })
+    }
+
+    pub(super) fn listen(&self) -> Result<UnixListener> {
         UnixListener::bind(self.socket())
-            .with_context(|| format!("cannot create {}", self.file("sock").display()))
+            .with_context(|| format!("cannot create {}", self.file(SOCKET).display()))
     }
 
-    pub fn point_at(&self, run: &Path) -> std::io::Result<()> {
-        std::os::unix::fs::symlink(path::absolute(run)?, self.file("run"))
+    pub(super) fn connect(&self) -> io::Result<UnixStream> {
+        UnixStream::connect(self.socket())
     }
 
-    /// `None` if the run is not there, or ends before it answers.
-    pub fn ask(&self, request: &Request) -> Option<Answer> {
-        let (mut socket, mut line) = (UnixStream::connect(self.socket()).ok()?, String::new());
-        socket.write_all(format!("{}\n", serde_json::json!(request)).as_bytes()).ok()?;
-        BufReader::new(socket).read_line(&mut line).ok()?;
-        serde_json::from_str(&line).ok()
+    fn socket(&self) -> PathBuf {
+        if cfg!(target_os = "linux") {
+            format!("/proc/self/fd/{}/{}.{SOCKET}", self.open_folder.as_raw_fd(), self.name).into()
+        } else {
+            self.file(SOCKET)
+        }
     }
 
+    pub(super) fn set_run_folder(&self, run: &Path) -> io::Result<()> {
+        symlink(path::absolute(run)?, self.file(RUN))
+    }
+
+    /// Relative to the working folder, if it is inside that.
     pub fn run_folder(&self) -> Result<PathBuf> {
-        let folder = fs::read_link(self.file("run")).ok().filter(|folder| folder.exists());
+        let folder = fs::read_link(self.file(RUN)).ok().filter(|folder| folder.exists());
         let folder = folder.with_context(|| {
             format!("there is no live run `{}`; `probehost live start` begins one", self.name)
         })?;
-        Ok(std::env::current_dir()
-            .ok()
-            .and_then(|here| folder.strip_prefix(here).ok().map(Path::to_owned))
-            .unwrap_or(folder))
+        let here = std::env::current_dir().unwrap_or_default();
+        Ok(folder.strip_prefix(here).unwrap_or(&folder).to_owned())
     }
 
-    /// Waits until the run has ended, and its evidence is saved.
-    pub fn ended_run(&self) -> Result<RunFolder> {
-        let folder = self.run_folder()?;
-        File::open(self.file("lock"))?.lock_shared()?;
-        RunFolder::open(&folder)
+    /// Returns once the run has ended, and its evidence is saved.
+    pub(super) fn wait_for_end(&self) -> io::Result<()> {
+        File::open(self.file(LOCK))?.lock_shared()
     }
 }

@@ -1,47 +1,42 @@
-//! Writes the steps of a live run as the TypeScript that a person would have written. Each does what
-//! the probe `live` does for that step.
+//! Writes the steps of a live run as the TypeScript that a person would have written. Each statement
+//! does what the probe `live` does for that step.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::Path;
 
-use anyhow::{Result, bail};
-use serde_json::{Value, json};
+use anyhow::{Context, Result, bail};
+use serde_json::json;
 
-use super::{Language, new_project, replace, scaffold};
+use super::step::{
+    AgentVerb, BreakRequest, DEFAULT_REPLY, FIRST_SCREEN_WAS_AWAITED, Input, LATE_BY, LiveStep,
+    Reply, ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds, WireFault,
+};
 use crate::format::folder::RunFolder;
 use crate::format::target::Target;
-use crate::format::trace::{Step, Trace};
+use crate::format::trace::Trace;
 
-const INPUTS: [&str; 7] = ["type", "press", "paste", "click", "scroll", "resize", "signal"];
+const START_SERVER: &str = "probe.server.start();\nprobe.server.waitReady();";
 
-pub fn save_as_project(run: &RunFolder, dir: &Path) -> Result<()> {
-    let source = fs::read_to_string(run.dir.join(RunFolder::TARGET))?;
-    let (target, is_built_in) = (Target::parse(&source)?, run.manifest.has_built_in_target());
-    let mut body = opening(run, &target);
-    let steps = with_typing_joined(&run.trace.steps);
+/// The statements of the probe's `run`.
+pub fn body(run: &RunFolder, target: &Target) -> Result<Vec<String>> {
+    let steps = serde_json::from_value(json!(run.trace.steps))
+        .context("the run has a step that this probehost does not know")?;
+    let steps = join_typing(steps);
+    let mut body = set_up(run, target, &steps);
     for (index, step) in steps.iter().enumerate() {
-        body.push(statements(step)?);
-        let is_awaited = steps.get(index + 1).is_some_and(awaits_something_new);
-        body.extend(
-            (INPUTS.contains(&step.action.as_str()) && !is_awaited)
-                .then(|| "tui.settle();".to_owned()),
-        );
+        body.push(statement(step)?);
+        let is_input = matches!(step, LiveStep::Input(_) | LiveStep::Signal(_));
+        if is_input && !steps.get(index + 1).is_some_and(waits_for_new_text) {
+            body.push("tui.settle();".to_owned());
+        }
     }
-    new_project(dir, Language::Ts, if is_built_in { &target.name } else { "program" })?;
-    let name = scaffold::probe_name(&dir.canonicalize()?);
-    replace(&dir.join("probe.ts"), module(&name, &target.name, &run.trace, &body).as_bytes())?;
-    if !is_built_in {
-        replace(&dir.join(RunFolder::TARGET), source.as_bytes())?;
-    }
-    Ok(())
+    Ok(body)
 }
 
-fn module(name: &str, target: &str, trace: &Trace, body: &[String]) -> String {
-    let used = ["orFail", "seconds"]
-        .into_iter()
-        .filter(|it| body.iter().any(|line| line.contains(&format!("{it}("))));
-    let imports = Vec::from_iter(BTreeSet::from_iter(used.chain(["defineProbe"]))).join(", ");
+/// The whole of `probe.ts`.
+pub fn module(name: &str, target: &str, trace: &Trace, body: &[String]) -> String {
+    let is_called = |name: &&str| body.iter().any(|line| line.contains(&format!("{name}(")));
+    let called = ["orFail", "seconds"].into_iter().filter(is_called);
+    let imports = Vec::from_iter(BTreeSet::from_iter(called.chain(["defineProbe"]))).join(", ");
     let checks =
         (!trace.checks.is_empty()).then(|| format!("  checks: {},\n", json!(trace.checks)));
     let lines = body.iter().flat_map(|statement| statement.split('\n'));
@@ -55,182 +50,196 @@ fn module(name: &str, target: &str, trace: &Trace, body: &[String]) -> String {
     )
 }
 
-fn opening(run: &RunFolder, target: &Target) -> Vec<String> {
+fn set_up(run: &RunFolder, target: &Target, steps: &[LiveStep]) -> Vec<String> {
     let parameter = |name: &str| run.trace.parameters.get(name).cloned().unwrap_or_default();
     let size = format!("{{ columns: {}, rows: {} }}", parameter("columns"), parameter("rows"));
     let mut lines = Vec::new();
-    if target.agent.is_some()
-        || target.server.is_some()
-        || run.trace.steps.iter().any(|it| it.action == "reply")
-    {
-        lines.push(
-            r#"probe.llm.route({ match: { sideCall: false }, script: [{ text: "Done." }] });"#
-                .to_owned(),
-        );
-    }
-    if parameter("tool") != "" {
+    let scripts_a_reply = steps.iter().any(|step| matches!(step, LiveStep::Reply(_)));
+    if target.agent.is_some() || target.server.is_some() || scripts_a_reply {
+        let script = format!("[{{ text: {} }}]", json!(DEFAULT_REPLY));
         lines.push(format!(
-            "const tool = probe.tools.offer({{ name: {0}, description: {0} }});",
-            parameter("tool")
+            "probe.llm.route({{ match: {{ sideCall: false }}, script: {script} }});"
+        ));
+    }
+    let tool = parameter("tool");
+    if tool != "" {
+        lines.push(format!(
+            "const tool = probe.tools.offer({{ name: {tool}, description: {tool} }});"
         ));
     }
     if target.agent.is_some() {
-        lines.push(format!("const agent = probe.agent.start({size}, {{ timeout: seconds(90) }});\nconst tui = agent.tui;"));
+        let wait = timeout(Seconds(START_TIMEOUT.as_secs()));
+        lines.push(format!(
+            "const agent = probe.agent.start({size}, {wait});\nconst tui = agent.tui;"
+        ));
     } else {
-        lines.extend(
-            target
-                .server
-                .as_ref()
-                .map(|_| "probe.server.start();\nprobe.server.waitReady();".to_owned()),
-        );
-        lines.extend(
-            target
-                .tui
-                .as_ref()
-                .map(|_| format!("const tui = probe.launch({size});\ntui.waitReady();")),
-        );
+        if target.server.is_some() {
+            lines.push(START_SERVER.to_owned());
+        }
+        if target.tui.is_some() {
+            lines.push(format!("const tui = probe.launch({size});\ntui.waitReady();"));
+        }
     }
-    lines.extend(
-        run.result
-            .facts
-            .contains_key("first_screen_was_awaited")
-            .then(|| r"tui.waitForRegex(/\S/);".to_owned()),
-    );
-    lines.extend(target.tui.as_ref().map(|_| "tui.expectExit();\ntui.settle();".to_owned()));
+    if run.result.facts.contains_key(FIRST_SCREEN_WAS_AWAITED) {
+        lines.push(r"tui.waitForRegex(/\S/);".to_owned());
+    }
+    if target.tui.is_some() {
+        lines.push("tui.expectExit();\ntui.settle();".to_owned());
+    }
     lines.push(String::new());
     lines
 }
 
-/// At `live attach`, each character is a step.
-fn with_typing_joined(steps: &[Step]) -> Vec<Step> {
-    let join = |run: &[Step]| {
-        let mut step = run[0].clone();
-        if step.action == "type" {
-            step.arguments.insert(
-                "text".into(),
-                run.iter().map(|it| text(it, "text")).collect::<String>().into(),
-            );
+/// `live attach` makes a step of each character.
+fn join_typing(steps: Vec<LiveStep>) -> Vec<LiveStep> {
+    let mut joined = Vec::new();
+    for step in steps {
+        match (joined.last_mut(), step) {
+            (
+                Some(LiveStep::Input(Input::Type { text })),
+                LiveStep::Input(Input::Type { text: more }),
+            ) => text.push_str(&more),
+            (_, step) => joined.push(step),
         }
-        step
-    };
-    steps.chunk_by(|a, b| a.action == "type" && b.action == "type").map(join).collect()
+    }
+    joined
 }
 
 /// A wait for an absence, or an expectation, could hold on the screen from before the input.
-fn awaits_something_new(step: &Step) -> bool {
-    step.action == "wait" && text(step, "how") != "lacks"
+fn waits_for_new_text(step: &LiveStep) -> bool {
+    matches!(step, LiveStep::Wait(wait) if wait.how != ScreenTest::Lacks)
 }
 
-fn text<'a>(step: &'a Step, name: &str) -> &'a str {
-    step.arguments.get(name).and_then(Value::as_str).unwrap_or_default()
-}
-
-fn statements(step: &Step) -> Result<String> {
-    let value = |name: &str| step.arguments.get(name).cloned().unwrap_or_default();
-    let cell = || format!("{{ row: {}, column: {} }}", value("row"), value("column"));
-    let (wait, gate) = (
-        format!("{{ timeout: seconds({}) }}", value("seconds")),
-        format!("probe.llm.gate({})", value("gate")),
-    );
-    Ok(match (step.action.as_str(), text(step, "how")) {
-        ("type" | "paste", _) => format!("tui.{}({});", step.action, value("text")),
-        ("press", _) => format!("tui.press({});", value("key")),
-        ("click", _) => format!("tui.clickAt({}, {});", cell(), value("button")),
-        ("scroll", _) => format!("tui.scroll({}, {});", cell(), value("notches")),
-        ("resize", _) => {
-            format!("tui.resize({{ columns: {}, rows: {} }});", value("columns"), value("rows"))
+fn statement(step: &LiveStep) -> Result<String> {
+    Ok(match step {
+        LiveStep::Input(step) => input(step)?,
+        LiveStep::Signal(step) => format!("tui.signal({});", json!(step.signal)),
+        LiveStep::Wait(step) => format!("{};", screen_wait(step.how, &step.text, step.seconds)),
+        LiveStep::Expect(step) => {
+            let wait = screen_wait(step.how, &step.text, step.seconds);
+            format!("orFail({}, () => {wait});", json!(step.check))
         }
-        ("signal", _) => format!("tui.signal({});", value("signal")),
-        ("wait", _) => format!("{};", sight(step, &wait)),
-        ("expect", _) => format!("orFail({}, () => {});", value("check"), sight(step, &wait)),
-        ("reply", _) => reply(step, &gate),
-        ("wait-held", _) => format!("{gate}.waitUntilReached({wait});"),
-        ("release", _) => format!("{gate}.open();"),
-        ("wire", "offline") => "tui.wire.partition();".to_owned(),
-        ("wire", how) => format!("tui.wire.{how}();"),
-        ("trap", how) => {
-            let action = match how {
-                "late-request" | "late-response" => {
-                    format!("{}, hold: seconds(3)", json!(how.replace("late", "hold")))
-                }
-                "status-503" => r#""status", status: 503"#.to_owned(),
-                _ => json!(how).to_string(),
-            };
-            format!(
-                "tui.wire.arm({{ match: {{ method: {}, path: {} }}, action: {action} }});",
-                value("method"),
-                value("path")
-            )
+        LiveStep::Reply(step) => reply(step),
+        LiveStep::WaitHeld(step) => {
+            format!("{}.waitUntilReached({});", gate(&step.gate.0), timeout(step.seconds))
         }
-        ("mcp", _) => format!("probe.tools.inject({});", value("how")),
-        ("answer-tool", _) => format!("tool.nextCall({wait}).finish({});", value("text")),
-        ("restart-server", _) => {
-            format!(
-                "probe.server.stop({});\nprobe.server.start();\nprobe.server.waitReady();",
-                value("signal")
-            )
+        LiveStep::Release(step) => format!("{}.open();", gate(&step.gate.0)),
+        LiveStep::Read(_) => bail!("a step that only reads is never saved"),
+        LiveStep::BreakWire(step) => match step.how {
+            WireFault::Offline => "tui.wire.partition();".to_owned(),
+            WireFault::Heal => "tui.wire.heal();".to_owned(),
+            WireFault::Cut => "tui.wire.cut();".to_owned(),
+        },
+        LiveStep::BreakRequest(step) => request_fault(step),
+        LiveStep::BreakMcp(step) => format!("probe.tools.inject({});", json!(step.how)),
+        LiveStep::AnswerTool(step) => {
+            format!("tool.nextCall({}).finish({});", timeout(step.seconds), json!(step.text))
         }
-        ("api", _) => {
-            let body = Some(text(step, "json"))
-                .filter(|it| !it.is_empty())
-                .map(|it| format!(", {{ json: {it} }}"));
-            format!(
-                "probe.http.send({}, {}{});",
-                value("method"),
-                value("path"),
-                body.unwrap_or_default()
-            )
+        LiveStep::RestartServer(step) => {
+            format!("probe.server.stop({});\n{START_SERVER}", json!(step.signal))
         }
-        ("prompt", _) => format!("agent.prompt({}, []);", value("text")),
-        ("agent", "resume") => format!("agent.resume({wait});\ntui.expectExit();"),
-        ("agent", how @ ("idle" | "busy")) => {
-            format!("agent.wait{}{}({wait});", how[..1].to_uppercase(), &how[1..])
+        LiveStep::CallApi(step) => {
+            let body = (!step.json.is_empty()).then(|| format!(", {{ json: {} }}", step.json));
+            let (method, path) = (json!(step.method), json!(step.path));
+            format!("probe.http.send({method}, {path}{});", body.unwrap_or_default())
         }
-        ("agent", how) => format!("agent.{how}({wait});"),
-        (other, _) => bail!("the step `{other}` has no form in TypeScript"),
+        LiveStep::Prompt(step) => format!("agent.prompt({}, []);", json!(step.text)),
+        LiveStep::Agent(step) => agent(step.how, &timeout(step.seconds)),
     })
 }
 
-fn sight(step: &Step, wait: &str) -> String {
-    let awaited = text(step, "text");
-    match text(step, "how") {
-        "shows" => format!("tui.waitForWrappedText({}, {wait})", json!(awaited)),
-        "matches" => format!("tui.waitForRegex({}, {wait})", regex(awaited)),
-        _ => format!("tui.waitForAbsence({}, {wait})", json!(awaited)),
-    }
+fn input(input: &Input) -> Result<String> {
+    let cell = |row, column| format!("{{ row: {row}, column: {column} }}");
+    Ok(match input {
+        Input::Type { text } => format!("tui.type({});", json!(text)),
+        Input::Paste { text } => format!("tui.paste({});", json!(text)),
+        Input::Press { key } => format!("tui.press({});", json!(key)),
+        Input::Click { row, column, button } => {
+            format!("tui.clickAt({}, {});", cell(row, column), json!(button))
+        }
+        Input::Scroll { row, column, notches } => {
+            format!("tui.scroll({}, {notches});", cell(row, column))
+        }
+        Input::Resize { columns, rows } => {
+            format!("tui.resize({{ columns: {columns}, rows: {rows} }});")
+        }
+        other => bail!("no live command takes the step {}", json!(other)),
+    })
 }
 
-fn reply(step: &Step, gate: &str) -> String {
-    let given = |name| Some(text(step, name)).filter(|it| !it.is_empty()).map(|it| json!(it));
-    let failure = given("failure").map(|failure| match text(step, "failure") {
-        "cut" | "end" | "stall" => failure.to_string(),
-        _ if ["text", "shell", "call"].iter().any(|it| given(it).is_some()) => {
-            format!("{{ streamError: {failure} }}")
-        }
-        _ => format!("{{ error: {failure} }}"),
-    });
-    let script = [
-        given("text").map(|text| format!("{{ text: {text} }}")),
-        given("gate").map(|_| format!("{{ gate: {gate} }}")),
-        given("shell").map(|command| format!("{{ shell: {command} }}")),
-        given("call").map(|name| {
-            format!("{{ toolCall: {{ name: {name}, arguments: {} }} }}", text(step, "arguments"))
-        }),
-        failure,
-    ];
-    let script =
-        String::from_iter(script.into_iter().flatten().map(|step| format!("    {step},\n")));
-    let when = given("when").map(|text| format!(", lastMessage: {text}")).unwrap_or_default();
-    format!(
-        "probe.llm.route({{\n  match: {{ sideCall: false{when} }},\n  script: [\n{script}  ],\n  times: 1,\n}});"
-    )
+fn timeout(seconds: Seconds) -> String {
+    format!("{{ timeout: seconds({seconds}) }}")
+}
+
+fn gate(name: &str) -> String {
+    format!("probe.llm.gate({})", json!(name))
+}
+
+fn screen_wait(how: ScreenTest, text: &str, seconds: Seconds) -> String {
+    let wait = timeout(seconds);
+    match how {
+        ScreenTest::Shows => format!("tui.waitForWrappedText({}, {wait})", json!(text)),
+        ScreenTest::Matches => format!("tui.waitForRegex({}, {wait})", regex(text)),
+        ScreenTest::Lacks => format!("tui.waitForAbsence({}, {wait})", json!(text)),
+    }
 }
 
 /// The SDK hands a literal's source to the host, so the pattern means what it did in the live run.
 fn regex(pattern: &str) -> String {
     let (pattern, flags) = pattern.strip_prefix("(?i)").map_or((pattern, ""), |rest| (rest, "i"));
-    match pattern.contains(['/', '\n']) {
-        true => format!("new RegExp({}, \"{flags}\")", json!(pattern)),
-        false => format!("/{pattern}/{flags}"),
+    if pattern.contains(['/', '\n']) {
+        format!("new RegExp({}, \"{flags}\")", json!(pattern))
+    } else {
+        format!("/{pattern}/{flags}")
+    }
+}
+
+fn reply(reply: &Reply) -> String {
+    let given = |text: &String| (!text.is_empty()).then(|| json!(text));
+    let failure = json!(reply.failure);
+    let script = [
+        given(&reply.text).map(|text| format!("{{ text: {text} }}")),
+        given(&reply.gate).map(|_| format!("{{ gate: {} }}", gate(&reply.gate))),
+        given(&reply.shell).map(|command| format!("{{ shell: {command} }}")),
+        given(&reply.call).map(|name| {
+            format!("{{ toolCall: {{ name: {name}, arguments: {} }} }}", reply.arguments)
+        }),
+        match reply.failure {
+            ReplyFailure::None => None,
+            ReplyFailure::Cut | ReplyFailure::End | ReplyFailure::Stall => {
+                Some(failure.to_string())
+            }
+            _ if reply.has_content() => Some(format!("{{ streamError: {failure} }}")),
+            _ => Some(format!("{{ error: {failure} }}")),
+        },
+    ];
+    let script =
+        String::from_iter(script.into_iter().flatten().map(|part| format!("    {part},\n")));
+    let when = given(&reply.when).map(|text| format!(", lastMessage: {text}")).unwrap_or_default();
+    format!(
+        "probe.llm.route({{\n  match: {{ sideCall: false{when} }},\n  script: [\n{script}  ],\n  times: 1,\n}});"
+    )
+}
+
+fn request_fault(BreakRequest { how, method, path }: &BreakRequest) -> String {
+    let hold = format!("hold: seconds({})", LATE_BY.as_secs());
+    let action = match how {
+        RequestFault::DropRequest | RequestFault::DropResponse => json!(how).to_string(),
+        RequestFault::LateRequest => format!(r#""hold-request", {hold}"#),
+        RequestFault::LateResponse => format!(r#""hold-response", {hold}"#),
+        RequestFault::Status503 => r#""status", status: 503"#.to_owned(),
+    };
+    let (method, path) = (json!(method), json!(path));
+    format!("tui.wire.arm({{ match: {{ method: {method}, path: {path} }}, action: {action} }});")
+}
+
+fn agent(verb: AgentVerb, wait: &str) -> String {
+    match verb {
+        AgentVerb::Idle => format!("agent.waitIdle({wait});"),
+        AgentVerb::Busy => format!("agent.waitBusy({wait});"),
+        AgentVerb::Resume => format!("agent.resume({wait});\ntui.expectExit();"),
+        AgentVerb::Approve | AgentVerb::Refuse | AgentVerb::Interrupt | AgentVerb::Exit => {
+            format!("agent.{}({wait});", verb.word())
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::future::Future;
 use std::sync::Arc;
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -36,6 +37,8 @@ struct State {
     abandoned: Option<String>,
     /// The outcome is about what the probe was doing.
     probe_was_stopped: bool,
+    /// The thread whose waits fail at once.
+    cancelled: Option<ThreadId>,
 }
 
 /// See [`Activity::defer_verdict`].
@@ -71,6 +74,12 @@ impl Activity {
         self.0.state.lock().end_with(outcome);
         self.0.changed.notify_all();
         self.0.halted.cancel();
+    }
+
+    /// Makes each wait of `thread` fail in place of blocking, and lets the run go on. `None` ends that.
+    pub fn cancel_waits(&self, thread: Option<ThreadId>) {
+        self.0.state.lock().cancelled = thread;
+        self.bump();
     }
 
     /// Fixes the outcome, and lets the run go on.
@@ -155,6 +164,9 @@ impl Activity {
             let found = look();
             if found.is_some() || left.is_none() {
                 return Ok(found);
+            }
+            if self.0.state.lock().cancelled == Some(thread::current().id()) {
+                return Err(Error::Other("the step was cancelled".to_owned()));
             }
             let unchanged = |state: &mut State| state.count == seen && state.outcome.is_none();
             let left = watch.left_of(timeout).unwrap_or_default();

@@ -6,10 +6,11 @@ use std::ops::Deref;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use nix::sys::signal::Signal;
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use serde_json::json;
 
-use crate::scene::{Finish, PROBEHOST, Scene, eventually};
+use crate::scene::{Finish, PROBEHOST, Running, Scene, eventually, wait_for_end};
 use crate::support::{Finished, folder, source};
 
 /// Ends its live run, however the test ends.
@@ -174,4 +175,45 @@ fn the_official_mcp_client_drives_only_the_operators_program() {
     assert_eq!(seen[3]["content"][0]["text"], "--not a flag\n");
     assert_eq!(seen[4]["content"][1]["mimeType"], "image/png");
     session.run("saved.wasm", &["--", "cat"]).exits(1);
+}
+
+impl Session {
+    /// Begins an `expect` that would wait for an hour.
+    fn begin_endless_expect(&self) -> Running {
+        let expect = ["live", "expect", "never-shown", "--within", "1h"];
+        let running = Running::start(self.cached(PROBEHOST).args(expect));
+        let timeline = self.path("cache/live/default.run/timeline.jsonl");
+        let has_begun = || fs::read_to_string(&timeline).unwrap().contains("never-shown");
+        eventually("the step to begin", || has_begun().then_some(()));
+        running
+    }
+
+    /// Fails the test where [`Self::live`] would hang.
+    fn live_without_hanging(&self, words: &[&str]) -> Finished {
+        let running = Running::start(self.cached(PROBEHOST).arg("live").args(words));
+        wait_for_end(&[running.id()]);
+        running.finish()
+    }
+}
+
+#[test]
+fn show_save_and_stop_do_not_wait_behind_a_step() {
+    let session = Session::start(&["--", "cat"]);
+    session.live(&["type", "hello"]).exits(0);
+    let expect = session.begin_endless_expect();
+    session.live_without_hanging(&["show"]).exits(0).says("hello");
+    session.live_without_hanging(&["save", "so_far.wasm"]).exits(0).says("saved 1 step ");
+    assert_eq!(session.live_without_hanging(&["stop", "--json"]).exits(0).result()["steps"], 1);
+    expect.finish().exits(125).says("cancelled");
+}
+
+#[test]
+fn ctrl_c_drops_a_step_that_is_waiting() {
+    let session = Session::start(&["--", "cat"]);
+    let expect = session.begin_endless_expect();
+    expect.signal(Signal::SIGINT);
+    expect.finish().exits(130);
+    session.live_without_hanging(&["type", "hello"]).exits(0);
+    session.live(&["expect", "hello"]).exits(0);
+    assert_eq!(session.live(&["stop", "--json"]).exits(0).result()["steps"], 2);
 }

@@ -17,6 +17,8 @@ mod hunting;
 mod live;
 #[cfg(target_os = "linux")]
 mod manners;
+#[cfg(target_os = "linux")]
+mod mcp;
 mod other_programs;
 mod parity;
 mod replay;

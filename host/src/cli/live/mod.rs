@@ -1,218 +1,186 @@
-//! `probehost live`, and `run --keep-alive`.
+//! `probehost live`, `probehost mcp` and `run --keep-alive`.
 
-mod args;
 mod attach;
-mod daemon;
-mod slot;
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
 use clap::ArgMatches;
 use serde_json::json;
 
-pub use args::{DEFAULT_NAME, LiveArgs, StartArgs, parse_name};
-
-use self::args::{DEFAULT_IDLE, LiveCommand};
-use self::daemon::Started;
-use self::slot::Slot;
-use super::args::RunArgs;
+use super::args::{DEFAULT_IDLE, LiveArgs, LiveCommand, RunArgs, StartArgs};
 use super::output::{plain, print, say};
 use super::printer::Printer;
 use super::setup::{Setup, job_builder, resolve};
 use super::{Exit, Result, usage};
-use crate::authoring;
 use crate::campaign::Observer;
 use crate::evidence;
 use crate::format::document;
 use crate::format::folder::RunFolder;
-use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
-use crate::format::target::{Origin, Target};
-use crate::format::trace::Trace;
-use crate::rig::remote::{Answer, Request};
-use crate::run::{KeepAliveProbe, Plan};
-use crate::util::text::{count, shell_line};
+use crate::format::target::Wanted;
+use crate::live::daemon::{self, Started};
+use crate::live::{self, Client, Endpoint, IfExists, Response, Saved, mcp};
+use crate::rig::remote::Answer;
+use crate::run::interrupt;
 
-/// The shipped probe that carries out the steps.
-const PROBE: &str = "live";
-
-pub fn live(LiveArgs { name, json, command }: &LiveArgs, flags: &ArgMatches) -> Result<Exit> {
-    let (slot, json) = (Slot::named(name)?, *json);
-    let answer = match command {
+pub fn live(LiveArgs { name, json, command }: LiveArgs, flags: &ArgMatches) -> Result<Exit> {
+    let endpoint = Endpoint::named(&name)?;
+    let client = Client::new(&endpoint);
+    let response = match command {
         LiveCommand::Start(args) if daemon::is_this_process() => {
-            return start(&slot, args, json, flags.subcommand().map_or(flags, |(_, flags)| flags));
+            let flags = flags.subcommand().map_or(flags, |(_, flags)| flags);
+            let build = args.target.one_build(flags)?;
+            return print_verdict(&run_live("live start", &args, build, &endpoint)?, json);
         }
-        LiveCommand::Start(_) => match daemon::spawn(&slot)? {
-            Started::Live(answer) => Some(*answer),
-            Started::Ended(exit) => return Ok(exit),
-        },
-        LiveCommand::Show { png: None } => slot.ask(&Request::Show),
-        LiveCommand::Show { png: Some(file) } => {
-            let answer = slot.ask(&Request::Picture);
-            if let Some(Answer { frame, .. }) = &answer {
-                let frame = frame.as_ref().context("this run has no TUI").map_err(usage)?;
-                document::write_whole(file, &evidence::picture(frame)?)?;
+        LiveCommand::Start(_) => return start_daemon(&endpoint, |it| print_answer(it, json)),
+        LiveCommand::Show { png } => {
+            let response = client.show(png.is_some()).map_err(usage)?;
+            if let (Some(file), Response::Answered(answer)) = (png, &response) {
+                let frame = answer.frame.as_ref().context("this run has no TUI").map_err(usage)?;
+                document::write_whole(&file, &evidence::picture(frame)?)?;
             }
-            answer
+            response
         }
         LiveCommand::Step(command) => {
-            let mut answers = command
-                .steps()
-                .map_err(usage)?
-                .into_iter()
-                .map(|step| slot.ask(&Request::Step(step)))
-                .peekable();
-            let went_well = |answer: &Option<Answer>| {
-                answer.as_ref().is_some_and(|it| it.outcome.problem.is_none())
-            };
-            let last_good = std::iter::from_fn(|| answers.next_if(went_well)).last();
-            answers.next().or(last_good).flatten()
+            command.into_steps().and_then(|steps| client.take(&steps)).map_err(usage)?
         }
-        LiveCommand::Attach if attach::attach(&slot)? => return Ok(Exit::Passed),
-        LiveCommand::Attach => None,
-        LiveCommand::Save { path } => return save(&slot, path, json).map(|()| Exit::Passed),
-        LiveCommand::Stop => {
-            slot.ask(&Request::Stop);
-            return tell_verdict(&slot.ended_run().map_err(usage)?, json);
+        LiveCommand::Attach => match attach::attach(&endpoint)? {
+            Some(run) => Response::Ended(run),
+            None => return Ok(Exit::Passed),
+        },
+        LiveCommand::Save { path } => return save(&endpoint, &path, json),
+        LiveCommand::Stop => return print_verdict(&client.stop().map_err(usage)?, json),
+    };
+    match response {
+        Response::Answered(answer) => print_answer(&answer, json),
+        Response::Ended(run) => {
+            say(format_args!("the live run `{name}` has ended"));
+            // The command was not carried out, so it cannot have succeeded.
+            let exit = print_verdict(&run, json)?;
+            Ok(if exit == Exit::Passed { Exit::Errored } else { exit })
         }
-    };
-    let Some(answer) = answer else {
-        let run = slot.ended_run().map_err(usage)?;
-        say(format_args!("the live run `{name}` has ended"));
-        // The command was not carried out, so it cannot have succeeded.
-        return tell_verdict(&run, json)
-            .map(|exit| if exit == Exit::Passed { Exit::Errored } else { exit });
-    };
-    tell(&answer, json)
+    }
 }
 
 pub fn keep_alive(args: &RunArgs, name: &str, flags: &ArgMatches) -> Result<Exit> {
-    let slot = Slot::named(name)?;
-    if daemon::is_this_process() {
-        let setup = Setup::new(args)?;
-        let (job, live) = (setup.job(args.target.one_build(flags)?)?, setup.load_shipped(PROBE)?);
-        let (compiled, parameters) = (live.compiled.path().to_owned(), live.description.defaults());
-        let successor =
-            KeepAliveProbe { compiled, parameters, gauntlet: live.description.gauntlet };
-        let run = daemon::serve(
-            &slot,
-            &job,
-            setup.plan.clone(),
-            humantime::parse_duration(DEFAULT_IDLE)?,
-            Some(successor),
-        )?;
-        args.junit
-            .iter()
-            .try_for_each(|file| evidence::write_junit(std::slice::from_ref(&run.result), file))?;
-        return tell_verdict(&run, args.json);
-    }
-    match daemon::spawn(&slot)? {
-        Started::Ended(exit) => Ok(exit),
-        Started::Live(answer) => {
-            tell(&answer, args.json)?;
-            say(plain(&format!("FAIL {}", answer.kept_at.unwrap_or_default())));
+    let endpoint = Endpoint::named(name)?;
+    if !daemon::is_this_process() {
+        return start_daemon(&endpoint, |answer| {
+            print_answer(answer, args.json)?;
+            say(plain(&format!("FAIL {}", answer.kept_at.as_deref().unwrap_or_default())));
             say(format_args!(
                 "  kept alive as the live run `{name}`; `probehost live stop --name {name}` gives its report"
             ));
             Ok(Exit::Failed)
+        });
+    }
+    let setup = Setup::new(args)?;
+    let job = setup.job(args.target.one_build(flags)?)?;
+    let (plan, probe) = (setup.plan.clone(), setup.load_shipped(live::PROBE)?);
+    let idle = humantime::parse_duration(DEFAULT_IDLE)?;
+    let run = live::serve_after_failure(&endpoint, &job, plan, probe, idle, warn)?;
+    if let Some(file) = &args.junit {
+        evidence::write_junit(std::slice::from_ref(&run.result), file)?;
+    }
+    print_verdict(&run, args.json)
+}
+
+pub fn mcp(args: StartArgs, flags: &ArgMatches) -> Result<Exit> {
+    // Bad flags are the operator's to see, now, and not the client's at its first call.
+    args.target.required("mcp").map_err(usage)?;
+    let build = args.target.one_build(flags)?;
+    mcp::serve(McpOperator { args, build })?;
+    Ok(if interrupt::requested() { Exit::Interrupted } else { Exit::Passed })
+}
+
+struct McpOperator {
+    args: StartArgs,
+    build: Wanted,
+}
+
+impl mcp::Operator for McpOperator {
+    fn run(&self, endpoint: &Endpoint) -> anyhow::Result<RunFolder> {
+        run_live("mcp", &self.args, self.build.clone(), endpoint).map_err(|stop| stop.error)
+    }
+
+    fn describe(&self, run: &RunFolder) -> String {
+        Printer::afterwards(false).describe(run)
+    }
+}
+
+/// Makes the run in this process, and returns when it has ended.
+fn run_live(
+    command: &str,
+    args: &StartArgs,
+    build: Wanted,
+    endpoint: &Endpoint,
+) -> Result<RunFolder> {
+    let jobs = job_builder(command, &args.target, &args.confinement, args.out.clone())?;
+    let probe = jobs.shipped(live::PROBE)?;
+    let binary = resolve(&jobs.target, build, &jobs.cache)?;
+    let job = jobs.job(&probe, live::PROBE, &binary).map_err(usage)?;
+    let options = live::Options {
+        columns: args.columns,
+        rows: args.rows,
+        tool: args.tool.clone(),
+        checks: args.check.concat().into_iter().collect(),
+        idle: args.idle,
+    };
+    Ok(live::serve(endpoint, &job, options, warn)?)
+}
+
+fn start_daemon(endpoint: &Endpoint, ready: impl FnOnce(&Answer) -> Result<Exit>) -> Result<Exit> {
+    let reservation = endpoint
+        .reserve()
+        .map_err(|error| usage(anyhow!("{error:#}, or give this one another --name")))?;
+    match daemon::spawn(endpoint, reservation)? {
+        Started::Ready(answer) => ready(&answer),
+        Started::Ended(status) => {
+            let exit = Exit::ALL.into_iter().find(|exit| Some(*exit as i32) == status.code());
+            Ok(exit.with_context(|| format!("the live run's process ended with {status}"))?)
         }
     }
 }
 
-fn start(slot: &Slot, args: &StartArgs, json: bool, flags: &ArgMatches) -> Result<Exit> {
-    let jobs = job_builder("live start", &args.target, &args.confinement, args.out.clone())?;
-    let probe = jobs.shipped(PROBE)?;
-    let mut trace = Trace::new(PROBE, 0, probe.description.defaults());
-    let tool = args.tool.clone().unwrap_or_default();
-    let parameters =
-        [("columns", json!(args.columns)), ("rows", json!(args.rows)), ("tool", json!(tool))];
-    trace.parameters.extend(parameters.map(|(name, value)| (name.to_owned(), value)));
-    trace.checks.extend(args.check.concat());
-    let binary = resolve(&jobs.target, args.target.one_build(flags)?, &jobs.cache)?;
-    let job = jobs.job(&probe, PROBE, &binary).map_err(usage)?;
-    tell_verdict(&daemon::serve(slot, &job, Plan::seeded(trace), args.idle, None)?, json)
+fn save(endpoint: &Endpoint, path: &Path, json: bool) -> Result<Exit> {
+    let saved = live::save(endpoint, path, IfExists::Replace).map_err(usage)?;
+    if json {
+        let Saved { path, steps, command } = saved;
+        print(json!({"schema": 1, "path": path, "steps": steps, "command": command}))?;
+    } else {
+        print(saved)?;
+    }
+    Ok(Exit::Passed)
 }
 
-fn tell(Answer { outcome, screen, has_exited, .. }: &Answer, json: bool) -> Result<Exit> {
+fn warn(message: &str) {
+    say(format_args!("warning: {message}"));
+}
+
+fn print_answer(answer: &Answer, json: bool) -> Result<Exit> {
+    let Answer { outcome, screen, has_exited, .. } = answer;
     if json {
-        let ok = outcome.problem.is_none();
-        print(
-            json!({"schema": 1, "ok": ok, "problem": outcome.problem, "value": outcome.value, "screen": screen, "exited": has_exited}),
-        )?;
-    } else if !outcome.value.is_null() {
-        print(plain(&format!("{:#}", outcome.value)))?;
-    } else if !outcome.is_invalid {
-        print(plain(screen.trim_end()))?;
-    }
-    if *has_exited && !json {
-        say("note: the program has exited");
+        print(json!({
+            "schema": 1, "ok": outcome.problem.is_none(), "problem": outcome.problem,
+            "value": outcome.value, "screen": screen, "exited": has_exited,
+        }))?;
+    } else {
+        answer.text().iter().try_for_each(|text| print(plain(text)))?;
+        if *has_exited {
+            say("note: the program has exited");
+        }
     }
     match &outcome.problem {
         Some(problem) if outcome.is_invalid => Err(usage(anyhow!("{problem}"))),
         Some(problem) => {
             say(plain(problem));
-            Ok(Exit::Failed)
+            Ok(if answer.was_cancelled { Exit::Errored } else { Exit::Failed })
         }
         None => Ok(Exit::Passed),
     }
 }
 
-fn tell_verdict(run: &RunFolder, json: bool) -> Result<Exit> {
+fn print_verdict(run: &RunFolder, json: bool) -> Result<Exit> {
     Printer::afterwards(json).finished(run)?;
     Ok(Exit::of(run.result.verdict))
-}
-
-/// The run may be going on, or have ended.
-fn save(slot: &Slot, path: &Path, json: bool) -> Result<()> {
-    let run = slot.run_folder().and_then(|folder| RunFolder::open(&folder)).map_err(usage)?;
-    if run.result.probe != PROBE {
-        return Err(usage(anyhow!(
-            "this run is {}'s, kept alive, so it has no steps of its own to save",
-            run.result.probe
-        )));
-    }
-    let source = fs::read_to_string(run.dir.join(RunFolder::TARGET))?;
-    let (words, is_built_in) =
-        (Target::parse(&source)?.command_line, run.manifest.has_built_in_target());
-    let mut command = vec!["probehost".to_owned(), "run".to_owned(), path.display().to_string()];
-    match &run.manifest.origin {
-        Origin::Release(version) => command.extend(["--release".to_owned(), version.clone()]),
-        Origin::Dev(folder) => command.extend(["--dev".to_owned(), folder.display().to_string()]),
-        Origin::Bin(file) if words.is_empty() => {
-            command.extend(["--bin".to_owned(), file.display().to_string()])
-        }
-        Origin::Bin(_) | Origin::None => {}
-    }
-    if path.extension().is_some_and(|end| end == "wasm") {
-        let target = TargetSource::of(is_built_in, &source);
-        let replay = Reproduction::new(
-            run.result.failure.as_ref(),
-            run.result.target.clone(),
-            target,
-            run.trace.clone(),
-        );
-        let probe =
-            ProbeFile { code: fs::read(run.dir.join(RunFolder::PROBE))?, reproduction: None };
-        document::write_whole(path, &probe.packed_with(&replay))?;
-        if !words.is_empty() {
-            command.extend(["--".to_owned()].into_iter().chain(words));
-        } else if !is_built_in {
-            command.extend([
-                "--target".to_owned(),
-                run.dir.join(RunFolder::TARGET).display().to_string(),
-            ]);
-        }
-    } else {
-        authoring::save_as_project(&run, path).map_err(usage)?;
-    }
-    let (steps, command) = (run.trace.steps.len(), shell_line(command));
-    Ok(match json {
-        true => print(json!({"schema": 1, "path": path, "steps": steps, "command": command})),
-        false => print(format_args!(
-            "saved {} as {}\n  run it  {command}",
-            count(steps, "step"),
-            path.display()
-        )),
-    }?)
 }

@@ -1,44 +1,13 @@
 //! Keys, the mouse and the window.
 
 use probehost_sdk::{Action, Button, Result, Signal, Step, Tui, json};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+
+use crate::step::Input;
 
 /// The window that a person most likely has, as columns and rows.
 pub const SIZE: (u16, u16) = (80, 24);
 const LARGEST: i64 = 1000;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", tag = "action", content = "arguments")]
-pub enum Input {
-    Type {
-        text: String,
-    },
-    Press {
-        key: String,
-    },
-    Paste {
-        text: String,
-    },
-    Click {
-        row: u16,
-        column: u16,
-        button: String,
-    },
-    Scroll {
-        row: u16,
-        column: u16,
-        notches: i32,
-    },
-    Focus {
-        change: String,
-    },
-    Resize {
-        columns: u16,
-        rows: u16,
-    },
-    /// It is stopped, and goes on at once.
-    Freeze {},
-}
 
 impl Input {
     pub fn actions() -> [Action; 8] {

@@ -4,7 +4,10 @@
 mod checks;
 mod files;
 mod input;
+// A link to the host's `live/step.rs`.
+pub mod step;
 
 pub use checks::with_terminal_checks;
 pub use files::{Files, start_server_or_note_files};
-pub use input::{Input, SIZE};
+pub use input::SIZE;
+pub use step::Input;

@@ -1,0 +1,222 @@
+//! The steps of a live run, as its trace stores them.
+//!
+//! The host and the shipped probes both compile this file, so it may use only `serde` and `std`.
+//! Stored traces hold these names: add steps and choices, and rename none.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// Keys, the mouse and the window. `explore` takes these steps too.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", tag = "action", content = "arguments")]
+pub enum Input {
+    Type {
+        text: String,
+    },
+    Press {
+        key: String,
+    },
+    Paste {
+        text: String,
+    },
+    Click {
+        row: u16,
+        column: u16,
+        button: String,
+    },
+    Scroll {
+        row: u16,
+        column: u16,
+        notches: i32,
+    },
+    Focus {
+        change: String,
+    },
+    Resize {
+        columns: u16,
+        rows: u16,
+    },
+    /// Stops the program, and continues it at once.
+    Freeze {},
+}
+
+/// Defines a struct for each step, [`LiveStep`] and [`DECLARATIONS`].
+macro_rules! steps {
+    ($($(#[$doc:meta])* $step:ident = $action:literal, $words:literal { $($field:ident: $type:ty),* })*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+            pub struct $step { $(pub $field: $type),* }
+        )*
+
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(tag = "action", content = "arguments")]
+        pub enum LiveStep {
+            $(#[serde(rename = $action)] $step($step),)*
+            #[serde(untagged)]
+            Input(Input),
+        }
+
+        /// Every step but the inputs, for the probe's description.
+        pub const DECLARATIONS: &[Declaration] = &[$(Declaration {
+            action: $action,
+            words: $words,
+            arguments: &[$((stringify!($field), <$type as Argument>::DOMAIN)),*],
+        }),*];
+    };
+}
+
+/// Defines enums whose values are stored, and typed by users, as these words.
+macro_rules! choices {
+    ($($choice:ident { $($variant:ident = $word:literal),* $(,)? })*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum $choice { $(#[serde(rename = $word)] $variant),* }
+
+        impl $choice {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word),* }
+            }
+        }
+
+        impl Argument for $choice {
+            const DOMAIN: Domain = Domain::Choice(&[$($word),*]);
+        }
+    )*};
+}
+
+steps! {
+    Signal = "signal", "send it the signal {signal}" { signal: Name }
+    Wait = "wait", "wait up to {seconds} s until the screen {how} {text}" {
+        seconds: Seconds, how: ScreenTest, text: String
+    }
+    Expect = "expect", "expect within {seconds} s that the screen {how} {text}" {
+        seconds: Seconds, how: ScreenTest, text: String, check: Name
+    }
+    /// An empty text stands for a part that the reply does not have.
+    Reply = "reply", "script a reply of the model" {
+        text: String, when: String, gate: String, shell: String, call: String, arguments: String,
+        failure: ReplyFailure
+    }
+    WaitHeld = "wait-held", "wait up to {seconds} s until a reply is held at {gate}" {
+        seconds: Seconds, gate: Name
+    }
+    Release = "release", "release the replies that are held at {gate}" { gate: Name }
+    Read = "read", "read {what}" { what: Traffic }
+    BreakWire = "wire", "the TUI's wire: {how}" { how: WireFault }
+    BreakRequest = "trap", "{how} on the next {method} {path}" {
+        how: RequestFault, method: Name, path: Name
+    }
+    BreakMcp = "mcp", "the MCP server: {how}" { how: McpFault }
+    AnswerTool = "answer-tool", "answer a call of the tool with {text}" {
+        seconds: Seconds, text: String
+    }
+    RestartServer = "restart-server", "restart the server with {signal}" { signal: StopSignal }
+    /// `json` is the body, or empty.
+    CallApi = "api", "call the API: {method} {path}" { method: Name, path: Name, json: String }
+    Prompt = "prompt", "send the prompt {text}" { text: String }
+    Agent = "agent", "the agent: {how}" { seconds: Seconds, how: AgentVerb }
+}
+
+choices! {
+    ScreenTest { Shows = "shows", Matches = "matches", Lacks = "lacks" }
+    ReplyFailure {
+        None = "", Cut = "cut", End = "end", Stall = "stall", RateLimit = "rate-limit",
+        Server = "server", Overloaded = "overloaded", ContextOverflow = "context-overflow",
+    }
+    Traffic { Model = "model", Conversation = "conversation", Tui = "tui" }
+    WireFault { Offline = "offline", Heal = "heal", Cut = "cut" }
+    RequestFault {
+        DropRequest = "drop-request", DropResponse = "drop-response", LateRequest = "late-request",
+        LateResponse = "late-response", Status503 = "status-503",
+    }
+    McpFault {
+        Refuse = "refuse", Stall = "stall", Heal = "heal", Cut = "cut",
+        ForgetSessions = "forget-sessions", Restart = "restart",
+    }
+    StopSignal { Term = "TERM", Kill = "KILL" }
+    AgentVerb {
+        Idle = "idle", Busy = "busy", Approve = "approve", Refuse = "refuse",
+        Interrupt = "interrupt", Exit = "exit", Resume = "resume",
+    }
+}
+
+/// How long a late request or response is held.
+pub const LATE_BY: Duration = Duration::from_secs(3);
+/// How long a program gets to become ready.
+pub const START_TIMEOUT: Duration = Duration::from_secs(90);
+/// What the model says when no reply is scripted.
+pub const DEFAULT_REPLY: &str = "Done.";
+/// The fact that a run states if its screen was blank at first.
+pub const FIRST_SCREEN_WAS_AWAITED: &str = "first_screen_was_awaited";
+
+impl LiveStep {
+    /// Whether it waits before it has any effect, so that the trace stays true if it is cancelled.
+    pub fn is_cancellable(&self) -> bool {
+        match self {
+            Self::Wait(_) | Self::Expect(_) | Self::WaitHeld(_) | Self::AnswerTool(_) => true,
+            Self::Agent(step) => !matches!(step.how, AgentVerb::Exit | AgentVerb::Resume),
+            _ => false,
+        }
+    }
+}
+
+impl Reply {
+    /// If so, an error comes inside the stream, and not as the response's status.
+    pub fn has_content(&self) -> bool {
+        [&self.text, &self.shell, &self.call].iter().any(|part| !part.is_empty())
+    }
+}
+
+pub struct Declaration {
+    pub action: &'static str,
+    /// Tells the step to a person, with its arguments in braces.
+    pub words: &'static str,
+    pub arguments: &'static [(&'static str, Domain)],
+}
+
+/// The values that an argument may take.
+pub enum Domain {
+    Text,
+    Name,
+    Integer { min: i64, max: i64 },
+    Choice(&'static [&'static str]),
+}
+
+trait Argument {
+    const DOMAIN: Domain;
+}
+
+impl Argument for String {
+    const DOMAIN: Domain = Domain::Text;
+}
+
+/// A text that is not empty, and is shown without quotes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Name(pub String);
+
+impl Argument for Name {
+    const DOMAIN: Domain = Domain::Name;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seconds(pub u64);
+
+impl Argument for Seconds {
+    const DOMAIN: Domain = Domain::Integer { min: 1, max: 24 * 3600 };
+}
+
+impl Seconds {
+    pub fn duration(self) -> Duration {
+        Duration::from_secs(self.0)
+    }
+}
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
