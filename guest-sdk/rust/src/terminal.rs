@@ -137,7 +137,7 @@ impl Tui {
         self.signal(Signal::Cont)
     }
 
-    /// Sends a signal to the program's process group.
+    /// Sends a signal to the program's process group. `TERM` goes to the program alone.
     #[track_caller]
     pub fn signal(&self, signal: Signal) -> Result<()> {
         Ok(terminal::signal(self.used(), signal.name())?)

@@ -3,7 +3,7 @@ import { decode } from "@jridgewell/sourcemap-codec";
 /** @import { LineTable, Stretch } from "../runtime/locations.ts" */
 
 /**
- * Keeps of a source map only what names the author's lines, so that a probe need not carry or
+ * Keeps only the author's lines of a source map, so that a probe need not carry or
  * decode the map of the SDK and of every package.
  *
  * @param {{ sources: string[], mappings: string }} map

@@ -135,7 +135,7 @@ export class Tui {
     this.signal("CONT");
   }
 
-  /** Sends a signal to the program's process group. */
+  /** Sends a signal to the program's process group. `TERM` goes to the program alone. */
   signal(signal: Signal): void {
     terminal.signal(this.#used(), signal);
   }

@@ -1,30 +1,9 @@
 //! The agent probes never blame an agent for what their own keys did, and never take old text for a
 //! notice.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::agent_checks::{NOTICE, SAYS_NOTHING};
-use crate::support::{Desk, Finished};
-
-fn step(action: &str, arguments: Value) -> Value {
-    json!({"action": action, "arguments": arguments})
-}
-
-fn fault(answer: &str, when: &str) -> Value {
-    step("fault", json!({"answer": answer, "when": when, "fault": "status-500"}))
-}
-
-fn replay(changes: &[(&str, &str)], steps: &[Value]) -> Finished {
-    let desk = Desk::new();
-    desk.write_toy_agent(changes);
-    let resume = step("check", json!({"then": "resume"}));
-    let steps = [steps, &[resume]].concat();
-    desk.write(
-        "trace.json",
-        json!({"version": 2, "probe": "agent_gauntlet", "seed": 1, "steps": steps}).to_string(),
-    );
-    desk.run("agent_gauntlet", &["--target", "toy.toml", "--trace", "trace.json"])
-}
+use crate::agent_checks::{NOTICE, SAYS_NOTHING, fault, replay, step};
 
 /// Makes the toy agent stream, and ask about a call as soon as it has it. As in some real agents'
 /// dialogs, the letter `a` allows the call.

@@ -12,18 +12,18 @@ pub const NOTICE: &str = r#"// "interrupted""#;
 pub const SAYS_NOTHING: (&str, &str) = (NOTICE, r#"// """#);
 pub const RESUMES_EMPTY: (&str, &str) = (r#"retrieve("history")"#, "[]");
 
-fn step(action: &str, arguments: Value) -> Value {
+pub fn step(action: &str, arguments: Value) -> Value {
     json!({"action": action, "arguments": arguments})
 }
 
-fn fault(answer: &str, when: &str) -> Value {
-    step("fault", json!({"answer": answer, "when": when, "fault": "the model answers 500"}))
+pub fn fault(answer: &str, when: &str) -> Value {
+    step("fault", json!({"answer": answer, "when": when, "fault": "status-500"}))
 }
 
-fn replay(changes: &[(&str, &str)], steps: &[Value]) -> Finished {
+pub fn replay(changes: &[(&str, &str)], steps: &[Value]) -> Finished {
     let desk = Desk::new();
     desk.write_toy_agent(changes);
-    let resume = step("check", json!({"then": "exit, resume the conversation, and send another"}));
+    let resume = step("check", json!({"then": "resume"}));
     let steps = [steps, &[resume]].concat();
     desk.write(
         "trace.json",
@@ -34,10 +34,9 @@ fn replay(changes: &[(&str, &str)], steps: &[Value]) -> Finished {
 
 #[test]
 fn each_check_fails_on_its_bug_and_on_nothing_else() {
-    let at_once = fault("text", "before the reply's first byte");
-    let after_a_command =
-        fault("a shell command that is allowed", "when the tool's result reaches the model");
-    let refusal = step("ask", json!({"answer": "a shell command that is refused"}));
+    let at_once = fault("text", "start");
+    let after_a_command = fault("command", "result");
+    let refusal = step("ask", json!({"answer": "refused-command"}));
     let forgets = r#"// do { pop @$history until $history->[-1]{role} eq "user"; "interrupted" }"#;
     let bugs = [
         (
@@ -83,7 +82,7 @@ fn a_deliberate_behaviour_is_a_warning_with_its_reason() {
 
 #[test]
 fn an_agent_that_misbehaves_undisturbed_is_taken_for_a_wrong_target_file() {
-    let command = step("ask", json!({"answer": "a shell command that is allowed"}));
+    let command = step("ask", json!({"answer": "command"}));
     replay(&[("=~ /y/", "=~ /yes/")], &[command]).exits(125).says("Check the target file");
 }
 
