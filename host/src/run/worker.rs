@@ -108,13 +108,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     let outcome = judge(spec, &rig, remote.as_ref())?;
     let kept_since =
         remote.as_ref().filter(|it| it.kept_at.get().is_some()).and_then(|it| it.opened.get());
-    let outcome = review::review(
-        outcome,
-        spec,
-        &rig,
-        &cpu,
-        kept_since.copied().unwrap_or(timeline.elapsed()),
-    );
+    let outcome = review::review(outcome, spec, &rig, &cpu);
     let outcome = outcome.map_message(|message| timeline.redactor().text(message).into_owned());
     if kept_since.is_none() {
         rig.conclude(&outcome);
