@@ -262,7 +262,7 @@ impl Rig {
         look_up(&self.tuis, "TUI", id)
     }
 
-    /// `None`, with a warning, if the target does not say how.
+    /// Presses the keys that end a TUI. Gives `None`, with a warning, if the target names none.
     pub fn leave(&self, tui: &Tui, timeout: Duration) -> Result<Option<Exit>> {
         let Some(keys) = self.target.exit_keys() else {
             self.context.timeline.warn(format!(
@@ -305,7 +305,7 @@ impl Rig {
         self.context.timeline.record(Event::Screenshot { tui, name: name.to_owned(), frame });
     }
 
-    /// Adds what a reader of this outcome will want to know.
+    /// Saves the last screens and the logs, and warns of triggers that never fired.
     pub fn conclude(&self, outcome: &Outcome) {
         if *outcome != Outcome::Pass {
             let tuis = self.tuis();
@@ -325,7 +325,7 @@ impl Rig {
         self.server().and_then(Server::process).iter().for_each(|process| process.kill());
     }
 
-    /// The newest that is not closed, with its id.
+    /// The newest TUI that is not closed, with its id.
     pub fn latest_tui(&self) -> Option<(u32, Arc<Tui>)> {
         (1..).zip(self.tuis()).filter(|(_, tui)| !tui.terminal.is_closed()).last()
     }

@@ -114,7 +114,7 @@ impl Context {
         self.activity.wait_until(timeout, look)?.ok_or_else(|| self.timeout(timeout, what))
     }
 
-    /// Waits for something that announces itself to nobody, and says whether it came.
+    /// Polls for a condition that causes no activity, and says whether it came true in time.
     pub fn poll(&self, timeout: Duration, mut holds: impl FnMut() -> bool) -> Result<bool> {
         let watch = clock::Stopwatch::start();
         loop {

@@ -168,7 +168,7 @@ impl Compiled {
         self.artifact
     }
 
-    /// Calls `describe`, with no rig behind the imports.
+    /// Calls `describe`, which may use none of the imports.
     pub fn describe(&self, limits: &Limits) -> Result<String> {
         let (probe, limits) = (self.probe.clone(), limits.clone());
         let (sender, described) = mpsc::channel();
@@ -219,7 +219,7 @@ fn cause(trap: &wasmtime::Error, state: &State) -> String {
     let cause = match trap.downcast_ref::<Trap>() {
         Some(Trap::StackOverflow) => "the probe overflowed its stack".to_owned(),
         Some(trap) => format!("the probe trapped ({trap})"),
-        None => state.limit_behind(trap).unwrap_or_else(|| trap.root_cause().to_string()),
+        None => state.limit_reached_by(trap).unwrap_or_else(|| trap.root_cause().to_string()),
     };
     match state.console.last_errors().trim() {
         "" => cause,
@@ -227,7 +227,7 @@ fn cause(trap: &wasmtime::Error, state: &State) -> String {
     }
 }
 
-/// An interpreter's frames have no names, and would tell nobody anything.
+/// Frames without a name, such as an interpreter's, are left out.
 fn backtrace(trap: &wasmtime::Error) -> String {
     let frames = trap.downcast_ref().map_or(&[][..], WasmBacktrace::frames);
     let line = |(number, name): (usize, &str)| {

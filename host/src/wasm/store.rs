@@ -14,9 +14,9 @@ use crate::rig::{self, Rig};
 use crate::util::random::Random;
 
 /// Room beside a body of the largest size for the path and the headers that go with it.
-const ARGUMENTS_BESIDE_A_BODY: usize = 1 << 20;
+const ARGUMENT_OVERHEAD_BYTES: usize = 1 << 20;
 
-/// What stands behind the imports during `run`.
+/// What the imports act on during `run`.
 pub struct Session {
     pub rig: Arc<Rig>,
     pub chooser: Chooser,
@@ -39,7 +39,7 @@ pub struct State {
     /// The bytes of all the guest's memories and tables together.
     allocated: usize,
     /// The bytes that count against the `input` limit.
-    given: usize,
+    input_bytes: usize,
     session: Option<Session>,
     pub console: Console,
     /// The activity count at the end of the latest `wait-for-activity`.
@@ -72,14 +72,14 @@ impl State {
                 table,
                 limits,
                 allocated: 0,
-                given: 0,
+                input_bytes: 0,
                 session,
                 console,
                 activity_seen: 0,
             },
         );
         store.limiter(|state| state);
-        store.set_hostcall_fuel(largest_body.saturating_add(ARGUMENTS_BESIDE_A_BODY));
+        store.set_hostcall_fuel(largest_body.saturating_add(ARGUMENT_OVERHEAD_BYTES));
         store.set_epoch_deadline(1);
         store
     }
@@ -102,15 +102,15 @@ impl State {
         Ok(&self.session()?.rig)
     }
 
-    /// The rig, for a call after which it keeps `argument`.
-    pub fn rig_keeping(&mut self, argument: &str) -> rig::Result<&Rig> {
-        self.given = self.given.saturating_add(argument.len());
-        let (given, rig) = (self.given, self.rig()?);
-        rig.context.within(Limit::Input, given).map(|()| rig)
+    /// The rig, for a call that stores `argument`. Its size counts against the `input` limit.
+    pub fn rig_with_input(&mut self, argument: &str) -> rig::Result<&Rig> {
+        self.input_bytes = self.input_bytes.saturating_add(argument.len());
+        let (input_bytes, rig) = (self.input_bytes, self.rig()?);
+        rig.context.within(Limit::Input, input_bytes).map(|()| rig)
     }
 
-    /// Names the limit behind a trap, if it is one that Wasmtime keeps and tells in its own words.
-    pub fn limit_behind(&self, trap: &wasmtime::Error) -> Option<String> {
+    /// Names the limit that caused a trap, if it is one that Wasmtime enforces.
+    pub fn limit_reached_by(&self, trap: &wasmtime::Error) -> Option<String> {
         let limit = if matches!(trap.downcast_ref(), Some(ResourceTableError::Full)) {
             Limit::Handles
         } else if trap.root_cause().to_string().contains("fuel allocated for hostcalls") {
@@ -122,7 +122,8 @@ impl State {
         Some(self.limits.reached(limit))
     }
 
-    /// Growth over the limit traps. Were it just refused, a guest would say only "unreachable".
+    /// Growth over the limit traps. If it were only refused, the guest would report just
+    /// "unreachable".
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.allocated = self.allocated.saturating_add(bytes);
         if self.allocated as u64 > self.limits.get(Limit::Memory) {

@@ -10,13 +10,13 @@ impl agent::Host for State {
     }
 
     fn start(&mut self, options: String, timeout: u32) -> Result<u32> {
-        Agent::of(self.rig_keeping(&options)?)?
+        Agent::of(self.rig_with_input(&options)?)?
             .start(parse_options("TUI options", &options)?, duration(timeout))
     }
 
     fn prompt(&mut self, tui: u32, text: String, replies: String, timeout: u32) -> Result<()> {
-        self.rig_keeping(&text)?;
-        let (rig, replies) = (self.rig_keeping(&replies)?, parse_options("replies", &replies)?);
+        self.rig_with_input(&text)?;
+        let (rig, replies) = (self.rig_with_input(&replies)?, parse_options("replies", &replies)?);
         Agent::of(rig)?.prompt(&*rig.tui(tui)?, &text, replies, duration(timeout))
     }
 

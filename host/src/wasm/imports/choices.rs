@@ -11,14 +11,14 @@ use crate::wasm::store::Session;
 use crate::wasm::store::State;
 
 /// A trace can be long, and every warning goes into the result.
-const SKIPS_TOLD: usize = 20;
+const MAX_SKIP_WARNINGS: usize = 20;
 
 impl choices::Host for State {
     fn draw(&mut self, name: String, options: Vec<String>) -> Result<String> {
         // The chooser keeps the name even of a draw that it refuses.
-        self.rig_keeping(&name)?;
+        self.rig_with_input(&name)?;
         let value = self.session()?.chooser.draw(&name, &options).map_err(invalid)?;
-        self.say(name.len() + value.len(), Event::Draw { name, value: value.clone() })?;
+        self.record_output(name.len() + value.len(), Event::Draw { name, value: value.clone() })?;
         Ok(value)
     }
 
@@ -28,7 +28,7 @@ impl choices::Host for State {
         let next = chooser.next(&offers).map_err(invalid)?;
         for (number, step) in &next.skipped {
             *skipped += 1;
-            let warning = match (*skipped).cmp(&(SKIPS_TOLD + 1)) {
+            let warning = match (*skipped).cmp(&(MAX_SKIP_WARNINGS + 1)) {
                 Ordering::Less => format!(
                     "step {number} of the trace is not allowed here, and was skipped: {}",
                     chooser.words(step)
@@ -38,7 +38,7 @@ impl choices::Host for State {
             };
             rig.context.timeline.warn(warning);
         }
-        next.step.map(|step| self.begin(step)).transpose()
+        next.step.map(|step| self.begin_step(step)).transpose()
     }
 
     fn propose(&mut self, step: Option<String>) -> Result<Option<String>> {
@@ -59,7 +59,7 @@ impl choices::Host for State {
                 }
             },
         };
-        step.map(|step| self.begin(step)).transpose()
+        step.map(|step| self.begin_step(step)).transpose()
     }
 
     fn answer_step(&mut self, outcome: String) -> Result<bool> {
@@ -81,24 +81,24 @@ impl choices::Host for State {
 
     fn no_effect(&mut self, reason: String) -> wasmtime::Result<()> {
         let text = format!("step {} had no effect: {reason}", self.session()?.chooser.taken());
-        Ok(self.say(text.len(), Event::Log { text })?)
+        Ok(self.record_output(text.len(), Event::Log { text })?)
     }
 }
 
 impl State {
-    /// Records a step, and gives it as the probe gets it.
-    fn begin(&mut self, step: Step) -> Result<String> {
+    /// Records a step, and returns its JSON for the probe.
+    fn begin_step(&mut self, step: Step) -> Result<String> {
         let Session { chooser, remote, .. } = self.session()?;
-        let is_anothers_run = remote.as_ref().is_some_and(|it| it.kept_at.get().is_some());
+        let is_kept_alive = remote.as_ref().is_some_and(|it| it.kept_at.get().is_some());
         let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
         let bytes = answer.len() + words.len();
-        // The trace of a run that was kept alive is its own probe's.
-        let event = if is_anothers_run {
+        // After a failed run is kept alive, the operator's steps must not enter its trace.
+        let event = if is_kept_alive {
             Event::Log { text: words }
         } else {
             Event::Step { number, step, words }
         };
-        self.say(bytes, event).map(|()| answer)
+        self.record_output(bytes, event).map(|()| answer)
     }
 }
 

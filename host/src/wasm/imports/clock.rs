@@ -4,8 +4,8 @@ use super::duration;
 use crate::wasm::bindings::wit::clock;
 use crate::wasm::store::State;
 
-/// A file's change wakes nothing, so the probe looks again at least this often.
-const LONGEST_WAIT: Duration = Duration::from_millis(100);
+/// A change to a file wakes no wait, so the probe looks again at least this often.
+const MAX_WAIT: Duration = Duration::from_millis(100);
 
 impl clock::Host for State {
     fn now(&mut self) -> wasmtime::Result<f64> {
@@ -16,7 +16,7 @@ impl clock::Host for State {
         let (activity, seen) = (self.rig()?.context.activity.clone(), self.activity_seen);
         let news = || Some(activity.count()).filter(|count| *count != seen);
         self.activity_seen =
-            activity.wait_until(duration(timeout).min(LONGEST_WAIT), news)?.unwrap_or(seen);
+            activity.wait_until(duration(timeout).min(MAX_WAIT), news)?.unwrap_or(seen);
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use crate::wasm::store::State;
 
 impl llm::Host for State {
     fn route(&mut self, rule: String) -> Result<u32> {
-        self.rig_keeping(&rule)?.model.route(parse_options("route", &rule)?)
+        self.rig_with_input(&rule)?.model.route(parse_options("route", &rule)?)
     }
 
     fn unroute(&mut self, route: u32) -> Result<()> {
@@ -13,11 +13,11 @@ impl llm::Host for State {
     }
 
     fn open_gate(&mut self, gate: String) -> Result<()> {
-        self.rig_keeping(&gate)?.model.open_gate(&gate)
+        self.rig_with_input(&gate)?.model.open_gate(&gate)
     }
 
     fn close_gate(&mut self, gate: String) -> Result<()> {
-        self.rig_keeping(&gate)?.model.close_gate(&gate)
+        self.rig_with_input(&gate)?.model.close_gate(&gate)
     }
 
     fn gate_status(&mut self, gate: String) -> wasmtime::Result<String> {
@@ -37,7 +37,7 @@ impl llm::Host for State {
     }
 
     fn answer(&mut self, request: u32, script: String) -> Result<()> {
-        self.rig_keeping(&script)?.model.answer(request, parse_options("script", &script)?)
+        self.rig_with_input(&script)?.model.answer(request, parse_options("script", &script)?)
     }
 
     fn requests(&mut self, after: u32) -> wasmtime::Result<String> {

@@ -25,7 +25,7 @@ use crate::rig::process::Exit;
 impl types::Host for State {
     /// Sorts errors into those that a guest can handle, and traps.
     fn convert_error(&mut self, error: Error) -> wasmtime::Result<types::Error> {
-        // A part that is being halted may fail in any way, and the guest must not take that up.
+        // While the run is halting, any error may occur. The guest must trap, and not handle it.
         self.session()?;
         Ok(match error {
             Error::Timeout(message) => types::Error::Timeout(message),

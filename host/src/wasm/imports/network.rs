@@ -25,7 +25,7 @@ impl network::Host for State {
     }
 
     fn arm(&mut self, tui: u32, trigger: String) -> Result<u32> {
-        self.rig_keeping(&trigger)?.arm(tui, parse_options("trigger", &trigger)?)
+        self.rig_with_input(&trigger)?.arm(tui, parse_options("trigger", &trigger)?)
     }
 
     fn wait_for_hit(&mut self, trigger: u32, timeout: u32) -> Result<String> {

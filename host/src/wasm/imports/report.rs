@@ -10,15 +10,15 @@ const PICTURE_BYTES_PER_CELL: usize = 8;
 
 impl report::Host for State {
     fn log(&mut self, text: String) -> wasmtime::Result<()> {
-        Ok(self.say(text.len(), Event::Log { text })?)
+        Ok(self.record_output(text.len(), Event::Log { text })?)
     }
 
     fn warn(&mut self, text: String) -> wasmtime::Result<()> {
-        Ok(self.say(text.len(), Event::Warning { text })?)
+        Ok(self.record_output(text.len(), Event::Warning { text })?)
     }
 
     fn cause(&mut self, check: String, cause: String) -> wasmtime::Result<()> {
-        Ok(self.say(check.len() + cause.len(), Event::Cause { check, cause })?)
+        Ok(self.record_output(check.len() + cause.len(), Event::Cause { check, cause })?)
     }
 
     fn is_excused(&mut self, check: String, cause: String) -> wasmtime::Result<bool> {
@@ -39,11 +39,11 @@ impl report::Host for State {
 
     fn fact(&mut self, name: String, json: String) -> Result<()> {
         let value = parse_options("fact", &json)?;
-        self.say(name.len() + json.len(), Event::Fact { name, value })
+        self.record_output(name.len() + json.len(), Event::Fact { name, value })
     }
 
     fn cover(&mut self, point: String) -> wasmtime::Result<()> {
-        Ok(self.say(point.len(), Event::Cover { point })?)
+        Ok(self.record_output(point.len(), Event::Cover { point })?)
     }
 
     fn screenshot(&mut self, tui: u32, name: String) -> Result<()> {
@@ -57,13 +57,13 @@ impl report::Host for State {
 
     fn attach(&mut self, name: String, json: String) -> Result<()> {
         let value = parse_options("attachment", &json)?;
-        self.say(name.len() + json.len(), Event::Attachment { name, value })
+        self.record_output(name.len() + json.len(), Event::Attachment { name, value })
     }
 }
 
 impl State {
     /// Records an event of the probe's, counting `bytes` against the `output` limit.
-    pub(super) fn say(&mut self, bytes: usize, event: Event) -> Result<()> {
+    pub(super) fn record_output(&mut self, bytes: usize, event: Event) -> Result<()> {
         self.console.spend(bytes)?;
         self.rig().map(|rig| rig.context.timeline.record(event))
     }

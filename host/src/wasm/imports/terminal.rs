@@ -6,7 +6,7 @@ use crate::wasm::store::State;
 
 impl terminal::Host for State {
     fn launch(&mut self, options: String) -> Result<u32> {
-        self.rig_keeping(&options)?.launch(parse_options("TUI options", &options)?)
+        self.rig_with_input(&options)?.launch(parse_options("TUI options", &options)?)
     }
 
     fn wait_ready(&mut self, tui: u32, timeout: u32) -> Result<()> {

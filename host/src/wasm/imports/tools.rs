@@ -5,7 +5,7 @@ use crate::wasm::store::State;
 
 impl tools::Host for State {
     fn offer(&mut self, tool: String) -> Result<()> {
-        self.rig_keeping(&tool)?.tools.offer(parse_options("tool", &tool)?)
+        self.rig_with_input(&tool)?.tools.offer(parse_options("tool", &tool)?)
     }
 
     fn inject(&mut self, fault: String) -> Result<()> {
@@ -24,15 +24,15 @@ impl tools::Host for State {
         total: Option<f64>,
         message: String,
     ) -> Result<()> {
-        self.rig_keeping(&message)?.tools.progress(call, done, total, &message)
+        self.rig_with_input(&message)?.tools.progress(call, done, total, &message)
     }
 
     fn finish(&mut self, call: u32, text: String) -> Result<()> {
-        self.rig_keeping(&text)?.tools.finish(call, &text)
+        self.rig_with_input(&text)?.tools.finish(call, &text)
     }
 
     fn fail(&mut self, call: u32, message: String) -> Result<()> {
-        self.rig_keeping(&message)?.tools.fail(call, &message)
+        self.rig_with_input(&message)?.tools.fail(call, &message)
     }
 
     fn is_cancelled(&mut self, call: u32) -> Result<bool> {
