@@ -1,11 +1,12 @@
 //! A run has all that it was given, and no file that is stored has a secret.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use nix::sys::signal::Signal;
 use serde_json::Value;
 
-use crate::scene::{Finish, PROBEHOST, Scene};
+use crate::scene::{Finish, PROBEHOST, Running, Scene, eventually};
 use crate::support::{Finished, folder};
 
 const CANARY: &str = "canary-4711";
@@ -78,6 +79,24 @@ fn a_reproduction_carries_only_the_public_files_that_it_needs() {
     probehost(&scene, "run repro.wasm -- sh app.sh").exits(1);
     scene.write("app.sh", app("false"));
     probehost(&scene, "run repro.wasm -- sh app.sh").exits(0);
+}
+
+#[test]
+fn the_findings_of_a_hunt_hold_no_secret() {
+    let scene = Scene::new();
+    repository(&scene);
+    let crashes_on_a_line = "#include <stdio.h>\n\
+        int main(void) { puts(\"ready\"); getchar(); return *(volatile int *)0; }";
+    scene.write("main.c", crashes_on_a_line);
+    scene.program("cc").args(["main.c", "-o", "work/app"]).finish().exits(0);
+    let hunt = format!("hunt --for 1h --seed 1 --jobs 1 --file . -- env API_KEY={CANARY} ./app");
+    let mut command = scene.program(PROBEHOST);
+    let running = Running::start(command.current_dir(scene.path("work")).args(hunt.split(' ')));
+    let is_report = |file: &PathBuf| file.extension().is_some_and(|end| end == "md");
+    eventually("a finding", || scene.list("work/findings").into_iter().find(is_report));
+    running.signal(Signal::SIGINT);
+    running.finish().exits(130);
+    assert!(!holds(&scene.path("work/findings"), CANARY));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Where there are no namespaces, only a probe that is known to be no stranger's runs by default.
 
 use crate::scene::{Finish, NO_NAMESPACES, RUNS, Scene, mischief};
-use crate::support::{folder, probe};
+use crate::support::folder;
 
 #[test]
 fn a_file_that_is_not_shipped_runs_unconfined_only_when_asked() {
@@ -18,7 +18,8 @@ fn a_file_that_is_not_shipped_runs_unconfined_only_when_asked() {
 fn a_shipped_probe_runs_with_one_warning_and_its_reproduction_is_refused() {
     let scene = Scene::new();
     let unconfined = |words: &[&str]| scene.inside(NO_NAMESPACES).args(words).finish();
-    for name in ["terminal_manners", &probe("terminal_manners")] {
+    scene.probehost(&["list", "--save", "shipped"]).exits(0);
+    for name in ["terminal_manners", "shipped/terminal_manners.wasm"] {
         let ran = unconfined(&[
             "run", name, "--target", "vim", "--steps", "1", "--seeds", "1..2", "--jobs", "2",
             "--json",
