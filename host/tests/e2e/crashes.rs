@@ -98,9 +98,14 @@ fn a_signature_survives_a_rebuild_and_only_a_stripped_binary_keeps_its_offset() 
 
 #[test]
 fn a_program_that_dies_of_a_fault_fails_a_run_that_asks_for_no_check() {
-    let result = run(&built("cc $C -o app"), "null", &[]);
+    let desk = built("cc $C -o app");
+    let result = run(&desk, "null", &[]);
     assert_eq!(cause(&result), "SIGSEGV");
     assert!(message(&result).contains("--check no-crash"));
+
+    let known = "deliberate = [{ signature = 'no-crash: SIGSEGV in info', reason = 'why' }]";
+    desk.write("app.toml", target(&format!("binary.name = './app'\n{known}"), "'{bin}'"));
+    assert_passes(&run(&desk, "null", &[]));
 }
 
 #[test]

@@ -91,10 +91,14 @@ impl NoCrash {
             self.note_exit(process, exit);
             return false;
         };
-        // A fault fails every run. So does a known crash that the probe cannot go on after.
-        let is_asked = self.context.asks_for(CHECK);
-        let is_fault = exit.signal().is_some_and(|signal| FAULTS.contains(&signal));
-        if process.is_ready() && if is_asked { !process.is_exit_expected() } else { is_fault } {
+        let must_fail = if self.context.asks_for(CHECK) {
+            // It has been reported. If it was excused, the probe still cannot go on without the program.
+            !process.is_exit_expected()
+        } else {
+            let is_fault = exit.signal().is_some_and(|signal| FAULTS.contains(&signal));
+            is_fault && !(process.is_exit_expected() && self.is_excused(&report))
+        };
+        if must_fail && process.is_ready() {
             self.fail(&report);
         }
         true
@@ -193,14 +197,13 @@ impl NoCrash {
 
     fn is_excused(&self, Report { crash, cause, .. }: &Report) -> bool {
         let known = || self.context.excuses.keys();
-        // A report that a tiny window has garbled cannot be told from a known crash of its kind.
-        let is_garbled = self.settings.traces && crash.frames.is_empty();
-        let same_kind = || {
-            known().find_map(|it| {
-                it.strip_prefix("no-crash: ").filter(|it| is_garbled && it.starts_with(&crash.kind))
-            })
-        };
-        let alias = signature::stored_form(known(), crash).or_else(same_kind);
+        // With no stack, as from a tiny window, it cannot be told from a known crash of its kind. A
+        // replay that is to confirm a crash without the tracer must not pass for that reason.
+        let is_confirming = self.context.asks_for(CHECK) && !self.settings.traces;
+        let same_kind = known()
+            .filter_map(|signature| signature.strip_prefix("no-crash: "))
+            .find(|it| crash.frames.is_empty() && !is_confirming && it.starts_with(&crash.kind));
+        let alias = signature::stored_form(known(), crash).or(same_kind);
         [cause.as_str()]
             .into_iter()
             .chain(alias)

@@ -40,7 +40,9 @@ impl Output {
     /// The last line, if it was printed after the program had stopped drawing its screen.
     pub fn last_words(&self) -> String {
         let printed = plain(DRAWING.split(&self.raw).last().unwrap_or_default());
-        let line = printed.lines().rfind(|line| line.contains(char::is_alphanumeric));
+        // An unfinished line is a prompt, or the echo of keys that came too late.
+        let finished = printed.rsplit_once('\n').map_or("", |(finished, _)| finished);
+        let line = finished.lines().rfind(|line| line.contains(char::is_alphanumeric));
         clip(&on_one_line(line.unwrap_or_default()), LINE_BYTES).into_owned()
     }
 
