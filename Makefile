@@ -76,7 +76,7 @@ lint-macos: toolchain
 
 # Campaigns that take too long for CI. `make soak PARTS="find shrink"` picks some.
 soak: dist $(BOMBADIL) $(XPLR)
-	@scripts/require.sh git vim less bwrap nano ne joe mg hexcurse tweak micro lf ranger
+	@scripts/require.sh git vim less bwrap nano ne joe mg hexcurse tweak micro lf ranger venv go bubbletea
 	PYTHONPATH=. python3 scripts/soak $(PARTS)
 
 dist: build

@@ -8,6 +8,7 @@ have() {
   case $1 in
     wasm32-wasip2 | aarch64-apple-darwin) [ -d "$(rustc --print target-libdir --target "$1" 2>/dev/null)" ] ;;
     venv) python3 -c 'import ensurepip' 2>/dev/null ;;
+    bubbletea) [ -d /usr/share/gocode/src/github.com/charmbracelet/bubbletea ] ;;
     chromium) [ -n "${CHROMIUM:-}" ] || command -v chromium >/dev/null ;;
     *) command -v "$1" >/dev/null ;;
   esac
@@ -16,7 +17,9 @@ have() {
 debian_package() {
   case $1 in
     bwrap) echo bubblewrap ;;
+    bubbletea) echo golang-github-charmbracelet-bubbletea-dev ;;
     cc) echo build-essential ;;
+    go) echo golang-go ;;
     ip) echo iproute2 ;;
     redis-cli) echo redis-tools ;;
     taskset | unshare) echo util-linux ;;
