@@ -347,16 +347,19 @@ fn words<T: ValueEnum>() -> Vec<String> {
     values.map(|value| value.get_name().to_owned()).collect()
 }
 
-/// Lets a user type the choices of a step. The empty word stands for none, so it is not offered.
+/// Lets a user type the choices of a step. An empty first word stands for none, and is not offered.
 macro_rules! typed_by_users {
     ($($choice:ty),*) => {$(
         impl ValueEnum for $choice {
             fn value_variants<'a>() -> &'a [Self] {
-                Self::ALL
+                match Self::ALL {
+                    [none, others @ ..] if none.word().is_empty() => others,
+                    all => all,
+                }
             }
 
             fn to_possible_value(&self) -> Option<PossibleValue> {
-                (!self.word().is_empty()).then(|| PossibleValue::new(self.word()))
+                Some(PossibleValue::new(self.word()))
             }
         }
 
@@ -477,7 +480,7 @@ mod tests {
     #[test]
     fn a_command_and_its_tool_call_give_the_step_that_traces_store() {
         let reply = json!({"text": "", "when": "", "gate": "", "shell": "", "call": "read",
-            "arguments": r#"{"n":1}"#, "failure": ""});
+            "arguments": r#"{"n":1}"#, "failure": "rate-limit"});
         for (line, call, action, arguments) in [
             (
                 "click 1 2",
@@ -498,8 +501,8 @@ mod tests {
                 json!({"seconds": 2, "gate": "a"}),
             ),
             (
-                r#"reply --call read --arguments {"n":1}"#,
-                json!({"reply": {"call": "read", "arguments": {"n": 1}}}),
+                r#"reply --call read --arguments {"n":1} --fail rate-limit"#,
+                json!({"reply": {"call": "read", "arguments": {"n": 1}, "fail": "rate-limit"}}),
                 "reply",
                 reply,
             ),
