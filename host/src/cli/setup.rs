@@ -113,14 +113,16 @@ fn restore_target(run: &RunFolder, args: &ShrinkArgs) -> anyhow::Result<(Target,
     if !args.file.is_empty() {
         names.files.clone_from(&args.file);
     }
-    project.restore_from(copy_files(&names.files)?);
+    project.restore_from(copy_files(&names.files, &names.command)?);
     Ok((target.with_project(project)?, names))
 }
 
-fn copy_files(paths: &[PathBuf]) -> anyhow::Result<Project> {
-    let is_ours =
-        |path: &Path| path.ends_with(".probehost") || path.join(Findings::RECORD).exists();
-    let project = Project::copy(paths, is_ours)?;
+fn copy_files(paths: &[PathBuf], command: &[String]) -> anyhow::Result<Project> {
+    let packages = command_line::package_folders(command);
+    let project = Project::copy(paths, move |path: &Path| {
+        let is_ours = path.ends_with(".probehost") || path.join(Findings::RECORD).exists();
+        is_ours || packages.iter().any(|folder| folder == path)
+    })?;
     for path in &project.skipped {
         say(plain(&format!("note: left out {}, which is no plain file", path.display())));
     }
@@ -166,7 +168,7 @@ impl TargetArgs {
     ) -> Result<JobBuilder> {
         let mut paths = self.file.clone();
         paths.extend(command_line::script(&self.program).map(Path::to_owned));
-        let copies = copy_files(&paths).map_err(usage)?;
+        let copies = copy_files(&paths, &self.program).map_err(usage)?;
         let target = target.with_project(target.project()?.overlaid_by(copies)).map_err(usage)?;
         if self.file.is_empty() && probe.is_none_or(|it| it.file.reproduction.is_none()) {
             let named = self.program.iter().skip(1).map(PathBuf::from);

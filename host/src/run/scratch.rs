@@ -2,7 +2,7 @@
 //! their working folder and would read that repository's configuration.
 
 use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -76,6 +76,20 @@ impl Drop for Scratch {
         // What cannot be removed now is left for `probehost clean`.
         let _ = remove(&self.path);
     }
+}
+
+/// Makes symbolic links in a workspace, wherever the target's files have not taken the place.
+pub fn link(scratch: &Path, links: &[(PathBuf, PathBuf)]) -> Result<()> {
+    for (path, destination) in links {
+        let link = scratch.join(WORKSPACE).join(path);
+        if !link.exists() {
+            link.parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| symlink(destination, &link))
+                .with_context(|| format!("cannot link {}", path.display()))?;
+        }
+    }
+    Ok(())
 }
 
 fn remove(scratch: &Path) -> io::Result<()> {

@@ -93,6 +93,8 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         return Ok(());
     }
 
+    scratch::link(&spec.scratch, &spec.binary.needs.links)?;
+
     let halter = activity.clone();
     thread::spawn(move || {
         let _ = io::stdin().read(&mut [0]);

@@ -118,7 +118,10 @@ impl Binary {
             metadata.permissions().mode() & 0o111 != 0,
             "{shown} is not executable; run chmod +x on it"
         );
-        let needs = Needs::of(&path);
+        let mut needs = Needs::of(&path);
+        for folder in command_line::package_folders(&target.command_line) {
+            needs.add_packages(folder);
+        }
         let version = match &section.version_pattern {
             // Nobody knows what `--version` would make an arbitrary command do, outside its jail.
             None if !target.command_line.is_empty() => {

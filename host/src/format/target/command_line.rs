@@ -1,13 +1,14 @@
 //! A target made from the words after `--`. It is an ordinary target file, so run folders and
 //! reproductions carry it like any other.
 
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use toml::toml;
 
 use super::file::{Target, VERSION};
-use super::installation::is_interpreter;
+use super::installation::{is_interpreter, virtual_environment};
+use super::npm_package::MODULES;
 use super::project::is_below_working_folder;
 use super::template::Template;
 
@@ -45,4 +46,20 @@ pub fn script(command: &[String]) -> Option<&Path> {
     Some(Path::new(script)).filter(|script| {
         is_interpreter(Path::new(program)) && is_below_working_folder(script) && script.is_file()
     })
+}
+
+/// The real paths of the folders that hold a command's packages: its Python environment, and the
+/// `node_modules` of its script. They are large, so a run reads them in place and gets no copy.
+pub fn package_folders(command: &[String]) -> Vec<PathBuf> {
+    let program = command.first().and_then(|name| which::which(name).ok());
+    let environment = program.as_deref().and_then(virtual_environment).map(|(it, _)| it.to_owned());
+    let is_javascript = |script: &&Path| {
+        let extensions = ["cjs", "js", "jsx", "mjs", "mts", "ts", "tsx"];
+        script.extension().is_some_and(|end| extensions.iter().any(|it| end == *it))
+    };
+    let modules = script(command).filter(is_javascript).and_then(|script| {
+        let script = script.canonicalize().ok()?;
+        script.ancestors().map(|folder| folder.join(MODULES)).find(|it| it.is_dir())
+    });
+    environment.into_iter().chain(modules).flat_map(|folder| folder.canonicalize()).collect()
 }

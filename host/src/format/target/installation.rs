@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::left_out::PROJECT;
+use super::npm_package::MODULES;
 use super::{npm_package, shim};
 
 /// The `PATH` that every target has.
@@ -26,6 +28,9 @@ pub struct Needs {
     pub readable: Vec<PathBuf>,
     /// The folders that come first on its `PATH`.
     pub path: Vec<PathBuf>,
+    /// Symbolic links to make: each one's path in the workspace, and the folder that it leads to.
+    #[serde(default)]
+    pub links: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Needs {
@@ -33,6 +38,18 @@ impl Needs {
         let mut needs = Self::default();
         needs.add_program(program);
         needs
+    }
+
+    /// Shows a folder of packages, by its real path, and links it to its usual place in the project.
+    pub(super) fn add_packages(&mut self, folder: PathBuf) {
+        self.add_folder(&folder);
+        let inside = env::current_dir().ok().and_then(|here| folder.strip_prefix(here).ok());
+        match inside {
+            Some(inside) => self.links.push((Path::new(PROJECT).join(inside), folder)),
+            // Node also looks in the folders above the project.
+            None if folder.ends_with(MODULES) => self.links.push((MODULES.into(), folder)),
+            None => {}
+        }
     }
 
     /// The operator's `PATH`, after these folders.
@@ -129,7 +146,7 @@ pub fn is_interpreter(program: &Path) -> bool {
 }
 
 /// The Python environment that holds a program, and the `bin` folder of the Python that made it.
-fn virtual_environment(program: &Path) -> Option<(&Path, Option<PathBuf>)> {
+pub(super) fn virtual_environment(program: &Path) -> Option<(&Path, Option<PathBuf>)> {
     let environment = program.parent()?.parent()?;
     let settings = fs::read_to_string(environment.join("pyvenv.cfg")).ok()?;
     let mut pairs = settings.lines().filter_map(|line| line.split_once('='));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-const MODULES: &str = "node_modules";
+pub const MODULES: &str = "node_modules";
 
 /// A `package.json`. One that is missing or broken says nothing.
 pub struct Manifest(Value);

@@ -31,19 +31,22 @@ pub struct Project {
 
 impl Project {
     /// A relative path keeps its place, so that the command can name it as it would here. Any other
-    /// goes to the top. Folders for which `is_ours` holds are not copied.
-    pub fn copy(paths: &[PathBuf], is_ours: fn(&Path) -> bool) -> Result<Self> {
+    /// goes to the top. Folders for which `skips` holds are not copied.
+    pub fn copy(
+        paths: &[PathBuf],
+        skips: impl Fn(&Path) -> bool + Clone + Send + Sync + 'static,
+    ) -> Result<Self> {
         let (mut project, mut room, mut named) = (Self::default(), MOST_BYTES.0, Vec::new());
         for path in paths {
             let cannot = || format!("cannot copy {}", path.display());
             let real = fs::canonicalize(path).with_context(cannot)?;
             let place = place_of(path, &real);
-            let public = public_entries(&real, is_ours);
+            let public = public_entries(&real, skips.clone());
             if real.is_file() && public.contains(&real) {
                 named.push(place.display().to_string());
             }
-            let mut walk = WalkBuilder::new(&real);
-            walk.standard_filters(false).filter_entry(move |entry| !is_ours(entry.path()));
+            let (mut walk, skips) = (WalkBuilder::new(&real), skips.clone());
+            walk.standard_filters(false).filter_entry(move |entry| !skips(entry.path()));
             for entry in walk.build() {
                 let from = entry.with_context(cannot)?.into_path();
                 let to = PathBuf::from_iter(place.iter().chain(from.strip_prefix(&real)?));
@@ -229,7 +232,10 @@ fn place_of(path: &Path, real: &Path) -> PathBuf {
 
 /// What may be stored of `root` and all below it: no `.git`, nothing that git ignores, and no
 /// `.env*`. A file that the operator named by itself is stored unless it is in `.git`.
-fn public_entries(root: &Path, is_ours: fn(&Path) -> bool) -> BTreeSet<PathBuf> {
+fn public_entries(
+    root: &Path,
+    skips: impl Fn(&Path) -> bool + Clone + Send + Sync + 'static,
+) -> BTreeSet<PathBuf> {
     if root.iter().any(|name| name == ".git") {
         return BTreeSet::new();
     } else if !root.is_dir() {
@@ -243,7 +249,7 @@ fn public_entries(root: &Path, is_ours: fn(&Path) -> bool) -> BTreeSet<PathBuf> 
     let root = root.to_owned();
     walk.filter_entry(move |entry| {
         let (path, is_public) = (entry.path(), !is_private_name(entry.file_name()));
-        root.starts_with(path) || (path.starts_with(&root) && is_public && !is_ours(path))
+        root.starts_with(path) || (path.starts_with(&root) && is_public && !skips(path))
     });
     walk.build().flatten().map(ignore::DirEntry::into_path).collect()
 }

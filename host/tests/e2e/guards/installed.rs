@@ -114,8 +114,19 @@ fn the_python_of_a_virtual_environment_runs_a_script_with_its_packages() {
             .exits(0);
         let python = scene.list("venv/lib").pop().unwrap();
         fs::write(python.join("site-packages/own.py"), "word = 'installed'").unwrap();
-        assert_shows(&scene, &["venv/bin/python", "app.py"], "installed");
+        assert_shows(&scene, &["--file", ".", "--", "venv/bin/python", "app.py"], "installed");
     }
+}
+
+#[test]
+fn a_script_reads_its_node_modules_in_place() {
+    let scene = Scene::new();
+    scene
+        .write("work/app.mjs", "import word from 'own'; console.log(word); process.stdin.resume()");
+    scene.write("work/node_modules/own/index.js", "module.exports = 'installed'");
+    scene.write("work/node_modules/own/too-large-to-copy", vec![0; 17 << 20]);
+    assert_shows(&scene, &["--", "node", "work/app.mjs"], "installed");
+    assert_shows(&scene, &["--file", "work", "--", "node", "work/app.mjs"], "installed");
 }
 
 #[test]
@@ -130,7 +141,7 @@ fn a_shim_stands_for_the_program_that_its_manager_names() {
     );
     let shim = format!("#!/bin/sh\nexport ROOT=\"{root}\"\nexec \"{root}/manage\" exec app \"$@\"");
     write_program(&scene, "manager/shims/app", &shim);
-    assert_shows(&scene, &["manager/shims/app"], "behind the shim");
+    assert_shows(&scene, &["--", "manager/shims/app"], "behind the shim");
 }
 
 #[track_caller]
@@ -139,7 +150,7 @@ fn assert_shows(scene: &Scene, words: &[&str], text: &str) {
     let mut command = scene.program(PROBEHOST);
     command.args(["run", "mischief.wasm", "--isolation", "required"]);
     command.args(settings.iter().flat_map(|setting| ["--set", setting]));
-    command.arg("--").args(words).finish().exits(0);
+    command.args(words).finish().exits(0);
 }
 
 #[test]

@@ -44,7 +44,7 @@ pub fn needs(range: &str, cache: &Cache) -> Result<Needs> {
             "the one in {} is not, or does not start",
             root.display()
         );
-        Ok(Needs { path: vec![root.join("bin")], readable: vec![root] })
+        Ok(Needs { path: vec![root.join("bin")], readable: vec![root], links: Vec::new() })
     };
     fetch().with_context(|| {
         format!("this release needs Node {range}; put one on PATH, since none could be fetched")
