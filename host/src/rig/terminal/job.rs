@@ -33,7 +33,10 @@ impl Terminal {
             return Err(Error::Invalid(format!("{} is not suspended", self.name())));
         }
         let (process, observer) = (self.process(), self.job.lock().observer.clone());
-        self.wiring.lock().reset_line_settings();
+        // No program can prepare for STOP, so that stands for a pause which the shell never sees.
+        if process.signal_sent() != Some(Signal::SIGSTOP) {
+            self.wiring.lock().reset_line_settings();
+        }
         process.signal(Signal::SIGCONT)?;
         observer.resumed(&process);
         self.context.activity.ensure_running()

@@ -87,6 +87,19 @@ fn input_is_plain_until_the_program_sets_modes() {
 }
 
 #[test]
+fn a_program_that_was_stopped_from_outside_keeps_its_line_settings() {
+    let bench = Bench::new();
+    let terminal = start(&bench, "stty raw -echo; printf ready; exec cat -v");
+    terminal.signal("STOP").unwrap();
+    terminal.wait_for_suspension(PATIENCE).unwrap();
+    terminal.foreground().unwrap();
+    terminal.press("ctrl+c").unwrap();
+    terminal.type_text("x").unwrap();
+    terminal.wait_for_text("^Cx", PATIENCE).unwrap();
+    assert!(!terminal.modes().termios.icanon);
+}
+
+#[test]
 fn a_relaunched_program_gets_a_blank_terminal_of_the_current_size() {
     let bench = Bench::new();
     let first = r"touch ran; printf '\033[?1h\033[?1049hold and ready'; exec cat";
