@@ -12,6 +12,8 @@ use crate::util::clock::Stopwatch;
 const SAMPLE_EVERY: Duration = Duration::from_millis(200);
 /// For how long a program must ignore its input, or burn a core.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// The same for a program that shows progress, or that may still be loading.
+const LONG_PATIENCE: Duration = Duration::from_secs(60);
 /// A program that got less than this in all that time was starved, whatever it wanted.
 const LEAST_BURNT: Duration = Duration::from_secs(1);
 
@@ -31,9 +33,16 @@ struct Watchdog {
     context: Context,
     process: Process,
     tty: Tty,
-    /// Since when input has waited, and how much had been taken by then.
-    unread: Option<(Stopwatch, usize)>,
+    unread: Option<Unread>,
     burning: Option<Burn>,
+}
+
+/// A time in which input waited, and none was taken.
+struct Unread {
+    since: Stopwatch,
+    input_taken: usize,
+    screen: String,
+    screen_since: Stopwatch,
 }
 
 /// A time in which the program always wanted the processor, and nothing happened.
@@ -52,23 +61,33 @@ impl Watchdog {
         }
         let (input, screen) = (self.tty.input(), self.tty.text());
         let takes_lines = self.tty.modes().termios.icanon;
-        self.look_at_load(input, screen, self.tty.is_open());
+        self.look_at_load(input, screen.clone(), self.tty.is_open());
         // Typing ahead of a command is no neglect.
         let runs_a_command = takes_lines && self.process.family.living().count() > 1;
-        self.look_at_input(input, runs_a_command);
+        self.look_at_input(input, screen, runs_a_command);
     }
 
-    fn look_at_input(&mut self, input: Input, is_excused: bool) {
-        self.unread.take_if(|(_, taken)| *taken != input.taken || input.waiting == 0 || is_excused);
-        let (since, _) = self.unread.get_or_insert_with(|| (Stopwatch::start(), input.taken));
+    fn look_at_input(&mut self, input: Input, screen: String, is_excused: bool) {
+        self.unread.take_if(|it| it.input_taken != input.taken || input.waiting == 0 || is_excused);
+        let unread = self.unread.get_or_insert_with(|| Unread {
+            since: Stopwatch::start(),
+            input_taken: input.taken,
+            screen: screen.clone(),
+            screen_since: Stopwatch::start(),
+        });
+        if unread.screen != screen {
+            (unread.screen, unread.screen_since) = (screen, Stopwatch::start());
+        }
+        let is_frozen = unread.screen_since.elapsed() > PATIENCE && !input.may_be_loading;
+        let time = unread.since.elapsed();
         // An endless loop is one bug, and is known by its burning.
         let is_looping = self.burning.as_ref().is_some_and(|it| it.since.elapsed() > PATIENCE / 2);
-        if since.elapsed() > PATIENCE && !is_looping {
+        if (is_frozen || time > LONG_PATIENCE) && !is_looping {
             let message = format!(
-                "{} has left {} bytes of input unread for {} s",
+                "It stops reading its input.\n{} has left {} bytes unread for {} s",
                 self.process.family.name,
                 input.waiting,
-                PATIENCE.as_secs()
+                time.as_secs()
             );
             self.context.fail_check(
                 GeneralCheck::StaysResponsive,
@@ -90,7 +109,8 @@ impl Watchdog {
             input_taken: input.taken,
         });
         let (time, burnt) = (burn.since.elapsed(), load.cpu.saturating_sub(burn.cpu));
-        if time > PATIENCE && burnt > LEAST_BURNT {
+        let patience = if input.may_be_loading && has_terminal { LONG_PATIENCE } else { PATIENCE };
+        if time > patience && burnt > LEAST_BURNT {
             let when = if has_terminal {
                 "while nothing happens"
             } else {
@@ -98,7 +118,7 @@ impl Watchdog {
             };
             let program = self.process.name_and_command();
             let message = format!(
-                "{program} burns a core {when}: {:.1} s of CPU time in {:.1} s",
+                "It burns a core {when}.\n{program} used {:.1} s of CPU time in {:.1} s",
                 burnt.as_secs_f64(),
                 time.as_secs_f64()
             );

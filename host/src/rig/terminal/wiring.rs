@@ -59,6 +59,7 @@ pub struct Wiring {
     last_termios: Termios,
     /// How many bytes of input have gone into the PTY.
     written: usize,
+    may_be_loading: bool,
 }
 
 /// How many bytes had been sent and printed when an input was sent.
@@ -73,6 +74,8 @@ pub struct Input {
     /// What it could read now.
     pub waiting: usize,
     pub taken: usize,
+    /// It has no sign of being ready, and has not been seen to read yet.
+    pub may_be_loading: bool,
 }
 
 /// Moves bytes both ways until the program has ended.
@@ -112,12 +115,14 @@ impl Wiring {
             termios_at_input: Termios::default(),
             last_termios: Termios::default(),
             written: 0,
+            may_be_loading: false,
         }
     }
 
     /// Takes on a program's PTY. Its process is marked as ready once the screen shows `sign`.
     pub fn attach(&mut self, pty: Arc<Pty>, process: Process, sign: Option<Regex>) {
         self.pty = Some(pty);
+        self.may_be_loading = sign.is_none();
         match sign {
             Some(sign) => self.starting = Some((process, sign)),
             None => process.mark_ready(),
@@ -218,6 +223,7 @@ impl Wiring {
 
     pub fn send(&mut self, bytes: &[u8]) {
         self.note_line_settings();
+        self.may_be_loading = self.input().may_be_loading;
         // In line mode, nobody can tell whether a part of a line has been read.
         if !self.termios_at_input.icanon || bytes.contains(&b'\r') {
             let (sent, printed) = (self.written + self.unread.len(), self.tail.total());
@@ -301,7 +307,9 @@ impl Wiring {
 
     pub fn input(&self) -> Input {
         let waiting = self.pty.as_ref().map_or(0, |pty| pty.unread());
-        Input { waiting, taken: self.written.saturating_sub(waiting) }
+        let has_read = || !self.input_marks.is_empty() && !self.has_input();
+        let may_be_loading = self.may_be_loading && !has_read();
+        Input { waiting, taken: self.written.saturating_sub(waiting), may_be_loading }
     }
 
     /// Takes what is left in the PTY and lets go of it. It closes once nobody holds it.
