@@ -118,6 +118,16 @@ impl Hunt {
     pub fn unless(self, part: &str) -> Self {
         Self(self.0.with_item("unless", part))
     }
+
+    /// Names the parameter that says for how many seconds a seeded run goes on.
+    pub fn duration(self, parameter: &str) -> Self {
+        Self(self.0.with("duration", parameter))
+    }
+
+    /// Names the parameter that says for how many seconds the probe waits before its first input.
+    pub fn delay(self, parameter: &str) -> Self {
+        Self(self.0.with("delay", parameter))
+    }
 }
 
 /// A typed setting with a default, read with [`Probe::parameter`](crate::Probe::parameter).

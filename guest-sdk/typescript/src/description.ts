@@ -35,6 +35,10 @@ export interface Hunt {
   unless?: readonly Need[];
   /** The links that a sweep plants faults on, such as `model`. The default is all of them. */
   links?: readonly string[];
+  /** The parameter that says for how many seconds a seeded run goes on. */
+  duration?: string;
+  /** The parameter that says for how many seconds the probe waits before its first input. */
+  delay?: string;
 }
 
 type Parameters = Readonly<Record<string, Parameter>>;

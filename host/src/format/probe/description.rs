@@ -118,6 +118,9 @@ impl Description {
                 "the default of {parameter} does not fit it"
             );
         }
+        for name in description.hunt.iter().flat_map(|it| it.duration.iter().chain(&it.delay)) {
+            description.check_value(name, &1.into()).context("its `hunt` needs an integer")?;
+        }
         description.gauntlet.as_ref().map(Gauntlet::validate).transpose()?;
         let has_story = description.gauntlet.as_ref().is_some_and(|it| !it.story.is_empty());
         ensure!(

@@ -18,6 +18,11 @@ pub struct HuntSpec {
     /// The links on which a sweep plants faults. An empty list means all of them.
     #[serde(default)]
     pub links: Vec<Link>,
+    /// The parameter that says for how many seconds a seeded run goes on. A hunt lowers it near its end.
+    pub duration: Option<String>,
+    /// The parameter that says for how many seconds the probe waits before its first input. A hunt
+    /// uses it to see whether a failure needs any input.
+    pub delay: Option<String>,
 }
 
 /// How a hunt chooses a probe's runs. A hunt starts its probes in this order.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use probehost_sdk::{ErrorKind, Judge, Launch, Probe, Result, Settled, Signal, Tui};
+use probehost_sdk::{Error, ErrorKind, Judge, Launch, Probe, Result, Settled, Signal, Tui};
 use probehost_steps::{Files, Input, SIZE, start_server_or_note_files};
 
 const BOOT: Duration = Duration::from_secs(60);
@@ -10,8 +10,15 @@ const BOOT: Duration = Duration::from_secs(60);
 const FIRST_OUTPUT: Duration = Duration::from_secs(2);
 /// How long an input may stay unread before Ctrl+C is pressed.
 const INPUT: Duration = Duration::from_secs(1);
-/// Longer than `stays-responsive` takes to make up its mind.
+/// How long a program may load before it reads its first input.
+const FIRST_READ: Duration = Duration::from_secs(30);
+/// A program that stays for this long with no input is taken to wait for some.
+const STAYS: Duration = Duration::from_secs(3);
+/// Longer than `stays-responsive` takes to decide, for a still screen and for any other.
 const JUDGED: Duration = Duration::from_secs(13);
+const JUDGED_IF_MOVING: Duration = Duration::from_secs(65);
+/// Printing a crash's stack can take seconds of work, which the end of a start must not cut off.
+const LAST_WORK: Duration = Duration::from_secs(3);
 /// After Escape, a program waits a moment for the rest of a sequence. A person's next key comes later.
 const ESCAPE: Duration = Duration::from_millis(120);
 /// An input that takes this long is not worth giving often.
@@ -31,32 +38,53 @@ pub struct Program<'a> {
     tui: Tui,
     first_files: Option<Files>,
     shows_something: bool,
-    /// False once it has exited, or is busy for good.
-    pub is_usable: bool,
+    /// Whether any of its starts has been seen to read an input.
+    pub reads_input: bool,
+    has_hung: bool,
+    start: Start,
+    last: Settled,
+}
+
+/// What has happened since the program was last started.
+#[derive(Default)]
+struct Start {
+    at: Duration,
+    got_input: bool,
     /// Many programs take digits for a count, and are then rightly busy for as long as that says.
     got_digits: bool,
-    has_hung: bool,
-    last: Settled,
+    has_read: bool,
 }
 
 impl<'a> Program<'a> {
     pub fn start(probe: &'a Probe) -> Result<Self> {
         let first_files = start_server_or_note_files(probe, BOOT)?;
         let launch = Launch::new().size(SIZE.0, SIZE.1).runs_commands().env("ESCDELAY", "25");
-        let tui = probe.launch(launch)?.within(INPUT);
-        let (shows_something, is_usable, got_digits, has_hung) = (true, true, false, false);
         let mut program = Self {
             probe,
-            tui,
+            tui: probe.launch(launch)?.within(INPUT),
             first_files,
-            shows_something,
-            is_usable,
-            got_digits,
-            has_hung,
+            shows_something: true,
+            reads_input: false,
+            has_hung: false,
+            start: Start::default(),
             last: Settled::Waiting,
         };
         program.boot(true).or_error("it did not start")?;
         Ok(program)
+    }
+
+    /// False once it has exited, or is busy for good.
+    pub fn is_usable(&self) -> bool {
+        matches!(self.last, Settled::Waiting | Settled::Busy)
+    }
+
+    pub fn got_input(&self) -> bool {
+        self.start.got_input
+    }
+
+    /// It does not react, but digits that it was given could explain that.
+    pub fn may_be_counting(&self) -> bool {
+        self.last == Settled::Unread && self.start.got_digits
     }
 
     pub fn screen(&self) -> Result<String> {
@@ -64,6 +92,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn restart(&mut self) -> Result<()> {
+        self.wait_while_busy()?;
         if self.last != Settled::Exited {
             self.tui.signal(Signal::Kill).unless_gone()?;
             self.tui.within(BOOT).wait_for_exit()?;
@@ -71,49 +100,76 @@ impl<'a> Program<'a> {
         self.first_files.iter().for_each(Files::restore);
         self.tui.resize(SIZE.0, SIZE.1)?;
         self.tui.relaunch()?;
-        (self.is_usable, self.got_digits) = (true, false);
         self.boot(false).or_error("it did not start again")
     }
 
     pub fn take(&mut self, input: &Input) -> Result<Effect> {
         // Ctrl+S stops the terminal's output, and so the program, through no fault of its own.
         let stops_output = *input == Input::press("ctrl+s") && self.tui.modes()?.termios["ixon"];
-        if !self.is_usable || stops_output {
+        if !self.is_usable() || stops_output {
             return Ok(Effect::Impossible);
         }
         let began = self.probe.now();
+        let is_readable = !self.start.has_read && self.is_readable(input)?;
         match input.give(&self.tui.within(JUDGED)) {
             Err(error) if error.kind() == ErrorKind::Invalid => return Ok(Effect::Impossible),
             // The program may exit at any time, which the next look at it shows.
             given => given.unless_gone()?,
         };
-        if let Input::Press { key: text } | Input::Type { text } | Input::Paste { text } = input {
-            let is_a_function_key = text.len() > 1 && text.starts_with('f');
-            self.got_digits |= !is_a_function_key && text.contains(|c: char| c.is_ascii_digit());
-        }
+        self.start.got_input = true;
+        self.start.got_digits |= has_digits(input);
         if *input == Input::press("escape") {
             self.probe.pause(ESCAPE);
         }
-        if self.settle(INPUT)? == Settled::Unread {
-            self.rouse()?;
+        if self.settle(INPUT)? == Settled::Unread && !self.start.has_read {
+            self.wait_for_first_read()?;
         }
-        Ok(if self.is_usable && self.probe.now() - began < SLOW {
+        if self.last == Settled::Unread {
+            self.interrupt()?;
+        } else if is_readable && self.is_usable() {
+            (self.start.has_read, self.reads_input) = (true, true);
+        }
+        Ok(if self.is_usable() && self.probe.now() - began < SLOW {
             Effect::Taken
         } else {
             Effect::DeadEnd
         })
     }
 
+    /// Waits for as long as the program runs, but no longer than this. Says whether it still does.
+    pub fn idle(&mut self, time: Duration) -> Result<bool> {
+        self.tui.within(time).wait_for_exit().in_time()?;
+        Ok(self.settle(INPUT)? != Settled::Exited)
+    }
+
+    /// An exit after a key shows that the key was read only if the program would have stayed without it.
+    pub fn ensure_it_stays(&mut self) -> Result<()> {
+        match self.idle(STAYS)? {
+            true => Ok(()),
+            false => Err(self.cannot_be_explored("ends by itself, before it gets any input")?),
+        }
+    }
+
     /// A crash may come a moment after the last input, from a timer that draws the screen.
     pub fn finish(&mut self) -> Result<()> {
-        if self.is_usable {
+        if self.is_usable() {
             self.tui.within(SLOW).wait_for_rest().in_time().unless_gone()?;
+            self.settle(INPUT)?;
+        }
+        self.wait_while_busy()
+    }
+
+    fn wait_while_busy(&mut self) -> Result<()> {
+        let gives_up = self.probe.now() + LAST_WORK;
+        while self.last == Settled::Busy && self.probe.now() < gives_up {
+            self.settle(INPUT)?;
         }
         Ok(())
     }
 
     fn boot(&mut self, is_first: bool) -> Result<()> {
         self.tui.within(BOOT).wait_ready()?;
+        self.start = Start { at: self.probe.now(), ..Start::default() };
         let gives_up = self.probe.now() + BOOT;
         while self.settle(INPUT)? == Settled::Busy
             && self.screen()?.trim().is_empty()
@@ -135,23 +191,75 @@ impl<'a> Program<'a> {
             self.tui.foreground().unless_gone()?;
             self.last = self.tui.within(time).settle()?;
         }
-        self.is_usable = matches!(self.last, Settled::Waiting | Settled::Busy);
         Ok(self.last)
     }
 
-    /// Does what a person would with a program that does not react. Only if nothing explains that
-    /// is `stays-responsive` given the time to judge it, and then only once.
-    fn rouse(&mut self) -> Result<()> {
+    /// Whether this input waits in the terminal until the program reads it. The terminal acts on some
+    /// keys itself, and in line mode it hands nothing over before Enter.
+    fn is_readable(&self, input: &Input) -> Result<bool> {
+        let takes_lines = self.tui.modes()?.termios["icanon"];
+        Ok(match input {
+            Input::Press { key } if takes_lines => key == "enter",
+            Input::Press { key } => {
+                !(key.contains("ctrl+") && key.ends_with(['c', 'z', '\\', '4', 's', 'q']))
+            }
+            Input::Type { text } | Input::Paste { text } => {
+                !takes_lines && !text.is_empty() && !text.contains(char::is_control)
+            }
+            _ => false,
+        })
+    }
+
+    /// A program that has never read cannot be explored, so that is an error and no hang.
+    fn wait_for_first_read(&mut self) -> Result<()> {
+        let left = (self.start.at + FIRST_READ).saturating_sub(self.probe.now());
+        match self.settle(left)? {
+            Settled::Unread if !self.reads_input => {
+                let seconds = FIRST_READ.as_secs();
+                Err(self.cannot_be_explored(&format!("has not read any input in {seconds} s"))?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn cannot_be_explored(&self, why: &str) -> Result<Error> {
+        let shown = match self.screen()?.trim() {
+            "" => "Its screen was blank.".to_owned(),
+            screen => format!("Its last screen:\n{screen}"),
+        };
+        Ok(Error::unjudged(format!(
+            "the program {why}; if it lacks a file or a folder, pass --file or --expose\n{shown}"
+        )))
+    }
+
+    /// Presses Ctrl+C, as a person would. If the program still does not react and nothing explains
+    /// that, `stays-responsive` is given the time to judge it, but only once in a run.
+    fn interrupt(&mut self) -> Result<()> {
         self.tui.press("ctrl+c").unless_gone()?;
         let has_children =
             self.probe.processes()?.iter().any(|it| it.exit.is_none() && it.parent.is_some());
-        if self.settle(INPUT)? == Settled::Unread
-            && !self.got_digits
-            && !has_children
-            && !self.has_hung
-        {
-            self.has_hung = self.settle(JUDGED)? == Settled::Unread;
+        let is_excused = self.start.got_digits || has_children || self.has_hung;
+        if self.settle(INPUT)? != Settled::Unread || is_excused {
+            return Ok(());
+        }
+        let gives_up = self.probe.now() + JUDGED_IF_MOVING;
+        while !self.has_hung {
+            let before = self.screen()?;
+            if self.settle(JUDGED)? != Settled::Unread {
+                break;
+            }
+            let is_still = self.start.has_read && self.screen()? == before;
+            self.has_hung = is_still || self.probe.now() >= gives_up;
         }
         Ok(())
+    }
+}
+
+pub fn has_digits(input: &Input) -> bool {
+    let has_one = |text: &str| text.contains(|c: char| c.is_ascii_digit());
+    match input {
+        Input::Press { key } => has_one(key) && !key.starts_with('f'),
+        Input::Type { text } | Input::Paste { text } => has_one(text),
+        _ => false,
     }
 }
