@@ -4,33 +4,6 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-/// A release is called good once a bad one would pass as often with no more than this chance.
-const DOUBT: f64 = 0.01;
-const MOST_RUNS: u32 = 100;
-
-/// How often the probe failed on the release that is known to be bad.
-#[derive(Clone, Copy)]
-pub struct Rate {
-    pub runs: u32,
-    pub failed: u32,
-}
-
-impl Rate {
-    /// The chance that a bad release passes so many times in a row. It allows for how little a few
-    /// runs say of the true rate (Laplace's rule of succession).
-    pub fn chance_of_passing(self, times: u32) -> f64 {
-        (0..times)
-            .map(|run| {
-                f64::from(self.runs - self.failed + 1 + run) / f64::from(self.runs + 2 + run)
-            })
-            .product()
-    }
-
-    pub fn passes_needed(self) -> u32 {
-        (1..MOST_RUNS).find(|times| self.chance_of_passing(*times) <= DOUBT).unwrap_or(MOST_RUNS)
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
     /// It does as the first release does.
@@ -83,12 +56,5 @@ mod tests {
                 }
             );
         }
-    }
-
-    #[test]
-    fn a_rarer_failure_needs_more_passes() {
-        let needed = |runs, failed| Rate { runs, failed }.passes_needed();
-        assert_eq!(needed(5, 5), 4);
-        assert!(needed(20, 20) < needed(20, 10) && needed(20, 10) < needed(20, 2));
     }
 }

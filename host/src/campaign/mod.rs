@@ -1,6 +1,7 @@
 //! Many runs of one job: seeds and repeats, a sweep, a shrink, or a hunt with all of them.
 
 pub mod bisect;
+mod finding_rule;
 pub mod hunt;
 mod seeds;
 pub mod shrink;
@@ -14,7 +15,9 @@ use parking_lot::Mutex;
 
 pub use seeds::{Seeds, Shard};
 
+use self::finding_rule::{Replay, replay_until};
 use crate::format::folder::{RunFolder, Verdict};
+use crate::format::probe::Rate;
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 /// Hears of each run as soon as its evidence is on disk.
@@ -41,6 +44,18 @@ impl Campaign<'_> {
             let run = self.job.run(&plan, self.observer)?;
             self.observer.finished(&run)?;
             Ok(run.result.verdict == Verdict::Fail)
+        })
+    }
+
+    /// Repeats a reproduction that fails only sometimes, until it fails or its bug is unlikely to be
+    /// there. `known` is the rate at which it failed when it was made.
+    pub fn run_until_it_fails(&self, plan: &Plan, known: Rate) -> Result<Rate> {
+        let is_enough = |rate: Rate| rate.failures > 0 || rate.runs >= known.passes_needed();
+        replay_until(is_enough, || {
+            self.observer.expect(1);
+            let run = self.job.run(plan, self.observer)?;
+            self.observer.finished(&run)?;
+            Ok(Replay::of(&run.result, true))
         })
     }
 

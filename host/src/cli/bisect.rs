@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::iter;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use clap::ArgMatches;
 use clap::parser::ValueSource;
 use nodejs_semver::Version;
@@ -15,10 +15,11 @@ use super::printer::{Detail, Printer};
 use super::run::{campaign, fresh_page};
 use super::setup::Setup;
 use super::{Exit, Result, Stop, usage};
-use crate::campaign::bisect::{Rate, Side, search};
+use crate::campaign::bisect::{Side, search};
 use crate::campaign::{Campaign, Observer};
 use crate::evidence;
-use crate::format::folder::{RunFolder, RunResult, Verdict};
+use crate::format::folder::{Failure, RunFolder, RunResult, Verdict};
+use crate::format::probe::Rate;
 use crate::format::target::Origin;
 use crate::run::interrupt;
 use crate::util::text::{count, first_line};
@@ -83,16 +84,17 @@ impl Bisection<'_> {
         good: &Version,
         repeat: Option<u32>,
     ) -> anyhow::Result<()> {
-        let (check, rate) = self.measure(bad, repeat)?;
+        let (failure, rate) = self.measure(bad, repeat)?;
+        let Failure { check, signature, .. } = &failure;
         let passes = repeat.unwrap_or(rate.passes_needed());
         let fails = self
-            .fails(good, &check, passes)
+            .fails(good, signature, passes)
             .with_context(|| format!("--good {good} cannot be judged"))?;
         ensure!(!fails, "the probe fails {check} on --good {good} too");
 
         let change = search(releases.len(), |index| {
             let release = &releases[index];
-            match self.fails(release, &check, passes) {
+            match self.fails(release, signature, passes) {
                 Ok(fails) => Ok(if fails == (bad < good) { Side::First } else { Side::Last }),
                 Err(error) if interrupt::requested() => Err(error),
                 Err(error) => {
@@ -134,7 +136,7 @@ impl Bisection<'_> {
         lines.push(format!(
             "confidence  {:.1}%: {check} failed in {} of {} on {bad}, and each good release passed {passes} in a row",
             100.0 * confidence,
-            rate.failed,
+            rate.failures,
             count(rate.runs as usize, "run")
         ));
         lines.push(format!("side by side  {}", page.display()));
@@ -147,41 +149,35 @@ impl Bisection<'_> {
             "skipped": skipped, "confidence": confidence, "page": page}))
     }
 
-    /// Which check the bad end fails, and how often.
-    fn measure(&mut self, bad: &Version, repeat: Option<u32>) -> anyhow::Result<(String, Rate)> {
+    /// How the bad end fails most often, and how often that is.
+    fn measure(&mut self, bad: &Version, repeat: Option<u32>) -> anyhow::Result<(Failure, Rate)> {
         let mut results = self.run_on(bad, repeat.unwrap_or(FIRST_RUNS), false)?;
         if repeat.is_none() && results.iter().any(|result| result.verdict == Verdict::Pass) {
             results.extend(self.run_on(bad, RUNS_IF_FLAKY - FIRST_RUNS, false)?);
         }
-        let failure = results.iter().find(|result| result.verdict == Verdict::Fail);
-        let failure = failure.with_context(|| {
+        let alike =
+            |run: &RunResult| results.iter().filter(|it| it.signature() == run.signature()).count();
+        let failed = results.iter().filter_map(|run| Some((run, run.failure.clone()?)));
+        let (run, failure) = failed.max_by_key(|(run, _)| alike(run)).with_context(|| {
             format!("the probe did not fail on --bad {bad} in {}", count(results.len(), "run"))
         })?;
-        let failed =
-            results.iter().filter(|result| result.check() == failure.check()).count() as u32;
-        self.evidence.insert(bad.clone(), failure.clone());
-        Ok((
-            failure.check().unwrap_or_default().to_owned(),
-            Rate { runs: results.len() as u32, failed },
-        ))
+        self.evidence.insert(bad.clone(), run.clone());
+        Ok((failure, Rate { runs: results.len() as u32, failures: alike(run) as u32 }))
     }
 
-    /// Another check's failure says nothing about this one, and so is an error.
-    fn fails(&mut self, release: &Version, check: &str, passes: u32) -> anyhow::Result<bool> {
+    /// A failure with another signature says nothing about this one, and so is an error.
+    fn fails(&mut self, release: &Version, signature: &str, passes: u32) -> anyhow::Result<bool> {
         let results = self.run_on(release, passes, true)?;
-        let telling = results
-            .iter()
-            .min_by_key(|it| (it.check() != Some(check), it.verdict == Verdict::Pass));
-        let telling = telling.context("no run was made")?;
-        let (fails, message) =
-            (telling.check() == Some(check), telling.message().unwrap_or_default());
-        ensure!(
-            fails || telling.verdict == Verdict::Pass,
-            "{}: {message}",
-            telling.check().unwrap_or("error")
-        );
-        self.evidence.insert(release.clone(), telling.clone());
-        Ok(fails)
+        let shows_it = |run: &RunResult| run.signature() == Some(signature);
+        let decisive = results.iter().min_by_key(|it| (!shows_it(it), it.verdict == Verdict::Pass));
+        let decisive = decisive.context("no run was made")?;
+        match decisive.signature() {
+            Some(other) if other != signature => bail!("it fails in another way, {other}"),
+            None if let Some(error) = &decisive.error => bail!("error: {}", error.message),
+            _ => {}
+        }
+        self.evidence.insert(release.clone(), decisive.clone());
+        Ok(shows_it(decisive))
     }
 
     fn run_on(

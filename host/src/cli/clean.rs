@@ -1,27 +1,23 @@
 //! `probehost clean`. It removes files by the names that probehost gives them, so anything that a
 //! person put beside them stays, and so does its folder.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
 
-use anyhow::Context;
 use bytesize::ByteSize;
-use regex::Regex;
 
 use super::Result;
 use super::output::print;
-use crate::format::folder::RunFolder;
+use crate::format::folder::{RunFolder, remove_run};
 use crate::format::target::bytes_below;
 use crate::run::{Scratch, is_in_progress};
 use crate::util::cache::{self, Cache};
+use crate::util::files::{children, empty, remove_each};
 use crate::util::text::count;
 
 /// `PROBE-SEED-DATE-TIME-RANDOM`. A run that someone renamed is one that they mean to keep.
 const RUN: &str = r"-\d+-\d{8}-\d{6}-[0-9a-f]{4}$";
-const RUN_FILE: &str = r"^((result|proof|trace|run)\.json|(timeline|model)\.jsonl|(report|summary)\.html|probe\.wasm|target\.toml|server\.log|[\w-]+\.cast|\.tmp\w{6})$";
-const SCREENSHOT: &str = r"^(\d+-[\w-]*\.png|\.tmp\w{6})$";
-const LOG: &str = r"^\d+-[\w-]*\.log$";
 const PAGE: &str = r"^(summary|compare)-[0-9a-f]{8}\.html$";
 const COMPILED: &str = r"^([0-9a-f]{64}-[0-9a-f]{16}\.(cwasm|sha256)|\.tmp\w{6})$";
 const RELEASE: &str = r"^[\w-]+@\d+\.\d+\.\d+";
@@ -37,10 +33,7 @@ pub fn clean(out: &Path) -> Result<()> {
         if is_in_progress(&folder) {
             running += 1;
         } else {
-            empty(&folder.join("screenshots"), SCREENSHOT)?;
-            empty(&folder.join("logs"), LOG)?;
-            remove_each(last_screens(&folder)?, fs::remove_file)?;
-            empty(&folder, RUN_FILE)?;
+            remove_run(&folder)?;
             removed += 1;
         }
     }
@@ -105,40 +98,4 @@ pub fn clean_releases(unused_for: Duration) -> Result<()> {
         ByteSize(freed),
         count(removed, "release")
     ))?)
-}
-
-/// A text file is probehost's only if it has a recording of the same name.
-fn last_screens(run: &Path) -> anyhow::Result<Vec<PathBuf>> {
-    let screens = children(run, r"\.cast$")?.into_iter().map(|it| it.with_extension("txt"));
-    Ok(screens.filter(|screen| screen.is_file()).collect())
-}
-
-/// What a folder holds under names that match. A missing folder holds nothing.
-fn children(folder: &Path, pattern: &str) -> anyhow::Result<Vec<PathBuf>> {
-    if !folder.is_dir() {
-        return Ok(Vec::new());
-    }
-    let pattern = Regex::new(pattern)?;
-    let entries = fs::read_dir(folder)
-        .with_context(|| format!("cannot read {}", folder.display()))?
-        .flatten();
-    Ok(entries
-        .filter(|entry| pattern.is_match(&entry.file_name().to_string_lossy()))
-        .map(|entry| entry.path())
-        .collect())
-}
-
-/// Removes the matching files, and then the folder if nothing else is in it. A link is left alone.
-fn empty(folder: &Path, pattern: &str) -> anyhow::Result<()> {
-    if !folder.is_symlink() {
-        remove_each(children(folder, pattern)?, fs::remove_file)?;
-        let _ = fs::remove_dir(folder);
-    }
-    Ok(())
-}
-
-fn remove_each(paths: Vec<PathBuf>, remove: fn(PathBuf) -> io::Result<()>) -> anyhow::Result<()> {
-    paths.into_iter().try_for_each(|path| {
-        remove(path.clone()).with_context(|| format!("cannot remove {}", path.display()))
-    })
 }

@@ -7,68 +7,51 @@ use anyhow::anyhow;
 use clap::ArgMatches;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::args::HuntArgs;
+use super::hunt_summary::hunt_summary;
 use super::output::{plain, print, say};
-use super::report::hunt_summary;
 use super::setup::{job_builder, jobs_or_default, load_probe, random_seed, resolve};
 use super::{Exit, Result, Stop, usage};
-use crate::campaign::hunt::{Hunt, Method, Watcher};
-use crate::evidence::findings::{Finding, Findings, Record};
+use crate::campaign::hunt::{Hunt, Store, Watcher};
 use crate::evidence::write_hunt_junit;
+use crate::format::findings::{self, Finding, Findings, Status};
 use crate::format::folder::{RunResult, Verdict};
+use crate::format::probe::shipped;
 use crate::format::target::TargetInfo;
-use crate::run::{JobBuilder, Supervisor, interrupt};
+use crate::run::{JobBuilder, LoadedProbe, Supervisor, interrupt};
 use crate::util::text::count;
 
-const ON_AN_AGENT: &[(&str, Method)] = &[
-    ("agent_everyday", Method::Sweep),
-    ("terminal_manners", Method::EachStep),
-    ("agent_gauntlet", Method::Seeds),
-];
-const ON_ANY_OTHER: &[(&str, Method)] = &[("explore", Method::Seeds)];
 /// Where there is no terminal for the progress line, it is printed this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
-    let jobs =
-        job_builder("hunt", &args.target, &args.confinement, args.findings.join(Findings::RUNS))?;
-    let JobBuilder { cache, target, settings, .. } = &jobs;
-    if target.tui.is_none() {
-        return Err(usage(anyhow!("the target `{}` has no [tui] to hunt in", target.name)));
-    }
-    let binary = resolve(target, args.target.one_build(flags)?, cache)?;
+    let runs = args.findings.join(Findings::RUNS);
+    let builder = job_builder("hunt", &args.target, &args.confinement, runs)?;
+    let probes = match &args.probes[..] {
+        [] => suitable_probes(&builder)?,
+        named => named_probes(named, &builder)?,
+    };
+    let binary = resolve(&builder.target, args.target.one_build(flags)?, &builder.cache)?;
     let seed = args.seed.map_or_else(random_seed, Ok)?;
+    let job = |probe, name: &str| builder.job(probe, name, &binary).map_err(usage);
+    let probes = probes.iter().map(|(name, probe)| job(probe, name)).collect::<Result<Vec<_>>>()?;
 
-    let methods = if target.agent.is_some() { ON_AN_AGENT } else { ON_ANY_OTHER };
-    let probes =
-        methods.iter().map(|(name, _)| jobs.shipped(name)).collect::<anyhow::Result<Vec<_>>>()?;
-    let searches = probes
-        .iter()
-        .zip(methods)
-        .map(|(probe, (name, method))| {
-            Ok((jobs.job(probe, name, &binary).map_err(usage)?, *method))
-        })
-        .collect::<Result<Vec<_>>>()?;
-    let info = TargetInfo { name: target.name.clone(), version: binary.version.clone() };
-    let findings = Findings::begin(&args.findings, info, seed).map_err(usage)?;
-    let earlier = findings.record.findings.iter().filter(|it| it.found_on.name == target.name);
-    let earlier = earlier.map(|finding| findings.path(finding, "wasm"));
+    let info = TargetInfo { name: builder.target.name.clone(), version: binary.version.clone() };
+    let store = Store::begin(&args.findings, info, seed).map_err(usage)?;
+    let earlier = reproductions(&store.findings, &builder)?;
     let earlier = earlier
-        .map(|file| Ok((load_probe(&file, &settings.limits, cache)?, file)))
-        .collect::<Result<Vec<(_, PathBuf)>>>()?;
-    let rechecks = earlier
         .iter()
-        .map(|(probe, file)| jobs.job(probe, &file.display().to_string(), &binary).map_err(usage))
+        .map(|(name, file, probe)| Ok((name.clone(), job(probe, &file.display().to_string())?)))
         .collect::<Result<Vec<_>>>()?;
 
     let _deferral = interrupt::defer();
-    let (findings, progress) = (Mutex::new(findings), Progress::new(args.time)?);
+    let (store, progress) = (Mutex::new(store), Progress::new(args.time)?);
     let hunted = Hunt {
-        probes: &searches,
-        earlier: &rechecks,
-        findings: &findings,
+        probes: &probes,
+        earlier: &earlier,
+        store: &store,
         search: args.time,
         seed,
         shard: args.shard,
@@ -77,43 +60,86 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
     }
     .run();
     progress.bar.finish_and_clear();
-    let findings = findings.into_inner();
-    let exit = exit(&findings.record, progress.tally.lock().judged);
-    hunted.and(conclude(args, &findings)).map(|()| exit).map_err(|error| Stop {
+    let store = store.into_inner();
+    let exit = match interrupt::requested() {
+        true => Exit::Interrupted,
+        false => Exit::of(findings::verdict(&[&store.findings])),
+    };
+    let concluded = conclude(args, &store);
+    hunted.and(concluded).map(|()| exit).map_err(|error| Stop {
         exit: if exit == Exit::Passed { Exit::Errored } else { exit },
         error,
     })
 }
 
-/// A hunt that left out whole probes must not say that it found nothing.
-fn exit(record: &Record, judged: usize) -> Exit {
-    if interrupt::requested() {
-        Exit::Interrupted
-    } else if record.findings.iter().any(Finding::is_there) {
-        Exit::Failed
-    } else if judged == 0 || !record.effort.unusable.is_empty() {
-        Exit::Errored
-    } else {
-        Exit::Passed
+/// The shipped probes that say that they hunt such a target, each with its name.
+fn suitable_probes(builder: &JobBuilder) -> Result<Vec<(String, LoadedProbe)>> {
+    let mut probes = Vec::new();
+    for name in shipped::hunted() {
+        let probe = builder.shipped(name)?;
+        if probe.description.joins_hunt(&builder.target) {
+            probes.push((name.to_owned(), probe));
+        }
     }
+    if probes.is_empty() {
+        let name = &builder.target.name;
+        return Err(usage(anyhow!("the target `{name}` has no [tui] to hunt in; name a --probe")));
+    }
+    Ok(probes)
 }
 
-fn conclude(args: &HuntArgs, findings: &Findings) -> anyhow::Result<()> {
-    let summary = hunt_summary(&[findings], &findings.dir.join(Findings::PAGE));
+fn named_probes(paths: &[PathBuf], builder: &JobBuilder) -> Result<Vec<(String, LoadedProbe)>> {
+    let load = |path: &PathBuf| {
+        let probe = load_probe(path, &builder.settings.limits, &builder.cache)?;
+        let (shown, target) = (path.display().to_string(), &builder.target);
+        match probe.description.unmet_need(target) {
+            Some(need) => {
+                Err(usage(anyhow!("{shown} cannot hunt `{}`: it needs {need}", target.name)))
+            }
+            None => Ok((shown, probe)),
+        }
+    };
+    paths.iter().map(load).collect()
+}
+
+/// The name, file and probe of each finding that earlier hunts made on this target.
+fn reproductions(
+    findings: &Findings,
+    builder: &JobBuilder,
+) -> Result<Vec<(String, PathBuf, LoadedProbe)>> {
+    let load = |finding: &Finding| {
+        let file = findings.file(finding, "wasm");
+        let probe = load_probe(&file, &builder.settings.limits, &builder.cache)?;
+        Ok((finding.name.clone(), file, probe))
+    };
+    let all = findings.record.findings.iter();
+    all.filter(|it| it.found_on.name == builder.target.name).map(load).collect()
+}
+
+fn conclude(args: &HuntArgs, Store { findings, page, .. }: &Store) -> anyhow::Result<()> {
+    let summary = hunt_summary(&[findings], page);
     if args.json {
         say(summary);
-        for finding in findings.record.findings.iter().filter(|finding| finding.is_there()) {
-            let Finding { failure, proof, found_after_ms, status, .. } = finding;
-            print(json!({
-                "schema": 1, "check": failure.check, "signature": failure.signature, "message": failure.message,
-                "file": findings.path(finding, "wasm"), "steps": finding.steps.len(), "runs": proof.runs,
-                "reproduced": proof.reproduced, "found_after_ms": found_after_ms, "status": status,
-            }))?;
+        let is_listed = |it: &Finding| it.is_there() || it.status == Status::Unconfirmed;
+        for (_, finding) in findings::distinct(&[findings]) {
+            if is_listed(finding) && finding.found_on.name == findings.record.target.name {
+                print(as_json(findings, finding))?;
+            }
         }
     } else {
         print(summary)?;
     }
-    args.junit.iter().try_for_each(|file| write_hunt_junit(&[findings], file))
+    args.junit.iter().try_for_each(|file| write_hunt_junit(&[findings], &[], file))
+}
+
+fn as_json(findings: &Findings, finding: &Finding) -> Value {
+    let Finding { failure, proof, found_after_ms, status, severity, probe, links, .. } = finding;
+    json!({
+        "schema": 1, "check": failure.check, "signature": failure.signature, "message": failure.message,
+        "file": findings.file(finding, "wasm"), "steps": finding.steps.len(), "runs": proof.runs,
+        "reproduced": proof.reproduced, "found_after_ms": found_after_ms, "status": status,
+        "severity": severity, "flaky": finding.is_flaky(), "probe": probe, "links": links,
+    })
 }
 
 /// One line that is kept up to date on a terminal, and repeated now and then elsewhere.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use clap::ArgMatches;
+use clap::parser::ValueSource::CommandLine;
 
 use super::args::RunArgs;
 use super::printer::{Detail, Printer};
@@ -12,7 +13,8 @@ use super::setup::Setup;
 use super::{Exit, Result, report, usage};
 use crate::campaign::{Campaign, Observer};
 use crate::evidence;
-use crate::format::folder::{RunFolder, RunResult, Verdict};
+use crate::format::folder::{Failure, RunFolder, RunResult, Verdict};
+use crate::format::probe::Rate;
 use crate::run::{Job, Supervisor, interrupt};
 use crate::util::digest::random_hex;
 
@@ -20,6 +22,11 @@ pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     let wanted = args.target.one_build(flags)?;
     let setup = Setup::new(args)?;
     let job = setup.job(wanted)?;
+    let known = job.probe.file.reproduction.as_ref().and_then(|it| it.rate);
+    let is_plain = args.trace.is_none() && flags.value_source("repeat") != Some(CommandLine);
+    if let Some(known) = known.filter(|rate| is_plain && rate.passes() > 0 && setup.runs() == 1) {
+        return repeat_flaky(args, &setup, &job, known);
+    }
     let many = setup.seeds.count() > 1 || args.repeat.get() > 1;
     let printer = Printer::new(args, if many { Detail::Line } else { Detail::Full })?;
     let _deferral = interrupt::defer();
@@ -31,6 +38,28 @@ pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     let results = printer.close();
     let summarised = if many { summarise(args, &printer, &results) } else { Ok(()) };
     finish(args, &results, ran.and(summarised), |result| result.verdict == Verdict::Fail)
+}
+
+/// One pass says little of a reproduction that has passed before while its bug was there.
+fn repeat_flaky(args: &RunArgs, setup: &Setup, job: &Job, known: Rate) -> Result<Exit> {
+    let printer = Printer::new(args, Detail::Line)?;
+    let _deferral = interrupt::defer();
+    let needed = known.passes_needed();
+    printer
+        .tell(&format!("this reproduction failed in {known}, so it gets up to {needed} runs"))?;
+    let ran = campaign(args, job, &printer).run_until_it_fails(&setup.plan, known);
+    let results = printer.close();
+    let told = ran.and_then(|rate| match results.last().and_then(|last| last.failure.as_ref()) {
+        Some(Failure { signature, .. }) => {
+            printer.result(&format!("the bug is there: run {} failed {signature}", results.len()))
+        }
+        None if rate.runs >= needed => printer.result(&format!(
+            "the bug is unlikely to be there: {needed} runs passed, which it would allow with a chance of {:.1}%",
+            100.0 * known.chance_of_passing(needed)
+        )),
+        None => Err(anyhow!("only {} of {needed} runs passed, which is too few to tell", rate.runs)),
+    });
+    finish(args, &results, told, |result| result.verdict == Verdict::Fail)
 }
 
 pub fn compare(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {

@@ -15,7 +15,7 @@ use super::{Result, usage};
 use crate::authoring;
 use crate::campaign::Seeds;
 use crate::evidence;
-use crate::evidence::findings::Findings;
+use crate::format::findings::Findings;
 use crate::format::folder::RunFolder;
 use crate::format::limits::Limits;
 use crate::format::probe::{ProbeFile, Reproduction, TargetSource};

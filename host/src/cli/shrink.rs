@@ -13,9 +13,11 @@ use super::output::{plain, print, say};
 use super::setup::{job_builder_for_run, jobs_or_default, load_probe};
 use super::{Result, usage};
 use crate::campaign::shrink::files::FileShrink;
-use crate::campaign::shrink::{Best, Progress, Shrink, Shrunk};
+use crate::campaign::shrink::{Best, NeverCameBack, Progress, Shrink, Shrunk};
 use crate::format::document;
 use crate::format::folder::{Failure, RunFolder};
+use crate::format::probe::Rate;
+use crate::format::trace::GeneralCheck;
 use crate::run::{Scratch, Supervisor, interrupt};
 use crate::util::text::count;
 
@@ -25,7 +27,7 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     let failure = run.result.failure.as_ref().ok_or_else(|| {
         usage(anyhow!("only a failure can be shrunk, and this run's verdict is {verdict}"))
     })?;
-    let Failure { check, signature, .. } = failure;
+    let check = &failure.check;
     ensure_writable(&args.output)?;
     let (builder, binary) = job_builder_for_run(&run, args)?;
     let probe = load_probe(&run.dir.join(RunFolder::PROBE), &manifest.limits, &builder.cache)?;
@@ -36,23 +38,30 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     let jobs = jobs_or_default(args.jobs);
     say(plain(&format!("shrinking {} that fail {check}", count(run.trace.steps.len(), "step"))));
     let bar = Bar::new(run.trace.steps.len())?;
-    let shrunk = Shrink {
-        job: &job,
-        trace: &run.trace,
-        signature,
-        jobs,
-        budget: args.budget,
-        progress: &bar,
-    }
-    .run();
+    let shrink = |failure: &Failure| {
+        let (trace, signature) = (&run.trace, &failure.signature);
+        let budget = args.budget.saturating_sub(began.elapsed());
+        let shrink =
+            Shrink { job: &job, trace, signature, known: None, jobs, budget, progress: &bar };
+        shrink.run().map(|shrunk| (failure.clone(), shrunk))
+    };
+    let shrunk = shrink(failure).or_else(|error| match moved_crash(failure, &error) {
+        Some(moved) => {
+            bar.warn(&plain(&format!("the crash is now {}", moved.signature)));
+            shrink(moved)
+        }
+        None => Err(error),
+    });
     bar.0.finish_and_clear();
-    let Shrunk { trace, best, .. } = shrunk.context("no file was written")?;
+    let (failure, Shrunk { trace, best, .. }) = shrunk.context("no file was written")?;
+    let signature = &failure.signature;
     let (tries, budget) =
         (best.runs.div_ceil(best.reproduced.max(1)), args.budget.saturating_sub(began.elapsed()));
     let files = FileShrink { job: &job, trace: &trace, signature, tries, budget, supervisor: &bar };
     let job = files.run()?.saved_as(&args.output);
 
-    let reproduction = job.reproduction(failure, trace);
+    let mut reproduction = job.reproduction(&failure, trace);
+    reproduction.rate = Some(Rate { failures: best.reproduced, runs: best.runs });
     document::write_whole(&args.output, &probe.file.packed_with(&reproduction))?;
     if !job.target.built_in {
         say("note: the file carries the text of your target file, for whoever runs it");
@@ -84,6 +93,13 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     );
     lines.push(format!("  again   {}", job.command()));
     Ok(print(plain(&lines.join("\n")))?)
+}
+
+/// The signature of a crash names a place in the program, which a rebuild can change.
+fn moved_crash<'a>(stored: &Failure, error: &'a anyhow::Error) -> Option<&'a Failure> {
+    let other = error.downcast_ref::<NeverCameBack>()?.other.as_ref()?;
+    let is_a_crash = |it: &Failure| it.check == GeneralCheck::NoCrash.to_string();
+    (is_a_crash(stored) && is_a_crash(other)).then_some(other)
 }
 
 /// Finds out now, and not after minutes of work, that there is nowhere to put the result.

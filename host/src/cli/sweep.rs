@@ -66,7 +66,7 @@ pub fn sweep(
         ensure!(fired || interrupt::requested(), "no fault fired, so the sweep tested nothing");
         Ok(())
     });
-    finish(args, &results, shown, |result| result.faults.iter().any(|fault| fault.confirmed))
+    finish(args, &results, shown, |result| result.failure.is_some() && !result.unconfirmed)
 }
 
 /// Makes the untouched run, and gives what could have struck it.

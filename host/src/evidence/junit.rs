@@ -9,12 +9,21 @@ use anyhow::{Context, Result};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::Cell;
-use super::findings::{Findings, Status, distinct};
 use crate::format::document;
+use crate::format::findings::{Finding, Findings, Status, distinct};
 use crate::format::folder::{RunFolder, RunResult};
 use crate::util::text::first_line;
 
 pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
+    write(run_suites(results), to)
+}
+
+/// `results` are those of runs that belong to no hunt.
+pub fn write_hunt_junit(hunts: &[&Findings], results: &[RunResult], to: &Path) -> Result<()> {
+    write([hunt_suite(hunts)].into_iter().chain(run_suites(results)), to)
+}
+
+fn run_suites(results: &[RunResult]) -> impl Iterator<Item = TestSuite> {
     let mut suites = BTreeMap::new();
     let mut seen = HashMap::<(String, String), usize>::new();
     for result in results {
@@ -36,24 +45,13 @@ pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
         let suite = suites.entry(suite).or_insert_with_key(|name| TestSuite::new(xml(name)));
         suite.set_time(suite.time.unwrap_or_default() + time).add_test_case(case);
     }
-    write(suites.into_values(), to)
+    suites.into_values()
 }
 
-/// A case for each finding, and one for each probe of the search.
-pub fn write_hunt_junit(hunts: &[&Findings], to: &Path) -> Result<()> {
+/// A case for each finding, one for each probe of the search, and one for the hunt as a whole.
+fn hunt_suite(hunts: &[&Findings]) -> TestSuite {
     let mut suite = TestSuite::new("probehost hunt");
-    for (_, finding) in distinct(hunts) {
-        let mut status = match finding.status {
-            Status::New | Status::StillThere => {
-                TestCaseStatus::non_success(NonSuccessKind::Failure)
-            }
-            Status::Unchecked => TestCaseStatus::skipped(),
-            Status::Gone => TestCaseStatus::success(),
-        };
-        status.set_type(xml(&finding.failure.check)).set_message(xml(finding.cause()));
-        status.set_description(xml(&format!("{}\n{}", finding.command, finding.failure.message)));
-        suite.add_test_case(TestCase::new(xml(&finding.name), status));
-    }
+    suite.add_test_cases(distinct(hunts).into_iter().map(|(_, finding)| finding_case(finding)));
     let efforts = || hunts.iter().map(|hunt| &hunt.record.effort);
     let unusable = BTreeSet::from_iter(efforts().flat_map(|effort| &effort.unusable));
     for probe in &BTreeSet::from_iter(efforts().flat_map(|effort| effort.runs.keys())) | &unusable {
@@ -63,7 +61,33 @@ pub fn write_hunt_junit(hunts: &[&Findings], to: &Path) -> Result<()> {
         };
         suite.add_test_case(TestCase::new(xml(&format!("{probe} can be run")), status));
     }
-    write([suite], to)
+    let gaps = Vec::from_iter(hunts.iter().flat_map(|hunt| hunt.record.gaps()));
+    let mut status = match gaps.is_empty() {
+        true => TestCaseStatus::success(),
+        false => TestCaseStatus::non_success(NonSuccessKind::Error),
+    };
+    let errors =
+        efforts().flat_map(|it| &it.errors).map(|it| format!("{}\n{}\n", it.text, it.detail));
+    status.set_message(xml(&gaps.join("; "))).set_description(xml(&String::from_iter(errors)));
+    suite.add_test_case(TestCase::new("the hunt is complete", status));
+    suite
+}
+
+fn finding_case(finding: &Finding) -> TestCase {
+    let Finding { name, status, note, severity, failure, proof, command, .. } = finding;
+    let mut outcome = match status {
+        Status::New | Status::StillThere => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Status::Unconfirmed | Status::Unchecked => TestCaseStatus::skipped(),
+        Status::Gone => TestCaseStatus::success(),
+    };
+    let flaky = if finding.is_flaky() { "flaky, " } else { "" };
+    let note = note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+    let about = format!("{status}{note}; {severity}, {flaky}failed in {}", proof.rate());
+    outcome
+        .set_type(xml(&failure.check))
+        .set_message(xml(&format!("{} ({about})", finding.title())));
+    outcome.set_description(xml(&format!("{command}\n{}", failure.message)));
+    TestCase::new(xml(name), outcome)
 }
 
 fn write(suites: impl IntoIterator<Item = TestSuite>, to: &Path) -> Result<()> {
@@ -83,6 +107,11 @@ fn status(result: &RunResult) -> TestCaseStatus {
         Cell::NotRun | Cell::NeverFired => {
             let mut status = TestCaseStatus::skipped();
             status.set_message("the fault never fired");
+            return status;
+        }
+        Cell::Unconfirmed { .. } if result.unconfirmed => {
+            let mut status = TestCaseStatus::skipped();
+            status.set_message(format!("{} (unconfirmed)", first_line(&whole)));
             return status;
         }
         Cell::Error => (NonSuccessKind::Error, ""),

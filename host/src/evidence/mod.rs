@@ -1,9 +1,9 @@
 //! Everything that people look at, rendered from run folders and nothing else.
 
+pub mod bug_report;
 pub mod compare;
 mod export;
 mod facts;
-pub mod findings;
 mod history;
 mod junit;
 mod page;
@@ -14,7 +14,7 @@ mod sweep_table;
 
 pub use export::export;
 pub use junit::{write_hunt_junit, write_junit};
-pub use page::{write_hunt_page, write_summary_page};
+pub use page::{is_hunt_page, write_hunt_page, write_summary_page};
 pub use render::{picture, render};
 pub use summary::{Group, Repeat, Summary};
 pub use sweep_table::{Cell, Grid, SweepRow, SweepTable};

@@ -158,7 +158,7 @@ impl fmt::Display for SweepTable {
             }
             writeln!(out)?;
         }
-        writeln!(out, "FAIL: failed, and again on a repeat    fail?: failed, unconfirmed")?;
+        writeln!(out, "FAIL: failed, and is a finding    fail?: failed, unconfirmed")?;
         writeln!(out, "unfired: the fault never fired, which is not a pass    -: not run")?;
         (1..)
             .zip(signatures)

@@ -5,6 +5,7 @@ pub mod crash;
 pub mod dialect;
 pub mod document;
 pub mod exit;
+pub mod findings;
 pub mod folder;
 pub mod limits;
 pub mod model_log;

@@ -4,6 +4,7 @@ pub mod bounded;
 pub mod cache;
 pub mod clock;
 pub mod digest;
+pub mod files;
 #[cfg(test)]
 pub(crate) mod fixed_cases;
 pub(crate) mod procfs;

@@ -84,7 +84,7 @@ set-up
   POST /a-long-path/a-long-path/a-long-path/a-long-path/a-long-path
                                                   pass      -         -         -         -
 
-FAIL: failed, and again on a repeat    fail?: failed, unconfirmed
+FAIL: failed, and is a finding    fail?: failed, unconfirmed
 unfired: the fault never fired, which is not a pass    -: not run
 1: once: stored twice
 2: fresh: it is stale

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use probehost::evidence::findings::Findings;
 use probehost::evidence::{compare, render, write_hunt_page, write_summary_page};
+use probehost::format::findings::Findings;
 use probehost::format::folder::RunFolder;
 use probehost::format::timeline::{Event, Lane, Outcome};
 use probehost::format::trace::{FaultAction, PlantedFault, Step};
@@ -127,7 +127,7 @@ fn a_hunts_page_holds_no_finding_or_twenty() {
         let findings = Vec::from_iter((0..count).map(finding));
         let record = json!({"version": 1, "target": target, "seed": 1, "effort": effort, "findings": findings});
         fs::write(dir.join(Findings::RECORD), record.to_string()).unwrap();
-        write_hunt_page(&[&Findings::open(&dir).unwrap()], &dir.join(Findings::PAGE)).unwrap();
+        write_hunt_page(&[&Findings::open(&dir).unwrap()], &[], &dir.join(Findings::PAGE)).unwrap();
         browse(scenario, &dir.join(Findings::PAGE));
     }
 }

@@ -1,101 +1,230 @@
-//! What a hunt's next free job does: search on the ground that has had the least time, or shrink.
+//! What a hunt's next free job does: confirm a failure, search with the probe that has had the least
+//! time, or shrink the most severe finding.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::grounds::Ground;
-use crate::format::folder::RunFolder;
+use anyhow::Result;
+
+use super::plans::PlanSource;
+use crate::format::folder::{Failure, RunFolder, Verdict};
+use crate::format::probe::Rate;
+use crate::format::trace::{Severity, Trace};
 use crate::run::{Job, Plan};
 
 /// About how many runs it takes to measure a failure, and to shrink it for each of its steps.
 const RUNS_TO_MEASURE: u32 = 13;
 const RUNS_FOR_A_STEP: u32 = 4;
-/// A ground is given up after this many errors in a row.
+/// A probe is given up after this many errors in a row, or fewer if no run of it was ever judged.
 const MOST_ERRORS: u32 = 5;
+const MOST_FIRST_ERRORS: u32 = 3;
 
 pub struct Schedule<'a> {
-    /// When the search ends, and when all work does.
-    pub search_ends: Instant,
-    pub hunt_ends: Instant,
+    began: Instant,
+    search: Duration,
     jobs: u32,
-    pub plots: Vec<Plot<'a>>,
-    pub suspects: VecDeque<Suspect<'a>>,
+    probes: Vec<ScheduledProbe<'a>>,
+    seen: VecDeque<SeenFailure<'a>>,
+    unshrunk: Vec<UnshrunkFailure<'a>>,
 }
 
-pub struct Plot<'a> {
-    pub job: &'a Job<'a>,
-    pub ground: Box<dyn Ground>,
-    pub errors_in_a_row: u32,
+struct ScheduledProbe<'a> {
+    job: &'a Job<'a>,
+    plans: Box<dyn PlanSource>,
+    usage: Usage,
+}
+
+#[derive(Default)]
+struct Usage {
     runs: u32,
+    judged: u32,
+    errors_in_a_row: u32,
     in_progress: u32,
     spent: Duration,
 }
 
-/// A failure that has come back once, and is still to be shrunk.
-pub struct Suspect<'a> {
-    pub job: &'a Job<'a>,
-    /// Its evidence is in the findings' folder.
+/// A run that failed with a new signature.
+pub struct SeenFailure<'a> {
+    pub job: Job<'a>,
     pub run: RunFolder,
+    pub failure: Failure,
     pub found_after: Duration,
 }
 
+/// A finding that is in the store, and is still to be shrunk.
+pub struct UnshrunkFailure<'a> {
+    pub job: Job<'a>,
+    pub name: String,
+    pub signature: String,
+    pub trace: Trace,
+    pub rate: Rate,
+    pub severity: Severity,
+    /// How many shrinks of this hunt have left it unfinished.
+    pub attempts: u32,
+    /// How long one replay takes.
+    pub duration: Duration,
+}
+
 pub enum Task<'a> {
-    Search { plot: usize, job: &'a Job<'a>, plan: Box<Plan> },
-    Shrink(Box<Suspect<'a>>),
+    Search { probe: usize, job: &'a Job<'a>, plan: Box<Plan> },
+    Confirm(Box<SeenFailure<'a>>),
+    Shrink(Box<UnshrunkFailure<'a>>),
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(began: Instant, search: Duration, jobs: usize) -> Self {
-        let (search_ends, hunt_ends) = (began + search, began + search + search / 2);
+    pub fn new(search: Duration, jobs: usize) -> Self {
         Self {
-            search_ends,
-            hunt_ends,
+            began: Instant::now(),
+            search,
             jobs: jobs as u32,
-            plots: Vec::new(),
-            suspects: VecDeque::new(),
+            probes: Vec::new(),
+            seen: VecDeque::new(),
+            unshrunk: Vec::new(),
         }
     }
 
-    pub fn add(&mut self, job: &'a Job<'a>, ground: Box<dyn Ground>) {
-        let (errors_in_a_row, runs, in_progress, spent) = Default::default();
-        self.plots.push(Plot { job, ground, errors_in_a_row, runs, in_progress, spent });
+    /// The search gets its whole time, however long the earlier findings took to replay.
+    pub fn start_clock(&mut self) {
+        self.began = Instant::now();
     }
 
-    /// Shrinking waits for the search's end, as far as the time after that will do for it.
-    pub fn next(&mut self) -> Option<Task<'a>> {
-        let work = |Suspect { run, .. }: &Suspect| {
-            Duration::from_millis(run.result.duration_ms)
-                * (RUNS_TO_MEASURE + RUNS_FOR_A_STEP * run.result.steps)
-        };
-        let backlog: Duration = self.suspects.iter().map(work).sum();
-        let may_search = Instant::now() < self.search_ends
-            && backlog <= (self.hunt_ends - self.search_ends) * self.jobs;
-        let search = may_search.then(|| self.next_search()).flatten();
-        search.or_else(|| self.suspects.pop_front().map(|suspect| Task::Shrink(suspect.into())))
+    pub fn end_now(&mut self) {
+        self.search = Duration::ZERO;
     }
 
-    pub fn searched(&mut self, plot: usize, time: Duration, was_judged: bool) {
-        let plot = &mut self.plots[plot];
-        plot.errors_in_a_row = if was_judged { 0 } else { plot.errors_in_a_row + 1 };
-        (plot.runs, plot.in_progress, plot.spent) =
-            (plot.runs + 1, plot.in_progress - 1, plot.spent + time);
+    pub fn search_ends(&self) -> Instant {
+        self.began + self.search
+    }
+
+    /// When shrinking ends.
+    pub fn hunt_ends(&self) -> Instant {
+        self.search_ends() + self.search / 2
+    }
+
+    pub fn add_probe(&mut self, job: &'a Job<'a>, plans: Box<dyn PlanSource>) {
+        self.probes.push(ScheduledProbe { job, plans, usage: Usage::default() });
+    }
+
+    pub fn confirm(&mut self, failure: SeenFailure<'a>) {
+        self.seen.push_back(failure);
+    }
+
+    pub fn shrink(&mut self, failure: UnshrunkFailure<'a>) {
+        self.unshrunk.push(failure);
+    }
+
+    /// A failure that was seen is confirmed even when time is up, so that none is lost.
+    pub fn next(&mut self, is_interrupted: bool) -> Option<Task<'a>> {
+        if let Some(failure) = self.seen.pop_front() {
+            return Some(Task::Confirm(failure.into()));
+        }
+        if is_interrupted || Instant::now() >= self.hunt_ends() {
+            return None;
+        }
+        let urgent = self.unshrunk.iter().filter(|it| it.severity != Severity::Minor);
+        let backlog = urgent.map(UnshrunkFailure::work).sum::<Duration>() / self.jobs;
+        let search = may_search(self.began.elapsed(), self.search, backlog);
+        search.then(|| self.next_search()).flatten().or_else(|| self.next_shrink())
+    }
+
+    /// A run that [`Task::Search`] asked for has ended.
+    pub fn searched(&mut self, probe: usize, run: &RunFolder) -> Result<()> {
+        let ScheduledProbe { job, plans, usage } = &mut self.probes[probe];
+        let time = Duration::from_millis(run.result.duration_ms);
+        usage.add(time, run.result.verdict != Verdict::Error);
+        plans.learn(job, run)
+    }
+
+    pub fn untried(&self) -> usize {
+        self.probes.iter().map(|probe| probe.plans.untried()).sum()
+    }
+
+    /// The names of the probes whose runs only, or at last, ended in error.
+    pub fn unusable(&self) -> impl Iterator<Item = String> {
+        let unusable = self.probes.iter().filter(|probe| probe.usage.is_unusable());
+        unusable.map(|probe| probe.job.probe.description.name.clone())
     }
 
     fn next_search(&mut self) -> Option<Task<'a>> {
-        let mut plots = Vec::from_iter(self.plots.iter_mut().enumerate());
-        plots.sort_by_key(|(_, it)| {
-            (it.spent + it.spent * it.in_progress / it.runs.max(1), it.in_progress)
-        });
-        plots.into_iter().filter(|(_, it)| !it.is_given_up()).find_map(|(plot, it)| {
-            let plan = it.ground.next()?;
-            it.in_progress += 1;
-            Some(Task::Search { plot, job: it.job, plan: plan.into() })
+        let mut probes = Vec::from_iter(self.probes.iter_mut().enumerate());
+        probes.retain(|(_, it)| !it.usage.is_given_up());
+        probes.sort_by_key(|(_, it)| (it.usage.time_with_runs_in_progress(), it.usage.in_progress));
+        probes.into_iter().find_map(|(probe, it)| {
+            let plan = it.plans.next()?;
+            it.usage.in_progress += 1;
+            Some(Task::Search { probe, job: it.job, plan: plan.into() })
         })
+    }
+
+    fn next_shrink(&mut self) -> Option<Task<'a>> {
+        let priority =
+            |index: &usize| (self.unshrunk[*index].severity, self.unshrunk[*index].work());
+        let first = (0..self.unshrunk.len()).min_by_key(priority)?;
+        Some(Task::Shrink(self.unshrunk.remove(first).into()))
     }
 }
 
-impl Plot<'_> {
-    pub fn is_given_up(&self) -> bool {
-        self.errors_in_a_row >= MOST_ERRORS
+/// Shrinking waits for the end of the search if the time after that is enough for its `backlog`.
+/// It never takes the first third, or one slow finding would keep every hunt from searching.
+fn may_search(elapsed: Duration, search: Duration, backlog: Duration) -> bool {
+    elapsed < search / 3 || (elapsed < search && backlog <= search / 2)
+}
+
+impl UnshrunkFailure<'_> {
+    /// About how long shrinking it takes. A failure that seldom shows needs more tries.
+    fn work(&self) -> Duration {
+        let runs = RUNS_TO_MEASURE + RUNS_FOR_A_STEP * self.trace.steps.len() as u32;
+        self.duration * runs * if self.rate.is_flaky() { 4 } else { 1 }
+    }
+}
+
+impl Usage {
+    fn add(&mut self, time: Duration, was_judged: bool) {
+        self.errors_in_a_row = if was_judged { 0 } else { self.errors_in_a_row + 1 };
+        self.judged += u32::from(was_judged);
+        self.runs += 1;
+        self.in_progress -= 1;
+        self.spent += time;
+    }
+
+    fn time_with_runs_in_progress(&self) -> Duration {
+        self.spent + self.spent * self.in_progress / self.runs.max(1)
+    }
+
+    fn is_given_up(&self) -> bool {
+        self.errors_in_a_row >= if self.judged == 0 { MOST_FIRST_ERRORS } else { MOST_ERRORS }
+    }
+
+    fn is_unusable(&self) -> bool {
+        self.is_given_up() || (self.runs > 0 && self.judged == 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_backlog_ends_the_search_early_but_not_at_once() {
+        let may = |elapsed, backlog| {
+            let [elapsed, search, backlog] = [elapsed, 60, backlog].map(Duration::from_secs);
+            may_search(elapsed, search, backlog)
+        };
+        assert!(may(59, 30) && may(19, 1000));
+        assert!(!may(60, 0) && !may(20, 31));
+    }
+
+    fn usage(judged: &[bool]) -> Usage {
+        let mut usage = Usage { in_progress: judged.len() as u32, ..Usage::default() };
+        judged.iter().for_each(|it| usage.add(Duration::ZERO, *it));
+        usage
+    }
+
+    #[test]
+    fn a_probe_is_unusable_if_it_was_never_judged_or_keeps_ending_in_error() {
+        assert!(usage(&[false]).is_unusable() && !usage(&[false]).is_given_up());
+        assert!(usage(&[true, false, false, false, false, false]).is_unusable());
+        assert!(!usage(&[false, false, true, false, false, false]).is_unusable());
+        assert!(!usage(&[]).is_unusable());
     }
 }

@@ -34,7 +34,10 @@ impl Editor<'_> {
     /// The last few steps with whatever they refer to. A bug's cause is usually close to its check.
     fn tails(&self) -> impl Iterator<Item = Vec<Step>> {
         let length = self.body.len();
-        let sizes = [2, 4, 8, 16, 32].into_iter().filter(move |size| size * 2 <= length);
+        // A single key is often enough, but a single step of a story is not.
+        let smallest = if self.gauntlet.guided { 1 } else { 2 };
+        let sizes = [1, 2, 4, 8, 16, 32].into_iter();
+        let sizes = sizes.filter(move |size| (smallest..=length / 2).contains(size));
         sizes.map(move |size| {
             let (mut needed, mut kept) = (BTreeSet::new(), Vec::new());
             for (index, step) in self.body.iter().enumerate().rev() {

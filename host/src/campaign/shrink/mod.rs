@@ -10,13 +10,15 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use parking_lot::Mutex;
 
-pub use search::Best;
+pub use search::{Best, MEASURE_RUNS};
 
 use self::search::{CONFIRMATIONS, Oracle, Search, Stage, Trial};
 use super::in_parallel;
+use crate::format::folder::{Failure, RunFolder, Verdict};
+use crate::format::probe::Rate;
 use crate::format::trace::{Step, Trace};
 use crate::run::{Job, Plan, Supervisor, interrupt};
 use crate::util::text::{count, first_line};
@@ -26,8 +28,30 @@ const MEASURING_SHARE: f64 = 0.2;
 
 /// Hears how the shrink is getting on.
 pub trait Progress: Supervisor {
-    fn ran(&self, runs: usize);
-    fn improved(&self, steps: usize);
+    fn ran(&self, _runs: usize) {}
+
+    fn improved(&self, _steps: usize) {}
+
+    /// Takes over the folder of a run that did not reproduce the failure.
+    fn done_with(&self, run: RunFolder) -> Result<()> {
+        Ok(fs::remove_dir_all(run.dir)?)
+    }
+}
+
+/// No replay of the steps as they were given showed the failure.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the failure never came back in {}\n  wanted  fail {signature}\n  last    {last}",
+    count(*.tries, "replay")
+)]
+pub struct NeverCameBack {
+    /// How many of the `tries` could be judged.
+    pub runs: u32,
+    /// The latest other failure that a replay showed.
+    pub other: Option<Failure>,
+    tries: usize,
+    signature: String,
+    last: String,
 }
 
 pub struct Shrink<'a> {
@@ -35,6 +59,8 @@ pub struct Shrink<'a> {
     pub job: &'a Job<'a>,
     pub trace: &'a Trace,
     pub signature: &'a str,
+    /// How often the trace has failed so far, if that was counted.
+    pub known: Option<Rate>,
     pub jobs: usize,
     pub budget: Duration,
     pub progress: &'a dyn Progress,
@@ -52,23 +78,32 @@ impl Shrink<'_> {
     pub fn run(&self) -> Result<Shrunk> {
         let gauntlet = self.job.probe.description.gauntlet.as_ref();
         let (trace, began) = (self.trace.clone(), Instant::now());
-        let mut replays =
-            Replays { shrink: self, trace, began, runs: 0, last_miss: Mutex::default() };
+        let mut replays = Replays {
+            shrink: self,
+            trace,
+            began,
+            runs: 0,
+            last_miss: Mutex::default(),
+            other_failure: Mutex::default(),
+        };
+        let tries = self.known.map_or(0, Rate::passes_needed).max(MEASURE_RUNS);
         loop {
-            let steps = replays.trace.steps.clone();
+            let (steps, runs_before) = (replays.trace.steps.clone(), replays.runs);
             let mut search = Search::new(gauntlet, &mut replays, self.jobs, steps);
-            let came_back = search.recall()?;
-            if came_back && let Err(error) = search.run() {
+            let came_back = search.recall(tries)?;
+            if came_back && let Err(error) = search.run(self.known) {
                 self.progress.warn(&format!("the search ended early: {error:#}"));
             }
             let best = search.best;
-            ensure!(
-                came_back || best.runs == 0,
-                "the failure never came back in {}\n  wanted  fail {}\n  last    {}",
-                count(best.runs as usize, "replay"),
-                self.signature,
-                replays.last_miss.lock().trim_end()
-            );
+            if !came_back && replays.runs > runs_before {
+                bail!(NeverCameBack {
+                    runs: best.runs,
+                    other: replays.other_failure.lock().take(),
+                    tries: replays.runs - runs_before,
+                    signature: self.signature.to_owned(),
+                    last: replays.last_miss.lock().trim_end().to_owned(),
+                });
+            }
             replays.trace.steps.clone_from(&best.steps);
             match replays.drop_a_fault() {
                 Ok(Trial::Reproduced(_)) => {}
@@ -90,6 +125,7 @@ struct Replays<'a> {
     runs: usize,
     /// How the latest run ended that did not reproduce the failure.
     last_miss: Mutex<String>,
+    other_failure: Mutex<Option<Failure>>,
 }
 
 impl Replays<'_> {
@@ -125,18 +161,25 @@ impl Oracle for Replays<'_> {
             let mut plan = Plan::replay(self.trace.clone());
             plan.trace.steps = steps.to_vec();
             let run = job.run_unrendered(&plan, &deadline)?;
-            fs::remove_dir_all(&run.dir)?;
-            let fired = run.result.faults_fired();
-            Ok(match run.result.signature() {
-                Some(failed) if failed == signature && fired => Trial::Reproduced(run.trace.steps),
-                _ if deadline.passed() => Trial::OutOfTime,
-                failed => {
-                    let ending = failed.or(run.result.message().map(first_line));
-                    *self.last_miss.lock() =
-                        format!("{} {}", run.result.verdict, ending.unwrap_or_default());
-                    Trial::Not
-                }
-            })
+            let result = &run.result;
+            if result.signature() == Some(signature) && result.faults_fired() {
+                fs::remove_dir_all(&run.dir)?;
+                return Ok(Trial::Reproduced(run.trace.steps));
+            }
+            let trial = match result.verdict {
+                Verdict::Error if deadline.passed() => Trial::OutOfTime,
+                Verdict::Error => Trial::Unjudged,
+                Verdict::Pass | Verdict::Fail => Trial::Not,
+            };
+            if !matches!(trial, Trial::OutOfTime) {
+                let ending = result.signature().or(result.message().map(first_line));
+                *self.last_miss.lock() =
+                    format!("{} {}", result.verdict, ending.unwrap_or_default());
+            }
+            if result.failure.is_some() {
+                self.other_failure.lock().clone_from(&result.failure);
+            }
+            progress.done_with(run).map(|()| trial)
         });
         let trials = trials.into_iter().collect::<Result<Vec<_>>>()?;
         self.runs += trials.iter().filter(|trial| !matches!(trial, Trial::OutOfTime)).count();

@@ -14,6 +14,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::candidates::candidates;
+use crate::format::probe::Rate;
 use crate::format::trace::{Gauntlet, Step};
 
 pub(super) const CONFIRMATIONS: u32 = 2;
@@ -22,7 +23,7 @@ const STEADY_RUNS: u32 = 4;
 /// How many earlier bests are tried before the bug itself is taken to come and go.
 const MOST_STEPS_BACK: usize = 3;
 /// How many runs measure the result.
-pub(super) const MEASURE_RUNS: u32 = 10;
+pub const MEASURE_RUNS: u32 = 10;
 /// The most tries that a candidate gets for each confirmation.
 const MOST_PATIENCE: u32 = 8;
 const LONG_ROW: usize = 12;
@@ -31,8 +32,10 @@ const LONG_ROW: usize = 12;
 pub enum Trial {
     /// It failed with the same signature, after these steps.
     Reproduced(Vec<Step>),
-    /// A pass, another failure, or an error.
+    /// A pass, or another failure.
     Not,
+    /// It ended in error, so it counts for nothing in a rate.
+    Unjudged,
     /// The run was cut off, or never began.
     OutOfTime,
 }
@@ -75,15 +78,21 @@ enum Round {
 
 /// What a candidate must show.
 #[derive(Clone, Copy)]
-struct Demand {
+struct Criterion {
     confirmations: u32,
     /// The tries that it gets for each confirmation.
     patience: u32,
 }
 
-impl Demand {
+impl Criterion {
     const QUICK: Self = Self { confirmations: CONFIRMATIONS, patience: 1 };
     const STEADY: Self = Self { confirmations: STEADY_RUNS, patience: 1 };
+
+    /// Enough tries that a candidate which fails at this rate is seldom missed.
+    fn patient(rate: Rate) -> Self {
+        let patience = (3 * rate.runs).div_ceil(rate.failures.max(1)).min(MOST_PATIENCE);
+        Self { patience, ..Self::QUICK }
+    }
 }
 
 pub struct Search<'a, O> {
@@ -115,42 +124,44 @@ impl<'a, O: Oracle> Search<'a, O> {
         }
     }
 
-    /// Replays the steps as they are, and says whether the failure came back. If not, no smaller
-    /// steps are worth a run.
-    pub fn recall(&mut self) -> Result<bool> {
-        while self.best.reproduced == 0 && self.best.runs < MEASURE_RUNS {
-            let batch = self.jobs.min((MEASURE_RUNS - self.best.runs) as usize);
+    /// Replays the steps as they are, up to `tries` times, and says whether the failure came back.
+    /// If not, no smaller steps are worth a run.
+    pub fn recall(&mut self, mut tries: u32) -> Result<bool> {
+        while self.best.reproduced == 0 && tries > 0 {
+            let batch = self.jobs.min(tries as usize);
+            tries -= batch as u32;
             let trials =
                 self.oracle.try_all(Stage::Measuring, &vec![&self.best.steps[..]; batch])?;
             let (runs, reproduced) = tally(&trials);
             self.best.runs += runs;
             self.best.reproduced += reproduced;
-            if (runs as usize) < batch {
+            if trials.iter().any(|trial| matches!(trial, Trial::OutOfTime)) {
                 break;
             }
         }
         Ok(self.best.reproduced > 0)
     }
 
-    pub fn run(&mut self) -> Result<()> {
-        let mut demand = Demand::QUICK;
+    /// `known` is how often the steps have failed so far.
+    pub fn run(&mut self, known: Option<Rate>) -> Result<()> {
+        let mut criterion =
+            known.filter(|it| it.is_flaky()).map_or(Criterion::QUICK, Criterion::patient);
         loop {
-            self.reduce(demand)?;
+            self.reduce(criterion)?;
             self.measure()?;
             let Best { runs, reproduced, exhausted, .. } = self.best;
             if reproduced == runs {
                 return Ok(());
             }
-            if demand.patience == 1 && self.step_back()? {
-                demand = Demand::STEADY;
+            if criterion.patience == 1 && self.step_back()? {
+                criterion = Criterion::STEADY;
                 continue;
             }
-            // Enough tries that a candidate as good as the best is seldom missed.
-            let patience = (3 * runs).div_ceil(reproduced.max(1)).min(MOST_PATIENCE);
-            if !exhausted || reproduced == 0 || patience <= demand.patience {
+            let patient = Criterion::patient(Rate { failures: reproduced, runs });
+            if !exhausted || reproduced == 0 || patient.patience <= criterion.patience {
                 return Ok(());
             }
-            demand = Demand { patience, ..Demand::QUICK };
+            criterion = patient;
             self.tried.clear();
         }
     }
@@ -174,7 +185,7 @@ impl<'a, O: Oracle> Search<'a, O> {
         Ok(false)
     }
 
-    fn reduce(&mut self, demand: Demand) -> Result<()> {
+    fn reduce(&mut self, criterion: Criterion) -> Result<()> {
         let key = |steps: &[Step]| serde_json::json!(steps).to_string();
         let gauntlet = self.gauntlet;
         // Most of a long row of keys goes bit by bit. To try the bold guesses again after each bit
@@ -196,7 +207,7 @@ impl<'a, O: Oracle> Search<'a, O> {
                 self.best.exhausted = true;
                 return Ok(());
             }
-            match self.try_batch(batch, demand)? {
+            match self.try_batch(batch, criterion)? {
                 Round::Confirmed(better) => {
                     self.earlier.push(std::mem::replace(&mut self.best, better));
                     self.oracle.improved(&self.best.steps);
@@ -209,7 +220,7 @@ impl<'a, O: Oracle> Search<'a, O> {
     }
 
     /// Runs a batch of candidates until one is confirmed or all have used up their tries.
-    fn try_batch(&mut self, batch: Vec<Vec<Step>>, demand: Demand) -> Result<Round> {
+    fn try_batch(&mut self, batch: Vec<Vec<Step>>, criterion: Criterion) -> Result<Round> {
         let mut open: Vec<_> = batch.into_iter().map(Best::untried).collect();
         while !open.is_empty() {
             let steps: Vec<_> = open.iter().map(|candidate| &candidate.steps[..]).collect();
@@ -224,14 +235,16 @@ impl<'a, O: Oracle> Search<'a, O> {
                 }
             }
             let confirmed =
-                open.iter().filter(|candidate| candidate.reproduced >= demand.confirmations);
+                open.iter().filter(|candidate| candidate.reproduced >= criterion.confirmations);
             if let Some(best) = confirmed.min_by_key(|candidate| candidate.steps.len()) {
                 return Ok(Round::Confirmed(best.clone()));
             }
             if out_of_time {
                 return Ok(Round::OutOfTime);
             }
-            open.retain(|candidate| candidate.runs < demand.patience * (candidate.reproduced + 1));
+            open.retain(|candidate| {
+                candidate.runs < criterion.patience * (candidate.reproduced + 1)
+            });
         }
         Ok(Round::AllDropped)
     }
@@ -249,8 +262,9 @@ impl<'a, O: Oracle> Search<'a, O> {
     }
 }
 
-/// How many runs ended, and how many of those reproduced the failure.
+/// How many runs were judged, and how many of those reproduced the failure.
 fn tally(trials: &[Trial]) -> (u32, u32) {
     let count = |wanted: fn(&&Trial) -> bool| trials.iter().filter(wanted).count() as u32;
-    (count(|it| !matches!(it, Trial::OutOfTime)), count(|it| matches!(it, Trial::Reproduced(_))))
+    let reproduced = count(|it| matches!(it, Trial::Reproduced(_)));
+    (reproduced + count(|it| matches!(it, Trial::Not)), reproduced)
 }

@@ -44,7 +44,7 @@ fn shrink(percent: u64, runs_left: usize) -> Best {
     let (gauntlet, mut disk) =
         (gauntlet(), Disk { random: Random::new(1, "disk"), percent, runs_left });
     let mut search = Search::new(Some(&gauntlet), &mut disk, 2, steps);
-    search.run().unwrap();
+    search.run(None).unwrap();
     search.best
 }
 
@@ -98,7 +98,7 @@ fn a_sure_way_to_the_bug_is_not_traded_for_a_race() {
     let steps = vec![open("a"), crash.clone(), open("b"), verify.clone()];
     let (gauntlet, mut race) = (gauntlet(), Race(0));
     let mut search = Search::new(Some(&gauntlet), &mut race, 1, steps);
-    search.run().unwrap();
+    search.run(None).unwrap();
     let best = search.best;
     assert!(race.0 > MEASURE_RUNS, "the race should have been taken at first");
     assert_eq!((best.steps, best.reproduced), (vec![crash, open("b"), verify], 10));
@@ -144,7 +144,7 @@ fn a_long_row_of_keys_goes_bit_by_bit_in_few_runs() {
     gauntlet.guided = true;
     gauntlet.actions.iter_mut().for_each(|action| action.fixed = true);
     let mut search = Search::new(Some(&gauntlet), &mut row, 1, steps);
-    search.run().unwrap();
+    search.run(None).unwrap();
     assert_eq!(search.best.steps.len(), 31);
     assert!(row.0 < 1000, "{} runs", row.0);
 }

@@ -1,5 +1,5 @@
-//! Which fault to try next. One that is like those before it is the least likely to show a new bug,
-//! so each likeness has a price, and the cheapest fault goes first.
+//! Which fault to try next. A fault that resembles those already tried is the least likely to show a
+//! new bug, so each resemblance adds a penalty, and the fault with the lowest goes first.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -15,28 +15,28 @@ pub struct FaultQueue {
     untried: Vec<Entry>,
     /// Every fault that any run has shown to be possible, whichever shard it fell to.
     seen: BTreeSet<PlantedFault>,
-    /// How many of the faults so far had each trait.
-    traits: HashMap<(Trait, String), u32>,
+    /// How many of the faults so far had each feature.
+    features: HashMap<(Feature, String), u32>,
 }
 
 /// What two faults can have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Trait {
-    /// Much the same mishap to the very same message.
-    Twin,
-    /// Much the same mishap at the same point of the same route, in any phase.
+enum Feature {
+    /// A fault of the same class on the same message.
+    ClassAndMessage,
+    /// A fault of the same class at the same point of the same route, in any phase.
     Class,
     /// The very same message. It does not count where a fault broke something, since code that
-    /// mishandles one mishap tends to mishandle others.
+    /// mishandles one fault tends to mishandle others.
     Message,
     Route,
     Phase,
     Action,
 }
 
-impl Trait {
-    const PRICES: [(Self, u32); 6] = [
-        (Self::Twin, 200),
+impl Feature {
+    const PENALTIES: [(Self, u32); 6] = [
+        (Self::ClassAndMessage, 200),
         (Self::Message, 40),
         (Self::Class, 15),
         (Self::Route, 3),
@@ -47,7 +47,9 @@ impl Trait {
     fn of(self, fault: &PlantedFault) -> (Self, String) {
         let PlantedFault { link, phase, method, path, at, action, .. } = fault;
         let value = match self {
-            Self::Twin => format!("{} {phase:?} {}", fault.request(), fault_class(fault)),
+            Self::ClassAndMessage => {
+                format!("{} {phase:?} {}", fault.request(), fault_class(fault))
+            }
             Self::Class => format!("{link} {method} {path} {at:?} {}", fault_class(fault)),
             Self::Message => format!("{} {phase:?}", fault.request()),
             Self::Route => format!("{link} {method} {path}"),
@@ -99,7 +101,7 @@ impl FaultQueue {
         Self {
             untried: untried.map(|it| vec![it.fault.clone()]).collect(),
             seen,
-            traits: HashMap::new(),
+            features: HashMap::new(),
         }
     }
 
@@ -108,11 +110,11 @@ impl FaultQueue {
     }
 
     pub fn take(&mut self) -> Option<Entry> {
-        let cheapest =
-            (0..self.untried.len()).min_by_key(|index| self.price(&self.untried[*index]))?;
-        let entry = self.untried.remove(cheapest);
-        for (kind, _) in Trait::PRICES {
-            *self.traits.entry(kind.of(entry.last()?)).or_default() += 1;
+        let first =
+            (0..self.untried.len()).min_by_key(|index| self.penalty(&self.untried[*index]))?;
+        let entry = self.untried.remove(first);
+        for (kind, _) in Feature::PENALTIES {
+            *self.features.entry(kind.of(entry.last()?)).or_default() += 1;
         }
         Some(entry)
     }
@@ -122,11 +124,11 @@ impl FaultQueue {
         let before = self.untried.len();
         match (&result.faults[..], result.verdict) {
             ([.., last], Verdict::Fail) if result.faults_fired() => {
-                self.traits.remove(&Trait::Message.of(&last.planted));
+                self.features.remove(&Feature::Message.of(&last.planted));
             }
             ([first], Verdict::Pass) => {
                 for FaultCandidate { fault, .. } in
-                    candidates.into_iter().filter(|it| it.is_aftermath)
+                    candidates.into_iter().filter(|it| it.follows_a_fault)
                 {
                     if self.seen.insert(fault.clone()) {
                         self.untried.push(vec![first.planted.clone(), fault]);
@@ -138,11 +140,11 @@ impl FaultQueue {
         self.untried.len() - before
     }
 
-    fn price(&self, entry: &[PlantedFault]) -> u32 {
+    fn penalty(&self, entry: &[PlantedFault]) -> u32 {
         let Some(fault) = entry.last() else { return 0 };
-        let likeness = Trait::PRICES
-            .map(|(kind, price)| price * self.traits.get(&kind.of(fault)).unwrap_or(&0));
-        likeness.iter().sum::<u32>() + priority_penalty(entry, fault)
+        let resemblance = Feature::PENALTIES
+            .map(|(kind, penalty)| penalty * self.features.get(&kind.of(fault)).unwrap_or(&0));
+        resemblance.iter().sum::<u32>() + priority_penalty(entry, fault)
     }
 }
 
@@ -151,14 +153,14 @@ mod tests {
     use super::*;
 
     fn queue(routes: &[(&str, &str, &str)]) -> FaultQueue {
-        let sight = |&(method, path, phase): &(&str, &str, &str)| {
+        let candidates = |&(method, path, phase): &(&str, &str, &str)| {
             FaultAction::ON_REQUESTS.map(|action| FaultCandidate {
                 fault: PlantedFault::new(action, method, path, Some(phase)),
                 step: 0,
-                is_aftermath: false,
+                follows_a_fault: false,
             })
         };
-        FaultQueue::new(&Vec::from_iter(routes.iter().flat_map(sight)), "1/1".parse().unwrap())
+        FaultQueue::new(&Vec::from_iter(routes.iter().flat_map(candidates)), "1/1".parse().unwrap())
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Reads from a run's timeline which faults could have struck it.
+//! Reads from a run's timeline which faults could have been planted in it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
@@ -21,19 +21,19 @@ pub struct Scope<'a> {
     pub only: Option<&'a Regex>,
 }
 
-/// A fault that could have struck a run.
+/// A fault that could have been planted in a run.
 pub struct FaultCandidate {
     pub fault: PlantedFault,
     /// How many of the run's steps had begun by then.
     pub step: usize,
     /// Whether a planted fault had fired by then.
-    pub is_aftermath: bool,
+    pub follows_a_fault: bool,
 }
 
 impl Scope<'_> {
     /// In the order in which the run met them.
     pub fn survey(&self, job: &Job, run: &RunFolder) -> Result<Vec<FaultCandidate>> {
-        let (mut phase, mut step, mut is_aftermath) = (None, 0, false);
+        let (mut phase, mut step, mut follows_a_fault) = (None, 0, false);
         let (mut swept_tuis, mut counts) = (BTreeSet::new(), BTreeMap::new());
         let mut candidates = Vec::new();
         for entry in run.entries()? {
@@ -49,7 +49,7 @@ impl Scope<'_> {
                         }
                         Event::Mark { name } => phase = Some(name),
                         Event::Step { .. } => step += 1,
-                        Event::FaultFired { .. } => is_aftermath = true,
+                        Event::FaultFired { .. } => follows_a_fault = true,
                         _ => {}
                     }
                     continue;
@@ -81,7 +81,7 @@ impl Scope<'_> {
                 let fault =
                     PlantedFault { link: link.clone(), at: at.clone(), occurrence, ..on_route };
                 if self.admits(&fault) {
-                    candidates.push(FaultCandidate { fault, step, is_aftermath });
+                    candidates.push(FaultCandidate { fault, step, follows_a_fault });
                 }
             }
         }

@@ -1,83 +1,106 @@
 //! The page of a hunt, or of all its shards: each finding, and what else the time went into.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::{asset, document, failure_picture, link};
-use crate::evidence::findings::{Effort, Finding, Findings, Remark, Status, distinct};
-use crate::format::folder::RunFolder;
-use crate::util::text::{clip, count, first_line};
+use super::html::{asset, document, failure_picture, link};
+use super::summary::runs_section;
+use crate::format::findings::{Finding, Findings, Remark, Status, distinct};
+use crate::format::folder::{RunFolder, RunResult};
+use crate::util::text::{clip, first_line};
 
-pub fn write_hunt_page(hunts: &[&Findings], to: &Path) -> Result<()> {
+const TITLE: &str = "Hunt of ";
+
+/// `results` are those of runs that belong to no hunt.
+pub fn write_hunt_page(hunts: &[&Findings], results: &[RunResult], to: &Path) -> Result<()> {
     let findings = distinct(hunts);
     let targets =
         hunts.iter().map(|it| format!("{} {}", it.record.target.name, it.record.target.version));
-    let title = format!("Hunt of {}", Vec::from_iter(BTreeSet::from_iter(targets)).join(", "));
+    let title = format!("{TITLE}{}", Vec::from_iter(BTreeSet::from_iter(targets)).join(", "));
     let efforts = Vec::from_iter(hunts.iter().map(|hunt| &hunt.record.effort));
+    let gaps = BTreeSet::from_iter(hunts.iter().flat_map(|hunt| hunt.record.gaps()));
     let with = |status| findings.iter().filter(|(_, it)| it.status == status).count();
+    let failed_runs = results.iter().filter(|result| result.failure.is_some()).count();
     let untried: usize = efforts.iter().map(|effort| effort.untried).sum();
+    let exits = Vec::from_iter(efforts.iter().flat_map(|effort| &effort.exits));
     let body = html! {
         header { h1 { (title) } }
         section.card #counts {
             p.counts {
-                @if findings.is_empty() { span { b { "No finding" } } }
-                @for status in [Status::New, Status::StillThere, Status::Unchecked, Status::Gone] {
+                @if !gaps.is_empty() { span.error { b { "Incomplete" } } }
+                @else if findings.is_empty() && failed_runs == 0 { span { b { "No finding" } } }
+                @for status in Status::ALL {
                     @if with(status) > 0 { span class=(tone(status)) { b { (with(status)) } " " (status) } }
                 }
                 span { b { (efforts.iter().flat_map(|it| it.runs.values()).sum::<usize>()) } " runs" }
-                @if untried > 0 { span { b { (untried) } " faults and acts left untried" } }
+                @if untried > 0 { span { b { (untried) } " faults and cases left untried" } }
+                @if failed_runs > 0 { span.fail { b { (failed_runs) } " failed among the other runs" } }
             }
         }
-        @for probe in BTreeSet::from_iter(efforts.iter().flat_map(|it| &it.unusable)) {
-            p.notice { code { (probe) } " could not be run on this target, so its bugs were not looked for." }
-        }
+        @for gap in &gaps { p.notice { "Bugs may have been missed, because " (gap) "." } }
         @for (hunt, finding) in &findings { (entry(hunt, finding, to)) }
-        (remarks("Seen, but not steady enough to be findings", hunts, |it| &it.doubts, to))
-        (remarks("Runs that could not be judged", hunts, |it| &it.errors, to))
+        (errors(hunts, to))
+        @if !exits.is_empty() {
+            section.card {
+                h2 { "Exits that no step asked for" }
+                @for group in exits { p { (group) } }
+            }
+        }
+        @if !results.is_empty() {
+            header { h1 { "Other runs" } }
+            (runs_section(results, to))
+        }
     };
-    crate::format::document::write_whole(
-        to,
-        document(&title, &[asset!("summary.css")], &[], body).as_bytes(),
-    )
+    let page = document(&title, &[asset!("summary.css")], &[], body);
+    crate::format::document::write_whole(to, page.as_bytes())
+}
+
+/// Whether a file is one that [`write_hunt_page`] wrote, in this release or an earlier one.
+pub fn is_hunt_page(file: &Path) -> bool {
+    let marks = [&format!("<title>{TITLE}"), r#"<section class="card" id="counts">"#];
+    fs::read_to_string(file).is_ok_and(|page| marks.iter().all(|mark| page.contains(mark)))
 }
 
 fn tone(status: Status) -> &'static str {
     match status {
         Status::New | Status::StillThere => "fail",
-        Status::Unchecked => "error",
+        Status::Unconfirmed | Status::Unchecked => "error",
         Status::Gone => "pass",
     }
 }
 
 fn entry(hunt: &Findings, finding: &Finding, page: &Path) -> Markup {
-    let Finding { name, status, failure, proof, found_on, .. } = finding;
+    let Finding { name, status, note, severity, failure, proof, .. } = finding;
     let (evidence, found_after) =
-        (hunt.path(finding, ""), Duration::from_secs(finding.found_after_ms / 1000));
-    let file = |extension| link(&hunt.dir, &format!("{name}.{extension}"), page);
+        (hunt.evidence(finding), Duration::from_secs(finding.found_after_ms / 1000));
+    let files = [("md", "Text for a tracker"), ("gif", "GIF"), ("wasm", "Reproduction")];
+    let files = files.into_iter().filter(|(extension, _)| hunt.file(finding, extension).exists());
     html! {
         section.card.finding id=(name) {
             div {
                 h3 class=(tone(*status)) {
-                    span.badge { (status) } " " code.check { (failure.check) } " " (finding.cause())
+                    span.badge { (status) } " " code.check { (failure.check) } " " (finding.title())
                 }
                 ol { @for step in &finding.steps { li { (step) } } }
                 p { b { "Expected: " } (finding.expected) }
                 p { b { "Got: " } (clip(first_line(&failure.message), 1000)) }
+                @if let Some(note) = note { p { b { "Why it is " (status) ": " } (note) } }
                 p.muted {
-                    "It failed " (proof.reproduced) " of " (count(proof.runs as usize, "run")) " on "
-                    (found_on.name) " " (found_on.version) ", and was found after "
-                    (humantime::format_duration(found_after)) "."
+                    "It is " b { (severity) } @if finding.is_flaky() { " and " b { "flaky" } }
+                    ". It failed " (proof.rate()) " on " (finding.version())
+                    ", and was found after " (humantime::format_duration(found_after)) "."
                 }
                 div.command { code { (finding.command) } }
                 p.seeds {
                     a href=(link(&evidence, RunFolder::REPORT, page)) { "Report" }
-                    a href=(file("md")) { "Text for a tracker" }
-                    a href=(file("gif")) { "GIF" }
-                    a href=(file("wasm")) { "Reproduction" }
+                    @for (extension, words) in files {
+                        a href=(link(&hunt.dir, &format!("{name}.{extension}"), page)) { (words) }
+                    }
                 }
             }
             (failure_picture(&evidence))
@@ -85,23 +108,23 @@ fn entry(hunt: &Findings, finding: &Finding, page: &Path) -> Markup {
     }
 }
 
-fn remarks(
-    title: &str,
-    hunts: &[&Findings],
-    part: fn(&Effort) -> &Vec<Remark>,
-    page: &Path,
-) -> Markup {
-    let remarks =
-        hunts.iter().flat_map(|hunt| part(&hunt.record.effort).iter().map(move |it| (hunt, it)));
-    let remarks = Vec::from_iter(remarks);
+fn errors(hunts: &[&Findings], page: &Path) -> Markup {
+    let errors =
+        hunts.iter().flat_map(|hunt| hunt.record.effort.errors.iter().map(move |it| (hunt, it)));
+    let errors = Vec::from_iter(errors);
     html! {
-        @if !remarks.is_empty() {
+        @if !errors.is_empty() {
             section.card {
-                h2 { (title) }
-                @for (hunt, Remark { text, times, evidence }) in remarks {
-                    p.outcome.warning {
-                        @if *times > 1 { b { (times) "× " } }
-                        a href=(link(&hunt.dir.join(evidence), RunFolder::REPORT, page)) { (clip(text, 500)) }
+                h2 { "Runs that could not be judged" }
+                @for (hunt, Remark { text, detail, times, evidence }) in errors {
+                    div.outcome.warning {
+                        p {
+                            @if *times > 1 { b { (times) "× " } }
+                            a href=(link(&hunt.dir.join(evidence), RunFolder::REPORT, page)) { (clip(text, 500)) }
+                        }
+                        @if !detail.trim().is_empty() {
+                            details { summary { "The rest of the message" } pre { (detail) } }
+                        }
                     }
                 }
             }

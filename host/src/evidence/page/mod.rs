@@ -10,8 +10,6 @@ mod report;
 mod summary;
 
 pub use comparison::comparison;
-pub use hunt::write_hunt_page;
+pub use hunt::{is_hunt_page, write_hunt_page};
 pub use report::report;
 pub use summary::write_summary_page;
-
-use html::{asset, document, failure_picture, link};

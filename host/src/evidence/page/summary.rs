@@ -12,8 +12,6 @@ use crate::util::text::{clip, first_line};
 
 /// Writes one page for many runs, with the sweep's grid if they had faults planted.
 pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
-    let page = Page { results, links: results.iter().map(|run| report_link(run, to)).collect() };
-    let (summary, table) = (Summary::of(results), SweepTable::of(results));
     let probes = distinct(results, |run| run.probe.clone());
     let title = if results.is_empty() { "No runs" } else { &probes };
     let body = html! {
@@ -23,6 +21,17 @@ pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
                 (distinct(results, |run| format!("{} {}", run.target.name, run.target.version)))
             }
         }
+        (runs_section(results, to))
+    };
+    let html = document(title, &[asset!("summary.css")], &[], body);
+    crate::format::document::write_whole(to, html.as_bytes())
+}
+
+/// All that the page at `to` says of these runs.
+pub(super) fn runs_section(results: &[RunResult], to: &Path) -> Markup {
+    let page = Page { results, links: results.iter().map(|run| report_link(run, to)).collect() };
+    let (summary, table) = (Summary::of(results), SweepTable::of(results));
+    html! {
         (counts(&summary))
         @if !table.grids.is_empty() {
             section.card #grid { h2 { "Sweep" } @for grid in &table.grids { (page.grid(grid)) } }
@@ -32,9 +41,7 @@ pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
         (page.groups("Warnings", "warning", &summary.warnings))
         div.cards { (repeats(&summary)) (coverage(&summary)) }
         (page.runs())
-    };
-    let html = document(title, &[asset!("summary.css")], &[], body);
-    crate::format::document::write_whole(to, html.as_bytes())
+    }
 }
 
 fn distinct(results: &[RunResult], name: impl Fn(&RunResult) -> String) -> String {

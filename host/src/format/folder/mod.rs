@@ -2,6 +2,7 @@
 //! proof and the trace all follow from those two, so a run that was killed has them too.
 
 mod manifest;
+mod remove;
 mod result;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +12,7 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
 pub use manifest::Manifest;
+pub use remove::remove_run;
 pub use result::{ErrorInfo, Failure, FaultResult, RunResult, Verdict};
 
 use crate::format::document;

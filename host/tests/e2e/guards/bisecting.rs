@@ -51,3 +51,17 @@ fn it_names_the_release_that_broke_a_probe_and_the_one_that_fixed_it() {
     bisect(&scene, "1.0.0", "1.1.0").exits(125).says("did not fail on --bad 1.1.0");
     bisect(&scene, "1.3.0", "1.4.0").exits(125).says("on --good 1.3.0 too");
 }
+
+#[test]
+fn releases_that_fail_the_same_check_in_another_way_are_skipped() {
+    let scene = super::releases::Registry::new().0;
+    let other = "  app@1.[34].0) bug='kill -ABRT $$' ;;\n  app@1.[345].0)";
+    scene.write("bin/npm", NPM.replace("  app@1.[345].0)", other));
+
+    let broke = bisect(&scene, "1.1.0", "1.5.0").exits(0).says("in another way").results();
+    let broke = broke.last().unwrap();
+    assert_eq!(
+        json!([broke["last_good"], broke["skipped"], broke["first_bad"]]),
+        json!(["1.1.0", ["1.2.0", "1.3.0", "1.4.0"], "1.5.0"])
+    );
+}

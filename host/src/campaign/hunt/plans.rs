@@ -1,4 +1,4 @@
-//! Where a hunt looks: each ground is one probe, and a way to choose its next run.
+//! The ways in which a hunt chooses a probe's next run.
 
 use std::collections::BTreeMap;
 use std::iter;
@@ -11,7 +11,7 @@ use crate::format::folder::RunFolder;
 use crate::format::trace::{Link, PlantedFault, Step, Trace};
 use crate::run::{Job, Plan};
 
-pub trait Ground: Send {
+pub trait PlanSource: Send {
     fn next(&mut self) -> Option<Plan>;
 
     fn learn(&mut self, _job: &Job, _run: &RunFolder) -> Result<()> {
@@ -22,16 +22,6 @@ pub trait Ground: Send {
     fn untried(&self) -> usize;
 }
 
-/// How a hunt uses a probe.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Method {
-    /// Each step of its story alone, since a failure would hide the steps after it.
-    EachStep,
-    /// Its story untouched, and then each fault on the model's and the MCP server's links.
-    Sweep,
-    Seeds,
-}
-
 pub fn first_plan(job: &Job, seed: u64) -> Plan {
     let description = &job.probe.description;
     Plan::seeded(Trace::new(&description.name, seed, description.defaults()))
@@ -39,7 +29,7 @@ pub fn first_plan(job: &Job, seed: u64) -> Plan {
 
 struct Plans<I>(I);
 
-impl<I: Iterator<Item = Plan> + Send> Ground for Plans<I> {
+impl<I: Iterator<Item = Plan> + Send> PlanSource for Plans<I> {
     fn next(&mut self) -> Option<Plan> {
         self.0.next()
     }
@@ -49,13 +39,14 @@ impl<I: Iterator<Item = Plan> + Send> Ground for Plans<I> {
     }
 }
 
-pub fn each_step(job: &Job, seed: u64, shard: Shard) -> Box<dyn Ground> {
+/// Each step of the probe's story alone, since a failure would hide the steps after it.
+pub fn cases(job: &Job, seed: u64, shard: Shard) -> Box<dyn PlanSource> {
     let story = job.probe.description.gauntlet.iter().flat_map(|gauntlet| &gauntlet.story);
     let alone = |step: &Step| replaying(&first_plan(job, seed), vec![step.clone()]);
     Box::new(Plans(Vec::from_iter(shard.take(story).map(alone)).into_iter()))
 }
 
-pub fn seeds(job: &Job, first: u64, shard: Shard) -> Box<dyn Ground> {
+pub fn seeds(job: &Job, first: u64, shard: Shard) -> Box<dyn PlanSource> {
     let plan = first_plan(job, first);
     let seeds = iter::successors(Some(first), |seed| Some(seed.wrapping_add(1)));
     Box::new(Plans(shard.take(seeds).map(move |seed| {
@@ -71,8 +62,8 @@ fn replaying(plan: &Plan, steps: Vec<Step>) -> Plan {
     Plan::replay(trace)
 }
 
-/// A sweep whose runs take only the step in which their fault strikes, and the story's last one.
-/// That is several times as quick, and what it finds is small already.
+/// A sweep in which each run replays two steps: the one in which the fault is injected, and the final
+/// check. That is several times as quick as the whole story, and what it finds is small already.
 pub struct ShortSweep {
     plan: Plan,
     story: Vec<Step>,
@@ -83,7 +74,7 @@ pub struct ShortSweep {
 
 impl ShortSweep {
     pub fn new(job: &Job, untouched: &RunFolder, shard: Shard) -> Result<Self> {
-        let candidates = Self::scope().survey(job, untouched)?;
+        let candidates = Self::scope(job).survey(job, untouched)?;
         Ok(Self {
             plan: first_plan(job, untouched.trace.seed),
             story: untouched.trace.steps.clone(),
@@ -92,23 +83,30 @@ impl ShortSweep {
         })
     }
 
-    fn scope() -> Scope<'static> {
-        Scope { links: vec![Link::Model, Link::Mcp], only: None }
+    fn scope(job: &Job) -> Scope<'static> {
+        let named = job.probe.description.hunt.as_ref().map(|hunt| hunt.links.clone());
+        let every_link = || vec![Link::EveryTui, Link::Model, Link::Mcp];
+        Scope { links: named.filter(|it| !it.is_empty()).unwrap_or_else(every_link), only: None }
     }
 }
 
-impl Ground for ShortSweep {
+impl PlanSource for ShortSweep {
     fn next(&mut self) -> Option<Plan> {
         let faults = self.queue.take()?;
-        let struck = self.steps.get(faults.first()?).copied();
+        let faulted = self.steps.get(faults.first()?).copied();
         let is_kept =
-            |(number, _): &(usize, _)| Some(*number) == struck || *number == self.story.len();
+            |(number, _): &(usize, _)| Some(*number) == faulted || *number == self.story.len();
         let steps = (1..).zip(&self.story).filter(is_kept).map(|(_, step)| step.clone());
-        Some(sweep::with_faults(&replaying(&self.plan, steps.collect()), faults))
+        // A probe that is no gauntlet has no steps to leave out.
+        let plan = match self.story.is_empty() {
+            true => self.plan.clone(),
+            false => replaying(&self.plan, steps.collect()),
+        };
+        Some(sweep::with_faults(&plan, faults))
     }
 
     fn learn(&mut self, job: &Job, run: &RunFolder) -> Result<()> {
-        self.queue.learn(&run.result, Self::scope().survey(job, run)?);
+        self.queue.learn(&run.result, Self::scope(job).survey(job, run)?);
         Ok(())
     }
 

@@ -1,0 +1,111 @@
+//! Makes a finding as small as time allows, and measures it. However that ends, the finding stays.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::replays::{Replays, with_signature};
+use super::schedule::UnshrunkFailure;
+use super::state::HuntState;
+use super::store::Entry;
+use crate::campaign::finding_rule::FIRST_REPLAYS;
+use crate::campaign::shrink::files::FileShrink;
+use crate::campaign::shrink::{MEASURE_RUNS, NeverCameBack, Progress, Shrink, Shrunk};
+use crate::format::findings::Proof;
+use crate::format::folder::RunFolder;
+use crate::format::probe::Rate;
+use crate::run::{Job, Supervisor};
+use crate::util::text::count;
+
+/// Bad luck can end the shrink of a flaky failure early, so it gets more than one.
+const MOST_ATTEMPTS: u32 = 3;
+/// A reproduction is made to be shared, so its files get this long even when time is up.
+const LEAST_TIME_FOR_FILES: Duration = Duration::from_secs(5);
+
+impl<'a> HuntState<'a> {
+    pub(super) fn shrink(&self, mut failure: UnshrunkFailure<'a>) -> Result<()> {
+        let UnshrunkFailure { job, name, signature, trace, rate, .. } = &failure;
+        let (progress, known) = (&KeepOtherFailures { state: self, job }, Some(*rate));
+        let budget = self.time_left();
+        match (Shrink { job, trace, signature, known, jobs: 1, budget, progress }).run() {
+            Ok(shrunk) => self.write_shrunk(&mut failure, shrunk)?,
+            Err(error) => {
+                let runs = rate.runs + error.downcast::<NeverCameBack>()?.runs;
+                let rarer = Rate { runs, ..*rate };
+                self.hunt.store.lock().update(name, |it| it.proof = it.proof.with_rate(rarer))?;
+                failure.rate = rarer;
+            }
+        }
+        failure.attempts += 1;
+        let is_shrunk = self.hunt.store.lock().finding(&failure.name)?.proof.shrunk;
+        if !is_shrunk && failure.attempts < MOST_ATTEMPTS {
+            self.schedule.lock().shrink(failure);
+        }
+        Ok(())
+    }
+
+    /// The finding changes only once a run of its smaller form has failed.
+    fn write_shrunk(&self, failure: &mut UnshrunkFailure<'a>, shrunk: Shrunk) -> Result<()> {
+        let UnshrunkFailure { job, name, signature, .. } = &*failure;
+        let Shrunk { trace, best, needs_its_faults } = shrunk;
+        let mut rate = Rate { failures: best.reproduced, runs: best.runs };
+        let is_measured = rate.runs >= MEASURE_RUNS && rate.failures > 0;
+        if trace == failure.trace && !is_measured {
+            return Ok(());
+        }
+        let job = FileShrink {
+            job,
+            trace: &trace,
+            signature,
+            tries: if rate.passes() == 0 { 1 } else { FIRST_REPLAYS },
+            budget: self.time_left().max(LEAST_TIME_FOR_FILES),
+            supervisor: self.hunt.watcher,
+        }
+        .run()?;
+        let mut replays = Replays::new(self, &job, &trace);
+        if is_measured {
+            let tries = rate.passes_needed().max(FIRST_REPLAYS);
+            let is_enough = |so_far: Rate| so_far.failures > 0 || so_far.runs >= tries;
+            replays.until(is_enough, |result| with_signature(result, signature))?;
+        } else {
+            // The runs that got these steps chosen were lucky by selection, so they are no measure.
+            rate = replays.first(signature)?;
+        }
+        let Some(mut run) = replays.failing else { return Ok(()) };
+        let proof = Proof {
+            runs: rate.runs,
+            reproduced: rate.failures,
+            needs_its_faults: needs_its_faults && !trace.faults.is_empty(),
+            shrunk: best.exhausted && is_measured,
+        };
+        let mut store = self.hunt.store.lock();
+        let entry = Entry { proof, ..store.entry(name)? };
+        store.write(&job, &mut run, entry)?;
+        let steps = count(trace.steps.len(), "step");
+        self.hunt.watcher.tell(&format!("shrunk      {signature}: {steps}, {rate}"));
+        (failure.job, failure.trace, failure.rate) = (job, trace, rate);
+        Ok(())
+    }
+
+    fn time_left(&self) -> Duration {
+        self.schedule.lock().hunt_ends().saturating_duration_since(Instant::now())
+    }
+}
+
+/// The smaller traces that a shrink tries can run into other bugs.
+struct KeepOtherFailures<'s, 'a> {
+    state: &'s HuntState<'a>,
+    job: &'s Job<'a>,
+}
+
+impl Supervisor for KeepOtherFailures<'_, '_> {
+    fn warn(&self, message: &str) {
+        self.state.hunt.watcher.warn(message);
+    }
+}
+
+impl Progress for KeepOtherFailures<'_, '_> {
+    fn done_with(&self, run: RunFolder) -> Result<()> {
+        self.state.keep_if_new(self.job, run)
+    }
+}

@@ -1,0 +1,228 @@
+//! Keeps a hunt's folder up to date. It never deletes a finding, or a file that its owner put there.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::describe::{effective_trace, finding_of};
+use super::upgrade;
+use crate::evidence::{self, bug_report};
+use crate::format::document;
+use crate::format::findings::{Effort, Finding, Findings, Proof, Record, Status};
+use crate::format::folder::{Manifest, RunFolder, remove_run};
+use crate::format::target::TargetInfo;
+use crate::run::Job;
+use crate::util::text::shell_line;
+
+pub struct Store {
+    pub findings: Findings,
+    pub page: PathBuf,
+    /// A second hunt at the same time would write over this one's record.
+    _lock: File,
+}
+
+/// What a hunt knows of a finding, beside what its run shows.
+pub(super) struct Entry {
+    /// Of the finding that this replaces. Without it, that is the one with the same signature.
+    pub name: Option<String>,
+    pub status: Status,
+    pub note: Option<String>,
+    pub proof: Proof,
+    pub found_after: Duration,
+}
+
+impl Store {
+    /// Takes over what earlier hunts left. A finding whose reproduction was deleted is forgotten.
+    pub fn begin(dir: &Path, target: TargetInfo, seed: u64) -> Result<Self> {
+        let shown = dir.display();
+        let lock = fs::create_dir_all(dir).and_then(|()| File::open(dir));
+        let lock = lock.with_context(|| format!("cannot use the folder {shown}"))?;
+        lock.try_lock().map_err(|_| {
+            anyhow!("another hunt is writing to {shown}; choose another with --findings")
+        })?;
+        let has_record = dir.join(Findings::RECORD).exists();
+        let findings = if has_record { earlier_findings(dir, &target)? } else { Vec::new() };
+        let unfinished = Some("the hunt has not finished".to_owned());
+        let effort = Effort { unfinished, ..Effort::default() };
+        let record = Record { version: Record::VERSION, target, seed, effort, findings };
+        let findings = Findings { dir: dir.to_owned(), record };
+        Ok(Self { findings, page: page_in(dir), _lock: lock })
+    }
+
+    pub(super) fn finding(&self, name: &str) -> Result<&Finding> {
+        let found = self.findings.record.findings.iter().find(|it| it.name == name);
+        found.with_context(|| format!("there is no finding {name}"))
+    }
+
+    pub(super) fn entry(&self, name: &str) -> Result<Entry> {
+        let Finding { name, status, note, proof, found_after_ms, .. } = self.finding(name)?.clone();
+        let found_after = Duration::from_millis(found_after_ms);
+        Ok(Entry { name: Some(name), status, note, proof, found_after })
+    }
+
+    /// Changes a finding in the record, and leaves its files as they are.
+    pub(super) fn update(&mut self, name: &str, change: impl FnOnce(&mut Finding)) -> Result<()> {
+        let finding = self.findings.record.findings.iter_mut().find(|it| it.name == name);
+        change(finding.with_context(|| format!("there is no finding {name}"))?);
+        self.save()
+    }
+
+    /// Adds a finding or replaces it, and takes over the folder of its run.
+    pub(super) fn write(
+        &mut self,
+        job: &Job,
+        run: &mut RunFolder,
+        entry: Entry,
+    ) -> Result<Finding> {
+        let mut finding = describe(job, run, &entry)?;
+        match (entry.name, self.with_signature_of(&finding).cloned()) {
+            (Some(name), _) => finding.name = name,
+            (None, None) => finding.name = self.unused_name(&finding.name),
+            (None, Some(earlier)) => {
+                let is_from_this_hunt = matches!(earlier.status, Status::New | Status::Unconfirmed);
+                let status = if is_from_this_hunt { Status::New } else { Status::StillThere };
+                // A reproduction that has worked is not given up for one that never has.
+                if earlier.proof.reproduced > 0 && finding.proof.reproduced == 0 {
+                    fs::remove_dir_all(&run.dir)?;
+                    let seen =
+                        |it: &mut Finding| (it.status, it.note, it.passes) = (status, None, 0);
+                    self.update(&earlier.name, seen)?;
+                    return self.finding(&earlier.name).cloned();
+                }
+                finding.name = earlier.name;
+                finding.status = if finding.is_there() { status } else { finding.status };
+            }
+        }
+        self.write_files(job, &mut finding, run).map(|()| finding)
+    }
+
+    pub(super) fn close(&mut self, mut effort: Effort) -> Result<()> {
+        for error in &mut effort.errors {
+            error.evidence = error.evidence.strip_prefix(&self.findings.dir)?.to_owned();
+        }
+        self.findings.record.effort = effort;
+        self.save()
+    }
+
+    /// The record and the reproduction come first: if the disk is full, they are what must not be lost.
+    fn write_files(&mut self, job: &Job, finding: &mut Finding, run: &mut RunFolder) -> Result<()> {
+        let [wasm, gif, report] = ["wasm", "gif", "md"].map(|it| self.findings.file(finding, it));
+        finding.command = job.saved_as(&wasm).command();
+        let all = &mut self.findings.record.findings;
+        all.retain(|other| other.name != finding.name);
+        all.push(finding.clone());
+        all.sort_by_key(|it| (it.severity, it.found_after_ms));
+
+        let mut reproduction = job.reproduction(&finding.failure, effective_trace(run));
+        reproduction.rate = Some(finding.proof.rate());
+        document::write_whole(&wasm, &job.probe.file.packed_with(&reproduction))?;
+        self.save_record()?;
+        bug_report::write(finding, &report)?;
+
+        run.manifest.again.clone_from(&finding.command);
+        run.result.unconfirmed = !finding.is_there();
+        for fault in &mut run.result.faults {
+            fault.confirmed = fault.fired && finding.is_there();
+        }
+        move_run(run, &self.findings.evidence(finding))?;
+        if has_a_recording(run)? {
+            evidence::export(run, None, None, &gif)?;
+        }
+        self.save()
+    }
+
+    fn with_signature_of(&self, finding: &Finding) -> Option<&Finding> {
+        let key = |it: &Finding| (it.found_on.name.clone(), it.failure.signature.clone());
+        self.findings.record.findings.iter().find(|other| key(other) == key(finding))
+    }
+
+    /// A finding keeps its name when its signature changes, so the usual one can be taken.
+    fn unused_name(&self, usual: &str) -> String {
+        numbered(usual).find(|name| self.finding(name).is_err()).unwrap_or_default()
+    }
+
+    fn save_record(&self) -> Result<()> {
+        document::write_json(&self.findings.dir.join(Findings::RECORD), &self.findings.record)
+    }
+
+    fn save(&self) -> Result<()> {
+        self.save_record()?;
+        evidence::write_hunt_page(&[&self.findings], &[], &self.page)
+    }
+}
+
+/// Until it is replayed, nobody knows whether a finding is still there.
+fn earlier_findings(dir: &Path, target: &TargetInfo) -> Result<Vec<Finding>> {
+    let earlier = upgrade::open(dir)?;
+    if Findings::open(dir)?.record.version < Record::VERSION {
+        upgrade::pack_set_aside(&earlier)?;
+    }
+    let mut findings = earlier.record.findings.clone();
+    findings.retain(|finding| earlier.file(finding, "wasm").exists());
+    for finding in findings.iter_mut().filter(|finding| finding.is_there()) {
+        let is_foreign = finding.found_on.name != target.name;
+        finding.status = Status::Unchecked;
+        finding.note = is_foreign.then(|| "it belongs to another target".to_owned());
+    }
+    Ok(findings)
+}
+
+fn describe(job: &Job, run: &RunFolder, entry: &Entry) -> Result<Finding> {
+    let (plain, probe, target) = (finding_of(run)?, &job.probe.description, job.stored_target()?);
+    let (check, signature) = (&plain.failure.check, &plain.failure.signature);
+    let files = target.files.keys().filter_map(|path| path.0.strip_prefix("project/"));
+    Ok(Finding {
+        status: entry.status,
+        note: entry.note.clone(),
+        severity: probe.severity(check, signature).unwrap_or(plain.severity),
+        program_version: job.program_version(),
+        expected: probe.expectation(check).to_owned(),
+        started_as: (!target.command_line.is_empty()).then(|| shell_line(&target.command_line)),
+        files: files.map(str::to_owned).collect(),
+        left_out: target.left_out.files.iter().chain(&target.left_out.variables).cloned().collect(),
+        proof: entry.proof,
+        found_after_ms: entry.found_after.as_millis() as u64,
+        ..plain
+    })
+}
+
+/// `index.html`, unless that is somebody else's.
+fn page_in(dir: &Path) -> PathBuf {
+    let others = numbered("hunt").map(|name| format!("{name}.html"));
+    let mut pages = [Findings::PAGE.to_owned()].into_iter().chain(others).map(|it| dir.join(it));
+    let is_free = |page: &PathBuf| page.symlink_metadata().is_err() || evidence::is_hunt_page(page);
+    pages.find(is_free).unwrap_or_default()
+}
+
+/// `name`, `name-2`, `name-3` and so on.
+fn numbered(name: &str) -> impl Iterator<Item = String> {
+    [name.to_owned()].into_iter().chain((2..).map(move |number| format!("{name}-{number}")))
+}
+
+/// Takes the place of an earlier run in `to`. Other files there stay.
+fn move_run(run: &mut RunFolder, to: &Path) -> Result<()> {
+    // A hunt's runs are made below its folder, so this never crosses file systems.
+    let moved = remove_run(to).and_then(|()| move_into(&run.dir, to));
+    moved.with_context(|| format!("cannot write {}", to.display()))?;
+    (run.dir, run.result.dir) = (to.to_owned(), to.to_owned());
+    document::write_json(&to.join(Manifest::FILE), &run.manifest)?;
+    run.save()?;
+    evidence::render(run)
+}
+
+fn move_into(from: &Path, to: &Path) -> Result<()> {
+    if !(from.is_dir() && to.is_dir()) {
+        return Ok(fs::rename(from, to)?);
+    }
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        move_into(&entry.path(), &to.join(entry.file_name()))?;
+    }
+    Ok(fs::remove_dir(from)?)
+}
+
+fn has_a_recording(run: &RunFolder) -> Result<bool> {
+    Ok(run.dir.read_dir()?.flatten().any(|file| file.path().extension() == Some("cast".as_ref())))
+}

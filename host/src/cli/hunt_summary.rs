@@ -1,0 +1,80 @@
+//! The text that ends a hunt, and a report of hunts.
+
+use std::path::Path;
+
+use super::output::plain;
+use crate::format::findings::{self, Finding, Findings, Remark, Status};
+use crate::format::folder::Verdict;
+use crate::util::text::count;
+
+const EXITS_SHOWN: usize = 8;
+const DETAIL_LINES_SHOWN: usize = 30;
+
+pub fn hunt_summary(hunts: &[&Findings], page: &Path) -> String {
+    let (found, verdict) = (findings::distinct(hunts), findings::verdict(hunts));
+    let efforts = || hunts.iter().map(|hunt| &hunt.record.effort);
+    let runs = efforts().flat_map(|effort| effort.runs.values()).sum();
+    let there = found.iter().filter(|(_, finding)| finding.is_there()).count();
+    let mut headline = format!("{} in {}", count(there, "finding"), count(runs, "run"));
+    let unconfirmed = found.iter().filter(|(_, it)| it.status == Status::Unconfirmed).count();
+    if unconfirmed > 0 {
+        headline += &format!(", and {}", count(unconfirmed, "unconfirmed failure"));
+    }
+    if verdict == Verdict::Error {
+        headline += ", but the hunt is incomplete";
+    }
+
+    let mut lines = vec![headline];
+    lines.extend(found.iter().flat_map(|(hunt, finding)| finding_lines(hunt, finding)));
+    for hunt in hunts {
+        let gaps = hunt.record.gaps();
+        for error in &hunt.record.effort.errors {
+            lines.extend(error_lines(hunt, error, !gaps.is_empty()));
+        }
+        lines.extend(gaps.iter().map(|gap| row("incomplete", gap)));
+    }
+    let exits = Vec::from_iter(efforts().flat_map(|effort| &effort.exits));
+    lines.extend(exits.iter().take(EXITS_SHOWN).map(|group| row("exit", &group.to_string())));
+    if exits.len() > EXITS_SHOWN {
+        lines.push(row("", &format!("and {} more on the page", exits.len() - EXITS_SHOWN)));
+    }
+    let untried: usize = efforts().map(|effort| effort.untried).sum();
+    if untried > 0 {
+        let text = format!("{untried} of the faults and cases; a longer --for gets further");
+        lines.push(row("untried", &text));
+    }
+    lines.push(row("page", &page.display().to_string()));
+    plain(&lines.join("\n"))
+}
+
+fn row(label: &str, text: &str) -> String {
+    format!("  {label:12}{text}")
+}
+
+fn finding_lines(hunt: &Findings, finding: &Finding) -> Vec<String> {
+    let Finding { status, note, severity, failure, steps, proof, .. } = finding;
+    let flaky = if finding.is_flaky() { "flaky, " } else { "" };
+    let steps = count(steps.len(), "step");
+    let report = Some(hunt.file(finding, "md")).filter(|file| file.exists());
+    let place = report.unwrap_or_else(|| hunt.evidence(finding));
+    let mut lines = vec![
+        row(&status.to_string(), &format!("{}: {}", failure.check, finding.title())),
+        row(
+            "",
+            &format!("{severity}, {flaky}{steps}, failed {}: {}", proof.rate(), place.display()),
+        ),
+    ];
+    lines.extend(note.iter().map(|note| row("", note)));
+    lines
+}
+
+/// What the program showed matters where its errors kept a hunt from judging it.
+fn error_lines(hunt: &Findings, error: &Remark, with_detail: bool) -> Vec<String> {
+    let Remark { text, detail, times, evidence } = error;
+    let mut lines = vec![row("error", text)];
+    let detail = detail.lines().filter(|line| with_detail && !line.trim().is_empty());
+    lines.extend(detail.take(DETAIL_LINES_SHOWN).map(|line| row("", line)));
+    lines
+        .push(row("", &format!("{}: {}", count(*times, "run"), hunt.dir.join(evidence).display())));
+    lines
+}

@@ -1,0 +1,93 @@
+//! `hunt.json`. This is a stored format: add to it, and change nothing.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::finding::{Finding, Status};
+use crate::format::exit::Exit;
+use crate::format::target::TargetInfo;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    /// What the latest hunt into this folder ran.
+    pub target: TargetInfo,
+    pub seed: u64,
+    pub effort: Effort,
+    pub findings: Vec<Finding>,
+}
+
+/// What the latest hunt did besides its findings.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Effort {
+    pub duration_ms: u64,
+    /// How many runs of each probe the search made.
+    pub runs: BTreeMap<String, usize>,
+    /// How many steps those took.
+    pub steps: u64,
+    /// The faults and cases that there was no time for.
+    pub untried: usize,
+    /// The probes that could not be run on this target.
+    pub unusable: Vec<String>,
+    /// One for each kind of error that a run of the search ended in.
+    pub errors: Vec<Remark>,
+    #[serde(default)]
+    pub exits: Vec<ExitGroup>,
+    /// Why the hunt did not come to its end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Remark {
+    pub text: String,
+    /// The rest of the message, such as the last screen.
+    #[serde(default)]
+    pub detail: String,
+    pub times: usize,
+    /// A run folder that shows it, as a path from the hunt's folder.
+    pub evidence: PathBuf,
+}
+
+/// Exits of the program that no step asked for, and that have the same code and last words.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ExitGroup {
+    pub exit: Exit,
+    pub last_words: String,
+    pub times: usize,
+}
+
+impl fmt::Display for ExitGroup {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}× it {}", self.times, self.exit)?;
+        if self.last_words.is_empty() { Ok(()) } else { write!(out, ": {}", self.last_words) }
+    }
+}
+
+impl Record {
+    pub const VERSION: u32 = 2;
+
+    /// Why "no findings" could not be believed of this hunt. With no gap, it can.
+    pub fn gaps(&self) -> Vec<String> {
+        let Effort { runs, errors, unusable, unfinished, .. } = &self.effort;
+        let mut gaps = Vec::from_iter(unfinished.clone());
+        gaps.extend(
+            unusable.iter().map(|probe| format!("{probe} could not be run on this target")),
+        );
+        let errors: usize = errors.iter().map(|error| error.times).sum();
+        if gaps.is_empty() && runs.values().sum::<usize>() <= errors {
+            gaps.push("no run could be judged".to_owned());
+        }
+        let unchecked = self.findings.iter().filter(|finding| self.left_unchecked(finding));
+        gaps.extend(unchecked.map(|finding| format!("{} could not be checked", finding.name)));
+        gaps
+    }
+
+    /// A folder can also hold the findings of other targets, which are not this hunt's to check.
+    pub fn left_unchecked(&self, finding: &Finding) -> bool {
+        finding.status == Status::Unchecked && finding.found_on.name == self.target.name
+    }
+}

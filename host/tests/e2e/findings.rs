@@ -1,0 +1,268 @@
+//! What a hunt calls a finding, and what becomes of it in later hunts. The exit code, the summary,
+//! `--json`, JUnit and the page must always agree.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use nix::sys::stat::Mode;
+use serde_json::{Value, json};
+
+use crate::agent_checks::NOTICE;
+use crate::scene::{Finish, PROBEHOST, Scene};
+use crate::support::{Finished, source};
+
+const HUNT: &[&str] = &["hunt", "--seed", "1", "--jobs", "1", "--json", "--junit", "hunt.xml"];
+
+/// `fixtures/moods.c`, with a FIFO that gives each of its starts a mood.
+struct Moods {
+    scene: Scene,
+    fifo: Option<File>,
+    /// The flags and the command that name the program.
+    target: Vec<String>,
+}
+
+impl Moods {
+    fn new() -> Self {
+        let scene = Scene::new();
+        scene.compile("moods");
+        fs::create_dir(scene.path("shared")).unwrap();
+        let [shared, fifo] =
+            ["shared", "shared/moods"].map(|it| scene.path(it).display().to_string());
+        nix::unistd::mkfifo(fifo.as_str(), Mode::S_IRWXU).unwrap();
+        let target = ["--expose", &shared, "--", "./app", &fifo].map(String::from).into();
+        Self { scene, fifo: None, target }
+    }
+
+    /// The next starts get the moods in `first`, and all later ones those in `then`, over and over.
+    fn set(&mut self, first: &str, then: &str) -> &mut Self {
+        self.fifo = None;
+        let path = self.scene.path("shared/moods");
+        let mut fifo = File::options().read(true).write(true).open(path).unwrap();
+        fifo.write_all((first.to_owned() + &then.repeat(4000 / then.len())).as_bytes()).unwrap();
+        self.fifo = Some(fifo);
+        self
+    }
+
+    fn hunt(&self, code: i32) -> Finished {
+        hunt(&self.scene, &self.target, code)
+    }
+
+    /// On a slow machine, a later and longer hunt finishes the shrinking.
+    fn hunt_until_shrunk(&self) -> Value {
+        for time in ["8s", "30s", "2m"] {
+            let mut command = self.scene.program(PROBEHOST);
+            let hunted = command.args(HUNT).args(["--for", time]).args(&self.target).finish();
+            if record(&self.scene)["findings"][0]["shrunk"] == true {
+                return hunted.exits(1).result();
+            }
+        }
+        panic!("it was never shrunk: {:#}", record(&self.scene));
+    }
+
+    fn run(&self, finding: &Value) -> Finished {
+        let mut command = self.scene.program(PROBEHOST);
+        command.args(["run", finding["file"].as_str().unwrap()]).args(&self.target).finish()
+    }
+}
+
+fn record(scene: &Scene) -> Value {
+    let record = fs::read(scene.path("findings/hunt.json")).unwrap_or(b"{}".into());
+    serde_json::from_slice(&record).unwrap()
+}
+
+/// A short hunt that must exit with `code`, as all that it writes must say too.
+#[track_caller]
+fn hunt(scene: &Scene, target: &[impl AsRef<std::ffi::OsStr>], code: i32) -> Finished {
+    let mut command = scene.program(PROBEHOST);
+    let finished = command.args(HUNT).args(["--for", "3s"]).args(target).finish().exits(code);
+    let is_there = |it: &&Value| it["status"] != "unconfirmed";
+    let there = finished.results().iter().filter(is_there).count();
+    let junit = scene.read("hunt.xml");
+    assert_eq!(there > 0, code == 1, "{finished:#?}");
+    assert_eq!(junit.matches("<failure").count(), there, "{junit}");
+    assert!(code == 1 || junit.contains("<error") == (code == 125), "{junit}");
+    let page = finished.stderr.rsplit_once("page ").unwrap().1.trim().to_owned();
+    let page = scene.read(page);
+    assert_eq!(page.matches(r#"<h3 class="fail">"#).count(), there);
+    assert!(code == 1 || page.contains("<b>Incomplete</b>") == (code == 125));
+    finished.says(&format!("{there} finding"))
+}
+
+fn beside(finding: &Value, ending: &str) -> String {
+    finding["file"].as_str().unwrap().replace(".wasm", ending)
+}
+
+#[test]
+fn a_crash_in_half_of_the_starts_is_a_flaky_finding_whose_file_repeats_itself() {
+    let mut moods = Moods::new();
+    let found = moods.set("", "c.").hunt_until_shrunk();
+    let keys = ["steps", "runs", "reproduced", "flaky", "severity", "probe", "links"];
+    assert_eq!(json!(keys.map(|key| &found[key])), json!([1, 10, 5, true, "major", "explore", []]));
+
+    moods.set("...", "c").run(&found).exits(1).says("the bug is there: run 4 failed");
+    moods.set("", ".").run(&found).exits(0).says("unlikely to be there: 10 runs passed");
+    assert_eq!(moods.set("", "c.").hunt(1).result()["status"], "still-there");
+}
+
+#[test]
+fn a_finding_stays_while_its_file_fails_wherever_and_however_seldom() {
+    let mut moods = Moods::new();
+    let found = moods.set("", "c").hunt_until_shrunk();
+    assert_eq!(found["flaky"], false);
+    let (notes, report) = (beside(&found, "/notes.txt"), beside(&found, ".md"));
+    moods.scene.write(&notes, "mine");
+
+    let moved = moods.set("", "m").hunt(1).result();
+    assert_eq!((&moved["status"], &moved["file"]), (&"still-there".into(), &found["file"]));
+    assert_ne!(moved["signature"], found["signature"]);
+    assert!(moods.scene.read(&report).contains("crash_there"));
+
+    let edited = moods.scene.read(&report).replace("## Steps", "My guess\n\n## Steps");
+    moods.scene.write(&report, &edited);
+    let rarer = moods.set("", "....m").hunt(1).result();
+    assert_eq!((&rarer["flaky"], &rarer["file"]), (&true.into(), &found["file"]));
+
+    // At this rate, one short hunt cannot make the passes that it needs.
+    let mut command = moods.set("", ".").scene.program(PROBEHOST);
+    command.args(HUNT).args(["--for", "1s"]).args(&moods.target);
+    command.finish().exits(125).says("more passes to be gone");
+    assert!((0..5).any(|_| command.finish().code == Some(0)));
+    moods.hunt(0).says("gone");
+    assert_eq!((moods.scene.read(notes), moods.scene.read(report)), ("mine".into(), edited));
+    assert!(moods.scene.path(found["file"].as_str().unwrap()).exists());
+}
+
+#[test]
+fn a_crash_that_never_comes_back_is_still_a_finding() {
+    let found = Moods::new().set("c", ".").hunt(1).result();
+    assert_eq!(json!([found["reproduced"], found["runs"], found["flaky"]]), json!([0, 5, true]));
+}
+
+#[test]
+fn a_hang_that_never_comes_back_is_unconfirmed_until_it_does() {
+    let mut moods = Moods::new();
+    let seen = moods.set("h", ".").hunt(0).says("1 unconfirmed failure").result();
+    assert_eq!(seen["status"], "unconfirmed");
+    assert!(moods.scene.read("hunt.xml").contains("<skipped"));
+
+    let again = moods.set("h", ".").hunt(1).result();
+    assert_eq!((&again["status"], &again["file"]), (&"still-there".into(), &seen["file"]));
+}
+
+#[test]
+fn a_crash_that_only_the_tracer_causes_is_no_finding() {
+    Moods::new().set("", "t").hunt(0).says("unconfirmed").says("0 of 20 replays without it");
+}
+
+#[test]
+fn a_finding_is_replayed_with_its_own_files() {
+    let scene = Scene::new();
+    scene.compile("moods");
+    scene.write("mood", "c");
+    scene.write("other", "");
+    for (files, status) in [("mood", "new"), ("other", "still-there"), ("", "still-there")] {
+        let files = if files.is_empty() { vec![] } else { vec!["--file", files] };
+        let target = [&files[..], &["--", "./app", "mood"]].concat();
+        assert_eq!(hunt(&scene, &target, 1).result()["status"], status);
+    }
+}
+
+#[test]
+fn a_program_that_takes_no_input_is_not_called_sound() {
+    let scene = Scene::new();
+    hunt(&scene, &["--", "sleep", "1000"], 125).says("has not read any input");
+}
+
+#[test]
+fn exits_that_no_step_asked_for_are_grouped_in_the_summary() {
+    let gives_up = "echo ready; read line; echo; echo no table $$; exit 3";
+    let hunted = hunt(&Scene::new(), &["--", "sh", "-c", gives_up], 0);
+    assert_eq!(hunted.stderr.matches("it exited with code 3: no table").count(), 1, "{hunted:#?}");
+}
+
+#[test]
+fn a_failure_that_cannot_be_written_down_is_an_error() {
+    let mut moods = Moods::new();
+    let file = moods.set("", "c").hunt(1).result()["file"].as_str().unwrap().to_owned();
+    fs::remove_dir_all(moods.scene.path("findings")).unwrap();
+    moods.scene.write(&format!("{file}/in the way"), "");
+    let mut command = moods.scene.program(PROBEHOST);
+    command
+        .args(HUNT)
+        .args(&moods.target)
+        .finish()
+        .exits(1)
+        .says("cannot write")
+        .says("ended early");
+}
+
+#[test]
+fn a_page_that_is_not_ours_is_left_alone() {
+    let scene = Scene::new();
+    scene.write("findings/index.html", "<title>Mine</title>");
+    for _ in 0..2 {
+        hunt(&scene, &["--", "cat"], 0).says("findings/hunt.html");
+    }
+    assert_eq!(scene.read("findings/index.html"), "<title>Mine</title>");
+}
+
+#[test]
+fn a_report_of_a_hunt_also_has_the_runs_beside_it() {
+    let mut moods = Moods::new();
+    moods.set("", ".").hunt(0);
+    let scene = &moods.scene;
+    scene.write("mood", "c");
+    scene
+        .run("explore", &["--seed", "1", "--out", "runs", "--file", "mood", "--", "./app", "mood"])
+        .exits(1);
+    let report = ["report", "findings", "runs", "-o", "all.html", "--junit", "all.xml"];
+    scene.probehost(&report).exits(0).says("0 findings").says("1 failed");
+    assert!(scene.read("all.xml").contains("<failure"));
+    let page = scene.read("all.html");
+    assert!(page.contains("no-crash") && !page.contains("No finding"));
+    scene.probehost(&["report", "findings", "absent"]).exits(2).says("absent");
+}
+
+#[test]
+fn a_sweep_counts_a_failure_that_shows_only_sometimes() {
+    let mut moods = Moods::new();
+    let scene = &moods.set("", "yn").scene;
+    let [shared, fifo] = ["shared", "shared/moods"].map(|it| scene.path(it).display().to_string());
+    let coin = format!(r#"open F, "{fifo}"; sysread F, $_, 1; /y/"#);
+    let sometimes_silent =
+        format!(r#"// ($@ =~ /refused/ && do {{ {coin} }} ? "" : "interrupted")"#);
+    scene.write_toy_agent(&[("// die;", r#"// die "refused";"#), (NOTICE, &sometimes_silent)]);
+    let sweep = ["sweep", "agent_everyday", "--target", "toy.toml", "--expose", &shared];
+    let only = ["--only", "^status-500 .* in prompt$", "--junit", "sweep.xml"];
+    scene.probehost(&[&sweep[..], &only].concat()).exits(1).says("2 failed,").says("FAIL 1");
+    assert_eq!(scene.read("sweep.xml").matches("<failure").count(), 2);
+}
+
+#[test]
+fn a_named_probe_hunts_alone_if_it_suits_the_target() {
+    let scene = Scene::new();
+    scene.write_toy_agent(&[]);
+    hunt(&scene, &["--probe", "terminal_manners", "--target", "toy.toml"], 0);
+    let runs = record(&scene)["effort"]["runs"].as_object().unwrap().clone();
+    assert_eq!(Vec::from_iter(runs.keys()), ["terminal_manners"]);
+    scene.probehost(&["hunt", "--probe", "agent_gauntlet", "--", "cat"]).exits(2).says("it needs");
+}
+
+#[test]
+fn a_released_findings_folder_opens_whole_with_what_it_set_aside() {
+    let (scene, released) = (Scene::new(), source("host/tests/released/088e3c3"));
+    let released = Path::new(&released);
+    scene.program("cp").arg("-r").arg(released.join("findings")).arg(".").finish().exits(0);
+    let report = scene.probehost(&["report", "findings", "-o", "all.html"]).exits(0);
+    report.says("1 finding in 2 runs, and 1 unconfirmed").says("set-aside/app-no-crash-3ca809");
+
+    // Built in another way, so that both crashes have moved.
+    scene.program("cc").arg(released.join("app.c")).args(["-g", "-o", "app"]).finish().exits(0);
+    let found = hunt(&scene, &["--", "./app"], 1).results();
+    let steady = found.iter().find(|it| it["file"] == "findings/app-no-crash-8edfb4.wasm").unwrap();
+    assert_eq!((&steady["status"], &steady["probe"]), (&"still-there".into(), &"explore".into()));
+    assert!(found.iter().any(|it| it["file"] == "findings/app-no-crash-3ca809.wasm"), "{found:#?}");
+    assert!(scene.path("findings/set-aside/app-no-crash-3ca809/trace.json").exists());
+    assert!(!scene.path("findings/hunt.html").exists());
+}
