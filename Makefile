@@ -44,6 +44,7 @@ test-quick: build
 	npm test
 	$(CARGO) test $(GUESTS)
 	$(HOST_TESTS) --lib --test differential --test e2e --test evidence -- --test-threads 4
+	PYTHONPATH=. python3 scripts/soak/zoo.py
 
 # `make bench BENCH="--only flood proxy"` runs some of the parts.
 bench: host rust-probes $(VENV) $(BOMBADIL)

@@ -11,6 +11,7 @@ from harness import HOST, OUT, ROOT, Figure, campaign, probe, probehost, share, 
 from hunts import hunts, sweeps
 from install import install
 from programs import editors, guidance, programs
+from zoo import zoo
 
 
 def vim() -> Iterator[Figure]:
@@ -79,6 +80,7 @@ PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
         everyday,
         findings,
         agents,
+        zoo,
         hunts,
         sweeps,
         editors,
