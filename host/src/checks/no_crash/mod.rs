@@ -197,12 +197,11 @@ impl NoCrash {
 
     fn is_excused(&self, Report { crash, cause, .. }: &Report) -> bool {
         let known = || self.context.excuses.keys();
-        // With no stack, as from a tiny window, it cannot be told from a known crash of its kind. A
-        // replay that is to confirm a crash without the tracer must not pass for that reason.
+        // A replay that is to confirm a crash without the tracer has no stack, and must not pass for that.
         let is_confirming = self.context.asks_for(CHECK) && !self.settings.traces;
         let same_kind = known()
             .filter_map(|signature| signature.strip_prefix("no-crash: "))
-            .find(|it| crash.frames.is_empty() && !is_confirming && it.starts_with(&crash.kind));
+            .find(|known| !is_confirming && signature::may_be_same(known, crash));
         let alias = signature::stored_form(known(), crash).or(same_kind);
         [cause.as_str()]
             .into_iter()

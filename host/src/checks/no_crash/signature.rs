@@ -128,6 +128,16 @@ fn origin(frames: &[StackFrame]) -> Origin {
     }
 }
 
+/// Whether too little is known of a crash to tell it from the one with this cause. A tiny window, for
+/// one, garbles the names in a report.
+pub fn may_be_same(cause: &str, crash: &Crash) -> bool {
+    let has_names = crash.frames.iter().any(|it| it.function.is_some() || it.binary.is_some());
+    cause.strip_prefix(&crash.kind).is_some_and(|place| {
+        (place.starts_with(" in ") && !has_names)
+            || (place.starts_with(" at ") && crash.frames.is_empty())
+    })
+}
+
 /// Stored traces and target files name a crash by its offset or line, as earlier releases did. This
 /// gives the cause of the one among `signatures` that names a place on this crash's stack.
 pub fn stored_form<'a>(

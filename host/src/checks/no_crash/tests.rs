@@ -22,7 +22,7 @@ const CAUSES: [(&str, &str); 39] = [
     ("go-recursion", "fatal error (stack overflow) in main.draw"),
     ("go-tea", "panic (slice bounds out of range) in main.model.Update"),
     ("ink", "an uncaught error in Rows"),
-    ("ink-narrow", "an uncaught error in Rows"),
+    ("ink-narrow", "an uncaught error at ink.mjs:5"),
     ("java-index", "java.lang.ArrayIndexOutOfBoundsException in Plain.draw"),
     ("java-lines", "java.lang.IllegalStateException in Plain.draw"),
     ("node-handled", ""),
@@ -169,4 +169,19 @@ fn a_stored_signature_with_an_offset_or_a_line_still_names_its_crash() {
             "{stored}"
         );
     }
+}
+
+#[test]
+fn a_garbled_report_is_no_second_crash_whichever_comes_first() {
+    let [wide, narrow] = ["ink", "ink-narrow"].map(|name| {
+        let (suspect, output) = recording(name);
+        let printed::Printed { kind, frames, .. } = find(&suspect, "", &output).unwrap();
+        Crash { kind, exit: suspect.exit, in_child: false, frames }
+    });
+    let cause = |crash: &Crash| signature::cause(&crash.kind, &crash.frames);
+    assert!(signature::may_be_same(&cause(&wide), &narrow));
+    assert!(
+        signature::stored_form([format!("no-crash: {}", cause(&narrow))].iter(), &wide).is_some()
+    );
+    assert!(!signature::may_be_same("an uncaught error in Other", &wide));
 }
