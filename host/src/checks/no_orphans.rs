@@ -25,7 +25,7 @@ pub fn ended(context: &Context, process: &Process, how: &str) {
     let (family, mut left) = (&process.family, Vec::new());
     let have_ended = || {
         left = context.process_table.without_daemons(family);
-        left.retain(|member| !process.is_a_guest(Pid::from_raw(member.id)));
+        left.retain(|member| !process.is_user_command(Pid::from_raw(member.id)));
         left.is_empty()
     };
     if !context.asks_for(NoOrphans) || context.poll(AFTER_EXIT, have_ended) != Ok(false) {
@@ -54,7 +54,8 @@ pub fn watch_for_hang_up(context: &Context, process: &Process, tty: &Tty) {
     thread::spawn(move || {
         let mut hung_up = None;
         while context.pause(SAMPLE_EVERY).is_ok() && !process.has_ended() {
-            let is_judged = || process.is_ready() && !process.is_stopped() && !process.has_guests();
+            let is_judged =
+                || process.is_ready() && !process.is_stopped() && !process.runs_user_command();
             if !tty.is_open()
                 && is_judged()
                 && hung_up.get_or_insert_with(Stopwatch::start).elapsed() > AFTER_HANG_UP

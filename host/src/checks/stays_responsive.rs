@@ -55,7 +55,8 @@ struct Burn {
 
 impl Watchdog {
     fn look(&mut self) {
-        if !self.process.is_ready() || self.process.is_stopped() || self.process.has_guests() {
+        if !self.process.is_ready() || self.process.is_stopped() || self.process.runs_user_command()
+        {
             (self.unread, self.burning) = (None, None);
             return;
         }

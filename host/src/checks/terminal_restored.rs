@@ -53,7 +53,8 @@ impl TerminalRestored {
             if Load::of(process).wants_cpu {
                 asleep = Stopwatch::start();
             }
-            let runs = !process.has_ended() && !process.is_stopped() && !process.has_had_guests();
+            let runs =
+                !process.has_ended() && !process.is_stopped() && !process.has_run_user_commands();
             is_stuck = runs && self.tty.modes().termios.icanon;
             !is_stuck || asleep.elapsed() > ASLEEP_FOR_GOOD
         };
@@ -90,7 +91,7 @@ impl TerminalRestored {
 
     /// The modes once nothing can change them any more, unless there is nothing wrong with them.
     fn modes_left(&self, process: &Process) -> Option<Modes> {
-        if process.has_had_guests() {
+        if process.has_run_user_commands() {
             return None;
         }
         let (mut left, mut all_stopped) = (None, Stopwatch::start());

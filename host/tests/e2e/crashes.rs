@@ -196,3 +196,18 @@ fn a_known_crash_brings_no_second_failure_and_is_known_by_its_old_signature_too(
         assert_passes(&run(&desk, panics, &all));
     }
 }
+
+#[test]
+fn a_bug_report_has_the_stack_and_the_version_that_the_script_gives() {
+    let desk = built("cc -g $C -o app");
+    desk.write("start.sh", r#"[ "$1" = --version ] && echo starter 1.5 || exec ./app null"#);
+    let flags = ["--json", "--isolation", "required", "--probe", "explore", "--file", "app"];
+    let hunt = [&["hunt", "--seed", "1", "--for", "4s"], &flags[..], &["--", "sh", "start.sh"]];
+    desk.probehost(&hunt.concat()).exits(1);
+    let files = std::fs::read_dir(desk.path("findings")).unwrap().map(|it| it.unwrap().path());
+    let reports = files.filter(|file| file.extension().is_some_and(|it| it == "md"));
+    let report = String::from_iter(reports.map(|file| desk.read(file)));
+    for part in ["starter 1.5", "sha256:", "SIGSEGV in info", "crashes.c:"] {
+        assert!(report.contains(part), "{part} is not in {report}");
+    }
+}

@@ -72,7 +72,7 @@ impl NoCrash {
     pub fn member_ending(&self, process: &Process, Ending { id, exit, fault }: Ending) {
         let in_child = id != process.pid;
         let shares_output = || procfs::open_file(id, 2) == procfs::open_file(process.pid, 2);
-        if process.is_a_guest(id) || (fault.is_none() && !(in_child && shares_output())) {
+        if process.is_user_command(id) || (fault.is_none() && !(in_child && shares_output())) {
             return;
         }
         let child = in_child.then(|| procfs::executable(id));

@@ -44,10 +44,10 @@ pub(super) struct State {
     /// It has ended, but the checks of its end may still be running.
     pub has_ended: bool,
     pub exit: Option<Exit>,
-    /// If set, only these processes are the program's own. Any other is a guest: a command that its
-    /// input asked for.
+    /// If set, only these processes are the program's own. Any other is a user's command, which
+    /// its input asked for.
     own_processes: Option<Vec<Pid>>,
-    has_had_guests: bool,
+    has_run_user_commands: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -75,27 +75,28 @@ impl Process {
     }
 
     /// No check judges a process that starts from now on.
-    pub fn expect_guests(&self) {
+    pub fn expect_user_commands(&self) {
         self.state
             .lock()
             .own_processes
             .get_or_insert_with(|| procfs::descendants(self.family.leader));
     }
 
-    pub fn is_a_guest(&self, member: Pid) -> bool {
+    pub fn is_user_command(&self, member: Pid) -> bool {
         let state = &mut *self.state.lock();
-        let is_a_guest = state.own_processes.as_ref().is_some_and(|own| !own.contains(&member));
-        state.has_had_guests |= is_a_guest;
-        is_a_guest
+        let is_user_command =
+            state.own_processes.as_ref().is_some_and(|own| !own.contains(&member));
+        state.has_run_user_commands |= is_user_command;
+        is_user_command
     }
 
-    pub fn has_guests(&self) -> bool {
-        self.family.living().any(|(member, _)| self.is_a_guest(member))
+    pub fn runs_user_command(&self) -> bool {
+        self.family.living().any(|(member, _)| self.is_user_command(member))
     }
 
-    /// A guest may have left the terminal in any state.
-    pub fn has_had_guests(&self) -> bool {
-        self.has_guests() || self.state.lock().has_had_guests
+    /// Such a command may have left the terminal in any state.
+    pub fn has_run_user_commands(&self) -> bool {
+        self.runs_user_command() || self.state.lock().has_run_user_commands
     }
 
     pub fn expect_exit(&self) {

@@ -35,7 +35,7 @@ const FLOOD: usize = 32 << 10;
 const MOST_INPUT_MARKS: usize = 256;
 const FULL_RESET: &[u8] = b"\x1bc";
 
-pub struct Wiring {
+pub struct PtyBridge {
     pub screen: Screen,
     context: Context,
     /// `None` unless the program is running.
@@ -46,7 +46,7 @@ pub struct Wiring {
     output: Batch,
     next_output: Batch,
     unread: VecDeque<u8>,
-    /// A process that is not ready yet, and the sign that it is.
+    /// A process that is not ready yet, and what its screen shows once it is.
     starting: Option<(Process, Regex)>,
     /// While someone waits for stillness: the text, and since when it has been that.
     still: Option<(String, Stopwatch)>,
@@ -74,27 +74,27 @@ pub struct Input {
     /// What it could read now.
     pub waiting: usize,
     pub taken: usize,
-    /// It has no sign of being ready, and has not been seen to read yet.
+    /// It has no pattern of being ready, and has not been seen to read yet.
     pub may_be_loading: bool,
 }
 
 /// Moves bytes both ways until the program has ended.
-pub fn serve(wiring: &Mutex<Wiring>, pty: &Arc<Pty>) {
-    let mut wiring = wiring.lock();
+pub fn serve(bridge: &Mutex<PtyBridge>, pty: &Arc<Pty>) {
+    let mut bridge = bridge.lock();
     // After a relaunch there is another PTY, which has its own thread.
-    while wiring.pty.as_ref().is_some_and(|current| Arc::ptr_eq(current, pty)) && wiring.exchange()
+    while bridge.pty.as_ref().is_some_and(|current| Arc::ptr_eq(current, pty)) && bridge.exchange()
     {
-        let has_input = !wiring.unread.is_empty();
-        let now = wiring.context.timeline.elapsed();
+        let has_input = !bridge.unread.is_empty();
+        let now = bridge.context.timeline.elapsed();
         let due =
-            if wiring.output.bytes().is_empty() { wiring.screen.next_tick() } else { Some(now) };
+            if bridge.output.bytes().is_empty() { bridge.screen.next_tick() } else { Some(now) };
         let timeout = due.map(|due| due.saturating_sub(now));
         // Fairly, or a flood could keep the probe from ever seeing the screen.
-        MutexGuard::unlocked_fair(&mut wiring, || pty.sleep(has_input, timeout));
+        MutexGuard::unlocked_fair(&mut bridge, || pty.sleep(has_input, timeout));
     }
 }
 
-impl Wiring {
+impl PtyBridge {
     pub fn new(context: &Context, setup: &Setup, recording: Recording) -> Self {
         let mut screen = Screen::new(setup.columns, setup.rows);
         if setup.keyboard == Keyboard::Kitty {
@@ -119,12 +119,12 @@ impl Wiring {
         }
     }
 
-    /// Takes on a program's PTY. Its process is marked as ready once the screen shows `sign`.
-    pub fn attach(&mut self, pty: Arc<Pty>, process: Process, sign: Option<Regex>) {
+    /// Takes on a program's PTY. Its process is marked as ready once the screen shows `pattern`.
+    pub fn attach(&mut self, pty: Arc<Pty>, process: Process, pattern: Option<Regex>) {
         self.pty = Some(pty);
-        self.may_be_loading = sign.is_none();
-        match sign {
-            Some(sign) => self.starting = Some((process, sign)),
+        self.may_be_loading = pattern.is_none();
+        match pattern {
+            Some(pattern) => self.starting = Some((process, pattern)),
             None => process.mark_ready(),
         }
         self.changed();
@@ -196,7 +196,9 @@ impl Wiring {
     fn changed(&mut self) {
         if self.starting.is_some() || self.still.is_some() {
             let text = self.screen.text();
-            if let Some((process, _)) = self.starting.take_if(|(_, sign)| sign.is_match(&text)) {
+            if let Some((process, _)) =
+                self.starting.take_if(|(_, pattern)| pattern.is_match(&text))
+            {
                 process.mark_ready();
             }
             if let Some(still) = self.still.as_mut().filter(|(before, _)| *before != text) {

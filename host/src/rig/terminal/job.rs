@@ -35,7 +35,7 @@ impl Terminal {
         let (process, observer) = (self.process(), self.job.lock().observer.clone());
         // No program can prepare for STOP, so that stands for a pause which the shell never sees.
         if process.signal_sent() != Some(Signal::SIGSTOP) {
-            self.wiring.lock().reset_line_settings();
+            self.bridge.lock().reset_line_settings();
         }
         process.signal(Signal::SIGCONT)?;
         observer.resumed(&process);
@@ -46,7 +46,7 @@ impl Terminal {
         self.check_running()?;
         self.note("hang up");
         self.process().mark_told_to_leave();
-        let pty = self.wiring.lock().finish();
+        let pty = self.bridge.lock().finish();
         // The program must find the terminal closed when it hears of that.
         self.context.poll(GRACE, || pty.as_ref().is_none_or(|it| Arc::strong_count(it) == 1))?;
         drop(pty);
@@ -57,7 +57,7 @@ impl Terminal {
     pub fn wait_for_rest(&self, timeout: Duration) -> Result<()> {
         let (process, mut since) = (self.process(), Stopwatch::start());
         let is_over = || {
-            if self.wiring.lock().input().waiting > 0 || Load::of(&process).wants_cpu {
+            if self.bridge.lock().input().waiting > 0 || Load::of(&process).wants_cpu {
                 since = Stopwatch::start();
             }
             since.elapsed() >= REST || process.exit().is_some()
@@ -65,7 +65,7 @@ impl Terminal {
         match self.context.poll(timeout, is_over)? {
             _ if process.has_ended() => Err(self.gone(" while the probe waited for it to rest")),
             true => Ok(()),
-            false => Err(self.ran_out("to read its input and rest", timeout)),
+            false => Err(self.timed_out("to read its input and rest", timeout)),
         }
     }
 
@@ -90,8 +90,8 @@ impl Terminal {
             match key {
                 Key::Press(key) => self.press(key)?,
                 Key::Act(Act::Type(text)) => self.type_text(text)?,
-                Key::Act(Act::Wait(Pattern(sign))) => {
-                    drop(self.wait_for_regex(sign.as_str(), timeout)?)
+                Key::Act(Act::Wait(Pattern(pattern))) => {
+                    drop(self.wait_for_regex(pattern.as_str(), timeout)?)
                 }
             }
             follows_input = is_input;

@@ -3,6 +3,7 @@
 //! The methods mirror `wit/terminal.wit`, which documents them. A thread moves bytes between the
 //! PTY and the screen all the time, so the program never stalls on a probe that is busy.
 
+mod bridge;
 mod input;
 mod job;
 mod keys;
@@ -15,7 +16,6 @@ mod setup;
 mod tests;
 mod tty;
 mod waits;
-mod wiring;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,20 +26,20 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 
+pub use bridge::Input;
 pub use keys::decode::{Typed, decode};
 pub use modes::Modes;
 pub use setup::Setup;
 pub use tty::Tty;
-pub use wiring::Input;
 
 use super::monitor::Monitor;
 use super::process::{Io, Observer, Process, Program, Role, parse_signal};
 use super::{Context, Error, Result};
 use crate::format::timeline::Lane;
 use crate::screen::{Frame, InputModes, SIZES, State, wrapped};
+use bridge::{MAX_UNREAD_INPUT, PtyBridge};
 use pty::Pty;
 use recording::Recording;
-use wiring::{MAX_UNREAD_INPUT, Wiring};
 
 /// How long input waits for room, and a killed program for its end.
 const GRACE: Duration = Duration::from_secs(5);
@@ -53,7 +53,7 @@ pub struct Terminal {
     program: Program,
     monitor: Arc<dyn Monitor>,
     job: Mutex<Job>,
-    wiring: Arc<Mutex<Wiring>>,
+    bridge: Arc<Mutex<PtyBridge>>,
     closed: AtomicBool,
 }
 
@@ -73,10 +73,10 @@ impl Terminal {
         check_size(setup.columns, setup.rows)?;
         let recording = Recording::begin(&context.timeline, &setup, program)
             .map_err(|error| Error::Other(format!("cannot record {}: {error}", setup.name)))?;
-        let wiring = Arc::new(Mutex::new(Wiring::new(context, &setup, recording)));
-        let job = start(context, &*monitor, &setup, program, &wiring)?.into();
+        let bridge = Arc::new(Mutex::new(PtyBridge::new(context, &setup, recording)));
+        let job = start(context, &*monitor, &setup, program, &bridge)?.into();
         let (context, program) = (context.clone(), program.clone());
-        Ok(Self { context, setup, program, monitor, job, wiring, closed: false.into() })
+        Ok(Self { context, setup, program, monitor, job, bridge, closed: false.into() })
     }
 
     /// Kills the program, and starts it again on a blank screen of the same recording.
@@ -92,9 +92,9 @@ impl Terminal {
         old.kill();
         self.context
             .wait_for(format_args!("{} to be killed", self.name()), GRACE, || old.exit())?;
-        self.wiring.lock().reset();
+        self.bridge.lock().reset();
         *self.job.lock() =
-            start(&self.context, &*self.monitor, &self.setup, program, &self.wiring)?;
+            start(&self.context, &*self.monitor, &self.setup, program, &self.bridge)?;
         Ok(())
     }
 
@@ -137,14 +137,14 @@ impl Terminal {
             self.check_running()?;
         }
         self.note(&format!("resize to {columns}x{rows}"));
-        let resized = self.wiring.lock().resize(columns, rows);
+        let resized = self.bridge.lock().resize(columns, rows);
         resized.map_err(|error| Error::Other(format!("cannot resize {}: {error:#}", self.name())))
     }
 
     pub fn signal(&self, signal: &str) -> Result<()> {
         let signal = parse_signal(signal)?;
         self.check_running()?;
-        self.wiring.lock().note_line_settings();
+        self.bridge.lock().note_line_settings();
         match signal {
             Signal::SIGTERM => self.process().terminate(),
             signal => self.process().signal(signal),
@@ -161,7 +161,7 @@ impl Terminal {
             self.process().kill();
             // If the run is halted or the program is stuck in the kernel, there is no more to do.
             let _ = self.context.activity.wait_until(GRACE, || self.process().exit());
-            self.wiring.lock().close();
+            self.bridge.lock().close();
         }
     }
 
@@ -175,11 +175,11 @@ impl Terminal {
 
     /// Puts a marker in the recording.
     pub fn mark(&self, label: &str) {
-        self.wiring.lock().mark(label);
+        self.bridge.lock().mark(label);
     }
 
     pub fn text(&self) -> String {
-        self.wiring.lock().screen.text()
+        self.bridge.lock().screen.text()
     }
 
     pub fn shows_wrapped_text(&self, text: &str) -> bool {
@@ -197,36 +197,36 @@ impl Terminal {
     }
 
     pub fn frame(&self) -> Frame {
-        self.wiring.lock().screen.frame()
+        self.bridge.lock().screen.frame()
     }
 
     pub fn scrollback(&self) -> String {
-        self.wiring.lock().screen.scrollback()
+        self.bridge.lock().screen.scrollback()
     }
 
     pub fn state(&self) -> State {
-        self.wiring.lock().screen.state()
+        self.bridge.lock().screen.state()
     }
 
     pub fn modes(&self) -> Modes {
-        self.wiring.lock().modes()
+        self.bridge.lock().modes()
     }
 
     /// Sends all of some input or none. What the program is not reading yet waits in a queue.
     fn send(&self, action: String, encode: impl Fn(InputModes) -> Result<Vec<u8>>) -> Result<()> {
         self.check_running()?;
-        let bytes = encode(self.wiring.lock().screen.input_modes())?;
+        let bytes = encode(self.bridge.lock().screen.input_modes())?;
         if bytes.len() > MAX_UNREAD_INPUT {
             let (size, most) = (bytes.len(), MAX_UNREAD_INPUT);
             return Err(Error::Invalid(format!("{size} bytes is too much input; {most} fit")));
         }
-        let has_room = || self.wiring.lock().has_room_for(bytes.len()).then_some(());
+        let has_room = || self.bridge.lock().has_room_for(bytes.len()).then_some(());
         self.wait("to read its input", GRACE, has_room)?;
         self.note(&action);
         if self.setup.runs_commands {
-            self.process().expect_guests();
+            self.process().expect_user_commands();
         }
-        self.wiring.lock().send(&bytes);
+        self.bridge.lock().send(&bytes);
         Ok(())
     }
 
@@ -243,12 +243,12 @@ impl Terminal {
     }
 
     fn check_running(&self) -> Result<()> {
-        let is_running = self.wiring.lock().is_running();
+        let is_running = self.bridge.lock().is_running();
         if is_running { Ok(()) } else { Err(self.gone("")) }
     }
 
     fn check_on_screen(&self, row: u16, column: u16) -> Result<()> {
-        let (columns, rows) = self.wiring.lock().screen.size();
+        let (columns, rows) = self.bridge.lock().screen.size();
         if row < rows && column < columns {
             return Ok(());
         }
@@ -264,31 +264,31 @@ impl Drop for Terminal {
     }
 }
 
-/// Starts the program in a new PTY, and joins that to the wiring.
+/// Starts the program in a new PTY, and joins that to the bridge.
 fn start(
     context: &Context,
     monitor: &dyn Monitor,
     Setup { name, ready, runs_commands, .. }: &Setup,
     program: &Program,
-    wiring: &Arc<Mutex<Wiring>>,
+    bridge: &Arc<Mutex<PtyBridge>>,
 ) -> Result<Job> {
-    // The lock keeps an early exit waiting until the wiring knows its process.
-    let mut locked = wiring.lock();
+    // The lock keeps an early exit waiting until the bridge knows its process.
+    let mut locked = bridge.lock();
     let (columns, rows) = locked.screen.size();
     let (pty, slave) = Pty::open(columns, rows)
         .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
     let role = Role { name: name.clone(), check: "tui-exited" };
     let found = Modes { screen: locked.screen.settings(), termios: pty.termios() };
-    let tty = Tty::new(wiring.clone(), found);
+    let tty = Tty::new(bridge.clone(), found);
     let observer = monitor.observer_of_tui(tty.clone())?;
     let (io, output) = (Io::Terminal(slave), Arc::new(tty));
     let process = Process::spawn(context, role, program, io, output, observer.clone())?;
     if *runs_commands {
         process.expect_exit();
     }
-    let (pty, served) = (Arc::new(pty), wiring.clone());
+    let (pty, served) = (Arc::new(pty), bridge.clone());
     locked.attach(pty.clone(), process.clone(), ready.clone());
-    thread::spawn(move || wiring::serve(&served, &pty));
+    thread::spawn(move || bridge::serve(&served, &pty));
     Ok(Job { process, observer })
 }
 

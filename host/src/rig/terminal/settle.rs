@@ -42,19 +42,19 @@ impl Terminal {
             } else if process.is_stopped() {
                 return self.wait_for_suspension(GRACE).map(|()| Settled::Suspended);
             }
-            let (is_late, has_input) = (watch.elapsed() >= timeout, self.wiring.lock().has_input());
+            let (is_late, has_input) = (watch.elapsed() >= timeout, self.bridge.lock().has_input());
             if has_input && is_late {
                 return Ok(Settled::Unread);
             } else if !has_input {
                 let sample = Sample::at(&process);
                 // Answers to its queries are input too, and taking its output may let a write go on.
-                let is_drained = || !self.wiring.lock().drain();
+                let is_drained = || !self.bridge.lock().drain();
                 if sample.all_sleep && is_drained() && sample.is_same_as(&Sample::at(&process)) {
                     return Ok(Settled::Waiting);
                 } else if is_late
                     || sample.cpu.saturating_sub(*work_began.get_or_insert(sample.cpu)) >= MOST_WORK
                 {
-                    self.wiring.lock().drain();
+                    self.bridge.lock().drain();
                     return Ok(Settled::Busy);
                 }
             }

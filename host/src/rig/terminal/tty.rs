@@ -4,54 +4,54 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::bridge::{Input, PtyBridge};
 use super::modes::{Modes, Termios};
-use super::wiring::{Input, Wiring};
 use crate::rig::process::{OutputSink, Process, RecentOutput};
 
 #[derive(Clone)]
 pub struct Tty {
-    wiring: Arc<Mutex<Wiring>>,
+    bridge: Arc<Mutex<PtyBridge>>,
     /// As the program found them.
     pub initial_modes: Modes,
 }
 
 impl Tty {
-    pub(super) fn new(wiring: Arc<Mutex<Wiring>>, initial_modes: Modes) -> Self {
-        Self { wiring, initial_modes }
+    pub(super) fn new(bridge: Arc<Mutex<PtyBridge>>, initial_modes: Modes) -> Self {
+        Self { bridge, initial_modes }
     }
 
     /// False after a hang-up.
     pub fn is_open(&self) -> bool {
-        self.wiring.lock().is_running()
+        self.bridge.lock().is_running()
     }
 
     pub fn modes(&self) -> Modes {
-        self.wiring.lock().modes()
+        self.bridge.lock().modes()
     }
 
     /// The line settings at the time of the latest input or signal.
     pub fn termios_at_input(&self) -> Termios {
-        self.wiring.lock().termios_at_input
+        self.bridge.lock().termios_at_input
     }
 
     pub fn input(&self) -> Input {
-        self.wiring.lock().input()
+        self.bridge.lock().input()
     }
 
     pub fn text(&self) -> String {
-        self.wiring.lock().screen.text()
+        self.bridge.lock().screen.text()
     }
 }
 
 impl OutputSink for Tty {
     fn recent_output(&self) -> RecentOutput {
-        self.wiring.lock().recent_output()
+        self.bridge.lock().recent_output()
     }
 
     fn finish(&self, process: &Process) -> String {
-        let mut wiring = self.wiring.lock();
-        wiring.finish();
+        let mut bridge = self.bridge.lock();
+        bridge.finish();
         process.hang_up();
-        wiring.screen.text()
+        bridge.screen.text()
     }
 }

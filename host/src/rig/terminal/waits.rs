@@ -13,8 +13,8 @@ use crate::util::clock::Stopwatch;
 
 impl Terminal {
     pub fn wait_ready(&self, timeout: Duration) -> Result<()> {
-        let sign = self.setup.ready.as_ref().map_or("", |ready| ready.as_str());
-        let goal = format_args!("to be ready and show /{sign}/");
+        let pattern = self.setup.ready.as_ref().map_or("", |ready| ready.as_str());
+        let goal = format_args!("to be ready and show /{pattern}/");
         self.wait(goal, timeout, || self.process().is_ready().then_some(()))
     }
 
@@ -45,19 +45,19 @@ impl Terminal {
         let goal = format!("to stay still for {}", humantime::format_duration(quiet));
         let began = Stopwatch::start();
         let wait = || loop {
-            let still = self.wiring.lock().still_for();
+            let still = self.bridge.lock().still_for();
             let left = timeout.saturating_sub(began.elapsed());
             if self.process().exit().is_some() {
                 return Err(self.gone_while_waiting(&goal));
             } else if still >= quiet {
                 return Ok(());
             } else if left.is_zero() {
-                return Err(self.ran_out(&goal, timeout));
+                return Err(self.timed_out(&goal, timeout));
             }
             self.context.activity.wait_until(left.min(quiet - still), || self.process().exit())?;
         };
         let result = wait();
-        self.wiring.lock().stop_watching_stillness();
+        self.bridge.lock().stop_watching_stillness();
         result
     }
 
@@ -83,7 +83,7 @@ impl Terminal {
                 break;
             }
         }
-        Err(self.ran_out(goal, timeout))
+        Err(self.timed_out(goal, timeout))
     }
 
     pub fn wait_for_exit(&self, timeout: Duration) -> Result<Exit> {
@@ -99,11 +99,11 @@ impl Terminal {
     ) -> Result<T> {
         let mut seen = None;
         self.wait(goal, timeout, || {
-            let wiring = self.wiring.lock();
-            let revision = Some(wiring.screen.revision());
-            let text = (seen != revision).then(|| wiring.screen.text())?;
+            let bridge = self.bridge.lock();
+            let revision = Some(bridge.screen.revision());
+            let text = (seen != revision).then(|| bridge.screen.text())?;
             seen = revision;
-            drop(wiring);
+            drop(bridge);
             look(&text)
         })
     }
@@ -124,11 +124,11 @@ impl Terminal {
         match ended {
             Some(Some(found)) => Ok(found),
             Some(None) => Err(self.gone_while_waiting(goal)),
-            None => Err(self.ran_out(goal, timeout)),
+            None => Err(self.timed_out(goal, timeout)),
         }
     }
 
-    pub(super) fn ran_out(&self, goal: impl Display, timeout: Duration) -> Error {
+    pub(super) fn timed_out(&self, goal: impl Display, timeout: Duration) -> Error {
         let waited = self.context.timeout(timeout, format_args!("{} {goal}", self.name()));
         if self.process().is_ready() {
             Error::Timeout(format!("{waited}{}", self.last_screen()))
