@@ -14,13 +14,16 @@ const SAMPLE_EVERY: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(10);
 /// The same for a program that shows progress, or that may still be loading.
 const LONG_PATIENCE: Duration = Duration::from_secs(60);
+/// A program that reads again after this long, just as more input comes, was woken by that.
+const STALL: Duration = Duration::from_millis(500);
 /// A program that got less than this in all that time was starved, whatever it wanted.
 const LEAST_BURNT: Duration = Duration::from_secs(1);
 
 pub fn watch(context: &Context, process: &Process, tty: &Tty) {
     if context.asks_for(GeneralCheck::StaysResponsive) {
         let (context, process, tty) = (context.clone(), process.clone(), tty.clone());
-        let mut watchdog = Watchdog { context, process, tty, unread: None, burning: None };
+        let mut watchdog =
+            Watchdog { context, process, tty, unread: None, burning: None, woken_at: None };
         thread::spawn(move || {
             while watchdog.context.pause(SAMPLE_EVERY).is_ok() && !watchdog.process.has_ended() {
                 watchdog.look();
@@ -35,12 +38,15 @@ struct Watchdog {
     tty: Tty,
     unread: Option<Unread>,
     burning: Option<Burn>,
+    /// How much had been sent when a new input last made it read on.
+    woken_at: Option<usize>,
 }
 
 /// A time in which input waited, and none was taken.
 struct Unread {
     since: Stopwatch,
     input_taken: usize,
+    input_sent: usize,
     screen: String,
     screen_since: Stopwatch,
 }
@@ -69,10 +75,24 @@ impl Watchdog {
     }
 
     fn look_at_input(&mut self, input: Input, screen: String, is_excused: bool) {
+        // Some libraries, such as crossterm, read only a part of a long input until the next key comes.
+        let was_woken = self.unread.as_ref().is_some_and(|it| {
+            it.since.elapsed() > STALL
+                && it.input_sent != input.sent
+                && it.input_taken != input.taken
+        });
+        if was_woken && input.waiting > 0 && self.woken_at.replace(input.sent).is_none() {
+            let name = &self.process.family.name;
+            self.context
+                .timeline
+                .warn(format!("{name} reads on in a long input only when more comes"));
+        }
+        let is_excused = is_excused || self.woken_at == Some(input.sent);
         self.unread.take_if(|it| it.input_taken != input.taken || input.waiting == 0 || is_excused);
         let unread = self.unread.get_or_insert_with(|| Unread {
             since: Stopwatch::start(),
             input_taken: input.taken,
+            input_sent: input.sent,
             screen: screen.clone(),
             screen_since: Stopwatch::start(),
         });

@@ -1,6 +1,7 @@
 //! `terminal-restored`: a program that ends or is suspended leaves the terminal as it found it, and
 //! one that is resumed sets it up again.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
@@ -26,17 +27,25 @@ pub struct TerminalRestored {
     tty: Tty,
     /// While a program is suspended that must return to raw mode: how it was suspended.
     owes_raw_mode: Mutex<Option<String>>,
+    /// After our `STOP`, a program finds its own line settings at `CONT`, and may save them as the
+    /// shell's. A real shell would have set its own.
+    was_frozen: AtomicBool,
 }
 
 impl TerminalRestored {
     pub fn new(context: &Context, tty: Tty) -> Self {
-        Self { context: context.clone(), tty, owes_raw_mode: Mutex::default() }
+        Self {
+            context: context.clone(),
+            tty,
+            owes_raw_mode: Mutex::default(),
+            was_frozen: false.into(),
+        }
     }
 
     pub fn suspended(&self, process: &Process) {
         let sent = process.signal_sent();
         if sent == Some(Signal::SIGSTOP) {
-            return;
+            return self.was_frozen.store(true, Ordering::Relaxed);
         }
         let how = sent.map_or("suspended".to_owned(), |signal| format!("suspended by {signal}"));
         // A program that has turned the terminal's signals off has no reason to expect one.
@@ -79,12 +88,14 @@ impl TerminalRestored {
         let Some(modes) = self.modes_left(process) else { return };
         let initial = &self.tty.initial_modes;
         let (name, left) = (&process.family.name, modes.changes_since(initial).join(", "));
-        if shell_mends_lines && modes.screen == initial.screen {
+        let forgives_lines = shell_mends_lines || self.was_frozen.load(Ordering::Relaxed);
+        if forgives_lines && modes.screen == initial.screen {
             let warning = format!("{name}, {how}, leaves {left}, which an interactive shell mends");
             return self.context.timeline.warn(warning);
         }
+        let verb = if how == "ended" { "has" } else { "is" };
         let message =
-            format!("{name} does not restore the terminal when it is {how}\nIt leaves {left}.");
+            format!("{name} does not restore the terminal when it {verb} {how}\nIt leaves {left}.");
         let cause = format!("{how}, it leaves {left}");
         self.context.fail_check(GeneralCheck::TerminalRestored, &cause, &message);
     }

@@ -188,3 +188,16 @@ fn a_check_fails_only_a_run_that_asks_for_it() {
         "pass"
     );
 }
+
+#[test]
+fn line_settings_that_were_saved_after_a_freeze_are_only_a_warning() {
+    let freeze =
+        r#"["terminal.signal", "STOP"], ["terminal.wait-for-suspension"], ["terminal.foreground"]"#;
+    let result = script(
+        "stty -echo; echo ready; read _",
+        &format!("{freeze}, {ENTER}"),
+        &["--check", "all"],
+    );
+    assert_eq!(result["verdict"], "pass", "{result:#}");
+    assert!(result["warnings"].to_string().contains("echo off"), "{result:#}");
+}

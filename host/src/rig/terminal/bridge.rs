@@ -74,6 +74,8 @@ pub struct Input {
     /// What it could read now.
     pub waiting: usize,
     pub taken: usize,
+    /// With what has not fitted into the PTY yet.
+    pub sent: usize,
     /// It has no pattern of being ready, and has not been seen to read yet.
     pub may_be_loading: bool,
 }
@@ -311,7 +313,12 @@ impl PtyBridge {
         let waiting = self.pty.as_ref().map_or(0, |pty| pty.unread());
         let has_read = || !self.input_marks.is_empty() && !self.has_input();
         let may_be_loading = self.may_be_loading && !has_read();
-        Input { waiting, taken: self.written.saturating_sub(waiting), may_be_loading }
+        Input {
+            sent: self.written + self.unread.len(),
+            waiting,
+            taken: self.written.saturating_sub(waiting),
+            may_be_loading,
+        }
     }
 
     /// Takes what is left in the PTY and lets go of it. It closes once nobody holds it.
