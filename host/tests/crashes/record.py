@@ -1,8 +1,8 @@
 """Records how real programs crash, for the tests of the patterns in `src/checks/no_crash`.
 
 It builds `programs/` in /tmp/app and runs each case in a PTY. A recording's first line is the exit
-code, and the rest is the output. Besides Rust, Node and a C compiler, it needs these Debian packages:
-default-jdk-headless golang-go golang-github-charmbracelet-bubbletea-dev ruby.
+code, and the rest is the output. Besides Rust, Node and a C compiler, it needs these Debian
+packages: default-jdk-headless golang-go golang-github-charmbracelet-bubbletea-dev ruby.
 """
 
 import contextlib
