@@ -43,7 +43,7 @@ test-quick: build
 	@scripts/require.sh git chromium ffmpeg tmux vim redis-server redis-cli socat asciinema unshare taskset ip perl
 	npm test
 	$(CARGO) test $(GUESTS)
-	$(HOST_TESTS) --lib --test differential --test e2e --test evidence -- --test-threads 4
+	$(HOST_TESTS) --lib --test differential --test e2e --test evidence --test layout -- --test-threads 4
 	PYTHONPATH=. python3 scripts/soak/zoo.py
 
 # `make bench BENCH="--only flood proxy"` runs some of the parts.
