@@ -33,9 +33,9 @@ struct State {
     /// How many checks are under way whose failure must come before the probe's verdict.
     deferrals: usize,
     /// The outcome that any halt will have.
-    settled: Option<Outcome>,
+    pinned_outcome: Option<Outcome>,
     abandoned: Option<String>,
-    /// The outcome is about what the probe was doing.
+    /// The run was halted for something that the probe did, so its backtrace is worth showing.
     probe_was_stopped: bool,
     /// The thread whose waits fail at once.
     cancelled: Option<ThreadId>,
@@ -53,7 +53,7 @@ impl Drop for Deferral<'_> {
 
 impl State {
     fn end_with(&mut self, outcome: Outcome) {
-        self.outcome.get_or_insert(self.settled.clone().unwrap_or(outcome));
+        self.outcome.get_or_insert(self.pinned_outcome.clone().unwrap_or(outcome));
     }
 }
 
@@ -82,9 +82,9 @@ impl Activity {
         self.bump();
     }
 
-    /// Fixes the outcome, and lets the run go on.
-    pub fn settle_on(&self, outcome: Outcome) {
-        self.0.state.lock().settled = Some(outcome);
+    /// Sets the outcome that any later halt will have, and lets the run go on.
+    pub fn pin_outcome(&self, outcome: Outcome) {
+        self.0.state.lock().pinned_outcome = Some(outcome);
     }
 
     /// Ends the run because the probe went over a limit, so that its backtrace is worth showing.
@@ -100,7 +100,7 @@ impl Activity {
         self.0.state.lock().probe_was_stopped
     }
 
-    /// Promises a halt, so that the probe's own verdict cannot slip in before it.
+    /// Says that a halt will follow, so that the probe's own verdict cannot come first.
     pub fn announce_halt(&self) {
         self.0.state.lock().halting = true;
     }
@@ -122,7 +122,7 @@ impl Activity {
         }
     }
 
-    /// Ends the run because its evidence cannot be kept. This voids even an outcome that stands.
+    /// Ends the run because its evidence cannot be saved. This overrides even an earlier outcome.
     pub fn abandon(&self, reason: String) {
         self.0.state.lock().abandoned.get_or_insert(reason.clone());
         self.halt(Outcome::error(reason));

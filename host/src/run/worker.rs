@@ -213,7 +213,7 @@ fn keep_alive(
 ) {
     let Outcome::Fail { check, message } = outcome else { return };
     rig.conclude(outcome);
-    rig.context.activity.settle_on(outcome.clone());
+    rig.context.activity.pin_outcome(outcome.clone());
     remote.kept_at.get_or_init(|| format!("{check}: {}", first_line(message)));
     successor
         .parameters
