@@ -146,7 +146,7 @@ const scenarios = {
   },
 
   async fullHunt() {
-    assert.match(await text("#counts"), /^5 new5 still there5 unchecked5 gone/);
+    assert.match(await text("#counts"), /^Incomplete5 new5 still there5 unchecked5 gone/);
     assert.equal(await page.locator(".finding img.screen").count(), 20);
     assert((await text(".finding ol")).includes(markup));
   },
