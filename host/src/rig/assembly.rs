@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::net::TcpSocket;
 
-use super::http::CleanPath;
+use super::http::DirectClient;
 use super::links::Links;
 use super::llm::Model;
 use super::monitor::Monitor;
@@ -148,7 +148,7 @@ impl Rig {
                 Arc::clone(&monitor),
                 address,
                 readiness,
-                CleanPath::new(context, address, headers)?,
+                DirectClient::new(context, address, headers)?,
             ));
         }
         Ok(Self {

@@ -15,7 +15,7 @@ use serde::Serialize;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 
-use super::http::CleanPath;
+use super::http::DirectClient;
 use super::monitor::Monitor;
 use super::process::{
     Exit, Io, OutputSink, OutputTail, Process, Program, RecentOutput, Role, parse_signal,
@@ -62,7 +62,7 @@ pub struct Server {
     monitor: Arc<dyn Monitor>,
     address: SocketAddr,
     readiness: Readiness,
-    pub http: CleanPath,
+    pub http: DirectClient,
     /// Whether it has ever been ready.
     booted: watch::Sender<bool>,
     state: Mutex<State>,
@@ -117,7 +117,7 @@ impl Server {
         monitor: Arc<dyn Monitor>,
         address: SocketAddr,
         readiness: Readiness,
-        http: CleanPath,
+        http: DirectClient,
     ) -> Self {
         let booted = watch::Sender::new(false);
         Self {

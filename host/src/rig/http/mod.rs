@@ -54,7 +54,7 @@ pub struct Response {
 
 /// A client for the target's server. Dropping its last clone closes its streams.
 #[derive(Clone)]
-pub struct CleanPath {
+pub struct DirectClient {
     context: Context,
     client: Client,
     address: SocketAddr,
@@ -68,7 +68,7 @@ struct Streams {
     open: HashMap<u32, Arc<EventStream>>,
 }
 
-impl CleanPath {
+impl DirectClient {
     /// `headers` go with every request that has none of the same name.
     pub fn new(
         context: &Context,

@@ -14,7 +14,7 @@ const STREAM: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n
 
 /// A clean path, and the port of a server that the test plays by hand.
 struct Fixture {
-    http: CleanPath,
+    http: DirectClient,
     server: TcpListener,
     bench: Bench,
 }
@@ -29,12 +29,13 @@ impl Fixture {
     fn new(limits: &[&str]) -> Self {
         let (bench, server) = (Bench::with_limits(limits), listener());
         let headers = pairs(&[("authorization", PASSWORD), ("x-who", "target")]);
-        let http = CleanPath::new(&bench.context, server.local_addr().unwrap(), headers).unwrap();
+        let http =
+            DirectClient::new(&bench.context, server.local_addr().unwrap(), headers).unwrap();
         Self { http, server, bench }
     }
 
     /// Makes a call while the server gives this response to the next new connection.
-    fn serving<T>(&self, response: &str, call: impl FnOnce(&CleanPath) -> T) -> (T, Served) {
+    fn serving<T>(&self, response: &str, call: impl FnOnce(&DirectClient) -> T) -> (T, Served) {
         thread::scope(|scope| {
             let served = scope.spawn(|| self.serve(response));
             (call(&self.http), served.join().unwrap())
@@ -66,7 +67,7 @@ impl Fixture {
     }
 
     fn follow(&self, events: &str) -> (u32, Served) {
-        let follow = |http: &CleanPath| http.follow(Request::get("/events"), PATIENCE).unwrap();
+        let follow = |http: &DirectClient| http.follow(Request::get("/events"), PATIENCE).unwrap();
         let (id, mut served) = self.serving(STREAM, follow);
         served.socket.write_all(events.as_bytes()).unwrap();
         (id, served)
@@ -130,7 +131,8 @@ fn a_request_carries_the_targets_headers_unless_it_replaces_them() {
 fn a_read_leaves_no_note_and_wakes_nobody() {
     let fixture = Fixture::new(&[]);
     assert_eq!(fixture.send(Request::get("/"), OK).0.unwrap().body, b"ok");
-    let answers = |http: &CleanPath| fixture.bench.context.runtime.block_on(http.answers("/ready"));
+    let answers =
+        |http: &DirectClient| fixture.bench.context.runtime.block_on(http.answers("/ready"));
     assert!(fixture.serving(OK, answers).0);
     assert!(!fixture.serving("HTTP/1.1 503 Wait\r\ncontent-length: 0\r\n\r\n", answers).0);
     assert_eq!((fixture.notes(), fixture.bench.context.activity.count()), (Vec::new(), 0));
