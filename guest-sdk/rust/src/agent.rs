@@ -32,6 +32,30 @@ pub enum Ability {
     Resume,
     /// It can be given the probe's tools; see [`Script::mcp_call`].
     Mcp,
+    /// The model can read a file; see [`Script::read`].
+    Read,
+    /// The model can write a file; see [`Script::write`].
+    Write,
+    /// The model can edit a file; see [`Script::edit`].
+    Edit,
+}
+
+impl Ability {
+    fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// What the target file says of one of the agent's own tools.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct ToolInfo {
+    /// Whether the agent asks before a call runs.
+    pub asks: bool,
+    /// Whether the tool gets a patch, so that its texts must be whole lines.
+    pub takes_lines: bool,
+    /// A text that its result holds only if it succeeded.
+    pub success: Option<String>,
 }
 
 /// What an agent's screen says of it.
@@ -60,7 +84,13 @@ impl Agent {
     /// Whether it has an ability. A no is also a warning in the run's result.
     #[track_caller]
     pub fn offers(&self, ability: Ability) -> Result<bool> {
-        Ok(agent::offers(&format!("{ability:?}").to_lowercase())?)
+        Ok(agent::offers(&ability.name())?)
+    }
+
+    /// Describes the tool for `Shell`, `Read`, `Write` or `Edit`, which the agent must offer.
+    #[track_caller]
+    pub fn tool(&self, ability: Ability) -> Result<ToolInfo> {
+        parse(&agent::describe_tool(&ability.name())?)
     }
 
     /// Starts it, with its server if it has one, and waits until it is idle. Offer tools before this.
@@ -194,6 +224,6 @@ pub struct Call {
     pub id: String,
     /// The tool's name.
     pub name: String,
-    /// JSON, unless the model or the agent broke it.
+    /// JSON, unless the tool takes free text, or the model or the agent broke it.
     pub arguments: String,
 }

@@ -193,6 +193,11 @@ impl Gauntlet {
         Self(self.0.with("reset", action))
     }
 
+    /// Says that no step relies on an earlier one, so that a failing step is first tried alone.
+    pub fn independent(self) -> Self {
+        Self(self.0.with("independent", true))
+    }
+
     /// Names the action that is always the final step.
     pub fn last(self, action: &str) -> Self {
         Self(self.0.with("last", action))

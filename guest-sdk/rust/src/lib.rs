@@ -57,7 +57,7 @@ pub use serde_json::{Value, json};
 pub use server::{Exit, Server, ServerState, ServerStatus, Signal, Start};
 pub use terminal::{Button, Launch, Link, TerminalState, Tui};
 pub use timeout::DEFAULT_TIMEOUT;
-pub use workspace::Workspace;
+pub use workspace::{FileKind, Stat, Workspace};
 
 /// Registers a probe's two functions: `fn() -> Description` and `fn(&Probe) -> Result<()>`.
 #[macro_export]

@@ -46,6 +46,22 @@ impl Script {
         self.step(json!({"shell": command}))
     }
 
+    /// Has the agent read a file. It gets the path as it is, here and in the next two steps.
+    pub fn read(self, path: &str) -> Self {
+        self.step(json!({"read": path}))
+    }
+
+    /// Has the agent create or replace a file.
+    pub fn write(self, path: &str, content: &str) -> Self {
+        self.step(json!({"write": {"path": path, "content": content}}))
+    }
+
+    /// Has the agent replace `old` by `new` in a file. Some agents take only whole lines; see
+    /// [`Agent::tool`](crate::agent::Agent::tool).
+    pub fn edit(self, path: &str, old: &str, new: &str) -> Self {
+        self.step(json!({"edit": {"path": path, "old": old, "new": new}}))
+    }
+
     /// Calls one of the probe's own tools, by the name that the agent gives it.
     pub fn mcp_call(self, name: &str, arguments: Value) -> Self {
         self.step(json!({"mcp_call": {"name": name, "arguments": arguments}}))

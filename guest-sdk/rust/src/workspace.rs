@@ -1,17 +1,44 @@
 //! The run's own files, through which a probe configures the target and sees what it stored.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::bindings::wit::workspace;
 use crate::encode::{parse, to_json};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Observation, Result};
 
 /// A folder made for the run, which begins with `home/`, `project/`, `tmp/` and the target's
 /// starting files. Paths are relative to it, and cannot leave it.
 #[derive(Clone, Debug)]
 pub struct Workspace(());
+
+/// What [`Workspace::stat`] gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub struct Stat {
+    /// What it is.
+    pub kind: FileKind,
+    /// Its permissions, such as `0o755`.
+    pub mode: u32,
+    /// How many names it has.
+    pub links: u64,
+}
+
+/// What a path names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum FileKind {
+    /// A regular file.
+    File,
+    /// A folder.
+    Folder,
+    /// A symbolic link.
+    Symlink,
+    /// A pipe, a socket or a device.
+    Other,
+}
 
 impl Workspace {
     pub(crate) fn new() -> Self {
@@ -45,10 +72,43 @@ impl Workspace {
         }
     }
 
+    /// Whether a file holds exactly these bytes, for a check. One that does not exist is no error.
+    #[track_caller]
+    pub fn holds(&self, path: &str, contents: impl AsRef<[u8]>) -> Result<Observation> {
+        Ok(match self.read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Observation::Unmet(format!("{path} does not exist"))
+            }
+            read => {
+                let found = read?;
+                let otherwise = format!("{path} holds {:?}", String::from_utf8_lossy(&found));
+                Observation::that(found == contents.as_ref(), otherwise)
+            }
+        })
+    }
+
     /// Sets a file's permissions, such as `0o755`. Later writes keep them.
     #[track_caller]
     pub fn set_mode(&self, path: &str, mode: u32) -> Result<()> {
         Ok(workspace::set_mode(path, mode)?)
+    }
+
+    /// What is at a path. A symlink at its end is not followed.
+    #[track_caller]
+    pub fn stat(&self, path: &str) -> Result<Stat> {
+        parse(&workspace::stat(path)?)
+    }
+
+    /// Makes `path` a symlink to `target`, which is relative to the link's folder.
+    #[track_caller]
+    pub fn create_symlink(&self, path: &str, target: &str) -> Result<()> {
+        Ok(workspace::create_symlink(path, target)?)
+    }
+
+    /// Makes `path` a second name of a file. [`write`](Self::write) parts the two again.
+    #[track_caller]
+    pub fn create_hard_link(&self, path: &str, existing: &str) -> Result<()> {
+        Ok(workspace::create_hard_link(path, existing)?)
     }
 
     /// Creates a folder, and those above it.

@@ -2,7 +2,7 @@
 
 import { noteUse } from "./check.ts";
 import { timeoutOf, type Wait } from "./duration.ts";
-import { parseRecords, toJson } from "./encode.ts";
+import { parseRecord, parseRecords, toJson } from "./encode.ts";
 import { orFail } from "./error.ts";
 import { agent } from "./host.ts";
 import { type Script, toSteps } from "./llm.ts";
@@ -10,7 +10,20 @@ import { type Exit, toExit } from "./server.ts";
 import { type Launch, Tui } from "./terminal.ts";
 
 /** What an agent may lack. */
-export type Ability = "shell" | "approval" | "interrupt" | "exit" | "resume" | "mcp";
+export type Ability = AgentTool | "approval" | "interrupt" | "exit" | "resume" | "mcp";
+
+/** The agent's own tools that a target file can describe. */
+export type AgentTool = "shell" | "read" | "write" | "edit";
+
+/** What the target file says of one of those. */
+export interface ToolInfo {
+  /** Whether the agent asks before a call runs. */
+  asks: boolean;
+  /** Whether the tool gets a patch, so that its texts must be whole lines. */
+  takesLines: boolean;
+  /** A text that its result holds only if it succeeded. */
+  success: string | undefined;
+}
 
 /** A message of the conversation, in the same form for every wire. */
 export interface Message {
@@ -28,6 +41,11 @@ export class Agent {
   /** Whether it has an ability. A no is also a warning in the run's result. */
   offers(ability: Ability): boolean {
     return agent.offers(ability);
+  }
+
+  /** Describes a tool, which the agent must offer. */
+  tool(tool: AgentTool): ToolInfo {
+    return parseRecord(agent.describeTool(tool));
   }
 
   /** Starts it, with its server if it has one, and waits until it is idle. Offer tools before this. */

@@ -42,6 +42,8 @@ export interface Gauntlet<A extends Actions = Actions, Last extends string = str
   last?: Last;
   /** The action after which nothing that came before matters. */
   reset?: Last;
+  /** Whether no step relies on an earlier one, so that a failing step is first tried alone. */
+  independent?: boolean;
   /** Whether the probe chooses its steps from what it sees, with `probe.propose`. */
   guided?: boolean;
   /** The steps that a run takes in place of rolled ones, as far as they are on offer. */

@@ -18,7 +18,7 @@
  * @module
  */
 
-export type { Ability, Agent, Message, Session } from "./agent.ts";
+export type { Ability, Agent, AgentTool, Message, Session, ToolInfo } from "./agent.ts";
 export type { CheckOptions } from "./check.ts";
 export type { Definition, GeneralCheck, Hunt, Need, Parameter, Severity } from "./description.ts";
 export { defineProbe } from "./description.ts";
@@ -63,4 +63,4 @@ export type { Exit, Server, ServerStatus, Signal, Start } from "./server.ts";
 export { type Shape, shape } from "./shape.ts";
 export type { Button, Launch, Position, TerminalState, Tui } from "./terminal.ts";
 export type { Tool, ToolCall, ToolDefinition, ToolFault, Tools } from "./tools.ts";
-export type { Workspace } from "./workspace.ts";
+export type { Stat, Workspace } from "./workspace.ts";

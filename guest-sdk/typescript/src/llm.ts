@@ -20,6 +20,12 @@ export type ScriptStep =
   | { toolCall: { name: string; arguments: object | string; id?: string } }
   /** Has the agent run a command, through the shell tool that its target file names. */
   | { shell: string }
+  /** Has the agent read a file. It gets the path as it is, here and in the next two steps. */
+  | { read: string }
+  /** Has the agent create or replace a file. */
+  | { write: { path: string; content: string } }
+  /** Has the agent edit a file. Some agents take only whole lines; see `agent.tool`. */
+  | { edit: { path: string; old: string; new: string } }
   /** Calls one of the probe's own tools, by the name that the agent gives it. */
   | { mcpCall: { name: string; arguments: object } }
   /** Continues the last call's arguments, so that a gate can stand inside them. */

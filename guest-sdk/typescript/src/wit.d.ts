@@ -7,6 +7,7 @@ declare module "probehost:probe/agent@1.2.0" {
 
   import type { Exit } from "probehost:probe/server@1.2.0";
   export function offers(ability: string): boolean;
+  export function describeTool(ability: string): string;
   export function start(options: string, timeout: number): number;
   export function prompt(tui: number, text: string, replies: string, timeout: number): void;
   export function waitBusy(tui: number, timeout: number): void;
@@ -185,6 +186,9 @@ declare module "probehost:probe/workspace@1.2.0" {
   export function write(path: string, contents: Uint8Array): void;
   export function read(path: string): Uint8Array;
   export function setMode(path: string, mode: number): void;
+  export function stat(path: string): string;
+  export function createSymlink(path: string, target: string): void;
+  export function createHardLink(path: string, existing: string): void;
   export function createFolder(path: string): void;
   export function listFolder(path: string): string[];
   export function remove(path: string): void;

@@ -1,6 +1,16 @@
 import { toBytes, toJson } from "./encode.ts";
 import { ProbeError } from "./error.ts";
 import { workspace } from "./host.ts";
+import { unmet } from "./observation.ts";
+
+/** What is at a path. */
+export interface Stat {
+  kind: "file" | "folder" | "symlink" | "other";
+  /** Its permissions, such as `0o755`. */
+  mode: number;
+  /** How many names it has. */
+  links: number;
+}
 
 /**
  * The run's own files, through which a probe configures the target and sees what it stored. The
@@ -32,9 +42,40 @@ export class Workspace {
     }
   }
 
+  /** For a check's look: it ends the look unless the file exists and holds exactly these bytes. */
+  holds(path: string, contents: string | Uint8Array): true {
+    let found: Uint8Array;
+    try {
+      found = this.read(path);
+    } catch (error) {
+      if (error instanceof ProbeError && error.kind === "not-found") {
+        unmet(`${path} does not exist`);
+      }
+      throw error;
+    }
+    const wanted = toBytes(contents);
+    const isSame = found.length === wanted.length && found.every((byte, at) => byte === wanted[at]);
+    return isSame || unmet(`${path} holds ${JSON.stringify(new TextDecoder().decode(found))}`);
+  }
+
   /** Sets a file's permissions, such as `0o755`. Later writes keep them. */
   setMode(path: string, mode: number): void {
     workspace.setMode(path, mode);
+  }
+
+  /** What is at a path. A symlink at its end is not followed. */
+  stat(path: string): Stat {
+    return JSON.parse(workspace.stat(path));
+  }
+
+  /** Makes `path` a symlink to `target`, which is relative to the link's folder. */
+  createSymlink(path: string, target: string): void {
+    workspace.createSymlink(path, target);
+  }
+
+  /** Makes `path` a second name of a file. `write` parts the two again. */
+  createHardLink(path: string, existing: string): void {
+    workspace.createHardLink(path, existing);
   }
 
   /** Creates a folder, and those above it. */

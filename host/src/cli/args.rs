@@ -355,7 +355,7 @@ pub enum LiveCommand {
         png: Option<PathBuf>,
     },
     #[command(flatten)]
-    Step(StepCommand),
+    Step(Box<StepCommand>),
     /// Type at the program yourself, until you press Ctrl+]
     Attach,
     /// Save the steps so far as a probe

@@ -27,11 +27,13 @@ pub struct Conversation {
 pub struct Tool {
     pub namespace: Option<String>,
     pub name: String,
+    /// Whether it is a Responses `custom` tool, whose input is free text and not JSON.
+    pub is_custom: bool,
 }
 
 impl Tool {
     pub fn named(name: &str) -> Self {
-        Self { namespace: None, name: name.to_owned() }
+        Self { namespace: None, name: name.to_owned(), is_custom: false }
     }
 
     /// The name by which routes and scripts know it.
@@ -57,7 +59,7 @@ pub struct Message {
 pub struct Call {
     pub id: String,
     pub name: String,
-    /// JSON, unless the model or the program broke it.
+    /// JSON, unless the tool takes free text, or the model or the program broke it.
     pub arguments: String,
 }
 

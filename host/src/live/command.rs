@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::step::{
-    self, AgentVerb, Input, LiveStep, McpFault, Name, ReplyFailure, RequestFault, ScreenTest,
-    Seconds, StopSignal, Traffic, WireFault,
+    self, AgentVerb, FileTool, Input, LiveStep, McpFault, Name, ReplyFailure, RequestFault,
+    ScreenTest, Seconds, StopSignal, Traffic, WireFault,
 };
 
 #[derive(Subcommand, Deserialize, JsonSchema)]
@@ -111,6 +111,30 @@ pub enum StepCommand {
         #[serde(default = "default_check")]
         check: String,
     },
+    /// Check a file's whole content. If it never comes to be that, the run has failed, and goes on
+    Holds {
+        /// Relative to the project
+        path: String,
+        /// Every byte counts, a final line break too
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// How long to wait
+        #[arg(long, value_name = "TIME", default_value_t)]
+        #[serde(default)]
+        within: Timeout,
+        /// A name for this check
+        #[arg(long, value_name = "NAME", default_value_t = default_file_check())]
+        #[serde(default = "default_file_check")]
+        check: String,
+    },
+    /// Create or replace a file, as a person's editor would
+    Write {
+        /// Relative to the project
+        path: String,
+        /// Its whole content
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
     /// Script one reply of the model. The newest that fits is played first; with none, the model says "Done."
     Reply {
         /// What it says
@@ -124,6 +148,21 @@ pub enum StepCommand {
         /// Then have the agent run this command
         #[arg(long, value_name = "COMMAND")]
         shell: Option<String>,
+        /// Then have the agent read this file
+        #[arg(long, value_name = "PATH")]
+        read: Option<String>,
+        /// Then have the agent write the new text to this file
+        #[arg(long, value_name = "PATH")]
+        write: Option<String>,
+        /// Then have the agent replace the old text by the new in this file
+        #[arg(long, value_name = "PATH")]
+        edit: Option<String>,
+        /// The old text of an edit. An agent that takes patches needs whole lines
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        old: Option<String>,
+        /// The new text of a write or an edit
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        new: Option<String>,
         /// Then call this tool
         #[arg(long, value_name = "TOOL")]
         call: Option<String>,
@@ -217,6 +256,10 @@ fn default_check() -> String {
     "screen-is-as-expected".to_owned()
 }
 
+fn default_file_check() -> String {
+    "file-is-as-expected".to_owned()
+}
+
 fn default_traffic() -> Traffic {
     Traffic::Model
 }
@@ -257,16 +300,51 @@ impl StepCommand {
                 let how = screen_test(regex, gone)?;
                 LiveStep::Expect(step::Expect { seconds: within.0, how, text, check: Name(check) })
             }
-            Self::Reply { text, when, hold, shell, call, arguments, fail } => {
-                LiveStep::Reply(step::Reply {
-                    arguments: call_arguments(call.is_some(), arguments)?,
-                    text: text.unwrap_or_default(),
-                    when: when.unwrap_or_default(),
-                    gate: hold.unwrap_or_default(),
-                    shell: shell.unwrap_or_default(),
-                    call: call.unwrap_or_default(),
-                    failure: fail.unwrap_or(ReplyFailure::None),
-                })
+            Self::Holds { path, text, within, check } => LiveStep::ExpectFile(step::ExpectFile {
+                seconds: within.0,
+                path: Name(path),
+                text,
+                check: Name(check),
+            }),
+            Self::Write { path, text } => {
+                LiveStep::WriteFile(step::WriteFile { path: Name(path), text })
+            }
+            Self::Reply {
+                text,
+                when,
+                hold,
+                shell,
+                read,
+                write,
+                edit,
+                old,
+                new,
+                call,
+                arguments,
+                fail,
+            } => {
+                let [text, when, gate] = [text, when, hold].map(Option::unwrap_or_default);
+                let arguments = call_arguments(call.is_some(), arguments)?;
+                if let Some((tool, path, old, new)) = file_call([read, write, edit], old, new)? {
+                    ensure!(
+                        shell.is_none() && call.is_none() && fail.is_none(),
+                        "--{} cannot be used with --shell, --call or --fail",
+                        tool.word()
+                    );
+                    LiveStep::FileReply(step::FileReply { text, when, gate, tool, path, old, new })
+                } else {
+                    let [shell, call] = [shell, call].map(Option::unwrap_or_default);
+                    let failure = fail.unwrap_or(ReplyFailure::None);
+                    LiveStep::Reply(step::Reply {
+                        text,
+                        when,
+                        gate,
+                        shell,
+                        call,
+                        arguments,
+                        failure,
+                    })
+                }
             }
             Self::Held { gate, within } => {
                 LiveStep::WaitHeld(step::WaitHeld { seconds: within.0, gate: Name(gate) })
@@ -299,6 +377,24 @@ fn screen_test(regex: bool, gone: bool) -> Result<ScreenTest> {
         (false, true) => ScreenTest::Lacks,
         (false, false) => ScreenTest::Shows,
     })
+}
+
+/// The tool, the path, and the old and new texts, if a reply calls a file tool.
+fn file_call(
+    paths: [Option<String>; 3],
+    old: Option<String>,
+    new: Option<String>,
+) -> Result<Option<(FileTool, Name, String, String)>> {
+    let (tool, path, old, new) = match (paths, old, new) {
+        ([None, None, None], None, None) => return Ok(None),
+        ([Some(path), None, None], None, None) => (FileTool::Read, path, None, None),
+        ([None, Some(path), None], None, new @ Some(_)) => (FileTool::Write, path, None, new),
+        ([None, None, Some(path)], old @ Some(_), new @ Some(_)) => {
+            (FileTool::Edit, path, old, new)
+        }
+        _ => bail!("give one of --read, --write with --new, and --edit with --old and --new"),
+    };
+    Ok(Some((tool, Name(path), old.unwrap_or_default(), new.unwrap_or_default())))
 }
 
 fn call_arguments(has_call: bool, arguments: Option<Json>) -> Result<String> {
@@ -535,6 +631,9 @@ mod tests {
             ("wait a --within 0s", "a time such as"),
             ("reply --arguments {}", "needs --call"),
             ("reply --call a --arguments []", "a JSON object"),
+            ("reply --edit a --new b", "--edit with --old and --new"),
+            ("reply --read a --write a --new b", "give one of"),
+            ("reply --read a --shell ls", "cannot be used with"),
             ("api POST /a {", "not JSON"),
             ("fault drop-request", "offline, heal, cut"),
             ("fault cut GET", "both its method and its path"),

@@ -101,6 +101,14 @@ steps! {
         text: String, when: String, gate: String, shell: String, call: String, arguments: String,
         failure: ReplyFailure
     }
+    /// `new` is the content of a write. Other texts are empty where the reply or the tool has no such part.
+    FileReply = "file-reply", "script a reply of the model that has the agent {tool} {path}" {
+        text: String, when: String, gate: String, tool: FileTool, path: Name, old: String, new: String
+    }
+    WriteFile = "write-file", "save {path} with {text}" { path: Name, text: String }
+    ExpectFile = "expect-file", "expect within {seconds} s that {path} holds exactly {text}" {
+        seconds: Seconds, path: Name, text: String, check: Name
+    }
     WaitHeld = "wait-held", "wait up to {seconds} s until a reply is held at {gate}" {
         seconds: Seconds, gate: Name
     }
@@ -127,6 +135,7 @@ choices! {
         None = "", Cut = "cut", End = "end", Stall = "stall", RateLimit = "rate-limit",
         Server = "server", Overloaded = "overloaded", ContextOverflow = "context-overflow",
     }
+    FileTool { Read = "read", Write = "write", Edit = "edit" }
     Traffic { Model = "model", Conversation = "conversation", Tui = "tui" }
     WireFault { Offline = "offline", Heal = "heal", Cut = "cut" }
     RequestFault {
@@ -158,6 +167,7 @@ impl LiveStep {
     pub fn is_cancellable(&self) -> bool {
         match self {
             Self::Wait(_) | Self::Expect(_) | Self::WaitHeld(_) | Self::AnswerTool(_) => true,
+            Self::ExpectFile(_) => true,
             Self::Agent(step) => !matches!(step.how, AgentVerb::Exit | AgentVerb::Resume),
             _ => false,
         }
@@ -197,6 +207,13 @@ impl Argument for String {
 /// A text that is not empty, and is shown without quotes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Name(pub String);
+
+impl Name {
+    /// Takes it as a path in the project, and gives that path in the workspace.
+    pub fn in_project(&self) -> String {
+        if self.0.starts_with('/') { self.0.clone() } else { format!("project/{}", self.0) }
+    }
+}
 
 impl Argument for Name {
     const DOMAIN: Domain = Domain::Name;

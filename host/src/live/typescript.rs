@@ -4,11 +4,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::step::{
-    AgentVerb, BreakRequest, DEFAULT_REPLY, FIRST_SCREEN_WAS_AWAITED, Input, LATE_BY, LiveStep,
-    Reply, ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds, WireFault,
+    AgentVerb, BreakRequest, DEFAULT_REPLY, FIRST_SCREEN_WAS_AWAITED, FileReply, FileTool, Input,
+    LATE_BY, LiveStep, Reply, ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds,
+    WireFault,
 };
 use crate::format::folder::RunFolder;
 use crate::format::target::Target;
@@ -54,7 +55,8 @@ fn set_up(run: &RunFolder, target: &Target, steps: &[LiveStep]) -> Vec<String> {
     let parameter = |name: &str| run.trace.parameters.get(name).cloned().unwrap_or_default();
     let size = format!("{{ columns: {}, rows: {} }}", parameter("columns"), parameter("rows"));
     let mut lines = Vec::new();
-    let scripts_a_reply = steps.iter().any(|step| matches!(step, LiveStep::Reply(_)));
+    let scripts_a_reply =
+        steps.iter().any(|step| matches!(step, LiveStep::Reply(_) | LiveStep::FileReply(_)));
     if target.agent.is_some() || target.server.is_some() || scripts_a_reply {
         let script = format!("[{{ text: {} }}]", json!(DEFAULT_REPLY));
         lines.push(format!(
@@ -120,6 +122,21 @@ fn statement(step: &LiveStep) -> Result<String> {
             format!("orFail({}, () => {wait});", json!(step.check))
         }
         LiveStep::Reply(step) => reply(step),
+        LiveStep::FileReply(step) => file_reply(step),
+        LiveStep::WriteFile(step) => {
+            format!(
+                "probe.workspace.write({}, {});",
+                json!(step.path.in_project()),
+                json!(step.text)
+            )
+        }
+        LiveStep::ExpectFile(step) => format!(
+            "probe.eventually({}, () => probe.workspace.holds({}, {}), {});",
+            json!(step.check),
+            json!(step.path.in_project()),
+            json!(step.text),
+            timeout(step.seconds)
+        ),
         LiveStep::WaitHeld(step) => {
             format!("{}.waitUntilReached({});", gate(&step.gate.0), timeout(step.seconds))
         }
@@ -194,12 +211,23 @@ fn regex(pattern: &str) -> String {
     }
 }
 
+fn given(text: &str) -> Option<Value> {
+    (!text.is_empty()).then(|| json!(text))
+}
+
+fn file_reply(FileReply { text, when, gate, tool, path, old, new }: &FileReply) -> String {
+    let [path, old, new] = [&path.0, old, new].map(|text| json!(text));
+    let call = match tool {
+        FileTool::Read => format!("{{ read: {path} }}"),
+        FileTool::Write => format!("{{ write: {{ path: {path}, content: {new} }} }}"),
+        FileTool::Edit => format!("{{ edit: {{ path: {path}, old: {old}, new: {new} }} }}"),
+    };
+    route(text, gate, when, [Some(call)])
+}
+
 fn reply(reply: &Reply) -> String {
-    let given = |text: &String| (!text.is_empty()).then(|| json!(text));
     let failure = json!(reply.failure);
-    let script = [
-        given(&reply.text).map(|text| format!("{{ text: {text} }}")),
-        given(&reply.gate).map(|_| format!("{{ gate: {} }}", gate(&reply.gate))),
+    let rest = [
         given(&reply.shell).map(|command| format!("{{ shell: {command} }}")),
         given(&reply.call).map(|name| {
             format!("{{ toolCall: {{ name: {name}, arguments: {} }} }}", reply.arguments)
@@ -213,9 +241,23 @@ fn reply(reply: &Reply) -> String {
             _ => Some(format!("{{ error: {failure} }}")),
         },
     ];
-    let script =
-        String::from_iter(script.into_iter().flatten().map(|part| format!("    {part},\n")));
-    let when = given(&reply.when).map(|text| format!(", lastMessage: {text}")).unwrap_or_default();
+    route(&reply.text, &reply.gate, &reply.when, rest)
+}
+
+/// A route for one reply: its text, its gate, and then the other steps.
+fn route(
+    text: &str,
+    held_at: &str,
+    when: &str,
+    rest: impl IntoIterator<Item = Option<String>>,
+) -> String {
+    let start = [
+        given(text).map(|text| format!("{{ text: {text} }}")),
+        given(held_at).map(|_| format!("{{ gate: {} }}", gate(held_at))),
+    ];
+    let script = start.into_iter().chain(rest).flatten();
+    let script = String::from_iter(script.map(|part| format!("    {part},\n")));
+    let when = given(when).map(|text| format!(", lastMessage: {text}")).unwrap_or_default();
     format!(
         "probe.llm.route({{\n  match: {{ sideCall: false{when} }},\n  script: [\n{script}  ],\n  times: 1,\n}});"
     )

@@ -1,6 +1,8 @@
 //! Drives a coding agent as its target's `[agent]` section describes. `wit/agent.wit` documents
 //! each method.
 
+use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -11,7 +13,7 @@ use super::llm::{Rule, Script};
 use super::process::Exit;
 use super::terminal::Terminal;
 use super::{Error, Result, Rig};
-use crate::format::target::agent::{AgentSection, Key};
+use crate::format::target::agent::{AgentSection, Approval, Key};
 use crate::format::target::{Pattern, Variant};
 use crate::screen::wrapped;
 
@@ -23,6 +25,9 @@ const MAX_TYPED_BYTES: usize = 200;
 #[serde(rename_all = "lowercase")]
 pub enum Ability {
     Shell,
+    Read,
+    Write,
+    Edit,
     Approval,
     Interrupt,
     Exit,
@@ -45,6 +50,14 @@ pub enum AgentState {
     Asking,
 }
 
+/// What a probe must know of one of the agent's own tools.
+#[derive(Serialize)]
+pub struct ToolInfo<'a> {
+    asks: bool,
+    takes_lines: bool,
+    success: Option<&'a str>,
+}
+
 pub struct Agent<'a> {
     rig: &'a Rig,
     section: &'a AgentSection,
@@ -60,10 +73,13 @@ impl<'a> Agent<'a> {
     }
 
     pub fn offers(&self, ability: Ability) -> bool {
-        let AgentSection { shell, approval, interrupt, resume, mcp, .. } = self.section;
+        let AgentSection { shell, read, write, edit, interrupt, resume, mcp, .. } = self.section;
         let has = match ability {
             Ability::Shell => shell.is_some(),
-            Ability::Approval => approval.is_some(),
+            Ability::Read => read.is_some(),
+            Ability::Write => write.is_some(),
+            Ability::Edit => edit.is_some(),
+            Ability::Approval => self.section.shell_approval().is_some(),
             Ability::Interrupt => interrupt.is_some(),
             Ability::Exit => self.rig.target.exit_keys().is_some(),
             Ability::Resume => resume.is_some(),
@@ -76,6 +92,30 @@ impl<'a> Agent<'a> {
                 .warn(format!("{}, so that was not tested", self.missing_ability(ability)));
         }
         has
+    }
+
+    pub fn tool(&self, ability: Ability) -> Result<ToolInfo<'a>> {
+        let section = self.section;
+        let tool = match ability {
+            Ability::Shell => &section.shell,
+            Ability::Read => &section.read,
+            Ability::Write => &section.write,
+            Ability::Edit => &section.edit,
+            _ => {
+                let why = format!("`{ability}` is no tool; those are shell, read, write and edit");
+                return Err(Error::Invalid(why));
+            }
+        };
+        let tool = self.require(tool, ability)?;
+        let approval = match ability {
+            Ability::Shell => section.shell_approval(),
+            _ => tool.approval.as_ref(),
+        };
+        Ok(ToolInfo {
+            asks: approval.is_some(),
+            takes_lines: tool.takes_lines(),
+            success: tool.success.as_deref(),
+        })
     }
 
     pub fn start(&self, mut options: TuiOptions, timeout: Duration) -> Result<u32> {
@@ -136,8 +176,8 @@ impl<'a> Agent<'a> {
     }
 
     pub fn state(&self, screen: &str) -> AgentState {
-        let AgentSection { busy: Pattern(busy), idle, approval, .. } = self.section;
-        if approval.as_ref().is_some_and(|it| it.question.0.is_match(screen)) {
+        let AgentSection { busy: Pattern(busy), idle, .. } = self.section;
+        if self.open_question(screen).is_some() {
             AgentState::Asking
         } else if busy.is_match(screen) || idle.as_ref().is_some_and(|it| !it.0.is_match(screen)) {
             AgentState::Busy
@@ -170,18 +210,11 @@ impl<'a> Agent<'a> {
     }
 
     pub fn wait_for_approval(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        let Pattern(question) = &self.require(&self.section.approval, Ability::Approval)?.question;
-        let goal = format!("to ask for approval and show /{question}/");
-        // A dialog may ignore the first keys after it opens, in case they were meant for the input
-        // behind it.
-        tui.terminal.wait_steadily(&goal, self.section.key_gap(), timeout, |screen| {
-            question.is_match(screen)
-        })
+        self.wait_for_question(tui, timeout).map(drop)
     }
 
     pub fn decide(&self, tui: &Tui, approves: bool, timeout: Duration) -> Result<()> {
-        let approval = self.require(&self.section.approval, Ability::Approval)?;
-        self.wait_for_approval(tui, timeout)?;
+        let approval = self.wait_for_question(tui, timeout)?;
         self.press(
             &tui.terminal,
             if approves { &approval.approve } else { &approval.refuse },
@@ -212,6 +245,24 @@ impl<'a> Agent<'a> {
             tui.terminal.wait_for_regex(resumed.as_str(), timeout)?;
         }
         self.wait_until_up(tui, timeout)
+    }
+
+    fn open_question(&self, screen: &str) -> Option<&'a Approval> {
+        self.section.approvals().find(|approval| approval.question.0.is_match(screen))
+    }
+
+    fn wait_for_question(&self, tui: &Tui, timeout: Duration) -> Result<&'a Approval> {
+        let first = self.section.approvals().next();
+        let seen = Cell::new(*self.require(&first, Ability::Approval)?);
+        let questions = self.section.approvals().map(|it| format!("/{}/", it.question.0));
+        let questions = Vec::from_iter(BTreeSet::from_iter(questions)).join(" or ");
+        let goal = format!("to ask for approval and show {questions}");
+        // A dialog may ignore the first keys after it opens, in case they were meant for the input
+        // behind it.
+        tui.terminal.wait_steadily(&goal, self.section.key_gap(), timeout, |screen| {
+            self.open_question(screen).inspect(|approval| seen.set(approval)).is_some()
+        })?;
+        Ok(seen.get())
     }
 
     fn wait_until_up(&self, tui: &Tui, timeout: Duration) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Each built-in agent, by nothing but its target file.
 
-use crate::support::{Desk, fixture};
+use crate::support::{Desk, fixture, source};
 
 #[track_caller]
 fn takes_the_tour(target: &str, lacks: &[&str]) {
@@ -26,6 +26,11 @@ fn claude() {
 fn codex() {
     takes_the_tour("codex", &[]);
     heeds_a_refusal_and_calls_a_tool("codex");
+}
+
+#[test]
+fn codex_with_a_model_that_calls_its_tools_from_code() {
+    takes_the_tour(&source("fixtures/codex_code_mode.toml"), &["read"]);
 }
 
 #[test]

@@ -30,6 +30,7 @@ impl Dialect for Responses {
         let plain = plain
             .filter_map(|(role, key)| Some(Message::new(role, request[key].as_str()?.to_owned())));
         let mut messages = Vec::from_iter(plain);
+        let mut offered = Vec::from_iter(items(&request["tools"]).iter().flat_map(tools));
         for item in items(&request["input"]) {
             let id = text(&item["call_id"]);
             match (text(&item["type"]), item["role"].as_str()) {
@@ -50,6 +51,9 @@ impl Dialect for Responses {
                 ("function_call_output" | "custom_tool_call_output", _) => {
                     messages.push(Message::result(id, text_of(&item["output"])));
                 }
+                ("additional_tools", _) => {
+                    offered.extend(items(&item["tools"]).iter().flat_map(tools));
+                }
                 (_, Some(role)) => messages.push(Message::new(role, text_of(&item["content"]))),
                 _ => {}
             }
@@ -58,9 +62,18 @@ impl Dialect for Responses {
             model: text(&request["model"]).to_owned(),
             streams: request["stream"] == true,
             wants_json: openai::is_json_format(&request["text"]["format"]),
-            tools: items(&request["tools"]).iter().flat_map(tools).collect(),
+            tools: offered,
             messages,
             ..Conversation::default()
+        }
+    }
+
+    fn unlisted_tool(&self, name: &str) -> Tool {
+        match name.rsplit_once('.') {
+            Some((namespace, name)) => {
+                Tool { namespace: Some(namespace.into()), ..Tool::named(name) }
+            }
+            None => Tool::named(name),
         }
     }
 
@@ -161,7 +174,7 @@ impl Dialect for Responses {
 fn tools(entry: &Value) -> Vec<Tool> {
     let name = entry["name"].as_str().unwrap_or(text(&entry["type"]));
     if entry["type"] != "namespace" {
-        return vec![Tool::named(name)];
+        return vec![Tool { is_custom: entry["type"] == "custom", ..Tool::named(name) }];
     }
     let inside = |tool: Tool| Tool { namespace: Some(name.to_owned()), ..tool };
     items(&entry["tools"]).iter().flat_map(tools).map(inside).collect()
@@ -171,6 +184,7 @@ fn item_id(reply: &PartialReply, index: usize) -> String {
     let prefix = match reply.blocks[index] {
         Block::Text(_) => "msg",
         Block::Reasoning(_) => "rs",
+        Block::Call { tool: Tool { is_custom: true, .. }, .. } => "ctc",
         Block::Call { .. } => "fc",
     };
     format!("{prefix}_{}_{index}", reply.request)
@@ -186,8 +200,12 @@ fn item(reply: &PartialReply, index: usize, is_done: bool) -> Value {
         }
         Block::Reasoning(_) => json!({"id": id, "type": "reasoning", "summary": parts}),
         Block::Call { id: call, tool, arguments } => {
-            let mut item = json!({"id": id, "type": "function_call", "status": status, "call_id": call,
-                "name": tool.name, "arguments": arguments});
+            let (kind, key) = match tool.is_custom {
+                true => ("custom_tool_call", "input"),
+                false => ("function_call", "arguments"),
+            };
+            let mut item = json!({"id": id, "type": kind, "status": status, "call_id": call,
+                "name": tool.name, key: arguments});
             if let Some(namespace) = &tool.namespace {
                 item["namespace"] = namespace.as_str().into();
             }
@@ -213,6 +231,7 @@ fn content_kind(block: &Block) -> &'static str {
     match block {
         Block::Text(_) => "output_text",
         Block::Reasoning(_) => "reasoning_summary_text",
+        Block::Call { tool, .. } if tool.is_custom => "custom_tool_call_input",
         Block::Call { .. } => "function_call_arguments",
     }
 }
@@ -242,6 +261,7 @@ fn opening(reply: &PartialReply, index: usize) -> Vec<Value> {
 fn closing(reply: &PartialReply, index: usize) -> Vec<Value> {
     let block = &reply.blocks[index];
     let content = match block {
+        Block::Call { tool, arguments, .. } if tool.is_custom => json!({"input": arguments}),
         Block::Call { tool, arguments, .. } => json!({"name": tool.name, "arguments": arguments}),
         Block::Text(text) | Block::Reasoning(text) => json!({"text": text}),
     };

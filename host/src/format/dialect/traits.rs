@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::error::{ApiError, ErrorKind};
 use super::partial_reply::{Change, PartialReply};
-use crate::format::conversation::Conversation;
+use crate::format::conversation::{Conversation, Tool};
 
 pub trait Dialect: Sync {
     fn name(&self) -> &'static str;
@@ -14,6 +14,12 @@ pub trait Dialect: Sync {
 
     /// Ignores whatever routes do not match on, because clients differ in it.
     fn decode(&self, request: &Value) -> Conversation;
+
+    /// The tool that a script means by a name that the request does not list. A program may leave
+    /// some of its tools for the model to search for.
+    fn unlisted_tool(&self, name: &str) -> Tool {
+        Tool::named(name)
+    }
 
     /// The first thing in a request's history for which the real provider would refuse it.
     fn violation(&self, request: &Value) -> Option<Violation>;

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::Value;
 
+use super::keys::enter;
+pub use super::keys::{Act, Approval, Key, Keys};
+use super::tool::{self, AgentTool};
 use super::values::{Pattern, Variant};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -27,7 +29,15 @@ pub struct AgentSection {
     pub resume: Option<Variant>,
     /// On screen once that is done, if it looks idle before then.
     pub resumed: Option<Pattern>,
-    pub shell: Option<Shell>,
+    #[serde(default, deserialize_with = "tool::shell")]
+    pub shell: Option<AgentTool>,
+    #[serde(default, deserialize_with = "tool::read")]
+    pub read: Option<AgentTool>,
+    #[serde(default, deserialize_with = "tool::write")]
+    pub write: Option<AgentTool>,
+    #[serde(default, deserialize_with = "tool::edit")]
+    pub edit: Option<AgentTool>,
+    /// The question before a command runs.
     pub approval: Option<Approval>,
     pub mcp: Option<Mcp>,
 }
@@ -37,6 +47,16 @@ impl AgentSection {
     pub fn key_gap(&self) -> Duration {
         Duration::from_millis(self.key_gap_ms.into())
     }
+
+    /// Every question that it may ask before a call runs.
+    pub fn approvals(&self) -> impl Iterator<Item = &Approval> {
+        let tools = [&self.read, &self.write, &self.edit].into_iter().flatten();
+        self.shell_approval().into_iter().chain(tools.filter_map(|tool| tool.approval.as_ref()))
+    }
+
+    pub fn shell_approval(&self) -> Option<&Approval> {
+        self.shell.as_ref().and_then(|shell| shell.approval.as_ref()).or(self.approval.as_ref())
+    }
 }
 
 /// The pause between two keys, unless an agent has its own.
@@ -44,79 +64,6 @@ pub const KEY_GAP: Duration = Duration::from_millis(300);
 
 fn a_persons_pace() -> u32 {
     KEY_GAP.as_millis() as u32
-}
-
-fn enter() -> Keys {
-    vec![Key::Press("enter".to_owned())]
-}
-
-pub type Keys = Vec<Key>;
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(
-    untagged,
-    expecting = r#"a key such as "ctrl+c", { type = "TEXT" } or { wait = 'PATTERN' }"#
-)]
-pub enum Key {
-    Press(String),
-    Act(Act),
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Act {
-    Type(String),
-    Wait(Pattern),
-}
-
-/// The tool with which the model runs a command.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Shell {
-    pub tool: String,
-    arguments: ShellArguments,
-}
-
-const COMMAND: &str = "{command}";
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Value")]
-struct ShellArguments(Value);
-
-impl TryFrom<Value> for ShellArguments {
-    type Error = &'static str;
-
-    fn try_from(arguments: Value) -> Result<Self, Self::Error> {
-        if arguments.is_object() && arguments.to_string().contains(COMMAND) {
-            return Ok(Self(arguments));
-        }
-        Err(r#"the arguments need a place for the command, as in { command = "{command}" }"#)
-    }
-}
-
-impl Shell {
-    pub fn arguments(&self, command: &str) -> Value {
-        fill(&self.arguments.0, command)
-    }
-}
-
-fn fill(template: &Value, command: &str) -> Value {
-    match template {
-        Value::String(text) => text.replace(COMMAND, command).into(),
-        Value::Array(items) => items.iter().map(|item| fill(item, command)).collect(),
-        Value::Object(keys) => keys.iter().map(|(key, item)| (key, fill(item, command))).collect(),
-        other => other.clone(),
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Approval {
-    /// On screen while it asks whether a call may run.
-    pub question: Pattern,
-    #[serde(default = "enter")]
-    pub approve: Keys,
-    pub refuse: Keys,
 }
 
 /// How it is given the probe's tools.

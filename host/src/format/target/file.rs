@@ -277,7 +277,7 @@ mod tests {
             ("[files]\na = { text = '', mode = 755 }", "line 4", "0o755"),
             ("[files]\na = { txt = '' }", "line 4", "txt"),
             ("[agent]\nbusy = 'x'\nexit = [{ press = 'a' }]", "line 5", "ctrl+c"),
-            ("[agent.shell]\ntool = 'sh'\narguments.cmd = '{cmd}'", "line 5", "{command}"),
+            ("[agent.shell]\ntool = 'sh'\narguments.cmd = '{cmd}'", "line 3", "{command}"),
             ("[release]\ndefault = '1.0.0'", "line 3", "`package`"),
         ] {
             let message = refusal(body);

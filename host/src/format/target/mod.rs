@@ -7,6 +7,7 @@ pub mod command_line;
 mod crash_pattern;
 mod file;
 mod installation;
+mod keys;
 mod left_out;
 mod model;
 mod npm_package;
@@ -16,6 +17,7 @@ mod secrets;
 mod shim;
 mod stored;
 mod template;
+pub mod tool;
 mod values;
 mod version;
 

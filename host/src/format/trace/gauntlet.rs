@@ -24,6 +24,9 @@ pub struct Gauntlet {
     /// The action after which nothing that came before matters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reset: Option<String>,
+    /// Whether no step relies on an earlier one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub independent: bool,
     /// Whether the probe proposes steps from what it sees, so that a seed alone does not repeat a run.
     #[serde(default)]
     pub guided: bool,
@@ -193,6 +196,9 @@ impl Gauntlet {
 
     /// The steps after the last reset.
     pub fn since_reset<'a>(&self, steps: &'a [Step]) -> &'a [Step] {
+        if self.independent {
+            return &steps[steps.len().saturating_sub(1)..];
+        }
         steps.rsplit(|step| self.reset.as_ref() == Some(&step.action)).next().unwrap_or(steps)
     }
 

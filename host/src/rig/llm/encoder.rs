@@ -65,7 +65,7 @@ impl Encoder {
         let id =
             step.id.clone().unwrap_or_else(|| format!("call_{}_{earlier}", self.reply.request));
         let offered = self.offered.iter().find(|tool| tool.full_name() == step.name);
-        let tool = offered.cloned().unwrap_or_else(|| Tool::named(&step.name));
+        let tool = offered.cloned().unwrap_or_else(|| self.dialect.unlisted_tool(&step.name));
         self.open(Block::Call { id, tool, arguments: String::new() }, &step.arguments());
         if step.is_whole() {
             self.close();

@@ -92,7 +92,12 @@ impl Reply {
                     self.note(&format!("calls the tool `{}`", call.name));
                     self.encoder.tool_call(&call);
                 }
-                Step::Shell(_) | Step::McpCall(_) | Step::Midway(_) => {
+                Step::Shell(_)
+                | Step::Read(_)
+                | Step::Write(_)
+                | Step::Edit(_)
+                | Step::McpCall(_)
+                | Step::Midway(_) => {
                     unreachable!("a script is resolved when it is handed over")
                 }
                 Step::Gate(name) => self.pass_gate(name).await,

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::format::dialect::ErrorKind;
 use crate::format::target::agent::AgentSection;
+use crate::format::target::tool::AgentTool;
 use crate::rig::{Error, Result};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -25,16 +26,20 @@ impl Script {
     /// Expands the steps that depend on the target's `[agent]` section, and each `midway`.
     pub(super) fn resolve(&mut self, agent: Option<&AgentSection>) -> Result<()> {
         let missing = |key| Error::Invalid(format!("bad script: the target has no [agent.{key}]"));
+        let call = |key, tool: fn(&AgentSection) -> &Option<AgentTool>, values: &[(&str, &str)]| {
+            let tool = agent.and_then(|it| tool(it).as_ref()).ok_or_else(|| missing(key))?;
+            let (name, arguments) = (tool.tool.clone(), Some(tool.arguments(values)));
+            Result::<_>::Ok(ToolCall { id: None, name, arguments, is_complete: true })
+        };
         for step in &mut self.0 {
-            let call = match step {
-                Step::Shell(command) => {
-                    let shell =
-                        agent.and_then(|it| it.shell.as_ref()).ok_or_else(|| missing("shell"))?;
-                    ToolCall {
-                        id: None,
-                        name: shell.tool.clone(),
-                        arguments: Some(shell.arguments(command)),
-                    }
+            let call = match &*step {
+                Step::Shell(command) => call("shell", |it| &it.shell, &[("command", command)])?,
+                Step::Read(path) => call("read", |it| &it.read, &[("path", path)])?,
+                Step::Write(Write { path, content }) => {
+                    call("write", |it| &it.write, &[("path", path), ("content", content)])?
+                }
+                Step::Edit(Edit { path, old, new }) => {
+                    call("edit", |it| &it.edit, &[("path", path), ("old", old), ("new", new)])?
                 }
                 Step::McpCall(call) => {
                     let mcp = agent.and_then(|it| it.mcp.as_ref()).ok_or_else(|| missing("mcp"))?;
@@ -84,8 +89,11 @@ pub(super) enum Step {
     Reasoning(String),
     ToolCall(ToolCall),
     Arguments(String),
-    /// [`Script::resolve`] turns `Shell` and `McpCall` into a `ToolCall`.
+    /// [`Script::resolve`] turns this step and the next four into a `ToolCall`.
     Shell(String),
+    Read(String),
+    Write(Write),
+    Edit(Edit),
     McpCall(ToolCall),
     /// [`Script::resolve`] expands this too.
     Midway(Box<Step>),
@@ -113,7 +121,8 @@ impl Step {
             Self::Text(text) => Some(halve(text).map(Self::Text)),
             Self::ToolCall(call) => {
                 let [first, second] = halve(&call.arguments());
-                let begun = ToolCall { arguments: Some(first.into()), ..call.clone() };
+                let begun =
+                    ToolCall { arguments: Some(first.into()), is_complete: false, ..call.clone() };
                 Some([Self::ToolCall(begun), Self::Arguments(second)])
             }
             _ => None,
@@ -144,12 +153,30 @@ pub(super) struct ToolCall {
     pub id: Option<String>,
     pub name: String,
     arguments: Option<Value>,
+    /// Set for a call from the target file, whose arguments are whole even if they are a string.
+    #[serde(skip)]
+    is_complete: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Write {
+    path: String,
+    content: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Edit {
+    path: String,
+    old: String,
+    new: String,
 }
 
 impl ToolCall {
     /// Whether no `arguments` step can continue it.
     pub fn is_whole(&self) -> bool {
-        !matches!(self.arguments, Some(Value::String(_)))
+        self.is_complete || !matches!(self.arguments, Some(Value::String(_)))
     }
 
     /// The arguments as they go on the wire.
@@ -240,7 +267,9 @@ impl Position {
             Step::Text(_) | Step::Reasoning(_) | Step::Arguments(_) | Step::Raw(_) => {
                 self.has_output = true;
             }
-            Step::Shell(_) => (self.has_output, self.in_arguments) = (true, false),
+            Step::Shell(_) | Step::Read(_) | Step::Write(_) | Step::Edit(_) => {
+                (self.has_output, self.in_arguments) = (true, false);
+            }
             Step::ToolCall(call) | Step::McpCall(call) => {
                 self.has_output = true;
                 self.in_arguments = !call.is_whole();

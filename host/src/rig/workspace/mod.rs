@@ -18,7 +18,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cap_std::ambient_authority;
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, MetadataExt};
+use serde::Serialize;
 use serde_json::Value;
 
 use files::{explain, inside};
@@ -31,6 +32,14 @@ pub struct Workspace {
     root: Dir,
     private: PathBuf,
     written: AtomicUsize,
+}
+
+/// What is at a path, without following a link at its end.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Stat {
+    kind: &'static str,
+    mode: u32,
+    links: u64,
 }
 
 impl Workspace {
@@ -65,6 +74,36 @@ impl Workspace {
         let file = files::open(&self.root, &inside(path)?);
         file.and_then(|it| it.set_permissions(fs::Permissions::from_mode(mode)))
             .map_err(explain("change the mode of", path))
+    }
+
+    pub fn stat(&self, path: &str) -> Result<Stat> {
+        let entry = self.root.symlink_metadata(inside(path)?).map_err(explain("inspect", path))?;
+        let kind = match entry.file_type() {
+            kind if kind.is_file() => "file",
+            kind if kind.is_dir() => "folder",
+            kind if kind.is_symlink() => "symlink",
+            _ => "other",
+        };
+        Ok(Stat { kind, mode: entry.mode() & 0o7777, links: entry.nlink() })
+    }
+
+    /// `target` is relative to the link's folder.
+    pub fn create_symlink(&self, path: &str, target: &str) -> Result<()> {
+        let link = inside(path)?;
+        inside(&link.with_file_name(target).to_string_lossy())?;
+        self.spend(path.len() + target.len())?;
+        self.root.symlink(target, link).map_err(explain("create", path))
+    }
+
+    pub fn create_hard_link(&self, path: &str, existing: &str) -> Result<()> {
+        let (link, file) = (inside(path)?, inside(existing)?);
+        self.spend(path.len())?;
+        let link_to_file = || {
+            let file = files::follow_links(&self.root, &file)?;
+            files::open(&self.root, &file)?;
+            self.root.hard_link(file, &self.root, link)
+        };
+        link_to_file().map_err(explain(&format!("link `{path}` to"), existing))
     }
 
     pub fn create_folder(&self, path: &str) -> Result<()> {

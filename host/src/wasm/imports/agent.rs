@@ -9,6 +9,10 @@ impl agent::Host for State {
         Ok(Agent::of(self.rig()?)?.offers(parse_options("ability", &json(ability))?))
     }
 
+    fn describe_tool(&mut self, ability: String) -> Result<String> {
+        Agent::of(self.rig()?)?.tool(parse_options("ability", &json(ability))?).map(json)
+    }
+
     fn start(&mut self, options: String, timeout: u32) -> Result<u32> {
         Agent::of(self.rig_with_input(&options)?)?
             .start(parse_options("TUI options", &options)?, duration(timeout))

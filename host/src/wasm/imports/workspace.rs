@@ -22,6 +22,18 @@ impl workspace::Host for State {
         self.rig()?.workspace.set_mode(&path, mode)
     }
 
+    fn stat(&mut self, path: String) -> Result<String> {
+        self.rig()?.workspace.stat(&path).map(json)
+    }
+
+    fn create_symlink(&mut self, path: String, target: String) -> Result<()> {
+        self.rig()?.workspace.create_symlink(&path, &target)
+    }
+
+    fn create_hard_link(&mut self, path: String, existing: String) -> Result<()> {
+        self.rig()?.workspace.create_hard_link(&path, &existing)
+    }
+
     fn create_folder(&mut self, path: String) -> Result<()> {
         self.rig()?.workspace.create_folder(&path)
     }

@@ -16,7 +16,8 @@ const FIRST_PROMPT: &str = "Name a bird for the tour";
 const FIRST_REPLY: &str = "A kestrel hovers.";
 
 fn describe() -> Description {
-    let summary = "An agent answers, runs a command, is interrupted, exits and resumes.";
+    let summary =
+        "An agent answers, runs a command, edits a file, is interrupted, exits and resumes.";
     Description::new("agent_tour", summary)
 }
 
@@ -31,6 +32,7 @@ fn run(probe: &Probe) -> Result<()> {
         probe.mark("command");
         tour.run_a_command()?;
     }
+    tour.use_the_file_tools()?;
     if tour.agent.offers(Ability::Interrupt)? {
         probe.mark("interrupt");
         tour.interrupt_a_reply()?;
@@ -89,6 +91,65 @@ impl Tour<'_> {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(0),
             text => Ok(text?.lines().count()),
         }
+    }
+
+    /// The read comes first, since some agents edit only a file that they have read.
+    fn use_the_file_tools(&self) -> Result<()> {
+        let Self { probe, agent, .. } = self;
+        let files = probe.workspace();
+        let [notes, new] = ["{project}/notes.txt", "{project}/new.txt"].map(|it| files.expand(it));
+        let (notes, new) = (notes?, new?);
+        files.write("project/notes.txt", "a plover\na rook\n")?;
+        if agent.offers(Ability::Read)? {
+            probe.mark("read");
+            self.call(Ability::Read, Script::new().read(&notes), || Ok(()))?;
+            probe.check("model-gets-the-result").now(self.model_saw("tool", "a plover")?)?;
+        }
+        if agent.offers(Ability::Edit)? {
+            probe.mark("edit");
+            let call = Script::new().edit(&notes, "a rook", "a raven");
+            self.change_a_file(Ability::Edit, call, "project/notes.txt", "a plover\na raven\n")?;
+        }
+        if agent.offers(Ability::Write)? {
+            probe.mark("write");
+            let call = Script::new().write(&new, "a swift\n");
+            self.change_a_file(Ability::Write, call, "project/new.txt", "a swift\n")?;
+        }
+        Ok(())
+    }
+
+    fn change_a_file(&self, tool: Ability, call: Script, path: &str, content: &str) -> Result<()> {
+        let Self { probe, agent, .. } = self;
+        let is_changed = || probe.workspace().holds(path, content);
+        self.call(tool, call, || {
+            let waits = is_changed()? != Observation::Met(());
+            probe.check("change-waits-for-approval").that(waits, format!("{path} has changed"))
+        })?;
+        probe.check("file-is-changed").now(is_changed()?)?;
+        let Some(success) = agent.tool(tool)?.success else { return Ok(()) };
+        let result = agent.conversation()?.into_iter().rfind(|it| it.role == "tool");
+        let result = result.map(|it| it.text).unwrap_or_default();
+        let otherwise = format!("the result lacks `{success}`; it is {result:?}");
+        probe.check("success-is-reported").that(result.contains(&success), otherwise)
+    }
+
+    /// Takes a turn with one call of a file tool.
+    fn call(
+        &self,
+        tool: Ability,
+        call: Script,
+        while_asking: impl Fn() -> Result<()>,
+    ) -> Result<()> {
+        let name = format!("{tool:?}").to_lowercase();
+        let reply = format!("The {name} is through.");
+        let prompt = format!("Now {name} a file for the tour");
+        self.session.prompt(&prompt, &[call, Script::new().text(&reply)])?;
+        if self.agent.tool(tool)?.asks {
+            self.session.wait_for_approval()?;
+            while_asking()?;
+            self.session.approve()?;
+        }
+        self.finish_with(&reply)
     }
 
     fn interrupt_a_reply(&self) -> Result<()> {

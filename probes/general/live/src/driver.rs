@@ -11,9 +11,9 @@ use probehost_sdk::{
     Error, ErrorKind, Judge, Launch, Probe, Result, Signal, Start, Tui, Value, json,
 };
 use probehost_steps::step::{
-    AgentVerb, AnswerTool, BreakRequest, CallApi, DEFAULT_REPLY, FIRST_SCREEN_WAS_AWAITED, LATE_BY,
-    LiveStep, McpFault, Reply, ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds,
-    StopSignal, Traffic, WireFault,
+    AgentVerb, AnswerTool, BreakRequest, CallApi, DEFAULT_REPLY, ExpectFile,
+    FIRST_SCREEN_WAS_AWAITED, FileReply, FileTool, LATE_BY, LiveStep, McpFault, Reply,
+    ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds, StopSignal, Traffic, WireFault,
 };
 
 /// How long a program gets to draw its first screen, and to take an input.
@@ -67,7 +67,21 @@ impl<'a> Driver<'a> {
                     .or_fail(&step.check.0)
                     .map_err(|error| error.because(&cause))?;
             }
-            LiveStep::Reply(reply) => drop(probe.llm().route(self.route(reply)?)?),
+            LiveStep::Reply(reply) => {
+                self.script_reply(
+                    &reply.text,
+                    &reply.gate,
+                    &reply.when,
+                    calls(reply)?.then(ending(reply)),
+                )?;
+            }
+            LiveStep::FileReply(reply) => {
+                self.script_reply(&reply.text, &reply.gate, &reply.when, file_call(reply))?;
+            }
+            LiveStep::WriteFile(step) => {
+                probe.workspace().write(&step.path.in_project(), &step.text)?
+            }
+            LiveStep::ExpectFile(step) => self.expect_file(step)?,
             LiveStep::WaitHeld(step) => {
                 let gate = probe.llm().gate(&step.gate.0);
                 gate.within(step.seconds.duration()).wait_until_reached()?;
@@ -79,7 +93,7 @@ impl<'a> Driver<'a> {
                 WireFault::Heal => self.tui()?.wire().heal()?,
                 WireFault::Cut => drop(self.tui()?.wire().cut(&Pattern::any())?),
             },
-            LiveStep::BreakRequest(step) => drop(self.tui()?.wire().arm(trigger(step))?),
+            LiveStep::BreakRequest(step) => _ = self.tui()?.wire().arm(trigger(step))?,
             LiveStep::BreakMcp(step) => probe.tools().inject(mcp_fault(step.how))?,
             LiveStep::AnswerTool(step) => return self.answer_tool(step),
             LiveStep::RestartServer(step) => {
@@ -114,19 +128,24 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn route(&self, reply: &Reply) -> Result<Route> {
-        let Reply { text, when, gate, shell, call, arguments, .. } = reply;
-        let given = |text: &String| !text.is_empty();
-        let arguments = given(call).then(|| arguments.parse()).transpose()?;
-        let parts = [
-            given(text).then(|| Script::new().text(text)),
-            given(gate).then(|| Script::new().gate(&self.probe.llm().gate(gate))),
-            given(shell).then(|| Script::new().shell(shell)),
-            arguments.map(|arguments| Script::new().tool_call(call, arguments)),
+    fn expect_file(&self, ExpectFile { seconds, path, text, check }: &ExpectFile) -> Result<()> {
+        let check = self.probe.check(&check.0).within(seconds.duration());
+        check
+            .expecting(format!("it to hold {text:?}"))
+            .because(format!("{} never holds {text:?}", path.0))
+            .eventually(|| self.probe.workspace().holds(&path.in_project(), text))
+    }
+
+    /// Scripts one reply: its text, its gate, and then the other steps.
+    fn script_reply(&self, text: &str, gate: &str, when: &str, rest: Script) -> Result<()> {
+        let llm = self.probe.llm();
+        let start = [
+            (!text.is_empty()).then(|| Script::new().text(text)),
+            (!gate.is_empty()).then(|| Script::new().gate(&llm.gate(gate))),
         ];
-        let script = parts.into_iter().flatten().fold(Script::new(), Script::then);
-        let route = Route::new(script.then(ending(reply))).side_call(false).times(1);
-        Ok(if given(when) { route.last_message(when) } else { route })
+        let script = start.into_iter().flatten().fold(Script::new(), Script::then).then(rest);
+        let route = Route::new(script).side_call(false).times(1);
+        llm.route(if when.is_empty() { route } else { route.last_message(when) }).map(drop)
     }
 
     /// Gives the call's arguments.
@@ -181,6 +200,19 @@ fn start_target(probe: &Probe) -> Result<Option<Tui>> {
     match probe.launch(launch) {
         Err(error) if lacks(&error) => Ok(None),
         tui => tui.and_then(|tui| tui.within(START_TIMEOUT).wait_ready().map(|()| Some(tui))),
+    }
+}
+
+fn calls(Reply { shell, call, arguments, .. }: &Reply) -> Result<Script> {
+    let script = if shell.is_empty() { Script::new() } else { Script::new().shell(shell) };
+    Ok(if call.is_empty() { script } else { script.tool_call(call, arguments.parse()?) })
+}
+
+fn file_call(FileReply { tool, path, old, new, .. }: &FileReply) -> Script {
+    match tool {
+        FileTool::Read => Script::new().read(&path.0),
+        FileTool::Write => Script::new().write(&path.0, new),
+        FileTool::Edit => Script::new().edit(&path.0, old, new),
     }
 }
 

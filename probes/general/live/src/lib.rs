@@ -44,7 +44,7 @@ fn run(probe: &Probe) -> Result<()> {
     while let Some(step) = probe.propose(None)? {
         let step = LiveStep::deserialize(json!(step))?;
         let result = driver.take(&step);
-        let fails_the_run = matches!(step, LiveStep::Expect(_))
+        let fails_the_run = matches!(step, LiveStep::Expect(_) | LiveStep::ExpectFile(_))
             && result.as_ref().is_err_and(|error| error.check().is_some());
         let outcome = match &result {
             Ok(value) => json!({"value": value, "is_dropped": matches!(step, LiveStep::Read(_))}),

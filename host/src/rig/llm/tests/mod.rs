@@ -1,3 +1,4 @@
+mod agent_tools;
 mod dialects;
 mod histories;
 mod official_client;

@@ -130,3 +130,34 @@ fn writing_or_reading_too_much_ends_the_run() {
     assert_eq!(fixture.workspace.read("a"), Err(Error::Halted));
     fixture.assert_ended_by("http-body");
 }
+
+#[test]
+fn links_are_made_and_told_from_files() {
+    let Fixture { workspace, .. } = &Fixture::new(&[]);
+    workspace.write("a/file", b"text").unwrap();
+    workspace.set_mode("a/file", 0o750).unwrap();
+    workspace.create_symlink("a/soft", "../a/file").unwrap();
+    workspace.create_hard_link("hard", "a/soft").unwrap();
+    let stat = |path| json!(workspace.stat(path).unwrap());
+    assert_eq!(stat("hard"), json!({"kind": "file", "mode": 0o750, "links": 2}));
+    assert_eq!([&stat("a/soft")["kind"], &stat("a")["kind"]], ["symlink", "folder"]);
+    assert_eq!(workspace.read("a/soft").unwrap(), b"text");
+    assert!(matches!(workspace.stat("absent"), Err(Error::NotFound(_))));
+    assert!(matches!(workspace.create_hard_link("b", "a"), Err(Error::Invalid(_))));
+}
+
+#[test]
+fn no_link_is_made_to_what_is_outside() {
+    let Fixture { workspace, root, .. } = &Fixture::new(&[]);
+    symlink("../outside", root.join("planted")).unwrap();
+    for attempt in [
+        workspace.create_symlink("link", "../outside/canary"),
+        workspace.create_symlink("link", "/"),
+        workspace.create_symlink("planted/link", "canary"),
+        workspace.create_hard_link("link", "../outside/canary"),
+        workspace.create_hard_link("link", "planted/canary"),
+        workspace.stat("planted/canary").map(drop),
+    ] {
+        assert!(matches!(attempt, Err(Error::Denied(_))), "{attempt:?}");
+    }
+}
