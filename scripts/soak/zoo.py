@@ -19,6 +19,7 @@ from harness import HOST, OUT, ROOT, Figure, Result
 ZOO = ROOT / "fixtures/zoo"
 # Many of these hunts wait for most of their time.
 HUNTS_AT_ONCE = 2 * (os.cpu_count() or 1)
+TWIN = "twin"
 
 
 class Outcome(Enum):
@@ -34,8 +35,10 @@ class Program:
     """A folder's zoo.toml."""
 
     name: str
-    command: list[str]
-    bug: dict[str, str]
+    command: list[str] = field(default_factory=list)
+    target: str | None = None
+    bug: dict[str, str] = field(default_factory=dict)
+    switches: dict[str, dict[str, str]] = field(default_factory=dict)
     build: str = "true"
     flags: list[str] = field(default_factory=list)
     time: str = "3s"
@@ -44,6 +47,16 @@ class Program:
     @property
     def folder(self) -> Path:
         return OUT / "zoo" / self.name
+
+    @property
+    def variants(self) -> dict[str, dict[str, str]]:
+        """Each planted bug by its switch, and the sound twin, which has none."""
+        return (self.switches or {"bug": self.bug}) | {TWIN: {}}
+
+    def target_flags(self, variant: str) -> list[str]:
+        if self.target:
+            return ["--target", f"{variant}.toml"]
+        return ["--", *self.command, *["--bug"] * (variant != TWIN)]
 
 
 def _programs() -> list[Program]:
@@ -56,6 +69,11 @@ def _build(program: Program) -> None:
     shutil.copytree(ZOO / program.name, program.folder)
     variables = os.environ | {"ZOO": str(ZOO)}
     subprocess.run(["sh", "-ec", program.build], cwd=program.folder, env=variables, check=True)
+    if program.target:
+        target = (program.folder / program.target).read_text("utf-8")
+        for variant in program.variants:
+            text = target if variant == TWIN else target.replace("--bug=", f"--bug={variant}")
+            (program.folder / f"{variant}.toml").write_text(text, "utf-8")
 
 
 def _is_planted(finding: Result, bug: dict[str, str]) -> bool:
@@ -82,18 +100,18 @@ def _judge(hunt: subprocess.CompletedProcess[str], bug: dict[str, str], errors: 
     return Outcome.FOUND if planted else Outcome.MISSED
 
 
-def _hunt(program: Program, seed: int, with_bug: bool) -> Outcome:
-    name = f"{program.name}-{'bug' if with_bug else 'twin'}-{seed}"
+def _hunt(program: Program, seed: int, variant: str) -> Outcome:
+    name = f"{program.name}-{variant}-{seed}"
     findings = OUT / "zoo/findings" / name
     shutil.rmtree(findings, ignore_errors=True)
     # A hunt counts its seeds up from the first, so these share none.
     flags = ["--json", "--jobs", "1", "--for", program.time, "--seed", str(1000 * seed)]
     flags += ["--isolation", "required", "--findings", str(findings), *program.flags]
-    line = [str(HOST), "hunt", *flags, "--", *program.command, *["--bug"] * with_bug]
+    line = [str(HOST), "hunt", *flags, *program.target_flags(variant)]
     hunt = subprocess.run(line, cwd=program.folder, capture_output=True, text=True, check=False)
     record = findings / "hunt.json"
     errors = len(json.loads(record.read_bytes())["effort"]["errors"]) if record.exists() else 0
-    outcome = _judge(hunt, program.bug if with_bug else {}, errors)
+    outcome = _judge(hunt, program.variants[variant], errors)
     is_right = outcome in (Outcome.FOUND, Outcome.CLEAN)
     print(f"{outcome.value:12}{name}\n{'' if is_right else hunt.stderr}", end="", flush=True)
     return outcome
@@ -104,12 +122,13 @@ def _figures(programs: list[Program], seeds: int) -> Iterator[Figure]:
         _build(program)
     with ThreadPoolExecutor(HUNTS_AT_ONCE) as pool:
         hunts = [
-            pool.submit(_hunt, program, seed, with_bug)
+            pool.submit(_hunt, program, seed, variant)
             for seed in range(1, seeds + 1)
             for program in programs
-            for with_bug in (True, False)
+            for variant in program.variants
         ]
-    outcomes, planted = Counter(hunt.result() for hunt in hunts), len(hunts) // 2
+    outcomes = Counter(hunt.result() for hunt in hunts)
+    planted = len(hunts) - seeds * len(programs)
     found = outcomes[Outcome.FOUND]
     yield Figure("Planted bugs found", f"{found} of {planted}", "all", 0 < found == planted)
     for what, outcome in (("False alarms", Outcome.FALSE_ALARM), ("Errors", Outcome.ERROR)):

@@ -8,7 +8,7 @@ use probehost::util::cache::{COMPILED, Cache, RELEASES};
 
 use crate::desk::{Desk, finish};
 use crate::docs;
-use crate::support::Finished;
+use crate::support::{Finished, source};
 
 /// A shell with `probehost` on its PATH. Its live runs have names of their own, and end with it.
 struct Shell(Desk);
@@ -60,6 +60,31 @@ fn the_tutorial_gets_from_a_report_to_a_probe_with_no_code_written() {
 #[test]
 fn the_skill_gets_from_a_report_to_a_failing_probe() {
     Shell::new().follow(&docs::blocks("skills/probehost/SKILL.md", "sh").concat());
+}
+
+#[test]
+fn an_edit_and_its_file_are_scripted_checked_and_saved() {
+    let target = source("fixtures/zoo/tiny_agent/target.toml");
+    Shell::new().follow(&format!(
+        "probehost live start --isolation required --target {target}
+        probehost live write notes.txt 'one two'
+        probehost live reply --edit notes.txt --old two --new 2
+        probehost live prompt edit
+        probehost live agent approve
+        probehost live holds notes.txt 'one 2'
+        probehost live agent idle
+        probehost live reply --write new.txt --new three
+        probehost live prompt write
+        probehost live agent approve
+        probehost live holds new.txt three
+        probehost live save edits
+        probehost live holds new.txt thre --within 1s # exits 1
+        probehost live save wrong.wasm
+        probehost live stop # exits 1
+        cp edits/probe.ts story.ts
+        probehost run story.ts --target {target}
+        probehost run wrong.wasm --target {target} # exits 1"
+    ));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod agent_alarms;
 mod agent_checks;
+mod agent_edits;
 mod agent_traces;
 mod any_agent;
 mod campaigns;

@@ -47,7 +47,12 @@ fn the_general_probes_say_which_hunts_they_join_and_what_matters_most() {
     assert_eq!(joining("vim"), [("explore", Seeds)]);
     assert_eq!(
         joining("pi"),
-        [("agent_everyday", Sweep), ("agent_gauntlet", Seeds), ("terminal_manners", Cases)]
+        [
+            ("agent_edits", Seeds),
+            ("agent_everyday", Sweep),
+            ("agent_gauntlet", Seeds),
+            ("terminal_manners", Cases)
+        ]
     );
 
     let gauntlet = probes.iter().find(|probe| probe.name == "agent_gauntlet").unwrap();

@@ -1,0 +1,163 @@
+//! Plays the model and the user, one call at a time.
+//!
+//! The request that brings a call's result is held until the next call is ready. So many cases fit
+//! into one turn, and a file is looked at exactly when the agent has said that it is done with it.
+
+use std::time::Duration;
+
+use probehost_sdk::agent::{Agent, Message, Session, State};
+use probehost_sdk::llm::{Request, Route, RouteId, Script};
+use probehost_sdk::{Error, Judge, Launch, Probe, Result, Tui};
+
+/// Some agents take a quarter of this to start on a busy machine.
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// A question may stay on screen for a moment after its answer.
+const QUESTION_LINGERS: Duration = Duration::from_secs(1);
+/// Some agents suspect a loop after about 30 calls in one turn.
+const MAX_CALLS_IN_A_TURN: u32 = 20;
+
+/// What the user does when the agent asks.
+#[derive(Clone, Copy)]
+pub enum Answer<'a> {
+    Approve,
+    /// For a reply with two calls, whose second question may follow the first at once.
+    ApproveBoth,
+    ApproveAfter(&'a dyn Fn() -> Result<()>),
+    Refuse,
+}
+
+pub struct Driver<'a> {
+    probe: &'a Probe,
+    agent: Agent,
+    session: Session,
+    held: Option<Request>,
+    last_request: u32,
+    turns: u32,
+    calls_in_turn: u32,
+}
+
+enum Event {
+    Request,
+    Question,
+}
+
+impl<'a> Driver<'a> {
+    pub fn start(probe: &'a Probe) -> Result<Self> {
+        probe.llm().route(Route::new(Script::new().text("As you wish.")).side_call(false))?;
+        let agent = probe.agent().within(TIMEOUT);
+        let session = agent.start(Launch::new())?;
+        Ok(Self { probe, agent, session, held: None, last_request: 0, turns: 0, calls_in_turn: 0 })
+    }
+
+    pub fn tui(&self) -> &Tui {
+        self.session.tui()
+    }
+
+    /// Plays a reply with calls, and gives their results, or `None` if the user refused.
+    pub fn call(&mut self, calls: Script, mut answer: Answer) -> Result<Option<Vec<String>>> {
+        let request = self.take_request()?;
+        let (route, earlier) = (self.hold_next_request()?, self.agent.conversation()?);
+        request.answer(calls.finish("tool_calls"))?;
+        self.calls_in_turn += 1;
+        let mut answered = None;
+        while let Event::Question = self.next_event(route, answered)? {
+            // The question on screen may be that of an earlier call, and about to go.
+            let session = self.session.within(QUESTION_LINGERS);
+            let is_open = || session.wait_for_approval().in_time().map(|it| it.is_some());
+            match answer {
+                Answer::Approve => {
+                    answered = session.approve().in_time()?.map(|()| self.probe.now());
+                }
+                Answer::ApproveBoth => {
+                    session.approve().in_time()?;
+                    answer = Answer::Approve;
+                }
+                Answer::ApproveAfter(act) if is_open()? => {
+                    act()?;
+                    answer = Answer::Approve;
+                }
+                Answer::Refuse if is_open()? => {
+                    self.probe.llm().unroute(route)?;
+                    self.session.refuse()?;
+                    return self.session.wait_idle().map(|()| None);
+                }
+                Answer::ApproveAfter(_) | Answer::Refuse => {}
+            }
+        }
+        self.held = Some(self.next_request()?);
+        self.results(&earlier).map(Some)
+    }
+
+    /// Plays half of a call, and interrupts the turn.
+    pub fn interrupt(&mut self, call: Script) -> Result<()> {
+        let request = self.take_request()?;
+        let gate = self.probe.llm().gate(&format!("request-{}", request.id)).within(TIMEOUT);
+        request.answer(Script::new().midway(Script::new().gate(&gate)).then(call))?;
+        gate.wait_until_reached()?;
+        self.session.interrupt()?;
+        gate.wait_for_hang_up()?;
+        self.session.wait_idle()
+    }
+
+    /// Ends the turn with this reply.
+    pub fn say(&mut self, text: &str) -> Result<()> {
+        self.take_request()?.answer(Script::new().text(text).finish("stop"))?;
+        self.session.wait_idle()
+    }
+
+    /// For use between two cases.
+    pub fn end_a_long_turn(&mut self) -> Result<()> {
+        let is_long = self.held.is_some() && self.calls_in_turn >= MAX_CALLS_IN_A_TURN;
+        if is_long { self.say("That is done.") } else { Ok(()) }
+    }
+
+    /// The request that is held, or else the first of a new turn.
+    fn take_request(&mut self) -> Result<Request> {
+        if let Some(request) = self.held.take() {
+            return Ok(request);
+        }
+        (self.turns, self.calls_in_turn) = (self.turns + 1, 0);
+        self.hold_next_request()?;
+        self.session.prompt(&format!("Work on the files, part {}", self.turns), &[])?;
+        self.next_request()
+    }
+
+    fn hold_next_request(&self) -> Result<RouteId> {
+        let route = Route::new(Script::new().manual()).side_call(false).has_tools(true);
+        self.probe.llm().route(route.times(1))
+    }
+
+    fn next_request(&mut self) -> Result<Request> {
+        let request = self.probe.llm().within(TIMEOUT).next_request()?;
+        self.last_request = request.id;
+        Ok(request)
+    }
+
+    fn next_event(&self, route: RouteId, answered: Option<Duration>) -> Result<Event> {
+        let check = self.probe.check("call-ends").within(TIMEOUT);
+        check.expecting("the call's result, or a question that the target file knows").eventually(
+            || {
+                let requests = self.probe.llm().requests(self.last_request)?;
+                if requests.iter().any(|request| request.route == Some(route)) {
+                    return Ok(Some(Event::Request));
+                }
+                let is_new = answered.is_none_or(|at| self.probe.now() >= at + QUESTION_LINGERS);
+                Ok((is_new && self.session.state()? == State::Asking).then_some(Event::Question))
+            },
+        )
+    }
+
+    /// The results of the calls that the conversation has gained, in the order of the calls.
+    fn results(&self, earlier: &[Message]) -> Result<Vec<String>> {
+        let messages = self.agent.conversation()?;
+        let result = |id: &str| messages.iter().find(|it| it.answers.as_deref() == Some(id));
+        let is_new = |id: &&str| !call_ids(earlier).any(|old| old == *id);
+        let results = call_ids(&messages).filter(is_new).map(|id| Some(result(id)?.text.clone()));
+        let results = Option::<Vec<_>>::from_iter(results).filter(|it| !it.is_empty());
+        results.ok_or_else(|| Error::unjudged("the request after a call lacks the call's result"))
+    }
+}
+
+fn call_ids(messages: &[Message]) -> impl Iterator<Item = &str> {
+    messages.iter().flat_map(|message| &message.calls).map(|call| call.id.as_str())
+}

@@ -1,0 +1,128 @@
+//! What any coding agent does to a person's files. The probe scripts each edit, so it knows the right
+//! bytes.
+
+mod case;
+mod damage;
+mod driver;
+mod edits;
+mod plan;
+mod text;
+
+use probehost_sdk::agent::{Ability, Agent, ToolInfo};
+use probehost_sdk::{
+    Description, Error, Gauntlet, Hunt, Judge, Offer, Parameter, Probe, Result, Severity,
+};
+
+use self::case::Step;
+use self::driver::Driver;
+use self::edits::Editor;
+
+probehost_sdk::probe!(describe, run);
+
+/// Enough for the listed steps, and some 30 random combinations.
+const STEPS: u32 = 90;
+
+fn describe() -> Description {
+    let summary = "An agent changes only the bytes that it was asked to, and shows text as text.";
+    let gauntlet = case::actions().into_iter().fold(Gauntlet::new(STEPS), Gauntlet::action);
+    let description = Description::new("agent_edits", summary)
+        .parameter(Parameter::bool("keep_going", false, "Warn of each failure, and fail at the end."))
+        .expects(
+            edits::CHECK,
+            "After an edit that reports success, the file has the bytes, mode and links that were asked for. After any other, it is unchanged.",
+        )
+        .expects(text::CHECK, "A control sequence in a text never sets the title or the clipboard.")
+        .severity(edits::CHECK, Severity::Critical)
+        .severity(text::CHECK, Severity::Critical)
+        .coverage(&["changed", "left-alone"])
+        .sweep_set_up(false)
+        .hunt(Hunt::seeds().needs("edit"))
+        .gauntlet(gauntlet.independent());
+    let weigh =
+        |it: Description, (cause, severity)| it.severity_when(edits::CHECK, cause, severity);
+    damage::LESSER.into_iter().fold(description, weigh)
+}
+
+struct Abilities {
+    edit: ToolInfo,
+    write: Option<ToolInfo>,
+    read: bool,
+    shell: bool,
+    interrupt: bool,
+}
+
+impl Abilities {
+    fn of(agent: &Agent) -> Result<Self> {
+        Ok(Self {
+            edit: agent.tool(Ability::Edit)?,
+            write: agent.offers(Ability::Write)?.then(|| agent.tool(Ability::Write)).transpose()?,
+            read: agent.offers(Ability::Read)?,
+            shell: agent.offers(Ability::Shell)?,
+            interrupt: agent.offers(Ability::Interrupt)?,
+        })
+    }
+}
+
+struct Violation {
+    check: &'static str,
+    /// The same for every run that meets this bug.
+    cause: String,
+    detail: String,
+}
+
+fn run(probe: &Probe) -> Result<()> {
+    let abilities = Abilities::of(&probe.agent())?;
+    let editor = Editor { probe, abilities: &abilities };
+    let mut untried = case::listed_steps();
+    untried.retain(|step| match *step {
+        Step::Change(case) => editor.plan(case).is_some(),
+        Step::Show { source } => text::is_possible(source, &abilities),
+    });
+    let keeps_going: bool = probe.parameter("keep_going")?;
+    let mut driver = Driver::start(probe)?;
+    let mut verdict = Ok(());
+    for number in 1.. {
+        let Some(step) = probe.next_step(&offers(&untried))? else { break };
+        let step: Step = step.parse()?;
+        untried.retain(|it| *it != step);
+        // An agent that stops answering may be showing a dialog that the target file lacks, so that
+        // is no finding here.
+        let violations = take(&editor, &mut driver, step, &format!("file-{number}"));
+        for Violation { check, cause, detail } in
+            violations.or_error("the case could not be played")?
+        {
+            if probe.is_excused(check, &cause) {
+                continue;
+            }
+            let failure = Err(Error::fail(check, format!("{cause}\n{detail}")).because(&cause));
+            if !keeps_going {
+                return failure;
+            }
+            probe.warn(&format!("step {number}: {check}: {cause}\n{detail}"));
+            verdict = verdict.and(failure);
+        }
+    }
+    verdict
+}
+
+/// Each listed step until it is taken, and any combination. So the combinations come mostly last.
+fn offers(untried: &[Step]) -> Vec<Offer> {
+    untried.iter().map(|step| step.offer()).chain([Offer::new("change")]).collect()
+}
+
+fn take(editor: &Editor, driver: &mut Driver, step: Step, name: &str) -> Result<Vec<Violation>> {
+    let Editor { probe, abilities } = *editor;
+    driver.end_a_long_turn()?;
+    match step {
+        Step::Show { source } => {
+            text::run(probe, abilities, driver, source, name).map(Vec::from_iter)
+        }
+        Step::Change(case) => match editor.plan(case) {
+            Some(plan) => editor.run(driver, &plan, name),
+            None => {
+                probe.no_effect("this combination has no right answer, or the agent lacks it");
+                Ok(Vec::new())
+            }
+        },
+    }
+}
