@@ -50,7 +50,7 @@ fn every_finding_still_fails_with_its_own_signature() {
     let traces = std::fs::read_dir(source("docs/traces")).unwrap();
     assert_eq!(
         traces.count(),
-        FINDINGS.len() + GEMINIS.len() + 1,
+        FINDINGS.len() + GEMINIS.len() + crate::edits::FINDINGS.len() + 1,
         "replay each finding here or in the soak"
     );
     for (name, signature) in FINDINGS {

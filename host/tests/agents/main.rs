@@ -4,6 +4,7 @@
 mod bisecting;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod edits;
 mod known_bugs;
 #[cfg(target_os = "linux")]
 mod manners;
