@@ -176,7 +176,8 @@ impl Project {
             })
         };
         let carried = self.files.iter().filter(|(path, _)| !given.files.contains_key(*path));
-        carried.filter_map(|(path, copy)| differs(shown(path), copy).then(|| shown(path))).collect()
+        let outdated = carried.filter(|(path, copy)| differs(shown(path), copy));
+        outdated.map(|(path, _)| shown(path)).collect()
     }
 }
 
