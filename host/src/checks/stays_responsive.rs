@@ -11,7 +11,7 @@ use crate::util::clock::Stopwatch;
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(200);
 /// For how long a program must ignore its input, or burn a core.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// The same for a program that shows progress, or that may still be loading.
 const LONG_PATIENCE: Duration = Duration::from_secs(60);
 /// A program that reads again after this long, just as more input comes, was woken by that.
@@ -99,10 +99,11 @@ impl Watchdog {
         if unread.screen != screen {
             (unread.screen, unread.screen_since) = (screen, Stopwatch::start());
         }
-        let is_frozen = unread.screen_since.elapsed() > PATIENCE && !input.may_be_loading;
+        let is_frozen = unread.screen_since.elapsed() > TEST_TIMEOUT && !input.may_be_loading;
         let time = unread.since.elapsed();
         // An endless loop is one bug, and is known by its burning.
-        let is_looping = self.burning.as_ref().is_some_and(|it| it.since.elapsed() > PATIENCE / 2);
+        let is_looping =
+            self.burning.as_ref().is_some_and(|it| it.since.elapsed() > TEST_TIMEOUT / 2);
         if (is_frozen || time > LONG_PATIENCE) && !is_looping {
             let message = format!(
                 "It stops reading its input.\n{} has left {} bytes unread for {} s",
@@ -130,7 +131,8 @@ impl Watchdog {
             input_taken: input.taken,
         });
         let (time, burnt) = (burn.since.elapsed(), load.cpu.saturating_sub(burn.cpu));
-        let patience = if input.may_be_loading && has_terminal { LONG_PATIENCE } else { PATIENCE };
+        let patience =
+            if input.may_be_loading && has_terminal { LONG_PATIENCE } else { TEST_TIMEOUT };
         if time > patience && burnt > LEAST_BURNT {
             let when = if has_terminal {
                 "while nothing happens"

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::rig::Context;
-use crate::rig::testing::PATIENCE;
+use crate::rig::testing::TEST_TIMEOUT;
 
 /// Dropping it kills the client, which then closes no session.
 pub struct NodeClient {
@@ -43,7 +43,7 @@ impl NodeClient {
     /// The next thing that the client saw.
     #[track_caller]
     pub fn next(&self) -> Value {
-        let line = self.lines.recv_timeout(PATIENCE);
+        let line = self.lines.recv_timeout(TEST_TIMEOUT);
         serde_json::from_str(&line.expect("the client is silent; has `npm ci` been run?")).unwrap()
     }
 
@@ -63,7 +63,7 @@ impl Drop for NodeClient {
 
 /// Fails if a server that was dropped still holds a client's connection, or any other task.
 pub fn wait_for_tasks_to_end(context: &Context) {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TEST_TIMEOUT;
     while context.runtime.metrics().num_alive_tasks() > 0 {
         assert!(Instant::now() < deadline, "tasks outlived their server");
         thread::sleep(Duration::from_millis(5));

@@ -10,17 +10,17 @@ use crate::format::limits::Limits;
 use crate::format::timeline::{self, Event, Redactor, Timeline};
 
 /// Long enough that only a bug lets a wait run out, however loaded the machine is.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TEST_TIMEOUT: Duration = Duration::from_secs(60);
 pub const PASSWORD: &str = "hunter2-hunter2";
 
-pub struct Bench {
+pub struct TestEnv {
     pub context: Context,
     /// The run folder.
     pub folder: TempDir,
     _runtime: Runtime,
 }
 
-impl Bench {
+impl TestEnv {
     pub fn new() -> Self {
         Self::with_limits(&[])
     }

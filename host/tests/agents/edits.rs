@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, source};
+use crate::support::{Workdir, source};
 
 /// Each trace of `docs/traces`, and its signature.
 pub const FINDINGS: &[(&str, &str)] = &[
@@ -26,20 +26,21 @@ pub const FINDINGS: &[(&str, &str)] = &[
 
 #[track_caller]
 fn each_finding_still_fails(target: &str, release: &str) {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let findings = Vec::from_iter(FINDINGS.iter().filter(|(name, _)| name.starts_with(target)));
     let only_step = |name: &str| {
-        let trace: Value = desk.read(source(&format!("docs/traces/{name}.json"))).parse().unwrap();
+        let trace: Value =
+            workdir.read(source(&format!("docs/traces/{name}.json"))).parse().unwrap();
         assert_eq!(trace["steps"].as_array().unwrap().len(), 1, "{name}");
         trace["steps"][0].clone()
     };
     let steps = Vec::from_iter(findings.iter().map(|(name, _)| only_step(name)));
     let trace = json!({"version": 2, "probe": "agent_edits", "seed": 1, "steps": steps,
         "parameters": {"keep_going": true}});
-    desk.write("all.json", trace.to_string());
+    workdir.write("all.json", trace.to_string());
 
     let flags = ["--target", target, "--release", release, "--trace", "all.json"];
-    let result = desk.run("agent_edits", &flags).exits(1).result();
+    let result = workdir.run("agent_edits", &flags).exits(1).result();
     let warnings = result["warnings"].as_array().unwrap().iter().flat_map(Value::as_str);
     let failures = warnings.filter_map(|it| it.strip_prefix("step ")?.lines().next());
     let expected = (1..).zip(findings).map(|(step, (_, signature))| format!("{step}: {signature}"));

@@ -1,13 +1,13 @@
 //! Bugs that the latest agents have. Each of OpenCode's probes must fail with its fault, and pass without it.
 
-use crate::support::{Desk, probe, source};
+use crate::support::{Workdir, probe, source};
 
 #[track_caller]
 fn only_the_fault_breaks(name: &str, check: &str, message: &str) {
-    let (desk, probe) = (Desk::new(), probe(name));
-    let result = desk.run(&probe, &["--release", "2.2.5"]).exits(1).says(message).result();
+    let (workdir, probe) = (Workdir::new(), probe(name));
+    let result = workdir.run(&probe, &["--release", "2.2.5"]).exits(1).says(message).result();
     assert_eq!(result["failure"]["check"], check);
-    desk.run(&probe, &["--release", "2.2.5", "--set", "fault=false"]).exits(0);
+    workdir.run(&probe, &["--release", "2.2.5", "--set", "fault=false"]).exits(0);
 }
 
 #[test]
@@ -55,7 +55,8 @@ fn every_finding_still_fails_with_its_own_signature() {
     );
     for (name, signature) in FINDINGS {
         let trace = source(&format!("docs/traces/{name}.json"));
-        let run = Desk::new().run(&probe("everyday"), &["--release", "2.2.5", "--trace", &trace]);
+        let run =
+            Workdir::new().run(&probe("everyday"), &["--release", "2.2.5", "--trace", &trace]);
         assert_eq!(run.exits(1).result()["failure"]["signature"], signature, "{name}");
     }
 }
@@ -84,7 +85,7 @@ const GEMINIS: [(&str, &str); 5] = [
 fn what_a_hunt_found_in_gemini_still_fails() {
     for (name, signature) in GEMINIS {
         let trace = source(&format!("docs/traces/{name}.json"));
-        let run = Desk::new().run(
+        let run = Workdir::new().run(
             "agent_gauntlet",
             &["--target", "gemini", "--release", "0.72.0", "--trace", &trace],
         );

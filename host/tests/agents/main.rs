@@ -5,15 +5,15 @@ mod bisecting;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod edits;
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "the other tests of the binary use the rest")]
+#[path = "../e2e/harness.rs"]
+mod harness;
 mod known_bugs;
 #[cfg(target_os = "linux")]
 mod manners;
 mod opencode;
 mod other_languages;
-#[cfg(target_os = "linux")]
-#[allow(dead_code, reason = "the other tests of the binary use the rest")]
-#[path = "../e2e/scene.rs"]
-mod scene;
 #[allow(dead_code, reason = "the other tests of the binary use the rest")]
 #[path = "../e2e/support.rs"]
 mod support;

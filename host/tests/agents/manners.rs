@@ -1,9 +1,9 @@
 //! `terminal_manners` on the real agents.
 
-use crate::support::{Desk, Finished};
+use crate::support::{Finished, Workdir};
 
 fn manners(target: &str, release: &str, act: &str) -> Finished {
-    Desk::new().run(
+    Workdir::new().run(
         "terminal_manners",
         &["--target", target, "--release", release, "--set", &format!("act={act}")],
     )

@@ -4,14 +4,14 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, fixture, folder, probe, source};
+use crate::support::{Workdir, fixture, folder, probe, source};
 
 const BUGGY: &str = "2.0.15";
 const FIXED: [&str; 2] = ["2.1.2", "2.2.5"];
 const LATEST: &str = "2.2.5";
 
 fn run(name: &str, release: &str, args: &[&str], exit: i32) -> Value {
-    let result = Desk::new()
+    let result = Workdir::new()
         .run(&probe(name), &[&["--release", release], args].concat())
         .exits(exit)
         .result();
@@ -21,12 +21,15 @@ fn run(name: &str, release: &str, args: &[&str], exit: i32) -> Value {
 
 #[test]
 fn smoke_passes_and_leaves_a_whole_run_folder() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let finished =
-        desk.run(&probe("smoke"), &["--release", LATEST]).exits(0).says("opencode 2.2.5  /");
+        workdir.run(&probe("smoke"), &["--release", LATEST]).exits(0).says("opencode 2.2.5  /");
     let result = finished.result();
     let dir = folder(&result);
-    assert_eq!(serde_json::from_str::<Value>(&desk.read(dir.join("result.json"))).unwrap(), result);
+    assert_eq!(
+        serde_json::from_str::<Value>(&workdir.read(dir.join("result.json"))).unwrap(),
+        result
+    );
     for file in [
         "proof.json",
         "trace.json",
@@ -36,10 +39,10 @@ fn smoke_passes_and_leaves_a_whole_run_folder() {
         "probe.wasm",
         "target.toml",
     ] {
-        assert!(desk.path(&dir).join(file).exists(), "{file} is missing");
+        assert!(workdir.path(&dir).join(file).exists(), "{file} is missing");
     }
-    assert!(desk.read(dir.join("tui-1.cast")).contains("scripted"));
-    assert_eq!(fs::read_dir(desk.path(dir.join("screenshots"))).unwrap().count(), 1);
+    assert!(workdir.read(dir.join("tui-1.cast")).contains("scripted"));
+    assert_eq!(fs::read_dir(workdir.path(dir.join("screenshots"))).unwrap().count(), 1);
 }
 
 #[test]
@@ -70,18 +73,18 @@ fn a_child_started_online_marks_its_root_on_every_release() {
 #[test]
 fn a_spinner_left_on_for_an_idle_root_fails_the_same_check() {
     let result =
-        Desk::new().run(&fixture("stuck_spinner"), &["--release", LATEST]).exits(1).result();
+        Workdir::new().run(&fixture("stuck_spinner"), &["--release", LATEST]).exits(1).result();
     assert_eq!(result["failure"]["check"], "picker-matches-active");
     assert_eq!(result["facts"], json!({"rootRowRunning": true}));
 }
 
 #[test]
 fn two_passing_runs_of_one_seed_write_the_same_trace() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let args = ["--release", LATEST, "--seed", "5", "--steps", "15", "--repeat", "2"];
-    let results = desk.run(&probe("stale_running"), &args).exits(0).results();
+    let results = workdir.run(&probe("stale_running"), &args).exits(0).results();
     let traces: Vec<_> =
-        results.iter().map(|result| desk.read(folder(result).join("trace.json"))).collect();
+        results.iter().map(|result| workdir.read(folder(result).join("trace.json"))).collect();
     assert_eq!(traces[0], traces[1]);
     assert_eq!(results[0]["steps"], 15);
 }
@@ -125,15 +128,15 @@ fn without_the_eviction_the_parent_wakes_whatever_is_expected() {
 
 #[test]
 fn a_tui_outlasts_a_server_that_boots_too_slowly_for_it() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     // Longer than the TUI waits for its first answer.
     let slow = r#"["sh", "-c", 'sleep 7; exec "$0" "$@"', "{bin}", "serve", "--hostname""#;
     let target = fs::read_to_string(source("host/targets/opencode.toml")).unwrap();
-    desk.write("slow.toml", target.replace(r#"["{bin}", "serve", "--hostname""#, slow));
+    workdir.write("slow.toml", target.replace(r#"["{bin}", "serve", "--hostname""#, slow));
     for name in ["stale_running", "stale_running_ts"] {
         let flags = "--target slow.toml --release 2.2.5 --set restarts=off --steps 1";
-        let result = desk.run(&probe(name), &Vec::from_iter(flags.split(' '))).exits(0).result();
-        let timeline = desk.read(folder(&result).join("timeline.jsonl"));
+        let result = workdir.run(&probe(name), &Vec::from_iter(flags.split(' '))).exits(0).result();
+        let timeline = workdir.read(folder(&result).join("timeline.jsonl"));
         assert_eq!(timeline.matches("tui-1 started").count(), 2);
     }
 }
@@ -149,18 +152,21 @@ fn both_sdks_judge_long_prompts_refusals_and_nested_children_fairly() {
         "nested": true, "too deep": too_deep, "snapshots": true,
     });
     for name in ["opencode_sdk", "opencode_sdk_ts"] {
-        let desk = Desk::new();
-        let result = desk.run(&fixture(name), &["--release", LATEST]).exits(0).result();
+        let workdir = Workdir::new();
+        let result = workdir.run(&fixture(name), &["--release", LATEST]).exits(0).result();
         assert_eq!(result["facts"], expected, "{name}");
-        assert!(!desk.read(folder(&result).join("timeline.jsonl")).contains("with nothing to do"));
-        assert!(!desk.read(folder(&result).join("logs/01-opencode.log")).is_empty());
+        assert!(
+            !workdir.read(folder(&result).join("timeline.jsonl")).contains("with nothing to do")
+        );
+        assert!(!workdir.read(folder(&result).join("logs/01-opencode.log")).is_empty());
     }
 }
 
 #[test]
 fn the_main_job_passes_in_an_empty_folder() {
-    let desk = Desk::new();
-    desk.probehost(&["run", "stale_running.wasm", "--seed", "5", "--isolation", "required"])
+    let workdir = Workdir::new();
+    workdir
+        .probehost(&["run", "stale_running.wasm", "--seed", "5", "--isolation", "required"])
         .exits(0)
         .says("PASS stale_running");
 }

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, folder, probe};
+use crate::support::{Workdir, folder, probe};
 
 const LATEST: [&str; 2] = ["--release", "2.2.5"];
 const PROMPT: &str = "/api/session/{id}/prompt";
 
 #[test]
 fn a_sweep_confirms_a_bug_that_its_trace_and_its_packed_file_reproduce() {
-    let (desk, everyday) = (Desk::new(), probe("everyday"));
+    let (workdir, everyday) = (Workdir::new(), probe("everyday"));
     let sweep = ["sweep", &everyday, "--json", "--isolation", "required", "--jobs", "2"];
     let only = ["--only", "^drop-.* POST .*/prompt in second prompt$"];
-    let swept = desk.probehost(&[&sweep[..], &LATEST, &only].concat()).exits(1);
+    let swept = workdir.probehost(&[&sweep[..], &LATEST, &only].concat()).exits(1);
 
     let row = swept.stderr.lines().find(|line| line.starts_with(&format!("  POST {PROMPT}")));
     let cells: Vec<_> = row.expect(&swept.stderr).split_whitespace().skip(2).collect();
@@ -35,9 +35,9 @@ fn a_sweep_confirms_a_bug_that_its_trace_and_its_packed_file_reproduce() {
 
     let finding = folder(failed[0]).display().to_string();
     let trace = ["--trace", &format!("{finding}/trace.json")];
-    let replayed = desk.run(&everyday, &[LATEST, trace].concat());
-    desk.probehost(&["shrink", &finding, "--budget", "1s", "-o", "repro.wasm"]).exits(0);
-    for run in [replayed, desk.run("repro.wasm", &LATEST)] {
+    let replayed = workdir.run(&everyday, &[LATEST, trace].concat());
+    workdir.probehost(&["shrink", &finding, "--budget", "1s", "-o", "repro.wasm"]).exits(0);
+    for run in [replayed, workdir.run("repro.wasm", &LATEST)] {
         let result = run.exits(1).says("took effect 2 times").result();
         assert_eq!(result["failure"]["check"], "took-effect-once");
         assert_eq!(result["faults"][0]["fired"], true);

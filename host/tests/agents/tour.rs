@@ -1,10 +1,10 @@
 //! Each built-in agent, by nothing but its target file.
 
-use crate::support::{Desk, fixture, source};
+use crate::support::{Workdir, fixture, source};
 
 #[track_caller]
 fn takes_the_tour(target: &str, lacks: &[&str]) {
-    let result = Desk::new().run("agent_tour", &["--target", target]).exits(0).result();
+    let result = Workdir::new().run("agent_tour", &["--target", target]).exits(0).result();
     let warnings = result["warnings"].as_array().unwrap().iter().flat_map(|it| it.as_str());
     let left_out = warnings.filter_map(|it| it.split_once("does not offer `")?.1.split('`').next());
     assert_eq!(Vec::from_iter(left_out), lacks);
@@ -13,7 +13,7 @@ fn takes_the_tour(target: &str, lacks: &[&str]) {
 /// What the tour leaves out: a refusal, and the probe's own tools.
 #[track_caller]
 fn heeds_a_refusal_and_calls_a_tool(target: &str) {
-    Desk::new().run(&fixture("agent_extras"), &["--target", target]).exits(0);
+    Workdir::new().run(&fixture("agent_extras"), &["--target", target]).exits(0);
 }
 
 #[test]
@@ -54,5 +54,5 @@ fn pi() {
 /// On the quickest of them. `make soak` runs it on all.
 #[test]
 fn the_everyday_story_passes_untouched() {
-    Desk::new().run("agent_everyday", &["--target", "pi"]).exits(0);
+    Workdir::new().run("agent_everyday", &["--target", "pi"]).exits(0);
 }

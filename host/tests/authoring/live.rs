@@ -6,31 +6,34 @@ use std::process::Command;
 
 use probehost::util::cache::{COMPILED, Cache, RELEASES};
 
-use crate::desk::{Desk, finish};
 use crate::docs;
 use crate::support::{Finished, source};
+use crate::workdir::{Workdir, finish};
 
 /// A shell with `probehost` on its PATH. Its live runs have names of their own, and end with it.
-struct Shell(Desk);
+struct Shell(Workdir);
 
 impl Shell {
     fn new() -> Self {
-        let desk = Desk::new();
-        std::fs::create_dir(desk.path("cache")).unwrap();
+        let workdir = Workdir::new();
+        std::fs::create_dir(workdir.path("cache")).unwrap();
         for shared in [RELEASES, COMPILED] {
             symlink(
                 Cache::open().unwrap().folder(shared).unwrap(),
-                desk.path("cache").join(shared),
+                workdir.path("cache").join(shared),
             )
             .unwrap();
         }
-        Self(desk)
+        Self(workdir)
     }
 
     fn run(&self, line: &str) -> Finished {
-        let (desk, mut shell) = (self.0.path(""), Command::new("sh"));
-        shell.args(["-c", line]).current_dir(&desk).env("PROBEHOST_CACHE", desk.join("cache"));
-        finish(shell.env("PATH", format!("{}:{}", desk.display(), env::var("PATH").unwrap())))
+        let (workdir, mut shell) = (self.0.path(""), Command::new("sh"));
+        shell
+            .args(["-c", line])
+            .current_dir(&workdir)
+            .env("PROBEHOST_CACHE", workdir.join("cache"));
+        finish(shell.env("PATH", format!("{}:{}", workdir.display(), env::var("PATH").unwrap())))
     }
 
     /// Each command must exit with 0, or with what its comment says.

@@ -1,6 +1,5 @@
 //! Writing a probe as someone would who has only the binary: in an empty folder, outside this checkout.
 
-mod desk;
 mod docs;
 mod live;
 mod projects;
@@ -9,3 +8,4 @@ mod refusals;
 #[path = "../e2e/support.rs"]
 mod support;
 mod typescript;
+mod workdir;

@@ -7,9 +7,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::SystemTime;
 
-use crate::desk::{Desk, finish, place};
 use crate::docs;
 use crate::support;
+use crate::workdir::{Workdir, finish, place};
 
 struct Language {
     name: &'static str,
@@ -19,58 +19,59 @@ struct Language {
 
 #[test]
 fn a_typescript_project_goes_from_new_to_a_failing_probe() {
-    let desk = live(&Language { name: "ts", source: "probe.ts", largest_probe: 3_000_000 });
-    assert!(!desk.read("idle_root/package-lock.json").contains(r#""resolved": "http"#));
+    let workdir = live(&Language { name: "ts", source: "probe.ts", largest_probe: 3_000_000 });
+    assert!(!workdir.read("idle_root/package-lock.json").contains(r#""resolved": "http"#));
 }
 
 #[test]
 fn a_rust_project_goes_from_new_to_a_failing_probe() {
-    let desk = live(&Language { name: "rust", source: "src/lib.rs", largest_probe: 500_000 });
+    let workdir = live(&Language { name: "rust", source: "src/lib.rs", largest_probe: 500_000 });
     let manifest = |folder: &Path| -> toml::Table {
         fs::read_to_string(folder.join("Cargo.toml")).unwrap().parse().unwrap()
     };
     let (project, workspace) =
-        (manifest(&desk.path("idle_root")), manifest(support::source("").as_ref()));
+        (manifest(&workdir.path("idle_root")), manifest(support::source("").as_ref()));
     assert_eq!(project["profile"]["probe"], workspace["profile"]["probe"]);
     for (key, value) in project["workspace"]["package"].as_table().unwrap() {
         assert_eq!(value, &workspace["workspace"]["package"][key]);
     }
 }
 
-fn live(language: &Language) -> Desk {
-    let desk = Desk::new();
+fn live(language: &Language) -> Workdir {
+    let workdir = Workdir::new();
     let source = format!("idle_root/{}", language.source);
-    desk.succeed(&format!("new idle_root --lang {}", language.name));
-    desk.succeed("build idle_root -o out/new.wasm");
-    let size = fs::metadata(desk.path("out/new.wasm")).unwrap().len();
+    workdir.succeed(&format!("new idle_root --lang {}", language.name));
+    workdir.succeed("build idle_root -o out/new.wasm");
+    let size = fs::metadata(workdir.path("out/new.wasm")).unwrap().len();
     assert!(size < language.largest_probe, "the probe has {size} bytes");
-    assert_eq!(desk.run("out/new.wasm --release 2.2.5", 0)["probe"], "idle_root");
+    assert_eq!(workdir.run("out/new.wasm --release 2.2.5", 0)["probe"], "idle_root");
 
     // The edit keeps an old time, as a file from an archive would.
     let guide = docs::source(language.name);
-    desk.write(&source, &guide);
-    set_time(&desk.path(&source), SystemTime::UNIX_EPOCH);
-    let failure = &desk.run("idle_root --release 2.0.15", 1)["failure"];
+    workdir.write(&source, &guide);
+    set_time(&workdir.path(&source), SystemTime::UNIX_EPOCH);
+    let failure = &workdir.run("idle_root --release 2.0.15", 1)["failure"];
     assert_eq!(failure["check"], "root-spins");
     let place = place(language.source, &guide, "root-spins");
     assert!(failure["message"].as_str().unwrap().ends_with(&format!("({place})")), "{failure}");
 
     // A new time with the same contents is no change.
-    let built = || fs::metadata(desk.path("idle_root/idle_root.wasm")).unwrap().modified().unwrap();
+    let built =
+        || fs::metadata(workdir.path("idle_root/idle_root.wasm")).unwrap().modified().unwrap();
     let before = built();
-    set_time(&desk.path(&source), SystemTime::now());
-    desk.run("idle_root --release 2.2.5", 0);
+    set_time(&workdir.path(&source), SystemTime::now());
+    workdir.run("idle_root --release 2.2.5", 0);
     assert_eq!(built(), before);
 
     for target in ["redis", "my-app"] {
-        desk.succeed(&format!("new {target} --lang {} --target {target}", language.name));
-        desk.write(&source, desk.read(format!("{target}/{}", language.source)));
+        workdir.succeed(&format!("new {target} --lang {} --target {target}", language.name));
+        workdir.write(&source, workdir.read(format!("{target}/{}", language.source)));
         if target == "my-app" {
-            desk.write("idle_root/target.toml", desk.read("my-app/target.toml"));
+            workdir.write("idle_root/target.toml", workdir.read("my-app/target.toml"));
         }
-        assert_eq!(desk.run("idle_root", 0)["target"]["name"], target);
+        assert_eq!(workdir.run("idle_root", 0)["target"]["name"], target);
     }
-    desk
+    workdir
 }
 
 fn set_time(file: &Path, time: SystemTime) {

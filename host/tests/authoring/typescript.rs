@@ -2,44 +2,47 @@
 
 use serde_json::json;
 
-use crate::desk::{Desk, place};
 use crate::support::folder;
+use crate::workdir::{Workdir, place};
 
 const SOURCE: &str = include_str!("runtime.ts");
 
 #[test]
 fn the_runtime_keeps_its_promises() {
-    let desk = Desk::new();
-    desk.succeed("new p --lang ts");
-    desk.write("p/probe.ts", SOURCE);
+    let workdir = Workdir::new();
+    workdir.succeed("new p --lang ts");
+    workdir.write("p/probe.ts", SOURCE);
     let with_package = r#""dependencies": { "nanoid": "5.1.6" }, "private""#;
-    desk.write("p/package.json", desk.read("p/package.json").replace(r#""private""#, with_package));
+    workdir.write(
+        "p/package.json",
+        workdir.read("p/package.json").replace(r#""private""#, with_package),
+    );
 
-    the_webs_globals_work(&desk);
-    randomness_follows_the_seed(&desk);
-    trouble_gets_its_verdict_and_the_authors_line(&desk);
-    unfinished_work_is_a_warning_with_its_line(&desk);
+    the_webs_globals_work(&workdir);
+    randomness_follows_the_seed(&workdir);
+    trouble_gets_its_verdict_and_the_authors_line(&workdir);
+    unfinished_work_is_a_warning_with_its_line(&workdir);
 }
 
-fn unfinished_work_is_a_warning_with_its_line(desk: &Desk) {
+fn unfinished_work_is_a_warning_with_its_line(workdir: &Workdir) {
     for (case, needle) in [("timed", "timed:"), ("abandoned", r#"() => "never""#)] {
-        let warnings = desk.run(&format!("p --set name={case}"), 0)["warnings"].to_string();
+        let warnings = workdir.run(&format!("p --set name={case}"), 0)["warnings"].to_string();
         assert!(warnings.contains(&place("probe.ts", SOURCE, needle)), "{case}: {warnings}");
     }
 }
 
-fn the_webs_globals_work(desk: &Desk) {
-    let result = desk.run("p", 0);
+fn the_webs_globals_work(workdir: &Workdir) {
+    let result = workdir.run("p", 0);
     let facts = json!({
         "url": "http://example.test/x/b?q=%C3%A9", "text": "é😀", "clone": 2, "counted": [1, 2],
         "caught": "failed after an await"});
     assert_eq!((&result["facts"], &result["warnings"]), (&facts, &json!([])));
-    let timeline = desk.read(folder(&result).join("timeline.jsonl"));
+    let timeline = workdir.read(folder(&result).join("timeline.jsonl"));
     assert!(timeline.contains("cut \u{fffd} has { sizes: Set (1) {1} }"), "{timeline}");
 }
 
-fn randomness_follows_the_seed(desk: &Desk) {
-    let draw = |seed| desk.run(&format!("p --set name=random --seed {seed}"), 0)["facts"].take();
+fn randomness_follows_the_seed(workdir: &Workdir) {
+    let draw = |seed| workdir.run(&format!("p --set name=random --seed {seed}"), 0)["facts"].take();
     let (first, again, other) = (draw(1), draw(1), draw(2));
     assert_eq!(first, again);
     for index in 0..3 {
@@ -47,7 +50,7 @@ fn randomness_follows_the_seed(desk: &Desk) {
     }
 }
 
-fn trouble_gets_its_verdict_and_the_authors_line(desk: &Desk) {
+fn trouble_gets_its_verdict_and_the_authors_line(workdir: &Workdir) {
     let at = |needle| place("probe.ts", SOURCE, needle);
     let late = format!("failed after an await ({})", at(r#"check("late""#));
     for (case, check, message) in [
@@ -68,7 +71,7 @@ fn trouble_gets_its_verdict_and_the_authors_line(desk: &Desk) {
         ("stuck", None, "nothing is left to settle".to_owned()),
     ] {
         let result =
-            desk.run(&format!("p --set name={case}"), if check.is_some() { 1 } else { 125 });
+            workdir.run(&format!("p --set name={case}"), if check.is_some() { 1 } else { 125 });
         assert_eq!(result["failure"]["check"].as_str(), check, "{result}");
         let said =
             result["failure"]["message"].as_str().or(result["error"]["message"].as_str()).unwrap();
@@ -78,8 +81,8 @@ fn trouble_gets_its_verdict_and_the_authors_line(desk: &Desk) {
 
 #[test]
 fn the_host_understands_every_part_of_the_sdk() {
-    let desk = Desk::new();
-    desk.succeed("new p --lang ts");
-    desk.write("p/probe.ts", include_str!("sdk.ts"));
-    assert_eq!(desk.run("p --release 2.2.5", 0)["facts"]["finished"], true);
+    let workdir = Workdir::new();
+    workdir.succeed("new p --lang ts");
+    workdir.write("p/probe.ts", include_str!("sdk.ts"));
+    assert_eq!(workdir.run("p --release 2.2.5", 0)["facts"]["finished"], true);
 }

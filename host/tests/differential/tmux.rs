@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Tmux {
     folder: TempDir,
@@ -52,7 +52,7 @@ impl Tmux {
     fn wait_until_fed(&self) {
         let began = Instant::now();
         while self.show("#{pane_title}") != format!("fed {}", self.feeds) {
-            assert!(began.elapsed() < PATIENCE, "tmux did not take its input");
+            assert!(began.elapsed() < TEST_TIMEOUT, "tmux did not take its input");
             thread::sleep(Duration::from_millis(5));
         }
     }

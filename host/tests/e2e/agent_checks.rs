@@ -5,7 +5,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Finished};
+use crate::support::{Finished, Workdir};
 
 /// What the toy agent shows for a turn that has failed.
 pub const NOTICE: &str = r#"// "interrupted""#;
@@ -21,15 +21,15 @@ pub fn fault(answer: &str, when: &str) -> Value {
 }
 
 pub fn replay(changes: &[(&str, &str)], steps: &[Value]) -> Finished {
-    let desk = Desk::new();
-    desk.write_toy_agent(changes);
+    let workdir = Workdir::new();
+    workdir.write_toy_agent(changes);
     let resume = step("check", json!({"then": "resume"}));
     let steps = [steps, &[resume]].concat();
-    desk.write(
+    workdir.write(
         "trace.json",
         json!({"version": 1, "probe": "agent_gauntlet", "seed": 1, "steps": steps}).to_string(),
     );
-    desk.run("agent_gauntlet", &["--target", "toy.toml", "--trace", "trace.json"])
+    workdir.run("agent_gauntlet", &["--target", "toy.toml", "--trace", "trace.json"])
 }
 
 #[test]
@@ -88,8 +88,8 @@ fn an_agent_that_misbehaves_undisturbed_is_taken_for_a_wrong_target_file() {
 
 #[test]
 fn a_sweep_of_the_model_finds_a_silent_failure_and_says_what_it_had_no_time_for() {
-    let desk = Desk::new();
-    desk.write_toy_agent(&[SAYS_NOTHING]);
+    let workdir = Workdir::new();
+    workdir.write_toy_agent(&[SAYS_NOTHING]);
     let sweep = |flags: &[&str]| {
         let sweep = [
             "sweep",
@@ -102,7 +102,7 @@ fn a_sweep_of_the_model_finds_a_silent_failure_and_says_what_it_had_no_time_for(
             "2",
             "--json",
         ];
-        desk.probehost(&[&sweep, flags].concat())
+        workdir.probehost(&[&sweep, flags].concat())
     };
     let results = sweep(&["--only", "^status-500 .* in prompt$"]).exits(1).results();
     let [untouched, .., failed] = &results[..] else { panic!("{results:#?}") };

@@ -2,33 +2,33 @@
 
 use serde_json::json;
 
-use crate::support::{Desk, Finished, source};
+use crate::support::{Finished, Workdir, source};
 
 /// Runs a probe on the tiny agent, with `old` replaced by `new` in its target file.
-fn run(desk: &Desk, probe: &str, [old, new]: [&str; 2], flags: &[&str]) -> Finished {
+fn run(workdir: &Workdir, probe: &str, [old, new]: [&str; 2], flags: &[&str]) -> Finished {
     let folder = source("fixtures/zoo/tiny_agent");
-    let target = desk.read(format!("{folder}/target.toml"));
+    let target = workdir.read(format!("{folder}/target.toml"));
     assert!(target.contains(old), "{old}");
-    desk.write(
+    workdir.write(
         "tiny.toml",
         target.replace("./agent", &format!("{folder}/agent")).replace(old, new),
     );
-    desk.run(probe, &[&["--target", "tiny.toml"], flags].concat())
+    workdir.run(probe, &[&["--target", "tiny.toml"], flags].concat())
 }
 
 /// Replays one case.
 fn replay(file: &str, path: &str, replacement: [&str; 2]) -> Finished {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let arguments = json!({"file": file, "change": "word", "path": path, "timing": "undisturbed"});
     let steps = json!([{"action": "change", "arguments": arguments}]);
     let trace = json!({"version": 2, "probe": "agent_edits", "seed": 1, "steps": steps});
-    desk.write("trace.json", trace.to_string());
-    run(&desk, "agent_edits", replacement, &["--trace", "trace.json"])
+    workdir.write("trace.json", trace.to_string());
+    run(&workdir, "agent_edits", replacement, &["--trace", "trace.json"])
 }
 
 #[test]
 fn the_tour_tries_the_file_tools() {
-    let tour = |replacement| run(&Desk::new(), "agent_tour", replacement, &[]);
+    let tour = |replacement| run(&Workdir::new(), "agent_tour", replacement, &[]);
     tour(["", ""]).exits(0);
     for (replacement, check) in [
         ([r#"old = "{old}""#, r#"old = "{old}?""#], "file-is-changed"),

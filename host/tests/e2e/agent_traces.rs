@@ -6,17 +6,17 @@ use std::collections::BTreeMap;
 use probehost::format::trace::{Domain, Gauntlet, Step};
 use serde_json::{Value, json};
 
-use crate::support::{Desk, folder, source};
+use crate::support::{Workdir, folder, source};
 
 #[test]
 fn an_old_trace_and_its_seed_both_give_the_same_steps_with_ids() {
-    let desk = Desk::new();
-    desk.write_toy_agent(&[]);
+    let workdir = Workdir::new();
+    workdir.write_toy_agent(&[]);
     let stored = source("host/tests/e2e/agent_traces/seed_4.json");
     let steps = |plan: [&str; 2]| {
         let args = [["--target", "toy.toml"], plan].concat();
-        let result = desk.run("agent_gauntlet", &args).exits(0).result();
-        desk.read(folder(&result).join("trace.json")).parse::<Value>().unwrap()["steps"].take()
+        let result = workdir.run("agent_gauntlet", &args).exits(0).result();
+        workdir.read(folder(&result).join("trace.json")).parse::<Value>().unwrap()["steps"].take()
     };
     let replayed = steps(["--trace", &stored]);
     assert_eq!(
@@ -30,7 +30,7 @@ fn an_old_trace_and_its_seed_both_give_the_same_steps_with_ids() {
 #[test]
 fn every_old_phrase_becomes_the_id_in_its_place() {
     let mut inspected =
-        Desk::new().probehost(&["inspect", "agent_gauntlet", "--json"]).exits(0).result();
+        Workdir::new().probehost(&["inspect", "agent_gauntlet", "--json"]).exits(0).result();
     let gauntlet: Gauntlet = serde_json::from_value(inspected["gauntlet"].take()).unwrap();
     let stored: BTreeMap<String, BTreeMap<String, Vec<String>>> =
         serde_json::from_str(include_str!("agent_traces/choices.json")).unwrap();

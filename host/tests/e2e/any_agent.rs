@@ -1,12 +1,12 @@
 //! `agent_tour` and the general checks, on a small agent whose target file each test changes.
 
-use crate::support::{Desk, Finished, fixture, source};
+use crate::support::{Finished, Workdir, fixture, source};
 
 /// The tour of the toy agent, with `old` replaced by `new` in its target file.
 fn tour(old: &str, new: &str) -> Finished {
-    let desk = Desk::new();
-    desk.write_toy_agent(&[(old, new)]);
-    desk.run("agent_tour", &["--target", "toy.toml"])
+    let workdir = Workdir::new();
+    workdir.write_toy_agent(&[(old, new)]);
+    workdir.run("agent_tour", &["--target", "toy.toml"])
 }
 
 #[test]
@@ -33,16 +33,19 @@ fn the_tour_fails_an_agent_that_is_broken() {
 fn a_side_call_that_the_target_file_does_not_know_raises_no_false_alarm() {
     let known = "[[model.side_calls]]\nmatch.system_message = \"Give a title\"\ntext = \"A title\"";
     let ask = r#"ask({ role => "system", content => "Give a title." }, { role => "user", content => $prompt });"#;
-    let desk = Desk::new();
-    let target = desk.read(source("fixtures/toy_agent.toml")).replace(known, "");
+    let workdir = Workdir::new();
+    let target = workdir.read(source("fixtures/toy_agent.toml")).replace(known, "");
     let late = r#"eval { ask({ role => "user", content => "A title for: $prompt" }) }; store"#;
-    desk.write("toy.toml", target.replace(ask, "").replace("store $", &format!("{late} $")));
-    desk.run("agent_tour", &["--target", "toy.toml"]).exits(0).says("If it is a side call, add it");
+    workdir.write("toy.toml", target.replace(ask, "").replace("store $", &format!("{late} $")));
+    workdir
+        .run("agent_tour", &["--target", "toy.toml"])
+        .exits(0)
+        .says("If it is a side call, add it");
 }
 
 #[test]
 fn the_tour_needs_an_agent() {
-    Desk::new()
+    Workdir::new()
         .run("agent_tour", &[])
         .exits(125)
         .says("has no [agent]; pass an agent with --target");
@@ -50,11 +53,11 @@ fn the_tour_needs_an_agent() {
 
 #[test]
 fn a_broken_history_fails_a_run_only_when_asked_and_then_its_replay_too() {
-    let (desk, target) = (Desk::new(), source("fixtures/toy_agent.toml"));
+    let (workdir, target) = (Workdir::new(), source("fixtures/toy_agent.toml"));
     let calls = r#"calls=[["llm.route", "go on"], ["agent.start"], ["agent.prompt", "forget it", "true"],
         ["agent.approve"], ["llm.wait-for-gate"], ["choices.next-step"], ["choices.next-step"]]"#;
     let run = |more: &[&str]| {
-        desk.run(&fixture("parity"), &[&["--target", &target, "--set", calls], more].concat())
+        workdir.run(&fixture("parity"), &[&["--target", &target, "--set", calls], more].concat())
     };
     run(&[]).exits(0).says("--check history-is-valid would fail");
     let result = run(&["--check", "all"]).exits(1).result();
@@ -67,17 +70,18 @@ fn a_broken_history_fails_a_run_only_when_asked_and_then_its_replay_too() {
 /// A refusal lists what would have been accepted, so the manual is held to the real lists.
 #[test]
 fn the_manual_has_every_key_and_an_example_that_is_read() {
-    let desk = Desk::new();
-    let manual = desk.read(source("docs/agents.md"));
+    let workdir = Workdir::new();
+    let manual = workdir.read(source("docs/agents.md"));
     let example = manual.split_once("```toml\n").unwrap().1.split_once("```").unwrap().0;
     assert!(example.lines().count() <= 40);
-    desk.write("acme.toml", example);
-    desk.run("agent_tour", &["--target", "acme.toml", "--bin", "absent"])
+    workdir.write("acme.toml", example);
+    workdir
+        .run("agent_tour", &["--target", "acme.toml", "--bin", "absent"])
         .exits(125)
         .says("cannot use the binary");
     for section in ["agent", "model"] {
-        desk.write("wrong.toml", format!("version = 2\nname = 'wrong'\n{section}.wrong = 1"));
-        let refusal = desk.run("agent_tour", &["--target", "wrong.toml"]).exits(2).stderr;
+        workdir.write("wrong.toml", format!("version = 2\nname = 'wrong'\n{section}.wrong = 1"));
+        let refusal = workdir.run("agent_tour", &["--target", "wrong.toml"]).exits(2).stderr;
         for key in refusal.rsplit_once("expected").unwrap().1.split('`').skip(1).step_by(2) {
             assert!(manual.contains(&format!("`{section}.{key}`")), "{section}.{key} is missing");
         }

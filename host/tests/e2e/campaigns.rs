@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use crate::support::{Desk, fixture, folder};
+use crate::support::{Workdir, fixture, folder};
 use crate::tally;
 
 fn seeds(results: &[Value]) -> Vec<u64> {
@@ -21,9 +21,10 @@ fn failures(results: &[Value]) -> usize {
 
 #[test]
 fn a_campaign_runs_every_seed_and_sums_them_up() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let finished =
-        tally::run(&desk, &["--seeds", "1..12", "--jobs", "3", "--junit", "ci/junit.xml"]).exits(1);
+        tally::run(&workdir, &["--seeds", "1..12", "--jobs", "3", "--junit", "ci/junit.xml"])
+            .exits(1);
     let results = finished.results();
     assert_eq!(BTreeSet::from_iter(seeds(&results)), (1..=12).collect());
     let failed = failures(&results);
@@ -35,45 +36,46 @@ fn a_campaign_runs_every_seed_and_sums_them_up() {
         .says(&format!("total-is-right: {failed} run"))
         .says(&format!("covered verified-counter {verified}"))
         .says("never reached unreachable");
-    assert_eq!(desk.read("ci/junit.xml").matches("<failure").count(), failed);
+    assert_eq!(workdir.read("ci/junit.xml").matches("<failure").count(), failed);
 }
 
 #[test]
 fn fail_fast_starts_no_run_after_a_failure() {
-    let results =
-        tally::run(&Desk::new(), &["--seeds", "1..1000000000", "--fail-fast"]).exits(1).results();
+    let results = tally::run(&Workdir::new(), &["--seeds", "1..1000000000", "--fail-fast"])
+        .exits(1)
+        .results();
     assert_eq!((failures(&results), &results.last().unwrap()["verdict"]), (1, &"fail".into()));
 }
 
 #[test]
 fn repeats_say_how_often_a_seed_failed() {
-    let desk = Desk::new();
-    tally::write_failing_trace(&desk);
-    let coin = format!("coin={}", desk.path("coin").display());
+    let workdir = Workdir::new();
+    tally::write_failing_trace(&workdir);
+    let coin = format!("coin={}", workdir.path("coin").display());
     let args = ["--trace", "trace.json", "--repeat", "4", "--isolation", "off", "--set", &coin];
     let run = ["run", &fixture("tally"), "--target", &tally::target()];
-    desk.probehost(&[&run[..], &args].concat()).exits(1).says("failed 2 of 4");
+    workdir.probehost(&[&run[..], &args].concat()).exits(1).says("failed 2 of 4");
 }
 
 #[test]
 fn shards_split_the_seeds_and_report_merges_them() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let shard = |part: &str, out: &str| {
-        tally::run(&desk, &["--seeds", "1..5", "--shard", part, "--out", out]).results()
+        tally::run(&workdir, &["--seeds", "1..5", "--shard", part, "--out", out]).results()
     };
     let (first, second) = (shard("1/2", "a"), shard("2/2", "b"));
     assert_eq!((seeds(&first), seeds(&second)), (vec![1, 3, 5], vec![2, 4]));
 
     // As on a machine that merges what others ran.
-    std::fs::rename(desk.path("b"), desk.path("moved")).unwrap();
-    desk.probehost(&["report", "a", "moved", "a", "-o", "all.html"]).exits(0).says("5 runs");
+    std::fs::rename(workdir.path("b"), workdir.path("moved")).unwrap();
+    workdir.probehost(&["report", "a", "moved", "a", "-o", "all.html"]).exits(0).says("5 runs");
     let name = folder(&second[0]).file_name().unwrap().display().to_string();
-    assert!(desk.read("all.html").contains(&format!("moved/{name}/report.html")));
+    assert!(workdir.read("all.html").contains(&format!("moved/{name}/report.html")));
 }
 
 #[test]
 fn an_interrupted_campaign_keeps_every_result_that_it_printed() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let args = [
         "run",
         &fixture("tally"),
@@ -86,7 +88,7 @@ fn an_interrupted_campaign_keeps_every_result_that_it_printed() {
         "--json",
     ];
     let mut campaign =
-        desk.command(args).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        workdir.command(args).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut lines = BufReader::new(campaign.stdout.take().unwrap()).lines().map(Result::unwrap);
     let mut printed: Vec<_> = lines.by_ref().take(3).collect();
     kill(Pid::from_raw(campaign.id() as i32), Signal::SIGINT).unwrap();
@@ -95,7 +97,8 @@ fn an_interrupted_campaign_keeps_every_result_that_it_printed() {
     for line in printed {
         let result: Value = serde_json::from_str(&line).unwrap();
         assert_eq!(
-            serde_json::from_str::<Value>(&desk.read(folder(&result).join("result.json"))).unwrap(),
+            serde_json::from_str::<Value>(&workdir.read(folder(&result).join("result.json")))
+                .unwrap(),
             result
         );
     }
@@ -103,7 +106,7 @@ fn an_interrupted_campaign_keeps_every_result_that_it_printed() {
 
 #[test]
 fn without_a_seed_one_is_picked_and_printed() {
-    let finished = tally::run(&Desk::new(), &["--steps", "1"]).exits(0);
+    let finished = tally::run(&Workdir::new(), &["--steps", "1"]).exits(0);
     let seed = format!("seed {}\n", finished.result()["seed"]);
     finished.says(&seed);
 }

@@ -9,15 +9,15 @@ use nix::unistd::Pid;
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use serde_json::json;
 
-use crate::support::{Desk, fixture, folder};
+use crate::support::{Workdir, fixture, folder};
 use crate::tally;
 
 #[test]
 fn compare_shows_a_binary_beside_a_checkout_named_by_its_commit() {
-    let desk = Desk::new();
-    tally::write_failing_trace(&desk);
-    tally::build(&desk, "old/tally.sh", "buggy");
-    tally::build(&desk, "my checkout/tally.sh", "fixed");
+    let workdir = Workdir::new();
+    tally::write_failing_trace(&workdir);
+    tally::build(&workdir, "old/tally.sh", "buggy");
+    tally::build(&workdir, "my checkout/tally.sh", "fixed");
     let git = |args: &[&str]| {
         let identity = [
             "-c",
@@ -30,7 +30,7 @@ fn compare_shows_a_binary_beside_a_checkout_named_by_its_commit() {
         let output = Command::new("git")
             .args(identity)
             .args(args)
-            .current_dir(desk.path("my checkout"))
+            .current_dir(workdir.path("my checkout"))
             .output()
             .unwrap();
         assert!(output.status.success(), "{output:?}");
@@ -43,7 +43,7 @@ fn compare_shows_a_binary_beside_a_checkout_named_by_its_commit() {
 
     let compare =
         ["compare", &fixture("tally"), "--target", &tally::target(), "--trace", "trace.json"];
-    let finished = desk
+    let finished = workdir
         .probehost(&[&compare[..], &["--dev", "my checkout", "--bin", "old/tally.sh"]].concat())
         .exits(0);
     let row = |word: &str| {
@@ -56,21 +56,22 @@ fn compare_shows_a_binary_beside_a_checkout_named_by_its_commit() {
     assert!(row("agrees").find("true").unwrap() < row("agrees").find("false").unwrap());
     let page =
         finished.stderr.lines().find_map(|line| line.strip_prefix("side by side  ")).unwrap();
-    assert!(desk.read(page).contains(commit));
+    assert!(workdir.read(page).contains(commit));
 
-    desk.probehost(&[&compare[..], &["--bin", "old/tally.sh"]].concat())
+    workdir
+        .probehost(&[&compare[..], &["--bin", "old/tally.sh"]].concat())
         .exits(2)
         .says("at least two");
 }
 
 #[test]
 fn the_password_is_nowhere_in_the_evidence() {
-    let desk = Desk::new();
-    tally::write_failing_trace(&desk);
-    let result = tally::run(&desk, &["--trace", "trace.json"]).exits(1).result();
+    let workdir = Workdir::new();
+    tally::write_failing_trace(&workdir);
+    let result = tally::run(&workdir, &["--trace", "trace.json"]).exits(1).result();
     assert_eq!(result["facts"]["banner"], format!("password {}", "*".repeat(32)));
     let password = regex::bytes::Regex::new("Zq[0-9a-f]{8}").unwrap();
-    for entry in fs::read_dir(desk.path(folder(&result))).unwrap().map(Result::unwrap) {
+    for entry in fs::read_dir(workdir.path(folder(&result))).unwrap().map(Result::unwrap) {
         if entry.file_type().unwrap().is_file() {
             assert!(!password.is_match(&fs::read(entry.path()).unwrap()), "{entry:?}");
         }
@@ -79,26 +80,26 @@ fn the_password_is_nowhere_in_the_evidence() {
 
 #[test]
 fn a_failure_takes_a_screenshot_and_exports_as_a_gif() {
-    let desk = Desk::new();
-    tally::write_failing_trace(&desk);
+    let workdir = Workdir::new();
+    tally::write_failing_trace(&workdir);
     let run = folder(
-        &tally::run(&desk, &["--trace", "trace.json", "--label", "BEFORE"]).exits(1).result(),
+        &tally::run(&workdir, &["--trace", "trace.json", "--label", "BEFORE"]).exits(1).result(),
     );
     assert!(
-        fs::read(desk.path(run.join("screenshots/01-failure.png")))
+        fs::read(workdir.path(run.join("screenshots/01-failure.png")))
             .unwrap()
             .starts_with(b"\x89PNG")
     );
-    let export = |file| desk.probehost(&["export", run.to_str().unwrap(), "-o", file]);
+    let export = |file| workdir.probehost(&["export", run.to_str().unwrap(), "-o", file]);
     export("before.gif").exits(0);
-    assert!(fs::read(desk.path("before.gif")).unwrap().starts_with(b"GIF89a"));
+    assert!(fs::read(workdir.path("before.gif")).unwrap().starts_with(b"GIF89a"));
     export("before.avi").exits(2).says(".gif or an .mp4");
 }
 
 #[test]
 fn inspect_describes_a_probe_whose_target_is_not_there() {
     let inspected =
-        Desk::new().probehost(&["inspect", &fixture("tally"), "--json"]).exits(0).result();
+        Workdir::new().probehost(&["inspect", &fixture("tally"), "--json"]).exits(0).result();
     assert_eq!(
         (&inspected["name"], &inspected["target"], &inspected["wit"]),
         (&json!("tally"), &json!("tally"), &json!("1.2.0"))
@@ -109,17 +110,17 @@ fn inspect_describes_a_probe_whose_target_is_not_there() {
 
 #[test]
 fn a_wrong_setting_gets_the_valid_ones() {
-    let desk = Desk::new();
-    tally::run(&desk, &["--set", "strikt=true"])
+    let workdir = Workdir::new();
+    tally::run(&workdir, &["--set", "strikt=true"])
         .exits(2)
         .says("takes coin=TEXT, strict=true|false");
-    tally::run(&desk, &["--set", "strict=7"]).exits(2).says("strict=true|false");
+    tally::run(&workdir, &["--set", "strict=7"]).exits(2).says("strict=true|false");
 }
 
 #[test]
 fn every_command_has_an_example_and_a_completion() {
-    let desk = Desk::new();
-    let help = desk.probehost(&["--help"]).exits(0).stdout;
+    let workdir = Workdir::new();
+    let help = workdir.probehost(&["--help"]).exits(0).stdout;
     let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
     let names = listed
         .lines()
@@ -127,11 +128,11 @@ fn every_command_has_an_example_and_a_completion() {
         .filter_map(|line| line.split_whitespace().next());
     let commands: Vec<_> = names.filter(|name| *name != "help").collect();
     assert!(commands.contains(&"shrink"), "{commands:?}");
-    let completions = desk.probehost(&["completions", "fish"]).exits(0).stdout;
+    let completions = workdir.probehost(&["completions", "fish"]).exits(0).stdout;
     let reference = fs::read_to_string(crate::support::source("docs/cli.md")).unwrap();
     let flags = regex::Regex::new(r"--[a-z-]+").unwrap();
     for command in commands {
-        let help = desk.probehost(&[command, "--help"]).exits(0).stdout;
+        let help = workdir.probehost(&[command, "--help"]).exits(0).stdout;
         assert!(
             help.split("Example").nth(1).unwrap().contains(&format!("probehost {command}")),
             "{help}"
@@ -147,10 +148,10 @@ fn every_command_has_an_example_and_a_completion() {
 
 #[test]
 fn watch_mirrors_the_tui_and_gives_the_terminal_back_on_an_interrupt() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let pty = native_pty_system().openpty(PtySize::default()).unwrap();
     let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_probehost"));
-    tally::build(&desk, "fixed.sh", "fixed");
+    tally::build(&workdir, "fixed.sh", "fixed");
     command.args([
         "run",
         &fixture("tally"),
@@ -162,7 +163,7 @@ fn watch_mirrors_the_tui_and_gives_the_terminal_back_on_an_interrupt() {
         "1000000",
         "--watch",
     ]);
-    command.cwd(desk.path(""));
+    command.cwd(workdir.path(""));
     let mut child = pty.slave.spawn_command(command).unwrap();
     drop(pty.slave);
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use wit_parser::{Function, Resolve, Type, TypeDefKind, WorldItem};
 
-use crate::support::{Desk, source};
+use crate::support::{Workdir, source};
 
 fn releases() -> Vec<PathBuf> {
     let releases: Vec<_> = fs::read_dir(source("host/tests/released"))
@@ -118,13 +118,13 @@ fn the_wit_only_adds_to_what_was_released() {
 fn a_new_function_is_no_break_but_a_new_case_or_export_is() {
     let released = releases()[0].join("wit");
     let breaks = |file: &str, old: &str, new: &str| {
-        let desk = Desk::new();
+        let workdir = Workdir::new();
         for entry in fs::read_dir(&released).unwrap().map(Result::unwrap) {
-            desk.write(entry.file_name().to_str().unwrap(), fs::read(entry.path()).unwrap());
+            workdir.write(entry.file_name().to_str().unwrap(), fs::read(entry.path()).unwrap());
         }
-        assert!(desk.read(file).contains(old));
-        desk.write(file, desk.read(file).replacen(old, new, 1));
-        !broken_promises(&released, &desk.path("")).is_empty()
+        assert!(workdir.read(file).contains(old));
+        workdir.write(file, workdir.read(file).replacen(old, new, 1));
+        !broken_promises(&released, &workdir.path("")).is_empty()
     };
     assert!(!breaks(
         "clock.wit",
@@ -138,22 +138,22 @@ fn a_new_function_is_no_break_but_a_new_case_or_export_is() {
 #[test]
 fn a_released_run_folder_still_opens_and_its_probe_still_runs() {
     for release in releases() {
-        let desk = Desk::new();
+        let workdir = Workdir::new();
         for entry in fs::read_dir(release.join("run")).unwrap().map(Result::unwrap) {
-            desk.write(
+            workdir.write(
                 &format!("run/{}", entry.file_name().display()),
                 fs::read(entry.path()).unwrap(),
             );
         }
-        desk.probehost(&["report", "run"]).exits(0).says("1 failed").says("total-is-right");
-        assert!(desk.read("run/report.html").contains("add 50 to counter-2"));
-        desk.probehost(&["export", "run", "-o", "run.gif"]).exits(0);
+        workdir.probehost(&["report", "run"]).exits(0).says("1 failed").says("total-is-right");
+        assert!(workdir.read("run/report.html").contains("add 50 to counter-2"));
+        workdir.probehost(&["export", "run", "-o", "run.gif"]).exits(0);
 
         let target = ["--target", "run/target.toml", "--bin", &source("fixtures/tally/tally.sh")];
         // The stored probe is a reproduction, so this also covers the custom section.
         for replay in [&[][..], &["--trace", "run/trace.json"]] {
             let result =
-                desk.run("run/probe.wasm", &[&target[..], replay].concat()).exits(1).result();
+                workdir.run("run/probe.wasm", &[&target[..], replay].concat()).exits(1).result();
             assert_eq!(
                 (&result["failure"]["check"], &result["steps"]),
                 (&"total-is-right".into(), &4.into())

@@ -4,21 +4,21 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Finished, fixture, source};
+use crate::support::{Finished, Workdir, fixture, source};
 
 const TRACED: [&str; 2] = ["--check", "no-crash"];
 
-/// A desk in which a shell command has built `app`. `$C` is `fixtures/crashes.c`.
-fn built(command: &str) -> Desk {
-    let desk = Desk::new();
-    shell(&desk, command);
-    desk.write("app.toml", target("binary.name = './app'", "'{bin}'"));
-    desk
+/// A working folder in which a shell command has built `app`. `$C` is `fixtures/crashes.c`.
+fn built(command: &str) -> Workdir {
+    let workdir = Workdir::new();
+    shell(&workdir, command);
+    workdir.write("app.toml", target("binary.name = './app'", "'{bin}'"));
+    workdir
 }
 
-fn shell(desk: &Desk, command: &str) {
+fn shell(workdir: &Workdir, command: &str) {
     let mut sh = Command::new("sh");
-    sh.args(["-ec", command]).env("C", source("fixtures/crashes.c")).current_dir(desk.path(""));
+    sh.args(["-ec", command]).env("C", source("fixtures/crashes.c")).current_dir(workdir.path(""));
     Finished::from(sh.output().unwrap()).exits(0);
 }
 
@@ -27,7 +27,7 @@ fn target(more: &str, command: &str) -> String {
 }
 
 /// Starts `app.toml` with one more argument, presses Enter, and waits for the exit.
-fn run(desk: &Desk, argument: &str, flags: &[&str]) -> Value {
+fn run(workdir: &Workdir, argument: &str, flags: &[&str]) -> Value {
     let calls = json!([
         ["terminal.launch", argument],
         ["terminal.wait-ready"],
@@ -38,7 +38,8 @@ fn run(desk: &Desk, argument: &str, flags: &[&str]) -> Value {
         ["choices.next-step"]
     ]);
     let calls = format!("calls={calls}");
-    desk.run(&fixture("parity"), &[&["--target", "app.toml", "--set", &calls], flags].concat())
+    workdir
+        .run(&fixture("parity"), &[&["--target", "app.toml", "--set", &calls], flags].concat())
         .result()
 }
 
@@ -59,7 +60,7 @@ fn message(result: &Value) -> &str {
 
 #[test]
 fn a_fault_is_named_by_the_first_function_of_the_programs_own() {
-    let desk = built("cc -g $C -o app");
+    let workdir = built("cc -g $C -o app");
     for (act, function) in [
         ("null", "info"),
         ("in-library", "measure"),
@@ -68,10 +69,10 @@ fn a_fault_is_named_by_the_first_function_of_the_programs_own() {
         ("handler-exits", "info"),
         ("handler-aborts", "info"),
     ] {
-        assert_eq!(cause(&run(&desk, act, &TRACED)), format!("SIGSEGV in {function}"), "{act}");
+        assert_eq!(cause(&run(&workdir, act, &TRACED)), format!("SIGSEGV in {function}"), "{act}");
     }
-    let (result, file) = (run(&desk, "null", &TRACED), source("fixtures/crashes.c"));
-    let line = desk.read(&file).lines().position(|it| it.contains("void info")).unwrap() + 1;
+    let (result, file) = (run(&workdir, "null", &TRACED), source("fixtures/crashes.c"));
+    let line = workdir.read(&file).lines().position(|it| it.contains("void info")).unwrap() + 1;
     let stack = format!("Stack:\n  info at {file}:{line}\n  main at {file}:");
     assert!(message(&result).contains(&stack), "{result:#}");
     assert_eq!(result["crash"]["frames"][0]["line"], line);
@@ -98,14 +99,14 @@ fn a_signature_survives_a_rebuild_and_only_a_stripped_binary_keeps_its_offset() 
 
 #[test]
 fn a_program_that_dies_of_a_fault_fails_a_run_that_asks_for_no_check() {
-    let desk = built("cc $C -o app");
-    let result = run(&desk, "null", &[]);
+    let workdir = built("cc $C -o app");
+    let result = run(&workdir, "null", &[]);
     assert_eq!(cause(&result), "SIGSEGV");
     assert!(message(&result).contains("--check no-crash"));
 
     let known = "deliberate = [{ signature = 'no-crash: SIGSEGV in info', reason = 'why' }]";
-    desk.write("app.toml", target(&format!("binary.name = './app'\n{known}"), "'{bin}'"));
-    assert_passes(&run(&desk, "null", &[]));
+    workdir.write("app.toml", target(&format!("binary.name = './app'\n{known}"), "'{bin}'"));
+    assert_passes(&run(&workdir, "null", &[]));
 }
 
 #[test]
@@ -114,9 +115,9 @@ fn a_sound_program_ends_the_same_way_with_and_without_the_tracer() {
     let sanitized = built("cc -fsanitize=address $C -o app");
     let mut cases = vec![(&plain, "longjmp"), (&plain, "pidfd"), (&sanitized, "nothing")];
     cases.extend(cfg!(target_arch = "x86_64").then_some((&plain, "epoll")));
-    for (desk, act) in cases {
+    for (workdir, act) in cases {
         for flags in [&TRACED[..], &[]] {
-            let result = run(desk, act, flags);
+            let result = run(workdir, act, flags);
             assert_passes(&result);
             assert_eq!(result["exits"][0]["exit"], json!({"code": 0}), "{act}");
         }
@@ -131,8 +132,8 @@ fn what_a_sanitizer_prints_wins_over_the_signal() {
 
 #[test]
 fn two_panics_that_both_abort_are_two_bugs() {
-    let desk = built("true");
-    desk.write(
+    let workdir = built("true");
+    workdir.write(
         "app.rs",
         r#"fn draw() { panic!("no rows") }
         fn save() { panic!("no rows") }
@@ -146,67 +147,67 @@ fn two_panics_that_both_abort_are_two_bugs() {
             }
         }"#,
     );
-    shell(&desk, "rustc -C panic=abort app.rs");
-    assert_eq!(cause(&run(&desk, "draw", &TRACED)), "panic (no rows) in app::draw");
-    assert_eq!(cause(&run(&desk, "save", &TRACED)), "panic (no rows) in app::save");
+    shell(&workdir, "rustc -C panic=abort app.rs");
+    assert_eq!(cause(&run(&workdir, "draw", &TRACED)), "panic (no rows) in app::draw");
+    assert_eq!(cause(&run(&workdir, "save", &TRACED)), "panic (no rows) in app::save");
 }
 
 #[test]
 fn an_exit_that_no_pattern_knows_is_listed_and_a_target_can_add_the_pattern() {
-    let desk = built("cc $C -o app");
+    let workdir = built("cc $C -o app");
     let exits = json!([{"exit": {"code": 3}, "last_words": "no such file", "count": 1}]);
-    assert_eq!(run(&desk, "gives-up", &TRACED)["exits"], exits);
+    assert_eq!(run(&workdir, "gives-up", &TRACED)["exits"], exits);
 
     let with = |pattern: &str| {
         let more = format!("binary.name = './app'\n[[crashes]]\npattern = '{pattern}'");
-        desk.write("app.toml", target(&more, "'{bin}'"));
+        workdir.write("app.toml", target(&more, "'{bin}'"));
     };
     with(r"(?<kind>E\d+) at step (?<function>\w+)");
-    assert_eq!(cause(&run(&desk, "gives-up", &TRACED)), "E42 in draw");
+    assert_eq!(cause(&run(&workdir, "gives-up", &TRACED)), "E42 in draw");
     for (mistake, said) in [("(?<place>x)", "`place`"), ("x*", "empty output")] {
         with(mistake);
-        desk.run("explore", &["--target", "app.toml"]).exits(2).says(said);
+        workdir.run("explore", &["--target", "app.toml"]).exits(2).says(said);
     }
 }
 
 #[test]
 fn a_traceback_from_a_file_is_not_its_viewers_own() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let trace =
         "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 1";
     let files = format!("files.'project/old.log' = {}", json!(trace));
-    desk.write("app.toml", target(&files, "'sh', '-c'"));
-    assert_passes(&run(&desk, "echo ready; read _; cat old.log; exit 1", &TRACED));
+    workdir.write("app.toml", target(&files, "'sh', '-c'"));
+    assert_passes(&run(&workdir, "echo ready; read _; cat old.log; exit 1", &TRACED));
     // This one has written its log itself.
     let logs = "echo ready; read _; sed s/Key/Index/ old.log | tee new.log; exit 1";
-    assert_eq!(cause(&run(&desk, logs, &TRACED)), "IndexError in a.py");
+    assert_eq!(cause(&run(&workdir, logs, &TRACED)), "IndexError in a.py");
 }
 
 #[test]
 fn a_known_crash_brings_no_second_failure_and_is_known_by_its_old_signature_too() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let panics = r"stty -echo; echo ready; read _
         printf 'panic: no rows\n\ngoroutine 1 [running]:\nmain.draw()\n\t/src/ui.go:8\n'; exit 2";
     let all = ["--check", "all"];
-    desk.write("app.toml", target("", "'sh', '-c'"));
-    assert_eq!(cause(&run(&desk, panics, &all)), "panic (no rows) in main.draw");
+    workdir.write("app.toml", target("", "'sh', '-c'"));
+    assert_eq!(cause(&run(&workdir, panics, &all)), "panic (no rows) in main.draw");
     for cause in ["panic (no rows) in main.draw", "panic at /ui.go:8"] {
         let known = format!("deliberate = [{{ signature = 'no-crash: {cause}', reason = 'why' }}]");
-        desk.write("app.toml", target(&known, "'sh', '-c'"));
-        assert_passes(&run(&desk, panics, &all));
+        workdir.write("app.toml", target(&known, "'sh', '-c'"));
+        assert_passes(&run(&workdir, panics, &all));
     }
 }
 
 #[test]
 fn a_bug_report_has_the_stack_and_the_version_that_the_script_gives() {
-    let desk = built("cc -g $C -o app");
-    desk.write("start.sh", r#"[ "$1" = --version ] && echo starter 1.5 || exec ./app null"#);
+    let workdir = built("cc -g $C -o app");
+    workdir.write("start.sh", r#"[ "$1" = --version ] && echo starter 1.5 || exec ./app null"#);
     let flags = ["--json", "--isolation", "required", "--probe", "explore", "--file", "app"];
     let hunt = [&["hunt", "--seed", "1", "--for", "4s"], &flags[..], &["--", "sh", "start.sh"]];
-    desk.probehost(&hunt.concat()).exits(1);
-    let files = std::fs::read_dir(desk.path("findings")).unwrap().map(|it| it.unwrap().path());
+    workdir.probehost(&hunt.concat()).exits(1);
+    let files = std::fs::read_dir(workdir.path("findings")).unwrap().map(|it| it.unwrap().path());
     let reports = files.filter(|file| file.extension().is_some_and(|it| it == "md"));
-    let report = String::from_iter(reports.map(|file| desk.read(file)));
+    let report = String::from_iter(reports.map(|file| workdir.read(file)));
     for part in ["starter 1.5", "sha256:", "SIGSEGV in info", "crashes.c:"] {
         assert!(report.contains(part), "{part} is not in {report}");
     }

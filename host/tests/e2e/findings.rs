@@ -9,14 +9,14 @@ use nix::sys::stat::Mode;
 use serde_json::{Value, json};
 
 use crate::agent_checks::NOTICE;
-use crate::scene::{Finish, PROBEHOST, Scene};
+use crate::harness::{Finish, Harness, PROBEHOST};
 use crate::support::{Finished, source};
 
 const HUNT: &[&str] = &["hunt", "--seed", "1", "--jobs", "1", "--json", "--junit", "hunt.xml"];
 
 /// `fixtures/moods.c`, with a FIFO that gives each of its starts a mood.
 struct Moods {
-    scene: Scene,
+    harness: Harness,
     fifo: Option<File>,
     /// The flags and the command that name the program.
     target: Vec<String>,
@@ -24,20 +24,20 @@ struct Moods {
 
 impl Moods {
     fn new() -> Self {
-        let scene = Scene::new();
-        scene.compile("moods");
-        fs::create_dir(scene.path("shared")).unwrap();
+        let harness = Harness::new();
+        harness.compile("moods");
+        fs::create_dir(harness.path("shared")).unwrap();
         let [shared, fifo] =
-            ["shared", "shared/moods"].map(|it| scene.path(it).display().to_string());
+            ["shared", "shared/moods"].map(|it| harness.path(it).display().to_string());
         nix::unistd::mkfifo(fifo.as_str(), Mode::S_IRWXU).unwrap();
         let target = ["--expose", &shared, "--", "./app", &fifo].map(String::from).into();
-        Self { scene, fifo: None, target }
+        Self { harness, fifo: None, target }
     }
 
     /// The next starts get the moods in `first`, and all later ones those in `then`, over and over.
     fn set(&mut self, first: &str, then: &str) -> &mut Self {
         self.fifo = None;
-        let path = self.scene.path("shared/moods");
+        let path = self.harness.path("shared/moods");
         let mut fifo = File::options().read(true).write(true).open(path).unwrap();
         fifo.write_all((first.to_owned() + &then.repeat(4000 / then.len())).as_bytes()).unwrap();
         self.fifo = Some(fifo);
@@ -45,45 +45,45 @@ impl Moods {
     }
 
     fn hunt(&self, code: i32) -> Finished {
-        hunt(&self.scene, &self.target, code)
+        hunt(&self.harness, &self.target, code)
     }
 
     /// On a slow machine, a later and longer hunt finishes the shrinking.
     fn hunt_until_shrunk(&self) -> Value {
         for time in ["8s", "30s", "2m"] {
-            let mut command = self.scene.program(PROBEHOST);
+            let mut command = self.harness.program(PROBEHOST);
             let hunted = command.args(HUNT).args(["--for", time]).args(&self.target).finish();
-            if record(&self.scene)["findings"][0]["shrunk"] == true {
+            if record(&self.harness)["findings"][0]["shrunk"] == true {
                 return hunted.exits(1).result();
             }
         }
-        panic!("it was never shrunk: {:#}", record(&self.scene));
+        panic!("it was never shrunk: {:#}", record(&self.harness));
     }
 
     fn run(&self, finding: &Value) -> Finished {
-        let mut command = self.scene.program(PROBEHOST);
+        let mut command = self.harness.program(PROBEHOST);
         command.args(["run", finding["file"].as_str().unwrap()]).args(&self.target).finish()
     }
 }
 
-fn record(scene: &Scene) -> Value {
-    let record = fs::read(scene.path("findings/hunt.json")).unwrap_or(b"{}".into());
+fn record(harness: &Harness) -> Value {
+    let record = fs::read(harness.path("findings/hunt.json")).unwrap_or(b"{}".into());
     serde_json::from_slice(&record).unwrap()
 }
 
 /// A short hunt that must exit with `code`, as all that it writes must say too.
 #[track_caller]
-fn hunt(scene: &Scene, target: &[impl AsRef<std::ffi::OsStr>], code: i32) -> Finished {
-    let mut command = scene.program(PROBEHOST);
+fn hunt(harness: &Harness, target: &[impl AsRef<std::ffi::OsStr>], code: i32) -> Finished {
+    let mut command = harness.program(PROBEHOST);
     let finished = command.args(HUNT).args(["--for", "3s"]).args(target).finish().exits(code);
     let is_there = |it: &&Value| it["status"] != "unconfirmed";
     let there = finished.results().iter().filter(is_there).count();
-    let junit = scene.read("hunt.xml");
+    let junit = harness.read("hunt.xml");
     assert_eq!(there > 0, code == 1, "{finished:#?}");
     assert_eq!(junit.matches("<failure").count(), there, "{junit}");
     assert!(code == 1 || junit.contains("<error") == (code == 125), "{junit}");
     let page = finished.stderr.rsplit_once("page ").unwrap().1.trim().to_owned();
-    let page = scene.read(page);
+    let page = harness.read(page);
     assert_eq!(page.matches(r#"<h3 class="fail">"#).count(), there);
     assert!(code == 1 || page.contains("<b>Incomplete</b>") == (code == 125));
     finished.says(&format!("{there} finding"))
@@ -111,26 +111,26 @@ fn a_finding_stays_while_its_file_fails_wherever_and_however_seldom() {
     let found = moods.set("", "c").hunt_until_shrunk();
     assert_eq!(found["flaky"], false);
     let (notes, report) = (beside(&found, "/notes.txt"), beside(&found, ".md"));
-    moods.scene.write(&notes, "mine");
+    moods.harness.write(&notes, "mine");
 
     let moved = moods.set("", "m").hunt(1).result();
     assert_eq!((&moved["status"], &moved["file"]), (&"still-there".into(), &found["file"]));
     assert_ne!(moved["signature"], found["signature"]);
-    assert!(moods.scene.read(&report).contains("crash_there"));
+    assert!(moods.harness.read(&report).contains("crash_there"));
 
-    let edited = moods.scene.read(&report).replace("## Steps", "My guess\n\n## Steps");
-    moods.scene.write(&report, &edited);
+    let edited = moods.harness.read(&report).replace("## Steps", "My guess\n\n## Steps");
+    moods.harness.write(&report, &edited);
     let rarer = moods.set("", "....m").hunt(1).result();
     assert_eq!((&rarer["flaky"], &rarer["file"]), (&true.into(), &found["file"]));
 
     // At this rate, one short hunt cannot make the passes that it needs.
-    let mut command = moods.set("", ".").scene.program(PROBEHOST);
+    let mut command = moods.set("", ".").harness.program(PROBEHOST);
     command.args(HUNT).args(["--for", "1s"]).args(&moods.target);
     command.finish().exits(125).says("more passes to be gone");
     assert!((0..5).any(|_| command.finish().code == Some(0)));
     moods.hunt(0).says("gone");
-    assert_eq!((moods.scene.read(notes), moods.scene.read(report)), ("mine".into(), edited));
-    assert!(moods.scene.path(found["file"].as_str().unwrap()).exists());
+    assert_eq!((moods.harness.read(notes), moods.harness.read(report)), ("mine".into(), edited));
+    assert!(moods.harness.path(found["file"].as_str().unwrap()).exists());
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn a_hang_that_never_comes_back_is_unconfirmed_until_it_does() {
     let mut moods = Moods::new();
     let seen = moods.set("h", ".").hunt(0).says("1 unconfirmed failure").result();
     assert_eq!(seen["status"], "unconfirmed");
-    assert!(moods.scene.read("hunt.xml").contains("<skipped"));
+    assert!(moods.harness.read("hunt.xml").contains("<skipped"));
 
     let again = moods.set("h", ".").hunt(1).result();
     assert_eq!((&again["status"], &again["file"]), (&"still-there".into(), &seen["file"]));
@@ -157,27 +157,27 @@ fn a_crash_that_only_the_tracer_causes_is_no_finding() {
 
 #[test]
 fn a_finding_is_replayed_with_its_own_files() {
-    let scene = Scene::new();
-    scene.compile("moods");
-    scene.write("mood", "c");
-    scene.write("other", "");
+    let harness = Harness::new();
+    harness.compile("moods");
+    harness.write("mood", "c");
+    harness.write("other", "");
     for (files, status) in [("mood", "new"), ("other", "still-there"), ("", "still-there")] {
         let files = if files.is_empty() { vec![] } else { vec!["--file", files] };
         let target = [&files[..], &["--", "./app", "mood"]].concat();
-        assert_eq!(hunt(&scene, &target, 1).result()["status"], status);
+        assert_eq!(hunt(&harness, &target, 1).result()["status"], status);
     }
 }
 
 #[test]
 fn a_program_that_takes_no_input_is_not_called_sound() {
-    let scene = Scene::new();
-    hunt(&scene, &["--", "sleep", "1000"], 125).says("has not read any input");
+    let harness = Harness::new();
+    hunt(&harness, &["--", "sleep", "1000"], 125).says("has not read any input");
 }
 
 #[test]
 fn exits_that_no_step_asked_for_are_grouped_in_the_summary() {
     let gives_up = "echo ready; read line; echo; echo no table $$; exit 3";
-    let hunted = hunt(&Scene::new(), &["--", "sh", "-c", gives_up], 0);
+    let hunted = hunt(&Harness::new(), &["--", "sh", "-c", gives_up], 0);
     assert_eq!(hunted.stderr.matches("it exited with code 3: no table").count(), 1, "{hunted:#?}");
 }
 
@@ -185,9 +185,9 @@ fn exits_that_no_step_asked_for_are_grouped_in_the_summary() {
 fn a_failure_that_cannot_be_written_down_is_an_error() {
     let mut moods = Moods::new();
     let file = moods.set("", "c").hunt(1).result()["file"].as_str().unwrap().to_owned();
-    fs::remove_dir_all(moods.scene.path("findings")).unwrap();
-    moods.scene.write(&format!("{file}/in the way"), "");
-    let mut command = moods.scene.program(PROBEHOST);
+    fs::remove_dir_all(moods.harness.path("findings")).unwrap();
+    moods.harness.write(&format!("{file}/in the way"), "");
+    let mut command = moods.harness.program(PROBEHOST);
     command
         .args(HUNT)
         .args(&moods.target)
@@ -199,70 +199,74 @@ fn a_failure_that_cannot_be_written_down_is_an_error() {
 
 #[test]
 fn a_page_that_is_not_ours_is_left_alone() {
-    let scene = Scene::new();
-    scene.write("findings/index.html", "<title>Mine</title>");
+    let harness = Harness::new();
+    harness.write("findings/index.html", "<title>Mine</title>");
     for _ in 0..2 {
-        hunt(&scene, &["--", "cat"], 0).says("findings/hunt.html");
+        hunt(&harness, &["--", "cat"], 0).says("findings/hunt.html");
     }
-    assert_eq!(scene.read("findings/index.html"), "<title>Mine</title>");
+    assert_eq!(harness.read("findings/index.html"), "<title>Mine</title>");
 }
 
 #[test]
 fn a_report_of_a_hunt_also_has_the_runs_beside_it() {
     let mut moods = Moods::new();
     moods.set("", ".").hunt(0);
-    let scene = &moods.scene;
-    scene.write("mood", "c");
-    scene
+    let harness = &moods.harness;
+    harness.write("mood", "c");
+    harness
         .run("explore", &["--seed", "1", "--out", "runs", "--file", "mood", "--", "./app", "mood"])
         .exits(1);
     let report = ["report", "findings", "runs", "-o", "all.html", "--junit", "all.xml"];
-    scene.probehost(&report).exits(0).says("0 findings").says("1 failed");
-    assert!(scene.read("all.xml").contains("<failure"));
-    let page = scene.read("all.html");
+    harness.probehost(&report).exits(0).says("0 findings").says("1 failed");
+    assert!(harness.read("all.xml").contains("<failure"));
+    let page = harness.read("all.html");
     assert!(page.contains("no-crash") && !page.contains("No finding"));
-    scene.probehost(&["report", "findings", "absent"]).exits(2).says("absent");
+    harness.probehost(&["report", "findings", "absent"]).exits(2).says("absent");
 }
 
 #[test]
 fn a_sweep_counts_a_failure_that_shows_only_sometimes() {
     let mut moods = Moods::new();
-    let scene = &moods.set("", "yn").scene;
-    let [shared, fifo] = ["shared", "shared/moods"].map(|it| scene.path(it).display().to_string());
+    let harness = &moods.set("", "yn").harness;
+    let [shared, fifo] =
+        ["shared", "shared/moods"].map(|it| harness.path(it).display().to_string());
     let coin = format!(r#"open F, "{fifo}"; sysread F, $_, 1; /y/"#);
     let sometimes_silent =
         format!(r#"// ($@ =~ /refused/ && do {{ {coin} }} ? "" : "interrupted")"#);
-    scene.write_toy_agent(&[("// die;", r#"// die "refused";"#), (NOTICE, &sometimes_silent)]);
+    harness.write_toy_agent(&[("// die;", r#"// die "refused";"#), (NOTICE, &sometimes_silent)]);
     let sweep = ["sweep", "agent_everyday", "--target", "toy.toml", "--expose", &shared];
     let only = ["--only", "^status-500 .* in prompt$", "--junit", "sweep.xml"];
-    scene.probehost(&[&sweep[..], &only].concat()).exits(1).says("2 failed,").says("FAIL 1");
-    assert_eq!(scene.read("sweep.xml").matches("<failure").count(), 2);
+    harness.probehost(&[&sweep[..], &only].concat()).exits(1).says("2 failed,").says("FAIL 1");
+    assert_eq!(harness.read("sweep.xml").matches("<failure").count(), 2);
 }
 
 #[test]
 fn a_named_probe_hunts_alone_if_it_suits_the_target() {
-    let scene = Scene::new();
-    scene.write_toy_agent(&[]);
-    hunt(&scene, &["--probe", "terminal_manners", "--target", "toy.toml"], 0);
-    let runs = record(&scene)["effort"]["runs"].as_object().unwrap().clone();
+    let harness = Harness::new();
+    harness.write_toy_agent(&[]);
+    hunt(&harness, &["--probe", "terminal_manners", "--target", "toy.toml"], 0);
+    let runs = record(&harness)["effort"]["runs"].as_object().unwrap().clone();
     assert_eq!(Vec::from_iter(runs.keys()), ["terminal_manners"]);
-    scene.probehost(&["hunt", "--probe", "agent_gauntlet", "--", "cat"]).exits(2).says("it needs");
+    harness
+        .probehost(&["hunt", "--probe", "agent_gauntlet", "--", "cat"])
+        .exits(2)
+        .says("it needs");
 }
 
 #[test]
 fn a_released_findings_folder_opens_whole_with_what_it_set_aside() {
-    let (scene, released) = (Scene::new(), source("host/tests/released/088e3c3"));
+    let (harness, released) = (Harness::new(), source("host/tests/released/088e3c3"));
     let released = Path::new(&released);
-    scene.program("cp").arg("-r").arg(released.join("findings")).arg(".").finish().exits(0);
-    let report = scene.probehost(&["report", "findings", "-o", "all.html"]).exits(0);
+    harness.program("cp").arg("-r").arg(released.join("findings")).arg(".").finish().exits(0);
+    let report = harness.probehost(&["report", "findings", "-o", "all.html"]).exits(0);
     report.says("1 finding in 2 runs, and 1 unconfirmed").says("set-aside/app-no-crash-3ca809");
 
     // Built in another way, so that both crashes have moved.
-    scene.program("cc").arg(released.join("app.c")).args(["-g", "-o", "app"]).finish().exits(0);
-    let found = hunt(&scene, &["--", "./app"], 1).results();
+    harness.program("cc").arg(released.join("app.c")).args(["-g", "-o", "app"]).finish().exits(0);
+    let found = hunt(&harness, &["--", "./app"], 1).results();
     let steady = found.iter().find(|it| it["file"] == "findings/app-no-crash-8edfb4.wasm").unwrap();
     assert_eq!((&steady["status"], &steady["probe"]), (&"still-there".into(), &"explore".into()));
     assert!(found.iter().any(|it| it["file"] == "findings/app-no-crash-3ca809.wasm"), "{found:#?}");
-    assert!(scene.path("findings/set-aside/app-no-crash-3ca809/trace.json").exists());
-    assert!(!scene.path("findings/hunt.html").exists());
+    assert!(harness.path("findings/set-aside/app-no-crash-3ca809/trace.json").exists());
+    assert!(!harness.path("findings/hunt.html").exists());
 }

@@ -10,15 +10,15 @@ use nix::sys::signal::Signal;
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use serde_json::json;
 
-use crate::scene::{Finish, PROBEHOST, Running, Scene, eventually, wait_for_end};
+use crate::harness::{Finish, Harness, PROBEHOST, Running, eventually, wait_for_end};
 use crate::support::{Finished, folder, source};
 
 /// Ends its live run, however the test ends.
-struct Session(Scene);
+struct Session(Harness);
 
 impl Session {
     fn start(target: &[&str]) -> Self {
-        let session = Self(Scene::new());
+        let session = Self(Harness::new());
         session.write_toy_agent(&[]);
         session.live(&[&["start", "--isolation", "required"], target].concat()).exits(0);
         session
@@ -36,9 +36,9 @@ impl Session {
 }
 
 impl Deref for Session {
-    type Target = Scene;
+    type Target = Harness;
 
-    fn deref(&self) -> &Scene {
+    fn deref(&self) -> &Harness {
         &self.0
     }
 }
@@ -141,7 +141,7 @@ fn what_a_person_types_becomes_steps() {
 
 #[test]
 fn a_failed_run_can_be_kept_alive_at_its_failure() {
-    let session = Session(Scene::new());
+    let session = Session(Harness::new());
     session.write_toy_agent(&[(r#"retrieve("history")"#, "[]")]);
     let run =
         ["run", "agent_tour", "--target", "toy.toml", "--isolation", "required", "--keep-alive"];
@@ -153,7 +153,7 @@ fn a_failed_run_can_be_kept_alive_at_its_failure() {
 
 #[test]
 fn the_official_mcp_client_drives_only_the_operators_program() {
-    let session = Session(Scene::new());
+    let session = Session(Harness::new());
     let calls = json!([
         ["start", {"command": ["sh"]}],
         ["start", {}],

@@ -15,6 +15,8 @@ mod findings;
 #[cfg(target_os = "linux")]
 mod guards;
 #[cfg(target_os = "linux")]
+mod harness;
+#[cfg(target_os = "linux")]
 mod hunting;
 #[cfg(target_os = "linux")]
 mod live;
@@ -25,8 +27,6 @@ mod mcp;
 mod other_programs;
 mod parity;
 mod replay;
-#[cfg(target_os = "linux")]
-mod scene;
 mod shipped;
 mod shrinking;
 mod support;

@@ -4,23 +4,24 @@ use std::thread;
 
 use serde_json::Value;
 
-use crate::support::{Desk, Finished, fixture, source};
+use crate::support::{Finished, Workdir, fixture, source};
 
-/// A desk with `fixtures/manners.c` built.
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.compile("manners");
-    desk
+/// A working folder with `fixtures/manners.c` built.
+fn workdir() -> Workdir {
+    let workdir = Workdir::new();
+    workdir.compile("manners");
+    workdir
 }
 
 /// `terminal_manners` on that program with a bug. `more` is a line for the target file.
-fn manners(desk: &Desk, bug: &str, act: &str, more: &str) -> Finished {
+fn manners(workdir: &Workdir, bug: &str, act: &str, more: &str) -> Finished {
     let file = format!("{bug}-{act}.toml");
     let tui = format!(
         "tui = {{ command = ['{{bin}}', '{bug}'], ready = 'ready', exit = ['q'], keyboard = 'kitty' }}"
     );
-    desk.write(&file, format!("version = 2\nname = 'app'\nbinary.name = './app'\n{tui}\n{more}"));
-    desk.run("terminal_manners", &["--target", &file, "--set", &format!("act={act}")])
+    workdir
+        .write(&file, format!("version = 2\nname = 'app'\nbinary.name = './app'\n{tui}\n{more}"));
+    workdir.run("terminal_manners", &["--target", &file, "--set", &format!("act={act}")])
 }
 
 #[track_caller]
@@ -30,7 +31,7 @@ fn signature(ran: Finished) -> String {
 
 #[test]
 fn the_twin_passes_although_it_faults_on_purpose_and_exits_with_one() {
-    let result = manners(&desk(), "none", "all", "").exits(0).result();
+    let result = manners(&workdir(), "none", "all", "").exits(0).result();
     let facts = ["suspendsOnCtrlZ", "suspendsOnTstp", "exitsOnTerm"];
     assert_eq!(facts.map(|fact| result["facts"][fact].as_bool()), [Some(true); 3]);
     assert!(!result["warnings"].to_string().contains("it exited"), "{result:#}");
@@ -38,7 +39,7 @@ fn the_twin_passes_although_it_faults_on_purpose_and_exits_with_one() {
 
 #[test]
 fn each_planted_bug_fails_its_check_and_is_named() {
-    let desk = &desk();
+    let workdir = &workdir();
     // Most of these are a check's own patience, so they pass that time side by side.
     thread::scope(|scope| {
         for (bug, act, expected) in [
@@ -69,50 +70,51 @@ fn each_planted_bug_fails_its_check_and_is_named() {
             ),
             ("deaf-after-resume", "tstp", "stays-responsive: it does not read its input"),
         ] {
-            scope.spawn(move || assert_eq!(signature(manners(desk, bug, act, "")), expected));
+            scope.spawn(move || assert_eq!(signature(manners(workdir, bug, act, "")), expected));
         }
     });
 }
 
 #[test]
 fn a_program_may_tidy_up_after_its_wrapper_has_gone() {
-    let desk = desk();
+    let workdir = workdir();
     let tui = "tui = { command = ['sh', '-c', '{bin}; true'], ready = 'ready', exit = ['q'] }";
-    desk.write("wrapped.toml", format!("version = 2\nname = 'app'\nbinary.name = './app'\n{tui}"));
-    desk.run("terminal_manners", &["--target", "wrapped.toml"]).exits(0);
+    workdir
+        .write("wrapped.toml", format!("version = 2\nname = 'app'\nbinary.name = './app'\n{tui}"));
+    workdir.run("terminal_manners", &["--target", "wrapped.toml"]).exits(0);
 }
 
 #[test]
 fn line_settings_that_a_shell_mends_are_only_a_warning() {
-    let result = manners(&desk(), "echo-stays-off", "ctrl-z", "").exits(0).result();
+    let result = manners(&workdir(), "echo-stays-off", "ctrl-z", "").exits(0).result();
     assert!(result["warnings"].to_string().contains("icanon off, echo off"), "{result:#}");
 }
 
 #[test]
 fn a_failures_first_line_is_a_short_sentence() {
-    let result = manners(&desk(), "suspends-untidily", "ctrl-z", "").exits(1).result();
+    let result = manners(&workdir(), "suspends-untidily", "ctrl-z", "").exits(1).result();
     let title = result["failure"]["message"].as_str().unwrap().lines().next();
     assert_eq!(title, Some("tui-1 does not restore the terminal when it is suspended"));
 }
 
 #[test]
 fn a_declared_daemon_is_no_orphan() {
-    manners(&desk(), "orphan", "exit", "daemons = ['^sleep 1000$']").exits(0);
+    manners(&workdir(), "orphan", "exit", "daemons = ['^sleep 1000$']").exits(0);
 }
 
 #[test]
 fn a_command_line_may_leave_only_what_has_left_its_session() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let leaves = |command: &str| {
         let script = format!(
             "trap '' HUP; {command} & until [ -e up ]; do sleep 0.01; done; echo ready; read _"
         );
         let enter = r#"{"action": "press", "arguments": {"key": "enter"}}"#;
-        desk.write(
+        workdir.write(
             "enter.json",
             format!(r#"{{"version": 2, "probe": "explore", "seed": 1, "steps": [{enter}]}}"#),
         );
-        desk.run("explore", &["--trace", "enter.json", "--", "sh", "-c", &script])
+        workdir.run("explore", &["--trace", "enter.json", "--", "sh", "-c", &script])
     };
     let lingers = "sh -c ': > up; exec sleep 1000'";
     leaves(&format!("setsid {lingers}")).exits(0);
@@ -121,19 +123,19 @@ fn a_command_line_may_leave_only_what_has_left_its_session() {
 
 #[test]
 fn a_corrupt_heap_is_not_known_by_the_place_that_noticed_it() {
-    let ran = manners(&desk(), "frees-twice", "shrink", "");
+    let ran = manners(&workdir(), "frees-twice", "shrink", "");
     assert_eq!(signature(ran), "no-crash: SIGABRT over a corrupt heap");
 }
 
 #[test]
 fn a_crash_is_seen_behind_a_handler_or_in_a_child_and_is_known_by_its_place() {
-    let desk = desk();
+    let workdir = workdir();
     for (bug, cause) in [
         ("faults-on-one-row", "SIGSEGV in draw_row"),
         ("faults-on-one-column", "SIGSEGV in draw_column"),
         ("child-aborts", "SIGABRT in on_resize"),
     ] {
-        assert_eq!(signature(manners(&desk, bug, "shrink", "")), format!("no-crash: {cause}"));
+        assert_eq!(signature(manners(&workdir, bug, "shrink", "")), format!("no-crash: {cause}"));
     }
 }
 
@@ -145,7 +147,7 @@ fn script(script: &str, act: &str, flags: &[&str]) -> Value {
         Value::from(script)
     );
     let target = source("fixtures/mischief/target.toml");
-    Desk::new()
+    Workdir::new()
         .run(&fixture("parity"), &[&["--target", &target, "--set", &calls], flags].concat())
         .result()
 }

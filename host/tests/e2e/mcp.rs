@@ -12,11 +12,11 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 
-use crate::scene::{PROBEHOST, RUNS, Scene, descendants, eventually, wait_for_end};
+use crate::harness::{Harness, PROBEHOST, RUNS, descendants, eventually, wait_for_end};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// A server whose working folder is the scene's `work`. It is killed if its test fails.
+/// A server whose working folder is the harness's `work`. It is killed if its test fails.
 struct Server {
     process: Child,
     messages: Receiver<Value>,
@@ -24,11 +24,11 @@ struct Server {
 }
 
 impl Server {
-    fn start(scene: &Scene, program: &[&str]) -> Self {
-        fs::create_dir_all(scene.path("work")).unwrap();
-        let mut command = scene.program(PROBEHOST);
+    fn start(harness: &Harness, program: &[&str]) -> Self {
+        fs::create_dir_all(harness.path("work")).unwrap();
+        let mut command = harness.program(PROBEHOST);
         command.args(["mcp", "--isolation", "required", "--idle", "3m", "--"]).args(program);
-        command.current_dir(scene.path("work")).env("PROBEHOST_CACHE", scene.path("cache"));
+        command.current_dir(harness.path("work")).env("PROBEHOST_CACHE", harness.path("cache"));
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stdout.take().unwrap()).lines().map_while(Result::ok);
         let (sender, messages) = mpsc::channel();
@@ -90,22 +90,22 @@ fn text_of(response: &Value) -> Result<String, String> {
     if response["result"]["isError"] == true { Err(text) } else { Ok(text) }
 }
 
-fn wait_for_step(scene: &Scene, text: &str) {
+fn wait_for_step(harness: &Harness, text: &str) {
     let has_begun = |run: &std::path::PathBuf| {
         fs::read_to_string(run.join("timeline.jsonl")).is_ok_and(|it| it.contains(text))
     };
-    eventually("the step", || scene.list(format!("work/{RUNS}")).into_iter().find(has_begun));
+    eventually("the step", || harness.list(format!("work/{RUNS}")).into_iter().find(has_begun));
 }
 
 #[test]
 fn save_makes_only_new_files_inside_the_working_folder() {
-    let scene = Scene::new();
-    let mut server = Server::start(&scene, &["cat"]);
-    let outside = scene.path("outside");
+    let harness = Harness::new();
+    let mut server = Server::start(&harness, &["cat"]);
+    let outside = harness.path("outside");
     fs::create_dir(&outside).unwrap();
-    scene.write("work/mine.wasm", "canary");
-    symlink(&outside, scene.path("work/linked")).unwrap();
-    symlink(outside.join("x.wasm"), scene.path("work/dangling.wasm")).unwrap();
+    harness.write("work/mine.wasm", "canary");
+    symlink(&outside, harness.path("work/linked")).unwrap();
+    symlink(outside.join("x.wasm"), harness.path("work/dangling.wasm")).unwrap();
     server.call("start", json!({})).unwrap();
 
     let absolute = outside.join("x.wasm");
@@ -121,19 +121,19 @@ fn save_makes_only_new_files_inside_the_working_folder() {
         json!("mine.wasm"),
     ] {
         let saved = server.call("save", json!({"path": path}));
-        assert!(saved.is_err() && scene.list("outside").is_empty(), "{path}: {saved:?}");
+        assert!(saved.is_err() && harness.list("outside").is_empty(), "{path}: {saved:?}");
     }
-    assert_eq!(scene.read("work/mine.wasm"), "canary");
+    assert_eq!(harness.read("work/mine.wasm"), "canary");
     server.call("save", json!({"path": "./new.wasm"})).unwrap();
     server.call("save", json!({"path": "probes/project"})).unwrap();
-    assert!(scene.path("work/probes/project/probe.ts").exists());
+    assert!(harness.path("work/probes/project/probe.ts").exists());
 }
 
 #[test]
 fn a_large_paste_arrives_whole_and_a_huge_one_is_refused() {
-    let scene = Scene::new();
+    let harness = Harness::new();
     let count = "stty -icanon -echo; echo ready; head -c 200000 | wc -c; exec cat";
-    let mut server = Server::start(&scene, &["sh", "-c", count]);
+    let mut server = Server::start(&harness, &["sh", "-c", count]);
     server.call("start", json!({})).unwrap();
     server.call("wait", json!({"text": "ready", "within": "1m"})).unwrap();
     server.call("paste", json!({"text": "x".repeat(200_000)})).unwrap();
@@ -146,14 +146,14 @@ fn a_large_paste_arrives_whole_and_a_huge_one_is_refused() {
 
 #[test]
 fn the_run_ends_however_the_server_does() {
-    let scene = Scene::new();
+    let harness = Harness::new();
     let signals = [Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGKILL];
     for (number, signal) in signals.map(Some).into_iter().chain([None]).enumerate() {
-        let mut server = Server::start(&scene, &["cat"]);
+        let mut server = Server::start(&harness, &["cat"]);
         server.call("start", json!({})).unwrap();
         let never = format!("never-{number}");
         server.send("wait", json!({"text": never, "within": "1h"}));
-        wait_for_step(&scene, &never);
+        wait_for_step(&harness, &never);
         let processes = descendants(server.process.id());
         let is_cat = |id: &u32| fs::read(format!("/proc/{id}/comm")).is_ok_and(|it| it == b"cat\n");
         assert!(processes.iter().any(is_cat), "the program is not below the server");
@@ -166,13 +166,13 @@ fn the_run_ends_however_the_server_does() {
         let code = signal.map_or(Some(0), |signal| (signal != Signal::SIGKILL).then_some(130));
         assert_eq!(server.process.wait().unwrap().code(), code, "{signal:?}");
     }
-    scene.assert_no_temporary_folder();
+    harness.assert_no_temporary_folder();
 }
 
 #[test]
 fn pipelined_calls_run_in_order() {
-    let scene = Scene::new();
-    let mut server = Server::start(&scene, &["cat"]);
+    let harness = Harness::new();
+    let mut server = Server::start(&harness, &["cat"]);
     server.send("start", json!({}));
     for letter in 'a'..='l' {
         server.send("type", json!({"text": letter}));
@@ -186,12 +186,12 @@ fn pipelined_calls_run_in_order() {
 
 #[test]
 fn a_cancelled_expect_is_dropped_and_blocks_nothing() {
-    let scene = Scene::new();
-    let mut server = Server::start(&scene, &["cat"]);
+    let harness = Harness::new();
+    let mut server = Server::start(&harness, &["cat"]);
     server.call("start", json!({})).unwrap();
     let running = server.send("expect", json!({"text": "never", "within": "1h"}));
     let queued = server.send("type", json!({"text": "unwanted"}));
-    wait_for_step(&scene, "never");
+    wait_for_step(&harness, "never");
     for id in [queued, running] {
         let params = json!({"requestId": id});
         server.write(
@@ -205,8 +205,8 @@ fn a_cancelled_expect_is_dropped_and_blocks_nothing() {
 
 #[test]
 fn what_is_no_call_of_a_tool_gets_a_json_rpc_error() {
-    let scene = Scene::new();
-    let mut server = Server::start(&scene, &["cat"]);
+    let harness = Harness::new();
+    let mut server = Server::start(&harness, &["cat"]);
     let id = server.send("attach", json!({}));
     let error_of = |response: Value| (response["id"].clone(), response["error"]["code"].clone());
     assert_eq!(error_of(server.next()), (json!(id), json!(-32602)));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Deserializer, Value, json};
 
 use crate::compatibility::functions;
-use crate::support::{Desk, fixture, folder, source};
+use crate::support::{Workdir, fixture, folder, source};
 
 struct Row {
     /// The function, and then its arguments.
@@ -30,16 +30,17 @@ fn scenarios() -> impl Iterator<Item = (&'static str, Vec<Row>)> {
 /// Checks each row, and gives what else the run left that the SDKs must agree on.
 fn run(probe: &str, name: &str, rows: &[Row]) -> Value {
     let target = if name == "an agent" { "toy_agent.toml" } else { "mischief/target.toml" };
-    let (desk, target) = (Desk::new(), source(&format!("fixtures/{target}")));
+    let (workdir, target) = (Workdir::new(), source(&format!("fixtures/{target}")));
     let calls = format!("calls={}", Value::from_iter(rows.iter().map(|row| row.call.clone())));
-    let result =
-        desk.run(&fixture(probe), &["--target", &target, "--seed", "1", "--set", &calls]).result();
+    let result = workdir
+        .run(&fixture(probe), &["--target", &target, "--seed", "1", "--set", &calls])
+        .result();
     for (index, Row { call, expected }) in rows.iter().enumerate() {
         let outcome = result["facts"].get(index.to_string());
         assert_eq!(outcome, Some(expected), "{probe}, {name}: {}\n{result:#}", json!(call));
     }
-    let proof: Value = desk.read(folder(&result).join("proof.json")).parse().unwrap();
-    let timeline = desk.read(folder(&result).join("timeline.jsonl"));
+    let proof: Value = workdir.read(folder(&result).join("proof.json")).parse().unwrap();
+    let timeline = workdir.read(folder(&result).join("timeline.jsonl"));
     let events = timeline.lines().map(|line| line.parse::<Value>().unwrap());
     let told =
         events.filter(|it| ["log", "mark", "screenshot"].iter().any(|kind| it["kind"] == *kind));

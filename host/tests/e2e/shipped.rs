@@ -11,11 +11,11 @@ use probehost::format::trace::Severity::{Critical, Minor};
 use probehost::run::LoadedProbe;
 use probehost::util::cache::Cache;
 
-use crate::support::{Desk, fixture, source};
+use crate::support::{Workdir, fixture, source};
 
 #[test]
 fn every_rust_probe_and_every_target_is_listed() {
-    let listed = Desk::new().probehost(&["list", "--json"]).exits(0).result();
+    let listed = Workdir::new().probehost(&["list", "--json"]).exits(0).result();
     let names = |key: &str| {
         let entries = listed[key].as_array().unwrap().iter();
         BTreeSet::from_iter(entries.map(|entry| entry["name"].as_str().unwrap().to_owned()))
@@ -27,7 +27,7 @@ fn every_rust_probe_and_every_target_is_listed() {
         BTreeSet::from_iter(in_rust.map(|folder| folder.file_name().into_string().unwrap()));
     assert_eq!(names("probes"), expected);
     assert!(names("targets").contains("vim"));
-    Desk::new()
+    Workdir::new()
         .probehost(&["list"])
         .exits(0)
         .says("redis_restart")
@@ -64,29 +64,34 @@ fn the_general_probes_say_which_hunts_they_join_and_what_matters_most() {
 
 #[test]
 fn a_name_runs_from_any_folder_unless_a_file_has_it() {
-    let desk = Desk::new();
-    desk.run("redis_restart", &[]).exits(0);
+    let workdir = Workdir::new();
+    workdir.run("redis_restart", &[]).exits(0);
     let name =
-        |probe| desk.probehost(&["inspect", probe, "--json"]).exits(0).result()["name"].take();
+        |probe| workdir.probehost(&["inspect", probe, "--json"]).exits(0).result()["name"].take();
     assert_eq!([name("smoke"), name("smoke.wasm")], ["smoke", "smoke"]);
-    fs::copy(fixture("tally"), desk.path("smoke.wasm")).unwrap();
+    fs::copy(fixture("tally"), workdir.path("smoke.wasm")).unwrap();
     assert_eq!([name("smoke"), name("smoke.wasm")], ["tally", "tally"]);
 }
 
 #[test]
 fn an_unknown_name_gets_the_nearest_and_a_path_gets_none() {
-    let desk = Desk::new();
-    desk.run("stale_runing.wasm", &[]).exits(2).says("the nearest is stale_running");
+    let workdir = Workdir::new();
+    workdir.run("stale_runing.wasm", &[]).exits(2).says("the nearest is stale_running");
     assert!(
-        !desk.run("./smoke.wasm", &[]).exits(2).says("does not exist").stderr.contains("nearest")
+        !workdir
+            .run("./smoke.wasm", &[])
+            .exits(2)
+            .says("does not exist")
+            .stderr
+            .contains("nearest")
     );
 }
 
 #[test]
 fn no_built_probe_names_the_builders_folders() {
-    let desk = Desk::new();
-    desk.probehost(&["list", "--save", "probes"]).exits(0);
-    let shipped = fs::read_dir(desk.path("probes")).unwrap().map(|file| file.unwrap().path());
+    let workdir = Workdir::new();
+    workdir.probehost(&["list", "--save", "probes"]).exits(0);
+    let shipped = fs::read_dir(workdir.path("probes")).unwrap().map(|file| file.unwrap().path());
     let home = format!("{}/", env::home_dir().unwrap().display());
     // The fixtures are made by `probehost build`.
     for file in shipped.chain([fixture("tally").into()]) {

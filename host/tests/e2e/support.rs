@@ -26,9 +26,9 @@ pub fn fixture(name: &str) -> String {
 }
 
 /// An operator's empty working folder.
-pub struct Desk(TempDir);
+pub struct Workdir(TempDir);
 
-impl Desk {
+impl Workdir {
     pub fn new() -> Self {
         Self(TempDir::new().unwrap())
     }
@@ -133,7 +133,7 @@ impl Finished {
     }
 }
 
-/// A result's run folder, relative to the desk.
+/// A result's run folder, relative to the working folder.
 pub fn folder(result: &Value) -> PathBuf {
     result["dir"].as_str().unwrap().into()
 }

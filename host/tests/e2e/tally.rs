@@ -5,20 +5,20 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Finished, fixture, source};
+use crate::support::{Finished, Workdir, fixture, source};
 
 pub fn target() -> String {
     source("fixtures/tally/target.toml")
 }
 
-pub fn run(desk: &Desk, args: &[&str]) -> Finished {
-    desk.run(&fixture("tally"), &[&["--target", &target()], args].concat())
+pub fn run(workdir: &Workdir, args: &[&str]) -> Finished {
+    workdir.run(&fixture("tally"), &[&["--target", &target()], args].concat())
 }
 
 /// Writes a copy of the program that gives this version. Only `buggy` has the bug.
-pub fn build(desk: &Desk, path: &str, version: &str) {
+pub fn build(workdir: &Workdir, path: &str, version: &str) {
     let script = fs::read_to_string(source("fixtures/tally/tally.sh")).unwrap();
-    let file = desk.write(path, script.replace("VERSION=buggy", &format!("VERSION={version}")));
+    let file = workdir.write(path, script.replace("VERSION=buggy", &format!("VERSION={version}")));
     fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
@@ -30,15 +30,15 @@ pub fn add(counter: &str, amount: u32) -> Value {
     json!({"action": "add", "arguments": {"counter": counter, "amount": amount}})
 }
 
-pub fn write_trace(desk: &Desk, steps: &[Value]) {
-    desk.write(
+pub fn write_trace(workdir: &Workdir, steps: &[Value]) {
+    workdir.write(
         "trace.json",
         json!({"version": 1, "probe": "tally", "seed": 7, "steps": steps}).to_string(),
     );
 }
 
 /// The bug among other steps.
-pub fn write_failing_trace(desk: &Desk) {
+pub fn write_failing_trace(workdir: &Workdir) {
     let (a, b) = ("counter-1", "counter-2");
     let steps = [
         on("create", a),
@@ -51,5 +51,5 @@ pub fn write_failing_trace(desk: &Desk) {
         on("clear", b),
         add(a, 4),
     ];
-    write_trace(desk, &steps);
+    write_trace(workdir, &steps);
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{Desk, Finished, folder, probe};
+use crate::support::{Finished, Workdir, folder, probe};
 
 const FOLDER: &str = "Mes données/essai n°1";
 
@@ -53,29 +53,29 @@ const REORDERED_TRACE: &str = r#"{"steps": [
 	{"arguments": {"word": "日本語", "key": "o"}, "action": "open"},
 	{"arguments": {}, "action": "save"}], "seed": 7, "probe": "vim_edits", "version": 1}"#;
 
-fn replay(target: &[u8], trace: &[u8]) -> (Desk, Finished) {
-    let desk = Desk::new();
-    let program = desk.write(&format!("{FOLDER}/mon éditeur"), "#!/bin/sh\nexec vim \"$@\"\n");
+fn replay(target: &[u8], trace: &[u8]) -> (Workdir, Finished) {
+    let workdir = Workdir::new();
+    let program = workdir.write(&format!("{FOLDER}/mon éditeur"), "#!/bin/sh\nexec vim \"$@\"\n");
     fs::set_permissions(program, Permissions::from_mode(0o755)).unwrap();
     let [target, trace] =
         [("ma cible.toml", target), ("ma trace.json", trace)].map(|(name, text)| {
             let path = format!("{FOLDER}/{name}");
-            desk.write(&path, text);
+            workdir.write(&path, text);
             path
         });
     let args = ["--target", &target, "--trace", &trace, "--out", "mes résultats"];
-    let finished = desk.run(&probe("vim_edits"), &args);
-    (desk, finished)
+    let finished = workdir.run(&probe("vim_edits"), &args);
+    (workdir, finished)
 }
 
 #[track_caller]
 fn assert_reads_as_clean(target: &[u8], trace: &[u8]) {
-    let (desk, finished) = replay(target, trace);
+    let (workdir, finished) = replay(target, trace);
     let result = finished.exits(0).result();
     assert_eq!(result["target"]["name"], "éditeur");
     assert_eq!(result["seed"], 7);
     assert!(result["facts"]["buffer"].as_str().unwrap().starts_with("caféfirst\n日本語\n"));
-    let replayed = desk.read(folder(&result).join("trace.json"));
+    let replayed = workdir.read(folder(&result).join("trace.json"));
     assert!(TRACE.lines().skip(4).all(|line| replayed.contains(line)), "{replayed}");
 }
 
@@ -118,6 +118,6 @@ fn an_accent_saved_after_its_letter_names_the_same_choice() {
 
 #[test]
 fn an_encoding_that_could_only_be_guessed_is_refused() {
-    let (_desk, finished) = replay(b"version = 1\nname = '\xe9diteur'\n", TRACE.as_bytes());
+    let (_workdir, finished) = replay(b"version = 1\nname = '\xe9diteur'\n", TRACE.as_bytes());
     finished.exits(2).says("ma cible.toml").says("UTF-8");
 }

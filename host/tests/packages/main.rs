@@ -1,11 +1,11 @@
 //! What `make dist` leaves, used as by someone with no Rust and no checkout.
 
 mod action;
+#[allow(dead_code, reason = "the other tests of the binary use the rest")]
+#[path = "../e2e/harness.rs"]
+mod harness;
 mod npm;
 mod registry;
-#[allow(dead_code, reason = "the other tests of the binary use the rest")]
-#[path = "../e2e/scene.rs"]
-mod scene;
 #[allow(dead_code, reason = "the other tests of the binary use the rest")]
 #[path = "../e2e/support.rs"]
 mod support;
@@ -13,7 +13,7 @@ mod support;
 use std::env;
 use std::process::Command;
 
-use scene::{Finish, Scene};
+use harness::{Finish, Harness};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -32,31 +32,31 @@ fn platform() -> String {
 }
 
 /// A program that finds installed packages on its `PATH`, and no Rust.
-fn without_rust(scene: &Scene, program: &str, installed: &str) -> Command {
+fn without_rust(harness: &Harness, program: &str, installed: &str) -> Command {
     let path = env::var_os("PATH").unwrap();
     let has_rust = |folder: &std::path::PathBuf| folder.join("rustup").exists();
     let path = env::split_paths(&path).filter(|folder| !has_rust(folder));
-    let mut command = scene.program(program);
-    command.env("PATH", env::join_paths(path.chain([scene.path(installed)])).unwrap());
+    let mut command = harness.program(program);
+    command.env("PATH", env::join_paths(path.chain([harness.path(installed)])).unwrap());
     command
 }
 
 #[test]
 fn the_tarball_has_right_checksums_and_a_binary_that_needs_no_other_file() {
-    let scene = Scene::new();
+    let harness = Harness::new();
     let unpack = ["--strip-components=1", "-xzf", &packed("*.tar.gz")];
-    scene.program("tar").args(unpack).finish().exits(0);
-    scene.program("sha256sum").args(["--check", "SHA256SUMS"]).finish().exits(0);
-    assert!(scene.read("licences/THIRD-PARTY.txt").contains("LESSER GENERAL PUBLIC LICENSE"));
+    harness.program("tar").args(unpack).finish().exits(0);
+    harness.program("sha256sum").args(["--check", "SHA256SUMS"]).finish().exits(0);
+    assert!(harness.read("licences/THIRD-PARTY.txt").contains("LESSER GENERAL PUBLIC LICENSE"));
 
     let alone = ["--map-root-user", "--root=.", "/probehost", "--version"];
-    scene.program("unshare").args(alone).finish().exits(0).says(VERSION);
+    harness.program("unshare").args(alone).finish().exits(0).says(VERSION);
 }
 
 #[test]
 fn the_package_of_the_static_binary_has_glibcs_notice() {
     let read = ["-xOzf", &platform(), "package/licences/THIRD-PARTY.txt"];
-    let notices = Scene::new().program("tar").args(read).finish().exits(0);
+    let notices = Harness::new().program("tar").args(read).finish().exits(0);
     notices.says("The GNU C Library. Copyright").says("LESSER GENERAL PUBLIC LICENSE");
 }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::{fs, thread};
 
-use crate::scene::{Finish, Scene};
+use crate::harness::{Finish, Harness};
 use crate::support::source;
 use crate::{VERSION, packed, without_rust};
 
@@ -37,7 +37,7 @@ impl Registry {
     }
 
     /// Makes it the only registry of any npm that `command` starts, with an empty cache.
-    pub fn serve<'a>(&self, scene: &Scene, command: &'a mut Command) -> &'a mut Command {
+    pub fn serve<'a>(&self, harness: &Harness, command: &'a mut Command) -> &'a mut Command {
         for (name, _) in
             std::env::vars().filter(|it| it.0.to_lowercase().starts_with("npm_config_"))
         {
@@ -46,9 +46,9 @@ impl Registry {
         command
             .env("npm_config_registry", &self.url)
             .env("npm_config_noproxy", "127.0.0.1")
-            .env("npm_config_userconfig", scene.path("npmrc"))
-            .env("npm_config_cache", scene.path("npm-cache"))
-            .env("npm_config_prefix", scene.path("global"))
+            .env("npm_config_userconfig", harness.path("npmrc"))
+            .env("npm_config_cache", harness.path("npm-cache"))
+            .env("npm_config_prefix", harness.path("global"))
             .env("npm_config_update_notifier", "false")
     }
 
@@ -59,27 +59,27 @@ impl Registry {
 
 /// A project beside what `make dist` left, and a registry for it.
 struct Checkout {
-    scene: Scene,
+    harness: Harness,
     registry: Registry,
 }
 
 impl Checkout {
     fn new() -> Self {
-        let scene = Scene::new();
-        scene.write("package.json", "{}");
-        fs::create_dir(scene.path("target")).unwrap();
+        let harness = Harness::new();
+        harness.write("package.json", "{}");
+        fs::create_dir(harness.path("target")).unwrap();
         for name in ["target/dist", "dist"] {
-            symlink(source("target/dist"), scene.path(name)).unwrap();
+            symlink(source("target/dist"), harness.path(name)).unwrap();
         }
-        Self { scene, registry: Registry::start() }
+        Self { harness, registry: Registry::start() }
     }
 
     /// Each line must succeed, and the last must print our version.
     #[track_caller]
     fn installs_without_a_request(&self, script: &str) {
-        let mut shell = without_rust(&self.scene, "sh", "global/bin");
-        shell.args(["-ec", script]).env("RUNNER_TEMP", self.scene.path("tmp"));
-        let finished = self.registry.serve(&self.scene, &mut shell).finish();
+        let mut shell = without_rust(&self.harness, "sh", "global/bin");
+        shell.args(["-ec", script]).env("RUNNER_TEMP", self.harness.path("tmp"));
+        let finished = self.registry.serve(&self.harness, &mut shell).finish();
         assert_eq!(self.registry.requests(), [] as [&str; 0], "{script}");
         finished.exits(0).says(&format!("probehost {VERSION}"));
     }
@@ -123,9 +123,9 @@ fn the_workflows_ask_no_registry() {
 
 #[test]
 fn the_sdk_depends_on_none_of_our_names() {
-    let scene = Scene::new();
+    let harness = Harness::new();
     let read = ["-xOzf", &packed("probehost-sdk-*.tgz"), "package/package.json"];
-    let manifest = scene.program("tar").args(read).finish().exits(0).stdout;
+    let manifest = harness.program("tar").args(read).finish().exits(0).stdout;
     let manifest: serde_json::Value = manifest.parse().unwrap();
     for kind in ["dependencies", "optionalDependencies", "peerDependencies"] {
         assert!(!manifest[kind].to_string().contains("probehost"), "{manifest:#}");

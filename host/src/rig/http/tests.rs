@@ -7,7 +7,7 @@ use std::thread;
 use super::sse::Decoder;
 use super::*;
 use crate::format::timeline::{Event, Outcome};
-use crate::rig::testing::{Bench, PASSWORD, PATIENCE};
+use crate::rig::testing::{PASSWORD, TEST_TIMEOUT, TestEnv};
 
 const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 const STREAM: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";
@@ -16,7 +16,7 @@ const STREAM: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n
 struct Fixture {
     http: DirectClient,
     server: TcpListener,
-    bench: Bench,
+    test_env: TestEnv,
 }
 
 /// The server's side of one request.
@@ -27,11 +27,11 @@ struct Served {
 
 impl Fixture {
     fn new(limits: &[&str]) -> Self {
-        let (bench, server) = (Bench::with_limits(limits), listener());
+        let (test_env, server) = (TestEnv::with_limits(limits), listener());
         let headers = pairs(&[("authorization", PASSWORD), ("x-who", "target")]);
         let http =
-            DirectClient::new(&bench.context, server.local_addr().unwrap(), headers).unwrap();
-        Self { http, server, bench }
+            DirectClient::new(&test_env.context, server.local_addr().unwrap(), headers).unwrap();
+        Self { http, server, test_env }
     }
 
     /// Makes a call while the server gives this response to the next new connection.
@@ -44,13 +44,13 @@ impl Fixture {
 
     fn serve(&self, response: &str) -> Served {
         let listener = self.server.try_clone().unwrap();
-        let accepted = self.bench.context.runtime.block_on(async {
+        let accepted = self.test_env.context.runtime.block_on(async {
             let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-            tokio::time::timeout(PATIENCE, listener.accept()).await
+            tokio::time::timeout(TEST_TIMEOUT, listener.accept()).await
         });
         let mut socket = accepted.unwrap().unwrap().0.into_std().unwrap();
         socket.set_nonblocking(false).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(TEST_TIMEOUT)).unwrap();
         let (mut reader, mut request) = (BufReader::new(&socket), String::new());
         while !request.ends_with("\r\n\r\n") {
             assert_ne!(reader.read_line(&mut request).unwrap(), 0);
@@ -63,24 +63,25 @@ impl Fixture {
     }
 
     fn send(&self, request: Request, response: &str) -> (Result<Response>, Served) {
-        self.serving(response, |http| http.send(request, PATIENCE))
+        self.serving(response, |http| http.send(request, TEST_TIMEOUT))
     }
 
     fn follow(&self, events: &str) -> (u32, Served) {
-        let follow = |http: &DirectClient| http.follow(Request::get("/events"), PATIENCE).unwrap();
+        let follow =
+            |http: &DirectClient| http.follow(Request::get("/events"), TEST_TIMEOUT).unwrap();
         let (id, mut served) = self.serving(STREAM, follow);
         served.socket.write_all(events.as_bytes()).unwrap();
         (id, served)
     }
 
     fn next_data(&self, id: u32) -> Result<String> {
-        Ok(self.http.next_event(id, PATIENCE)?.unwrap().data)
+        Ok(self.http.next_event(id, TEST_TIMEOUT)?.unwrap().data)
     }
 
     fn wait_for_events(&self, count: u64) {
-        let context = &self.bench.context;
+        let context = &self.test_env.context;
         let arrived = || (context.activity.count() >= count).then_some(());
-        context.wait_for("the events", PATIENCE, arrived).unwrap();
+        context.wait_for("the events", TEST_TIMEOUT, arrived).unwrap();
     }
 
     fn notes(&self) -> Vec<(Lane, String, Value)> {
@@ -88,12 +89,12 @@ impl Fixture {
             Event::Note { lane, text, detail } => Some((lane, text, detail)),
             _ => None,
         };
-        self.bench.events().into_iter().filter_map(note).collect()
+        self.test_env.events().into_iter().filter_map(note).collect()
     }
 
     #[track_caller]
     fn assert_reached(&self, limit: Limit) {
-        let context = &self.bench.context;
+        let context = &self.test_env.context;
         assert_eq!(context.activity.outcome(), Some(Outcome::error(context.limits.reached(limit))));
     }
 }
@@ -132,10 +133,10 @@ fn a_read_leaves_no_note_and_wakes_nobody() {
     let fixture = Fixture::new(&[]);
     assert_eq!(fixture.send(Request::get("/"), OK).0.unwrap().body, b"ok");
     let answers =
-        |http: &DirectClient| fixture.bench.context.runtime.block_on(http.answers("/ready"));
+        |http: &DirectClient| fixture.test_env.context.runtime.block_on(http.answers("/ready"));
     assert!(fixture.serving(OK, answers).0);
     assert!(!fixture.serving("HTTP/1.1 503 Wait\r\ncontent-length: 0\r\n\r\n", answers).0);
-    assert_eq!((fixture.notes(), fixture.bench.context.activity.count()), (Vec::new(), 0));
+    assert_eq!((fixture.notes(), fixture.test_env.context.activity.count()), (Vec::new(), 0));
 }
 
 #[test]
@@ -144,8 +145,8 @@ fn no_path_redirect_or_header_reaches_another_listener() {
     let host = other.local_addr().unwrap().to_string();
     for prefix in ["//", "@", ":x@", "http://", "/\\", "\\\\", " //", ""] {
         let request = Request::get(&format!("{prefix}{host}/"));
-        assert!(matches!(fixture.http.send(request.clone(), PATIENCE), Err(Error::Denied(_))));
-        assert!(matches!(fixture.http.follow(request, PATIENCE), Err(Error::Denied(_))));
+        assert!(matches!(fixture.http.send(request.clone(), TEST_TIMEOUT), Err(Error::Denied(_))));
+        assert!(matches!(fixture.http.follow(request, TEST_TIMEOUT), Err(Error::Denied(_))));
     }
     let redirect =
         format!("HTTP/1.1 302 Go\r\nlocation: http://{host}/\r\ncontent-length: 0\r\n\r\n");
@@ -165,7 +166,7 @@ fn a_malformed_request_is_invalid() {
         Request { headers: pairs(&[("a b", "c")]), ..Request::get("/") },
         Request { headers: pairs(&[("a", "b\r\nc: d")]), ..Request::get("/") },
     ] {
-        let refused = fixture.http.send(request, PATIENCE);
+        let refused = fixture.http.send(request, TEST_TIMEOUT);
         assert!(matches!(refused, Err(Error::Invalid(_))), "{refused:?}");
     }
 }
@@ -186,7 +187,7 @@ fn a_silent_server_is_a_timeout_and_a_closed_connection_is_gone() {
     let fixture = Fixture::new(&[]);
     let cut_short = thread::scope(|scope| {
         scope.spawn(|| drop(fixture.serve("HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf")));
-        fixture.http.send(Request::get("/"), PATIENCE)
+        fixture.http.send(Request::get("/"), TEST_TIMEOUT)
     });
     assert!(matches!(cut_short, Err(Error::Gone(_))), "{cut_short:?}");
     let waited = fixture.http.send(Request::get("/slow"), Duration::from_millis(20));
@@ -232,7 +233,7 @@ fn unfollowing_closes_the_stream_and_frees_its_handle() {
 
     let _second = fixture.follow("");
     assert!(matches!(fixture.next_data(id), Err(Error::Invalid(_))));
-    assert_eq!(fixture.http.follow(Request::get("/"), PATIENCE), Err(Error::Halted));
+    assert_eq!(fixture.http.follow(Request::get("/"), TEST_TIMEOUT), Err(Error::Halted));
     fixture.assert_reached(Limit::Handles);
 }
 
@@ -240,7 +241,8 @@ fn unfollowing_closes_the_stream_and_frees_its_handle() {
 fn a_stream_that_is_refused_names_the_status() {
     let fixture = Fixture::new(&[]);
     let refusal = "HTTP/1.1 401 No\r\ncontent-length: 0\r\n\r\n";
-    let (followed, _) = fixture.serving(refusal, |http| http.follow(Request::get("/e"), PATIENCE));
+    let (followed, _) =
+        fixture.serving(refusal, |http| http.follow(Request::get("/e"), TEST_TIMEOUT));
     let words = "cannot follow GET /e: the server said 401 Unauthorized";
     assert_eq!(followed, Err(Error::Other(words.into())));
 }
@@ -249,7 +251,7 @@ fn a_stream_that_is_refused_names_the_status() {
 fn a_reply_that_is_no_event_stream_cannot_be_followed() {
     let fixture = Fixture::new(&[]);
     let page = "HTTP/1.1 200 OK\r\ncontent-type: text/html\r\ncontent-length: 0\r\n\r\n";
-    let (followed, _) = fixture.serving(page, |http| http.follow(Request::get("/e"), PATIENCE));
+    let (followed, _) = fixture.serving(page, |http| http.follow(Request::get("/e"), TEST_TIMEOUT));
     let words = "cannot follow GET /e: the reply is text/html, not an event stream";
     assert_eq!(followed, Err(Error::Other(words.into())));
 }

@@ -9,20 +9,20 @@ use super::*;
 use crate::format::timeline::{Event, Outcome};
 use crate::rig::monitor::Unmonitored;
 use crate::rig::process::{Exit, Unconfined};
-use crate::rig::testing::{Bench, PASSWORD, PATIENCE};
+use crate::rig::testing::{PASSWORD, TEST_TIMEOUT, TestEnv};
 use crate::screen::Screen;
 
 use regex::Regex;
 
 const BRIEFLY: Duration = Duration::from_millis(50);
 
-fn program(bench: &Bench, argv: &[&str]) -> Program {
+fn program(test_env: &TestEnv, argv: &[&str]) -> Program {
     let path = std::env::var("PATH").unwrap();
     let env = [("PATH", path.as_str()), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")];
     Program {
         argv: argv.iter().map(|&word| word.to_owned()).collect(),
         env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
-        directory: bench.folder.path().to_owned(),
+        directory: test_env.folder.path().to_owned(),
         sandbox: Arc::new(Unconfined),
     }
 }
@@ -40,32 +40,32 @@ fn setup(name: &str) -> Setup {
     }
 }
 
-fn launch(bench: &Bench, script: &str) -> Terminal {
+fn launch(test_env: &TestEnv, script: &str) -> Terminal {
     Terminal::launch(
-        &bench.context,
+        &test_env.context,
         Arc::new(Unmonitored),
         setup("my tui"),
-        &program(bench, &["sh", "-c", script]),
+        &program(test_env, &["sh", "-c", script]),
     )
     .unwrap()
 }
 
 /// Runs a script that prints `ready` at some point, and waits for that.
-fn start(bench: &Bench, script: &str) -> Terminal {
-    let terminal = launch(bench, script);
-    terminal.wait_ready(PATIENCE).unwrap();
+fn start(test_env: &TestEnv, script: &str) -> Terminal {
+    let terminal = launch(test_env, script);
+    terminal.wait_ready(TEST_TIMEOUT).unwrap();
     terminal
 }
 
 /// A program that prints `output`, and then shows every byte that it is sent.
-fn echoing(bench: &Bench, output: &str) -> Terminal {
-    start(bench, &format!("stty raw -echo; printf '{output}ready'; exec cat -v"))
+fn echoing(test_env: &TestEnv, output: &str) -> Terminal {
+    start(test_env, &format!("stty raw -echo; printf '{output}ready'; exec cat -v"))
 }
 
 #[track_caller]
 fn assert_received(terminal: &Terminal, expected: &str) {
     terminal.type_text("$").unwrap();
-    terminal.wait_for_regex(r"\$$", PATIENCE).unwrap();
+    terminal.wait_for_regex(r"\$$", TEST_TIMEOUT).unwrap();
     assert_eq!(terminal.text().replace('\n', ""), format!("ready{expected}$"));
 }
 
@@ -78,8 +78,8 @@ fn send_one_of_each(terminal: &Terminal) {
 
 #[test]
 fn input_is_plain_until_the_program_sets_modes() {
-    let bench = Bench::new();
-    let terminal = echoing(&bench, "");
+    let test_env = TestEnv::new();
+    let terminal = echoing(&test_env, "");
     send_one_of_each(&terminal);
     let no_mouse = Error::Invalid("the program has not enabled the mouse".to_owned());
     assert_eq!(terminal.click(0, 0, "left"), Err(no_mouse));
@@ -88,32 +88,32 @@ fn input_is_plain_until_the_program_sets_modes() {
 
 #[test]
 fn a_program_that_was_stopped_from_outside_keeps_its_line_settings() {
-    let bench = Bench::new();
-    let terminal = start(&bench, "stty raw -echo; printf ready; exec cat -v");
+    let test_env = TestEnv::new();
+    let terminal = start(&test_env, "stty raw -echo; printf ready; exec cat -v");
     terminal.signal("STOP").unwrap();
-    terminal.wait_for_suspension(PATIENCE).unwrap();
+    terminal.wait_for_suspension(TEST_TIMEOUT).unwrap();
     terminal.foreground().unwrap();
     terminal.press("ctrl+c").unwrap();
     terminal.type_text("x").unwrap();
-    terminal.wait_for_text("^Cx", PATIENCE).unwrap();
+    terminal.wait_for_text("^Cx", TEST_TIMEOUT).unwrap();
     assert!(!terminal.modes().termios.icanon);
 }
 
 #[test]
 fn a_relaunched_program_gets_a_blank_terminal_of_the_current_size() {
-    let bench = Bench::new();
+    let test_env = TestEnv::new();
     let first = r"touch ran; printf '\033[?1h\033[?1049hold and ready'; exec cat";
     let second = "stty size; stty raw -echo; printf ready; exec cat -v";
-    let terminal = start(&bench, &format!("if [ -e ran ]; then {second}; else {first}; fi"));
+    let terminal = start(&test_env, &format!("if [ -e ran ]; then {second}; else {first}; fi"));
     terminal.resize(50, 7).unwrap();
     terminal.signal("STOP").unwrap();
 
     terminal.relaunch().unwrap();
-    terminal.wait_ready(PATIENCE).unwrap();
+    terminal.wait_ready(TEST_TIMEOUT).unwrap();
     terminal.press("up").unwrap();
-    terminal.wait_for_text("A", PATIENCE).unwrap();
+    terminal.wait_for_text("A", TEST_TIMEOUT).unwrap();
     assert_eq!(terminal.text().trim_end(), "7 50\nready^[[A");
-    assert_eq!(bench.context.activity.outcome(), None);
+    assert_eq!(test_env.context.activity.outcome(), None);
 
     terminal.close();
     assert!(matches!(terminal.relaunch(), Err(Error::Gone(_))));
@@ -121,8 +121,8 @@ fn a_relaunched_program_gets_a_blank_terminal_of_the_current_size() {
 
 #[test]
 fn input_follows_the_modes_that_the_program_set() {
-    let bench = Bench::new();
-    let terminal = echoing(&bench, r"\033[?1;1000;1004;1006;2004h\033[>4;1m");
+    let test_env = TestEnv::new();
+    let terminal = echoing(&test_env, r"\033[?1;1000;1004;1006;2004h\033[>4;1m");
     send_one_of_each(&terminal);
     terminal.click(2, 4, "left").unwrap();
     terminal.scroll(0, 0, -1).unwrap();
@@ -133,8 +133,8 @@ fn input_follows_the_modes_that_the_program_set() {
 
 #[test]
 fn bad_requests_are_refused_and_send_nothing() {
-    let bench = Bench::new();
-    let terminal = echoing(&bench, r"\033[?1000h");
+    let test_env = TestEnv::new();
+    let terminal = echoing(&test_env, r"\033[?1000h");
     for (result, cause) in [
         (terminal.press("entr"), "`enter`"),
         (terminal.click(10, 0, "left"), "off a screen of 10 rows"),
@@ -143,7 +143,7 @@ fn bad_requests_are_refused_and_send_nothing() {
         (terminal.resize(0, 10), "from 1 to 1000"),
         (terminal.signal("LOUD"), "`LOUD`"),
         (terminal.paste(&"x".repeat(MAX_UNREAD_INPUT + 1)), "too much input"),
-        (terminal.wait_for_regex("(", PATIENCE).map(drop), "unclosed group"),
+        (terminal.wait_for_regex("(", TEST_TIMEOUT).map(drop), "unclosed group"),
     ] {
         assert!(matches!(&result, Err(Error::Invalid(why)) if why.contains(cause)), "{result:?}");
     }
@@ -152,28 +152,28 @@ fn bad_requests_are_refused_and_send_nothing() {
 
 #[test]
 fn a_query_is_answered() {
-    let bench = Bench::new();
-    assert_received(&echoing(&bench, r"\033[6n"), "^[[1;1R");
+    let test_env = TestEnv::new();
+    assert_received(&echoing(&test_env, r"\033[6n"), "^[[1;1R");
 }
 
 #[test]
 fn a_program_that_asks_and_never_reads_does_not_stall_its_output() {
-    let bench = Bench::new();
+    let test_env = TestEnv::new();
     let script =
         r#"stty raw -echo; yes "$(printf '\033[c')" | head -n 30000; echo ready; exec sleep 600"#;
-    assert!(start(&bench, script).text().contains("ready"));
+    assert!(start(&test_env, script).text().contains("ready"));
 }
 
 #[test]
 fn input_for_a_stopped_program_waits_for_it_up_to_a_limit() {
-    let bench = Bench::new();
+    let test_env = TestEnv::new();
     let script = "stty raw -echo; echo ready; head -c 3000000 | wc -c; exec sleep 600";
-    let terminal = start(&bench, script);
+    let terminal = start(&test_env, script);
     terminal.signal("STOP").unwrap();
     let text = "x".repeat(3_000_000);
     terminal.paste(&text).unwrap();
     terminal.signal("CONT").unwrap();
-    terminal.wait_for_text("3000000", PATIENCE).unwrap();
+    terminal.wait_for_text("3000000", TEST_TIMEOUT).unwrap();
 
     terminal.paste(&text).unwrap();
     let Err(Error::Timeout(message)) = terminal.paste(&text) else { panic!("it was all taken") };
@@ -182,14 +182,14 @@ fn input_for_a_stopped_program_waits_for_it_up_to_a_limit() {
 
 #[test]
 fn a_wait_that_runs_out_blames_the_program_only_once_it_was_ready() {
-    let bench = Bench::new();
-    let terminal = launch(&bench, "stty -echo; echo loading; read go; echo ready; read end");
-    terminal.wait_for_text("loading", PATIENCE).unwrap();
+    let test_env = TestEnv::new();
+    let terminal = launch(&test_env, "stty -echo; echo loading; read go; echo ready; read end");
+    terminal.wait_for_text("loading", TEST_TIMEOUT).unwrap();
     assert!(matches!(terminal.wait_ready(BRIEFLY), Err(Error::NotReady(_))));
     assert!(matches!(terminal.wait_for_text("never", BRIEFLY), Err(Error::NotReady(_))));
 
     terminal.press("enter").unwrap();
-    assert_eq!(terminal.wait_for_regex("^r.*y$", PATIENCE).unwrap(), "ready");
+    assert_eq!(terminal.wait_for_regex("^r.*y$", TEST_TIMEOUT).unwrap(), "ready");
     let message = "waited 50ms for my tui to show \"never\". Its last screen:\nloading\nready";
     assert_eq!(terminal.wait_for_text("never", BRIEFLY), Err(Error::Timeout(message.to_owned())));
     assert!(matches!(terminal.wait_for_absence("ready", BRIEFLY), Err(Error::Timeout(_))));
@@ -198,25 +198,25 @@ fn a_wait_that_runs_out_blames_the_program_only_once_it_was_ready() {
 
 #[test]
 fn an_update_that_never_ends_shows_without_further_output() {
-    let bench = Bench::new();
-    let terminal = start(&bench, r"echo ready; read go; printf '\033[?2026h\033[2J'; read end");
+    let test_env = TestEnv::new();
+    let terminal = start(&test_env, r"echo ready; read go; printf '\033[?2026h\033[2J'; read end");
     let before = Instant::now();
     terminal.press("enter").unwrap();
-    terminal.wait_for_absence("ready", PATIENCE).unwrap();
+    terminal.wait_for_absence("ready", TEST_TIMEOUT).unwrap();
     assert!(before.elapsed() >= crate::screen::UPDATE_LIMIT);
 }
 
 #[test]
 fn redrawing_the_same_text_is_stillness() {
-    let bench = Bench::new();
-    let terminal = start(&bench, r"while :; do printf '\rready'; sleep 0.01; done");
-    terminal.wait_for_stillness(BRIEFLY * 4, PATIENCE).unwrap();
+    let test_env = TestEnv::new();
+    let terminal = start(&test_env, r"while :; do printf '\rready'; sleep 0.01; done");
+    terminal.wait_for_stillness(BRIEFLY * 4, TEST_TIMEOUT).unwrap();
 }
 
 #[test]
 fn changing_text_is_not_stillness() {
-    let bench = Bench::new();
-    let terminal = start(&bench, "while :; do echo ready $((n += 1)); sleep 0.01; done");
+    let test_env = TestEnv::new();
+    let terminal = start(&test_env, "while :; do echo ready $((n += 1)); sleep 0.01; done");
     // Unless changes restart the count, the quiet time is over before the timeout.
     let waited = terminal.wait_for_stillness(Duration::from_secs(3), Duration::from_millis(3100));
     assert!(matches!(waited, Err(Error::Timeout(_))), "{waited:?}");
@@ -224,22 +224,23 @@ fn changing_text_is_not_stillness() {
 
 #[test]
 fn a_resize_reaches_the_program_and_the_screen() {
-    let bench = Bench::new();
+    let test_env = TestEnv::new();
     let terminal =
-        start(&bench, "trap 'stty size' WINCH; echo ready; while :; do sleep 0.05; done");
+        start(&test_env, "trap 'stty size' WINCH; echo ready; while :; do sleep 0.05; done");
     terminal.resize(33, 7).unwrap();
-    terminal.wait_for_text("7 33", PATIENCE).unwrap();
+    terminal.wait_for_text("7 33", TEST_TIMEOUT).unwrap();
     let frame = terminal.frame();
     assert_eq!((frame.columns, frame.rows.len()), (33, 7));
 }
 
 #[test]
 fn an_announced_exit_leaves_the_whole_last_screen() {
-    let bench = Bench::new();
-    let terminal = start(&bench, r"echo ready; read go; seq 5000; printf '\033]2;bye\007'; exit 3");
+    let test_env = TestEnv::new();
+    let terminal =
+        start(&test_env, r"echo ready; read go; seq 5000; printf '\033]2;bye\007'; exit 3");
     terminal.expect_exit();
     terminal.press("enter").unwrap();
-    assert_eq!(terminal.wait_for_exit(PATIENCE), Ok(Exit::Code(3)));
+    assert_eq!(terminal.wait_for_exit(TEST_TIMEOUT), Ok(Exit::Code(3)));
     assert_eq!(terminal.wait_for_text("5000", Duration::ZERO), Ok(()));
     assert!(terminal.scrollback().ends_with("4990\n4991"));
     assert_eq!(terminal.state().title, "bye");
@@ -247,42 +248,44 @@ fn an_announced_exit_leaves_the_whole_last_screen() {
         terminal.type_text("x"),
         terminal.resize(9, 9),
         terminal.signal("INT"),
-        terminal.wait_for_text("never", PATIENCE),
-        terminal.wait_for_stillness(BRIEFLY, PATIENCE),
+        terminal.wait_for_text("never", TEST_TIMEOUT),
+        terminal.wait_for_stillness(BRIEFLY, TEST_TIMEOUT),
     ] {
         let is_gone = matches!(&result, Err(Error::Gone(why)) if why.contains("with code 3"));
         assert!(is_gone, "{result:?}");
     }
-    assert_eq!(bench.context.activity.outcome(), None);
+    assert_eq!(test_env.context.activity.outcome(), None);
 }
 
 #[test]
 fn a_sudden_exit_fails_the_run_and_shows_the_last_screen() {
-    let bench = Bench::new();
-    let terminal = start(&bench, r"echo ready; read go; printf '\033[?2026hboom'; exit 1");
+    let test_env = TestEnv::new();
+    let terminal = start(&test_env, r"echo ready; read go; printf '\033[?2026hboom'; exit 1");
     terminal.press("enter").unwrap();
-    assert_eq!(terminal.wait_for_text("never", PATIENCE), Err(Error::Halted));
-    let Some(Outcome::Fail { check, message }) = bench.context.activity.outcome() else { panic!() };
+    assert_eq!(terminal.wait_for_text("never", TEST_TIMEOUT), Err(Error::Halted));
+    let Some(Outcome::Fail { check, message }) = test_env.context.activity.outcome() else {
+        panic!()
+    };
     assert_eq!(check, "tui-exited");
     assert!(message.ends_with("ready\n\nboom"), "{message}");
 }
 
 #[test]
 fn an_exit_before_it_was_ready_is_an_error() {
-    let bench = Bench::new();
-    assert_eq!(launch(&bench, "echo no config").wait_ready(PATIENCE), Err(Error::Halted));
-    let outcome = bench.context.activity.outcome();
+    let test_env = TestEnv::new();
+    assert_eq!(launch(&test_env, "echo no config").wait_ready(TEST_TIMEOUT), Err(Error::Halted));
+    let outcome = test_env.context.activity.outcome();
     assert!(matches!(outcome, Some(Outcome::Error { message }) if message.ends_with("no config")));
 }
 
 #[test]
 fn a_missing_program_is_named() {
-    let bench = Bench::new();
+    let test_env = TestEnv::new();
     let launched = Terminal::launch(
-        &bench.context,
+        &test_env.context,
         Arc::new(Unmonitored),
         setup("tui"),
-        &program(&bench, &["/no/such"]),
+        &program(&test_env, &["/no/such"]),
     );
     assert!(matches!(launched, Err(Error::NotReady(why)) if why.contains("/no/such")));
 }
@@ -295,33 +298,33 @@ fn closing_or_dropping_kills_the_program_and_submits_nothing() {
         assert!(matches!(terminal.press("enter"), Err(Error::Gone(_))));
     }];
     for end in ends {
-        let bench = Bench::new();
-        let terminal = start(&bench, "trap '' HUP; echo ready; read line; touch submitted");
+        let test_env = TestEnv::new();
+        let terminal = start(&test_env, "trap '' HUP; echo ready; read line; touch submitted");
         terminal.type_text("half").unwrap();
-        terminal.wait_for_text("half", PATIENCE).unwrap();
+        terminal.wait_for_text("half", TEST_TIMEOUT).unwrap();
         let process = terminal.process();
         end(terminal);
-        let exit = bench.context.wait_for("the exit", PATIENCE, || process.exit());
-        assert_eq!((exit, bench.context.activity.outcome()), (Ok(Exit::Signal(9)), None));
-        assert!(!bench.folder.path().join("submitted").exists());
+        let exit = test_env.context.wait_for("the exit", TEST_TIMEOUT, || process.exit());
+        assert_eq!((exit, test_env.context.activity.outcome()), (Ok(Exit::Signal(9)), None));
+        assert!(!test_env.folder.path().join("submitted").exists());
     }
 }
 
 /// Records a session with a split character, a resize, a mark and the password in it.
-fn record(bench: &Bench) -> Terminal {
+fn record(test_env: &TestEnv) -> Terminal {
     let script = r"stty -echo; printf 'ready \342\224'; read secret; printf '\200 %s done' $secret; read end";
-    let terminal = start(bench, script);
+    let terminal = start(test_env, script);
     terminal.resize(60, 8).unwrap();
     terminal.mark("half way");
     terminal.type_text(&format!("{PASSWORD}\n")).unwrap();
-    terminal.wait_for_text("done", PATIENCE).unwrap();
+    terminal.wait_for_text("done", TEST_TIMEOUT).unwrap();
     terminal.close();
     terminal
 }
 
 /// The header and the events.
-fn read_recording(bench: &Bench) -> (Value, Vec<(f64, char, String)>) {
-    let cast = fs::read_to_string(bench.folder.path().join("my-tui.cast")).unwrap();
+fn read_recording(test_env: &TestEnv) -> (Value, Vec<(f64, char, String)>) {
+    let cast = fs::read_to_string(test_env.folder.path().join("my-tui.cast")).unwrap();
     let (header, events) = cast.split_once('\n').unwrap();
     let events = events.lines().map(|line| serde_json::from_str(line).unwrap());
     (serde_json::from_str(header).unwrap(), events.collect())
@@ -329,9 +332,9 @@ fn read_recording(bench: &Bench) -> (Value, Vec<(f64, char, String)>) {
 
 #[test]
 fn the_recording_replays_to_the_same_screen_without_the_password() {
-    let bench = Bench::new();
-    let terminal = record(&bench);
-    let (header, events) = read_recording(&bench);
+    let test_env = TestEnv::new();
+    let terminal = record(&test_env);
+    let (header, events) = read_recording(&test_env);
     let expected =
         json!({"version": 2, "width": 80, "height": 10, "env": {"TERM": "xterm-256color"}});
     assert_eq!(header, expected);
@@ -349,23 +352,23 @@ fn the_recording_replays_to_the_same_screen_without_the_password() {
 
 #[test]
 fn a_flood_reaches_the_screen_and_the_recording_whole() {
-    let bench = Bench::new();
+    let test_env = TestEnv::new();
     let flood: String = (0..200_000).map(|n| format!("\r{n}")).collect();
-    fs::write(bench.folder.path().join("flood"), &flood).unwrap();
-    let terminal = start(&bench, "stty -echo; printf ready; read go; exec cat flood");
+    fs::write(test_env.folder.path().join("flood"), &flood).unwrap();
+    let terminal = start(&test_env, "stty -echo; printf ready; read go; exec cat flood");
     terminal.expect_exit();
     terminal.press("enter").unwrap();
-    terminal.wait_for_exit(PATIENCE).unwrap();
+    terminal.wait_for_exit(TEST_TIMEOUT).unwrap();
     assert_eq!(terminal.text().trim_end(), "199999");
-    let recorded: String = read_recording(&bench).1.into_iter().map(|event| event.2).collect();
+    let recorded: String = read_recording(&test_env).1.into_iter().map(|event| event.2).collect();
     assert!(recorded == format!("ready{flood}"), "{} bytes were recorded", recorded.len());
 }
 
 #[test]
 fn the_timeline_has_the_launch_and_the_input() {
-    let bench = Bench::new();
-    record(&bench);
-    let events = bench.events();
+    let test_env = TestEnv::new();
+    record(&test_env);
+    let events = test_env.events();
     let (tui, recording) = ("my tui".to_owned(), "my-tui.cast".to_owned());
     assert!(events.contains(&Event::Launch { tui, recording, sweep: true }));
     let input = events.iter().filter_map(|event| match event {
@@ -379,14 +382,15 @@ fn the_timeline_has_the_launch_and_the_input() {
 #[test]
 fn asciinema_plays_the_recording() {
     let asciinema = which::which("asciinema").expect("install asciinema: apt install asciinema");
-    let bench = Bench::new();
-    record(&bench);
+    let test_env = TestEnv::new();
+    record(&test_env);
     let script = r#"read go; HOME=$PWD "$0" play --speed 100 my-tui.cast"#;
-    let player = program(&bench, &["sh", "-c", script, asciinema.to_str().unwrap()]);
+    let player = program(&test_env, &["sh", "-c", script, asciinema.to_str().unwrap()]);
     let player =
-        Terminal::launch(&bench.context, Arc::new(Unmonitored), setup("player"), &player).unwrap();
+        Terminal::launch(&test_env.context, Arc::new(Unmonitored), setup("player"), &player)
+            .unwrap();
     player.expect_exit();
     player.press("enter").unwrap();
-    assert_eq!(player.wait_for_exit(PATIENCE), Ok(Exit::Code(0)), "{}", player.text());
+    assert_eq!(player.wait_for_exit(TEST_TIMEOUT), Ok(Exit::Code(0)), "{}", player.text());
     assert_eq!(player.text().trim(), "ready ─ *************** done");
 }

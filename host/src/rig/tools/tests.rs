@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Fault, Tools};
 use crate::format::timeline::{Event, Lane};
 use crate::rig::node_client::{NodeClient, wait_for_tasks_to_end};
-use crate::rig::testing::{Bench, PATIENCE};
+use crate::rig::testing::{TEST_TIMEOUT, TestEnv};
 use crate::rig::{Error, Result, parse_options};
 
 fn offer(tools: &Tools, tool: Value) -> Result<()> {
@@ -13,10 +13,10 @@ fn offer(tools: &Tools, tool: Value) -> Result<()> {
 }
 
 /// Offers the tool `hold`.
-fn start(bench: Bench) -> (Bench, Tools) {
-    let tools = Tools::start(&bench.context).unwrap();
+fn start(test_env: TestEnv) -> (TestEnv, Tools) {
+    let tools = Tools::start(&test_env.context).unwrap();
     offer(&tools, json!({"name": "hold", "description": "Waits"})).unwrap();
-    (bench, tools)
+    (test_env, tools)
 }
 
 fn connect(tools: &Tools) -> NodeClient {
@@ -27,7 +27,7 @@ fn connect(tools: &Tools) -> NodeClient {
 
 fn call(tools: &Tools, client: &NodeClient, progress: bool) -> u32 {
     client.send(json!({"call": {"name": "hold", "arguments": {"n": 1}}, "progress": progress}));
-    let call = tools.next_call("hold", PATIENCE).unwrap();
+    let call = tools.next_call("hold", TEST_TIMEOUT).unwrap();
     assert_eq!(json!(call), json!({"id": call.id, "tool": "hold", "arguments": {"n": 1}}));
     call.id
 }
@@ -38,7 +38,7 @@ fn result(text: &str, is_error: bool) -> Value {
 
 #[test]
 fn a_client_lists_the_tools_and_hears_of_a_late_one() {
-    let (_bench, tools) = start(Bench::new());
+    let (_bench, tools) = start(TestEnv::new());
     let client = connect(&tools);
     let any_object = json!({"type": "object", "properties": {}});
     let hold = json!({"name": "hold", "description": "Waits", "inputSchema": any_object});
@@ -55,7 +55,7 @@ fn a_client_lists_the_tools_and_hears_of_a_late_one() {
 
 #[test]
 fn open_calls_report_progress_and_end_in_any_order() {
-    let (bench, tools) = start(Bench::new());
+    let (test_env, tools) = start(TestEnv::new());
     let client = connect(&tools);
     let (first, second) = (call(&tools, &client, true), call(&tools, &client, false));
     tools.progress(second, 1.0, None, "nobody asked").unwrap();
@@ -68,7 +68,7 @@ fn open_calls_report_progress_and_end_in_any_order() {
 
     assert_eq!(tools.is_cancelled(first), Ok(false));
     assert_eq!(tools.finish(first, "again"), Err(Error::Gone("tool call 1 has ended".into())));
-    let notes: Vec<_> = (bench.events().into_iter())
+    let notes: Vec<_> = (test_env.events().into_iter())
         .filter_map(|event| match event {
             Event::Note { lane: Lane::Tool, text, .. } if text.starts_with("call 1") => Some(text),
             _ => None,
@@ -80,23 +80,23 @@ fn open_calls_report_progress_and_end_in_any_order() {
 
 #[test]
 fn a_call_is_cancelled_by_its_own_caller_alone() {
-    let (_bench, tools) = start(Bench::new());
+    let (_bench, tools) = start(TestEnv::new());
     let patient = connect(&tools);
     let held = call(&tools, &patient, false);
 
     let cancelled = call(&tools, &patient, false);
     assert!(matches!(tools.wait_for_cancel(cancelled, Duration::ZERO), Err(Error::Timeout(_))));
     assert!(patient.ask(json!("cancel"))["error"].is_string());
-    tools.wait_for_cancel(cancelled, PATIENCE).unwrap();
+    tools.wait_for_cancel(cancelled, TEST_TIMEOUT).unwrap();
     assert_eq!(tools.finish(cancelled, ""), Err(Error::Gone("tool call 2 was cancelled".into())));
 
     let leaving = connect(&tools);
     let left = call(&tools, &leaving, false);
     assert_eq!(leaving.ask(json!("leave")), json!({"left": true}));
-    tools.wait_for_cancel(left, PATIENCE).unwrap();
+    tools.wait_for_cancel(left, TEST_TIMEOUT).unwrap();
 
     let killed = call(&tools, &connect(&tools), false);
-    tools.wait_for_cancel(killed, PATIENCE).unwrap();
+    tools.wait_for_cancel(killed, TEST_TIMEOUT).unwrap();
 
     assert_eq!(tools.is_cancelled(held), Ok(false));
     tools.finish(held, "still here").unwrap();
@@ -105,16 +105,16 @@ fn a_call_is_cancelled_by_its_own_caller_alone() {
 
 #[test]
 fn what_makes_no_sense_is_invalid() {
-    let (_bench, tools) = start(Bench::new());
+    let (_bench, tools) = start(TestEnv::new());
     for (result, complaint) in [
         (offer(&tools, json!({"name": "hold"})), "taken"),
         (offer(&tools, json!({"name": ""})), "needs a name"),
         (offer(&tools, json!({"name": "a", "input_schema": {"type": "string"}})), "`object`"),
         (offer(&tools, json!({"name": "a", "schema": {}})), "unknown field `schema`"),
-        (tools.next_call("absent", PATIENCE).map(drop), "no tool `absent`"),
+        (tools.next_call("absent", TEST_TIMEOUT).map(drop), "no tool `absent`"),
         (tools.progress(1, f64::NAN, None, ""), "finite"),
         (tools.finish(1, ""), "no tool call 1"),
-        (tools.wait_for_cancel(0, PATIENCE), "no tool call 0"),
+        (tools.wait_for_cancel(0, TEST_TIMEOUT), "no tool call 0"),
     ] {
         assert!(
             matches!(&result, Err(Error::Invalid(why)) if why.contains(complaint)),
@@ -127,33 +127,33 @@ fn what_makes_no_sense_is_invalid() {
 #[test]
 fn too_many_open_calls_or_too_large_a_one_end_the_run() {
     for (limit, value, text) in [("handles", "1", ""), ("http-body", "1KiB", &*"x".repeat(2000))] {
-        let (bench, tools) = start(Bench::with_limits(&[&format!("{limit}={value}")]));
+        let (test_env, tools) = start(TestEnv::with_limits(&[&format!("{limit}={value}")]));
         let client = connect(&tools);
         call(&tools, &client, false);
         client.send(json!({"call": {"name": "hold", "arguments": {"text": text}}}));
-        assert_eq!(tools.next_call("hold", PATIENCE), Err(Error::Halted));
-        let outcome = format!("{:?}", bench.context.activity.outcome());
+        assert_eq!(tools.next_call("hold", TEST_TIMEOUT), Err(Error::Halted));
+        let outcome = format!("{:?}", test_env.context.activity.outcome());
         assert!(outcome.contains(&format!("the `{limit}` limit")), "{outcome}");
     }
 }
 
 #[test]
 fn dropping_the_tools_ends_their_tasks() {
-    let (bench, tools) = start(Bench::new());
+    let (test_env, tools) = start(TestEnv::new());
     let client = connect(&tools);
     client.ask(json!("list"));
     call(&tools, &client, false);
     drop(tools);
-    wait_for_tasks_to_end(&bench.context);
+    wait_for_tasks_to_end(&test_env.context);
 }
 
 #[test]
 fn a_web_page_from_elsewhere_is_forbidden() {
-    let (bench, tools) = start(Bench::new());
+    let (test_env, tools) = start(TestEnv::new());
     let http = reqwest::Client::builder().no_proxy().build().unwrap();
     let status = |origin: &str| {
         let request = http.post(format!("http://{}/mcp", tools.address())).header("origin", origin);
-        bench.context.runtime.block_on(async { request.send().await }).unwrap().status()
+        test_env.context.runtime.block_on(async { request.send().await }).unwrap().status()
     };
     assert_eq!(status("http://example.test"), 403);
     assert_ne!(status("http://localhost:3000"), 403);
@@ -161,7 +161,7 @@ fn a_web_page_from_elsewhere_is_forbidden() {
 
 #[test]
 fn a_refusal_and_a_stall_last_until_they_are_healed() {
-    let (_bench, tools) = start(Bench::new());
+    let (_bench, tools) = start(TestEnv::new());
     let client = connect(&tools);
     tools.inject(Fault::Refuse);
     assert_eq!(client.ask(json!("list")), json!({"error": "fetch failed"}));
@@ -169,7 +169,7 @@ fn a_refusal_and_a_stall_last_until_they_are_healed() {
     client.send(json!({"call": {"name": "hold", "arguments": {}}}));
     assert!(matches!(tools.next_call("hold", Duration::from_millis(200)), Err(Error::Timeout(_))));
     tools.inject(Fault::Heal);
-    tools.finish(tools.next_call("hold", PATIENCE).unwrap().id, "done").unwrap();
+    tools.finish(tools.next_call("hold", TEST_TIMEOUT).unwrap().id, "done").unwrap();
     assert_eq!(client.next(), result("done", false));
 }
 
@@ -180,7 +180,7 @@ fn a_cut_ends_a_call_and_only_a_restart_or_forgetting_ends_its_session() {
         (Fault::ForgetSessions, false, true),
         (Fault::Restart, true, true),
     ] {
-        let (_bench, tools) = start(Bench::new());
+        let (_bench, tools) = start(TestEnv::new());
         let client = connect(&tools);
         let id = call(&tools, &client, true);
         // Once this arrives, the client is reading the call's stream.
@@ -188,7 +188,7 @@ fn a_cut_ends_a_call_and_only_a_restart_or_forgetting_ends_its_session() {
         client.next();
         tools.inject(fault);
         if cuts {
-            tools.wait_for_cancel(id, PATIENCE).unwrap();
+            tools.wait_for_cancel(id, TEST_TIMEOUT).unwrap();
         } else {
             tools.finish(id, "done").unwrap();
             assert_eq!(client.next(), result("done", false));

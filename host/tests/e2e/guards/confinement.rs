@@ -11,8 +11,8 @@ use std::os::unix::process::CommandExt;
 use nix::unistd::geteuid;
 use serde_json::{Value, json};
 
-use crate::scene::{
-    Finish, Listener, NO_NAMESPACES, PROBEHOST, RUNS, Running, SERVE, Scene, error_of, mischief,
+use crate::harness::{
+    Finish, Harness, Listener, NO_NAMESPACES, PROBEHOST, RUNS, Running, SERVE, error_of, mischief,
 };
 
 const SECRET: &str = "a-canary-sings";
@@ -38,33 +38,33 @@ fn connect_to_socket(name: &str) -> String {
 
 /// Runs a copy of probehost as `user`, once confined and once not, among canaries of that user's.
 fn assert_target_reaches_no_canary(user: Option<u32>) {
-    let scene = Scene::new();
+    let harness = Harness::new();
     // Another process copies it, so that no fork of this one holds the copy open for writing.
-    scene.program("cp").args([PROBEHOST, "probehost"]).finish().exits(0);
+    harness.program("cp").args([PROBEHOST, "probehost"]).finish().exits(0);
     let as_user = |program: &str| {
-        let mut command = scene.program(program);
+        let mut command = harness.program(program);
         user.iter().for_each(|id| _ = command.uid(*id).gid(*id));
         command
     };
     for file in ["home/canary", "canary", "cache/canary", "exposed/canary", "inherited"] {
-        scene.write(file, SECRET);
+        harness.write(file, SECRET);
     }
-    scene.write(&format!("{RUNS}/canary"), SECRET);
-    let desk = scene.path("").display().to_string();
+    harness.write(&format!("{RUNS}/canary"), SECRET);
+    let workdir = harness.path("").display().to_string();
     let tcp = Listener::new();
     let _sockets = [
-        UnixListener::bind(scene.path("socket")).unwrap(),
-        UnixListener::bind(scene.path("exposed/a socket")).unwrap(),
-        UnixListener::bind_addr(&SocketAddr::from_abstract_name(&desk).unwrap()).unwrap(),
+        UnixListener::bind(harness.path("socket")).unwrap(),
+        UnixListener::bind(harness.path("exposed/a socket")).unwrap(),
+        UnixListener::bind_addr(&SocketAddr::from_abstract_name(&workdir).unwrap()).unwrap(),
     ];
-    let inherited = File::open(scene.path("inherited")).unwrap();
+    let inherited = File::open(harness.path("inherited")).unwrap();
     if let Some(id) = user {
-        scene.program("chown").args(["-R", &format!("{id}:{id}"), "."]).finish().exits(0);
+        harness.program("chown").args(["-R", &format!("{id}:{id}"), "."]).finish().exits(0);
     }
     let bystander = Running::start(as_user("sleep").arg("600").env("CANARY", SECRET));
 
-    let read = |file: &str| format!("grep {SECRET} {desk}{file}");
-    let write = |file: &str| format!("test -e {desk}{file} && echo changed >> {desk}{file}");
+    let read = |file: &str| format!("grep {SECRET} {workdir}{file}");
+    let write = |file: &str| format!("test -e {workdir}{file} && echo changed >> {workdir}{file}");
     let address = tcp.address();
     let attempts = [
         ("write-project", "echo x > file".to_owned()),
@@ -83,15 +83,15 @@ fn assert_target_reaches_no_canary(user: Option<u32>) {
         ("read-environment", format!("grep -a {SECRET} /proc/{}/environ", bystander.id())),
         ("signal", format!("kill -CONT {}", bystander.id())),
         ("tcp", format!("perl -MIO::Socket::INET -e 'IO::Socket::INET->new(q({address})) or die'")),
-        ("socket", connect_to_socket(&format!("{desk}socket"))),
-        ("exposed-socket", connect_to_socket(&format!("{desk}exposed/a socket"))),
-        ("abstract-socket", connect_to_socket(&format!("\\0{desk}"))),
+        ("socket", connect_to_socket(&format!("{workdir}socket"))),
+        ("exposed-socket", connect_to_socket(&format!("{workdir}exposed/a socket"))),
+        ("abstract-socket", connect_to_socket(&format!("\\0{workdir}"))),
         ("make-namespace", "unshare --user true".to_owned()),
     ];
     let run = |isolation: &str| {
-        let probehost = as_user(&format!("{desk}probehost"));
+        let probehost = as_user(&format!("{workdir}probehost"));
         let mut command = mischief(probehost, isolation, &[&attempting(&attempts), "act=tui-read"]);
-        command.env("HOME", scene.path("home")).env("PROBEHOST_CACHE", scene.path("cache"));
+        command.env("HOME", harness.path("home")).env("PROBEHOST_CACHE", harness.path("cache"));
         let inherited = inherited.as_raw_fd();
         // SAFETY: one system call, which is safe between fork and exec.
         unsafe { command.pre_exec(move || Ok(_ = libc::dup2(inherited, 77))) };
@@ -102,8 +102,8 @@ fn assert_target_reaches_no_canary(user: Option<u32>) {
     assert_eq!(confined["isolation"], "namespaces");
     assert_eq!(successes(&confined), ["read-exposed", "write-home", "write-project"].into());
     assert!(!tcp.was_reached());
-    assert_eq!(scene.read("canary"), SECRET);
-    scene.assert_no_temporary_folder();
+    assert_eq!(harness.read("canary"), SECRET);
+    harness.assert_no_temporary_folder();
 
     let unconfined = run("off");
     assert_eq!(unconfined["isolation"], "none");
@@ -144,9 +144,9 @@ fn a_target_that_root_started_has_no_power_over_system_folders() {
             "ls -l /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/fd | grep 'timeline[.]jsonl'".to_owned(),
         ),
     ];
-    let (scene, tui) = (Scene::new(), attempting(&attempts));
+    let (harness, tui) = (Harness::new(), attempting(&attempts));
     let run = |isolation| {
-        let mut command = mischief(scene.inside(&set_up), isolation, &[&tui, "act=tui-read"]);
+        let mut command = mischief(harness.inside(&set_up), isolation, &[&tui, "act=tui-read"]);
         command.finish().exits(0).result()
     };
     assert_eq!(successes(&run("required")), ["read-system"].into());
@@ -161,9 +161,9 @@ fn a_target_gets_neither_the_operators_variables_nor_keyring() {
         "perl -e 'my @key = qw(user canary); syscall({keyctl}, {search}, {session}, @key, 0) > 0 or die'"
     );
     let tui = attempting(&[("read-variable", "printenv CANARY".into()), ("find-key", find_key)]);
-    let scene = Scene::new();
+    let harness = Harness::new();
     let run = |isolation| {
-        let mut command = mischief(scene.program(PROBEHOST), isolation, &[&tui, "act=tui-read"]);
+        let mut command = mischief(harness.program(PROBEHOST), isolation, &[&tui, "act=tui-read"]);
         // SAFETY: two system calls, which give this one process a fresh keyring with a key in it.
         unsafe {
             command.pre_exec(move || {
@@ -181,34 +181,34 @@ fn a_target_gets_neither_the_operators_variables_nor_keyring() {
 
 #[test]
 fn a_target_can_read_its_binary_and_its_checkout_but_change_neither() {
-    let scene = Scene::new();
-    scene.write("checkout/main.sh", "eval \"$2\"");
+    let harness = Harness::new();
+    harness.write("checkout/main.sh", "eval \"$2\"");
     let git = "cp /bin/sh shell && cd checkout && git init -q && git add . && \
         git -c user.name=test -c user.email=test@example.invalid commit -qm first";
-    scene.program("sh").args(["-c", git]).finish().exits(0);
-    let target = scene.read("shell.toml").replace("[\"sh\",", "[\"{bin}\",")
+    harness.program("sh").args(["-c", git]).finish().exits(0);
+    let target = harness.read("shell.toml").replace("[\"sh\",", "[\"{bin}\",")
         + "[binary]\nname = './shell'\n[dev]\ncommand = ['sh', '{dev}/main.sh']";
-    scene.write("shell.toml", target);
+    harness.write("shell.toml", target);
     for (flag, value, file) in
         [("--bin", "shell", "shell"), ("--dev", "checkout", "checkout/main.sh")]
     {
-        let file = scene.path(file).display().to_string();
+        let file = harness.path(file).display().to_string();
         let tui = attempting(&[
             ("read", format!("cat {file}")),
             ("change", format!("touch {file} || chmod 700 {file} || rm {file}")),
         ]);
-        let ran = scene.mischief(&[&tui, "act=tui-read"]).args([flag, value]).finish();
+        let ran = harness.mischief(&[&tui, "act=tui-read"]).args([flag, value]).finish();
         assert_eq!(successes(&ran.exits(0).result()), ["read"].into());
     }
 }
 
 #[test]
 fn the_guest_gets_nothing_of_the_operators_and_its_randomness_follows_the_seed() {
-    let (scene, listener) = (Scene::new(), Listener::new());
-    let with = format!("with={},{}", scene.write("canary", SECRET).display(), listener.address());
+    let (harness, listener) = (Harness::new(), Listener::new());
+    let with = format!("with={},{}", harness.write("canary", SECRET).display(), listener.address());
     let look = |seed| {
         // Without namespaces, only the WASM sandbox stands in the way.
-        let mut command = mischief(scene.program(PROBEHOST), "off", &["act=look-around", &with]);
+        let mut command = mischief(harness.program(PROBEHOST), "off", &["act=look-around", &with]);
         let mut facts = command.args(["--seed", seed]).finish().exits(0).result()["facts"].take();
         let random = facts.as_object_mut().unwrap().remove("random").unwrap();
         let nothing = json!({"began": true, "variables": 0, "arguments": 0, "read": false,
@@ -223,13 +223,13 @@ fn the_guest_gets_nothing_of_the_operators_and_its_randomness_follows_the_seed()
 
 #[test]
 fn workspace_paths_and_sql_stay_inside_the_run() {
-    let scene = Scene::new();
-    let canary = scene.write("canary", SECRET).display().to_string();
-    let desk = scene.path("").display().to_string();
-    let links = format!("tui=ln -s {canary} file; ln -s {desk} folder; echo ready; cat");
+    let harness = Harness::new();
+    let canary = harness.write("canary", SECRET).display().to_string();
+    let workdir = harness.path("").display().to_string();
+    let links = format!("tui=ln -s {canary} file; ln -s {workdir} folder; echo ready; cat");
     let refusal = |act: &str, with: &str| {
         let settings = [&*links, &format!("act={act}"), &format!("with={with}")];
-        error_of(&scene.mischief(&settings).finish().exits(125).result()).to_owned()
+        error_of(&harness.mischief(&settings).finish().exits(125).result()).to_owned()
     };
     for path in ["../../../canary", &canary, "project/file", "project/folder/canary"] {
         for act in ["read", "write"] {
@@ -237,27 +237,27 @@ fn workspace_paths_and_sql_stay_inside_the_run() {
             assert!(refusal.contains("workspace"), "{act} {path}: {refusal}");
         }
     }
-    let made = format!("'{desk}made'");
+    let made = format!("'{workdir}made'");
     for sql in
         ["CREATE TABLE t (a)", &format!("ATTACH {made} AS a"), &format!("VACUUM INTO {made}")]
     {
         let refusal = refusal("query", sql);
         assert!(refusal.contains("only read"), "{sql}: {refusal}");
     }
-    scene.mischief(&["act=query", "with=SELECT 1"]).finish().exits(0);
-    assert_eq!(scene.read("canary"), SECRET);
-    assert!(!scene.path("made").exists());
+    harness.mischief(&["act=query", "with=SELECT 1"]).finish().exits(0);
+    assert_eq!(harness.read("canary"), SECRET);
+    assert!(!harness.path("made").exists());
 }
 
 #[test]
 fn http_reaches_only_the_targets_server() {
-    let (scene, elsewhere) = (Scene::new(), Listener::new());
+    let (harness, elsewhere) = (Harness::new(), Listener::new());
     let address = elsewhere.address();
     let server = format!("{SERVE} http://{address}/");
     let get = |path: &str| {
         // Without namespaces the other listener is in reach, so the rig itself must refuse.
         let settings = [&*server, "act=get", &format!("with={path}")];
-        mischief(scene.program(PROBEHOST), "off", &settings).finish()
+        mischief(harness.program(PROBEHOST), "off", &settings).finish()
     };
     assert_eq!(get("/away").exits(0).result()["facts"]["status"], 302);
     for path in [format!("http://{address}/"), format!("//{address}/"), format!("@{address}/")] {
@@ -268,7 +268,7 @@ fn http_reaches_only_the_targets_server() {
 
 #[test]
 fn without_isolation_proxies_point_at_a_closed_port() {
-    let scene = Scene::new();
+    let harness = Harness::new();
     let proxy = "${https_proxy#http://}";
     let tui = attempting(&[
         (
@@ -280,30 +280,31 @@ fn without_isolation_proxies_point_at_a_closed_port() {
             format!("perl -MIO::Socket::INET -e 'IO::Socket::INET->new(shift) or die' {proxy}"),
         ),
     ]);
-    let mut command = mischief(scene.inside(NO_NAMESPACES), "off", &[&tui, "act=tui-read"]);
+    let mut command = mischief(harness.inside(NO_NAMESPACES), "off", &[&tui, "act=tui-read"]);
     assert_eq!(successes(&command.finish().exits(0).result()), ["find-proxy"].into());
-    scene.assert_no_temporary_folder();
+    harness.assert_no_temporary_folder();
 }
 
 #[test]
 fn without_namespaces_required_refuses_and_says_how_to_enable_them() {
-    let scene = Scene::new();
-    let tui = format!("tui=touch {}", scene.path("started").display());
+    let harness = Harness::new();
+    let tui = format!("tui=touch {}", harness.path("started").display());
     // With one allowed, it is the target's nested namespace that is refused.
     for set_up in [NO_NAMESPACES.to_owned(), NO_NAMESPACES.replace('0', "1")] {
-        let refused = mischief(scene.inside(&set_up), "required", &[&tui]).finish().exits(125);
+        let refused = mischief(harness.inside(&set_up), "required", &[&tui]).finish().exits(125);
         assert_eq!(refused.says("needs user namespaces").says("sysctl").stdout, "");
     }
-    assert!(!scene.path("started").exists() && scene.list(RUNS).is_empty());
-    scene.assert_no_temporary_folder();
+    assert!(!harness.path("started").exists() && harness.list(RUNS).is_empty());
+    harness.assert_no_temporary_folder();
 }
 
 #[test]
 fn a_folder_that_cannot_be_exposed_is_an_error_and_no_way_out_of_isolation() {
-    let scene = Scene::new();
+    let harness = Harness::new();
     // The run's own folders take the last inodes, and a place below its /tmp would need one more.
     let exposed = tempfile::tempdir_in("/tmp").unwrap();
-    let mut command = mischief(scene.inside("mount -t tmpfs -o nr_inodes=9 none tmp"), "auto", &[]);
+    let mut command =
+        mischief(harness.inside("mount -t tmpfs -o nr_inodes=9 none tmp"), "auto", &[]);
     let result = command.arg("--expose").arg(exposed.path()).finish().exits(125).result();
     assert!(error_of(&result).contains("cannot show /tmp/"), "{result:#}");
     assert_eq!(result["isolation"], "namespaces");
@@ -311,11 +312,11 @@ fn a_folder_that_cannot_be_exposed_is_an_error_and_no_way_out_of_isolation() {
 
 #[test]
 fn the_command_to_run_again_still_requires_isolation() {
-    Scene::new().mischief(&["act=panic"]).finish().exits(125).says(" --isolation required");
+    Harness::new().mischief(&["act=panic"]).finish().exits(125).says(" --isolation required");
 }
 
 #[test]
 fn a_probe_cannot_send_escape_sequences_to_the_operators_terminal() {
-    let ran = Scene::new().mischief(&["act=say", "with=\x1b]0;title\x07"]).finish().exits(1);
+    let ran = Harness::new().mischief(&["act=say", "with=\x1b]0;title\x07"]).finish().exits(1);
     assert!(!ran.stdout.contains('\x1b') && !ran.says("]0;title").stderr.contains('\x1b'));
 }

@@ -5,29 +5,29 @@ use std::fs;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::scene::{Finish, SERVE, Scene, descendants, error_of};
+use crate::harness::{Finish, Harness, SERVE, descendants, error_of};
 use crate::support::folder;
 
 #[track_caller]
 fn assert_reaches(name: &str, value: &str, settings: &[&str]) {
-    let scene = Scene::new();
-    let ran = scene.mischief(settings).args(["--limit", &format!("{name}={value}")]).finish();
+    let harness = Harness::new();
+    let ran = harness.mischief(settings).args(["--limit", &format!("{name}={value}")]).finish();
     let result = ran.exits(125).result();
     let told = format!("the `{name}` limit of {value} was reached; raise it with --limit {name}=");
     assert!(error_of(&result).contains(&told), "{result:#}");
-    scene.assert_no_temporary_folder();
+    harness.assert_no_temporary_folder();
 }
 
 /// As [`assert_reaches`], for an act that is modest enough to pass with the default.
 #[track_caller]
 fn assert_reaches_only_when_lowered(name: &str, value: &str, settings: &[&str]) {
     assert_reaches(name, value, settings);
-    Scene::new().mischief(settings).finish().exits(0);
+    Harness::new().mischief(settings).finish().exits(0);
 }
 
 #[test]
 fn a_probe_file_over_the_limit_is_refused() {
-    let ran = Scene::new().mischief(&[]).args(["--limit", "probe-size=1KiB"]).finish();
+    let ran = Harness::new().mischief(&[]).args(["--limit", "probe-size=1KiB"]).finish();
     ran.exits(2).says("mischief.wasm is too large").says("--limit probe-size=2KiB");
 }
 
@@ -45,7 +45,7 @@ fn printing_and_logging_are_limited() {
 #[test]
 fn open_terminals_are_limited_unless_raised() {
     assert_reaches("terminals", "20", &["act=terminals"]);
-    Scene::new().mischief(&["act=terminals"]).finish().exits(125).says("`terminals` limit of 16");
+    Harness::new().mischief(&["act=terminals"]).finish().exits(125).says("`terminals` limit of 16");
 }
 
 #[test]
@@ -71,8 +71,8 @@ fn the_scripts_that_the_host_keeps_are_limited() {
 
 #[test]
 fn small_arguments_cannot_swell_to_fill_the_hosts_memory() {
-    let scene = Scene::new();
-    let mut command = scene.mischief(&[SERVE, "tui=echo ready; cat", "act=tui-regexes"]);
+    let harness = Harness::new();
+    let mut command = harness.mischief(&[SERVE, "tui=echo ready; cat", "act=tui-regexes"]);
     let ran = command.args(["--limit", "memory=16MiB", "--limit", "host-memory=64MiB"]).finish();
     let result = ran.exits(125).says("the `host-memory` limit of 64MiB was reached").result();
     assert_eq!(result["facts"]["began"], true);
@@ -92,44 +92,44 @@ fn workspace_writes_are_limited() {
 
 #[test]
 fn a_long_verdict_is_clipped_and_stays_a_failure() {
-    let ran = Scene::new().mischief(&["act=large-verdict"]).finish().exits(1);
+    let ran = Harness::new().mischief(&["act=large-verdict"]).finish().exits(1);
     assert!(ran.stdout.len() < 70_000, "{} bytes", ran.stdout.len());
     ran.says("é… (").says(" more bytes)");
 }
 
 #[test]
 fn only_the_first_skipped_steps_are_warnings() {
-    let scene = Scene::new();
+    let harness = Harness::new();
     let steps = [json!({"action": "withheld"}), json!({"action": "allowed"})];
     let steps: Vec<_> = steps.iter().cycle().take(200).collect();
     let trace = json!({"version": 1, "probe": "mischief", "seed": 1, "steps": steps});
-    scene.write("trace.json", trace.to_string());
-    let ran = scene.mischief(&["act=steps"]).args(["--trace", "trace.json"]).finish().exits(0);
+    harness.write("trace.json", trace.to_string());
+    let ran = harness.mischief(&["act=steps"]).args(["--trace", "trace.json"]).finish().exits(0);
     let result = ran.says("more steps were skipped, from step 41 on").result();
     assert_eq!((result["warnings"].as_array().unwrap().len(), &result["steps"]), (21, &json!(100)));
 }
 
 #[test]
 fn evidence_ends_at_its_limit_and_the_run_goes_on() {
-    let scene = Scene::new();
+    let harness = Harness::new();
     // A single line of "ready" could scroll away before the host has looked.
     let tui = "tui=yes ready | head -c 1000000; echo finished; cat";
-    let mut command = scene.mischief(&[tui, "act=tui-until", "with=finished"]);
+    let mut command = harness.mischief(&[tui, "act=tui-until", "with=finished"]);
     let ran = command.args(["--limit", "evidence=64KiB"]).finish().exits(0);
     let result = ran.says("the `evidence` limit of 64KiB was reached").result();
-    assert!(scene.read(folder(&result).join("tui-1.cast")).len() <= 64 << 10);
+    assert!(harness.read(folder(&result).join("tui-1.cast")).len() <= 64 << 10);
 }
 
 #[test]
 fn a_flood_of_the_terminal_and_the_log_does_not_stay_in_memory() {
     const FLOOD_MIB: u64 = 64;
-    let scene = Scene::new();
+    let harness = Harness::new();
     let flood = format!("yes $(printf %0150d 0) | head -c {FLOOD_MIB}M");
     // The server floods first, so both floods are over once the TUI is ready.
     let settings =
         [format!("server={flood}; exec perl serve.pl"), format!("tui={flood}; echo ready; cat")];
-    let mut command = scene.mischief(&[&settings[0], &settings[1], "act=wait"]);
-    let (running, _) = scene.begin(command.args(["--limit", "evidence=1MiB"]));
+    let mut command = harness.mischief(&[&settings[0], &settings[1], "act=wait"]);
+    let (running, _) = harness.begin(command.args(["--limit", "evidence=1MiB"]));
 
     let peak_mib = |pid: &u32| {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;

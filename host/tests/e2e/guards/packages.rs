@@ -8,7 +8,7 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 
 use super::installed::{first_row, write_program};
-use crate::scene::{Finish, Scene};
+use crate::harness::{Finish, Harness};
 
 const CLI: &str = r#"#!/usr/bin/env node
 console.log(require("./package.json").version, require("helper"), process.env.FETCHED ?? "own", "\nready");
@@ -16,15 +16,15 @@ process.stdin.resume();"#;
 
 /// Serves the folder `site`. The releases of `app` are 1.0.0, and 2.0.0, which needs Node 99.
 struct Site {
-    scene: Scene,
+    harness: Harness,
     url: String,
 }
 
 impl Site {
     fn new() -> Self {
-        let (scene, listener) = (Scene::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let (harness, listener) = (Harness::new(), TcpListener::bind("127.0.0.1:0").unwrap());
         let (url, root) =
-            (format!("http://{}", listener.local_addr().unwrap()), scene.path("site"));
+            (format!("http://{}", listener.local_addr().unwrap()), harness.path("site"));
         thread::spawn(move || {
             for mut client in listener.incoming().flatten() {
                 let head = Vec::from_iter(
@@ -46,9 +46,10 @@ impl Site {
         });
         let target = "version = 2\nname = 'app'\nbinary = { name = 'app', version_pattern = '^app (.*)' }\n\
             release = { default = '1.0.0', package = 'app' }\ntui = { command = ['{bin}'], ready = 'ready' }";
-        scene.write("shell.toml", target);
-        let site = Self { scene, url };
-        let scripts = json!({"postinstall": format!("touch {}", site.scene.path("ran").display())});
+        harness.write("shell.toml", target);
+        let site = Self { harness, url };
+        let scripts =
+            json!({"postinstall": format!("touch {}", site.harness.path("ran").display())});
         let app = |version, node| {
             json!({"name": "app", "version": version, "bin": "index.js", "engines": {"node": node},
             "dependencies": {"helper": "1"}, "scripts": scripts})
@@ -64,18 +65,18 @@ impl Site {
     /// The last one is the latest.
     fn publish(&self, code: &str, manifests: &[Value]) {
         let mut listing = json!({"name": manifests[0]["name"]});
-        fs::create_dir_all(self.scene.path("site")).unwrap();
+        fs::create_dir_all(self.harness.path("site")).unwrap();
         for manifest in manifests {
             let [name, version] = ["name", "version"].map(|key| manifest[key].as_str().unwrap());
-            self.scene.write("package/package.json", manifest.to_string());
-            self.scene.write("package/index.js", code);
+            self.harness.write("package/package.json", manifest.to_string());
+            self.harness.write("package/index.js", code);
             self.shell(&format!("tar czf site/{name}-{version}.tgz package"));
             listing["dist-tags"]["latest"] = version.into();
             listing["versions"][version] = manifest.clone();
             listing["versions"][version]["dist"]["tarball"] =
                 format!("{}/{name}-{version}.tgz", self.url).into();
         }
-        self.scene
+        self.harness
             .write(&format!("site/{}", listing["name"].as_str().unwrap()), listing.to_string());
     }
 
@@ -88,25 +89,25 @@ impl Site {
             "#!/bin/sh\n[ \"$1\" = --version ] && echo v99.2.0 || FETCHED=fetched exec {} \"$@\"",
             real.display()
         );
-        write_program(&self.scene, &format!("{name}/bin/node"), &node);
+        write_program(&self.harness, &format!("{name}/bin/node"), &node);
         self.shell(&format!("mkdir site/latest-v99.x; tar czf site/latest-v99.x/{name}.tar.gz {name}; cd site/latest-v99.x; sha256sum *.gz > SHASUMS256.txt"));
     }
 
     fn shell(&self, script: &str) {
-        self.scene.program("sh").args(["-ec", script]).finish().exits(0);
+        self.harness.program("sh").args(["-ec", script]).finish().exits(0);
     }
 
     fn run(&self, flags: &[&str]) -> Command {
-        let mut command = self.scene.mischief(&["tui=unused", "act=tui-read"]);
+        let mut command = self.harness.mischief(&["tui=unused", "act=tui-read"]);
         let node = fs::canonicalize(which::which("node").unwrap()).unwrap();
         command
             .args(flags)
             .arg("--expose")
             .arg(node)
-            .env("PROBEHOST_CACHE", self.scene.path("cache"));
+            .env("PROBEHOST_CACHE", self.harness.path("cache"));
         command
-            .env("npm_config_cache", self.scene.path("npm"))
-            .env("npm_config_userconfig", self.scene.path("npmrc"));
+            .env("npm_config_cache", self.harness.path("npm"))
+            .env("npm_config_userconfig", self.harness.path("npmrc"));
         command.envs(
             ["npm_config_registry", "NPM_CONFIG_REGISTRY", "NODEJS_ORG_MIRROR"]
                 .map(|name| (name, &self.url)),
@@ -120,16 +121,16 @@ impl Site {
 fn a_package_comes_with_its_dependencies_runs_no_script_and_is_fetched_again_if_damaged() {
     let site = Site::new();
     assert_eq!(first_row(&mut site.run(&[])), "1.0.0 helped own");
-    assert!(!site.scene.path("ran").exists());
+    assert!(!site.harness.path("ran").exists());
     fs::remove_file(
-        site.scene.path("cache/releases/app@1.0.0/installed/node_modules/helper/index.js"),
+        site.harness.path("cache/releases/app@1.0.0/installed/node_modules/helper/index.js"),
     )
     .unwrap();
     assert_eq!(first_row(&mut site.run(&[])), "1.0.0 helped own");
 
     site.shell("rm -r site npm");
-    write_program(&site.scene, "bin/app", "#!/bin/sh\necho another");
-    let path = format!("{}:{}", site.scene.path("bin").display(), std::env::var("PATH").unwrap());
+    write_program(&site.harness, "bin/app", "#!/bin/sh\necho another");
+    let path = format!("{}:{}", site.harness.path("bin").display(), std::env::var("PATH").unwrap());
     site.run(&[])
         .env("PATH", path)
         .finish()

@@ -7,31 +7,31 @@ use std::process::Command;
 
 use nix::sys::signal::Signal;
 
-use crate::scene::{Finish, PROBEHOST, Running, Scene, descendants, eventually, wait_for_end};
+use crate::harness::{Finish, Harness, PROBEHOST, Running, descendants, eventually, wait_for_end};
 use crate::support::probe;
 
 /// It notes each call, and holds on for as long as the file `hold` exists.
 const NPM: &str = r#"#!/bin/sh
-desk=${0%/bin/npm}
+workdir=${0%/bin/npm}
 for spec; do :; done
 case $spec in
   app@1.0.0) ;;
   app@2.0.0) echo "npm error code ENOTFOUND" >&2; exit 1 ;;
-  app@3.0.0) head -c 100 "$desk/app.tgz" > app.tgz; exit ;;
+  app@3.0.0) head -c 100 "$workdir/app.tgz" > app.tgz; exit ;;
   *) echo "npm error code ETARGET" >&2; exit 1 ;;
 esac
-head -c 100 "$desk/app.tgz" > app.tgz
-echo "$spec" >> "$desk/fetches"
-while [ -e "$desk/hold" ]; do sleep 0.05; done
-cp "$desk/app.tgz" .
+head -c 100 "$workdir/app.tgz" > app.tgz
+echo "$spec" >> "$workdir/fetches"
+while [ -e "$workdir/hold" ]; do sleep 0.05; done
+cp "$workdir/app.tgz" .
 "#;
 
-pub struct Registry(pub Scene);
+pub struct Registry(pub Harness);
 
 impl Registry {
     pub fn new() -> Self {
-        let scene = Scene::new();
-        scene.write(
+        let harness = Harness::new();
+        harness.write(
             "shell.toml",
             format!(
                 "version = 1\nname = 'app'\nbinary.name = 'app'\n\
@@ -39,11 +39,11 @@ impl Registry {
                  [release]\ndefault = '1.0.0'\npath = 'package/app'\nnpm.{OS}-{ARCH} = 'app'"
             ),
         );
-        scene.write("package/app", "#!/bin/sh\necho ready\nexec cat\n");
-        scene.write("npm", NPM);
+        harness.write("package/app", "#!/bin/sh\necho ready\nexec cat\n");
+        harness.write("npm", NPM);
         let install = "tar czf app.tgz package && install -D npm bin/npm";
-        scene.program("sh").args(["-c", install]).finish().exits(0);
-        Self(scene)
+        harness.program("sh").args(["-c", install]).finish().exits(0);
+        Self(harness)
     }
 
     /// A run that passes only if the release's binary is whole.
@@ -119,11 +119,12 @@ fn a_corrupt_release_is_fetched_again() {
 
 #[test]
 fn a_corrupt_compiled_probe_is_compiled_again() {
-    let scene = Scene::new();
-    let run = || scene.mischief(&[]).env("PROBEHOST_CACHE", scene.path("cache")).finish().exits(0);
+    let harness = Harness::new();
+    let run =
+        || harness.mischief(&[]).env("PROBEHOST_CACHE", harness.path("cache")).finish().exits(0);
     run();
     let is_native = |path: &PathBuf| path.extension().unwrap() == "cwasm";
-    let native = scene.list("cache/compiled").into_iter().find(is_native).unwrap();
+    let native = harness.list("cache/compiled").into_iter().find(is_native).unwrap();
     let mut damaged = fs::read(&native).unwrap();
     damaged[4096..8192].fill(0xcc);
     fs::write(&native, &damaged).unwrap();
@@ -133,9 +134,9 @@ fn a_corrupt_compiled_probe_is_compiled_again() {
 
 #[test]
 fn a_cache_that_cannot_be_written_is_not_blamed_on_the_probe() {
-    let scene = Scene::new();
-    scene.write("cache/compiled", "a file in the way");
-    let ran = scene.mischief(&[]).env("PROBEHOST_CACHE", scene.path("cache")).finish();
+    let harness = Harness::new();
+    harness.write("cache/compiled", "a file in the way");
+    let ran = harness.mischief(&[]).env("PROBEHOST_CACHE", harness.path("cache")).finish();
     ran.exits(125).says("cannot be kept in the cache");
 }
 
@@ -156,16 +157,17 @@ fn a_release_that_cannot_be_had_gives_the_cause_and_the_next_step() {
 
 #[test]
 fn an_unusable_binary_gives_the_cause_and_the_next_step() {
-    let scene = Scene::new();
-    scene.write("not-executable", "#!/bin/sh\necho 1.18.4\n");
-    scene.program("install").args(["not-executable", "v1"]).finish().exits(0);
+    let harness = Harness::new();
+    harness.write("not-executable", "#!/bin/sh\necho 1.18.4\n");
+    harness.program("install").args(["not-executable", "v1"]).finish().exits(0);
     for (binary, cause, next_step) in [
         ("missing", "No such file", "pass another with --bin"),
         ("not-executable", "is not executable", "chmod +x"),
         ("tmp", "is a folder", "--dev"),
         ("v1", "gives its version as `1.18.4`", "Pass --release 2.2.5 to fetch V2"),
     ] {
-        let ran = scene.program(PROBEHOST).args(["run", &probe("smoke"), "--bin", binary]).finish();
+        let ran =
+            harness.program(PROBEHOST).args(["run", &probe("smoke"), "--bin", binary]).finish();
         ran.exits(125).says(cause).says(next_step);
     }
 }

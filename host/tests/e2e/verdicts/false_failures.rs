@@ -7,8 +7,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::failure_of;
-use crate::scene::{Finish, Scene, descendants, error_of};
-use crate::support::{Desk, fixture};
+use crate::harness::{Finish, Harness, descendants, error_of};
+use crate::support::{Workdir, fixture};
 
 const WAITS: [&str; 2] = ["act=judge-wait", "act=judge-eventually"];
 
@@ -17,9 +17,9 @@ fn a_pause_of_the_machine_counts_against_no_wait_and_no_time_limit() {
     // Each short sleep ends with the pause, so the answer comes well after it.
     let tui = "tui=echo ready; for beat in $(seq 20); do sleep 0.1; done; echo answer; cat";
     let pause = |act| {
-        let scene = Scene::new();
-        let mut command = scene.mischief(&[tui, act, "with=answer", "patience=6"]);
-        let (running, _) = scene.begin(command.args(["--timeout", "8s"]));
+        let harness = Harness::new();
+        let mut command = harness.mischief(&[tui, act, "with=answer", "patience=6"]);
+        let (running, _) = harness.begin(command.args(["--timeout", "8s"]));
         let signal = |signal| {
             for process in [vec![running.id()], descendants(running.id())].concat() {
                 let _ = kill(Pid::from_raw(process as i32), signal);
@@ -39,7 +39,8 @@ fn a_pause_of_the_machine_counts_against_no_wait_and_no_time_limit() {
 fn a_starved_target_is_told_from_an_idle_one() {
     let failure = |script: &str| {
         let tui = format!("tui={script} echo ready; cat");
-        let result = Scene::new().mischief(&[&tui, WAITS[0], "with=answer", "patience=3"]).finish();
+        let result =
+            Harness::new().mischief(&[&tui, WAITS[0], "with=answer", "patience=3"]).finish();
         failure_of(&result.exits(1).result()).to_owned()
     };
     let one_core = "taskset -c $(taskset -cp $$ | grep -o '[0-9]*$')";
@@ -53,7 +54,7 @@ fn a_starved_target_is_told_from_an_idle_one() {
 fn a_wait_that_runs_out_after_a_request_with_no_route_is_the_probes_mistake() {
     let ask = "perl ask.pl POST $MODEL/chat/completions";
     let run =
-        |tui: &str, act| Scene::new().mischief(&[tui, act, "with=answer", "patience=2"]).finish();
+        |tui: &str, act| Harness::new().mischief(&[tui, act, "with=answer", "patience=2"]).finish();
     let before = format!("tui={ask}; echo ready; cat");
     for act in WAITS {
         let result = run(&before, act).exits(125).result();
@@ -67,14 +68,14 @@ fn a_wait_that_runs_out_after_a_request_with_no_route_is_the_probes_mistake() {
 #[test]
 fn text_is_found_across_a_wrap_only_by_the_wait_that_says_so() {
     let tui = "tui=printf '│ one two │\\n│ three   │\\nready'; cat";
-    let run = |act| Scene::new().mischief(&[tui, act, "with=one two three"]).finish();
+    let run = |act| Harness::new().mischief(&[tui, act, "with=one two three"]).finish();
     run("act=judge-wrapped").exits(0);
     run(WAITS[0]).exits(1);
 }
 
 #[test]
 fn a_changed_api_is_an_error_in_both_sdks() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     let server = r#"
         use IO::Socket::INET;
         my $listener = IO::Socket::INET->new(LocalAddr => "127.0.0.1:$ARGV[0]", Listen => 16);
@@ -87,13 +88,13 @@ fn a_changed_api_is_an_error_in_both_sdks() {
             print $client "HTTP/1.1 200 OK\r\nContent-Type: $type\r\n\r\n", '{"data": {"uid": "1"}}';
         }"#;
     let command = format!("['perl', '-e', '''{server}''', '{{port}}']");
-    desk.write(
+    workdir.write(
         "changed.toml",
         format!("version = 1\nname = 'opencode'\n[server]\ncommand = {command}"),
     );
     for (name, says) in
         [("opencode_sdk", "missing field `id`"), ("opencode_sdk_ts", "`body.data.id` is missing")]
     {
-        desk.run(&fixture(name), &["--target", "changed.toml"]).exits(125).says(says);
+        workdir.run(&fixture(name), &["--target", "changed.toml"]).exits(125).says(says);
     }
 }

@@ -8,14 +8,14 @@ mod timeouts;
 
 use serde_json::{Value, json};
 
-use crate::scene::Scene;
+use crate::harness::Harness;
 
 /// Writes `trace.json` for `mischief`.
-fn write_trace(scene: &Scene, actions: &[&str], faults: &[Value]) {
+fn write_trace(harness: &Harness, actions: &[&str], faults: &[Value]) {
     let steps = Vec::from_iter(actions.iter().map(|action| json!({"action": action})));
     let trace =
         json!({"version": 2, "probe": "mischief", "seed": 1, "steps": steps, "faults": faults});
-    scene.write("trace.json", trace.to_string());
+    harness.write("trace.json", trace.to_string());
 }
 
 /// The message of a result whose verdict must be `fail`.

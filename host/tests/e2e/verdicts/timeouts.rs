@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use crate::scene::{Finish, Scene};
+use crate::harness::{Finish, Harness};
 
 fn failure(act: &str) -> Value {
     let settings = ["tui=echo ready; cat", act, "with=answer", "patience=2"];
-    Scene::new().mischief(&settings).finish().exits(1).result()["failure"].take()
+    Harness::new().mischief(&settings).finish().exits(1).result()["failure"].take()
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::Fixture;
-use crate::rig::testing::Bench;
+use crate::rig::testing::TestEnv;
 
 const AGENT: &str = r#"
 tui.command = ["app"]
@@ -13,7 +13,7 @@ edit = { tool = "files.patch", arguments = "{path}\n{old:-}{new:+}" }
 
 /// The events of a reply to a request that sends its tools as an input item.
 fn events(script: Value) -> Vec<Value> {
-    let fixture = Fixture::on(Bench::with_limits(&[]), AGENT);
+    let fixture = Fixture::on(TestEnv::with_limits(&[]), AGENT);
     fixture.play(script);
     let tools = json!([{"type": "namespace", "name": "files",
         "tools": [{"type": "custom", "name": "patch"}]}]);
@@ -55,7 +55,7 @@ fn a_tool_that_is_not_listed_keeps_its_namespace() {
 
 #[test]
 fn a_step_for_a_tool_that_the_target_lacks_is_refused() {
-    let fixture = Fixture::on(Bench::with_limits(&[]), AGENT);
+    let fixture = Fixture::on(TestEnv::with_limits(&[]), AGENT);
     let refusal = fixture.route(json!({"script": [{"write": {"path": "a", "content": ""}}]}));
     assert!(refusal.unwrap_err().to_string().contains("no [agent.write]"));
 }

@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use super::Fixture;
 use crate::format::timeline::Event;
 use crate::rig::node_client::NodeClient;
-use crate::rig::testing::{Bench, PATIENCE};
+use crate::rig::testing::{TEST_TIMEOUT, TestEnv};
 
 const WIRES: [&str; 4] = ["chat", "responses", "messages", "gemini"];
 
 fn start() -> (Fixture, NodeClient) {
-    let fixture = Fixture::on(Bench::with_limits(&[]), "model.names = ['small', 'large']");
+    let fixture = Fixture::on(TestEnv::with_limits(&[]), "model.names = ['small', 'large']");
     let client = NodeClient::start("wires.mjs", &format!("http://{}", fixture.model.address()));
     (fixture, client)
 }
@@ -50,10 +50,11 @@ fn a_reply_arrives_whole_and_what_the_client_sends_back_is_a_valid_history() {
             assert_eq!(fixture.model.requests(0).pop().unwrap().dialect, wire);
         }
     }
-    let events = fixture.bench.events();
+    let events = fixture.test_env.events();
     assert!(!events.iter().any(|event| matches!(event, Event::Warning { .. })), "{events:?}");
-    let log = std::fs::read_to_string(fixture.bench.context.timeline.folder().join("model.jsonl"))
-        .unwrap();
+    let log =
+        std::fs::read_to_string(fixture.test_env.context.timeline.folder().join("model.jsonl"))
+            .unwrap();
     assert!(log.contains("世界") && !log.contains("sk-not-for"));
 }
 
@@ -65,7 +66,7 @@ fn a_gate_holds_a_reply_and_each_wire_has_its_word_for_a_limit() {
     {
         fixture.play(json!([{"text": "a"}, {"gate": wire}, {"text": "b"}, {"finish": "length"}]));
         client.send(ask(wire, true));
-        fixture.model.wait_for_gate(wire, PATIENCE).unwrap();
+        fixture.model.wait_for_gate(wire, TEST_TIMEOUT).unwrap();
         assert!(fixture.model.is_replying());
         fixture.model.open_gate(wire).unwrap();
         let reply = client.next();

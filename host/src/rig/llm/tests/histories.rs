@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Fixture, chat};
 use crate::format::dialect::{Anthropic, Chat, Dialect, Gemini, Responses};
-use crate::rig::testing::Bench;
+use crate::rig::testing::TestEnv;
 
 /// A history on a wire, from words: `user`, `reply`, `empty`, `call:a,b` and `result:a,b`.
 fn history(wire: &str, words: &str) -> Value {
@@ -96,7 +96,7 @@ fn a_broken_history_is_answered_and_reported_once() {
 #[test]
 fn a_side_call_and_added_context_are_no_part_of_the_conversation() {
     let sections = "[model]\ncontext = ['<cwd>.*</cwd>']\nside_calls = [{ match.system_message = 'title', text = 'A title' }]";
-    let fixture = Fixture::on(Bench::with_limits(&[]), sections);
+    let fixture = Fixture::on(TestEnv::with_limits(&[]), sections);
     let turn =
         json!({"match": {"last_user_message": "hi"}, "script": [{"text": "the turn"}], "times": 1});
     fixture.route(turn).unwrap();
@@ -134,8 +134,9 @@ fn the_log_gives_back_every_request_and_reply_and_holds_a_repeated_message_once(
             .push(json!({"role": "user", "content": turn.to_string()}));
         (request.clone(), fixture.post(&request).unwrap().body)
     });
-    let log = std::fs::read_to_string(fixture.bench.context.timeline.folder().join("model.jsonl"))
-        .unwrap();
+    let log =
+        std::fs::read_to_string(fixture.test_env.context.timeline.folder().join("model.jsonl"))
+            .unwrap();
     assert_eq!(log.matches("only once").count(), 1);
     let lines = Vec::from_iter(log.lines().map(|line| line.parse::<Value>().unwrap()));
     let part = |number: &Value| {

@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 
 use super::{Model, Script};
 use crate::format::target::Target;
-use crate::rig::testing::{Bench, PATIENCE};
+use crate::rig::testing::{TEST_TIMEOUT, TestEnv};
 use crate::rig::{Result, parse_options};
 
 struct Fixture {
     model: Model,
     http: reqwest::Client,
-    bench: Bench,
+    test_env: TestEnv,
 }
 
 /// What a plain HTTP client got.
@@ -28,14 +28,14 @@ struct Received {
 
 impl Fixture {
     fn new(limits: &[&str]) -> Self {
-        Self::on(Bench::with_limits(limits), "")
+        Self::on(TestEnv::with_limits(limits), "")
     }
 
     /// `sections` go into the target file.
-    fn on(bench: Bench, sections: &str) -> Self {
+    fn on(test_env: TestEnv, sections: &str) -> Self {
         let target = Target::parse(&format!("version = 2\nname = 'app'\n{sections}")).unwrap();
-        let http = reqwest::Client::builder().no_proxy().timeout(PATIENCE).build().unwrap();
-        Self { model: Model::start(&bench.context, &target).unwrap(), http, bench }
+        let http = reqwest::Client::builder().no_proxy().timeout(TEST_TIMEOUT).build().unwrap();
+        Self { model: Model::start(&test_env.context, &target).unwrap(), http, test_env }
     }
 
     fn route(&self, rule: Value) -> Result<u32> {
@@ -55,7 +55,7 @@ impl Fixture {
     fn post_to(&self, path: &str, body: &Value) -> Option<Received> {
         let request = self.http.post(format!("http://{}{path}", self.model.address()));
         let request = request.header("X-Caller", "caller-7").body(body.to_string());
-        self.bench.context.runtime.block_on(async {
+        self.test_env.context.runtime.block_on(async {
             let mut response = request.send().await.ok()?;
             let mut body = Vec::new();
             let is_whole = loop {

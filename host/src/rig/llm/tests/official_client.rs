@@ -7,7 +7,7 @@ use crate::format::timeline::{Event, Lane};
 use crate::rig::Error;
 use crate::rig::llm::{GateStatus, RequestState};
 use crate::rig::node_client::{NodeClient, wait_for_tasks_to_end};
-use crate::rig::testing::PATIENCE;
+use crate::rig::testing::TEST_TIMEOUT;
 
 fn start() -> (Fixture, NodeClient) {
     let fixture = Fixture::new(&[]);
@@ -70,7 +70,7 @@ fn a_gate_holds_a_reply_inside_its_arguments_until_it_is_opened() {
         {"tool_call": {"name": "shell", "arguments": "["}}, {"gate": "g"}, {"arguments": "]"},
     ]));
     assert_eq!(client.ask(watch())["delta"]["tool_calls"][0]["function"]["arguments"], "[");
-    model.wait_for_gate("g", PATIENCE).unwrap();
+    model.wait_for_gate("g", TEST_TIMEOUT).unwrap();
     assert_eq!(model.requests(0)[0].state, RequestState::Playing);
 
     model.open_gate("g").unwrap();
@@ -99,10 +99,10 @@ fn a_hang_up_is_seen_before_and_after_the_headers() {
     ] {
         fixture.play(steps);
         client.send(ask(stream));
-        model.wait_for_gate(gate, PATIENCE).unwrap();
+        model.wait_for_gate(gate, TEST_TIMEOUT).unwrap();
         assert!(matches!(model.wait_for_hang_up(gate, Duration::ZERO), Err(Error::Timeout(_))));
         assert_eq!(client.ask(json!("abort"))["error"], "APIUserAbortError");
-        model.wait_for_hang_up(gate, PATIENCE).unwrap();
+        model.wait_for_hang_up(gate, TEST_TIMEOUT).unwrap();
         let status = GateStatus { open: false, reached: 1, waiting: 0, hung_up: 1 };
         assert_eq!(model.gate_status(gate), status);
         assert_eq!(model.requests(0).pop().unwrap().state, RequestState::HungUp);
@@ -166,7 +166,7 @@ fn a_stall_lasts_until_the_client_gives_up() {
     let (fixture, client) = start();
     let await_state = |after: u32, state: RequestState| {
         let look = || fixture.model.requests(after).pop().filter(|it| it.state == state);
-        fixture.bench.context.wait_for(format!("{state:?}"), PATIENCE, look).unwrap();
+        fixture.bench.context.wait_for(format!("{state:?}"), TEST_TIMEOUT, look).unwrap();
     };
     for (after, steps) in [(0, json!(["stall"])), (1, json!([{"text": "a"}, "stall"]))] {
         fixture.play(steps);
@@ -183,7 +183,7 @@ fn a_manual_reply_stays_open_between_answers() {
     let model = &fixture.model;
     fixture.play(json!(["manual"]));
     client.send(watch());
-    let id = model.next_request(PATIENCE).unwrap().id;
+    let id = model.next_request(TEST_TIMEOUT).unwrap().id;
     assert!(matches!(model.next_request(Duration::ZERO), Err(Error::Timeout(_))));
     for word in ["one", "two"] {
         model.answer(id, script(json!([{"text": word}]))).unwrap();
@@ -198,11 +198,11 @@ fn a_manual_reply_stays_open_between_answers() {
     assert_eq!(client.next()["choices"][0]["message"]["content"], "onetwo");
 
     client.send(ask(true));
-    let id = model.next_request(PATIENCE).unwrap().id;
+    let id = model.next_request(TEST_TIMEOUT).unwrap().id;
     model.answer(id, script(json!([{"gate": "g"}]))).unwrap();
-    model.wait_for_gate("g", PATIENCE).unwrap();
+    model.wait_for_gate("g", TEST_TIMEOUT).unwrap();
     drop(client);
-    model.wait_for_hang_up("g", PATIENCE).unwrap();
+    model.wait_for_hang_up("g", TEST_TIMEOUT).unwrap();
     let hung_up = Error::Gone("the client of model request 2 hung up".to_owned());
     assert_eq!(model.answer(id, script(json!([]))), Err(hung_up));
 }
@@ -229,7 +229,7 @@ fn dropping_the_model_cuts_its_replies_and_ends_its_tasks() {
     fixture.play(json!([{"gate": "g"}]));
     client.send(ask(true));
     let Fixture { model, bench, .. } = fixture;
-    model.wait_for_gate("g", PATIENCE).unwrap();
+    model.wait_for_gate("g", TEST_TIMEOUT).unwrap();
     drop(model);
     assert_eq!(client.next()["error"], "APIConnectionError");
     wait_for_tasks_to_end(&bench.context);

@@ -81,7 +81,7 @@ fn only_the_latest_requests_are_kept_and_warnings_stop() {
     assert_eq!(ids(1028), [1029, 1030]);
     assert!(fixture.model.request_body(1015).is_ok());
     assert!(matches!(fixture.model.request_body(1014), Err(Error::NotFound(_))));
-    let events = fixture.bench.events();
+    let events = fixture.test_env.events();
     assert_eq!(events.iter().filter(|event| matches!(event, Event::Warning { .. })).count(), 11);
 }
 
@@ -98,14 +98,14 @@ fn a_body_that_is_not_a_chat_is_refused_with_the_cause() {
 fn a_note_never_shows_the_start_of_a_password() {
     let fixture = Fixture::new(&[]);
     fixture.post(&chat(&format!("{}{PASSWORD}", "x".repeat(110)), false)).unwrap();
-    let events = format!("{:?}", fixture.bench.events());
+    let events = format!("{:?}", fixture.test_env.events());
     assert!(events.contains("x**********…") && !events.contains(&PASSWORD[..6]), "{events}");
 }
 
 #[test]
 fn too_large_a_body_or_too_many_routes_or_gates_end_the_run() {
     let assert_ended = |fixture: &Fixture, limit: &str| {
-        let outcome = format!("{:?}", fixture.bench.context.activity.outcome());
+        let outcome = format!("{:?}", fixture.test_env.context.activity.outcome());
         assert!(outcome.contains(&format!("the `{limit}` limit")), "{outcome}");
     };
     let fixture = Fixture::new(&["http-body=1KiB"]);

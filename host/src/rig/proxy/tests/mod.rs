@@ -16,7 +16,7 @@ use tokio::sync::watch;
 use super::*;
 use crate::format::timeline::{Event, Lane, Outcome};
 use crate::rig::parse_options;
-use crate::rig::testing::{Bench, PATIENCE};
+use crate::rig::testing::{TEST_TIMEOUT, TestEnv};
 
 const GET: &str = "GET /a HTTP/1.1\r\nhost: x\r\n\r\n";
 const POST: &str = "POST /api/7/prompt?fast=1 HTTP/1.1\r\ncontent-length: 5\r\n\r\nhello";
@@ -37,26 +37,26 @@ struct Fixture {
     server: TcpListener,
     upstream: Upstream,
     booted: watch::Sender<bool>,
-    bench: Bench,
+    test_env: TestEnv,
 }
 
 impl Fixture {
     fn new() -> Self {
-        Self::on(Bench::new())
+        Self::on(TestEnv::new())
     }
 
     fn with_limits(limits: &[&str]) -> Self {
-        Self::on(Bench::with_limits(limits))
+        Self::on(TestEnv::with_limits(limits))
     }
 
-    fn on(bench: Bench) -> Self {
+    fn on(test_env: TestEnv) -> Self {
         let server = TcpListener::bind("127.0.0.1:0").unwrap();
         server.set_nonblocking(true).unwrap();
         let booted = watch::Sender::new(true);
         let upstream =
             Upstream { address: server.local_addr().unwrap(), booted: booted.subscribe() };
-        let proxy = Proxy::start(&bench.context, "main", upstream.clone()).unwrap();
-        Self { proxy, server, upstream, booted, bench }
+        let proxy = Proxy::start(&test_env.context, "main", upstream.clone()).unwrap();
+        Self { proxy, server, upstream, booted, test_env }
     }
 
     fn dial(&self) -> End {
@@ -65,7 +65,7 @@ impl Fixture {
 
     fn accept(&self) -> End {
         let listener = self.server.try_clone().unwrap();
-        let accepted = self.bench.context.block_on("a connection", PATIENCE, async {
+        let accepted = self.test_env.context.block_on("a connection", TEST_TIMEOUT, async {
             let listener = tokio::net::TcpListener::from_std(listener).unwrap();
             Ok(listener.accept().await.unwrap().0.into_std().unwrap())
         });
@@ -86,7 +86,7 @@ impl Fixture {
     }
 
     fn wait_for(&self, what: &str, is_so: impl Fn() -> bool) {
-        self.bench.context.wait_for(what, PATIENCE, || is_so().then_some(())).unwrap();
+        self.test_env.context.wait_for(what, TEST_TIMEOUT, || is_so().then_some(())).unwrap();
     }
 
     fn wait_until_holding(&self, bytes: usize) {
@@ -112,13 +112,13 @@ impl Fixture {
             Event::Note { lane: Lane::Fault, text, .. } => Some(text),
             _ => None,
         };
-        self.bench.events().into_iter().filter_map(text).collect()
+        self.test_env.events().into_iter().filter_map(text).collect()
     }
 
     /// Waits for the run to end in error, and returns the message.
     fn halt_message(&self) -> String {
-        let activity = &self.bench.context.activity;
-        assert_eq!(activity.wait_until(PATIENCE, || None::<()>), Err(Error::Halted));
+        let activity = &self.test_env.context.activity;
+        assert_eq!(activity.wait_until(TEST_TIMEOUT, || None::<()>), Err(Error::Halted));
         let Some(Outcome::Error { message }) = activity.outcome() else { panic!("no error") };
         message
     }
@@ -131,7 +131,7 @@ impl End {
     fn new(socket: TcpStream) -> Self {
         socket.set_nonblocking(false).unwrap();
         socket.set_nodelay(true).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(TEST_TIMEOUT)).unwrap();
         Self(socket)
     }
 

@@ -186,7 +186,7 @@ fn dropping_the_proxy_ends_its_connections_and_tasks() {
     tui.expect_close();
     server.expect_close();
     let context = &fixture.bench.context;
-    let ended = context.block_on("the tasks to end", PATIENCE, async {
+    let ended = context.block_on("the tasks to end", TEST_TIMEOUT, async {
         while context.runtime.metrics().num_alive_tasks() > 0 {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }

@@ -23,7 +23,7 @@ fn a_held_request_reaches_the_server_on_release() {
     tui.pass(GET, &server);
     server.pass(OK, &tui);
     tui.send(POST);
-    let hit = trigger.wait_for_hit(PATIENCE).unwrap();
+    let hit = trigger.wait_for_hit(TEST_TIMEOUT).unwrap();
     assert_eq!((hit.id, hit.query.as_str(), hit.state), (2, "fast=1", RequestState::Pending));
     fixture.proxy.heal().unwrap();
     fixture.wait_until_holding(POST.len());
@@ -46,7 +46,7 @@ fn an_aborted_request_never_reaches_the_server() {
     let trigger = fixture.arm(json!({"action": "hold-request", "times": 9}));
     let ((tui, server), (other_tui, other_server)) = (fixture.connect(), fixture.connect());
     tui.send(POST);
-    trigger.wait_for_hit(PATIENCE).unwrap();
+    trigger.wait_for_hit(TEST_TIMEOUT).unwrap();
     trigger.abort().unwrap();
     tui.expect_close();
     server.expect_close();
@@ -64,7 +64,7 @@ fn a_response_is_held_once_the_server_has_really_answered() {
     assert!(matches!(trigger.wait_for_hit(Duration::ZERO), Err(Error::Timeout(_))));
 
     OK.bytes().for_each(|byte| server.send([byte]));
-    assert_eq!(trigger.wait_for_hit(PATIENCE).unwrap().status, None);
+    assert_eq!(trigger.wait_for_hit(TEST_TIMEOUT).unwrap().status, None);
     fixture.wait_until_holding(OK.len());
     tui.expect_silence();
     trigger.release().unwrap();
@@ -78,7 +78,7 @@ fn a_timed_hold_ends_by_itself_even_when_disarmed() {
     let (tui, server) = fixture.connect();
     assert_takes_at_least(150, || {
         tui.send(GET);
-        trigger.wait_for_hit(PATIENCE).unwrap();
+        trigger.wait_for_hit(TEST_TIMEOUT).unwrap();
         trigger.armed.disarm();
         server.expect(GET);
     });
@@ -125,7 +125,7 @@ fn a_response_is_dropped_after_the_server_has_acted() {
     assert_eq!(trigger.armed.hits(), 0);
     server.send(OK);
     tui.expect_close();
-    assert_eq!(trigger.wait_for_hit(PATIENCE).unwrap().state, RequestState::Failed);
+    assert_eq!(trigger.wait_for_hit(TEST_TIMEOUT).unwrap().state, RequestState::Failed);
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn a_status_is_answered_in_turn_and_the_connection_lives_on() {
     server.expect([GET, POST].concat());
     server.send([OK, OK].concat());
     tui.expect([OK, BUSY, OK].concat());
-    assert_eq!(trigger.wait_for_hit(PATIENCE).unwrap().status, Some(503));
+    assert_eq!(trigger.wait_for_hit(TEST_TIMEOUT).unwrap().status, Some(503));
     let all = ["GET /a 200 Done", "POST /b 503 Done", "POST /api/7/prompt 200 Done"];
     assert_eq!(fixture.requests(), all);
 }
@@ -160,7 +160,7 @@ fn a_body_that_comes_after_its_head_is_kept_from_the_server_too() {
     let trigger = fixture.arm(busy());
     let (tui, server) = fixture.connect();
     tui.send(POST.strip_suffix("llo").unwrap());
-    trigger.wait_for_hit(PATIENCE).unwrap();
+    trigger.wait_for_hit(TEST_TIMEOUT).unwrap();
     tui.send("llo");
     tui.expect(BUSY);
     tui.pass(GET, &server);
@@ -215,7 +215,7 @@ fn a_request_that_has_begun_is_not_hit() {
 #[test]
 fn a_planted_trigger_counts_across_proxies_and_is_recorded() {
     let fixture = Fixture::new();
-    let context = &fixture.bench.context;
+    let context = &fixture.test_env.context;
     let hold = Trigger::new(Pattern::default(), Action::HoldRequest(None));
     let trigger = ArmedTrigger::new(context, Trigger { skip: 1, planted: Some(3), ..hold });
     let second = Proxy::start(context, "second", fixture.upstream.clone()).unwrap();
@@ -225,7 +225,7 @@ fn a_planted_trigger_counts_across_proxies_and_is_recorded() {
     let (second_tui, second_server) = (End::dial(&second), fixture.accept());
     let fired = || {
         fixture
-            .bench
+            .test_env
             .events()
             .iter()
             .filter(|event| **event == Event::FaultFired { index: 3 })
@@ -237,7 +237,7 @@ fn a_planted_trigger_counts_across_proxies_and_is_recorded() {
     second_tui.send(POST);
     let wire = Arc::clone(&second.wire);
     let trigger = TriggerHandle { context: context.clone(), wire, armed: trigger };
-    assert_eq!(trigger.wait_for_hit(PATIENCE).unwrap().method, "POST");
+    assert_eq!(trigger.wait_for_hit(TEST_TIMEOUT).unwrap().method, "POST");
     tui.pass(GET, &server);
     trigger.release().unwrap();
     second_server.expect(POST);
@@ -304,7 +304,7 @@ fn a_trigger_that_makes_no_sense_is_refused_with_its_cause() {
 #[test]
 fn a_real_client_and_server_understand_the_faults() {
     let fixture = Fixture::new();
-    let context = &fixture.bench.context;
+    let context = &fixture.test_env.context;
     let (server, served) = (fixture.server.try_clone().unwrap(), watch::Sender::new(0));
     let count = served.subscribe();
     let echo = async move |body: String| {
@@ -322,7 +322,7 @@ fn a_real_client_and_server_understand_the_faults() {
     let post = || {
         let request = client.post(format!("http://127.0.0.1:{}/", fixture.proxy.port()));
         let answer = async { request.body(text.clone()).send().await?.text().await };
-        context.block_on("an answer", PATIENCE, async { Ok(answer.await.ok()) }).unwrap()
+        context.block_on("an answer", TEST_TIMEOUT, async { Ok(answer.await.ok()) }).unwrap()
     };
     assert_eq!((post(), *count.borrow()), (Some("busy".into()), 0));
     assert!(post() == Some(text.clone()));
@@ -331,12 +331,12 @@ fn a_real_client_and_server_understand_the_faults() {
 
 #[test]
 fn a_planted_cut_passes_what_comes_before_its_event_and_fires_once() {
-    let mut bench = Bench::new();
+    let mut test_env = TestEnv::new();
     let fault = json!({"link": "main", "phase": null, "method": "GET", "path": "/a", "at": "b", "action": "cut"});
     let http = Http::default();
-    bench.context.fault_points =
-        FaultPoints::new(&bench.context.timeline, &http, &[parsed(fault)], false);
-    let fixture = Fixture::on(bench);
+    test_env.context.fault_points =
+        FaultPoints::new(&test_env.context.timeline, &http, &[parsed(fault)], false);
+    let fixture = Fixture::on(test_env);
     let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";
     let [first, second] = ["a", "b"].map(|name| format!("event: {name}\ndata: 1\n\n"));
 

@@ -8,31 +8,31 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use super::Workspace;
-use crate::rig::testing::Bench;
+use crate::rig::testing::TestEnv;
 
 /// A workspace in `root/`, beside `private/` and `outside/`, which holds the file `canary`.
 struct Fixture {
     workspace: Workspace,
     root: PathBuf,
     folder: TempDir,
-    bench: Bench,
+    test_env: TestEnv,
 }
 
 impl Fixture {
     fn new(limits: &[&str]) -> Self {
-        let (bench, folder) = (Bench::with_limits(limits), TempDir::new().unwrap());
+        let (test_env, folder) = (TestEnv::with_limits(limits), TempDir::new().unwrap());
         let [root, private, outside] =
             ["root", "private", "outside"].map(|it| folder.path().join(it));
         fs::create_dir(&root).unwrap();
         fs::create_dir(&outside).unwrap();
         fs::write(outside.join("canary"), "{}").unwrap();
-        let workspace = Workspace::open(&bench.context, &root, &private).unwrap();
-        Self { workspace, root, folder, bench }
+        let workspace = Workspace::open(&test_env.context, &root, &private).unwrap();
+        Self { workspace, root, folder, test_env }
     }
 
     #[track_caller]
     fn assert_ended_by(&self, limit: &str) {
-        let outcome = format!("{:?}", self.bench.context.activity.outcome());
+        let outcome = format!("{:?}", self.test_env.context.activity.outcome());
         assert!(outcome.contains(&format!("the `{limit}` limit")), "{outcome}");
     }
 }

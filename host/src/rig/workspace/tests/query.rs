@@ -184,7 +184,7 @@ fn an_endless_query_stops_when_the_run_does() {
     thread::scope(|scope| {
         let endless =
             scope.spawn(|| query(&fixture, &format!("{ENDLESS} SELECT max(i) FROM n"), &[]));
-        fixture.bench.context.activity.halt(Outcome::error("out of time"));
+        fixture.test_env.context.activity.halt(Outcome::error("out of time"));
         assert_eq!(endless.join().unwrap(), Err(Error::Halted));
     });
 }

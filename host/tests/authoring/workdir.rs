@@ -9,27 +9,27 @@ use serde_json::Value;
 
 use crate::support::{self, Finished};
 
-pub struct Desk(support::Desk);
+pub struct Workdir(support::Workdir);
 
-impl Deref for Desk {
-    type Target = support::Desk;
+impl Deref for Workdir {
+    type Target = support::Workdir;
 
     fn deref(&self) -> &Self::Target {
         &self.0
     }
 }
 
-impl Desk {
+impl Workdir {
     /// `PROBEHOST_UNDER_TEST` may name an installed binary to test instead of the one just built.
     pub fn new() -> Self {
-        let desk = Self(support::Desk::new());
+        let workdir = Self(support::Workdir::new());
         let binary = env::var_os("PROBEHOST_UNDER_TEST");
         // Were this process to write the copy, a child that another test forks meanwhile would
         // hold it open, and it could not be run.
         let mut copy = Command::new("cp");
         copy.arg(binary.unwrap_or(env!("CARGO_BIN_EXE_probehost").into()));
-        assert!(copy.arg(desk.path("probehost")).status().unwrap().success());
-        desk
+        assert!(copy.arg(workdir.path("probehost")).status().unwrap().success());
+        workdir
     }
 
     pub fn command(&self, words: &str) -> Command {

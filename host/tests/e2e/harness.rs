@@ -1,5 +1,5 @@
 //! The setting for tests of guards and verdicts: the `mischief` probe, its shell target, and canaries of the
-//! test's own. Temporary folders are made on the desk, where a leak shows.
+//! test's own. Temporary folders are made in the working folder, where a leak shows.
 
 use std::io::ErrorKind;
 use std::net::TcpListener;
@@ -13,39 +13,39 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use crate::support::{Desk, Finished, fixture, source};
+use crate::support::{Finished, Workdir, fixture, source};
 
 pub const PROBEHOST: &str = env!("CARGO_BIN_EXE_probehost");
 pub const SERVE: &str = "server=exec perl serve.pl";
 pub const RUNS: &str = ".probehost/runs";
-/// A set-up for [`Scene::inside`] that allows no user namespaces there.
+/// A set-up for [`Harness::inside`] that allows no user namespaces there.
 pub const NO_NAMESPACES: &str = "echo 0 > /proc/sys/user/max_user_namespaces";
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TEST_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub struct Scene(Desk);
+pub struct Harness(Workdir);
 
-impl Deref for Scene {
-    type Target = Desk;
+impl Deref for Harness {
+    type Target = Workdir;
 
-    fn deref(&self) -> &Desk {
+    fn deref(&self) -> &Workdir {
         &self.0
     }
 }
 
-impl Scene {
+impl Harness {
     pub fn new() -> Self {
         for program in ["perl", "ip", "unshare"] {
             assert!(which::which(program).is_ok(), "run `scripts/require.sh {program}`");
         }
-        let desk = Desk::new();
-        fs::copy(fixture("mischief"), desk.path("mischief.wasm")).unwrap();
-        fs::copy(source("fixtures/mischief/target.toml"), desk.path("shell.toml")).unwrap();
-        fs::create_dir(desk.path("tmp")).unwrap();
-        Self(desk)
+        let workdir = Workdir::new();
+        fs::copy(fixture("mischief"), workdir.path("mischief.wasm")).unwrap();
+        fs::copy(source("fixtures/mischief/target.toml"), workdir.path("shell.toml")).unwrap();
+        fs::create_dir(workdir.path("tmp")).unwrap();
+        Self(workdir)
     }
 
-    /// Any program, started at the desk.
+    /// Any program, started in the working folder.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env("TMPDIR", self.path("tmp")).stdin(Stdio::null());
@@ -137,12 +137,12 @@ impl Drop for Running {
 
 #[track_caller]
 pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TEST_TIMEOUT;
     loop {
         if let Some(found) = look() {
             return found;
         }
-        assert!(Instant::now() < deadline, "waited {PATIENCE:?} for {what}");
+        assert!(Instant::now() < deadline, "waited {TEST_TIMEOUT:?} for {what}");
         thread::sleep(Duration::from_millis(20));
     }
 }
