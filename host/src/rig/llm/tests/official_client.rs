@@ -107,7 +107,7 @@ fn a_hang_up_is_seen_before_and_after_the_headers() {
         assert_eq!(model.gate_status(gate), status);
         assert_eq!(model.requests(0).pop().unwrap().state, RequestState::HungUp);
     }
-    let notes = fixture.bench.events().into_iter().filter_map(|event| match event {
+    let notes = fixture.test_env.events().into_iter().filter_map(|event| match event {
         Event::Note { lane: Lane::Model, text, .. } => Some(text),
         _ => None,
     });
@@ -166,7 +166,7 @@ fn a_stall_lasts_until_the_client_gives_up() {
     let (fixture, client) = start();
     let await_state = |after: u32, state: RequestState| {
         let look = || fixture.model.requests(after).pop().filter(|it| it.state == state);
-        fixture.bench.context.wait_for(format!("{state:?}"), TEST_TIMEOUT, look).unwrap();
+        fixture.test_env.context.wait_for(format!("{state:?}"), TEST_TIMEOUT, look).unwrap();
     };
     for (after, steps) in [(0, json!(["stall"])), (1, json!([{"text": "a"}, "stall"]))] {
         fixture.play(steps);
@@ -215,7 +215,7 @@ fn an_unmatched_request_is_not_retried_and_its_key_is_not_recorded() {
     let requests = fixture.model.requests(0);
     assert_eq!((requests.len(), requests[0].route), (1, None));
     assert_eq!(requests[0].state, RequestState::Done);
-    let events = fixture.bench.events();
+    let events = fixture.test_env.events();
     let text = "model request 1 (user: “hello”) matches no route".to_owned();
     assert!(events.contains(&Event::Warning { text }));
     for record in [format!("{requests:?}"), format!("{events:?}")] {
@@ -228,9 +228,9 @@ fn dropping_the_model_cuts_its_replies_and_ends_its_tasks() {
     let (fixture, client) = start();
     fixture.play(json!([{"gate": "g"}]));
     client.send(ask(true));
-    let Fixture { model, bench, .. } = fixture;
+    let Fixture { model, test_env, .. } = fixture;
     model.wait_for_gate("g", TEST_TIMEOUT).unwrap();
     drop(model);
     assert_eq!(client.next()["error"], "APIConnectionError");
-    wait_for_tasks_to_end(&bench.context);
+    wait_for_tasks_to_end(&test_env.context);
 }

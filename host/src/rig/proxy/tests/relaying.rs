@@ -23,7 +23,7 @@ fn requests_are_listed_and_recorded_without_their_headers() {
         Event::Request { tui: "main".into(), id: 1, method: "GET".into(), path: "/a".into() },
         Event::Response { tui: "main".into(), id: 1, status: Some(200) },
     ];
-    assert_eq!(fixture.bench.events()[1..], recorded);
+    assert_eq!(fixture.test_env.events()[1..], recorded);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_close_completes_only_a_body_that_has_no_length() {
     }
     assert_eq!(fixture.requests(), ["GET /a 200 Done", "GET /a 200 Failed", "GET /a - Failed"]);
     let failure = Event::Response { tui: "main".into(), id: 3, status: None };
-    assert_eq!(fixture.bench.events().last(), Some(&failure));
+    assert_eq!(fixture.test_env.events().last(), Some(&failure));
     fixture.wait_for("the connections to go", || fixture.connections().is_empty());
 }
 
@@ -137,7 +137,7 @@ fn a_slow_reader_slows_the_writer_and_nothing_is_held() {
     (&tui.0).read_to_end(&mut got).unwrap();
     assert_eq!(got.len(), sent);
     assert!(got.chunks(block.len()).all(|chunk| block.starts_with(chunk)));
-    assert_eq!(fixture.bench.context.activity.outcome(), None);
+    assert_eq!(fixture.test_env.context.activity.outcome(), None);
 }
 
 #[test]
@@ -174,7 +174,7 @@ fn the_tui_is_reset_if_the_server_refuses() {
     let stopped = tokio::net::TcpSocket::new_v4().unwrap();
     stopped.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let upstream = Upstream { address: stopped.local_addr().unwrap(), ..fixture.upstream.clone() };
-    expect_refusal(&Proxy::start(&fixture.bench.context, "other", upstream).unwrap());
+    expect_refusal(&Proxy::start(&fixture.test_env.context, "other", upstream).unwrap());
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn dropping_the_proxy_ends_its_connections_and_tasks() {
     drop(fixture.proxy);
     tui.expect_close();
     server.expect_close();
-    let context = &fixture.bench.context;
+    let context = &fixture.test_env.context;
     let ended = context.block_on("the tasks to end", TEST_TIMEOUT, async {
         while context.runtime.metrics().num_alive_tasks() > 0 {
             tokio::time::sleep(Duration::from_millis(5)).await;
