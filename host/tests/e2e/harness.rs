@@ -4,12 +4,13 @@
 use std::io::ErrorKind;
 use std::net::TcpListener;
 use std::ops::Deref;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use nix::unistd::Pid;
 use serde_json::Value;
 
@@ -49,6 +50,11 @@ impl Harness {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env("TMPDIR", self.path("tmp")).stdin(Stdio::null());
+        // The tests themselves may run under `nohup`, which probehost would honour.
+        // SAFETY: the closure makes one system call.
+        unsafe {
+            command.pre_exec(|| Ok(signal(Signal::SIGHUP, SigHandler::SigDfl).map(drop)?));
+        }
         command
     }
 

@@ -52,6 +52,36 @@ impl Drop for Session {
 const VIM: [&str; 4] = ["--", "vim", "-u", "NONE"];
 
 #[test]
+fn a_segfault_fails_the_run_and_its_saved_replay() {
+    let session = Session(Harness::new());
+    session.write(
+        "app.c",
+        "#include <stdio.h>\nint main() { puts(\"ready\"); getchar(); return *(volatile int *)0; }",
+    );
+    session.program("cc").args(["app.c", "-o", "app"]).finish().exits(0);
+    session.live(&["start", "--isolation", "required", "--", "./app"]).exits(0);
+    session.live(&["press", "enter"]);
+    session.live(&["save", "crash.wasm"]).exits(0);
+    let stopped = session.live(&["stop", "--json"]).exits(1).result();
+    assert_eq!(stopped["failure"]["check"], "no-crash");
+
+    assert_eq!(
+        session.run("crash.wasm", &["--", "./app"]).exits(1).result()["failure"]["check"],
+        "no-crash"
+    );
+}
+
+#[test]
+fn a_named_target_gets_the_files_too() {
+    let session = Session(Harness::new());
+    session.write("notes.txt", "from outside");
+    session
+        .live(&["start", "--isolation", "required", "--target", "vim", "--file", "notes.txt"])
+        .exits(0);
+    session.live(&["holds", "notes.txt", "from outside"]).exits(0);
+}
+
+#[test]
 fn a_failed_wait_is_dropped_and_a_failed_expect_is_the_verdict() {
     let session = Session::start(&VIM);
     session.live(&["type", "ihello"]).exits(0).says("hello");
