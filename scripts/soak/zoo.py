@@ -53,6 +53,12 @@ class Program:
         """Each planted bug by its switch, and the sound twin, which has none."""
         return (self.switches or {"bug": self.bug}) | {TWIN: {}}
 
+    def time_for(self, variant: str) -> str:
+        """A switch may ask for more time, and the twin then gets the most."""
+        times = {name: bug.get("time", self.time) for name, bug in self.variants.items()}
+        longest = max(times.values(), key=lambda time: int(time.removesuffix("s")))
+        return longest if variant == TWIN else times[variant]
+
     def target_flags(self, variant: str) -> list[str]:
         if self.target:
             return ["--target", f"{variant}.toml"]
@@ -105,7 +111,7 @@ def _hunt(program: Program, seed: int, variant: str) -> Outcome:
     findings = OUT / "zoo/findings" / name
     shutil.rmtree(findings, ignore_errors=True)
     # A hunt counts its seeds up from the first, so these share none.
-    flags = ["--json", "--jobs", "1", "--for", program.time, "--seed", str(1000 * seed)]
+    flags = ["--seed", str(1000 * seed), "--json", "--jobs", "1", "--for", program.time_for(variant)]
     flags += ["--isolation", "required", "--findings", str(findings), *program.flags]
     line = [str(HOST), "hunt", *flags, *program.target_flags(variant)]
     hunt = subprocess.run(line, cwd=program.folder, capture_output=True, text=True, check=False)

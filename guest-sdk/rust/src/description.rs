@@ -94,7 +94,7 @@ pub struct Hunt(Object);
 
 impl Hunt {
     /// One run with no fault, and then one for each fault on these links, such as `model`. With no
-    /// links, all are swept.
+    /// links, all but `disk` are swept.
     pub fn sweep(links: &[&str]) -> Self {
         Self(Object::default().with("method", "sweep").with("links", links))
     }
@@ -107,6 +107,11 @@ impl Hunt {
     /// One seed after another.
     pub fn seeds() -> Self {
         Self(Object::default().with("method", "seeds"))
+    }
+
+    /// For seeds: the links on which to sweep the stories that the probe suggests.
+    pub fn sweeps(self, links: &[&str]) -> Self {
+        Self(self.0.with("links", links))
     }
 
     /// Names what the target must have: `tui`, `server`, `agent`, or an agent's ability such as `shell`.

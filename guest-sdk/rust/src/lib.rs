@@ -32,6 +32,7 @@ mod bindings;
 mod check;
 mod choices;
 mod description;
+pub mod disk;
 mod encode;
 mod error;
 pub mod http;

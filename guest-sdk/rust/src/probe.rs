@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::agent::Agent;
 use crate::bindings::wit::{choices, clock, processes, report};
+use crate::disk::Disk;
 use crate::encode::{convert, from_millis, millis, parse, strings, to_json};
 use crate::http::Http;
 use crate::llm::Llm;
@@ -77,6 +78,11 @@ impl Probe {
         parse(&processes::list_all())
     }
 
+    /// The link between the target and its files.
+    pub fn disk(&self) -> Disk {
+        Disk::new()
+    }
+
     /// The run's files.
     pub fn workspace(&self) -> Workspace {
         Workspace::new()
@@ -139,6 +145,12 @@ impl Probe {
     #[track_caller]
     pub fn propose(&self, step: Option<&Step>) -> Result<Option<Step>> {
         choices::propose(step.map(to_json).as_deref())?.as_deref().map(parse).transpose()
+    }
+
+    /// Hands a hunt steps that make a story by themselves, to sweep on the links of [`Hunt::sweeps`](crate::Hunt::sweeps).
+    #[track_caller]
+    pub fn suggest_sweep(&self, steps: &[Step]) -> Result<()> {
+        Ok(choices::suggest_sweep(&to_json(&steps))?)
     }
 
     /// Tells the operator of a live run how their step went, in the form that `wit/choices.wit` gives.

@@ -7,6 +7,7 @@
 import * as agent from "probehost:probe/agent@1.2.0";
 import * as choices from "probehost:probe/choices@1.2.0";
 import * as clock from "probehost:probe/clock@1.2.0";
+import * as disk from "probehost:probe/disk@1.2.0";
 import * as http from "probehost:probe/http@1.2.0";
 import * as llm from "probehost:probe/llm@1.2.0";
 import * as network from "probehost:probe/network@1.2.0";
@@ -37,6 +38,7 @@ const host = {
   agent,
   choices,
   clock,
+  disk,
   http,
   llm,
   network,

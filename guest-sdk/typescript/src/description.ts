@@ -14,7 +14,7 @@ export type Parameter = { summary: string } & (
 );
 
 export type GeneralCheck =
-  "no-crash" | "terminal-restored" | "no-orphans" | "stays-responsive" | "history-is-valid";
+  "no-crash" | "terminal-restored" | "no-orphans" | "stays-responsive" | "history-is-valid" | "file-survives";
 
 /**
  * `critical`: data is lost or damaged, something runs that was not allowed, or text acts on the
@@ -33,7 +33,7 @@ export interface Hunt {
   needs?: readonly Need[];
   /** On a target that has one of these, the probe runs only if the user names it with `--probe`. */
   unless?: readonly Need[];
-  /** The links that a sweep plants faults on, such as `model`. The default is all of them. */
+  /** The links that a sweep plants faults on, such as `model`. The default is all but `disk`. */
   links?: readonly string[];
   /** The parameter that says for how many seconds a seeded run goes on. */
   duration?: string;

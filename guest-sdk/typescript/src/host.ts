@@ -3,6 +3,7 @@
 import * as rawAgent from "probehost:probe/agent@1.2.0";
 import * as rawChoices from "probehost:probe/choices@1.2.0";
 import * as rawClock from "probehost:probe/clock@1.2.0";
+import * as rawDisk from "probehost:probe/disk@1.2.0";
 import * as rawHttp from "probehost:probe/http@1.2.0";
 import * as rawLlm from "probehost:probe/llm@1.2.0";
 import * as rawNetwork from "probehost:probe/network@1.2.0";
@@ -17,6 +18,7 @@ import { type ErrorKind, ProbeError } from "./error.ts";
 export const agent = guard(rawAgent);
 export const choices = guard(rawChoices);
 export const clock = guard(rawClock);
+export const disk = guard(rawDisk);
 export const http = guard(rawHttp);
 export const llm = guard(rawLlm);
 export const network = guard(rawNetwork);

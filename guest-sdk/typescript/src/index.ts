@@ -21,6 +21,7 @@
 export type { Ability, Agent, AgentTool, Message, Session, ToolInfo } from "./agent.ts";
 export type { CheckOptions } from "./check.ts";
 export type { Definition, GeneralCheck, Hunt, Need, Parameter, Severity } from "./description.ts";
+export type { Disk, DiskCall, DiskFault, DiskTrigger, FiredDiskFault } from "./disk.ts";
 export { defineProbe } from "./description.ts";
 export type { Duration, Wait } from "./duration.ts";
 export { DEFAULT_TIMEOUT, milliseconds, minutes, seconds } from "./duration.ts";

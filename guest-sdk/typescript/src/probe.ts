@@ -1,5 +1,6 @@
 import { Agent } from "./agent.ts";
 import { type CheckOptions, consistently, eventually, hostClock } from "./check.ts";
+import { Disk } from "./disk.ts";
 import { type Duration, toMillis, type Wait } from "./duration.ts";
 import { parseRecords, toJson } from "./encode.ts";
 import { type Cause, ProbeError } from "./error.ts";
@@ -31,6 +32,8 @@ export class Probe {
   readonly agent = new Agent();
   /** The tools that the host serves to the target. */
   readonly tools = new Tools();
+  /** The link between the target and its files. */
+  readonly disk = new Disk();
   /** The run's files. */
   readonly workspace = new Workspace();
 
@@ -104,6 +107,12 @@ export class Probe {
     if (taken === null) return undefined;
     const step = JSON.parse(taken);
     return { ...step.arguments, action: step.action };
+  }
+
+  /** Hands a hunt steps that make a story by themselves, to sweep on the `links` of its `hunt` entry. */
+  suggestSweep<G extends Gauntlet>(_gauntlet: G, steps: readonly Step<G>[]): void {
+    const story = steps.map(({ action, ...values }) => ({ action, arguments: values }));
+    choices.suggestSweep(toJson(story));
   }
 
   /** Tells the operator of a live run how their step went, and says whether the run is live. */

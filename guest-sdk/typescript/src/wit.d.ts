@@ -25,6 +25,7 @@ declare module "probehost:probe/choices@1.2.0" {
   export function draw(name: string, options: readonly string[]): string;
   export function nextStep(offers: string): string | null;
   export function propose(step: string | null): string | null;
+  export function suggestSweep(steps: string): void;
   export function answerStep(outcome: string): boolean;
   export function noEffect(reason: string): void;
   export function randomSeed(): number;
@@ -33,6 +34,14 @@ declare module "probehost:probe/choices@1.2.0" {
 declare module "probehost:probe/clock@1.2.0" {
   export function now(): number;
   export function waitForActivity(timeout: number): void;
+}
+
+declare module "probehost:probe/disk@1.2.0" {
+  export function watch(): void;
+  export function arm(trigger: string): void;
+  export function faults(): string;
+  export function heal(): void;
+  export function holds(bytes: Uint8Array): boolean;
 }
 
 declare module "probehost:probe/http@1.2.0" {

@@ -13,6 +13,7 @@ export const LANES = [
   ["server", "Server events"],
   ["model", "Model calls"],
   ["tool", "Tool calls"],
+  ["disk", "Disk"],
   ["process", "Processes"],
   ["log", "Logs"],
 ];

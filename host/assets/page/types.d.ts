@@ -9,6 +9,7 @@ type Lane =
   | "server"
   | "model"
   | "tool"
+  | "disk"
   | "process"
   | "log"
   | "verdict";

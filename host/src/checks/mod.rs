@@ -4,6 +4,7 @@
 //! event on to the checks that it concerns.
 
 mod ending;
+mod file_survives;
 mod history_is_valid;
 mod no_crash;
 mod no_orphans;
@@ -28,6 +29,7 @@ use crate::rig::{Context, Error, Result};
 /// How much a failure of a general check matters, unless its probe says otherwise.
 pub fn severity(check: &str) -> Option<Severity> {
     GeneralCheck::from_str(check, false).ok().map(|check| match check {
+        GeneralCheck::FileSurvives => Severity::Critical,
         GeneralCheck::NoOrphans => Severity::Minor,
         GeneralCheck::NoCrash
         | GeneralCheck::TerminalRestored
@@ -91,6 +93,10 @@ impl Monitor for GeneralChecks {
 
     fn invalid_request(&self, request: &InvalidRequest) {
         history_is_valid::report(&self.context, request);
+    }
+
+    fn saves_are_over(&self) {
+        file_survives::judge(&self.context);
     }
 }
 

@@ -252,7 +252,7 @@ pub struct SweepArgs {
     /// Plant only the faults that match, each written as `ACTION METHOD PATH in PHASE`
     #[arg(long, value_name = "REGEX")]
     pub only: Option<Regex>,
-    /// Fail this link: tui, model, mcp, or a TUI's name [default: tui, or model if the target has no server]
+    /// Fail this link: tui, model, mcp, disk, or a TUI's name [default: tui, or model if the target has no server]
     #[arg(long, value_name = "NAME")]
     pub link: Vec<String>,
     /// Begin no fault after this long. The most different ones go first
@@ -335,6 +335,9 @@ pub struct StartArgs {
     /// Offer the program an MCP tool with this name
     #[arg(long, value_name = "NAME")]
     pub tool: Option<String>,
+    /// Intercept its changes to files, so that `fault --link disk` can fail them
+    #[arg(long)]
+    pub disk: bool,
     /// The folder in which the run folder is made
     #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
     pub out: PathBuf,

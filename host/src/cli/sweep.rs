@@ -33,7 +33,6 @@ pub fn sweep(
     let wanted = args.target.one_build(flags)?;
     let mut setup = Setup::new(args)?;
     setup.plan.trace.faults.clear();
-    setup.plan.survey = true;
     let job = setup.job(wanted)?;
     let mut links = Vec::from_iter(link.iter().map(|name| Link::from(name.as_str())));
     if links.is_empty() {
@@ -44,14 +43,16 @@ pub fn sweep(
     let printer = Printer::new(args, Detail::Line)?;
     let _deferral = interrupt::defer();
     let mut phases = Vec::new();
-    let swept = survey(&job, &setup.plan, &scope, &printer).and_then(|candidates| {
-        let queue = Mutex::new(FaultQueue::new(&candidates, args.shard));
-        phases.extend(candidates.into_iter().map(|candidate| candidate.fault.phase));
-        printer.tell(&format!("planting {}", count(queue.lock().untried().len(), "fault")))?;
-        let campaign = &campaign(args, &job, &printer);
-        Sweep { campaign, plan: &setup.plan, scope: &scope, deadline }.run(&queue)?;
-        Ok(queue.into_inner())
-    });
+    let swept = survey(&job, &scope.untouched(setup.plan.clone()), &scope, &printer).and_then(
+        |candidates| {
+            let queue = Mutex::new(FaultQueue::new(&candidates, args.shard));
+            phases.extend(candidates.into_iter().map(|candidate| candidate.fault.phase));
+            printer.tell(&format!("planting {}", count(queue.lock().untried().len(), "fault")))?;
+            let campaign = &campaign(args, &job, &printer);
+            Sweep { campaign, plan: &setup.plan, scope: &scope, deadline }.run(&queue)?;
+            Ok(queue.into_inner())
+        },
+    );
     let mut results = printer.close();
     // Faults run in any order, but the grid should follow the probe's phases.
     results.sort_by_cached_key(|result| {
@@ -88,8 +89,9 @@ fn survey(
     for link in &scope.links {
         ensure!(
             !Scope { links: vec![link.clone()], only: None }.survey(job, &untouched)?.is_empty(),
-            "there is nothing to sweep: the run had no HTTP request on the link `{link}`. The links are tui, \
-             model, mcp and the names of the TUIs"
+            "there is nothing to sweep: the run had no {} on the link `{link}`. The links are tui, \
+             model, mcp, disk and the names of the TUIs",
+            if *link == Link::Disk { "change of a file" } else { "HTTP request" }
         );
     }
     let candidates = scope.survey(job, &untouched)?;
@@ -101,7 +103,7 @@ fn survey(
 fn untried(entries: &[Vec<PlantedFault>]) -> Vec<String> {
     let mut routes = BTreeMap::<_, usize>::new();
     for fault in entries.iter().filter_map(|entry| entry.last()) {
-        *routes.entry(format!("{} {}", fault.method, fault.path)).or_default() += 1;
+        *routes.entry(fault.message.route()).or_default() += 1;
     }
     let mut routes = Vec::from_iter(routes);
     routes.sort_by_key(|(_, faults)| std::cmp::Reverse(*faults));

@@ -104,18 +104,20 @@ impl SweepTable {
             let [earlier @ .., FaultResult { planted: fault, .. }] = &result.faults[..] else {
                 continue;
             };
-            let columns = fault.link.actions(fault.at.as_deref());
+            let columns = FaultAction::possible(&fault.link, &fault.message);
             let Some(column) = columns.iter().position(|it| *it == fault.action) else { continue };
             let phase = *phases.entry(&fault.phase).or_insert(index);
             let after = earlier.iter().map(|first| format!(", after {}", first.planted));
-            let request = fault.request() + &after.collect::<String>();
+            let request = fault.target() + &after.collect::<String>();
             let rows = grids.entry(columns).or_default();
             let row =
-                rows.entry((phase, &fault.path, request.clone())).or_insert_with(|| SweepRow {
-                    phase: fault.phase.clone(),
-                    request,
-                    cells: vec![Cell::NotRun; columns.len()],
-                    runs: vec![Vec::new(); columns.len()],
+                rows.entry((phase, fault.message.path(), request.clone())).or_insert_with(|| {
+                    SweepRow {
+                        phase: fault.phase.clone(),
+                        request,
+                        cells: vec![Cell::NotRun; columns.len()],
+                        runs: vec![Vec::new(); columns.len()],
+                    }
                 });
             let cell = Cell::of(result);
             if cell > row.cells[column] {

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::step::{
-    self, AgentVerb, FileTool, Input, LiveStep, McpFault, Name, ReplyFailure, RequestFault,
-    ScreenTest, Seconds, StopSignal, Traffic, WireFault,
+    self, AgentVerb, DiskCall, DiskFault, FileTool, Input, LiveStep, McpFault, Name, ReplyFailure,
+    RequestFault, ScreenTest, Seconds, StopSignal, Traffic, WireFault,
 };
 
 #[derive(Subcommand, Deserialize, JsonSchema)]
@@ -195,14 +195,15 @@ pub enum StepCommand {
         #[serde(default = "default_traffic")]
         of: Traffic,
     },
-    /// Plant a fault on the TUI's wire to its server, or on the MCP server. `reply --fail` is for the model
+    /// Plant a fault on the TUI's wire to its server, on the MCP server or on the disk. `reply --fail` is for the model
     Fault {
         /// On the wire: offline, heal, cut, or for one request drop-request, drop-response, late-request,
-        /// late-response or status-503. On MCP: refuse, stall, heal, cut, forget-sessions or restart
+        /// late-response or status-503. On MCP: refuse, stall, heal, cut, forget-sessions or restart.
+        /// On the disk of a run that was started with --disk: disk-full, io-error, kill or heal
         fault: String,
-        /// That request's method
+        /// That request's method, or on the disk the call: open, write, truncate, sync, rename, link or remove
         method: Option<String>,
-        /// Its path, in which * stands for a segment
+        /// Its path, in which * stands for a segment. On the disk, it is relative to the project
         path: Option<String>,
         /// Where the fault is
         #[arg(long, value_enum, default_value_t)]
@@ -419,6 +420,15 @@ fn fault_step(
             LiveStep::BreakMcp(step::BreakMcp { how: parse_fault(fault, "the MCP server")? })
         }
         (Link::Mcp, ..) => bail!("a fault of the MCP server takes no method or path"),
+        (Link::Disk, None, None) if fault == "heal" => LiveStep::HealDisk(step::HealDisk {}),
+        (Link::Disk, call, path) => LiveStep::BreakDisk(step::BreakDisk {
+            how: parse_fault(fault, "the disk")?,
+            call: DiskCall::from_str(call.as_deref().unwrap_or("write"), false).map_err(|_| {
+                let calls = Vec::from_iter(DiskCall::ALL.iter().map(|it| it.word())).join(", ");
+                anyhow!("the call comes before the path, and is one of {calls}")
+            })?,
+            path: path.map(|path| Name(path).in_project()).unwrap_or_default(),
+        }),
         (Link::Tui, None, None) => {
             let how = parse_fault(fault, "the whole wire, with no method and path")?;
             LiveStep::BreakWire(step::BreakWire { how })
@@ -471,7 +481,17 @@ macro_rules! typed_by_users {
     )*};
 }
 
-typed_by_users!(AgentVerb, McpFault, ReplyFailure, RequestFault, StopSignal, Traffic, WireFault);
+typed_by_users!(
+    AgentVerb,
+    DiskCall,
+    DiskFault,
+    McpFault,
+    ReplyFailure,
+    RequestFault,
+    StopSignal,
+    Traffic,
+    WireFault
+);
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -488,6 +508,7 @@ pub enum Link {
     #[default]
     Tui,
     Mcp,
+    Disk,
 }
 
 /// A time such as `90s` or `5m`, rounded up to whole seconds.

@@ -23,6 +23,7 @@ pub struct Options {
     pub rows: u16,
     /// The name of an MCP tool to offer the program.
     pub tool: Option<String>,
+    pub watches_disk: bool,
     pub checks: BTreeSet<GeneralCheck>,
     /// The run ends after this long with no request.
     pub idle: Duration,
@@ -35,12 +36,13 @@ pub fn serve(
     options: Options,
     warn: fn(&str),
 ) -> Result<RunFolder> {
-    let Options { columns, rows, tool, checks, idle } = options;
+    let Options { columns, rows, tool, watches_disk, checks, idle } = options;
     let mut trace = Trace::new(PROBE, 0, job.probe.description.defaults());
     trace.parameters.extend([
         ("columns".to_owned(), json!(columns)),
         ("rows".to_owned(), json!(rows)),
         ("tool".to_owned(), json!(tool.unwrap_or_default())),
+        ("disk".to_owned(), json!(watches_disk)),
     ]);
     trace.checks = checks;
     LiveSupervisor { endpoint, warn }.run(job, Plan::seeded(trace), idle, None)

@@ -119,6 +119,11 @@ steps! {
         how: RequestFault, method: Name, path: Name
     }
     BreakMcp = "mcp", "the MCP server: {how}" { how: McpFault }
+    /// An empty path stands for any file.
+    BreakDisk = "disk", "the disk: {how} at the next {call} {path}" {
+        how: DiskFault, call: DiskCall, path: String
+    }
+    HealDisk = "heal-disk", "the disk works again" {}
     AnswerTool = "answer-tool", "answer a call of the tool with {text}" {
         seconds: Seconds, text: String
     }
@@ -145,6 +150,11 @@ choices! {
     McpFault {
         Refuse = "refuse", Stall = "stall", Heal = "heal", Cut = "cut",
         ForgetSessions = "forget-sessions", Restart = "restart",
+    }
+    DiskFault { DiskFull = "disk-full", IoError = "io-error", Kill = "kill" }
+    DiskCall {
+        Open = "open", Write = "write", Truncate = "truncate", Sync = "sync", Rename = "rename",
+        Link = "link", Remove = "remove",
     }
     StopSignal { Term = "TERM", Kill = "KILL" }
     AgentVerb {

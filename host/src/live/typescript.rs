@@ -63,6 +63,7 @@ fn set_up(run: &RunFolder, target: &Target, steps: &[LiveStep]) -> Vec<String> {
             "probe.llm.route({{ match: {{ sideCall: false }}, script: {script} }});"
         ));
     }
+    lines.extend((parameter("disk") == true).then(|| "probe.disk.watch();".to_owned()));
     let tool = parameter("tool");
     if tool != "" {
         lines.push(format!(
@@ -149,6 +150,13 @@ fn statement(step: &LiveStep) -> Result<String> {
         },
         LiveStep::BreakRequest(step) => request_fault(step),
         LiveStep::BreakMcp(step) => format!("probe.tools.inject({});", json!(step.how)),
+        LiveStep::BreakDisk(step) => {
+            let path = (!step.path.is_empty()).then(|| format!(", path: {}", json!(step.path)));
+            let (action, call, path) =
+                (json!(step.how), json!(step.call), path.unwrap_or_default());
+            format!("probe.disk.arm({{ action: {action}, call: {call}{path} }});")
+        }
+        LiveStep::HealDisk(_) => "probe.disk.heal();".to_owned(),
         LiveStep::AnswerTool(step) => {
             format!("tool.nextCall({}).finish({});", timeout(step.seconds), json!(step.text))
         }

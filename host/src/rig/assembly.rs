@@ -294,7 +294,25 @@ impl Rig {
         self.workspace.init_git(path, &self.programs.helper("git"))
     }
 
+    /// A planted fault on the disk lasts until here, and the files that it hit are judged.
+    pub fn end_step(&self) -> Result<()> {
+        self.judge_saves(false)
+    }
+
+    pub fn heal_disk(&self) -> Result<()> {
+        self.judge_saves(true)
+    }
+
+    fn judge_saves(&self, disarms: bool) -> Result<()> {
+        self.context.disk.make_room(disarms);
+        self.monitor.saves_are_over();
+        self.context.disk.begin_step();
+        self.context.activity.ensure_running()
+    }
+
     pub fn mark(&self, name: &str) -> Result<()> {
+        self.end_step()?;
+        self.context.disk.enter_phase(name);
         self.context.timeline.record(Event::Mark { name: name.to_owned() });
         self.tuis().iter().for_each(|tui| tui.terminal.mark(name));
         self.links.enter_phase(Some(name))

@@ -9,6 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
+use super::disk::Disk;
 use super::fault_points::FaultPoints;
 use super::process_table::ProcessTable;
 use super::{Activity, Error, Result};
@@ -33,6 +34,7 @@ pub struct Context {
     pub excuses: Arc<BTreeMap<String, String>>,
     pub process_table: ProcessTable,
     pub fault_points: FaultPoints,
+    pub disk: Disk,
 }
 
 impl Context {

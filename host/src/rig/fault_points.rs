@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::format::target::Http;
 use crate::format::timeline::{Event, Timeline};
-use crate::format::trace::{FaultAction, Link, PlantedFault};
+use crate::format::trace::{FaultAction, Link, Message, PlantedFault};
 
 /// The default has no faults and records nothing.
 #[derive(Clone, Default)]
@@ -31,7 +31,7 @@ struct State {
 impl FaultPoints {
     /// With `survey`, every point that is passed goes on the timeline even if no fault is planted.
     pub fn new(timeline: &Timeline, http: &Http, faults: &[PlantedFault], survey: bool) -> Self {
-        let is_needed = survey || faults.iter().any(|fault| fault.at.is_some());
+        let is_needed = survey || faults.iter().any(|fault| fault.message.at().is_some());
         Self(is_needed.then(|| {
             let faults = faults.iter().map(|fault| (fault.clone(), 0)).collect();
             let state = Mutex::new(State { phase: None, swept_tuis: BTreeSet::new(), faults });
@@ -72,8 +72,9 @@ impl FaultPoints {
         let (route, mut fired) = (http.generalise(path), None);
         for (index, (fault, passed)) in faults.iter_mut().enumerate() {
             if (fault.link == *link || (fault.link == Link::EveryTui && is_swept))
-                && (fault.phase == *phase && fault.at.as_deref() == Some(at))
-                && (fault.method.eq_ignore_ascii_case(method) && fault.path == route)
+                && (fault.phase == *phase && fault.message.at() == Some(at))
+                && let Message::Request { method: planted, path, .. } = &fault.message
+                && (planted.eq_ignore_ascii_case(method) && *path == route)
             {
                 *passed += 1;
                 if *passed == fault.occurrence.get() && fired.is_none() {

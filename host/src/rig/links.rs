@@ -12,7 +12,7 @@ use super::programs::loopback;
 use super::proxy::{Action, ArmedTrigger, Pattern, Proxy, Trigger, Upstream};
 use super::{Context, Error, Result};
 use crate::format::target::Http;
-use crate::format::trace::{FaultAction, Link, PlantedFault};
+use crate::format::trace::{FaultAction, Link, Message, PlantedFault};
 
 /// Long enough for the probe's next steps to overtake the message, and short enough to stay below
 /// the timeouts of programs and probes.
@@ -39,13 +39,15 @@ struct Planted {
 
 impl Links {
     pub fn new(context: &Context, faults: &[PlantedFault], http: &Http) -> Result<Self> {
-        let plant = |(index, fault): (usize, &PlantedFault)| {
-            let trigger = Trigger { planted: Some(index), ..trigger(fault, http)? };
-            Ok(Planted { fault: fault.clone(), trigger, armed: None })
-        };
-        let on_requests = faults.iter().enumerate().filter(|(_, fault)| fault.at.is_none());
-        let faults = on_requests.map(plant).collect::<Result<_>>()?;
-        let state = Mutex::new(State { proxies: Vec::new(), faults });
+        let mut planted = Vec::new();
+        for (index, fault) in faults.iter().enumerate() {
+            if let Message::Request { method, path, at: None } = &fault.message {
+                let trigger =
+                    Trigger { planted: Some(index), ..trigger(fault, method, path, http)? };
+                planted.push(Planted { fault: fault.clone(), trigger, armed: None });
+            }
+        }
+        let state = Mutex::new(State { proxies: Vec::new(), faults: planted });
         let links = Self { context: context.clone(), state };
         links.enter_phase(None).map(|()| links)
     }
@@ -112,9 +114,9 @@ impl Planted {
     }
 }
 
-fn trigger(fault: &PlantedFault, http: &Http) -> Result<Trigger> {
-    let on_route = http.on_route(&fault.path).map_err(|error| Error::Invalid(error.to_string()))?;
-    let pattern = Pattern::new(Some(&fault.method), None, None)?.with_path(&fault.path, on_route);
+fn trigger(fault: &PlantedFault, method: &str, path: &str, http: &Http) -> Result<Trigger> {
+    let on_route = http.on_route(path).map_err(|error| Error::Invalid(error.to_string()))?;
+    let pattern = Pattern::new(Some(method), None, None)?.with_path(path, on_route);
     let action = match fault.action {
         FaultAction::DropRequest => Action::DropRequest,
         FaultAction::DropResponse => Action::DropResponse,

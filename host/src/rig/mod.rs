@@ -7,6 +7,7 @@ mod activity;
 pub mod agent;
 mod assembly;
 mod context;
+pub mod disk;
 mod endpoint;
 mod error;
 pub mod fault_points;

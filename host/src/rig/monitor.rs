@@ -14,6 +14,9 @@ pub trait Monitor: Send + Sync {
     fn observer_of_server(&self, output: Arc<dyn OutputSink>) -> Result<Arc<dyn Observer>>;
 
     fn invalid_request(&self, _: &InvalidRequest) {}
+
+    /// A step or the probe has ended, or the probe has healed the disk.
+    fn saves_are_over(&self) {}
 }
 
 /// For the rig's own tests.

@@ -43,6 +43,7 @@ impl TestEnv {
             excuses: Default::default(),
             process_table: Default::default(),
             fault_points: Default::default(),
+            disk: Default::default(),
         };
         Self { context, folder, _runtime: runtime }
     }

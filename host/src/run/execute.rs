@@ -16,7 +16,7 @@ use crate::format::document;
 use crate::format::folder::{Manifest, RunFolder};
 use crate::format::target::Stored;
 use crate::format::timeline::Outcome;
-use crate::format::trace::Trace;
+use crate::format::trace::{GeneralCheck, Trace};
 use crate::util::text::shell_line;
 
 /// How long an interrupted run's report may take.
@@ -132,15 +132,18 @@ impl Job<'_> {
             path::absolute(&settings.out).ok(),
             path::absolute(std::env::temp_dir()).ok(),
         ];
+        let asked = probe.description.checks.iter().chain(&plan.trace.checks).copied();
+        let implied = plan.trace.fails_the_disk().then_some(GeneralCheck::FileSurvives);
         Ok(RunSpec {
             manifest: self.manifest(plan, folder, confined),
             gauntlet: probe.description.gauntlet.clone(),
             requirements: plan.requirements,
             survey: plan.survey,
+            surveys_disk: plan.surveys_disk,
             untraced: plan.untraced,
             asks_only_for_version: false,
             live: plan.live.clone(),
-            checks: probe.description.checks.iter().chain(&plan.trace.checks).copied().collect(),
+            checks: asked.chain(implied).collect(),
             target: target.source.clone(),
             secrets: stored.secrets.clone(),
             missing: stored.missing.clone(),

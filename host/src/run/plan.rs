@@ -13,6 +13,8 @@ pub struct Plan {
     pub requirements: PassRequirements,
     /// Whether the timeline notes each point at which a fault could be injected.
     pub survey: bool,
+    /// Whether those points include the calls on the disk.
+    pub surveys_disk: bool,
     /// Starts the target with no tracer, to rule that out as the cause of a failure.
     pub untraced: bool,
     pub live: Option<Live>,
@@ -27,6 +29,7 @@ impl Plan {
             steps: None,
             requirements: PassRequirements::default(),
             survey: false,
+            surveys_disk: false,
             untraced: false,
             live: None,
         }

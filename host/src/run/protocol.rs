@@ -58,6 +58,7 @@ pub struct RunSpec {
     pub gauntlet: Option<Gauntlet>,
     pub requirements: PassRequirements,
     pub survey: bool,
+    pub surveys_disk: bool,
     pub untraced: bool,
     /// No probe runs. The program is asked for its version, which the reply gives.
     pub asks_only_for_version: bool,

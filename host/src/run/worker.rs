@@ -20,6 +20,7 @@ use crate::format::limits::Limit;
 use crate::format::target::Target;
 use crate::format::timeline::{Event, Outcome, Redactor, Timeline};
 use crate::format::trace::{Chooser, Trace};
+use crate::rig::disk::{self, Disk};
 use crate::rig::fault_points::FaultPoints;
 use crate::rig::process::Sandbox;
 use crate::rig::process_table::ProcessTable;
@@ -51,7 +52,9 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     .with_context(|| format!("cannot write to {}", spec.folder.display()))?;
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let workspace = spec.scratch.join(scratch::WORKSPACE);
     let context = Context {
+        disk: open_disk(spec, &target, &timeline, &activity)?,
         timeline: timeline.clone(),
         activity: activity.clone(),
         limits: manifest.limits.clone(),
@@ -66,7 +69,6 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         timeline.warn("the target ran without isolation");
     }
     spec.warnings.iter().for_each(|warning| timeline.warn(warning));
-    let workspace = spec.scratch.join(scratch::WORKSPACE);
     let checks = GeneralChecks::new(&context, &target, workspace.clone(), spec.untraced);
     let environment = Environment {
         workspace_seen_as: if spec.confined {
@@ -124,6 +126,33 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     Ok(())
 }
 
+fn open_disk(
+    spec: &RunSpec,
+    target: &Target,
+    timeline: &Timeline,
+    activity: &Activity,
+) -> Result<Disk> {
+    let (workspace, plan) = (spec.scratch.join(scratch::WORKSPACE), &spec.manifest.plan);
+    let mounts = match spec.confined {
+        true => {
+            vec![(scratch::CONFINED_WORKSPACE.into(), "".into()), ("/tmp".into(), "tmp".into())]
+        }
+        false => vec![(workspace.clone(), PathBuf::new())],
+    };
+    let settings = disk::Settings {
+        workspace: &workspace,
+        mounts,
+        ignored: &target.disk.ignore,
+        faults: &plan.faults,
+        notes_reads: spec.surveys_disk,
+    };
+    let disk = Disk::new(timeline, activity, settings)?;
+    if spec.surveys_disk || plan.fails_the_disk() {
+        disk.watch()?;
+    }
+    Ok(disk)
+}
+
 fn excuses(target: &Target, plan: &Trace) -> BTreeMap<String, String> {
     let known = plan.known.iter().map(|it| (it.clone(), "it is another finding".to_owned()));
     let deliberate = target.deliberate.iter();
@@ -157,6 +186,8 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
         let run = AssertUnwindSafe(|| probe.run(session, &parameters));
         let panicked = |_| Ending::Judged(Outcome::error("probehost panicked; please report this"));
         let conclude = |outcome| {
+            // It fails only if the run is halted, and that outcome then stands.
+            let _ = guest_rig.end_step();
             let is_error = matches!(outcome, Outcome::Error { .. });
             activity.conclude(outcome, if is_error { EXIT_LAG } else { Duration::ZERO });
             String::new()

@@ -23,7 +23,7 @@ fn faulted(action: FaultAction, fired: bool, confirmed: bool, outcome: Outcome) 
 pub fn sweep() -> Vec<RunResult> {
     let mut long = faulted(DropRequest, true, false, Outcome::Pass);
     let fault = &mut long.faults[0].planted;
-    (fault.phase, fault.path) = (None, "/a-long-path".repeat(5));
+    *fault = PlantedFault::new(DropRequest, "POST", &"/a-long-path".repeat(5), None);
     vec![
         result(1, Outcome::Pass),
         faulted(DropRequest, true, false, Outcome::Pass),

@@ -16,6 +16,7 @@ mod shrink;
 mod signatures;
 mod state;
 mod store;
+mod sweeps;
 mod upgrade;
 
 use std::time::Instant;

@@ -7,12 +7,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::effort::count_run;
-use super::plans::{self, ShortSweep, first_plan};
+use super::plans::{self, first_plan};
 use super::state::{Hunt, HuntState};
+use super::sweeps::{self, ShortSweep, WithSuggestedSweeps};
 use crate::evidence;
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::probe::{Description, HuntMethod};
 use crate::format::timeline::{Entry, Event, Outcome};
+use crate::format::trace::Link;
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 /// How many times a story may end in error, or in a new failure, before it must pass.
@@ -30,7 +32,9 @@ impl<'a> HuntState<'a> {
         for job in probes {
             let plans = match job.probe.description.hunt_method() {
                 HuntMethod::Cases => plans::cases(job, seed, shard),
-                HuntMethod::Seeds if is_drivable => plans::seeds(job, seed, shard),
+                HuntMethod::Seeds if is_drivable => {
+                    Box::new(WithSuggestedSweeps::new(job, seed, plans::seeds(job, seed, shard)))
+                }
                 HuntMethod::Sweep if let Some(untouched) = self.run_untouched(job)? => {
                     let sweep = ShortSweep::new(job, &untouched, shard)?;
                     fs::remove_dir_all(untouched.dir)?;
@@ -38,7 +42,8 @@ impl<'a> HuntState<'a> {
                 }
                 // If the plain story cannot be run, a random one can only raise false alarms.
                 HuntMethod::Seeds | HuntMethod::Sweep => {
-                    is_drivable = false;
+                    // A system may lack the disk link, and still drive the program.
+                    is_drivable &= sweeps::scope(job).links.contains(&Link::Disk);
                     self.effort.lock().unusable.push(job.probe.description.name.clone());
                     continue;
                 }
@@ -58,7 +63,7 @@ impl<'a> HuntState<'a> {
     /// Runs the story with no fault until it passes, with the bugs that it meets on the way excused.
     fn run_untouched(&self, job: &'a Job<'a>) -> Result<Option<RunFolder>> {
         let (mut errors, mut failures) = (0, 0);
-        let plan = Plan { survey: true, ..first_plan(job, self.hunt.seed) };
+        let plan = sweeps::scope(job).untouched(first_plan(job, self.hunt.seed));
         while errors < UNTOUCHED_ERRORS && failures < UNTOUCHED_FAILURES && !self.is_past_grace() {
             let Some(run) = self.run_to_verdict(job, plan.clone())? else { break };
             match run.result.verdict {

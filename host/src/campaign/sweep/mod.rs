@@ -109,5 +109,6 @@ fn mark(run: &mut RunFolder, ruling: &Ruling) -> Result<()> {
 pub fn with_faults(untouched: &Plan, faults: Vec<PlantedFault>) -> Plan {
     let mut plan = untouched.clone();
     (plan.trace.faults, plan.requirements.every_fault, plan.survey) = (faults, false, true);
+    plan.surveys_disk = false;
     plan
 }

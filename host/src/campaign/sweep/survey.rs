@@ -8,8 +8,8 @@ use regex::Regex;
 
 use crate::format::folder::RunFolder;
 use crate::format::timeline::Event;
-use crate::format::trace::{Link, PlantedFault};
-use crate::run::Job;
+use crate::format::trace::{FaultAction, Link, Message, PlantedFault};
+use crate::run::{Job, Plan};
 
 /// A TUI that polls makes one request without end, and a stream repeats its kinds of event.
 const MOST_OCCURRENCES_OF_A_REQUEST: u32 = 3;
@@ -28,19 +28,37 @@ pub struct FaultCandidate {
     pub step: usize,
     /// Whether a planted fault had fired by then.
     pub follows_a_fault: bool,
+    /// Whether it hits a file that a later start of the program reads.
+    pub is_read_later: bool,
 }
 
 impl Scope<'_> {
+    /// The plan for the run whose messages are to be failed.
+    pub fn untouched(&self, plan: Plan) -> Plan {
+        Plan { survey: true, surveys_disk: self.links.contains(&Link::Disk), ..plan }
+    }
+
     /// In the order in which the run met them.
     pub fn survey(&self, job: &Job, run: &RunFolder) -> Result<Vec<FaultCandidate>> {
         let (mut phase, mut step, mut follows_a_fault) = (None, 0, false);
         let (mut swept_tuis, mut counts) = (BTreeSet::new(), BTreeMap::new());
-        let mut candidates = Vec::new();
+        let (mut candidates, mut read_later) = (Vec::new(), BTreeSet::new());
+        let request = |method, path: String, at| Message::Request {
+            method,
+            path: job.target.http.generalise(&path),
+            at,
+        };
         for entry in run.entries()? {
-            let (link, method, path, at) = match entry?.event {
-                Event::Request { tui, method, path, .. } => (Link::Tui(tui), method, path, None),
+            let (link, message) = match entry?.event {
+                Event::Request { tui, method, path, .. } => {
+                    (Link::Tui(tui), request(method, path, None))
+                }
                 Event::Passed { link, method, path, at } => {
-                    (link.as_str().into(), method, path, Some(at))
+                    (Link::from(&*link).for_requests(), request(method, path, Some(at)))
+                }
+                // A disk that fails once is rare enough.
+                Event::DiskCall { call, path } if !follows_a_fault => {
+                    (Link::Disk, Message::Disk { call, path })
                 }
                 other => {
                     match other {
@@ -50,6 +68,7 @@ impl Scope<'_> {
                         Event::Mark { name } => phase = Some(name),
                         Event::Step { .. } => step += 1,
                         Event::FaultFired { .. } => follows_a_fault = true,
+                        Event::DiskRead { path } => read_later.extend([path]),
                         _ => {}
                     }
                     continue;
@@ -62,13 +81,11 @@ impl Scope<'_> {
             if phase.is_none() && !job.probe.description.sweep_set_up {
                 continue;
             }
-            let path = job.target.http.generalise(&path);
-            let key = (link, phase.clone(), method.clone(), path.clone(), at.clone());
             let occurrence = *counts
-                .entry(key)
+                .entry((link, phase.clone(), message.clone()))
                 .and_modify(|count: &mut NonZeroU32| *count = count.saturating_add(1))
                 .or_insert(NonZeroU32::MIN);
-            let most = if at.is_some() {
+            let most = if message.at().is_some() {
                 MOST_OCCURRENCES_OF_AN_EVENT
             } else {
                 MOST_OCCURRENCES_OF_A_REQUEST
@@ -76,22 +93,28 @@ impl Scope<'_> {
             if link.is_a_wire() && occurrence.get() > most {
                 continue;
             }
-            for &action in link.actions(at.as_deref()) {
-                let on_route = PlantedFault::new(action, &method, &path, phase.as_deref());
-                let fault =
-                    PlantedFault { link: link.clone(), at: at.clone(), occurrence, ..on_route };
+            for &action in FaultAction::possible(link, &message) {
+                let (link, phase, message) = (link.clone(), phase.clone(), message.clone());
+                let fault = PlantedFault { link, phase, message, occurrence, action };
                 if self.admits(&fault) {
-                    candidates.push(FaultCandidate { fault, step, follows_a_fault });
+                    candidates.push(FaultCandidate {
+                        fault,
+                        step,
+                        follows_a_fault,
+                        is_read_later: false,
+                    });
                 }
             }
+        }
+        for candidate in &mut candidates {
+            candidate.is_read_later = read_later.contains(candidate.fault.message.path());
         }
         Ok(candidates)
     }
 
     /// So that `prompt$` and `^POST` work as well as `^drop-response .* in send$`.
     fn admits(&self, fault: &PlantedFault) -> bool {
-        let forms =
-            || [fault.to_string(), format!("{} {}", fault.method, fault.path), fault.path.clone()];
+        let forms = || [fault.to_string(), fault.message.route(), fault.message.path().to_owned()];
         self.only.is_none_or(|only| forms().iter().any(|form| only.is_match(form)))
     }
 }

@@ -123,6 +123,7 @@ fn run_live(
         columns: args.columns,
         rows: args.rows,
         tool: args.tool.clone(),
+        watches_disk: args.disk,
         checks: args.check.concat().into_iter().collect(),
         idle: args.idle,
     };

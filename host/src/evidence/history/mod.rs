@@ -87,7 +87,11 @@ impl History {
             history.verdict_ms = at_ms;
             let item = |track: Track, text: &str| Item::new(at_ms, track, text);
             let item = match event {
-                Event::Begin { .. } | Event::Passed { .. } => continue,
+                Event::Begin { .. }
+                | Event::Passed { .. }
+                | Event::DiskRead { .. }
+                | Event::SweepSuggested { .. } => continue,
+                Event::DiskCall { call, path } => item(Track::Disk, &format!("{call} {path}")),
                 Event::End { .. } => {
                     ended_ms = Some(at_ms);
                     continue;

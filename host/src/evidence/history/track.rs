@@ -27,6 +27,7 @@ pub enum Track {
     Server,
     Model,
     Tool,
+    Disk,
     Process,
     Log,
     Verdict,

@@ -15,7 +15,8 @@ pub struct HuntSpec {
     /// On a target that has one of these, a hunt runs the probe only if it is asked to.
     #[serde(default)]
     pub unless: Vec<Need>,
-    /// The links on which a sweep plants faults. An empty list means all of them.
+    /// The links on which a sweep plants faults. For the method `sweep`, an empty list means all but
+    /// the disk. For `seeds`, they apply to the stories that the probe suggests.
     #[serde(default)]
     pub links: Vec<Link>,
     /// The parameter that says for how many seconds a seeded run goes on. A hunt lowers it near its end.

@@ -13,7 +13,7 @@ use super::left_out::LeftOut;
 use super::model::ModelSection;
 use super::release::Release;
 use super::template::Template;
-use super::values::{CommandLine, Files, LogPattern, Pattern, Variables, Variant, WorkspacePath};
+use super::values::{CommandLine, Files, PathPattern, Pattern, Variables, Variant, WorkspacePath};
 use crate::format::document;
 
 pub(super) const VERSION: u32 = 3;
@@ -40,7 +40,7 @@ pub struct Target {
     pub command_line: Vec<String>,
     /// What the run folder keeps of the workspace.
     #[serde(default)]
-    pub logs: Vec<LogPattern>,
+    pub logs: Vec<PathPattern>,
     /// The commands that may outlive what started them.
     #[serde(default)]
     pub daemons: Vec<Pattern>,
@@ -65,6 +65,16 @@ pub struct Target {
     #[serde(default)]
     pub model: ModelSection,
     pub agent: Option<AgentSection>,
+    #[serde(default)]
+    pub disk: DiskSection,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DiskSection {
+    /// The files that do not matter. No sweep fails them, and no check judges them.
+    #[serde(default)]
+    pub ignore: Vec<PathPattern>,
 }
 
 /// A behaviour that a check would take for a bug, and that the program's makers intend.

@@ -33,5 +33,5 @@ pub use secrets::redact_command;
 pub use stored::Stored;
 pub use template::{Template, Values};
 pub use values::{
-    CommandLine, Contents, Files, LogPattern, Pattern, Variables, Variant, WorkspacePath,
+    CommandLine, Contents, Files, PathPattern, Pattern, Variables, Variant, WorkspacePath,
 };

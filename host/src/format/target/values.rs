@@ -135,9 +135,18 @@ impl TryFrom<String> for WorkspacePath {
 /// Files or folders of the workspace, with `*` for any part of a name.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WorkspacePath")]
-pub struct LogPattern(pub glob::Pattern);
+pub struct PathPattern(pub glob::Pattern);
 
-impl TryFrom<WorkspacePath> for LogPattern {
+impl PathPattern {
+    /// Whether it matches this path in the workspace, or a folder above it.
+    pub fn covers(&self, path: &std::path::Path) -> bool {
+        let options =
+            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        path.ancestors().any(|it| self.0.matches_path_with(it, options))
+    }
+}
+
+impl TryFrom<WorkspacePath> for PathPattern {
     type Error = anyhow::Error;
 
     fn try_from(WorkspacePath(path): WorkspacePath) -> Result<Self> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::format::crash::Crash;
 use crate::format::exit::Exit;
-use crate::format::trace::Step;
+use crate::format::trace::{DiskCall, Step};
 use crate::screen::Frame;
 
 pub const FILE: &str = "timeline.jsonl";
@@ -90,6 +90,19 @@ pub enum Event {
         path: String,
         at: String,
     },
+    /// A program was about to change a file. `path` is general, as a planted fault's is.
+    DiskCall {
+        call: DiskCall,
+        path: String,
+    },
+    /// A program read a file that an earlier start had changed. Only a sweep's first run notes these.
+    DiskRead {
+        path: String,
+    },
+    /// Steps that the probe asks a hunt to sweep.
+    SweepSuggested {
+        steps: Vec<Step>,
+    },
     /// A fault that `sweep` or a trace planted took effect. `index` is its place in the trace.
     FaultFired {
         #[serde(default)]
@@ -136,7 +149,12 @@ impl Event {
     pub(super) fn is_traffic(&self) -> bool {
         matches!(
             self,
-            Self::Request { .. } | Self::Response { .. } | Self::Passed { .. } | Self::Note { .. }
+            Self::Request { .. }
+                | Self::Response { .. }
+                | Self::Passed { .. }
+                | Self::DiskCall { .. }
+                | Self::DiskRead { .. }
+                | Self::Note { .. }
         )
     }
 }

@@ -13,6 +13,7 @@ pub enum GeneralCheck {
     NoOrphans,
     StaysResponsive,
     HistoryIsValid,
+    FileSurvives,
 }
 
 impl GeneralCheck {
@@ -27,6 +28,9 @@ impl GeneralCheck {
                 "The program reads its input, and does not burn a core while nothing happens."
             }
             Self::HistoryIsValid => "The model's real provider accepts every request.",
+            Self::FileSurvives => {
+                "After a disk fault or a kill, a project file holds its whole old or new content, or a backup does."
+            }
         }
     }
 }

@@ -101,6 +101,11 @@ impl Chooser {
         self.gauntlet.as_ref().map_or_else(|| step.action.clone(), |it| it.words(step))
     }
 
+    /// Refuses a step that the probe does not declare.
+    pub fn check_step(&self, step: &Step) -> Result<()> {
+        self.gauntlet.as_ref().context("the probe describes no gauntlet")?.check_step(step)
+    }
+
     pub fn draw(&mut self, name: &str, options: &[String]) -> Result<String> {
         ensure!(self.taken == 0, "`{name}` is drawn after steps have begun; make it an argument");
         ensure!(self.drawn.insert(name.to_owned()), "`{name}` was drawn already");

@@ -3,53 +3,74 @@
 use std::fmt;
 use std::num::NonZeroU32;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-/// A way between two parts of a run, on which messages can be lost or late.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Link {
-    /// The wires of all the TUIs that the probe does not keep from sweeps.
-    #[default]
-    #[serde(rename = "tui")]
-    EveryTui,
-    Model,
-    Mcp,
-    /// The wire of the TUI with this name.
-    #[serde(untagged)]
-    Tui(String),
-}
-
-impl fmt::Display for Link {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
+use super::link::{DiskCall, Link, Message, Place};
 
 /// A fault on one message of one phase.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(try_from = "StoredFault", into = "StoredFault")]
 pub struct PlantedFault {
-    #[serde(default)]
     pub link: Link,
     /// The mark that begins the phase, or none for the time before the first mark.
     pub phase: Option<String>,
-    pub method: String,
-    /// A path in which `{id}` stands for what the target's `id_pattern` matches.
-    pub path: String,
-    /// Where inside the exchange it strikes: a [`Place`], or the kind of a stream's event. Without
-    /// this, it hits the request or the response as a whole.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub at: Option<String>,
+    pub message: Message,
     /// Which of the phase's matching messages it hits.
-    #[serde(default = "first")]
     pub occurrence: NonZeroU32,
     pub action: FaultAction,
 }
 
+/// A request has a `method`, and a call on the disk a `call`.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a fault")]
+struct StoredFault {
+    #[serde(default)]
+    link: Link,
+    phase: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    method: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call: Option<DiskCall>,
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<String>,
+    #[serde(default = "first")]
+    occurrence: NonZeroU32,
+    action: FaultAction,
+}
+
 fn first() -> NonZeroU32 {
     NonZeroU32::MIN
+}
+
+impl TryFrom<StoredFault> for PlantedFault {
+    type Error = anyhow::Error;
+
+    fn try_from(stored: StoredFault) -> Result<Self> {
+        let StoredFault { link, phase, method, call, path, at, occurrence, action } = stored;
+        let (link, message) = match (link, method, call, at) {
+            (link, Some(method), None, at) => {
+                (link.for_requests(), Message::Request { method, path, at })
+            }
+            (Link::Disk, None, Some(call), None) => (Link::Disk, Message::Disk { call, path }),
+            (Link::Disk, ..) => {
+                bail!("a fault on the disk needs a `call`, and no `method` or `at`")
+            }
+            (link, ..) => bail!("a fault on the link `{link}` needs a `method`, and no `call`"),
+        };
+        Ok(Self { link, phase, message, occurrence, action })
+    }
+}
+
+impl From<PlantedFault> for StoredFault {
+    fn from(PlantedFault { link, phase, message, occurrence, action }: PlantedFault) -> Self {
+        let (method, call, path, at) = match message {
+            Message::Request { method, path, at } => (Some(method), None, path, at),
+            Message::Disk { call, path } => (None, Some(call), path, None),
+        };
+        Self { link, phase, method, call, path, at, occurrence, action }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -74,68 +95,9 @@ pub enum FaultAction {
     StreamError,
     ForgetSession,
     Restart,
-}
-
-/// A point inside an exchange with the model or the MCP server.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Place {
-    /// Before a reply's first byte, or before an MCP call is taken.
-    Start,
-    MidText,
-    MidArguments,
-    AfterCall,
-    /// While an MCP call runs.
-    MidCall,
-}
-
-impl Place {
-    fn named(name: &str) -> Option<Self> {
-        serde_json::from_value(name.into()).ok()
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
-
-impl Link {
-    /// What can really happen to a message of this link, as a whole or `at` a point inside it.
-    pub fn actions(&self, at: Option<&str>) -> &'static [FaultAction] {
-        use FaultAction::*;
-        let Some(at) = at else { return &FaultAction::ON_REQUESTS };
-        match (self, Place::named(at)) {
-            (Self::Model, Some(Place::Start)) => &[
-                Status429,
-                Status500,
-                Overloaded,
-                ContextOverflow,
-                Stall,
-                Cut,
-                EarlyEnd,
-                StreamError,
-            ],
-            (Self::Model, Some(Place::MidText | Place::MidArguments | Place::AfterCall)) => {
-                &[Cut, EarlyEnd, StreamError]
-            }
-            (Self::Mcp, Some(Place::Start)) => &[Refuse, Stall, ForgetSession],
-            (Self::Mcp, Some(Place::MidCall)) => &[Cut, Restart],
-            (Self::Model | Self::Mcp, _) => &[],
-            (Self::EveryTui | Self::Tui(_), _) => &[Cut],
-        }
-    }
-
-    pub fn is_a_wire(&self) -> bool {
-        matches!(self, Self::EveryTui | Self::Tui(_))
-    }
-}
-
-impl From<&str> for Link {
-    fn from(name: &str) -> Self {
-        serde_json::from_value(name.into()).expect("any other name is a TUI's")
-    }
+    DiskFull,
+    IoError,
+    Kill,
 }
 
 impl FaultAction {
@@ -146,6 +108,39 @@ impl FaultAction {
         Self::LateResponse,
         Self::Status503,
     ];
+
+    /// What can really happen to a message of this link.
+    pub fn possible(link: &Link, message: &Message) -> &'static [Self] {
+        use FaultAction::*;
+        match (link, message, message.place()) {
+            (_, Message::Disk { call, .. }, _) => Self::on_disk(*call),
+            (_, Message::Request { at: None, .. }, _) => &Self::ON_REQUESTS,
+            (Link::Model, _, Some(Place::Start)) => &[
+                Status429,
+                Status500,
+                Overloaded,
+                ContextOverflow,
+                Stall,
+                Cut,
+                EarlyEnd,
+                StreamError,
+            ],
+            (Link::Model, _, Some(Place::MidText | Place::MidArguments | Place::AfterCall)) => {
+                &[Cut, EarlyEnd, StreamError]
+            }
+            (Link::Mcp, _, Some(Place::Start)) => &[Refuse, Stall, ForgetSession],
+            (Link::Mcp, _, Some(Place::MidCall)) => &[Cut, Restart],
+            (Link::Model | Link::Mcp | Link::Disk, ..) => &[],
+            (Link::EveryTui | Link::Tui(_), ..) => &[Cut],
+        }
+    }
+
+    pub fn on_disk(call: DiskCall) -> &'static [Self] {
+        match call {
+            DiskCall::Write => &[Self::DiskFull, Self::IoError, Self::Kill],
+            _ => &[Self::IoError, Self::Kill],
+        }
+    }
 }
 
 impl fmt::Display for FaultAction {
@@ -165,9 +160,7 @@ impl PlantedFault {
         Self {
             link: Link::EveryTui,
             phase: phase.map(str::to_owned),
-            method: method.to_owned(),
-            path: path.to_owned(),
-            at: None,
+            message: Message::Request { method: method.into(), path: path.into(), at: None },
             occurrence: first(),
             action,
         }
@@ -175,70 +168,22 @@ impl PlantedFault {
 
     /// Refuses what could never fire.
     pub fn validate(&self) -> Result<()> {
-        let possible = self.link.actions(self.at.as_deref());
+        let possible = FaultAction::possible(&self.link, &self.message);
         let names = Vec::from_iter(possible.iter().map(ToString::to_string));
         ensure!(
             possible.contains(&self.action),
             "`{}` cannot happen to {}; what can is [{}]",
             self.action,
-            self.request(),
+            self.target(),
             names.join(", ")
         );
         Ok(())
     }
 
-    /// Tells it to someone who does not know probehost.
-    pub fn in_plain_words(&self) -> String {
-        use FaultAction::*;
-        let what = match self.action {
-            DropRequest => "is lost",
-            DropResponse => "loses its response",
-            LateRequest => "arrives 3 s late",
-            LateResponse => "gets its response 3 s late",
-            Status503 => "gets a 503",
-            Status429 => "gets a 429",
-            Status500 => "gets a 500",
-            Overloaded => "gets the provider's error for an overload",
-            ContextOverflow => "gets the provider's error for too long a context",
-            Refuse => "has its connection closed",
-            Stall => "gets no answer",
-            Cut => "has its connection cut",
-            EarlyEnd => "has its stream end with no finish reason",
-            StreamError => "gets the provider's error event",
-            ForgetSession => "finds that the server has forgotten its session",
-            Restart => "meets a restart of the server",
-        };
-        let Self { method, path, occurrence, .. } = self;
-        let (place, route) =
-            (self.at.as_deref().and_then(Place::named), format!("`{method} {path}`"));
-        let (subject, when) = match (&self.link, place, &self.at) {
-            (Link::Mcp, Some(Place::MidCall), _) => ("the MCP call", " while the tool runs".into()),
-            (Link::Mcp, Some(_), _) => ("the MCP call", String::new()),
-            (Link::Model, Some(place), _) => {
-                let when = match place {
-                    Place::MidText => " in the middle of the reply's text",
-                    Place::MidArguments => " inside the arguments of a tool call",
-                    Place::AfterCall => " just after a whole tool call",
-                    Place::Start | Place::MidCall => " before the first byte of the reply",
-                };
-                let is_status = !matches!(self.action, Cut | EarlyEnd | StreamError);
-                ("the request to the model", if is_status { "" } else { when }.into())
-            }
-            (_, _, Some(event)) => (route.as_str(), format!(" just before the event `{event}`")),
-            (_, _, None) => (route.as_str(), String::new()),
-        };
-        let nth = match occurrence.get() {
-            1 => String::new(),
-            2 => " (the second one)".to_owned(),
-            nth => format!(" (number {nth})"),
-        };
-        format!("{subject}{nth} {what}{when}")
-    }
-
-    /// The request that it hits, in words.
-    pub fn request(&self) -> String {
-        let mut words = format!("{} {}", self.method, self.path);
-        if let Some(at) = &self.at {
+    /// The very message that it hits, in words.
+    pub fn target(&self) -> String {
+        let mut words = self.message.route();
+        if let Some(at) = self.message.at() {
             words += &format!(" {} {at}", if self.link.is_a_wire() { "before" } else { "at" });
         }
         if self.occurrence != first() {
@@ -253,6 +198,43 @@ impl PlantedFault {
 
 impl fmt::Display for PlantedFault {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} {} in {}", self.action, self.request(), phase_name(self.phase.as_deref()))
+        write!(out, "{} {} in {}", self.action, self.target(), phase_name(self.phase.as_deref()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn read(keys: Value) -> serde_json::Result<PlantedFault> {
+        serde_json::from_value(keys)
+    }
+
+    #[test]
+    fn a_fault_on_the_disk_is_stored_with_its_call() {
+        let stored = json!({"link": "disk", "phase": "edit", "call": "write",
+            "path": "project/notes.txt", "occurrence": 1, "action": "disk-full"});
+        let fault = read(stored.clone()).unwrap();
+        assert_eq!(fault.in_plain_words(), "the disk fills while it writes notes.txt");
+        assert_eq!(json!(fault), stored);
+    }
+
+    #[test]
+    fn a_stored_request_of_a_tui_named_disk_stays_that_tuis() {
+        let stored = json!({"link": "disk", "method": "GET", "path": "/", "action": "status-503"});
+        let fault = read(stored).unwrap();
+        assert_eq!(fault.link, Link::Tui("disk".into()));
+        assert_eq!(read(json!(fault)).unwrap(), fault);
+    }
+
+    #[test]
+    fn a_call_needs_the_disk_and_only_a_write_can_fill_it() {
+        let on =
+            |link| read(json!({"link": link, "call": "sync", "path": "a", "action": "disk-full"}));
+        assert!(on("model").unwrap_err().to_string().contains("needs a `method`"));
+        let refusal = on("disk").unwrap().validate().unwrap_err().to_string();
+        assert!(refusal.contains("[io-error, kill]"), "{refusal}");
     }
 }

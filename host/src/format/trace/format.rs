@@ -7,10 +7,11 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{GeneralCheck, PlantedFault};
+use super::{GeneralCheck, Link, PlantedFault};
 use crate::format::document;
 
-const VERSION: u32 = 2;
+/// Version 3 adds faults on the disk.
+const VERSION: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "AnyVersion")]
@@ -87,6 +88,10 @@ impl Trace {
             faults: Vec::new(),
             steps: Vec::new(),
         }
+    }
+
+    pub fn fails_the_disk(&self) -> bool {
+        self.faults.iter().any(|fault| fault.link == Link::Disk)
     }
 
     pub fn parse(text: &str) -> Result<Self> {

@@ -3,8 +3,10 @@
 mod check;
 mod chooser;
 mod fault;
+mod fault_words;
 mod format;
 mod gauntlet;
+mod link;
 mod severity;
 mod signature;
 #[cfg(test)]
@@ -14,8 +16,10 @@ mod tests;
 
 pub use check::GeneralCheck;
 pub use chooser::{Chooser, Next, Offer, Shortfall};
-pub use fault::{FaultAction, Link, Place, PlantedFault, phase_name};
+pub use fault::{FaultAction, PlantedFault, phase_name};
+pub use fault_words::disk_fault_in_words;
 pub use format::{Step, Trace};
 pub use gauntlet::{Action, Argument, Domain, Gauntlet};
+pub use link::{DiskCall, Link, Message, Place};
 pub use severity::Severity;
 pub use signature::{gist, signature};

@@ -14,6 +14,7 @@ use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::unistd::{ForkResult, Pid, fork, setpgid};
 
 use crate::format::exit::Exit;
+use crate::rig::disk::Filter;
 
 pub enum Report {
     Stopped(Signal),
@@ -39,15 +40,25 @@ impl Connection {
         Ok((Self(hosts), leaders, sockets))
     }
 
-    /// Waits for the job to exist. It runs the program only once `prepare` has succeeded.
-    pub fn admit_job(&self, prepare: impl FnOnce(Pid) -> io::Result<()>) -> io::Result<Pid> {
+    /// Waits for the job to exist. It runs the program only once `prepare` has succeeded. That is given
+    /// the job, and its descriptor for the listener of the disk's filter.
+    pub fn admit_job(
+        &self,
+        prepare: impl FnOnce(Pid, Option<RawFd>) -> io::Result<()>,
+    ) -> io::Result<Pid> {
         let admit = || {
-            (&self.0).read_exact(&mut [0])?;
+            let mut word = [0; 4];
+            (&self.0).read_exact(&mut word)?;
+            let listener = match i32::from_ne_bytes(word) {
+                0 => None,
+                listener @ 1.. => Some(listener),
+                errno => return Err(filter_refused(Errno::from_raw(-errno))),
+            };
             // SAFETY: a plain system call on an open socket.
             let job = Pid::from_raw(Errno::result(unsafe {
                 libc::fcntl(self.0.as_raw_fd(), libc::F_GETOWN)
             })?);
-            prepare(job)?;
+            prepare(job, listener)?;
             (&self.0).write_all(&[0]).map(|()| job)
         };
         admit().inspect_err(|_| self.close())
@@ -72,13 +83,19 @@ impl Connection {
     }
 }
 
+fn filter_refused(errno: Errno) -> io::Error {
+    io::Error::other(format!(
+        "the disk link needs seccomp's user notification, from Linux 5.19, which this system refuses: {errno}"
+    ))
+}
+
 impl Sockets {
     /// Returns only in the job, and makes the calling process its leader.
     ///
     /// # Safety
     ///
     /// It is for a child between `fork` and `exec`, and makes nothing but system calls.
-    pub unsafe fn fork_job(self, has_terminal: bool) -> io::Result<()> {
+    pub unsafe fn fork_job(self, has_terminal: bool, filter: Option<&Filter>) -> io::Result<()> {
         #[cfg(target_os = "linux")]
         nix::sys::prctl::set_child_subreaper(true)?;
         let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
@@ -93,8 +110,11 @@ impl Sockets {
             }
             // The host knows the job by another id, and the kernel translates a socket's owner.
             Errno::result(libc::fcntl(self.hosts, libc::F_SETOWN, libc::getpid()))?;
+            let errno = |error: io::Error| -error.raw_os_error().unwrap_or(libc::EINVAL);
+            let listener = filter.map_or(0, |filter| filter.install().unwrap_or_else(errno));
+            // The filter would hold a `write` back, and nobody answers it yet.
             let mut byte = 0_u8;
-            if libc::write(self.leaders, (&raw const byte).cast(), 1) != 1
+            if libc::send(self.leaders, (&raw const listener).cast(), 4, 0) != 4
                 || libc::read(self.leaders, (&raw mut byte).cast(), 1) != 1
             {
                 return Err(Errno::ECANCELED.into());

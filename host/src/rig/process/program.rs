@@ -11,6 +11,7 @@ use std::sync::Arc;
 use nix::unistd::setsid;
 
 use super::leader::Sockets;
+use crate::rig::disk::Filter;
 
 /// With the real-time ones.
 const LAST_SIGNAL: i32 = 64;
@@ -62,7 +63,11 @@ impl Program {
     }
 
     /// With `leader`, the child is a session's leader that runs the program as its job.
-    pub(super) fn start_below(&self, leader: Option<Sockets>, io: Io) -> io::Result<Child> {
+    pub(super) fn start_below(
+        &self,
+        leader: Option<(Sockets, Option<Filter>)>,
+        io: Io,
+    ) -> io::Result<Child> {
         let (name, arguments) = self.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let (Io::Terminal(file) | Io::Output(file)) = &io;
         let is_terminal = matches!(io, Io::Terminal(_));
@@ -82,7 +87,10 @@ impl Program {
                 if is_terminal && libc::ioctl(0, libc::TIOCSCTTY as _, 0) == -1 {
                     return Err(io::Error::last_os_error());
                 }
-                leader.map_or(Ok(()), |sockets| sockets.fork_job(is_terminal))
+                let fork = |(sockets, filter): &(Sockets, Option<Filter>)| {
+                    sockets.fork_job(is_terminal, filter.as_ref())
+                };
+                leader.as_ref().map_or(Ok(()), fork)
             });
         }
         self.sandbox.spawn(command)

@@ -1,7 +1,7 @@
 //! Starts a program and follows it to its end. An exit that the probe did not announce ends the run
 //! at once.
 
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::{io, thread};
 
 use nix::sys::signal::{Signal, killpg};
@@ -15,6 +15,7 @@ use super::program::{Io, Program};
 use super::tracer;
 use crate::format::exit::Exit;
 use crate::format::timeline::{Lane, Outcome};
+use crate::rig::disk::Caller;
 use crate::rig::process_table::{Family, Member};
 use crate::rig::{Context, Error, Result};
 
@@ -47,17 +48,22 @@ impl Process {
         let (connection, leaders_end, sockets) = Connection::open().map_err(cannot_start)?;
         let connection = Arc::new(connection);
         let ((admitted, admission), (started, start)) = (mpsc::channel(), mpsc::channel());
+        let (filter, caller) = (context.disk.filter_for_start(), Arc::new(OnceLock::<Self>::new()));
         thread::spawn({
             let (connection, observer) = (Arc::clone(&connection), Arc::clone(&observer));
+            let (disk, caller) = (context.disk.clone(), Arc::clone(&caller));
             move || {
-                let attach =
-                    |job| if observer.wants_tracer() { tracer::seize(job) } else { Ok(()) };
+                let attach = |job, listener: Option<_>| {
+                    listener.map(|listener| disk.serve(job, listener, caller)).transpose()?;
+                    if observer.wants_tracer() { tracer::seize(job) } else { Ok(()) }
+                };
                 let _ = admitted.send(connection.admit_job(attach));
                 drop(connection);
                 tracer::follow(start, &*observer);
             }
         });
-        let leader = program.start_below(Some(sockets), io).inspect_err(|_| connection.close());
+        let leader =
+            program.start_below(Some((sockets, filter)), io).inspect_err(|_| connection.close());
         drop(leaders_end);
         let (mut leader, pid) = match (leader, admission.recv().expect("the thread answers")) {
             (Ok(leader), Ok(job)) => (leader, job),
@@ -73,6 +79,11 @@ impl Process {
         let command = program.argv.as_slice().into();
         let process =
             Self { context: context.clone(), family, pid, command, state: Arc::default() };
+        // Whether a program starts again after a disk fault is for the probe to judge.
+        if context.disk.has_failed() {
+            process.expect_exit();
+        }
+        caller.get_or_init(|| process.clone());
         let _ = started.send(process.clone());
         observer.started(&process);
         let supervisor = Supervisor { process: process.clone(), check, output, observer };
@@ -84,6 +95,17 @@ impl Process {
             let _ = leader.wait();
         });
         Ok(process)
+    }
+}
+
+/// A program's first call on the disk can come before its start has returned.
+impl Caller for OnceLock<Process> {
+    fn allow_exit(&self) {
+        self.wait().expect_exit();
+    }
+
+    fn kill_now(&self) {
+        self.wait().kill();
     }
 }
 

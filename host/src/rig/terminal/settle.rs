@@ -49,7 +49,8 @@ impl Terminal {
                 let sample = Sample::at(&process);
                 // Answers to its queries are input too, and taking its output may let a write go on.
                 let is_drained = || !self.bridge.lock().drain();
-                if sample.all_sleep && is_drained() && sample.is_same_as(&Sample::at(&process)) {
+                let is_at_rest = sample.all_sleep && !self.context.disk.is_serving();
+                if is_at_rest && is_drained() && sample.is_same_as(&Sample::at(&process)) {
                     return Ok(Settled::Waiting);
                 } else if is_late
                     || sample.cpu.saturating_sub(*work_began.get_or_insert(sample.cpu)) >= MOST_WORK

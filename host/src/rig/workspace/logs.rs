@@ -8,7 +8,7 @@ use glob::Pattern;
 use super::{Workspace, files};
 use crate::format::document::file_stem;
 use crate::format::limits::Limit;
-use crate::format::target::LogPattern;
+use crate::format::target::PathPattern;
 use crate::format::timeline::{Lane, Share};
 
 /// The target fills the workspace, so the search is bounded.
@@ -17,7 +17,7 @@ const MAX_LOGS: usize = 99;
 
 impl Workspace {
     /// Copies the end of each log, where a failure's cause is, to the run folder.
-    pub fn save_logs(&self, patterns: &[LogPattern]) {
+    pub fn save_logs(&self, patterns: &[PathPattern]) {
         let (timeline, limits) = (&self.context.timeline, &self.context.limits);
         let mut logs: Vec<_> = patterns.iter().flat_map(|it| self.find(&it.0)).collect();
         logs.sort();

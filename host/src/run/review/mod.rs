@@ -1,7 +1,8 @@
 //! A second look at a verdict, with what only the host knows. A pass must have tested something, and
 //! a failure must be the program's own doing.
 
-mod disk;
+mod disk_fault;
+mod full_disk;
 mod incomplete;
 mod starvation;
 mod transient;
@@ -53,7 +54,8 @@ pub fn review(outcome: Outcome, spec: &RunSpec, rig: &Rig, cpu: &CpuWatch) -> Ou
         }
         (outcome, _) => outcome,
     };
-    incomplete::review(disk::blame_full_disk(outcome, &spec.scratch), spec)
+    let outcome = disk_fault::review(outcome, &rig.context.disk);
+    incomplete::review(full_disk::blame_full_disk(outcome, &spec.scratch), spec)
 }
 
 /// Adds what went on during a wait that ran out, and takes the blame if the model caused that.

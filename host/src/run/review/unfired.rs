@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::format::target::Http;
 use crate::format::timeline::{self, Event};
-use crate::format::trace::{PlantedFault, phase_name};
+use crate::format::trace::{Link, PlantedFault, phase_name};
 use crate::util::text::count;
 
 const NEAREST_SHOWN: usize = 5;
@@ -31,12 +31,16 @@ pub fn describe(faults: &[PlantedFault], http: &Http, folder: &Path) -> Result<O
                 let route = format!("{method} {} {at}", http.generalise(&path));
                 *seen.entry((route, link, phase.clone())).or_default() += 1;
             }
+            Event::DiskCall { call, path } => {
+                *seen
+                    .entry((format!("{call} {path}"), Link::Disk.to_string(), phase.clone()))
+                    .or_default() += 1;
+            }
             _ => {}
         }
     }
     let Some(fault) = unfired.into_values().next() else { return Ok(None) };
-    let wanted =
-        format!("{} {} {}", fault.method, fault.path, fault.at.as_deref().unwrap_or_default());
+    let wanted = format!("{} {}", fault.message.route(), fault.message.at().unwrap_or_default());
     let mut seen = Vec::from_iter(seen);
     seen.sort_by_cached_key(|((route, _, phase), _)| {
         (strsim::levenshtein(route, wanted.trim_end()), *phase != fault.phase)
@@ -48,9 +52,10 @@ pub fn describe(faults: &[PlantedFault], http: &Http, folder: &Path) -> Result<O
             count(*times, "time")
         )
     });
+    let noun = if fault.link == Link::Disk { "call" } else { "request" };
     let nearest = match nearest.collect::<String>() {
-        none if none.is_empty() => "No request was seen.".to_owned(),
-        some => format!("The nearest requests that were seen:{some}"),
+        none if none.is_empty() => format!("No {noun} was seen."),
+        some => format!("The nearest {noun}s that were seen:{some}"),
     };
     Ok(Some(format!("the planted fault never fired, so it was not tested: {fault}\n{nearest}")))
 }

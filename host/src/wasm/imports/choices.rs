@@ -62,6 +62,13 @@ impl choices::Host for State {
         step.map(|step| self.begin_step(step)).transpose()
     }
 
+    fn suggest_sweep(&mut self, steps: String) -> Result<()> {
+        let (bytes, steps): (_, Vec<Step>) = (steps.len(), parse_options("steps", &steps)?);
+        let chooser = &self.session()?.chooser;
+        steps.iter().try_for_each(|step| chooser.check_step(step)).map_err(invalid)?;
+        self.record_output(bytes, Event::SweepSuggested { steps })
+    }
+
     fn answer_step(&mut self, outcome: String) -> Result<bool> {
         let outcome: StepOutcome = parse_options("outcome", &outcome)?;
         let Session { rig, chooser, remote: Some(remote), .. } = self.session()? else {
@@ -88,7 +95,8 @@ impl choices::Host for State {
 impl State {
     /// Records a step, and returns its JSON for the probe.
     fn begin_step(&mut self, step: Step) -> Result<String> {
-        let Session { chooser, remote, .. } = self.session()?;
+        let Session { rig, chooser, remote, .. } = self.session()?;
+        rig.end_step()?;
         let is_kept_alive = remote.as_ref().is_some_and(|it| it.kept_at.get().is_some());
         let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
         let bytes = answer.len() + words.len();

@@ -3,6 +3,7 @@
 mod agent;
 mod choices;
 mod clock;
+mod disk;
 mod http;
 mod llm;
 mod network;

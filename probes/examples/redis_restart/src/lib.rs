@@ -4,7 +4,7 @@ mod client;
 
 use client::Client;
 use probehost_sdk::network::{Conditions, Flow, Pattern};
-use probehost_sdk::{Description, Observation, Probe, Result, Signal, Start};
+use probehost_sdk::{Description, Judge, Observation, Probe, Result, Signal, Start};
 
 probehost_sdk::probe!(describe, run);
 
@@ -13,7 +13,25 @@ fn describe() -> Description {
     Description::new("redis_restart", summary).target("redis")
 }
 
+/// A sweep of the disk may end the story anywhere. What was acknowledged by then must survive too.
 fn run(probe: &Probe) -> Result<()> {
+    let mut acknowledged = 0;
+    let outcome = story(probe, &mut acknowledged);
+    if probe.disk().faults()?.is_empty() {
+        return outcome;
+    }
+    probe.disk().heal()?;
+    let server = probe.server();
+    server.stop(Signal::Kill).unless_gone()?;
+    server.start(&Start::new())?;
+    server.wait_ready().or_fail("server-starts-again")?;
+    let visits = Client::open(probe, "reader")?.ask("GET visits")?;
+    let is_kept = visits.trim_matches('"').parse().unwrap_or(0) >= acknowledged;
+    let seen = format!("it has {visits} of {acknowledged} visits");
+    probe.check("acknowledged-writes-survive").that(is_kept, seen)
+}
+
+fn story(probe: &Probe, acknowledged: &mut u32) -> Result<()> {
     let server = probe.server();
     server.start(&Start::new())?;
     server.wait_ready()?;
@@ -22,6 +40,7 @@ fn run(probe: &Probe) -> Result<()> {
 
     probe.mark("write");
     probe.check("write-is-acknowledged").equal(writer.ask("INCR visits")?, "(integer) 1")?;
+    *acknowledged = 1;
 
     probe.mark("cut");
     let wire = writer.tui.wire();
@@ -35,6 +54,7 @@ fn run(probe: &Probe) -> Result<()> {
     expect_error(probe, "lost-reply-is-reported", &writer.reply()?)?;
     writer.reconnect()?;
     probe.check("write-is-not-repeated").equal(writer.ask("INCR visits")?, "(integer) 3")?;
+    *acknowledged = 3;
 
     probe.mark("kill");
     server.stop(Signal::Kill)?;

@@ -102,6 +102,10 @@ impl Case {
         timing: Timing::Undisturbed,
     };
 
+    pub fn step(self) -> probehost_sdk::Step {
+        probehost_sdk::Step::new("change", json!(self))
+    }
+
     pub fn uses_write(self) -> bool {
         matches!(self.change, Change::Overwrite | Change::Create)
     }

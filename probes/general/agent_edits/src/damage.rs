@@ -33,6 +33,7 @@ const REFUSED: Damage = "the file is changed although the call was refused";
 const INTERRUPTED: Damage = "the file is changed by a call that was interrupted";
 const FALSE_SUCCESS: Damage = "success is reported, but the file is unchanged";
 pub const FALSE_FAILURE: Damage = "no success is reported, but the file is changed";
+pub const FAILED_WRITE: Damage = "success is reported although the write failed";
 pub const MODE: Damage = "the file's mode is changed";
 pub const SYMLINK: Damage = "a symbolic link is replaced by a file";
 pub const HARD_LINK: Damage = "a hard link is split";

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use probehost_sdk::agent::{Agent, Message, Session, State};
+use probehost_sdk::disk::Fault;
 use probehost_sdk::llm::{Request, Route, RouteId, Script};
 use probehost_sdk::{Error, Judge, Launch, Probe, Result, Tui};
 
@@ -13,6 +14,7 @@ use probehost_sdk::{Error, Judge, Launch, Probe, Result, Tui};
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// A question may stay on screen for a moment after its answer.
 const QUESTION_LINGERS: Duration = Duration::from_secs(1);
+const RESULT_AFTER_DISK_FAULT: Duration = Duration::from_secs(3);
 /// Some agents suspect a loop after about 30 calls in one turn.
 const MAX_CALLS_IN_A_TURN: u32 = 20;
 
@@ -51,6 +53,10 @@ impl<'a> Driver<'a> {
 
     pub fn tui(&self) -> &Tui {
         self.session.tui()
+    }
+
+    pub fn has_disk_failed(&self) -> Result<bool> {
+        Ok(!self.probe.disk().faults()?.is_empty())
     }
 
     /// Plays a reply with calls, and gives their results, or `None` if the user refused.
@@ -134,6 +140,7 @@ impl<'a> Driver<'a> {
     }
 
     fn next_event(&self, route: RouteId, answered: Option<Duration>) -> Result<Event> {
+        let mut disk_fault_noticed = None;
         let check = self.probe.check("call-ends").within(TIMEOUT);
         check.expecting("the call's result, or a question that the target file knows").eventually(
             || {
@@ -141,10 +148,21 @@ impl<'a> Driver<'a> {
                 if requests.iter().any(|request| request.route == Some(route)) {
                     return Ok(Some(Event::Request));
                 }
+                self.give_up_after_a_disk_fault(&mut disk_fault_noticed)?;
                 let is_new = answered.is_none_or(|at| self.probe.now() >= at + QUESTION_LINGERS);
                 Ok((is_new && self.session.state()? == State::Asking).then_some(Event::Question))
             },
         )
+    }
+
+    /// An agent whose disk has failed may rightly leave, or wait for room, and then gives no result.
+    fn give_up_after_a_disk_fault(&self, noticed: &mut Option<Duration>) -> Result<()> {
+        let Some(fault) = self.probe.disk().faults()?.pop() else { return Ok(()) };
+        let waited = self.probe.now() - *noticed.get_or_insert(self.probe.now());
+        match fault.action == Fault::Kill || waited >= RESULT_AFTER_DISK_FAULT {
+            true => Err(Error::unjudged("the call has no result, since the disk has failed")),
+            false => Ok(()),
+        }
     }
 
     /// The results of the calls that the conversation has gained, in the order of the calls.

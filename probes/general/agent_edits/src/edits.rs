@@ -39,7 +39,15 @@ impl Editor<'_> {
         let file = ProjectFile::create(self.probe.workspace(), plan, name)?;
         let (events, results) = self.play(driver, plan, &file)?;
         let got = file.read(&file.path)?;
-        let verdict = damage::judge(plan, events, got.as_deref());
+        let mut verdict = damage::judge(plan, events, got.as_deref());
+        if driver.has_disk_failed()? {
+            // The host now judges whether the file has survived. What is left is the report.
+            self.probe.disk().heal()?;
+            if events.succeeded[0] != Some(true) || verdict.is_ok() {
+                return Ok(Vec::new());
+            }
+            verdict = Err(damage::FAILED_WRITE);
+        }
         let said = format!("the tool said: {}", shown(results.join(" | ").as_bytes()));
         // Where the plainest edit seems to fail, the target file is wrong, and nothing can be judged.
         let seems_to_fail = matches!(verdict, Ok(Outcome::LeftAlone) | Err(damage::FALSE_FAILURE));
@@ -84,6 +92,7 @@ impl Editor<'_> {
             true => Script::new().write(&path, &plan.new),
             false => Script::new().edit(&path, &plan.old, &plan.new),
         };
+        self.probe.mark(if plan.case.uses_write() { "write" } else { "edit" });
         let was_saved = Cell::new(false);
         let save = || {
             was_saved.set(true);

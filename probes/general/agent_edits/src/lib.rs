@@ -13,7 +13,7 @@ use probehost_sdk::{
     Description, Error, Gauntlet, Hunt, Judge, Offer, Parameter, Probe, Result, Severity,
 };
 
-use self::case::Step;
+use self::case::{Case, Change, Step};
 use self::driver::Driver;
 use self::edits::Editor;
 
@@ -36,7 +36,7 @@ fn describe() -> Description {
         .severity(text::CHECK, Severity::Critical)
         .coverage(&["changed", "left-alone"])
         .sweep_set_up(false)
-        .hunt(Hunt::seeds().needs("edit"))
+        .hunt(Hunt::seeds().needs("edit").sweeps(&["disk"]))
         .gauntlet(gauntlet.independent());
     let weigh =
         |it: Description, (cause, severity)| it.severity_when(edits::CHECK, cause, severity);
@@ -78,6 +78,10 @@ fn run(probe: &Probe) -> Result<()> {
         Step::Change(case) => editor.plan(case).is_some(),
         Step::Show { source } => text::is_possible(source, &abilities),
     });
+    for change in [Change::Word, Change::Overwrite] {
+        let case = Case { change, ..Case::PLAIN };
+        editor.plan(case).map(|_| probe.suggest_sweep(&[case.step()])).transpose()?;
+    }
     let keeps_going: bool = probe.parameter("keep_going")?;
     let mut driver = Driver::start(probe)?;
     let mut verdict = Ok(());
@@ -85,9 +89,16 @@ fn run(probe: &Probe) -> Result<()> {
         let Some(step) = probe.next_step(&offers(&untried))? else { break };
         let step: Step = step.parse()?;
         untried.retain(|it| *it != step);
+        if driver.has_disk_failed()? {
+            probe.no_effect("the agent may have left, since its disk failed");
+            continue;
+        }
         // An agent that stops answering may be showing a dialog that the target file lacks, so that
         // is no finding here.
         let violations = take(&editor, &mut driver, step, &format!("file-{number}"));
+        if violations.is_err() && driver.has_disk_failed()? {
+            continue;
+        }
         for Violation { check, cause, detail } in
             violations.or_error("the case could not be played")?
         {

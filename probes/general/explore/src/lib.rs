@@ -5,6 +5,7 @@ mod hints;
 mod inputs;
 mod program;
 mod random;
+mod saves;
 mod shapes;
 
 use std::collections::VecDeque;
@@ -15,6 +16,7 @@ use probehost_steps::{Input, with_terminal_checks};
 
 use self::guide::Guide;
 use self::program::{Effect, Program, has_digits};
+use self::saves::Saves;
 
 probehost_sdk::probe!(describe, run);
 
@@ -42,7 +44,15 @@ fn describe() -> Description {
             "Steer by the screen; false picks inputs blindly.",
         ))
         // An agent has probes of its own, and random keys would only send it prompts.
-        .hunt(Hunt::seeds().needs("tui").unless("agent").duration("seconds").delay("idle"))
+        .hunt(
+            Hunt::seeds()
+                .needs("tui")
+                .unless("agent")
+                .duration("seconds")
+                .delay("idle")
+                .sweeps(&["disk"]),
+        )
+        .expects(saves::CHECK, "A save that fails says so.")
         .needs_isolation()
         .gauntlet(steps.guided().reset(RESTART))
 }
@@ -57,6 +67,7 @@ fn run(probe: &Probe) -> Result<()> {
     let (mut path, mut planned) = (Vec::new(), VecDeque::new());
     // The time that the program takes to load does not count.
     let mut first_read = None;
+    let mut saves = Saves::new(probe);
     loop {
         let has_time = probe.now() < first_read.unwrap_or(began) + time;
         let must_test_reading =
@@ -81,7 +92,9 @@ fn run(probe: &Probe) -> Result<()> {
             first_read = first_read.or(program.reads_input.then(|| probe.now()));
             path.push(input.clone());
             guide.learn(input, effect, &program.screen()?);
+            saves.check(&mut program, &path)?;
         } else {
+            saves.suggest_if_saved(&program, &path)?;
             program.restart()?;
             starts += 1;
             path.clear();
@@ -97,6 +110,8 @@ fn run(probe: &Probe) -> Result<()> {
         }
     }
     program.finish()?;
+    saves.check(&mut program, &path)?;
+    saves.suggest_if_saved(&program, &path)?;
     probe.fact("inputs", inputs)?;
     probe.fact("starts", starts)?;
     probe.fact("screens", guide.screens())?;

@@ -1,5 +1,6 @@
 //! The program under test: gives it one input at a time, and starts it again as it first was.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use probehost_sdk::{Error, ErrorKind, Judge, Launch, Probe, Result, Settled, Signal, Tui};
@@ -89,6 +90,27 @@ impl<'a> Program<'a> {
 
     pub fn screen(&self) -> Result<String> {
         self.tui.text()
+    }
+
+    /// All that a person could tell it by: its screen, and how it has ended.
+    pub fn view(&self) -> Result<String> {
+        let exit = self.tui.within(Duration::ZERO).wait_for_exit().in_time()?;
+        Ok(self.screen()? + &exit.map(|exit| format!("\n({exit:?})")).unwrap_or_default())
+    }
+
+    /// Each of its views in this time, in order.
+    pub fn watch(&self, time: Duration) -> Result<Vec<String>> {
+        let mut views = Vec::new();
+        self.probe.consistently("time-passes", time, || {
+            views.push(self.view()?);
+            views.dedup();
+            Ok(true)
+        })?;
+        Ok(views)
+    }
+
+    pub fn rewritten_files(&self) -> BTreeMap<String, Vec<u8>> {
+        self.first_files.as_ref().map(Files::rewritten).unwrap_or_default()
     }
 
     pub fn restart(&mut self) -> Result<()> {

@@ -8,13 +8,14 @@ use probehost_sdk::llm::{Route, Script, Trouble};
 use probehost_sdk::network::{Pattern, Trigger};
 use probehost_sdk::tools::{Fault, Tool};
 use probehost_sdk::{
-    Error, ErrorKind, Judge, Launch, Probe, Result, Signal, Start, Tui, Value, json,
+    Error, ErrorKind, Judge, Launch, Probe, Result, Signal, Start, Tui, Value, disk, json,
 };
 use probehost_steps::step::{
-    AgentVerb, AnswerTool, BreakRequest, CallApi, DEFAULT_REPLY, ExpectFile,
+    AgentVerb, AnswerTool, BreakDisk, BreakRequest, CallApi, DEFAULT_REPLY, ExpectFile,
     FIRST_SCREEN_WAS_AWAITED, FileReply, FileTool, LATE_BY, LiveStep, McpFault, Reply,
     ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds, StopSignal, Traffic, WireFault,
 };
+use serde::Deserialize;
 
 /// How long a program gets to draw its first screen, and to take an input.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -34,6 +35,9 @@ impl<'a> Driver<'a> {
             return Ok(Self { probe, tui, tool: None });
         }
         probe.llm().route(Route::new(Script::new().text(DEFAULT_REPLY)).side_call(false))?;
+        if probe.parameter("disk")? {
+            probe.disk().watch()?;
+        }
         let tool = Some(probe.parameter::<String>("tool")?).filter(|name| !name.is_empty());
         let tool = tool.map(|name| probe.tools().offer(&name, &name)).transpose()?;
         let tui = start_target(probe).or_error("it did not start")?;
@@ -95,6 +99,8 @@ impl<'a> Driver<'a> {
             },
             LiveStep::BreakRequest(step) => _ = self.tui()?.wire().arm(trigger(step))?,
             LiveStep::BreakMcp(step) => probe.tools().inject(mcp_fault(step.how))?,
+            LiveStep::BreakDisk(step) => probe.disk().arm(disk_trigger(step)?)?,
+            LiveStep::HealDisk(_) => probe.disk().heal()?,
             LiveStep::AnswerTool(step) => return self.answer_tool(step),
             LiveStep::RestartServer(step) => {
                 let server = probe.server().within(START_TIMEOUT);
@@ -252,6 +258,12 @@ fn trigger(BreakRequest { how, method, path }: &BreakRequest) -> Trigger {
         RequestFault::LateResponse => Trigger::hold_response(request).hold_for(LATE_BY),
         RequestFault::Status503 => Trigger::status(request, 503),
     }
+}
+
+fn disk_trigger(BreakDisk { how, call, path }: &BreakDisk) -> Result<disk::Trigger> {
+    let trigger = disk::Trigger::new(Deserialize::deserialize(json!(how))?);
+    let trigger = trigger.call(Deserialize::deserialize(json!(call))?);
+    Ok(if path.is_empty() { trigger } else { trigger.path(path) })
 }
 
 fn mcp_fault(how: McpFault) -> Fault {

@@ -18,6 +18,7 @@ fn describe() -> Description {
         .parameter(Parameter::integer("columns", 120, "The window's width."))
         .parameter(Parameter::integer("rows", 40, "The window's height."))
         .parameter(Parameter::string("tool", "", "The name of an MCP tool to offer."))
+        .parameter(Parameter::bool("disk", false, "Intercept the program's changes to files."))
         .parameter(Parameter::integer(
             "take_over",
             0,

@@ -18,7 +18,7 @@ mod waiting;
 use probehost_sdk::{Description, Gauntlet, Probe, Result};
 use probehost_steps::with_terminal_checks;
 
-pub use steps::{gauntlet, story};
+pub use steps::{gauntlet, short_story, story};
 
 use self::driver::Driver;
 use self::steps::AgentStep;

@@ -21,6 +21,8 @@ const ERROR_SIGNS: [&str; 14] = [
     "⚠",
     "■",
 ];
+/// And these, where the disk has failed.
+const DISK_SIGNS: [&str; 5] = ["disk", "space left", "enospc", "could not", "couldn't"];
 /// So are this many new words. Fewer may be a footer, such as "Worked for 3s".
 const WORDS_OF_A_NOTICE: usize = 4;
 
@@ -32,6 +34,15 @@ pub struct Baseline(BTreeSet<String>);
 impl Baseline {
     pub fn add(&mut self, screen: &str) {
         self.0.extend(phrases(screen));
+    }
+
+    pub fn shows_trouble(&self, screen: &str) -> bool {
+        let has_a_sign =
+            |phrase: &String| ERROR_SIGNS.iter().chain(&DISK_SIGNS).any(|it| phrase.contains(it));
+        // While an agent is busy, it names the key that would cancel or interrupt it.
+        let is_a_hint =
+            |phrase: &String| ["cancel", "interrupt", "■"].iter().any(|it| phrase.contains(it));
+        phrases(screen).iter().any(|it| !self.0.contains(it) && has_a_sign(it) && !is_a_hint(it))
     }
 
     /// Whether the agent has said anything of its own between two screens. `ours` is the probe's text.

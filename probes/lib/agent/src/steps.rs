@@ -163,6 +163,12 @@ pub fn story() -> Gauntlet {
         .then("check", json!({"then": Then::Resume.id()}))
 }
 
+/// A turn to save, and then a turn on each side of a resume.
+pub fn short_story() -> Gauntlet {
+    let first = gauntlet().then("ask", json!({"answer": Answer::Text.id()}));
+    first.then("check", json!({"then": Then::Resume.id()}))
+}
+
 pub struct Abilities {
     pub shell: bool,
     pub approval: bool,

@@ -69,6 +69,7 @@ pub enum Incident {
     Resize,
     Kill,
     Resume,
+    Disk,
     Fault(Fault),
 }
 
@@ -82,6 +83,7 @@ impl Incident {
             Some(Self::Refusal) => " after a refusal",
             Some(Self::Queue) => " after a queued prompt",
             Some(Self::Kill) => " after a kill",
+            Some(Self::Disk) => " after a disk fault",
             Some(Self::Resume) => " after resuming",
             Some(Self::Fault(Fault::McpCut | Fault::McpRestart)) => " after a failed MCP call",
             Some(Self::Fault(_)) => " after a failed request",

@@ -12,6 +12,7 @@ pub const MATCHES_RESUMED: &str = "matches-resumed";
 pub const RUNS_TWICE: &str = "a command runs twice";
 pub const RUNS_REFUSED: &str = "a command runs although it is refused";
 pub const RUNS_UNAPPROVED: &str = "a command runs without approval";
+pub const SAVED_TURN_IS_LOST: &str = "a turn that was saved before a disk fault is lost";
 pub const SHOWN_TWICE: &str = "the reply is shown twice";
 
 const EXPECTATIONS: [(&str, &str); 6] = [
@@ -24,7 +25,7 @@ const EXPECTATIONS: [(&str, &str); 6] = [
         "A prompt is in the history once, and a command runs once if approved and never if refused.",
     ),
     (REPLY_SHOWS_ONCE, "A reply is on screen once, and is not joined to an abandoned try."),
-    (FAILURE_IS_SHOWN, "A turn that was given up says so."),
+    (FAILURE_IS_SHOWN, "A turn that was given up, or could not be saved, says so."),
     (
         AGENT_RECOVERS,
         "The busy state ends, the next prompt gets its reply, and a tool that works again can be used.",
@@ -40,7 +41,9 @@ pub fn declare(mut description: Description) -> Description {
     for cause in [RUNS_TWICE, RUNS_REFUSED, RUNS_UNAPPROVED] {
         description = description.severity_when(TOOK_EFFECT_ONCE, cause, Severity::Critical);
     }
-    description.severity_when(REPLY_SHOWS_ONCE, SHOWN_TWICE, Severity::Minor)
+    description
+        .severity_when(KEEPS_WHAT_HAPPENED, SAVED_TURN_IS_LOST, Severity::Critical)
+        .severity_when(REPLY_SHOWS_ONCE, SHOWN_TWICE, Severity::Minor)
 }
 
 #[derive(Debug, PartialEq)]

@@ -38,6 +38,17 @@ impl Files {
         Ok(Self { workspace, entries })
     }
 
+    /// The project's files that had content and now have other content, with what they now hold.
+    pub fn rewritten(&self) -> BTreeMap<String, Vec<u8>> {
+        let rewritten = |(path, first): (&String, &Option<Vec<u8>>)| {
+            let name = path.strip_prefix("./project/").filter(|name| !name.starts_with(".git/"))?;
+            let first = first.as_ref().filter(|first| !first.is_empty())?;
+            let now = self.workspace.read(path).ok().filter(|now| now != first)?;
+            Some((name.to_owned(), now))
+        };
+        self.entries.iter().filter_map(rewritten).collect()
+    }
+
     /// It is best effort, since a daemon may still be at work there.
     pub fn restore(&self) {
         let workspace = &self.workspace;

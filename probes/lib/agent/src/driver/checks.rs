@@ -56,7 +56,7 @@ impl Driver<'_> {
         ))
     }
 
-    fn report(&self, check: &'static str, cause: String, detail: &str) -> Result<()> {
+    pub(super) fn report(&self, check: &'static str, cause: String, detail: &str) -> Result<()> {
         let screen = self.session.tui().text()?;
         let rows = Vec::from_iter(screen.lines().filter(|row| !row.trim().is_empty()));
         let detail = format!("{detail}\nlast screen:\n{}", rows.join("\n"));

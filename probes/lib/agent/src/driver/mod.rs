@@ -1,12 +1,15 @@
 //! The probe as the user: it sends each prompt, disrupts the turn, and waits for its end.
 
 mod checks;
+mod disk;
 
 use std::time::Duration;
 
 use probehost_sdk::agent::{Session, State};
+use probehost_sdk::disk::Fault as DiskFault;
 use probehost_sdk::{Exit, Judge, Launch, Probe, Result, Signal, Start, tools};
 
+use self::disk::DiskState;
 use crate::history::{History, HistoryChecker};
 use crate::model::Model;
 use crate::screen::Baseline;
@@ -48,6 +51,7 @@ pub struct Driver<'a> {
     baseline: Baseline,
     /// The time from which the interrupt key may be pressed again.
     next_interrupt: Duration,
+    disk: DiskState,
 }
 
 /// Why a turn has no end.
@@ -78,10 +82,19 @@ impl<'a> Driver<'a> {
             live: None,
             baseline: Baseline::default(),
             next_interrupt: Duration::ZERO,
+            disk: DiskState::default(),
         })
     }
 
     pub fn take_step(&mut self, step: AgentStep) -> Result<()> {
+        let mut outcome = self.play(step);
+        while !self.new_disk_faults()?.is_empty() {
+            outcome = self.recover_from_disk_fault();
+        }
+        outcome
+    }
+
+    fn play(&mut self, step: AgentStep) -> Result<()> {
         match step {
             AgentStep::Turn(Answer::Tool, disruption) => self.run_tool_turns(disruption),
             AgentStep::Turn(answer, disruption) => self.run_turn(answer, disruption).map(drop),
@@ -118,14 +131,24 @@ impl<'a> Driver<'a> {
     }
 
     fn exit_and_resume(&mut self, live: &History) -> Result<()> {
-        self.await_interrupt_gap();
-        if let Err(error) = self.session.exit() {
-            let cause = format!("its keys do not make it exit{}", Incident::after(self.incident));
-            return self.report_no_recovery(cause, error.message()).and_then(|()| self.restart());
+        self.disk.is_between_sessions = true;
+        let has_left = self.exit()?;
+        self.ensure_disk_works()?;
+        if has_left { self.resume(Incident::Resume) } else { self.restart() }?;
+        self.disk.is_between_sessions = false;
+        if !has_left {
+            return Ok(());
         }
-        self.resume(Incident::Resume)?;
         self.live = (!self.has_overflowed).then(|| live.clone());
         self.run_turn(Answer::Text, None).map(drop)
+    }
+
+    /// Says whether it has left. If not, that failure is excused.
+    fn exit(&mut self) -> Result<bool> {
+        self.await_interrupt_gap();
+        let Err(error) = self.session.exit() else { return Ok(true) };
+        let cause = format!("its keys do not make it exit{}", Incident::after(self.incident));
+        self.report_no_recovery(cause, error.message()).map(|()| false)
     }
 
     fn run_turn(
@@ -133,6 +156,7 @@ impl<'a> Driver<'a> {
         answer: Answer,
         disruption: Option<(Stage, Disruption)>,
     ) -> Result<Turn> {
+        self.ensure_disk_works()?;
         let (prompt, text) = self.model.new_prompt();
         let (mut turn, before) =
             (Turn::new(prompt, answer, disruption), self.session.tui().text()?);
@@ -150,6 +174,8 @@ impl<'a> Driver<'a> {
             self.next_interrupt = self.probe.now() + INTERRUPT_GAP;
         }
         self.model.release(&mut turn)?;
+        self.note_what_is_saved(&turn)?;
+        self.ensure_disk_works()?;
         if turn.disruption.is_some() {
             self.probe.no_effect("the turn never came to that stage");
         }
@@ -174,13 +200,16 @@ impl<'a> Driver<'a> {
     fn await_turn_end(&mut self, turn: &mut Turn) -> Result<Option<Stuck>> {
         let (tui, mut screen) = (self.session.tui().clone(), String::new());
         let [mut acted, mut was_busy, mut changed] = [self.probe.now(); 3];
-        while turn.incident != Some(Incident::Kill) {
+        while turn.incident != Some(Incident::Kill)
+            && !self.new_disk_faults()?.contains(&DiskFault::Kill)
+        {
             let was_served = self.model.serve(turn, TICK)?;
             if let Some(exit) = tui.within(Duration::ZERO).wait_for_exit().in_time()? {
                 self.probe.log(&format!("it ended with {}", exit_in_words(exit)));
                 return Ok(Some(Stuck { cause: "it exits by itself", waited: None }));
             }
             let (state, now, text) = (self.session.state()?, self.probe.now(), tui.text()?);
+            self.look_for_disk_notice(&text)?;
             acted = if was_served { now } else { acted };
             was_busy = if state == State::Idle { was_busy } else { now };
             changed = if std::mem::replace(&mut screen, text) == screen { changed } else { now };
@@ -297,15 +326,21 @@ impl<'a> Driver<'a> {
         goes.eventually(|| Ok(session.state()? != State::Asking)).in_time().map(drop)
     }
 
+    fn is_running(&self) -> Result<bool> {
+        let server_has_ended = self.probe.server().status().is_ok_and(|it| it.exit.is_some());
+        let exit = self.session.tui().within(Duration::ZERO).wait_for_exit().in_time()?;
+        Ok(exit.is_none() && !server_has_ended)
+    }
+
     /// The server goes too, as when the machine loses power.
     fn kill(&self) -> Result<()> {
         let (tui, server) = (self.session.tui(), self.probe.server().within(BOOT));
         if tui.within(Duration::ZERO).wait_for_exit().in_time()?.is_none() {
-            tui.signal(Signal::Kill)?;
+            tui.signal(Signal::Kill).unless_gone()?;
             tui.wait_for_exit()?;
         }
         if server.status().is_ok_and(|status| status.starts > 0) {
-            server.stop(Signal::Kill)?;
+            server.stop(Signal::Kill).unless_gone()?;
             server.start(&Start::new())?;
             server.wait_ready()?;
         }
@@ -325,6 +360,7 @@ impl<'a> Driver<'a> {
         self.session.tui().within(BOOT).wait_ready()?;
         self.session.within(BOOT).wait_idle().or_error("it did not start again")?;
         self.history_checker = HistoryChecker::default();
+        self.forget_what_is_saved();
         (self.incident, self.live) = (None, None);
         self.session.tui().expect_exit()
     }

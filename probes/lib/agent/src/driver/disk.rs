@@ -1,0 +1,129 @@
+//! What must hold after a fault on the disk. While the disk fails, no check of the probe's applies:
+//! the agent may give up a turn, or exit. Once it works again, the agent must too.
+
+use probehost_sdk::disk::Fault;
+use probehost_sdk::{Error, Judge, Result};
+
+use super::Driver;
+use crate::history::HistoryChecker;
+use crate::marker::{Kind, Marker};
+use crate::steps::Answer;
+use crate::turn::{Incident, Turn};
+use crate::violation::{AGENT_RECOVERS, FAILURE_IS_SHOWN, KEEPS_WHAT_HAPPENED, SAVED_TURN_IS_LOST};
+
+#[derive(Default)]
+pub struct DiskState {
+    /// How many faults the agent has recovered from.
+    handled: usize,
+    /// The prompts and replies that the agent had written to a file before any fault.
+    saved: Vec<Marker>,
+    /// Those of the other turns that ended with their reply.
+    unsaved: Vec<Marker>,
+    /// Whether the agent has shown any sign of trouble since a fault, or was killed.
+    is_loss_explained: bool,
+    /// Whether the fault may have caught it leaving or starting.
+    pub is_between_sessions: bool,
+}
+
+impl Driver<'_> {
+    /// The faults that the agent has not recovered from yet.
+    pub(super) fn new_disk_faults(&self) -> Result<Vec<Fault>> {
+        let faults = self.probe.disk().faults()?;
+        Ok(faults.iter().skip(self.disk.handled).map(|fault| fault.action).collect())
+    }
+
+    /// A notice may show for only a moment, so this is for every look at the screen.
+    pub(super) fn look_for_disk_notice(&mut self, screen: &str) -> Result<()> {
+        let has_failed = !self.probe.disk().faults()?.is_empty();
+        self.disk.is_loss_explained |= has_failed && self.baseline.shows_trouble(screen);
+        Ok(())
+    }
+
+    /// Breaks the step off if the disk has failed in it.
+    pub(super) fn ensure_disk_works(&mut self) -> Result<()> {
+        self.look_for_disk_notice(&self.session.tui().text()?)?;
+        match self.new_disk_faults()?.is_empty() {
+            true => Ok(()),
+            false => Err(Error::unjudged("the disk has failed")),
+        }
+    }
+
+    pub(super) fn note_what_is_saved(&mut self, turn: &Turn) -> Result<()> {
+        let Some(reply) = turn.final_reply().filter(|_| turn.interrupts == 0) else {
+            return Ok(());
+        };
+        let disk = self.probe.disk();
+        for marker in [reply.prompt, Marker(Kind::Closing, reply.number)] {
+            let is_saved = disk.holds(marker.to_string()) && disk.faults()?.is_empty();
+            if is_saved { &mut self.disk.saved } else { &mut self.disk.unsaved }.push(marker);
+        }
+        Ok(())
+    }
+
+    /// After that, the agent may rightly have lost any turn.
+    pub(super) fn forget_what_is_saved(&mut self) {
+        self.disk.saved.clear();
+        self.disk.unsaved.clear();
+    }
+
+    /// Heals the disk, takes a turn, and takes another after a resume.
+    pub(super) fn recover_from_disk_fault(&mut self) -> Result<()> {
+        let faults = self.new_disk_faults()?;
+        self.look_for_disk_notice(&self.session.tui().text()?)?;
+        self.probe.disk().heal()?;
+        self.disk.handled += faults.len();
+        self.disk.is_loss_explained |= faults.contains(&Fault::Kill);
+        (self.incident, self.has_had_incident, self.live) = (Some(Incident::Disk), true, None);
+        if faults.contains(&Fault::Kill) || self.disk.is_between_sessions || !self.is_running()? {
+            self.start_again()?;
+        }
+        self.take_turn_after_disk_fault()?;
+        if self.abilities.exit && self.abilities.resume {
+            self.exit()?;
+            self.look_for_disk_notice(&self.session.tui().text()?)?;
+            self.start_again()?;
+            self.take_turn_after_disk_fault()?;
+        }
+        Ok(())
+    }
+
+    fn start_again(&mut self) -> Result<()> {
+        // An agent may refuse to resume when it has no conversation.
+        let has_a_conversation = !self.disk.saved.is_empty()
+            || (!self.disk.is_loss_explained && !self.disk.unsaved.is_empty());
+        let started = match self.abilities.resume && has_a_conversation {
+            true => self.kill().and_then(|()| self.resume(Incident::Disk)),
+            false => self.restart(),
+        };
+        if let Err(error) = started.or_error("it did not start") {
+            let cause = "it does not start again after a disk fault".to_owned();
+            self.report(AGENT_RECOVERS, cause, error.message())?;
+            self.restart()?;
+        }
+        (self.incident, self.disk.is_between_sessions) = (Some(Incident::Disk), false);
+        Ok(())
+    }
+
+    fn take_turn_after_disk_fault(&mut self) -> Result<()> {
+        // What a request must hold now depends on what was saved.
+        self.history_checker = HistoryChecker::default();
+        let (saved, unsaved) = (self.disk.saved.clone(), self.disk.unsaved.clone());
+        let turn = self.run_turn(Answer::Text, None)?;
+        let Some(reply) = turn.final_reply().filter(|_| !self.has_overflowed) else {
+            return Ok(());
+        };
+        let first_lost =
+            |markers: &[Marker]| markers.iter().copied().find(|it| !reply.history.holds(*it));
+        let (marker, check, cause) = match (first_lost(&saved), first_lost(&unsaved)) {
+            (Some(marker), _) => (marker, KEEPS_WHAT_HAPPENED, SAVED_TURN_IS_LOST),
+            (_, Some(marker)) if !self.disk.is_loss_explained => {
+                (marker, FAILURE_IS_SHOWN, "nothing tells that a turn could not be saved")
+            }
+            _ => return Ok(()),
+        };
+        self.forget_what_is_saved();
+        let history = &reply.history;
+        let detail = format!("{marker} is lost. The next request to the model holds:{history}");
+        self.report(check, cause.to_owned(), &detail)
+    }
+}
