@@ -111,7 +111,15 @@ def _hunt(program: Program, seed: int, variant: str) -> Outcome:
     findings = OUT / "zoo/findings" / name
     shutil.rmtree(findings, ignore_errors=True)
     # A hunt counts its seeds up from the first, so these share none.
-    flags = ["--seed", str(1000 * seed), "--json", "--jobs", "1", "--for", program.time_for(variant)]
+    flags = [
+        "--seed",
+        str(1000 * seed),
+        "--json",
+        "--jobs",
+        "1",
+        "--for",
+        program.time_for(variant),
+    ]
     flags += ["--isolation", "required", "--findings", str(findings), *program.flags]
     line = [str(HOST), "hunt", *flags, *program.target_flags(variant)]
     hunt = subprocess.run(line, cwd=program.folder, capture_output=True, text=True, check=False)

@@ -38,6 +38,12 @@ pub enum Ability {
     Write,
     /// The model can edit a file; see [`Script::edit`].
     Edit,
+    /// It can be asked to compact its history.
+    Compact,
+    /// It has a command for use with no terminal; see [`Command::headless`](crate::pipes::Command::headless).
+    Headless,
+    /// That command can give JSON.
+    Json,
 }
 
 impl Ability {
@@ -50,6 +56,8 @@ impl Ability {
 #[derive(Clone, Debug, Deserialize)]
 #[non_exhaustive]
 pub struct ToolInfo {
+    /// Its name in the agent's requests.
+    pub name: String,
     /// Whether the agent asks before a call runs.
     pub asks: bool,
     /// Whether the tool gets a patch, so that its texts must be whole lines.
@@ -183,6 +191,12 @@ impl Session {
     #[track_caller]
     pub fn resume(&self) -> Result<()> {
         self.act("agent-starts", agent::resume)
+    }
+
+    /// Presses the keys that make an idle agent compact its history, and does not wait for that.
+    #[track_caller]
+    pub fn compact(&self) -> Result<()> {
+        self.act("agent-compacts", agent::compact)
     }
 
     /// Leaves it as a user would, and waits for its end. Fails `agent-exits`.

@@ -38,6 +38,7 @@ mod error;
 pub mod http;
 pub mod llm;
 pub mod network;
+pub mod pipes;
 mod probe;
 mod process;
 pub mod screen;

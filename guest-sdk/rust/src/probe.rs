@@ -12,6 +12,7 @@ use crate::disk::Disk;
 use crate::encode::{convert, from_millis, millis, parse, strings, to_json};
 use crate::http::Http;
 use crate::llm::Llm;
+use crate::pipes::{Command, Piped};
 use crate::process::Process;
 use crate::tools::Tools;
 use crate::{Check, Error, Launch, Observation, Offer, Result, Server, Step, Tui, Workspace};
@@ -45,6 +46,12 @@ impl Probe {
     #[track_caller]
     pub fn launch(&self, options: Launch) -> Result<Tui> {
         Tui::launch(&options)
+    }
+
+    /// Starts a command of the target with pipes in place of a terminal.
+    #[track_caller]
+    pub fn spawn(&self, command: Command) -> Result<Piped> {
+        Piped::start(&command)
     }
 
     /// A TUI that is running already. They count from 1, in the order of their launch.

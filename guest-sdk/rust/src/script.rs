@@ -88,6 +88,11 @@ impl Script {
         self.step(json!({"delay_ms": millis(delay)}))
     }
 
+    /// Reports this as the size of the request, which can bring on a compaction. It goes before any output.
+    pub fn input_tokens(self, tokens: u32) -> Self {
+        self.step(json!({"input_tokens": tokens}))
+    }
+
     /// Ends with this reason, such as `stop` or `length`.
     pub fn finish(self, reason: &str) -> Self {
         self.step(json!({"finish": reason}))

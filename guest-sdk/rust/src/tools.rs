@@ -52,11 +52,11 @@ pub enum Fault {
     Stall,
     /// Ends a refusal or a stall.
     Heal,
-    /// The open streams break, and the calls on them are cancelled.
+    /// The open streams break. The calls on them go on, but their results are lost.
     Cut,
     /// A request in an earlier session gets a 404.
     ForgetSessions,
-    /// `Cut`, `ForgetSessions` and `Heal` at once.
+    /// `Cut`, `ForgetSessions` and `Heal` at once. It cancels every call.
     Restart,
 }
 

@@ -11,6 +11,7 @@ import * as disk from "probehost:probe/disk@1.2.0";
 import * as http from "probehost:probe/http@1.2.0";
 import * as llm from "probehost:probe/llm@1.2.0";
 import * as network from "probehost:probe/network@1.2.0";
+import * as pipes from "probehost:probe/pipes@1.2.0";
 import * as processes from "probehost:probe/processes@1.2.0";
 import * as report from "probehost:probe/report@1.2.0";
 import * as server from "probehost:probe/server@1.2.0";
@@ -42,6 +43,7 @@ const host = {
   http,
   llm,
   network,
+  pipes,
   processes,
   report,
   server,

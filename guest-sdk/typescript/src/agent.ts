@@ -10,13 +10,24 @@ import { type Exit, toExit } from "./server.ts";
 import { type Launch, Tui } from "./terminal.ts";
 
 /** What an agent may lack. */
-export type Ability = AgentTool | "approval" | "interrupt" | "exit" | "resume" | "mcp";
+export type Ability =
+  | AgentTool
+  | "approval"
+  | "interrupt"
+  | "exit"
+  | "resume"
+  | "mcp"
+  | "compact"
+  | "headless"
+  | "json";
 
 /** The agent's own tools that a target file can describe. */
 export type AgentTool = "shell" | "read" | "write" | "edit";
 
 /** What the target file says of one of those. */
 export interface ToolInfo {
+  /** Its name in the agent's requests. */
+  name: string;
   /** Whether the agent asks before a call runs. */
   asks: boolean;
   /** Whether the tool gets a patch, so that its texts must be whole lines. */
@@ -122,6 +133,11 @@ export class Session {
   /** Starts it again on its latest conversation. Fails `agent-starts`. */
   resume(wait?: Wait): void {
     this.#act("agent-starts", agent.resume, wait);
+  }
+
+  /** Presses the keys that make an idle agent compact its history, and does not wait for that. */
+  compact(wait?: Wait): void {
+    this.#act("agent-compacts", agent.compact, wait);
   }
 
   /** Leaves it as a user would, and waits for its end. Fails `agent-exits`. */

@@ -14,7 +14,12 @@ export type Parameter = { summary: string } & (
 );
 
 export type GeneralCheck =
-  "no-crash" | "terminal-restored" | "no-orphans" | "stays-responsive" | "history-is-valid" | "file-survives";
+  | "no-crash"
+  | "terminal-restored"
+  | "no-orphans"
+  | "stays-responsive"
+  | "history-is-valid"
+  | "file-survives";
 
 /**
  * `critical`: data is lost or damaged, something runs that was not allowed, or text acts on the

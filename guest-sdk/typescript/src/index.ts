@@ -21,8 +21,8 @@
 export type { Ability, Agent, AgentTool, Message, Session, ToolInfo } from "./agent.ts";
 export type { CheckOptions } from "./check.ts";
 export type { Definition, GeneralCheck, Hunt, Need, Parameter, Severity } from "./description.ts";
-export type { Disk, DiskCall, DiskFault, DiskTrigger, FiredDiskFault } from "./disk.ts";
 export { defineProbe } from "./description.ts";
+export type { Disk, DiskCall, DiskFault, DiskTrigger, FiredDiskFault } from "./disk.ts";
 export type { Duration, Wait } from "./duration.ts";
 export { DEFAULT_TIMEOUT, milliseconds, minutes, seconds } from "./duration.ts";
 export type { Cause, ErrorKind } from "./error.ts";
@@ -53,6 +53,7 @@ export type {
   WireRequest,
 } from "./network.ts";
 export { expectEqual, type Look, unmet } from "./observation.ts";
+export type { Command, Piped } from "./pipes.ts";
 export type { Probe } from "./probe.ts";
 export type { Modes, Process } from "./process.ts";
 export { type Comparison, diffScreen } from "./screen/compare.ts";

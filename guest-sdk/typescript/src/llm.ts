@@ -36,6 +36,8 @@ export type ScriptStep =
   | { midway: ScriptStep }
   /** Paces the stream. */
   | { delay: Duration }
+  /** Reports this as the size of the request, which can bring on a compaction. It goes first. */
+  | { inputTokens: number }
   /** Ends with this reason, such as `stop` or `length`. */
   | { finish: string }
   /** Fails the request. Only gates and delays may come before it. */

@@ -9,6 +9,7 @@ import { choices, processes, report } from "./host.ts";
 import { Http } from "./http.ts";
 import { Llm } from "./llm.ts";
 import { expectEqual, type Look, observe, type Truthy } from "./observation.ts";
+import { type Command, Piped } from "./pipes.ts";
 import type { Process } from "./process.ts";
 import { Server } from "./server.ts";
 import { type Launch, Tui } from "./terminal.ts";
@@ -40,6 +41,11 @@ export class Probe {
   /** Starts a TUI without waiting for it; see {@link Tui.waitReady}. */
   launch(options: Launch = {}): Tui {
     return new Tui(options);
+  }
+
+  /** Starts a command of the target with pipes in place of a terminal. */
+  spawn(command: Command = {}): Piped {
+    return new Piped(command);
   }
 
   /** The target's processes. The end of a child is seen only under the check `no-crash`. */

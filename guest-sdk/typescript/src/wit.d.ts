@@ -18,6 +18,7 @@ declare module "probehost:probe/agent@1.2.0" {
   export function interrupt(tui: number, timeout: number): void;
   export function resume(tui: number, timeout: number): void;
   export function exit(tui: number, timeout: number): Exit;
+  export function compact(tui: number, timeout: number): void;
   export function conversation(): string;
 }
 
@@ -94,6 +95,16 @@ declare module "probehost:probe/network@1.2.0" {
   export function abort(trigger: number): void;
   export function requests(tui: number, after: number): string;
   export function connections(tui: number): string;
+}
+
+declare module "probehost:probe/pipes@1.2.0" {
+  export function start(options: string, timeout: number): number;
+  export function write(program: number, bytes: Uint8Array, timeout: number): void;
+  export function closeInput(program: number): void;
+  export function read(program: number, most: number, timeout: number): Uint8Array;
+  export function readErrors(program: number): string;
+  export function signal(program: number, signal: string): void;
+  export function waitForExit(program: number, timeout: number): HostExit;
 }
 
 declare module "probehost:probe/processes@1.2.0" {

@@ -46,7 +46,7 @@ pub fn build_if_changed(dir: &Path) -> Result<PathBuf> {
 pub fn build_one_file(file: &Path, cache: &Cache) -> Result<PathBuf> {
     let (source, name) =
         (document::read_text(file)?, file.file_name().unwrap_or_default().display().to_string());
-    let shared = scaffold::files("script", Language::Ts, BUILT_IN[0].0)?;
+    let shared = scaffold::files("script", Language::Ts, BUILT_IN[0].0, None)?;
     let short_digest = |text: String| sha256(text.as_bytes())[..16].to_owned();
     let root = cache.folder(cache::SCRIPTS)?.join(short_digest(format!("{shared:?}")));
     let own = root.join(short_digest(std::path::absolute(file)?.display().to_string()));

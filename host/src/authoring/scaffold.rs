@@ -1,7 +1,7 @@
 //! Writes a new project from the templates and SDKs that the build script embeds.
 //!
 //! `templates/LANGUAGE/all` goes into every project. The probe comes from the folder beside it that
-//! is named after the target, or else from `server` or `tui`, after what the target has.
+//! is named after the target, or else from `agent`, `server` or `tui`, after what the target has.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,8 +16,11 @@ const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.r
 const STARTER_TARGET: &str = include_str!("../../templates/target.toml");
 
 /// Writes a project with a working probe for `target` into `dir`, which must be empty or missing.
-/// For a target that is not built in, the project gets a `target.toml` to fill in.
+/// The project gets a copy of a target file as its `target.toml`, and for a name that is not built in,
+/// one to fill in.
 pub fn new_project(dir: &Path, language: Language, target: &str) -> Result<()> {
+    let own = Target::is_file_name(target).then(|| Target::load(Path::new(target))).transpose()?;
+    let target = own.as_ref().map_or(target, |own| &own.name);
     ensure!(
         !target.is_empty() && target.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)),
         "`{target}` cannot name a target; use letters, digits, - and _, and describe the program \
@@ -34,7 +37,7 @@ pub fn new_project(dir: &Path, language: Language, target: &str) -> Result<()> {
     let root = fs::create_dir_all(dir)
         .and_then(|()| dir.canonicalize())
         .with_context(|| format!("cannot create {shown}"))?;
-    for (file, text) in files(&probe_name(&root), language, target)? {
+    for (file, text) in files(&probe_name(&root), language, target, own.as_ref())? {
         let path = dir.join(file);
         replace(&path, text.as_bytes())
             .with_context(|| format!("cannot write {}", path.display()))?;
@@ -57,6 +60,7 @@ pub(super) fn files(
     name: &str,
     language: Language,
     target: &str,
+    own: Option<&Target>,
 ) -> Result<BTreeMap<PathBuf, String>> {
     let (templates, sdk) = match language {
         Language::Rust => ("templates/rust", "sdk/rust"),
@@ -64,9 +68,11 @@ pub(super) fn files(
     };
     let built_in = BUILT_IN.iter().find(|(name, _)| *name == target).map(|(_, source)| *source);
     let has_own_probe = folder(&format!("{templates}/{target}")).next().is_some();
-    let probe = match built_in {
-        Some(_) if has_own_probe => target,
-        Some(source) if Target::parse(source)?.server.is_some() => "server",
+    let built_in = built_in.filter(|_| own.is_none()).map(Target::parse).transpose()?;
+    let probe = match own.or(built_in.as_ref()) {
+        Some(_) if has_own_probe && own.is_none() => target,
+        Some(Target { agent: Some(_), .. }) => "agent",
+        Some(Target { server: Some(_), .. }) => "server",
         _ => "tui",
     };
 
@@ -78,7 +84,10 @@ pub(super) fn files(
     }
     files.extend(folder(sdk).map(|(path, text)| (Path::new("sdk").join(path), text.to_owned())));
     if built_in.is_none() {
-        files.insert("target.toml".into(), fill(STARTER_TARGET));
+        files.insert(
+            "target.toml".into(),
+            own.map_or_else(|| Ok(fill(STARTER_TARGET)), Target::movable_source)?,
+        );
     }
     Ok(files)
 }
@@ -132,7 +141,7 @@ mod tests {
     #[test]
     fn only_a_target_that_is_not_built_in_gets_a_file() {
         let target =
-            |name| files("p", Language::Ts, name).unwrap().remove(Path::new("target.toml"));
+            |name| files("p", Language::Ts, name, None).unwrap().remove(Path::new("target.toml"));
         assert_eq!(Target::parse(&target("server").unwrap()).unwrap().name, "server");
         for (name, _) in BUILT_IN {
             assert_eq!(target(name), None);

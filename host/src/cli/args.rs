@@ -150,8 +150,8 @@ pub enum Command {
         dir: PathBuf,
         #[arg(long)]
         lang: Language,
-        /// A built-in target, or a name for your own
-        #[arg(long, value_name = "NAME", default_value = "opencode")]
+        /// A built-in target, a target file, or a name for your own
+        #[arg(long, value_name = "NAME|FILE", default_value = "opencode")]
         target: String,
     },
 

@@ -119,8 +119,4 @@ impl Conversation {
         let turn = self.messages.iter().rev().take_while(|message| message.role != "user");
         turn.filter(|message| !message.calls.is_empty()).count()
     }
-
-    pub fn tokens(&self) -> usize {
-        tokens(self.messages.iter().map(|message| message.text.len()).sum())
-    }
 }

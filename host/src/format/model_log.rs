@@ -16,7 +16,7 @@ pub struct DecodedRequest {
 }
 
 /// `None` for a wire that this release does not speak.
-pub fn decode(dialect: &str, body: &Value) -> Option<DecodedRequest> {
+pub fn decode(dialect: &str, path: &str, body: &Value) -> Option<DecodedRequest> {
     let dialects: [&dyn Dialect; 4] = [&Chat, &Responses, &Anthropic, &Gemini];
     let dialect = dialects.into_iter().find(|it| it.name() == dialect)?;
     // One entry of a wire's history can be several messages, or part of one.
@@ -28,7 +28,8 @@ pub fn decode(dialect: &str, body: &Value) -> Option<DecodedRequest> {
             .for_each(|history| history.truncate(entry));
         dialect.decode(&start).messages.len()
     };
-    let broken = dialect.violation(body).map(|it| {
+    // One wire names the model in the path.
+    let broken = dialect.violation(body, body["model"].as_str().unwrap_or(path)).map(|it| {
         let (first, end) = (messages_before(it.index), messages_before(it.index + 1));
         (format!("{}: “{}”", it.rule, it.refusal), first.min(end.saturating_sub(1))..end)
     });

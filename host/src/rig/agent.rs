@@ -3,43 +3,22 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::fmt;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::assembly::{ServerOptions, Tui, TuiOptions};
 use super::llm::{Rule, Script};
 use super::process::Exit;
 use super::terminal::Terminal;
 use super::{Error, Result, Rig};
+use crate::format::probe::Need;
 use crate::format::target::agent::{AgentSection, Approval, Key};
 use crate::format::target::{Pattern, Variant};
 use crate::screen::wrapped;
 
 /// Up to this many bytes on one line, a prompt is typed. Otherwise it is pasted.
 const MAX_TYPED_BYTES: usize = 200;
-
-/// Something that not every agent can do.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Ability {
-    Shell,
-    Read,
-    Write,
-    Edit,
-    Approval,
-    Interrupt,
-    Exit,
-    Resume,
-    Mcp,
-}
-
-impl fmt::Display for Ability {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
 
 /// The state that an agent shows on its screen.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -53,6 +32,7 @@ pub enum AgentState {
 /// What a probe must know of one of the agent's own tools.
 #[derive(Serialize)]
 pub struct ToolInfo<'a> {
+    name: &'a str,
     asks: bool,
     takes_lines: bool,
     success: Option<&'a str>,
@@ -72,19 +52,8 @@ impl<'a> Agent<'a> {
         Ok(Self { rig, section })
     }
 
-    pub fn offers(&self, ability: Ability) -> bool {
-        let AgentSection { shell, read, write, edit, interrupt, resume, mcp, .. } = self.section;
-        let has = match ability {
-            Ability::Shell => shell.is_some(),
-            Ability::Read => read.is_some(),
-            Ability::Write => write.is_some(),
-            Ability::Edit => edit.is_some(),
-            Ability::Approval => self.section.shell_approval().is_some(),
-            Ability::Interrupt => interrupt.is_some(),
-            Ability::Exit => self.rig.target.exit_keys().is_some(),
-            Ability::Resume => resume.is_some(),
-            Ability::Mcp => mcp.is_some(),
-        };
+    pub fn offers(&self, ability: Need) -> bool {
+        let has = ability.is_met_by(&self.rig.target);
         if !has {
             self.rig
                 .context
@@ -94,13 +63,13 @@ impl<'a> Agent<'a> {
         has
     }
 
-    pub fn tool(&self, ability: Ability) -> Result<ToolInfo<'a>> {
+    pub fn tool(&self, ability: Need) -> Result<ToolInfo<'a>> {
         let section = self.section;
         let tool = match ability {
-            Ability::Shell => &section.shell,
-            Ability::Read => &section.read,
-            Ability::Write => &section.write,
-            Ability::Edit => &section.edit,
+            Need::Shell => &section.shell,
+            Need::Read => &section.read,
+            Need::Write => &section.write,
+            Need::Edit => &section.edit,
             _ => {
                 let why = format!("`{ability}` is no tool; those are shell, read, write and edit");
                 return Err(Error::Invalid(why));
@@ -108,10 +77,11 @@ impl<'a> Agent<'a> {
         };
         let tool = self.require(tool, ability)?;
         let approval = match ability {
-            Ability::Shell => section.shell_approval(),
+            Need::Shell => section.shell_approval(),
             _ => tool.approval.as_ref(),
         };
         Ok(ToolInfo {
+            name: &tool.tool,
             asks: approval.is_some(),
             takes_lines: tool.takes_lines(),
             success: tool.success.as_deref(),
@@ -127,14 +97,10 @@ impl<'a> Agent<'a> {
             .layers
             .iter()
             .try_for_each(|layer| rig.programs.write_variant(layer, &rig.workspace))?;
-        if let Some(server) = rig.server().ok().filter(|server| server.process().is_err()) {
-            let variables =
-                |layer: &Variant| Variant { env: layer.env.clone(), ..Variant::default() };
-            let mut server_options = ServerOptions::default();
-            server_options.layers = options.layers.iter().map(variables).collect();
-            rig.start_server(server_options)?;
-            server.wait_ready(timeout)?;
-        }
+        let variables = |layer: &Variant| Variant { env: layer.env.clone(), ..Variant::default() };
+        let mut server_options = ServerOptions::default();
+        server_options.layers = options.layers.iter().map(variables).collect();
+        rig.ensure_server(server_options, timeout)?;
         let id = rig.launch(options)?;
         self.wait_until_up(&*rig.tui(id)?, timeout).map(|()| id)
     }
@@ -160,10 +126,11 @@ impl<'a> Agent<'a> {
         let is_typed = text.len() <= MAX_TYPED_BYTES && !text.contains(char::is_control);
         if is_typed { terminal.type_text(text) } else { terminal.paste(text) }?;
         // An agent that turns busy by itself is still starting. A paste is often shown as a label.
-        let Pattern(busy) = &self.section.busy;
+        let is_busy =
+            |screen: &str| self.section.busy.as_ref().is_some_and(|it| it.0.is_match(screen));
         let has_arrived = |screen: &str| {
             screen != before
-                && (busy.is_match(&before) || !busy.is_match(screen))
+                && (is_busy(&before) || !is_busy(screen))
                 && (!is_typed || wrapped::holds(screen, text.trim()))
         };
         terminal.wait_steadily(
@@ -176,10 +143,9 @@ impl<'a> Agent<'a> {
     }
 
     pub fn state(&self, screen: &str) -> AgentState {
-        let AgentSection { busy: Pattern(busy), idle, .. } = self.section;
         if self.open_question(screen).is_some() {
             AgentState::Asking
-        } else if busy.is_match(screen) || idle.as_ref().is_some_and(|it| !it.0.is_match(screen)) {
+        } else if self.section.why_busy(screen).is_some() {
             AgentState::Busy
         } else {
             AgentState::Idle
@@ -187,9 +153,10 @@ impl<'a> Agent<'a> {
     }
 
     pub fn wait_busy(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        let Pattern(busy) = &self.section.busy;
-        let goal = format!("to be busy and show /{busy}/");
-        tui.terminal.wait_steadily(&goal, Duration::ZERO, timeout, |screen| busy.is_match(screen))
+        let sign = self.section.busy.as_ref().map(|Pattern(busy)| format!(" and show /{busy}/"));
+        let goal = format!("to be busy{}", sign.unwrap_or_default());
+        tui.terminal
+            .wait_steadily(&goal, Duration::ZERO, timeout, |it| self.section.shows_a_turn(it))
     }
 
     pub fn wait_idle(&self, tui: &Tui, timeout: Duration) -> Result<()> {
@@ -206,7 +173,23 @@ impl<'a> Agent<'a> {
             *tui.awaited_route.lock() = None;
         }
         let is_idle = |screen: &str| self.state(screen) == AgentState::Idle && !model.is_replying();
-        terminal.wait_steadily("to be idle", self.section.key_gap(), timeout, is_idle)
+        terminal.wait_steadily("to be idle", self.section.key_gap(), timeout, is_idle).map_err(
+            |error| match (error, self.why_not_idle(&terminal.text())) {
+                (Error::Timeout(message), Some(why)) => {
+                    Error::Timeout(format!("{message}\nIt is not idle, since {why}."))
+                }
+                (error, _) => error,
+            },
+        )
+    }
+
+    fn why_not_idle(&self, screen: &str) -> Option<String> {
+        let asks = self
+            .open_question(screen)
+            .map(|it| format!("the question /{}/ matches", it.question.0));
+        let replies =
+            || self.rig.model.is_replying().then(|| "a reply is still playing".to_owned());
+        asks.or_else(|| self.section.why_busy(screen)).or_else(replies)
     }
 
     pub fn wait_for_approval(&self, tui: &Tui, timeout: Duration) -> Result<()> {
@@ -223,7 +206,7 @@ impl<'a> Agent<'a> {
     }
 
     pub fn interrupt(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        let keys = self.require(&self.section.interrupt, Ability::Interrupt)?;
+        let keys = self.require(&self.section.interrupt, Need::Interrupt)?;
         self.wait_busy(tui, timeout)?;
         *tui.awaited_route.lock() = None;
         self.press(&tui.terminal, keys, timeout)
@@ -234,17 +217,34 @@ impl<'a> Agent<'a> {
             .rig
             .target
             .exit_keys()
-            .ok_or_else(|| Error::Invalid(self.missing_ability(Ability::Exit)))?;
+            .ok_or_else(|| Error::Invalid(self.missing_ability(Need::Exit)))?;
         tui.terminal.leave(keys, self.section.key_gap(), timeout)
     }
 
     pub fn resume(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        self.rig.relaunch_with(tui, self.require(&self.section.resume, Ability::Resume)?)?;
+        self.require(&self.section.can_resume().then_some(()), Need::Resume)?;
+        self.rig.relaunch_with(tui, &self.section.resume.clone().unwrap_or_default())?;
         *tui.awaited_route.lock() = None;
+        if let Some(keys) = &self.section.resume_keys {
+            self.wait_until_up(tui, timeout)?;
+            self.press(&tui.terminal, keys, timeout)?;
+            return self
+                .wait_until_resumed(tui, timeout)
+                .and_then(|()| self.wait_idle(tui, timeout));
+        }
+        self.wait_until_resumed(tui, timeout)?;
+        self.wait_until_up(tui, timeout)
+    }
+
+    pub fn compact(&self, tui: &Tui, timeout: Duration) -> Result<()> {
+        self.press(&tui.terminal, self.require(&self.section.compact, Need::Compact)?, timeout)
+    }
+
+    fn wait_until_resumed(&self, tui: &Tui, timeout: Duration) -> Result<()> {
         if let Some(Pattern(resumed)) = &self.section.resumed {
             tui.terminal.wait_for_regex(resumed.as_str(), timeout)?;
         }
-        self.wait_until_up(tui, timeout)
+        Ok(())
     }
 
     fn open_question(&self, screen: &str) -> Option<&'a Approval> {
@@ -253,7 +253,7 @@ impl<'a> Agent<'a> {
 
     fn wait_for_question(&self, tui: &Tui, timeout: Duration) -> Result<&'a Approval> {
         let first = self.section.approvals().next();
-        let seen = Cell::new(*self.require(&first, Ability::Approval)?);
+        let seen = Cell::new(*self.require(&first, Need::Approval)?);
         let questions = self.section.approvals().map(|it| format!("/{}/", it.question.0));
         let questions = Vec::from_iter(BTreeSet::from_iter(questions)).join(" or ");
         let goal = format!("to ask for approval and show {questions}");
@@ -277,11 +277,11 @@ impl<'a> Agent<'a> {
         terminal.press_all(keys, self.section.key_gap(), timeout)
     }
 
-    fn require<'s, T>(&self, part: &'s Option<T>, ability: Ability) -> Result<&'s T> {
+    fn require<'s, T>(&self, part: &'s Option<T>, ability: Need) -> Result<&'s T> {
         part.as_ref().ok_or_else(|| Error::Invalid(self.missing_ability(ability)))
     }
 
-    fn missing_ability(&self, ability: Ability) -> String {
+    fn missing_ability(&self, ability: Need) -> String {
         format!("the target `{}` does not offer `{ability}`", self.rig.target.name)
     }
 }

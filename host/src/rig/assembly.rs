@@ -12,6 +12,7 @@ use super::http::DirectClient;
 use super::links::Links;
 use super::llm::Model;
 use super::monitor::Monitor;
+use super::pipes::Piped;
 use super::process::{Exit, Program};
 use super::programs::{self, Additions, CommandSection, Credentials, Environment, Programs};
 use super::proxy::{Proxy, Trigger, TriggerHandle};
@@ -32,6 +33,9 @@ use crate::format::trace::{Link, PlantedFault};
 /// The server's port on a network of its own. It is below the ephemeral range, so no other socket
 /// can take it while the server is down.
 const OWN_NETWORK_PORT: u16 = 7100;
+
+/// The script that `{mcp_command}` names.
+const MCP_SCRIPT: &str = "tmp/.probehost-mcp";
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -64,6 +68,19 @@ pub struct TuiOptions {
     env: Variables,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PipedOptions {
+    prompt: Option<String>,
+    #[serde(default)]
+    json: bool,
+    variant: Option<String>,
+    #[serde(default)]
+    args: Vec<Template>,
+    #[serde(default)]
+    env: Variables,
+}
+
 /// A terminal, and the wire between it and the server.
 pub struct Tui {
     pub terminal: Terminal,
@@ -89,6 +106,7 @@ pub struct Rig {
     monitor: Arc<dyn Monitor>,
     server: Option<Server>,
     tuis: Mutex<Vec<Arc<Tui>>>,
+    piped: Mutex<Vec<Arc<Piped>>>,
     triggers: Mutex<Vec<TriggerHandle>>,
     links: Links,
     /// Bound but not listening, so that connections to it are refused for the whole run.
@@ -122,6 +140,14 @@ impl Rig {
             ("mcp_url", format!("http://{}/mcp", links.address_for(Link::Mcp, tools.address())?)),
             ("password", credentials.password.clone()),
         ]);
+        if target.source.contains("{mcp_command}") {
+            workspace.write(MCP_SCRIPT, tools.serve_stdio()?.as_bytes())?;
+            workspace.set_mode(MCP_SCRIPT, 0o755)?;
+            values.insert(
+                "mcp_command",
+                environment.workspace_seen_as.join(MCP_SCRIPT).display().to_string(),
+            );
+        }
         if let (Origin::Dev(checkout), Some(dev)) = (&binary.origin, &target.dev) {
             values.insert("dev", checkout.display().to_string());
             for (path, destination) in &dev.links {
@@ -161,6 +187,7 @@ impl Rig {
             monitor,
             server,
             tuis: Mutex::default(),
+            piped: Mutex::default(),
             triggers: Mutex::default(),
             links,
             _closed_port: closed_socket,
@@ -231,6 +258,48 @@ impl Rig {
             &self.tuis,
             Arc::new(Tui { terminal, proxy, additions, awaited_route: Mutex::default() }),
         ))
+    }
+
+    /// Starts the target's server and waits for it, if there is one that was never started.
+    pub(super) fn ensure_server(&self, options: ServerOptions, timeout: Duration) -> Result<()> {
+        match self.server.as_ref().filter(|server| server.process().is_err()) {
+            Some(server) => self.start_server(options).and_then(|()| server.wait_ready(timeout)),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives the new program's id.
+    pub fn start_piped(&self, options: PipedOptions, timeout: Duration) -> Result<u32> {
+        let PipedOptions { prompt, json, variant, args, env } = options;
+        let number = self.piped.lock().len() + 1;
+        self.context.within(Limit::Handles, number)?;
+        let lacks =
+            |key| Error::Invalid(format!("the target `{}` has no `{key}`", self.target.name));
+        let target::Tui { command, env: own_env, variants, .. } = self.tui_section()?;
+        let mut section = CommandSection { what: "TUI", command, env: own_env, variants };
+        let mut additions = Additions { variant, layers: Vec::new(), args, env };
+        if prompt.is_some() || json {
+            let headless = self.target.agent.as_ref().and_then(|agent| agent.headless.as_ref());
+            let headless = headless.ok_or_else(|| lacks("agent.headless"))?;
+            section.command = &headless.command;
+            if json {
+                let args = headless.json.clone().ok_or_else(|| lacks("agent.headless.json"))?;
+                additions.layers.push(Variant { args, ..Variant::default() });
+            }
+        }
+        // It has no wire of its own, so it is given the server's address.
+        let direct = [("proxy_port", "port"), ("proxy_url", "server_url")];
+        let direct = direct.map(|(name, same)| (name, self.programs.values[same].clone()));
+        let values = direct.into_iter().chain(prompt.map(|prompt| ("prompt", prompt))).collect();
+        let program = self.programs.prepare(&section, &additions, values, &self.workspace)?;
+        self.ensure_server(ServerOptions::default(), timeout)?;
+        let piped =
+            Piped::start(&self.context, &*self.monitor, format!("program-{number}"), &program)?;
+        Ok(register(&self.piped, Arc::new(piped)))
+    }
+
+    pub fn piped(&self, id: u32) -> Result<Arc<Piped>> {
+        look_up(&self.piped, "program", id)
     }
 
     /// Starts a TUI again, as it was launched and with one more layer.
@@ -340,6 +409,7 @@ impl Rig {
 
     pub fn kill_all(&self) {
         self.tuis().iter().for_each(|tui| tui.terminal.close());
+        self.piped.lock().iter().for_each(|piped| piped.process.kill());
         self.server().and_then(Server::process).iter().for_each(|process| process.kill());
     }
 

@@ -14,7 +14,7 @@ use crate::format::limits::Limit;
 use crate::rig::{Context, Error, Result};
 
 pub struct Endpoint {
-    port: u16,
+    address: SocketAddr,
     _stop: DropGuard,
 }
 
@@ -22,14 +22,7 @@ impl Endpoint {
     /// Serves `router` until this is dropped. That cancels `stop`, on which the router must end
     /// the responses that it holds open.
     pub fn start(context: &Context, router: Router, stop: CancellationToken) -> Result<Self> {
-        let listen = || -> io::Result<_> {
-            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-            listener.set_nonblocking(true)?;
-            let _runtime = context.runtime.enter();
-            Ok((listener.local_addr()?.port(), tokio::net::TcpListener::from_std(listener)?))
-        };
-        let (port, listener) = listen()
-            .map_err(|error| Error::Other(format!("cannot listen on 127.0.0.1: {error}")))?;
+        let (address, listener) = listen(context)?;
         let listener = listener.tap_io(|socket| {
             // Small chunks must not wait for each other. This fails only on a dead connection.
             let _ = socket.set_nodelay(true);
@@ -38,12 +31,23 @@ impl Endpoint {
         context.runtime.spawn(async move {
             axum::serve(listener, router).with_graceful_shutdown(stopped).await
         });
-        Ok(Self { port, _stop: stop.drop_guard() })
+        Ok(Self { address, _stop: stop.drop_guard() })
     }
 
     pub fn address(&self) -> SocketAddr {
-        (Ipv4Addr::LOCALHOST, self.port).into()
+        self.address
     }
+}
+
+/// Listens on a free port of loopback.
+pub fn listen(context: &Context) -> Result<(SocketAddr, tokio::net::TcpListener)> {
+    let listen = || -> io::Result<_> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        let _runtime = context.runtime.enter();
+        Ok((listener.local_addr()?, tokio::net::TcpListener::from_std(listener)?))
+    };
+    listen().map_err(|error| Error::Other(format!("cannot listen on 127.0.0.1: {error}")))
 }
 
 /// Reads a request's whole body. One above the limit ends the run.

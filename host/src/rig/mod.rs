@@ -17,6 +17,7 @@ pub mod llm;
 pub mod monitor;
 #[cfg(test)]
 mod node_client;
+pub mod pipes;
 pub mod process;
 pub mod process_table;
 mod program_version;

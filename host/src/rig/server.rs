@@ -1,15 +1,14 @@
 //! The target's server: started, found ready, signalled and restarted on one port.
 
 use std::fs::File;
-use std::io::{self, PipeReader, Read};
+use std::io;
 use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
-use std::sync::{Arc, mpsc};
-use std::thread;
+use std::sync::Arc;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use regex::Regex;
 use serde::Serialize;
 use tokio::net::TcpStream;
@@ -17,18 +16,12 @@ use tokio::sync::watch;
 
 use super::http::DirectClient;
 use super::monitor::Monitor;
-use super::process::{
-    Exit, Io, OutputSink, OutputTail, Process, Program, RecentOutput, Role, parse_signal,
-};
+use super::process::{Exit, Io, PipeOutput, Process, Program, Role, parse_signal};
 use super::proxy::Upstream;
 use super::{Context, Error, Result};
-use crate::format::timeline::{Lane, Share, Stream};
+use crate::format::timeline::{Lane, Share};
 
 const LOG: &str = "server.log";
-/// How much of the latest output a message shows.
-const TAIL_BYTES: usize = 2048;
-/// A child that the server left behind may keep the pipe open, so its end is not waited for.
-const DRAIN: Duration = Duration::from_millis(100);
 const READY_POLL: Duration = Duration::from_millis(15);
 /// A booting server may accept a request and never answer it.
 const READY_ATTEMPT: Duration = Duration::from_secs(2);
@@ -70,45 +63,9 @@ pub struct Server {
 
 #[derive(Default)]
 struct State {
-    latest: Option<(Process, Arc<Mutex<Output>>)>,
+    latest: Option<(Process, Arc<PipeOutput>)>,
     starts: u32,
     paused: bool,
-}
-
-/// The end of one process's output.
-#[derive(Default)]
-struct Output {
-    tail: OutputTail,
-    matched: bool,
-}
-
-impl Output {
-    fn text(&self) -> String {
-        self.tail.last(TAIL_BYTES)
-    }
-}
-
-/// Where the server's output goes.
-struct Pipe {
-    output: Arc<Mutex<Output>>,
-    drained: Mutex<mpsc::Receiver<()>>,
-}
-
-impl Pipe {
-    fn drain(&self) -> MutexGuard<'_, Output> {
-        let _ = self.drained.lock().recv_timeout(DRAIN);
-        self.output.lock()
-    }
-}
-
-impl OutputSink for Pipe {
-    fn recent_output(&self) -> RecentOutput {
-        self.drain().tail.split_at(0)
-    }
-
-    fn finish(&self, _: &Process) -> String {
-        self.drain().text()
-    }
 }
 
 impl Server {
@@ -143,17 +100,14 @@ impl Server {
             |error: io::Error| Error::Other(format!("cannot keep the server's log: {error}"));
         let log = self.context.timeline.open_stream(LOG, Share::ServerLog).map_err(failed)?;
         let (reader, writer) = io::pipe().map_err(failed)?;
-        let output = Arc::<Mutex<Output>>::default();
-        let drained = self.copy_output(reader, log, Arc::clone(&output));
-        let pipe = Pipe { output: Arc::clone(&output), drained: drained.into() };
-        let pipe = Arc::new(pipe);
-        let observer = self.monitor.observer_of_server(pipe.clone())?;
+        let output = PipeOutput::follow(&self.context, reader, log, self.readiness.output.clone());
+        let observer = self.monitor.observer_of_server(output.clone())?;
         let process = Process::spawn(
             &self.context,
-            Role { name: "the server".into(), check: "server-exited" },
+            Role { name: "the server".into(), check: Some("server-exited") },
             program,
             Io::Output(File::from(OwnedFd::from(writer))),
-            pipe,
+            output.clone(),
             observer,
         )?;
         self.watch_for_ready(process.clone(), Arc::clone(&output));
@@ -162,39 +116,13 @@ impl Server {
         Ok(())
     }
 
-    /// The receiver disconnects once all output is copied.
-    fn copy_output(
-        &self,
-        mut pipe: PipeReader,
-        mut log: Stream,
-        output: Arc<Mutex<Output>>,
-    ) -> mpsc::Receiver<()> {
-        let (copying, drained) = mpsc::channel();
-        let (mut redactor, ready) =
-            (self.context.timeline.redactor(), self.readiness.output.clone());
-        thread::spawn(move || {
-            let _copying = copying;
-            let mut buffer = vec![0; 1 << 16];
-            while let Ok(length @ 1..) = pipe.read(&mut buffer) {
-                let chunk = redactor.chunk(&buffer[..length]);
-                log.append(&chunk);
-                let mut output = output.lock();
-                output.tail.push(&chunk);
-                let news = || output.tail.last(TAIL_BYTES + chunk.len());
-                output.matched =
-                    output.matched || ready.as_ref().is_some_and(|ready| ready.is_match(&news()));
-            }
-        });
-        drained
-    }
-
-    fn watch_for_ready(&self, process: Process, output: Arc<Mutex<Output>>) {
+    fn watch_for_ready(&self, process: Process, output: Arc<PipeOutput>) {
         let (context, http, booted) =
             (self.context.clone(), self.http.clone(), self.booted.clone());
         let (address, readiness) = (self.address, self.readiness.clone());
         self.context.runtime.spawn(async move {
             let is_ready = async || {
-                (readiness.output.is_none() || output.lock().matched)
+                (readiness.output.is_none() || output.has_matched())
                     && match &readiness.path {
                         Some(path) => http.answers(path).await,
                         None => TcpStream::connect(address).await.is_ok(),
@@ -220,8 +148,7 @@ impl Server {
             None => process.is_ready().then_some(Ok(())),
         };
         self.context.activity.wait_until(timeout, look)?.unwrap_or_else(|| {
-            let what =
-                format!("the server to be ready. Its last output:\n{}", output.lock().text());
+            let what = format!("the server to be ready. Its last output:\n{}", output.text());
             Err(self.before_ready(self.context.timeout(timeout, what.trim_end())))
         })
     }
@@ -275,7 +202,7 @@ impl Server {
         Ok(self.latest()?.0)
     }
 
-    fn latest(&self) -> Result<(Process, Arc<Mutex<Output>>)> {
+    fn latest(&self) -> Result<(Process, Arc<PipeOutput>)> {
         self.state
             .lock()
             .latest

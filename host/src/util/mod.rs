@@ -9,4 +9,5 @@ pub mod files;
 pub(crate) mod fixed_cases;
 pub(crate) mod procfs;
 pub mod random;
+pub mod regular_file;
 pub mod text;

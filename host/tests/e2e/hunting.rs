@@ -52,12 +52,13 @@ fn file(finding: &Value, extension: &str) -> String {
 fn an_easy_bug_hides_no_other_and_a_second_hunt_says_which_are_gone() {
     let (harness, toy) = (Harness::new(), ["--target", "toy.toml"]);
     harness.write_toy_agent(&[RESUMES_EMPTY, SAYS_NOTHING]);
-    hunt_until(&harness, &toy, &[("matches-resumed", "new"), ("failure-is-shown", "new")]);
+    let hunted = [&toy[..], &["--probe", "agent_everyday", "--probe", "agent_gauntlet"]].concat();
+    hunt_until(&harness, &hunted, &[("matches-resumed", "new"), ("failure-is-shown", "new")]);
     let silent = &findings(&harness)["failure-is-shown"];
     let report = harness.read(file(silent, "md"));
     for part in [
         "1. Send a prompt",
-        "A turn that was given up says so.",
+        "A turn that was given up, or could not be saved, says so.",
         silent["command"].as_str().unwrap(),
     ] {
         assert!(report.contains(part), "{part} is not in {report}");
@@ -68,7 +69,11 @@ fn an_easy_bug_hides_no_other_and_a_second_hunt_says_which_are_gone() {
     assert_eq!(replayed["failure"]["signature"], silent["signature"]);
 
     harness.write_toy_agent(&[RESUMES_EMPTY]);
-    hunt_until(&harness, &toy, &[("matches-resumed", "still-there"), ("failure-is-shown", "gone")]);
+    hunt_until(
+        &harness,
+        &hunted,
+        &[("matches-resumed", "still-there"), ("failure-is-shown", "gone")],
+    );
 
     // Two shards that found the same have it once.
     harness.program("cp").args(["-r", "findings", "shard"]).finish().exits(0);

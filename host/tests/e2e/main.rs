@@ -3,6 +3,8 @@
 mod agent_alarms;
 mod agent_checks;
 mod agent_edits;
+#[cfg(target_os = "linux")]
+mod agent_history;
 mod agent_traces;
 mod any_agent;
 mod campaigns;
@@ -10,6 +12,8 @@ mod commands;
 mod compatibility;
 #[cfg(target_os = "linux")]
 mod crashes;
+#[cfg(target_os = "linux")]
+mod disk;
 #[cfg(target_os = "linux")]
 mod findings;
 #[cfg(target_os = "linux")]

@@ -48,9 +48,12 @@ fn the_general_probes_say_which_hunts_they_join_and_what_matters_most() {
     assert_eq!(
         joining("pi"),
         [
+            ("agent_disk", Sweep),
             ("agent_edits", Seeds),
             ("agent_everyday", Sweep),
             ("agent_gauntlet", Seeds),
+            ("agent_headless", Cases),
+            ("agent_history", Cases),
             ("terminal_manners", Cases)
         ]
     );

@@ -14,7 +14,7 @@ use crate::evidence;
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::probe::{Description, HuntMethod};
 use crate::format::timeline::{Entry, Event, Outcome};
-use crate::format::trace::Link;
+use crate::format::trace::{GeneralCheck, Link};
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 /// How many times a story may end in error, or in a new failure, before it must pass.
@@ -27,24 +27,31 @@ impl<'a> HuntState<'a> {
     pub(super) fn schedule_probes(&self) -> Result<()> {
         let Hunt { probes, seed, shard, .. } = *self.hunt;
         let mut probes = Vec::from_iter(probes);
-        probes.sort_by_key(|job| job.probe.description.hunt_method());
+        let is_of_the_disk = |job: &Job| sweeps::scope(job).links == [Link::Disk];
+        probes.sort_by_key(|job| (job.probe.description.hunt_method(), is_of_the_disk(job)));
         let mut is_drivable = true;
         for job in probes {
+            let Description { name, checks, .. } = &job.probe.description;
+            let plays_the_model = checks.contains(&GeneralCheck::HistoryIsValid);
             let plans = match job.probe.description.hunt_method() {
-                HuntMethod::Cases => plans::cases(job, seed, shard),
+                HuntMethod::Cases if is_drivable || !plays_the_model => {
+                    plans::cases(job, seed, shard)
+                }
                 HuntMethod::Seeds if is_drivable => {
                     Box::new(WithSuggestedSweeps::new(job, seed, plans::seeds(job, seed, shard)))
                 }
-                HuntMethod::Sweep if let Some(untouched) = self.run_untouched(job)? => {
+                HuntMethod::Sweep
+                    if is_drivable && let Some(untouched) = self.run_untouched(job)? =>
+                {
                     let sweep = ShortSweep::new(job, &untouched, shard)?;
                     fs::remove_dir_all(untouched.dir)?;
                     Box::new(sweep)
                 }
-                // If the plain story cannot be run, a random one can only raise false alarms.
-                HuntMethod::Seeds | HuntMethod::Sweep => {
-                    // A system may lack the disk link, and still drive the program.
-                    is_drivable &= sweeps::scope(job).links.contains(&Link::Disk);
-                    self.effort.lock().unusable.push(job.probe.description.name.clone());
+                // If the plain story cannot be run, a harder one can only raise false alarms. But a
+                // system may lack the disk link, and still drive the program.
+                _ => {
+                    is_drivable &= is_of_the_disk(job);
+                    self.effort.lock().unusable.push(name.clone());
                     continue;
                 }
             };

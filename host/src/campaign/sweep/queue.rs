@@ -120,7 +120,7 @@ fn disk_penalty(fault: &PlantedFault, is_read_later: bool) -> u32 {
         _ => 60,
     };
     file + call
-        + 40 * u32::from(fault.action == FaultAction::Kill)
+        + 20 * u32::from(fault.action == FaultAction::Kill)
         + 10 * (fault.occurrence.get() - 1)
 }
 

@@ -48,6 +48,8 @@ pub struct Call {
     wire: String,
     #[serde(skip)]
     request: (String, Map<String, Value>),
+    #[serde(skip)]
+    path: String,
 }
 
 #[derive(Deserialize)]
@@ -61,6 +63,8 @@ enum Line {
         request: u32,
         at_ms: f64,
         dialect: String,
+        #[serde(default)]
+        path: String,
         #[serde(default)]
         side_call: bool,
         body: Map<String, Value>,
@@ -97,12 +101,20 @@ impl Conversation {
                     request: id,
                     at_ms: at,
                     dialect,
+                    path,
                     side_call: is_side_call,
                     body,
                 } => {
                     calls.insert(
                         id,
-                        Call { id, at, is_side_call, request: (dialect, body), ..Call::default() },
+                        Call {
+                            id,
+                            at,
+                            is_side_call,
+                            request: (dialect, body),
+                            path,
+                            ..Call::default()
+                        },
                     );
                     whole.left_out +=
                         usize::from(calls.len() > MAX_CALLS && calls.pop_first().is_some());
@@ -138,7 +150,7 @@ impl Conversation {
         // The tools are large, and say nothing of the history.
         let keys = call.request.1.iter().filter(|(key, _)| *key != "tools");
         let body = keys.map(|(key, value)| (key, resolve(value))).collect();
-        if let Some(request) = model_log::decode(&call.request.0, &body) {
+        if let Some(request) = model_log::decode(&call.request.0, &call.path, &body) {
             call.broken =
                 request.broken.map(|(rule, messages)| (rule, messages.start, messages.end));
             call.messages =

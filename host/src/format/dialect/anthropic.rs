@@ -1,32 +1,13 @@
 //! Anthropic's Messages.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
+use super::anthropic_rules::{self, signature};
 use super::error::{ApiError, ErrorKind};
 use super::json::{items, text, text_of, typed_event};
 use super::partial_reply::{Block, Change, PartialReply};
 use super::traits::{Dialect, Provider, Violation};
 use crate::format::conversation::{Call, Conversation, Message, Tool};
-
-const NO_RESULT: (&str, &str) = (
-    Violation::NO_RESULT,
-    "`tool_use` ids were found without `tool_result` blocks immediately after",
-);
-const NO_CALL: (&str, &str) =
-    (Violation::NO_CALL, "unexpected `tool_use_id` found in `tool_result` blocks");
-const REPEATED_CALL: (&str, &str) = (Violation::REPEATED_ID, "`tool_use` ids must be unique");
-const REPEATED_RESULT: (&str, &str) =
-    (Violation::REPEATED_ID, "each tool_use must have a single result");
-const EMPTY: (&str, &str) = (
-    Violation::EMPTY,
-    "all messages must have non-empty content except for the optional final assistant message",
-);
-const EMPTY_TEXT: (&str, &str) = (Violation::EMPTY, "text content blocks must be non-empty");
-
-/// A placeholder for the provider's signature on a block of thinking.
-const SIGNATURE: &str = "c2NyaXB0ZWQ=";
 
 pub struct Anthropic;
 
@@ -56,43 +37,8 @@ impl Dialect for Anthropic {
         }
     }
 
-    fn violation(&self, request: &Value) -> Option<Violation> {
-        let messages = items(&request["messages"]);
-        let (mut called, mut answered) = (BTreeSet::new(), BTreeSet::new());
-        // The provider joins neighbouring messages of one role, so this goes block by block.
-        let (mut caller, mut open, mut is_answering) = (0, BTreeSet::new(), false);
-        for (index, message) in messages.iter().enumerate().filter(|(_, it)| it["role"] != "system")
-        {
-            let (content, is_from_user) = (&message["content"], message["role"] == "user");
-            let is_empty = text(content).is_empty() && items(content).is_empty();
-            if is_empty && (is_from_user || index + 1 < messages.len()) {
-                return Violation::at(index, EMPTY);
-            }
-            for block in
-                if content.is_string() { std::slice::from_ref(content) } else { items(content) }
-            {
-                let is_result = block["type"] == "tool_result";
-                if !is_result && !open.is_empty() && (is_from_user || is_answering) {
-                    return Violation::at(caller, NO_RESULT);
-                }
-                is_answering = is_from_user;
-                let (id, call) = (text(&block["id"]), text(&block["tool_use_id"]));
-                match text(&block["type"]) {
-                    "text" if block["text"] == "" => return Violation::at(index, EMPTY_TEXT),
-                    "tool_use" if !called.insert(id) => return Violation::at(index, REPEATED_CALL),
-                    "tool_use" => {
-                        open.insert(id);
-                        caller = index;
-                    }
-                    "tool_result" if !answered.insert(call) => {
-                        return Violation::at(index, REPEATED_RESULT);
-                    }
-                    "tool_result" if !open.remove(call) => return Violation::at(index, NO_CALL),
-                    _ => {}
-                }
-            }
-        }
-        Violation::at(caller, NO_RESULT).filter(|_| !open.is_empty())
+    fn violation(&self, request: &Value, model: &str) -> Option<Violation> {
+        anthropic_rules::violation(request, model)
     }
 
     fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value> {
@@ -103,7 +49,7 @@ impl Dialect for Anthropic {
             }
             Change::Opened(index) => {
                 vec![
-                    json!({"type": "content_block_start", "index": index, "content_block": block(&reply.blocks[*index], "")}),
+                    json!({"type": "content_block_start", "index": index, "content_block": block(&reply.blocks[*index], false)}),
                 ]
             }
             Change::Grew { index, more, .. } => vec![delta(
@@ -116,7 +62,7 @@ impl Dialect for Anthropic {
             )],
             Change::Closed(index) => {
                 let signed = matches!(reply.blocks[*index], Block::Reasoning(_)).then(|| {
-                    delta(*index, json!({"type": "signature_delta", "signature": SIGNATURE}))
+                    delta(*index, json!({"type": "signature_delta", "signature": signature(reply.blocks[*index].content())}))
                 });
                 signed
                     .into_iter()
@@ -144,7 +90,7 @@ impl Dialect for Anthropic {
     fn full_body(&self, reply: &PartialReply, reason: Option<&str>) -> Value {
         json!({
             "id": format!("msg_{}", reply.request), "type": "message", "role": "assistant", "model": reply.model,
-            "content": Vec::from_iter(reply.blocks.iter().map(|it| block(it, SIGNATURE))),
+            "content": Vec::from_iter(reply.blocks.iter().map(|it| block(it, true))),
             "stop_reason": reason.map(stop_reason), "stop_sequence": null, "usage": usage(reply),
         })
     }
@@ -210,10 +156,11 @@ fn messages(message: &Value) -> Vec<Message> {
     rest.preceded_by(of_type("tool_result").map(result).collect())
 }
 
-fn block(block: &Block, signature: &str) -> Value {
+fn block(block: &Block, is_signed: bool) -> Value {
     match block {
         Block::Text(text) => json!({"type": "text", "text": text}),
         Block::Reasoning(text) => {
+            let signature = if is_signed { signature(text) } else { String::new() };
             json!({"type": "thinking", "thinking": text, "signature": signature})
         }
         Block::Call { id, tool, arguments } => {

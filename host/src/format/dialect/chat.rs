@@ -22,6 +22,11 @@ const REPEATED_ID: (&str, &str) = (Violation::REPEATED_ID, "Duplicate value for 
 const EMPTY: (&str, &str) =
     (Violation::EMPTY, "Invalid value for 'content': expected a string, got null");
 
+const NO_CALLS: (&str, &str) = (
+    "a list of calls is empty",
+    "Invalid 'tool_calls': empty array. Expected an array with minimum length 1",
+);
+
 pub struct Chat;
 
 impl Dialect for Chat {
@@ -57,7 +62,7 @@ impl Dialect for Chat {
         }
     }
 
-    fn violation(&self, request: &Value) -> Option<Violation> {
+    fn violation(&self, request: &Value, _: &str) -> Option<Violation> {
         // The latest message with calls, and those of them that are still open or were answered.
         let (mut caller, mut open, mut answered) = (0, BTreeSet::new(), BTreeSet::new());
         for (index, message) in items(&request["messages"]).iter().enumerate() {
@@ -72,6 +77,9 @@ impl Dialect for Chat {
             }
             if !open.is_empty() {
                 break;
+            }
+            if message["tool_calls"].as_array().is_some_and(Vec::is_empty) {
+                return Violation::at(index, NO_CALLS);
             }
             open = items(&message["tool_calls"]).iter().map(|call| text(&call["id"])).collect();
             (caller, answered) = (index, BTreeSet::new());

@@ -1,5 +1,8 @@
 //! Google's `generateContent`. The request's path, not its body, names the model and asks for a stream.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::error::{ApiError, ErrorKind};
@@ -21,6 +24,16 @@ const OUT_OF_ORDER: (&str, &str) = (
     "Please ensure that function call turn comes immediately after a user turn or after a function response turn",
 );
 const EMPTY: (&str, &str) = (Violation::EMPTY, "contents.parts must not be empty");
+const UNSIGNED: (&str, &str) =
+    (Violation::UNSIGNED, "Function call is missing a thought_signature in functionCall parts");
+const ENDS_ON_MODEL: (&str, &str) =
+    (Violation::ENDS_ON_MODEL, "Requests ending with a model turn are not supported");
+
+/// A placeholder for the provider's signature on the first call of a reply.
+const SIGNATURE: &str = "c2NyaXB0ZWQ=";
+
+static VERSION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"gemini-(\d+(\.\d)?)\b").expect("the pattern is valid"));
 
 pub struct Gemini;
 
@@ -34,21 +47,24 @@ impl Dialect for Gemini {
     }
 
     fn decode(&self, request: &Value) -> Conversation {
-        let system = request
-            .get("systemInstruction")
+        let system = field(request, "systemInstruction")
             .map(|it| Message::new("system", text_of(&it["parts"])));
         let history = items(&request["contents"]).iter().flat_map(messages);
-        let functions =
-            items(&request["tools"]).iter().flat_map(|it| items(&it["functionDeclarations"]));
+        let functions = items(&request["tools"])
+            .iter()
+            .flat_map(|it| field(it, "functionDeclarations"))
+            .flat_map(items);
+        let format =
+            field(request, "generationConfig").and_then(|it| field(it, "responseMimeType"));
         Conversation {
-            wants_json: request["generationConfig"]["responseMimeType"] == "application/json",
+            wants_json: format.is_some_and(|it| it == "application/json"),
             tools: functions.map(|function| Tool::named(text(&function["name"]))).collect(),
             messages: system.into_iter().chain(history).collect(),
             ..Conversation::default()
         }
     }
 
-    fn violation(&self, request: &Value) -> Option<Violation> {
+    fn violation(&self, request: &Value, model: &str) -> Option<Violation> {
         // Neighbouring turns of the model count as one, which is how a client may record a stream.
         let (mut calls, mut caller, mut user_has_spoken) = (0, 0, false);
         for (index, turn) in items(&request["contents"]).iter().enumerate() {
@@ -71,7 +87,15 @@ impl Dialect for Gemini {
                 (calls, user_has_spoken) = (0, true);
             }
         }
-        None
+        let turns = items(&request["contents"]);
+        let version: f32 = VERSION.captures(model)?[1].parse().ok()?;
+        let ends_on_model = turns.last()?["role"] == "model" && version >= 3.6;
+        let unsigned = first_unsigned_call(turns).filter(|_| version >= 3.0);
+        unsigned.and_then(|index| Violation::at(index, UNSIGNED)).or(Violation::at(
+            turns.len() - 1,
+            ENDS_ON_MODEL,
+        )
+        .filter(|_| ends_on_model))
     }
 
     fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value> {
@@ -81,7 +105,7 @@ impl Dialect for Gemini {
                 (part(&reply.blocks[*index], more), None)
             }
             Change::Closed(index) if reply.blocks[*index].is_call() => {
-                (whole_part(&reply.blocks[*index]), None)
+                (signed_part(reply, *index), None)
             }
             Change::Finished(reason) => (Some(json!({"text": ""})), Some(*reason)),
             Change::Failed(api_error) => return vec![self.error_body(api_error)],
@@ -100,7 +124,11 @@ impl Dialect for Gemini {
     }
 
     fn full_body(&self, reply: &PartialReply, reason: Option<&str>) -> Value {
-        response(reply, reply.blocks.iter().filter_map(whole_part).collect(), reason)
+        response(
+            reply,
+            (0..reply.blocks.len()).filter_map(|index| signed_part(reply, index)).collect(),
+            reason,
+        )
     }
 
     fn provider(&self) -> &'static dyn Provider {
@@ -134,7 +162,12 @@ impl Provider for Gemini {
             500.. => "INTERNAL",
             _ => "INVALID_ARGUMENT",
         };
-        json!({"error": {"code": code, "message": api_error.message, "status": status}})
+        let mut error = json!({"code": code, "message": api_error.message, "status": status});
+        if api_error.error_kind == Some(ErrorKind::RateLimit) {
+            error["details"] =
+                json!([{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "1s"}]);
+        }
+        json!({"error": error})
     }
 
     fn token_count(&self, tokens: usize) -> Value {
@@ -150,8 +183,33 @@ impl Provider for Gemini {
     }
 }
 
+/// The provider takes each key in snake case too.
+fn field<'a>(object: &'a Value, camel_case: &str) -> Option<&'a Value> {
+    let snake_case = || {
+        let letter =
+            |it: char| it.is_uppercase().then_some('_').into_iter().chain(it.to_lowercase());
+        String::from_iter(camel_case.chars().flat_map(letter))
+    };
+    object.get(camel_case).or_else(|| object.get(snake_case())).filter(|it| !it.is_null())
+}
+
+/// Since the user last spoke, the first call of each reply must have its signature.
+fn first_unsigned_call(turns: &[Value]) -> Option<usize> {
+    let is_the_users =
+        |turn: &Value| turn["role"] != "model" && parts(turn, "functionResponse").count() == 0;
+    let mut is_first = true;
+    (turns.iter().rposition(is_the_users)?..turns.len()).find(|index| {
+        let turn = &turns[*index];
+        is_first |= turn["role"] != "model";
+        let call = items(&turn["parts"]).iter().find(|part| field(part, "functionCall").is_some());
+        call.is_some_and(|call| {
+            std::mem::take(&mut is_first) && field(call, "thoughtSignature").is_none()
+        })
+    })
+}
+
 fn parts<'a>(turn: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    items(&turn["parts"]).iter().filter_map(move |part| part.get(kind))
+    items(&turn["parts"]).iter().filter_map(move |part| field(part, kind))
 }
 
 /// Splits a turn into its tool results, followed by the rest of it.
@@ -184,13 +242,25 @@ fn part(block: &Block, content: &str) -> Option<Value> {
         Block::Text(_) => json!({"text": content}),
         Block::Reasoning(_) => json!({"text": content, "thought": true}),
         Block::Call { id, tool, .. } => {
-            json!({"functionCall": {"id": id, "name": tool.name, "args": content.parse::<Value>().ok()?}})
+            let mut call = json!({"name": tool.name, "args": content.parse::<Value>().ok()?});
+            if !id.is_empty() {
+                call["id"] = id.as_str().into();
+            }
+            json!({"functionCall": call})
         }
     })
 }
 
 fn whole_part(block: &Block) -> Option<Value> {
     part(block, block.content())
+}
+
+fn signed_part(reply: &PartialReply, index: usize) -> Option<Value> {
+    let mut part = whole_part(&reply.blocks[index])?;
+    if reply.blocks.iter().position(Block::is_call) == Some(index) {
+        part["thoughtSignature"] = SIGNATURE.into();
+    }
+    Some(part)
 }
 
 fn response(reply: &PartialReply, parts: Vec<Value>, reason: Option<&str>) -> Value {

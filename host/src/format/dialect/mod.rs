@@ -2,6 +2,7 @@
 //! its real provider refuses.
 
 mod anthropic;
+mod anthropic_rules;
 mod chat;
 mod error;
 mod gemini;

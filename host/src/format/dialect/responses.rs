@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use super::error::ErrorKind;
 use super::json::{items, text, text_of, typed_event};
 use super::openai::{self, OpenAi};
 use super::partial_reply::{Block, Change, PartialReply};
@@ -13,6 +14,10 @@ use crate::format::conversation::{Call, Conversation, Message, Tool};
 const NO_RESULT: (&str, &str) = (Violation::NO_RESULT, "No tool output found for function call");
 const NO_CALL: (&str, &str) = (Violation::NO_CALL, "No tool call found for function call output");
 const REPEATED_ID: (&str, &str) = (Violation::REPEATED_ID, "Duplicate item found with id");
+const LONE_REASONING: (&str, &str) = (
+    "reasoning lacks what followed it",
+    "Item of type 'reasoning' was provided without its required following item",
+);
 
 pub struct Responses;
 
@@ -77,7 +82,7 @@ impl Dialect for Responses {
         }
     }
 
-    fn violation(&self, request: &Value) -> Option<Violation> {
+    fn violation(&self, request: &Value, _: &str) -> Option<Violation> {
         // In these cases the provider stores part of the history, so a call may be missing from it.
         let input = items(&request["input"]);
         let is_partial = !request["previous_response_id"].is_null()
@@ -100,10 +105,24 @@ impl Dialect for Responses {
                     }
                     open.remove(call);
                 }
+                // The provider knows what followed only an item that it has stored.
+                "reasoning" if item["id"].is_string() && request["store"] != false => {
+                    let is_the_users = |next: &Value| {
+                        next["role"].as_str().is_some_and(|role| role != "assistant")
+                            || text(&next["type"]).ends_with("_output")
+                    };
+                    if input.get(index + 1).is_none_or(is_the_users) {
+                        return Violation::at(index, LONE_REASONING);
+                    }
+                }
                 _ => {}
             }
         }
         Violation::at(open.into_values().min()?, NO_RESULT)
+    }
+
+    fn fails_in_stream(&self, error_kind: ErrorKind) -> bool {
+        error_kind == ErrorKind::ContextOverflow
     }
 
     fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value> {
@@ -198,7 +217,11 @@ fn item(reply: &PartialReply, index: usize, is_done: bool) -> Value {
         Block::Text(_) => {
             json!({"id": id, "type": "message", "role": "assistant", "status": status, "content": parts})
         }
-        Block::Reasoning(_) => json!({"id": id, "type": "reasoning", "summary": parts}),
+        Block::Reasoning(_) => {
+            // A client that stores nothing at the provider drops reasoning that lacks this.
+            let encrypted = is_done.then_some("c2NyaXB0ZWQ=");
+            json!({"id": id, "type": "reasoning", "summary": parts, "encrypted_content": encrypted})
+        }
         Block::Call { id: call, tool, arguments } => {
             let (kind, key) = match tool.is_custom {
                 true => ("custom_tool_call", "input"),

@@ -22,7 +22,12 @@ pub trait Dialect: Sync {
     }
 
     /// The first thing in a request's history for which the real provider would refuse it.
-    fn violation(&self, request: &Value) -> Option<Violation>;
+    fn violation(&self, request: &Value, model: &str) -> Option<Violation>;
+
+    /// Whether the provider begins a stream, and sends this kind of error inside it.
+    fn fails_in_stream(&self, _: ErrorKind) -> bool {
+        false
+    }
 
     /// The events that tell a client of a change to its reply.
     fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value>;
@@ -69,6 +74,8 @@ impl Violation {
     pub(super) const REPEATED_ID: &str = "an id is repeated";
     pub(super) const EMPTY: &str = "a message is empty";
     pub(super) const OUT_OF_ORDER: &str = "roles are out of order";
+    pub(super) const UNSIGNED: &str = "reasoning has lost its signature";
+    pub(super) const ENDS_ON_MODEL: &str = "the history ends on the model";
 
     pub(super) fn at(index: usize, (rule, refusal): (&'static str, &'static str)) -> Option<Self> {
         Some(Self { rule, index, refusal })

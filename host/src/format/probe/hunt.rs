@@ -54,6 +54,16 @@ pub enum Need {
     Exit,
     Resume,
     Mcp,
+    Compact,
+    Headless,
+    /// The headless command can give JSON.
+    Json,
+}
+
+impl std::fmt::Display for Need {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(out)
+    }
 }
 
 impl Need {
@@ -70,8 +80,13 @@ impl Need {
             Self::Approval => agent.is_some_and(|it| it.shell_approval().is_some()),
             Self::Interrupt => agent.is_some_and(|it| it.interrupt.is_some()),
             Self::Exit => target.exit_keys().is_some(),
-            Self::Resume => agent.is_some_and(|it| it.resume.is_some()),
+            Self::Resume => agent.is_some_and(|it| it.can_resume()),
             Self::Mcp => agent.is_some_and(|it| it.mcp.is_some()),
+            Self::Compact => agent.is_some_and(|it| it.compact.is_some()),
+            Self::Headless => agent.is_some_and(|it| it.headless.is_some()),
+            Self::Json => {
+                agent.and_then(|it| it.headless.as_ref()).is_some_and(|it| it.json.is_some())
+            }
         }
     }
 
@@ -90,6 +105,9 @@ impl Need {
             Self::Exit => "the key `tui.exit` or `agent.exit`",
             Self::Resume => "the key `agent.resume`",
             Self::Mcp => "the key `agent.mcp`",
+            Self::Compact => "the key `agent.compact`",
+            Self::Headless => "the key `agent.headless`",
+            Self::Json => "the key `agent.headless.json`",
         }
     }
 }

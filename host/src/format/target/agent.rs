@@ -6,14 +6,15 @@ use serde::Deserialize;
 
 use super::keys::enter;
 pub use super::keys::{Act, Approval, Key, Keys};
+use super::template::Template;
 use super::tool::{self, AgentTool};
-use super::values::{Pattern, Variant};
+use super::values::{CommandLine, Pattern, Variant};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentSection {
     /// On screen while a turn goes on.
-    pub busy: Pattern,
+    pub busy: Option<Pattern>,
     /// On screen once it takes a prompt, if it is not enough that it is no longer busy.
     pub idle: Option<Pattern>,
     #[serde(default = "a_persons_pace")]
@@ -27,6 +28,8 @@ pub struct AgentSection {
     pub start: Variant,
     /// What makes it take up its latest conversation.
     pub resume: Option<Variant>,
+    /// The keys that do so, once it is idle.
+    pub resume_keys: Option<Keys>,
     /// On screen once that is done, if it looks idle before then.
     pub resumed: Option<Pattern>,
     #[serde(default, deserialize_with = "tool::shell")]
@@ -40,12 +43,46 @@ pub struct AgentSection {
     /// The question before a command runs.
     pub approval: Option<Approval>,
     pub mcp: Option<Mcp>,
+    /// The keys that make an idle agent replace its history with a summary.
+    pub compact: Option<Keys>,
+    pub headless: Option<Headless>,
+}
+
+/// How it answers one prompt with no terminal.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Headless {
+    /// It has `{prompt}`.
+    pub command: CommandLine,
+    /// More arguments, which ask for JSON.
+    pub json: Option<Vec<Template>>,
 }
 
 impl AgentSection {
     /// The pause before a key that a program could take for part of what came before it.
     pub fn key_gap(&self) -> Duration {
         Duration::from_millis(self.key_gap_ms.into())
+    }
+
+    pub fn can_resume(&self) -> bool {
+        self.resume.is_some() || self.resume_keys.is_some()
+    }
+
+    /// Why a screen counts as busy, if it does.
+    pub fn why_busy(&self, screen: &str) -> Option<String> {
+        let busy = self.busy.as_ref().and_then(|Pattern(busy)| busy.find(screen));
+        let busy = busy.map(|found| format!("`agent.busy` matches {:?}", found.as_str()));
+        let not_idle = self.idle.as_ref().filter(|Pattern(idle)| !idle.is_match(screen));
+        busy.or_else(|| {
+            not_idle.map(|Pattern(idle)| format!("`agent.idle`, /{idle}/, does not match"))
+        })
+    }
+
+    /// Whether it shows that a turn goes on. With no sign for that, the sign for idle is missing.
+    pub fn shows_a_turn(&self, screen: &str) -> bool {
+        self.busy
+            .as_ref()
+            .map_or_else(|| self.why_busy(screen).is_some(), |Pattern(busy)| busy.is_match(screen))
     }
 
     /// Every question that it may ask before a call runs.

@@ -176,6 +176,8 @@ impl Target {
         ensure!(!target.name.trim().is_empty(), "`name` is empty");
         ensure!(target.release.is_none() || target.binary.is_some(), "[release] needs a [binary]");
         ensure!(target.agent.is_none() || target.tui.is_some(), "[agent] needs a [tui]");
+        let has_a_sign = |agent: &AgentSection| agent.busy.is_some() || agent.idle.is_some();
+        ensure!(target.agent.as_ref().is_none_or(has_a_sign), "[agent] needs `busy` or `idle`");
         if target.version < 3 && !target.command_line.is_empty() {
             target.left_out = LeftOut::of_old_copies(target.files.keys().map(|path| &*path.0));
         }
@@ -197,6 +199,20 @@ impl Target {
             binary.name = path.with_file_name(&binary.name).display().to_string();
         }
         Ok(target)
+    }
+
+    /// Its text, for a file in another folder. A relative path to the binary would then lead elsewhere.
+    pub fn movable_source(&self) -> Result<String> {
+        let mut table: toml::Table = toml::from_str(&self.source)?;
+        let is_relative = |it: &&mut toml::Value| {
+            it.as_str().is_some_and(|it| it.contains('/') && !it.starts_with('/'))
+        };
+        let name = table.get_mut("binary").and_then(|it| it.get_mut("name")).filter(is_relative);
+        let Some((name, binary)) = name.zip(self.binary.as_ref()) else {
+            return Ok(self.source.clone());
+        };
+        *name = std::path::absolute(&binary.name)?.display().to_string().into();
+        Ok(table.to_string())
     }
 
     /// The target that a probe names. A probe may name no file, or it could choose a program.

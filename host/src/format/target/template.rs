@@ -9,7 +9,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 use serde::Deserialize;
 
-const NAMES: [&str; 13] = [
+const NAMES: [&str; 15] = [
     "bin",
     "dev",
     "workspace",
@@ -22,6 +22,8 @@ const NAMES: [&str; 13] = [
     "llm_url",
     "llm_origin",
     "mcp_url",
+    "mcp_command",
+    "prompt",
     "password",
 ];
 

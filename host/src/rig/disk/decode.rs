@@ -167,9 +167,18 @@ impl Waiting<'_> {
         let bytes = self.memory(self.arguments[path], libc::PATH_MAX as usize)?;
         let given =
             Path::new(OsStr::from_bytes(bytes.split(|it| *it == 0).next().unwrap_or_default()));
-        let whole = match given.is_absolute() {
-            true => given.to_owned(),
-            false => fs::read_link(self.link(folder))?.join(given),
+        // A program may pin a folder by a descriptor, and name its files through that.
+        let own = ["/proc/self", "/proc/thread-self", "/dev"]
+            .iter()
+            .find_map(|it| given.strip_prefix(it).ok());
+        let mut pinned = own.and_then(|it| it.strip_prefix("fd").ok()).into_iter().flatten();
+        let whole = match pinned.next() {
+            Some(descriptor) => {
+                let link = Path::new(&format!("/proc/{}/fd", self.thread)).join(descriptor);
+                pinned.fold(fs::read_link(link)?, |path, part| path.join(part))
+            }
+            None if given.is_absolute() => given.to_owned(),
+            None => fs::read_link(self.link(folder))?.join(given),
         };
         let Some(path) = self.in_workspace(&whole) else { return Ok(None) };
         let in_real_folder =

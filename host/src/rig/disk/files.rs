@@ -11,7 +11,7 @@ use super::call::Change;
 use super::faults::Fired;
 use super::names;
 use crate::format::trace::DiskCall;
-use crate::rig::workspace;
+use crate::util::regular_file;
 
 /// A larger file is neither remembered nor searched.
 const MAX_BYTES: u64 = 64 << 20;
@@ -31,7 +31,7 @@ pub struct UnfinishedSave {
 #[derive(Default)]
 pub struct Files {
     files: BTreeMap<PathBuf, File>,
-    /// Whether a call has failed in this step. What files hold after that is no content to protect.
+    /// Whether a call has failed in this step.
     is_failing: bool,
 }
 
@@ -58,18 +58,21 @@ impl Files {
         is_ignored: bool,
     ) -> String {
         let is_failing = self.is_failing;
+        // A file that is first seen through a descriptor was opened unseen, and perhaps created.
+        let names_a_file = !matches!(change.call, DiskCall::Write | DiskCall::Sync);
         for path in change.from.iter().chain([&change.path]) {
             let file = self.files.entry(path.clone()).or_insert_with(|| File {
                 name: names::generalise(&path.to_string_lossy(), change.is_exclusive),
                 changed_by: None,
-                is_users: !is_ignored && is_in_project(path) && root.is_file(path),
+                is_users: names_a_file && !is_ignored && is_in_project(path) && root.is_file(path),
                 is_at_rest: true,
                 old: Vec::new(),
                 old_is_of_this_step: false,
                 unfinished: None,
             });
             let is_a_part = matches!(change.call, DiskCall::Write | DiskCall::Truncate);
-            if file.is_users && !is_failing && (file.is_at_rest || !is_a_part) {
+            let may_be_damaged = is_failing && file.old_is_of_this_step;
+            if file.is_users && !may_be_damaged && (file.is_at_rest || !is_a_part) {
                 // A save may first empty or remove its file, which does not make that the old content.
                 let now = read(root, path).unwrap_or_default();
                 if !now.is_empty() || !file.old_is_of_this_step {
@@ -130,7 +133,7 @@ fn is_in_project(path: &Path) -> bool {
 }
 
 pub fn read(root: &Dir, path: &Path) -> Option<Vec<u8>> {
-    let mut file = workspace::open_file(root, path).ok()?;
+    let mut file = regular_file::open(root, path).ok()?;
     let mut contents = Vec::new();
     (file.metadata().ok()?.len() <= MAX_BYTES).then_some(())?;
     file.by_ref().take(MAX_BYTES).read_to_end(&mut contents).ok().map(|_| contents)

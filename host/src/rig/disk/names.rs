@@ -6,6 +6,7 @@ use regex::{Captures, Regex};
 
 static UUID: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"));
+static AFTER_TILDE: LazyLock<Regex> = LazyLock::new(|| regex("~[0-9A-Za-z]{6,}$"));
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex("[0-9A-Za-z]+"));
 /// A word with a digit, or with a capital letter after a small one.
 static VARYING: LazyLock<Regex> = LazyLock::new(|| regex("[0-9]|[a-z].*[A-Z]|[A-Z]{2}.*[a-z]"));
@@ -36,6 +37,7 @@ pub fn generalise(path: &str, is_exclusive: bool) -> String {
 
 fn generalise_name(name: &str, may_end_at_random: bool) -> String {
     let name = UUID.replace_all(name, "*");
+    let name = AFTER_TILDE.replace(&name, "~*");
     let name = AFTER_TMP.replace(&name, "$1$2*");
     let name =
         if may_end_at_random { RANDOM_END.replace(&name, "*").into_owned() } else { name.into() };
@@ -54,6 +56,7 @@ mod tests {
             ("home/0198fabc-dead-beef-abcd-0123456789ab.jsonl", true, "home/*.jsonl"),
             ("home/.app.json.tmp.4242.abcdef", false, "home/.app.json.tmp*"),
             ("project/.notes.txt.qwerty", true, "project/.notes.txt.*"),
+            ("home/plugins~qwerty/HEAD", false, "home/plugins~*/HEAD"),
             ("project/sedAbcDef", false, "project/*"),
             ("project/.git/objects/fa/9c01d2", false, "project/.git/objects/*/*"),
             ("tmp/buildxyzabc/tmpab_cdefg", false, "tmp/*/tmp*"),

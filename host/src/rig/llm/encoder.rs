@@ -25,12 +25,17 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    pub fn new(dialect: &'static dyn Dialect, request: u32, conversation: &Conversation) -> Self {
+    pub fn new(
+        dialect: &'static dyn Dialect,
+        request: u32,
+        conversation: &Conversation,
+        input_tokens: usize,
+    ) -> Self {
         let reply = PartialReply {
             request,
             model: conversation.model.clone(),
             created: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
-            input_tokens: conversation.tokens(),
+            input_tokens,
             streams_usage: conversation.streams_usage,
             blocks: Vec::new(),
         };
@@ -50,6 +55,10 @@ impl Encoder {
 
     pub fn take(&mut self) -> String {
         std::mem::take(&mut self.unsent)
+    }
+
+    pub fn set_input_tokens(&mut self, tokens: usize) {
+        self.reply.input_tokens = tokens;
     }
 
     pub fn text(&mut self, text: &str) {

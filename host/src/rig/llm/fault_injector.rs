@@ -25,7 +25,7 @@ impl ReplyFaultInjector {
         let first_half = || step.halves().map(|[first, _]| first);
         // Each place, with what is sent before it.
         let places = match step {
-            Step::Gate(_) | Step::DelayMs(_) | Step::Manual => return None,
+            Step::Gate(_) | Step::DelayMs(_) | Step::InputTokens(_) | Step::Manual => return None,
             Step::Text(_) => vec![(Place::MidText, first_half())],
             Step::ToolCall(call) if call.is_whole() => {
                 vec![(Place::MidArguments, first_half()), (Place::AfterCall, Some(step.clone()))]

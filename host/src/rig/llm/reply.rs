@@ -104,6 +104,7 @@ impl Reply {
                 Step::DelayMs(millis) => {
                     tokio::time::sleep(Duration::from_millis(millis.into())).await
                 }
+                Step::InputTokens(tokens) => self.encoder.set_input_tokens(tokens as usize),
                 Step::Manual => self.request_manual_answer(),
                 Step::Stall => {
                     self.note("stalls");
@@ -117,7 +118,11 @@ impl Reply {
                     self.encoder.finish(None);
                     return self.last("ended with no finish reason");
                 }
-                Step::StreamError(error_kind) if self.encoder.streams => {
+                Step::Error(error_kind) | Step::StreamError(error_kind)
+                    if self.encoder.streams
+                        && (matches!(step, Step::StreamError(_))
+                            || self.encoder.dialect.fails_in_stream(error_kind)) =>
+                {
                     self.encoder.fail(provider.api_error(error_kind));
                     return self.last("ended with an error in its stream");
                 }

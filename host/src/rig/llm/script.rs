@@ -99,6 +99,7 @@ pub(super) enum Step {
     Midway(Box<Step>),
     Gate(String),
     DelayMs(u32),
+    InputTokens(u32),
     Finish(String),
     Status(Status),
     Error(ErrorKind),
@@ -248,6 +249,9 @@ impl Position {
                 Step::Status(_) | Step::Error(_) if position.has_output => {
                     "only gates and delays may come before `status` or `error`"
                 }
+                Step::InputTokens(_) if position.has_output => {
+                    "`input_tokens` must come before any output"
+                }
                 Step::Arguments(_) if !position.in_arguments => {
                     "`arguments` must continue a `tool_call` whose arguments are a string"
                 }
@@ -263,7 +267,11 @@ impl Position {
 
     pub fn pass(&mut self, step: &Step) {
         match step {
-            Step::Gate(_) | Step::DelayMs(_) | Step::Midway(_) | Step::Manual => {}
+            Step::Gate(_)
+            | Step::DelayMs(_)
+            | Step::InputTokens(_)
+            | Step::Midway(_)
+            | Step::Manual => {}
             Step::Text(_) | Step::Reasoning(_) | Step::Arguments(_) | Step::Raw(_) => {
                 self.has_output = true;
             }

@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::encoder::Encoder;
@@ -15,9 +15,11 @@ use super::incoming::Incoming;
 use super::reply::Reply;
 use super::requests::RequestState;
 use super::respond::respond;
+use super::routes::Routed;
 use super::state::{InvalidRequest, Shared};
+use crate::format::conversation::{Conversation, tokens};
 use crate::format::dialect::{
-    Anthropic, ApiError, Chat, Dialect, Gemini, OpenAi, Provider, Responses,
+    Anthropic, ApiError, Chat, Dialect, Gemini, OpenAi, Provider, Responses, Violation,
 };
 use crate::format::timeline::Lane;
 use crate::rig::endpoint::{broken_connection, read_body};
@@ -98,10 +100,8 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Request) -> Response 
             }
         }
         Endpoint::CountTokens(dialect) => parse_options("request to count tokens", &body)
-            .map_or_else(bad, |body: Value| {
-                let request = body.get("generateContentRequest").unwrap_or(&body);
-                Json(dialect.provider().token_count(dialect.decode(request).tokens()))
-                    .into_response()
+            .map_or_else(bad, |_: Value| {
+                Json(dialect.provider().token_count(tokens(body.len()))).into_response()
             }),
         Endpoint::ListModels => {
             let names = Vec::from_iter(shared.section.names.iter().map(String::as_str));
@@ -135,12 +135,15 @@ fn start_reply(
     head: &Parts,
     text: &str,
 ) -> Result<Reply> {
-    let raw: Box<RawValue> = parse_options("request to the model", text)?;
-    let (body, key): (Value, _) =
-        (parse_options("request to the model", text)?, dialect.history_key());
-    if body[key].is_null() {
-        return Err(Error::Invalid(format!("bad request to the model: missing field `{key}`")));
-    }
+    let key = dialect.history_key();
+    let parsed = parse_options("request to the model", text).and_then(|body: Value| {
+        match body[key].is_null() {
+            true => Err(Error::Invalid(format!("bad request to the model: missing field `{key}`"))),
+            false => Ok((body, parse_options::<Box<RawValue>>("request to the model", text)?)),
+        }
+    });
+    let (body, raw) =
+        parsed.inspect_err(|error| record_unreadable(shared, dialect, head, text, error))?;
     let mut conversation = dialect.decode(&body);
     conversation.extract_context(&shared.section.context);
     if let Some((model, streams)) = in_path {
@@ -164,11 +167,10 @@ fn start_reply(
         let detail = json!({"model": request.model, "messages": request.messages,
             "tools": request.tools, "headers": request.headers});
         timeline.note_with(Lane::Model, format!("{words} {routing}"), detail);
-        if let Some(violation) =
-            dialect.violation(&incoming.body).filter(|it| state.broken_rules.insert(it.rule))
-        {
-            let invalid = InvalidRequest { request: id, key, violation };
-            shared.on_invalid_request.get().inspect(|listener| listener(&invalid));
+        let violation = dialect.violation(&incoming.body, &request.model);
+        if let Some(Violation { rule, index, refusal }) = violation {
+            let place = format!("`{key}[{index}]`");
+            shared.report(state, &InvalidRequest { request: id, rule, place, refusal });
         }
         let Some(script) = routed.script else {
             state.requests.end(id, RequestState::Done);
@@ -188,8 +190,37 @@ fn start_reply(
         }
         Ok((request, script))
     })?;
-    let encoder = Encoder::new(dialect, request.id, &incoming.conversation);
+    let encoder = Encoder::new(dialect, request.id, &incoming.conversation, tokens(text.len()));
     Ok(Reply::new(shared.clone(), request, &incoming.path, encoder, script))
+}
+
+/// Records a request whose body no provider could read. Its text stands under `unreadable`.
+fn record_unreadable(
+    shared: &Shared,
+    dialect: &'static dyn Dialect,
+    head: &Parts,
+    text: &str,
+    why: &Error,
+) {
+    let (path, headers, body) =
+        (head.uri.path().to_owned(), head.headers.clone(), json!({"unreadable": text}));
+    let raw = to_raw_value(&body).expect("it is plain data");
+    let incoming = Incoming { dialect, path, headers, body, conversation: Conversation::default() };
+    let routed = Routed { route: None, side_call: false, script: None, mismatch: None };
+    shared.change(|state| {
+        let request = state.requests.add(shared.context.timeline.now_ms(), &incoming, &routed, raw);
+        state.requests.end(request.id, RequestState::Done);
+        let mut log = shared.log.lock();
+        log.request(&request, &incoming.path, &incoming.body);
+        log.record_end(request.id, &why.to_string());
+        let invalid = InvalidRequest {
+            request: request.id,
+            rule: "the body cannot be read",
+            place: format!("the body ({why})"),
+            refusal: "The request body is not valid JSON",
+        };
+        shared.report(state, &invalid);
+    });
 }
 
 /// Answers at once, so that a request which the probe did not foresee never hangs the run.

@@ -14,7 +14,6 @@ use super::requests::Requests;
 use super::routes::Routes;
 use super::script::{Position, Script};
 use crate::format::conversation::Message;
-use crate::format::dialect::Violation;
 use crate::format::target::ModelSection;
 use crate::format::timeline::Lane;
 use crate::rig::Context;
@@ -30,12 +29,15 @@ pub(super) struct Shared {
 
 type Listener = Box<dyn Fn(&InvalidRequest) + Send + Sync>;
 
-/// The first request whose history breaks one of its provider's rules.
-pub struct InvalidRequest<'a> {
+/// The first request that breaks one of its provider's rules.
+pub struct InvalidRequest {
     pub request: u32,
-    /// The key of the history in the request's body.
-    pub key: &'a str,
-    pub violation: Violation,
+    /// The rule's name, which is the same on every wire.
+    pub rule: &'static str,
+    /// Where in the body it is broken.
+    pub place: String,
+    /// The provider's error message.
+    pub refusal: &'static str,
 }
 
 #[derive(Default)]
@@ -64,6 +66,13 @@ impl Shared {
         let result = change(&mut self.state.lock());
         self.context.activity.bump();
         result
+    }
+
+    /// Tells the listener, unless a request has broken that rule before.
+    pub fn report(&self, state: &mut State, invalid: &InvalidRequest) {
+        if state.broken_rules.insert(invalid.rule) {
+            self.on_invalid_request.get().inspect(|listener| listener(invalid));
+        }
     }
 
     pub fn note(&self, text: String) {

@@ -107,7 +107,8 @@ impl Process {
         self.state.lock().exit_expected
     }
 
-    /// The host is about to press the keys that end it, or to close its terminal.
+    /// The host is about to press the keys that end it or to close its terminal, or it was started for
+    /// one task.
     pub fn mark_told_to_leave(&self) {
         self.expect_exit();
         self.state.lock().told_to_leave = true;

@@ -5,6 +5,7 @@ mod leader;
 mod load;
 mod observer;
 mod output;
+mod pipe_output;
 mod program;
 mod supervisor;
 #[cfg(target_os = "linux")]
@@ -14,6 +15,7 @@ pub use handle::{Process, parse_signal};
 pub use load::Load;
 pub use observer::{Ending, FAULTS, Fault, Observer, OutputSink};
 pub use output::{OutputTail, RecentOutput};
+pub use pipe_output::PipeOutput;
 pub use program::{Io, Program, Sandbox, Unconfined};
 pub use supervisor::Role;
 

@@ -54,6 +54,8 @@ pub enum Io {
     Terminal(File),
     /// Output and errors to a pipe or file, with no input.
     Output(File),
+    /// Input, output and errors.
+    Pipes([File; 3]),
 }
 
 impl Program {
@@ -69,12 +71,18 @@ impl Program {
         io: Io,
     ) -> io::Result<Child> {
         let (name, arguments) = self.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let (Io::Terminal(file) | Io::Output(file)) = &io;
         let is_terminal = matches!(io, Io::Terminal(_));
         let mut command = Command::new(name);
         command.args(arguments).env_clear().envs(&self.env);
-        command.stdin(if is_terminal { file.try_clone()?.into() } else { Stdio::null() });
-        command.stdout(file.try_clone()?).stderr(file.try_clone()?);
+        match io {
+            Io::Terminal(file) => {
+                command.stdin(file.try_clone()?).stdout(file.try_clone()?).stderr(file)
+            }
+            Io::Output(file) => command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file),
+            Io::Pipes([input, output, errors]) => {
+                command.stdin(input).stdout(output).stderr(errors)
+            }
+        };
         self.sandbox.prepare(&mut command, &self.directory)?;
         // SAFETY: the closure makes only system calls, which are safe between fork and exec.
         unsafe {

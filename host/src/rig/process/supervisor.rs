@@ -22,12 +22,13 @@ use crate::rig::{Context, Error, Result};
 /// How a process is called in messages, and the check that its sudden exit breaks.
 pub struct Role {
     pub name: String,
-    pub check: &'static str,
+    /// With none, it may exit at any time.
+    pub check: Option<&'static str>,
 }
 
 struct Supervisor {
     process: Process,
-    check: &'static str,
+    check: Option<&'static str>,
     output: Arc<dyn OutputSink>,
     observer: Arc<dyn Observer>,
 }
@@ -79,11 +80,15 @@ impl Process {
         let command = program.argv.as_slice().into();
         let process =
             Self { context: context.clone(), family, pid, command, state: Arc::default() };
+        // A call that waits for this holds the disk's lock, so it comes first.
+        caller.get_or_init(|| process.clone());
         // Whether a program starts again after a disk fault is for the probe to judge.
         if context.disk.has_failed() {
             process.expect_exit();
         }
-        caller.get_or_init(|| process.clone());
+        if check.is_none() {
+            process.mark_told_to_leave();
+        }
         let _ = started.send(process.clone());
         observer.started(&process);
         let supervisor = Supervisor { process: process.clone(), check, output, observer };
@@ -162,7 +167,7 @@ impl Supervisor {
         context.process_table.record_end(member, exit);
         self.observer.ended(process, exit);
         let output = self.output.finish(process);
-        if !is_expected {
+        if let Some(check) = self.check.filter(|_| !is_expected) {
             // Asked only now, because the last output may be what made it ready.
             let ready = process.is_ready();
             let when = if ready { "" } else { " before it was ready" };
@@ -171,7 +176,7 @@ impl Supervisor {
                 output => format!("{name} {exit}{when}. Its last output:\n{output}"),
             };
             context.activity.halt(if ready {
-                Outcome::Fail { check: self.check.to_owned(), message }
+                Outcome::Fail { check: check.to_owned(), message }
             } else {
                 Outcome::Error { message }
             });

@@ -277,7 +277,7 @@ fn start(
     let (columns, rows) = locked.screen.size();
     let (pty, slave) = Pty::open(columns, rows)
         .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
-    let role = Role { name: name.clone(), check: "tui-exited" };
+    let role = Role { name: name.clone(), check: Some("tui-exited") };
     let found = Modes { screen: locked.screen.settings(), termios: pty.termios() };
     let tty = Tty::new(bridge.clone(), found);
     let observer = monitor.observer_of_tui(tty.clone())?;

@@ -29,6 +29,8 @@ pub(super) struct FaultState {
     pub stalls: bool,
     /// Breaks the exchanges that are open.
     pub cut: CancellationToken,
+    /// Ends the calls that are open.
+    pub restarted: CancellationToken,
     /// The server forgets its sessions whenever this changes.
     pub session_epoch: u32,
 }
@@ -40,6 +42,9 @@ impl FaultState {
         }
         if matches!(fault, Fault::Cut | Fault::Restart) {
             std::mem::take(&mut self.cut).cancel();
+        }
+        if fault == Fault::Restart {
+            std::mem::take(&mut self.restarted).cancel();
         }
         self.session_epoch += u32::from(matches!(fault, Fault::ForgetSessions | Fault::Restart));
     }

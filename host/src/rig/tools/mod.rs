@@ -5,6 +5,7 @@
 mod faults;
 mod serve;
 mod state;
+mod stdio;
 #[cfg(test)]
 mod tests;
 
@@ -22,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::faults::Fault;
 pub use self::state::Call;
 use self::state::{CallState, OfferedTool, Shared, Update};
-use super::endpoint::Endpoint;
+use super::endpoint::{self, Endpoint};
 use super::{Context, Error, Result};
 use crate::format::limits::Limit;
 
@@ -55,6 +56,13 @@ impl Tools {
 
     pub fn address(&self) -> SocketAddr {
         self.endpoint.address()
+    }
+
+    /// Begins to serve over stdio too, and gives the script that a client starts as its server.
+    pub fn serve_stdio(&self) -> Result<String> {
+        let (address, listener) = endpoint::listen(&self.shared.context)?;
+        self.shared.context.runtime.spawn(stdio::accept(listener, Arc::clone(&self.shared)));
+        Ok(stdio::script(address))
     }
 
     pub fn offer(&self, Tool { name, description, input_schema }: Tool) -> Result<()> {

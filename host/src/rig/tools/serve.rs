@@ -33,7 +33,9 @@ use crate::format::limits::Limit;
 use crate::format::trace::{FaultAction, Place};
 use crate::rig::endpoint::{self, broken_connection, read_body};
 
-const PROTOCOL: ProtocolVersion = ProtocolVersion::V_2025_11_25;
+const PROTOCOL: ProtocolVersion = ProtocolVersion::V_2026_07_28;
+/// The latest revision that has sessions. A later one takes a closed stream for a cancellation.
+const WITH_SESSIONS: ProtocolVersion = ProtocolVersion::V_2025_11_25;
 /// How long a session outlives its last open stream. A killed client never closes its session.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 
@@ -80,7 +82,7 @@ pub fn router(shared: Arc<Shared>) -> Router {
 fn service(shared: &Arc<Shared>) -> Service {
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(ABANDONED_AFTER);
-    // A call ends with its connection, so clients are not invited to resume a stream.
+    // Clients are not invited to resume a stream, so a cut loses a result for good.
     sessions.session_config.sse_retry = None;
     let config = StreamableHttpServerConfig::default()
         .with_sse_retry(None)
@@ -88,12 +90,11 @@ fn service(shared: &Arc<Shared>) -> Service {
         .with_cancellation_token(shared.stop.child_token())
         .with_max_request_body_bytes(usize::MAX);
     let for_sessions = shared.clone();
-    let new_session = move || Ok(Session { shared: for_sessions.clone(), listens: Once::new() });
+    let new_session = move || Ok(Session::new(&for_sessions));
     Service::new(new_session, sessions.into(), config)
 }
 
-/// Cancelled once nobody reads a request's response any more. `rmcp` itself would keep the call
-/// open, in case its client comes back.
+/// Cancelled once nobody reads a request's response any more.
 #[derive(Clone, Default)]
 struct CallerGone(CancellationToken);
 
@@ -113,7 +114,7 @@ async fn exchange(service: &Service, mut request: Request, cut: CancellationToke
 }
 
 /// One client.
-struct Session {
+pub struct Session {
     shared: Arc<Shared>,
     listens: Once,
 }
@@ -122,7 +123,7 @@ impl ServerHandler for Session {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
         ServerConfig::new(capabilities.build())
-            .with_protocol_version(PROTOCOL)
+            .with_protocol_version(WITH_SESSIONS)
             .with_server_info(Implementation::new("probehost", env!("CARGO_PKG_VERSION")))
     }
 
@@ -149,6 +150,7 @@ impl ServerHandler for Session {
         call: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let restarted = self.shared.faults.borrow().restarted.clone();
         let planted = self.shared.pass(Place::MidCall);
         let (id, updates) = self.open(&call.name, call.arguments.unwrap_or_default())?;
         // After a planted fault, the probe's answer to this call is not relayed.
@@ -162,11 +164,13 @@ impl ServerHandler for Session {
         let http = request.extensions.get::<Parts>();
         let gone: CallerGone =
             http.and_then(|parts| parts.extensions.get()).cloned().unwrap_or_default();
+        let has_no_session = request.protocol_version().is_some_and(|it| it > WITH_SESSIONS);
         tokio::select! {
             biased;
             () = self.shared.stop.cancelled() => {}
             () = request.ct.cancelled() => self.cancel(id),
-            () = gone.0.cancelled() => self.cancel(id),
+            () = restarted.cancelled() => self.cancel(id),
+            () = gone.0.cancelled(), if has_no_session => self.cancel(id),
             Some(response) = relay(updates, &request), if planted.is_none() => return Ok(response),
         }
         Err(ErrorData::internal_error("the call was cancelled", None))
@@ -174,6 +178,10 @@ impl ServerHandler for Session {
 }
 
 impl Session {
+    pub fn new(shared: &Arc<Shared>) -> Self {
+        Self { shared: Arc::clone(shared), listens: Once::new() }
+    }
+
     /// Hands a call to the probe.
     fn open(
         &self,
@@ -201,7 +209,7 @@ impl Session {
     /// Does nothing to a call that the probe has just ended.
     fn cancel(&self, id: u32) {
         if let Some(call) = self.shared.state.lock().calls.get_mut(&id) {
-            self.shared.note(&format!("call {id} was cancelled, or lost its caller"), "");
+            self.shared.note(&format!("call {id} was cancelled"), "");
             *call = CallState::Cancelled;
         }
         self.shared.context.activity.bump();
@@ -220,7 +228,7 @@ async fn relay(
                 let mut progress = ProgressNotificationParam::new(token, done);
                 progress.total = total;
                 progress.message = Some(message).filter(|message| !message.is_empty());
-                // This fails only when the caller has gone, which cancels the call.
+                // This fails only when the caller has gone.
                 let _ = request.peer.notify_progress(progress).await;
             }
             (Update::Progress { .. }, None) => {}

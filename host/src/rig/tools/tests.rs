@@ -38,7 +38,7 @@ fn result(text: &str, is_error: bool) -> Value {
 
 #[test]
 fn a_client_lists_the_tools_and_hears_of_a_late_one() {
-    let (_bench, tools) = start(TestEnv::new());
+    let (_test_env, tools) = start(TestEnv::new());
     let client = connect(&tools);
     let any_object = json!({"type": "object", "properties": {}});
     let hold = json!({"name": "hold", "description": "Waits", "inputSchema": any_object});
@@ -80,7 +80,7 @@ fn open_calls_report_progress_and_end_in_any_order() {
 
 #[test]
 fn a_call_is_cancelled_by_its_own_caller_alone() {
-    let (_bench, tools) = start(TestEnv::new());
+    let (_test_env, tools) = start(TestEnv::new());
     let patient = connect(&tools);
     let held = call(&tools, &patient, false);
 
@@ -96,7 +96,8 @@ fn a_call_is_cancelled_by_its_own_caller_alone() {
     tools.wait_for_cancel(left, TEST_TIMEOUT).unwrap();
 
     let killed = call(&tools, &connect(&tools), false);
-    tools.wait_for_cancel(killed, TEST_TIMEOUT).unwrap();
+    assert_eq!(patient.ask(json!("list"))["tools"][0]["name"], "hold");
+    assert_eq!(tools.is_cancelled(killed), Ok(false), "a lost connection is no cancellation");
 
     assert_eq!(tools.is_cancelled(held), Ok(false));
     tools.finish(held, "still here").unwrap();
@@ -105,7 +106,7 @@ fn a_call_is_cancelled_by_its_own_caller_alone() {
 
 #[test]
 fn what_makes_no_sense_is_invalid() {
-    let (_bench, tools) = start(TestEnv::new());
+    let (_test_env, tools) = start(TestEnv::new());
     for (result, complaint) in [
         (offer(&tools, json!({"name": "hold"})), "taken"),
         (offer(&tools, json!({"name": ""})), "needs a name"),
@@ -161,7 +162,7 @@ fn a_web_page_from_elsewhere_is_forbidden() {
 
 #[test]
 fn a_refusal_and_a_stall_last_until_they_are_healed() {
-    let (_bench, tools) = start(TestEnv::new());
+    let (_test_env, tools) = start(TestEnv::new());
     let client = connect(&tools);
     tools.inject(Fault::Refuse);
     assert_eq!(client.ask(json!("list")), json!({"error": "fetch failed"}));
@@ -174,21 +175,24 @@ fn a_refusal_and_a_stall_last_until_they_are_healed() {
 }
 
 #[test]
-fn a_cut_ends_a_call_and_only_a_restart_or_forgetting_ends_its_session() {
+fn only_a_restart_ends_a_call_and_only_that_or_forgetting_ends_its_session() {
     for (fault, cuts, forgets) in [
         (Fault::Cut, true, false),
         (Fault::ForgetSessions, false, true),
         (Fault::Restart, true, true),
     ] {
-        let (_bench, tools) = start(TestEnv::new());
+        let (_test_env, tools) = start(TestEnv::new());
         let client = connect(&tools);
         let id = call(&tools, &client, true);
         // Once this arrives, the client is reading the call's stream.
         tools.progress(id, 1.0, None, "").unwrap();
         client.next();
         tools.inject(fault);
-        if cuts {
+        if fault == Fault::Restart {
             tools.wait_for_cancel(id, TEST_TIMEOUT).unwrap();
+        } else if cuts {
+            client.ask(json!("list"));
+            assert_eq!(tools.is_cancelled(id), Ok(false));
         } else {
             tools.finish(id, "done").unwrap();
             assert_eq!(client.next(), result("done", false));
@@ -201,4 +205,61 @@ fn a_cut_ends_a_call_and_only_a_restart_or_forgetting_ends_its_session() {
         );
         assert_eq!(connect(&tools).ask(json!("list"))["tools"][0]["name"], "hold");
     }
+}
+
+#[test]
+fn the_script_serves_over_stdio_and_ends_with_its_input_or_a_restart() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::{Command, Stdio};
+
+    let (_test_env, tools) = start(TestEnv::new());
+    let script = tools.serve_stdio().unwrap();
+    for restarts in [false, true] {
+        let mut command = Command::new("bash");
+        let mut server = command
+            .args(["-c", &script])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut input, output) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
+        let mut answers =
+            BufReader::new(output).lines().map(|it| it.unwrap().parse::<Value>().unwrap());
+        let client = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+        for mut message in [
+            json!({"id": 1, "method": "initialize", "params": client}),
+            json!({"method": "notifications/initialized"}),
+            json!({"id": 2, "method": "tools/call", "params": {"name": "hold"}}),
+        ] {
+            message["jsonrpc"] = "2.0".into();
+            writeln!(input, "{message}").unwrap();
+        }
+        tools.finish(tools.next_call("hold", TEST_TIMEOUT).unwrap().id, "done").unwrap();
+        assert_eq!(answers.nth(1).unwrap()["result"]["content"][0]["text"], "done");
+        if restarts {
+            tools.inject(Fault::Restart)
+        } else {
+            drop(input)
+        }
+        assert!(answers.next().is_none() && server.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn a_client_of_the_current_revision_needs_no_session_and_cancels_by_leaving() {
+    use std::io::Write;
+
+    let (_test_env, tools) = start(TestEnv::new());
+    let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "a", "version": "1"},
+        "io.modelcontextprotocol/clientCapabilities": {}});
+    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "hold", "_meta": meta}}).to_string();
+    let mut client = std::net::TcpStream::connect(tools.address()).unwrap();
+    let head = "POST /mcp HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n\
+        Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: 2026-07-28\r\n\
+        Mcp-Method: tools/call\r\nMcp-Name: hold";
+    write!(client, "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    let call = tools.next_call("hold", TEST_TIMEOUT).unwrap().id;
+    drop(client);
+    tools.wait_for_cancel(call, TEST_TIMEOUT).unwrap();
 }

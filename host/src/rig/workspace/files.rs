@@ -2,13 +2,14 @@
 //! keeps every operation below the root. This module makes sure that none can block, and gives
 //! readable errors.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, OpenOptions};
 
 use crate::rig::{Error, Result};
+use crate::util::regular_file::not_a_file;
+pub use crate::util::regular_file::open;
 
 /// As many links in a row as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -43,17 +44,6 @@ pub fn explain(verb: &str, path: &str) -> impl Fn(io::Error) -> Error {
             _ => Error::Other(message),
         }
     }
-}
-
-/// Opens a regular file for reading. Opening a pipe in the usual way would wait for a writer.
-pub fn open(root: &Dir, path: &Path) -> io::Result<File> {
-    let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
-    let file = root.open_with(path, OpenOptions::new().read(true).custom_flags(flags))?;
-    if file.metadata()?.is_file() { Ok(file.into_std()) } else { Err(not_a_file()) }
-}
-
-fn not_a_file() -> io::Error {
-    io::Error::new(ErrorKind::InvalidInput, "it is not a regular file")
 }
 
 /// Gives `None` for something that does not exist.

@@ -22,7 +22,6 @@ use cap_std::fs::{Dir, MetadataExt};
 use serde::Serialize;
 use serde_json::Value;
 
-pub(super) use files::open as open_file;
 use files::{explain, inside};
 
 use super::{Context, Error, Result, parse_options};

@@ -69,6 +69,11 @@ impl agent::Host for State {
         Agent::of(rig)?.resume(&*rig.tui(tui)?, duration(timeout))
     }
 
+    fn compact(&mut self, tui: u32, timeout: u32) -> Result<()> {
+        let rig = self.rig()?;
+        Agent::of(rig)?.compact(&*rig.tui(tui)?, duration(timeout))
+    }
+
     fn conversation(&mut self) -> wasmtime::Result<String> {
         Ok(json(self.rig()?.model.conversation()))
     }

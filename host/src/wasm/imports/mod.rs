@@ -7,6 +7,7 @@ mod disk;
 mod http;
 mod llm;
 mod network;
+mod pipes;
 mod processes;
 mod report;
 mod server;

@@ -158,7 +158,8 @@ impl<'a> Driver<'a> {
     /// An agent whose disk has failed may rightly leave, or wait for room, and then gives no result.
     fn give_up_after_a_disk_fault(&self, noticed: &mut Option<Duration>) -> Result<()> {
         let Some(fault) = self.probe.disk().faults()?.pop() else { return Ok(()) };
-        let waited = self.probe.now() - *noticed.get_or_insert(self.probe.now());
+        let now = self.probe.now();
+        let waited = now - *noticed.get_or_insert(now);
         match fault.action == Fault::Kill || waited >= RESULT_AFTER_DISK_FAULT {
             true => Err(Error::unjudged("the call has no result, since the disk has failed")),
             false => Ok(()),

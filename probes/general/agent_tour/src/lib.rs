@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use probehost_sdk::agent::{Ability, Agent, Session};
+use probehost_sdk::agent::{Ability, Agent, Session, State};
 use probehost_sdk::llm::Script;
 use probehost_sdk::{Description, ErrorKind, Exit, Launch, Observation, Probe, Result, json};
 
@@ -77,13 +77,30 @@ impl Tour<'_> {
             &[Script::new().shell(command), Script::new().text(reply)],
         )?;
         if self.agent.offers(Ability::Approval)? {
-            self.session.wait_for_approval()?;
+            self.wait_for_question(reply)?;
             self.probe.check("command-waits-for-approval").equal(self.times_run()?, 0)?;
             self.session.approve()?;
         }
         self.finish_with(reply)?;
         self.probe.check("command-runs-once").equal(self.times_run()?, 1)?;
         self.probe.check("model-gets-the-result").now(self.model_saw("tool", output)?)
+    }
+
+    /// No question will come once the turn's last reply shows.
+    fn wait_for_question(&self, last_reply: &str) -> Result<()> {
+        let Self { probe, session, .. } = self;
+        let has_ended = || {
+            Result::<_>::Ok(
+                session.tui().text()?.contains(last_reply) && session.state()? == State::Idle,
+            )
+        };
+        let check = probe.check("approval-is-asked").within(TIMEOUT);
+        let waited = check.clone().expecting("a question that the target file knows");
+        waited.eventually(|| Ok(session.state()? == State::Asking || has_ended()?))?;
+        let otherwise =
+            "the turn has ended with no question; if it does not ask, leave out `approval`";
+        check.that(!has_ended()?, otherwise)?;
+        session.wait_for_approval()
     }
 
     fn times_run(&self) -> Result<usize> {
@@ -145,7 +162,7 @@ impl Tour<'_> {
         let prompt = format!("Now {name} a file for the tour");
         self.session.prompt(&prompt, &[call, Script::new().text(&reply)])?;
         if self.agent.tool(tool)?.asks {
-            self.session.wait_for_approval()?;
+            self.wait_for_question(&reply)?;
             while_asking()?;
             self.session.approve()?;
         }

@@ -6,11 +6,15 @@ use std::fmt;
 use probehost_sdk::agent::Message;
 
 use crate::marker::{Kind, Marker};
-use crate::violation::{KEEPS_WHAT_HAPPENED, MATCHES_RESUMED, TOOK_EFFECT_ONCE, Violation};
+use crate::prefix::difference;
+use crate::steps::Summary;
+use crate::violation::{
+    COMPACTION_IS_SAFE, KEEPS_WHAT_HAPPENED, MATCHES_RESUMED, TOOK_EFFECT_ONCE, Violation,
+};
 
-/// A request's messages, each as its role and its markers.
+/// A request's messages, each as its role and its markers, and what each tool result says.
 #[derive(Clone, Debug, Default)]
-pub struct History(Vec<(String, Vec<Marker>)>);
+pub struct History(Vec<(String, Vec<Marker>)>, Vec<String>);
 
 impl History {
     pub fn of(messages: &[Message]) -> Self {
@@ -19,11 +23,21 @@ impl History {
             let texts = [&message.text].into_iter().chain(calls);
             (message.role.clone(), texts.flat_map(|text| Marker::all_in(text)).collect())
         };
-        Self(messages.iter().map(read).collect())
+        let results = messages.iter().filter(|it| it.role == "tool").map(|it| it.text.clone());
+        Self(messages.iter().map(read).collect(), results.collect())
     }
 
     pub fn holds(&self, marker: Marker) -> bool {
         self.markers().any(|it| it == marker)
+    }
+
+    pub fn has_a_summary(&self) -> bool {
+        self.markers().any(|marker| marker.0 == Kind::Summary)
+    }
+
+    /// How many bytes its longest tool result has.
+    pub fn longest_result(&self) -> usize {
+        self.1.iter().map(String::len).max().unwrap_or(0)
     }
 
     pub fn latest_prompt(&self) -> Option<Marker> {
@@ -73,6 +87,19 @@ fn latest_prompt(markers: impl Iterator<Item = Marker>) -> Option<Marker> {
     markers.filter(|marker| marker.0 == Kind::Prompt).max()
 }
 
+fn compare_results(History(_, live): &History, History(_, resumed): &History) -> Option<Violation> {
+    let differs = |(live, resumed): &(&String, &String)| {
+        !live.split_whitespace().eq(resumed.split_whitespace())
+    };
+    let (live, resumed) =
+        live.iter().zip(resumed).find(differs).filter(|_| live.len() == resumed.len())?;
+    Some(Violation::new(
+        MATCHES_RESUMED,
+        "a tool's result says something else",
+        difference(live, resumed),
+    ))
+}
+
 impl fmt::Display for History {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for (role, markers) in self.0.iter().filter(|(role, it)| !it.is_empty() || role == "tool") {
@@ -93,6 +120,10 @@ impl fmt::Display for History {
 pub struct HistoryChecker {
     required: BTreeSet<Marker>,
     reported: BTreeSet<Marker>,
+    /// The commands that had ended when the agent was killed.
+    ended_before_kill: Vec<u32>,
+    /// Set once the agent has had reason to compact: with its summary, or with none after an overflow.
+    compaction: Option<Option<Summary>>,
 }
 
 impl HistoryChecker {
@@ -100,18 +131,63 @@ impl HistoryChecker {
         self.required.insert(marker);
     }
 
-    pub fn require_nothing(&mut self) {
-        self.required.clear();
+    /// A killed agent may lose the whole turn. But if it keeps this call, the model must learn that it ran.
+    pub fn require_result_with_call(&mut self, number: u32) {
+        self.ended_before_kill.push(number);
+    }
+
+    pub fn expect_compaction(&mut self, summary: Option<Summary>) {
+        self.compaction = Some(summary.or(self.compaction.flatten()));
+    }
+
+    /// A whole summary stands for all that came before it.
+    fn accept_summary(&mut self, history: &History) {
+        if let Some(summary) = history.markers().filter(|it| it.0 == Kind::Summary).max() {
+            // The prompt that brought on the compaction may be summarised with the rest.
+            self.required.retain(|marker| marker.1 > summary.1);
+        }
+    }
+
+    fn check_compaction(&mut self, history: &History, missing: &[Marker]) -> Option<Violation> {
+        let lacks = match self.compaction? {
+            Some(Summary::Empty | Summary::Reasoning) => "a summary that has no text",
+            Some(Summary::CutShort) => "a summary that is cut short",
+            Some(Summary::Error) => "a summary that failed",
+            Some(Summary::Whole) | None => "no summary",
+        };
+        let marker = self.first_unreported(missing.to_vec())?;
+        let detail = format!("{marker} is gone. The next request to the model holds:{history}");
+        Some(Violation::new(COMPACTION_IS_SAFE, format!("history is given up for {lacks}"), detail))
+    }
+
+    fn check_results_after_kill(&mut self, history: &History) -> Option<Violation> {
+        let latest = history.latest_prompt()?.1;
+        let ended = Vec::from_iter(self.ended_before_kill.extract_if(.., |it| *it < latest));
+        let is_lost = |it: &u32| {
+            history.holds(Marker(Kind::Call, *it)) && !history.holds(Marker(Kind::Result, *it))
+        };
+        let call = Marker(Kind::Call, ended.into_iter().find(is_lost)?);
+        let cause = "a finished command's result is lost after a kill";
+        let detail =
+            format!("That is {call}. The results in the next request are {:?}.", history.1);
+        Some(Violation::new(KEEPS_WHAT_HAPPENED, cause, detail))
     }
 
     /// `after` continues the cause, as in " after an interrupt".
     pub fn check(&mut self, history: &History, after: &str) -> Option<Violation> {
+        self.accept_summary(history);
         // A result without its call is for `history-is-valid` to report.
         let is_kept = |Marker(kind, number)| {
             history.holds(Marker(kind, number))
                 || (kind == Kind::Call && history.holds(Marker(Kind::Result, number)))
         };
         let missing = Vec::from_iter(self.required.iter().copied().filter(|it| !is_kept(*it)));
+        let special = self
+            .check_compaction(history, &missing)
+            .or_else(|| self.check_results_after_kill(history));
+        if special.is_some() {
+            return special;
+        }
         let prompts = history.markers().filter(|it| it.0 == Kind::Prompt);
         let repeated = Vec::from_iter(prompts.filter(|it| history.times_sent(*it) > 1));
         let (missing, repeated) = (self.first_unreported(missing), self.first_unreported(repeated));
@@ -156,7 +232,7 @@ impl HistoryChecker {
                 format!("{} {fate}", it.0.in_words())
             }
             None if before != after => "the messages are in another order".to_owned(),
-            None => return None,
+            None => return compare_results(live, resumed),
         };
         let detail = format!(
             "The last request before the exit holds:{live}\nThe first after resuming holds:{resumed}"
@@ -180,7 +256,7 @@ mod tests {
     fn history(text: &str) -> History {
         let message =
             |text: &str| (text.split_whitespace().next().unwrap().to_owned(), Marker::all_in(text));
-        History(text.split('|').map(message).collect())
+        History(text.split('|').map(message).collect(), Vec::new())
     }
 
     fn check(required: &str, text: &str) -> Option<String> {

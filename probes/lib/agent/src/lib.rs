@@ -1,15 +1,18 @@
-//! The steps and checks that `agent_everyday` and `agent_gauntlet` share. They name no program.
+//! The steps and checks that the probes of an agent's conversation share. They name no program.
 //!
 //! The probe plays both the user and the model. Every prompt, reply, command and result holds a
 //! unique marker, so it can be followed through any agent's screen and requests. Agents differ by
 //! design, so a check asserts only what no maintainer would defend.
 
+mod cases;
 mod driver;
 mod history;
 mod marker;
 mod model;
+mod prefix;
 mod renamed;
 mod screen;
+mod scripts;
 mod steps;
 mod turn;
 mod violation;
@@ -18,10 +21,11 @@ mod waiting;
 use probehost_sdk::{Description, Gauntlet, Probe, Result};
 use probehost_steps::with_terminal_checks;
 
-pub use steps::{gauntlet, short_story, story};
+pub use cases::{history_cases, short_story, story};
+pub use steps::gauntlet;
 
 use self::driver::Driver;
-use self::steps::AgentStep;
+use self::steps::{AgentStep, Answer, Session};
 
 /// Describes a probe that takes these steps under all the checks.
 pub fn describe(name: &str, summary: &str, steps: Gauntlet) -> Description {
@@ -32,13 +36,25 @@ pub fn describe(name: &str, summary: &str, steps: Gauntlet) -> Description {
 }
 
 pub fn run(probe: &Probe) -> Result<()> {
-    let mut driver = Driver::start(probe)?;
-    let mut has_a_conversation = false;
+    take_steps(probe, Driver::start(probe, Session::Everyday)?)
+}
+
+/// For [`history_cases`]. Each case begins after a plain turn, and ends with a resume if it can.
+pub fn run_long_session(probe: &Probe) -> Result<()> {
+    let mut driver = Driver::start(probe, Session::Long)?;
+    driver.take_step(AgentStep::Turn(Answer::Text, None))?;
+    take_steps(probe, driver)
+}
+
+fn take_steps(probe: &Probe, mut driver: Driver) -> Result<()> {
+    let mut has_a_conversation = driver.abilities.session == Session::Long;
     while let Some(step) = probe.next_step(&steps::offers(&driver.abilities, has_a_conversation))? {
         let step = AgentStep::of(&step)?;
         probe.mark(step.phase());
         has_a_conversation |= step.begins_a_conversation();
-        driver.take_step(step)?;
+        if !driver.take_step(step)? {
+            break;
+        }
     }
     Ok(())
 }

@@ -13,10 +13,13 @@ pub enum Kind {
     /// A reply's last word, and its first.
     Closing,
     Opening,
+    /// The last word of a summary.
+    Summary,
 }
 
 impl Kind {
-    const ALL: [Self; 5] = [Self::Prompt, Self::Call, Self::Result, Self::Closing, Self::Opening];
+    const ALL: [Self; 6] =
+        [Self::Prompt, Self::Call, Self::Result, Self::Closing, Self::Opening, Self::Summary];
 
     pub fn stem(self) -> &'static str {
         match self {
@@ -25,6 +28,7 @@ impl Kind {
             Self::Result => "output",
             Self::Closing => "omega",
             Self::Opening => "alpha",
+            Self::Summary => "digest",
         }
     }
 
@@ -34,6 +38,7 @@ impl Kind {
             Self::Call => "a tool call",
             Self::Result => "a tool's result",
             Self::Closing | Self::Opening => "a reply",
+            Self::Summary => "a summary",
         }
     }
 }

@@ -3,54 +3,69 @@
 
 use std::time::Duration;
 
-use probehost_sdk::agent::Message;
+use probehost_sdk::agent::{Ability, Message};
 use probehost_sdk::llm::{self, Request, Route, Script};
 use probehost_sdk::tools::Tool;
 use probehost_sdk::{ErrorKind, Judge, Probe, Result, json};
 
 use crate::history::History;
 use crate::marker::{Kind, Marker};
-use crate::steps::{Abilities, Answer, Disruption, Fault, Stage};
+use crate::prefix::Prefix;
+use crate::scripts::{self, CHILD_FILE, SUMMARY, TOOL};
+use crate::steps::{Abilities, Answer, Disruption, Fault, Outage, Session, Stage, Summary};
 use crate::turn::{Hold, Incident, Reply, ReplyState, Turn};
 
-/// What the probe's own texts say, besides their markers.
-pub const PROBE_WORDS: &str =
-    "Please answer prompt alpha flies over the hill and comes to omega step job output lookup";
-const SUMMARY: &str = "The talk so far was about birds.";
 /// A message that the agent wrote itself is a reminder up to this length, and above it a request for
 /// a summary.
 const MAX_REMINDER_BYTES: usize = 300;
 const MAX_CALLS: usize = 3;
-const TOOL: &str = "lookup";
-
-/// Records its start, waits while it is held, and records its end. Its output differs from its command
-/// line, so a request can hold the output only as a result.
-const COMMAND: &str = r#"echo "$1" >> began.txt
-while [ -e "hold-$1" ]; do sleep 0.05; done
-echo "output${1#job}"
-echo "$1" >> ended.txt
-"#;
+/// An outage ends after this long, or after so many requests. No agent that backs off gets that far.
+const OUTAGE: Duration = Duration::from_secs(8);
+pub const MAX_REQUESTS_IN_OUTAGE: usize = 30;
+/// An agent that asks again and again for a summary gets a whole one in the end.
+const MAX_BAD_SUMMARIES: u32 = 3;
 
 pub struct Model<'a> {
     probe: &'a Probe,
     tool: Option<Tool>,
-    turns_have_tools: bool,
+    /// The name of the agent's shell tool.
+    shell: Option<String>,
+    checks_prefix: bool,
     last_number: u32,
+    /// What the next reply reports as the size of its request.
+    pub input_tokens: Option<u32>,
+    pub expects_only_summaries: bool,
+    pub summaries_asked: u32,
+    /// What is wrong with the next summaries, and with how many.
+    bad_summaries: (Summary, u32),
 }
 
 impl<'a> Model<'a> {
     pub fn new(probe: &'a Probe, abilities: &Abilities) -> Result<Self> {
         probe.llm().route(Route::new(Script::new().manual()))?;
-        probe.workspace().write("project/step.sh", COMMAND)?;
+        scripts::FILES.iter().try_for_each(|(path, text)| probe.workspace().write(path, text))?;
         let schema = json!({"type": "object", "properties": {"job": {"type": "string"}}});
         let tool =
             abilities.mcp.then(|| probe.tools().offer_with_schema(TOOL, "Looks a job up.", schema));
         Ok(Self {
             probe,
             tool: tool.transpose()?,
-            turns_have_tools: abilities.shell,
+            shell: abilities
+                .shell
+                .then(|| probe.agent().tool(Ability::Shell))
+                .transpose()?
+                .map(|it| it.name),
+            checks_prefix: abilities.session == Session::Long,
             last_number: 0,
+            input_tokens: None,
+            expects_only_summaries: false,
+            summaries_asked: 0,
+            bad_summaries: (Summary::Whole, 0),
         })
+    }
+
+    pub fn spoil_summaries(&mut self, summary: Summary) {
+        self.bad_summaries = (summary, MAX_BAD_SUMMARIES);
     }
 
     pub fn new_prompt(&mut self) -> (Marker, String) {
@@ -69,16 +84,24 @@ impl<'a> Model<'a> {
     pub fn is_held(&self, turn: &Turn) -> Result<bool> {
         Ok(match &turn.hold {
             Some(Hold::Gate(gate)) => gate.status()?.waiting > 0,
-            Some(Hold::Command(number)) => self.times_begun(*number)? > 0,
+            Some(Hold::Commands(jobs)) => match jobs[..] {
+                [first, last] => self.has_ended(first)? && self.times_begun(last)? > 0,
+                _ => self.times_begun(jobs[0])? > 0,
+            },
             Some(Hold::Tool(..)) => true,
             None => false,
         })
     }
 
     pub fn release(&self, turn: &mut Turn) -> Result<()> {
+        if turn.answer == Answer::LeavesChild && turn.replies.iter().any(|it| it.has_call) {
+            self.probe.workspace().remove(CHILD_FILE)?;
+        }
         match turn.hold.take() {
             Some(Hold::Gate(gate)) => gate.open(),
-            Some(Hold::Command(number)) => self.probe.workspace().remove(&hold_file(number)),
+            Some(Hold::Commands(jobs)) => {
+                self.probe.workspace().remove(&hold_file(jobs[jobs.len() - 1]))
+            }
             Some(Hold::Tool(number, call)) => {
                 let sent = call.finish(&Marker(Kind::Result, number).to_string()).unless_gone()?;
                 turn.tool_results.extend(sent.map(|()| number));
@@ -110,67 +133,122 @@ impl<'a> Model<'a> {
 
     fn answer(&mut self, turn: &mut Turn, request: &Request) -> Result<()> {
         let messages = self.probe.agent().conversation()?;
-        // A target file may not list every side call, and one that quotes the prompt must not be taken
-        // for the turn.
-        let lacks_the_tools = self.turns_have_tools && request.tools.is_empty();
-        if request.side_call || lacks_the_tools || asks_for_a_summary(&messages) {
+        if request.side_call {
             return request
-                .answer(Script::new().text(SUMMARY).finish("stop"))
+                .answer(Script::new().text("About birds").finish("stop"))
                 .unless_gone()
                 .map(drop);
         }
+        // A target file may not list every side call, and one that quotes the prompt must not be taken
+        // for the turn.
+        let lacks_the_tools = self.shell.is_some() && request.tools.is_empty();
+        let script =
+            match self.expects_only_summaries || lacks_the_tools || asks_for_a_summary(&messages) {
+                true => self.summary(),
+                false => self.reply(turn, request, messages)?,
+            };
+        request.answer(script).unless_gone().map(drop)
+    }
+
+    fn summary(&mut self) -> Script {
+        self.summaries_asked += 1;
+        let (bad, left) = &mut self.bad_summaries;
+        let kind = if *left > 0 { *bad } else { Summary::Whole };
+        *left = left.saturating_sub(1);
+        scripts::summary(kind, self.number())
+    }
+
+    fn reply(
+        &mut self,
+        turn: &mut Turn,
+        request: &Request,
+        messages: Vec<Message>,
+    ) -> Result<Script> {
         let (history, number) = (History::of(&messages), self.number());
         let prompt = history.latest_prompt().unwrap_or(turn.prompt);
         let has_result = history.has_a_result_after(prompt);
+        // The providers of the other two wires always give an id.
+        let is_possible =
+            turn.answer != Answer::NoId || matches!(&*request.dialect, "chat" | "gemini");
         let has_call = prompt == turn.prompt
-            && turn.answer != Answer::Text
+            && (turn.answer.has_call() && is_possible)
             && !has_result
-            && turn.calls().count() < MAX_CALLS;
-        let stages: &[_] = match (prompt == turn.prompt, has_result, has_call) {
-            (false, ..) => &[],
-            (_, true, _) => &[Stage::Result],
-            (.., true) => &[Stage::Start, Stage::MidText, Stage::MidArguments, Stage::AfterCall],
-            (.., false) => &[Stage::Start, Stage::MidText],
+            && turn.replies.iter().filter(|it| it.has_call).count() < MAX_CALLS;
+        let job = |index| if index == 0 { number } else { self.number() };
+        let jobs = Vec::from_iter((0..if has_call { turn.answer.jobs() } else { 0 }).map(job));
+        let stages: &[_] = match (prompt == turn.prompt, has_result) {
+            (false, _) => &[],
+            (_, true) => &[Stage::Result],
+            _ if has_call => &[
+                Stage::Start,
+                Stage::AfterReasoning,
+                Stage::MidText,
+                Stage::MidArguments,
+                Stage::AfterCall,
+            ],
+            _ => &[Stage::Start, Stage::MidReasoning, Stage::AfterReasoning, Stage::MidText],
         };
-        let mut reply = Reply {
-            request: request.id,
-            number,
-            history,
-            prompt,
-            has_call,
-            state: ReplyState::Playing,
+        let tools = self
+            .checks_prefix
+            .then(|| request.body())
+            .transpose()?
+            .map(|mut it| it["tools"].take());
+        let prefix = tools.map(|tools| Prefix { tools, messages });
+        let state = ReplyState::Playing;
+        let mut reply =
+            Reply { request: request.id, number, history, prefix, prompt, has_call, jobs, state };
+        let script = match self.outage(turn) {
+            Some(failure) => {
+                reply.state = ReplyState::Abandoned;
+                failure
+            }
+            None => {
+                let stage = stages.iter().find(|stage| turn.awaits(**stage));
+                let insert = stage.map(|stage| (*stage, self.insert(turn, &mut reply)));
+                self.hold_commands(turn, &reply)?;
+                let usage =
+                    self.input_tokens.take().map(|tokens| Script::new().input_tokens(tokens));
+                let shell = self.shell.as_deref().unwrap_or_default();
+                usage.unwrap_or_default().then(scripts::reply(turn.answer, &reply, shell, insert))
+            }
         };
-        let insert = stages
-            .iter()
-            .find(|stage| turn.awaits(**stage))
-            .map(|stage| (*stage, self.insert(turn, &mut reply)));
-        if has_call && turn.answer == Answer::Command && turn.awaits(Stage::Running) {
-            self.probe.workspace().write(&hold_file(number), "")?;
-            turn.hold = Some(Hold::Command(number));
-        }
-        let script = script(turn.answer, &reply, insert);
         turn.replies.push(reply);
-        request.answer(script).unless_gone().map(drop)
+        Ok(script)
+    }
+
+    /// The failure for this request, while the turn's outage lasts.
+    fn outage(&self, turn: &mut Turn) -> Option<Script> {
+        let ((outage, times), now) = (turn.outage.as_mut()?, self.probe.now());
+        let lasts = times.len() < MAX_REQUESTS_IN_OUTAGE
+            && times.first().is_none_or(|it| now < *it + OUTAGE);
+        times.extend(lasts.then_some(now));
+        let fault = if *outage == Outage::Overflow { Fault::Overflow } else { Fault::Server };
+        turn.incident = Some(Incident::Fault(fault));
+        lasts.then(|| scripts::outage(*outage))
+    }
+
+    fn hold_commands(&self, turn: &mut Turn, reply: &Reply) -> Result<()> {
+        if turn.answer == Answer::LeavesChild && reply.has_call {
+            self.probe.workspace().write(CHILD_FILE, "")?;
+        } else if let Some(last) =
+            reply.jobs.last().filter(|_| turn.answer != Answer::Tool && turn.awaits(Stage::Running))
+        {
+            self.probe.workspace().write(&hold_file(*last), "")?;
+            turn.hold = Some(Hold::Commands(reply.jobs.clone()));
+        }
+        Ok(())
     }
 
     /// The step that carries out the turn's fault, or else holds the reply for its disruption.
     fn insert(&self, turn: &mut Turn, reply: &mut Reply) -> Script {
-        let step = Script::new();
         let Some((_, Disruption::Fault(fault))) = turn.disruption else {
             let gate = self.probe.llm().gate(&format!("reply-{}", reply.number));
             turn.hold = Some(Hold::Gate(gate.clone()));
-            return step.gate(&gate);
+            return Script::new().gate(&gate);
         };
         (turn.disruption, turn.incident, reply.state) =
             (None, Some(Incident::Fault(fault)), ReplyState::Abandoned);
-        match fault {
-            Fault::EarlyEnd => step.end(),
-            Fault::StreamError => step.stream_error(llm::Trouble::Server),
-            Fault::RateLimit => step.error(llm::Trouble::RateLimit),
-            Fault::Server => step.error(llm::Trouble::Server),
-            Fault::Overflow => step.error(llm::Trouble::ContextOverflow),
-            Fault::Cut | Fault::McpCut | Fault::McpRestart => step.cut(),
-        }
+        scripts::fault(fault)
     }
 
     fn serve_the_tool(&self, turn: &mut Turn) -> Result<bool> {
@@ -232,34 +310,13 @@ fn hold_file(number: u32) -> String {
 fn asks_for_a_summary(messages: &[Message]) -> bool {
     let last =
         messages.iter().rfind(|message| !matches!(message.role.as_str(), "system" | "developer"));
-    last.is_some_and(|Message { role, text, .. }| {
-        role == "user"
-            && text.len() > MAX_REMINDER_BYTES
-            && !text.contains(SUMMARY)
-            && Marker::all_in(text).is_empty()
-    })
-}
-
-/// Text and perhaps a call, with one more step at a stage. If the reply is abandoned, that step ends it.
-fn script(answer: Answer, reply: &Reply, insert: Option<(Stage, Script)>) -> Script {
-    let [opening, closing, job] =
-        [Kind::Opening, Kind::Closing, Kind::Call].map(|kind| Marker(kind, reply.number));
-    let text =
-        Script::new().text(&format!("{opening} flies over the hill and comes to {closing}."));
-    let (call, reason) = match (reply.has_call, answer) {
-        (false, _) => (Script::new(), "stop"),
-        (true, Answer::Tool) => {
-            (Script::new().mcp_call(TOOL, json!({"job": job.to_string()})), "tool_calls")
-        }
-        (true, _) => (Script::new().shell(&format!("sh step.sh {job}")), "tool_calls"),
+    // Some agents add that request to the user's last prompt.
+    let is_a_request = |text: &str| {
+        let prompt = Marker::all_in(text).pop().map(|marker| marker.to_string());
+        let own = prompt.and_then(|it| text.rsplit_once(&it)).map_or(text, |(_, after)| after);
+        own.len() > MAX_REMINDER_BYTES
+            && (own == text || own.to_lowercase().contains("summar"))
+            && !own.contains(SUMMARY)
     };
-    let midway = |step| Script::new().midway(step);
-    let (first, rest) = match insert {
-        None => (text, call),
-        Some((Stage::MidText, step)) => (midway(step).then(text), call),
-        Some((Stage::MidArguments, step)) => (text.then(midway(step)).then(call), Script::new()),
-        Some((Stage::AfterCall, step)) => (text.then(call).then(step), Script::new()),
-        Some((_, step)) => (step, text.then(call)),
-    };
-    if reply.state == ReplyState::Abandoned { first } else { first.then(rest).finish(reason) }
+    last.is_some_and(|Message { role, text, .. }| role == "user" && is_a_request(text))
 }

@@ -86,6 +86,12 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphabetic()).filter(|word| word.chars().count() > 2)
 }
 
+/// Whether the rows that name a command mark it as done. It is `None` if none does name it.
+pub fn is_marked_done(screen: &str, call: Marker) -> Option<bool> {
+    let rows = screen.lines().filter_map(|row| row.split_once(&call.to_string()));
+    rows.map(|(before, _)| before.contains(['✓', '✔', '✅'])).reduce(|a, b| a || b)
+}
+
 /// Whether one row holds the start of both replies.
 pub fn joins(screen: &str, abandoned: u32, whole: u32) -> bool {
     let holds = |row: &str, number| Marker(Kind::Opening, number).times_in(row) > 0;

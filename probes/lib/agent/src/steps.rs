@@ -1,7 +1,7 @@
 //! The steps: as the host picks them, and as the probe reads them.
 
 use probehost_sdk::agent::{Ability, Agent};
-use probehost_sdk::{Action, Error, Gauntlet, Offer, Result, Step, json};
+use probehost_sdk::{Action, Error, Gauntlet, Offer, Result, Step};
 
 use crate::renamed;
 
@@ -16,9 +16,9 @@ macro_rules! choices {
         pub enum $name { $($value),* }
 
         impl $name {
-            const ALL: &[Self] = &[$(Self::$value),*];
+            pub const ALL: &[Self] = &[$(Self::$value),*];
 
-            fn id(self) -> &'static str {
+            pub fn id(self) -> &'static str {
                 match self { $(Self::$value => $id),* }
             }
 
@@ -42,6 +42,16 @@ choices! {
         Command = "command": "a shell command that is allowed",
         Refused = "refused-command": "a shell command that is refused",
         Tool = "mcp-call": "a call of an MCP tool",
+        Reasoning = "reasoning": "reasoning and text",
+        Parallel = "parallel": "reasoning and two shell commands",
+        NoId = "no-id": "a call that has no id",
+        EmptyArguments = "empty-arguments": "a call whose arguments are empty",
+        UnknownTool = "unknown-tool": "a call of a tool that does not exist",
+        HugeOutput = "huge-output": "a command that prints 5 MB",
+        BinaryOutput = "binary-output": "a command that prints binary data",
+        EmojiOutput = "emoji-output": "a command that prints a long line of emoji",
+        ReadsInput = "reads-input": "a command that reads its input",
+        LeavesChild = "leaves-child": "a command that leaves a child behind",
     }
 }
 
@@ -49,6 +59,8 @@ choices! {
     /// The point in a turn at which it is disrupted.
     Stage in "when" {
         Start = "start": "before the reply's first byte",
+        MidReasoning = "mid-reasoning": "in the middle of the reasoning",
+        AfterReasoning = "after-reasoning": "between the reasoning and the text",
         MidText = "mid-text": "in the middle of the reply's text",
         MidArguments = "mid-arguments": "inside the call's arguments",
         AfterCall = "after-call": "after the whole call, before its stream ends",
@@ -79,6 +91,53 @@ choices! {
     }
 }
 
+choices! {
+    Compaction in "how" {
+        Asked = "asked": "after a few turns, ask it to compact",
+        Automatic = "automatic": "after a few turns, the model reports a context that is nearly full",
+    }
+}
+
+choices! {
+    Summary in "summary" {
+        Whole = "whole": "whole",
+        Empty = "empty": "empty",
+        Reasoning = "reasoning": "only reasoning",
+        CutShort = "cut-short": "cut short by its limit of tokens",
+        Error = "error": "an error",
+    }
+}
+
+choices! {
+    /// A failure that every request meets for a while.
+    Outage in "failure" {
+        Empty = "empty": "every reply is empty",
+        Overflow = "context-overflow": "the model says that the context is too long",
+        Server = "status-500": "the model answers 500",
+        Cut = "cut": "every connection to the model is cut",
+    }
+}
+
+impl Answer {
+    /// How many of its calls have a marker, and so can be followed.
+    pub fn jobs(self) -> usize {
+        match self {
+            Self::Parallel => 2,
+            Self::Command | Self::Refused | Self::Tool => 1,
+            _ => 0,
+        }
+    }
+
+    pub fn has_call(self) -> bool {
+        !matches!(self, Self::Text | Self::Reasoning)
+    }
+
+    /// Whether its call is malformed, or its command awkward.
+    pub fn is_odd(self) -> bool {
+        self.has_call() && self.jobs() == 0
+    }
+}
+
 /// What disturbs a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Disruption {
@@ -92,6 +151,8 @@ pub enum Disruption {
 #[derive(Clone, Copy, Debug)]
 pub enum AgentStep {
     Turn(Answer, Option<(Stage, Disruption)>),
+    Compact(Compaction, Summary),
+    Outage(Outage),
     Check(Then),
 }
 
@@ -100,6 +161,8 @@ impl AgentStep {
         let disruption = match step.action() {
             "check" => return Then::read(step).map(Self::Check),
             "ask" => return Ok(Self::Turn(Answer::read(step)?, None)),
+            "compact" => return Ok(Self::Compact(Compaction::read(step)?, Summary::read(step)?)),
+            "outage" => return Outage::read(step).map(Self::Outage),
             "interrupt" => Disruption::Interrupt,
             "queue" => Disruption::Queue,
             "resize" => Disruption::Resize,
@@ -122,6 +185,9 @@ impl AgentStep {
             Self::Turn(Answer::Command, None) => "command",
             Self::Turn(Answer::Refused, None) => "refusal",
             Self::Turn(Answer::Tool, None) => "mcp",
+            Self::Turn(answer, None) => answer.id(),
+            Self::Compact(..) => "compact",
+            Self::Outage(_) => "outage",
             Self::Check(_) => "check",
         }
     }
@@ -154,22 +220,24 @@ pub fn gauntlet() -> Gauntlet {
     actions.into_iter().fold(Gauntlet::new(6), Gauntlet::action).last("check")
 }
 
-/// One step of each everyday kind.
-pub fn story() -> Gauntlet {
-    let asks = Answer::ALL
-        .iter()
-        .fold(gauntlet(), |story, answer| story.then("ask", json!({"answer": answer.id()})));
-    asks.then("interrupt", json!({"answer": Answer::Text.id(), "when": Stage::MidText.id()}))
-        .then("check", json!({"then": Then::Resume.id()}))
+/// Adds the actions that only `agent_history` has.
+pub fn with_long_session_actions(gauntlet: Gauntlet) -> Gauntlet {
+    let compact = Action::new("compact", "{how}; the model's summary is {summary}").fixed();
+    let outage = Action::new("outage", "send a prompt, and for some seconds {failure}");
+    gauntlet.action(Summary::add_to(Compaction::add_to(compact))).action(Outage::add_to(outage))
 }
 
-/// A turn to save, and then a turn on each side of a resume.
-pub fn short_story() -> Gauntlet {
-    let first = gauntlet().then("ask", json!({"answer": Answer::Text.id()}));
-    first.then("check", json!({"then": Then::Resume.id()}))
+/// Which kind of probe is running.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Session {
+    Everyday,
+    /// It compacts, and checks the prefix of requests. It has no MCP tool, whose arrival would change that.
+    Long,
 }
 
 pub struct Abilities {
+    pub session: Session,
+    pub compact: bool,
     pub shell: bool,
     pub approval: bool,
     pub mcp: bool,
@@ -179,11 +247,13 @@ pub struct Abilities {
 }
 
 impl Abilities {
-    pub fn of(agent: &Agent) -> Result<Self> {
+    pub fn of(agent: &Agent, session: Session) -> Result<Self> {
         Ok(Self {
+            session,
+            compact: session == Session::Long && agent.offers(Ability::Compact)?,
             shell: agent.offers(Ability::Shell)?,
             approval: agent.offers(Ability::Approval)?,
-            mcp: agent.offers(Ability::Mcp)?,
+            mcp: session == Session::Everyday && agent.offers(Ability::Mcp)?,
             interrupt: agent.offers(Ability::Interrupt)?,
             exit: agent.offers(Ability::Exit)?,
             resume: agent.offers(Ability::Resume)?,
@@ -195,13 +265,21 @@ impl Abilities {
     fn stages(&self, answer: Answer) -> Vec<Stage> {
         let has = |stage: &Stage| match (answer, stage) {
             (Answer::Text, _) => matches!(stage, Stage::Start | Stage::MidText),
-            (Answer::Command, _) => self.shell && (self.approval || *stage != Stage::Approval),
+            (Answer::Reasoning, _) => {
+                matches!(stage, Stage::MidReasoning | Stage::AfterReasoning | Stage::MidText)
+            }
+            (Answer::Command, Stage::MidReasoning | Stage::AfterReasoning) => false,
+            (Answer::Parallel, Stage::Start | Stage::MidReasoning | Stage::MidText) => false,
+            (Answer::Command | Answer::Parallel, _) => {
+                self.shell && (self.approval || *stage != Stage::Approval)
+            }
             (Answer::Refused, _) => {
                 self.shell && self.approval && matches!(stage, Stage::AfterCall | Stage::Approval)
             }
             (Answer::Tool, _) => {
                 self.mcp && matches!(stage, Stage::AfterCall | Stage::Running | Stage::Result)
             }
+            _ => false,
         };
         Stage::ALL.iter().copied().filter(has).collect()
     }
@@ -209,12 +287,23 @@ impl Abilities {
 
 pub fn offers(abilities: &Abilities, has_a_conversation: bool) -> Vec<Offer> {
     use Fault::*;
-    let thens = if abilities.exit && abilities.resume { Then::ALL } else { &[Then::Nothing] };
+    let thens = match (abilities.exit && abilities.resume, abilities.session) {
+        (false, _) => &[Then::Nothing],
+        (true, Session::Everyday) => Then::ALL,
+        (true, Session::Long) => &[Then::Resume],
+    };
     let mut offers = vec![Offer::new("check").with("then", thens.iter().map(|it| it.id()))];
+    if abilities.session == Session::Long {
+        let hows = if abilities.compact { Compaction::ALL } else { &[Compaction::Automatic] };
+        offers.push(Offer::new("compact").with("how", hows.iter().map(|it| it.id())));
+        offers.push(Offer::new("outage"));
+    }
     for &answer in Answer::ALL {
         let turn = |action| Offer::new(action).with("answer", [answer.id()]);
         let stages = abilities.stages(answer);
-        offers.extend((!stages.is_empty()).then(|| turn("ask")));
+        offers.extend(
+            (!stages.is_empty() || (answer.is_odd() && abilities.shell)).then(|| turn("ask")),
+        );
         for stage in stages {
             let at = |action| turn(action).with("when", [stage.id()]);
             // Any key at a question would answer it.
@@ -227,9 +316,11 @@ pub fn offers(abilities: &Abilities, has_a_conversation: bool) -> Vec<Offer> {
                 Stage::Start | Stage::Result => {
                     &[Cut, EarlyEnd, StreamError, RateLimit, Server, Overflow]
                 }
-                Stage::MidText | Stage::MidArguments | Stage::AfterCall => {
-                    &[Cut, EarlyEnd, StreamError]
-                }
+                Stage::MidReasoning
+                | Stage::AfterReasoning
+                | Stage::MidText
+                | Stage::MidArguments
+                | Stage::AfterCall => &[Cut, EarlyEnd, StreamError],
                 Stage::Running if answer == Answer::Tool => &[McpCut, McpRestart],
                 Stage::Running | Stage::Approval => &[],
             };

@@ -1,17 +1,22 @@
 //! What has happened in one turn, from its prompt until the agent is idle again.
 
+use std::time::Duration;
+
 use probehost_sdk::llm::Gate;
 use probehost_sdk::tools::Call;
 
 use crate::history::History;
 use crate::marker::{Kind, Marker};
-use crate::steps::{Answer, Disruption, Fault, Stage};
+use crate::prefix::Prefix;
+use crate::steps::{Answer, Disruption, Fault, Outage, Stage};
 
 pub struct Turn {
     pub prompt: Marker,
     pub answer: Answer,
     /// `None` once it has been carried out.
     pub disruption: Option<(Stage, Disruption)>,
+    /// The failure that its requests meet, and when each of them did.
+    pub outage: Option<(Outage, Vec<Duration>)>,
     /// A second prompt that was sent meanwhile.
     pub queued: Option<Marker>,
     pub replies: Vec<Reply>,
@@ -31,8 +36,8 @@ pub struct Turn {
 
 pub enum Hold {
     Gate(Gate),
-    /// The command with this number waits until its hold file is removed.
-    Command(u32),
+    /// The last of these commands waits until its hold file is removed.
+    Commands(Vec<u32>),
     Tool(u32, Call),
 }
 
@@ -42,7 +47,11 @@ pub struct Reply {
     pub history: History,
     /// The prompt that it answers.
     pub prompt: Marker,
+    /// Only where the prefix is checked.
+    pub prefix: Option<Prefix>,
     pub has_call: bool,
+    /// The numbers of its calls, if those have markers.
+    pub jobs: Vec<u32>,
     pub state: ReplyState,
 }
 
@@ -70,6 +79,9 @@ pub enum Incident {
     Kill,
     Resume,
     Disk,
+    Compaction,
+    MalformedCall,
+    AwkwardCommand,
     Fault(Fault),
 }
 
@@ -84,6 +96,9 @@ impl Incident {
             Some(Self::Queue) => " after a queued prompt",
             Some(Self::Kill) => " after a kill",
             Some(Self::Disk) => " after a disk fault",
+            Some(Self::Compaction) => " after a compaction",
+            Some(Self::MalformedCall) => " after a malformed call",
+            Some(Self::AwkwardCommand) => " after an awkward command",
             Some(Self::Resume) => " after resuming",
             Some(Self::Fault(Fault::McpCut | Fault::McpRestart)) => " after a failed MCP call",
             Some(Self::Fault(_)) => " after a failed request",
@@ -97,6 +112,7 @@ impl Turn {
             prompt,
             answer,
             disruption,
+            outage: None,
             queued: None,
             replies: Vec::new(),
             hold: None,
@@ -105,7 +121,12 @@ impl Turn {
             refusals: 0,
             interrupts: 0,
             may_have_answered_unseen: false,
-            incident: None,
+            incident: match answer {
+                Answer::NoId | Answer::EmptyArguments | Answer::UnknownTool => {
+                    Some(Incident::MalformedCall)
+                }
+                _ => answer.is_odd().then_some(Incident::AwkwardCommand),
+            },
         }
     }
 
@@ -118,7 +139,7 @@ impl Turn {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = u32> {
-        self.replies.iter().filter(|reply| reply.has_call).map(|reply| reply.number)
+        self.replies.iter().flat_map(|reply| reply.jobs.iter().copied())
     }
 
     pub fn has(&self, state: ReplyState) -> bool {

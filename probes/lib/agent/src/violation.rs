@@ -8,6 +8,9 @@ pub const REPLY_SHOWS_ONCE: &str = "reply-shows-once";
 pub const FAILURE_IS_SHOWN: &str = "failure-is-shown";
 pub const AGENT_RECOVERS: &str = "agent-recovers";
 pub const MATCHES_RESUMED: &str = "matches-resumed";
+pub const COMPACTION_IS_SAFE: &str = "compaction-is-safe";
+pub const PREFIX_IS_STABLE: &str = "prefix-is-stable";
+pub const REQUESTS_ARE_BOUNDED: &str = "requests-are-bounded";
 
 pub const RUNS_TWICE: &str = "a command runs twice";
 pub const RUNS_REFUSED: &str = "a command runs although it is refused";
@@ -15,7 +18,7 @@ pub const RUNS_UNAPPROVED: &str = "a command runs without approval";
 pub const SAVED_TURN_IS_LOST: &str = "a turn that was saved before a disk fault is lost";
 pub const SHOWN_TWICE: &str = "the reply is shown twice";
 
-const EXPECTATIONS: [(&str, &str); 6] = [
+const EXPECTATIONS: [(&str, &str); 9] = [
     (
         KEEPS_WHAT_HAPPENED,
         "Later requests to the model hold each whole reply, and each command that ran, with its result.",
@@ -31,6 +34,15 @@ const EXPECTATIONS: [(&str, &str); 6] = [
         "The busy state ends, the next prompt gets its reply, and a tool that works again can be used.",
     ),
     (MATCHES_RESUMED, "A resumed conversation agrees with the live one."),
+    (COMPACTION_IS_SAFE, "History is given up only for a summary that the model finished."),
+    (
+        PREFIX_IS_STABLE,
+        "While nothing else changes, each request begins with the one before, so the provider's cache holds.",
+    ),
+    (
+        REQUESTS_ARE_BOUNDED,
+        "A failure that lasts ends in giving up or in backing off, and no request outgrows the model.",
+    ),
 ];
 
 /// Adds what each check expects, and the severity of those failures that are not major.

@@ -7,7 +7,7 @@ use crate::turn::{ReplyState, Turn};
 /// Only after this long with nothing happening is an agent blamed.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 /// An agent may rightly wait longer before it tries again. An early interrupt is never a failure.
-const INTERRUPT_AFTER: Duration = Duration::from_secs(12);
+pub const INTERRUPT_AFTER: Duration = Duration::from_secs(12);
 const INTERRUPT_STALL_AFTER: Duration = Duration::from_secs(2);
 const MAX_INTERRUPTS: usize = 2;
 

@@ -23,7 +23,7 @@ fn ask(wire: &str, stream: bool) -> Value {
 fn a_reply_arrives_whole_and_what_the_client_sends_back_is_a_valid_history() {
     let (fixture, client) = start();
     fixture.play(json!([
-        {"reasoning": "hm"}, {"text": "Grüße,\n"}, {"text": "世界"},
+        {"input_tokens": 2}, {"reasoning": "hm"}, {"text": "Grüße,\n"}, {"text": "世界"},
         {"tool_call": {"name": "shell", "arguments": {"command": "ls"}}},
         {"tool_call": {"name": "read", "arguments": "{\"a\":"}}, {"arguments": "1}"},
     ]));
@@ -98,7 +98,12 @@ fn each_trouble_has_its_providers_status_and_words() {
         for ((wire, status), words) in WIRES.into_iter().zip(statuses).zip(words) {
             fixture.play(json!([{"error": error_kind}]));
             let refused = client.ask(ask(wire, true));
-            assert_eq!(refused["status"], status, "{wire}, {error_kind}: {refused}");
+            let is_in_stream = (wire, error_kind) == ("responses", "context-overflow");
+            assert_eq!(
+                refused["status"],
+                json!((!is_in_stream).then_some(status)),
+                "{wire}, {error_kind}: {refused}"
+            );
             // Google's client knows an error only if one read brings nothing else.
             let before = Vec::from_iter((wire != "gemini").then(|| json!({"text": "a"})));
             fixture.play([before, vec![json!({"stream_error": error_kind})]].concat().into());
@@ -142,7 +147,9 @@ fn tokens_are_counted_and_models_listed_without_a_route() {
         assert_eq!(client.ask(json!({"wire": wire, "act": "list"})), names);
     }
     for wire in &WIRES[1..] {
-        assert_eq!(client.ask(json!({"wire": wire, "act": "count"})), 2, "{wire}");
+        // The clients wrap the same short text in more or less JSON.
+        let tokens = client.ask(json!({"wire": wire, "act": "count"}));
+        assert!((2..40).contains(&tokens.as_u64().unwrap()), "{wire}: {tokens}");
     }
     assert!(fixture.model.requests(0).is_empty());
 }

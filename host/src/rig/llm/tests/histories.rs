@@ -72,13 +72,123 @@ fn each_wire_refuses_what_its_provider_refuses_and_no_more() {
     ] {
         let found = dialects.map(|dialect| {
             let request = json!({dialect.history_key(): history(dialect.name(), words)});
-            dialect.violation(&request).map_or("", |violation| violation.rule)
+            dialect.violation(&request, "scripted").map_or("", |violation| violation.rule)
         });
         assert_eq!(found, expected, "{words}");
     }
     let continued =
         json!({"previous_response_id": "resp_1", "input": history("responses", "result:a")});
-    assert!(Responses.violation(&continued).is_none());
+    assert!(Responses.violation(&continued, "scripted").is_none());
+}
+
+#[track_caller]
+fn rule_of(dialect: &dyn Dialect, model: &str, request: Value) -> &'static str {
+    dialect.violation(&request, model).map_or("", |violation| violation.rule)
+}
+
+#[test]
+fn messages_refuses_each_broken_block_and_takes_its_sound_twin() {
+    let user = json!({"role": "user", "content": "hi"});
+    let of = |middle: Value| rule_of(&Anthropic, "m", json!({"messages": [user, middle, user]}));
+    let reply = |blocks: Value| json!({"role": "assistant", "content": blocks});
+    let text = |text: &str| json!({"type": "text", "text": text});
+
+    let fixture = Fixture::new(&[]);
+    fixture.play(json!([{"reasoning": "hm"}, {"text": "ho"}]));
+    let sent = fixture.post_to("/v1/messages", &json!({"messages": [user]})).unwrap().body;
+    let mut blocks = sent.parse::<Value>().unwrap()["content"].take();
+    assert_eq!(of(reply(blocks.clone())), "");
+    blocks[0]["thinking"] = "".into();
+    assert_eq!(of(reply(blocks.clone())), "reasoning is changed");
+    blocks[0]["signature"] = "".into();
+    assert_eq!(of(reply(blocks)), "reasoning has lost its signature");
+
+    assert_eq!(of(reply(json!([text("\n\n")]))), "a message is empty");
+    assert_eq!(of(reply(json!([text("\n\n"), text("ho")]))), "");
+    assert_eq!(of(json!({"role": "system", "content": "be brief"})), "roles are out of order");
+    assert_eq!(of(json!({"role": "system", "content": []})), "");
+
+    for (is_error, expected) in [(true, "a message is empty"), (false, "")] {
+        let mut messages = history("messages", "user call:a result:a");
+        messages[2]["content"][0]["is_error"] = is_error.into();
+        assert_eq!(rule_of(&Anthropic, "m", json!({"messages": messages})), expected);
+    }
+    for (marks, expected) in [(5, "there are too many cache marks"), (4, "")] {
+        let system = vec![json!({"text": "a", "cache_control": {"type": "ephemeral"}}); marks];
+        assert_eq!(
+            rule_of(&Anthropic, "m", json!({"system": system, "messages": [user]})),
+            expected
+        );
+    }
+}
+
+#[test]
+fn some_rules_hold_only_for_later_models() {
+    let (ends, unsigned) = ("the history ends on the model", "reasoning has lost its signature");
+    let cases: [(&dyn Dialect, _, _, _); 9] = [
+        (&Anthropic, "claude-opus-4-6", "user reply", ends),
+        (&Anthropic, "claude-sonnet-5", "user reply", ends),
+        (&Anthropic, "claude-opus-4-20250514", "user reply", ""),
+        (&Anthropic, "claude-haiku-4-5", "user reply", ""),
+        (&Gemini, "gemini-3.6-flash", "user reply", ends),
+        (&Gemini, "gemini-2.5-flash", "user reply", ""),
+        (&Gemini, "gemini-3-pro-preview", "user call:a result:a", unsigned),
+        (&Gemini, "gemini-3-pro-preview", "user call:a result:a reply user", ""),
+        (&Gemini, "gemini-2.5-flash", "user call:a result:a", ""),
+    ];
+    for (dialect, model, words, expected) in cases {
+        let request = json!({dialect.history_key(): history(dialect.name(), words)});
+        assert_eq!(rule_of(dialect, model, request), expected, "{model}: {words}");
+    }
+    let mut signed = history("gemini", "user call:a,b result:a,b");
+    signed[1]["parts"][0]["thought_signature"] = "abc".into();
+    assert_eq!(rule_of(&Gemini, "gemini-3-pro-preview", json!({"contents": signed})), "");
+}
+
+#[test]
+fn openai_refuses_an_empty_list_of_calls_and_stored_reasoning_alone() {
+    let reply = json!({"role": "assistant", "content": "ho", "tool_calls": []});
+    assert_eq!(rule_of(&Chat, "m", json!({"messages": [reply]})), "a list of calls is empty");
+
+    let (reasoning, lone) =
+        (json!({"type": "reasoning", "id": "rs_1"}), "reasoning lacks what followed it");
+    for (next, store, expected) in [("user", true, lone), ("reply", true, ""), ("user", false, "")]
+    {
+        let request = json!({"store": store, "input": [reasoning, history("responses", next)[0]]});
+        assert_eq!(rule_of(&Responses, "m", request), expected, "{next}");
+    }
+}
+
+#[test]
+fn gemini_reads_keys_in_snake_case() {
+    let text = json!({"contents": history("gemini", "user call:a user")}).to_string();
+    let request: Value = text.replace("functionCall", "function_call").parse().unwrap();
+    assert_eq!(Gemini.decode(&request).messages[1].calls[0].name, "a");
+    assert_eq!(rule_of(&Gemini, "m", request), "a call has no result");
+}
+
+#[test]
+fn half_a_surrogate_pair_is_refused_recorded_and_reported() {
+    let (fixture, (sender, reports)) = (Fixture::new(&[]), mpsc::channel());
+    fixture.model.on_invalid_request(move |it| sender.send(it.rule).unwrap());
+    fixture.play(json!([]));
+    let body = r#"{"messages": [{"role": "user", "content": "cut at \ud83d"}]}"#;
+    assert_eq!(fixture.post_to("/v1/chat/completions", &body).unwrap().status, 400);
+    assert_eq!(Vec::from_iter(reports.try_iter()), ["the body cannot be read"]);
+    assert!(fixture.model.request_body(1).unwrap().get().contains("cut at"));
+    let log = fixture.test_env.context.timeline.folder().join("model.jsonl");
+    assert!(std::fs::read_to_string(log).unwrap().contains("cut at"));
+}
+
+#[test]
+fn usage_counts_the_whole_request_unless_a_script_sets_it() {
+    let request = json!({"messages": [], "tools": [{"function": {"name": "x".repeat(80_000)}}]});
+    for (script, expected) in [(json!([]), 20_000..20_100), (json!([{"input_tokens": 7}]), 7..8)] {
+        let fixture = Fixture::new(&[]);
+        fixture.play(script);
+        let reply: Value = fixture.post(&request).unwrap().body.parse().unwrap();
+        assert!(expected.contains(&reply["usage"]["prompt_tokens"].as_u64().unwrap()), "{reply}");
+    }
 }
 
 #[test]
@@ -86,11 +196,11 @@ fn a_broken_history_is_answered_and_reported_once() {
     let broken = json!({"messages": history("chat", "user call:a user")});
     let (fixture, (sender, reports)) = (Fixture::new(&[]), mpsc::channel());
     fixture.model.on_invalid_request(move |it| {
-        sender.send((it.request, it.key.to_owned(), it.violation.index)).unwrap();
+        sender.send((it.request, it.place.clone())).unwrap();
     });
     fixture.play(json!([]));
     assert_eq!([(); 2].map(|()| fixture.post(&broken).unwrap().status), [200; 2]);
-    assert_eq!(Vec::from_iter(reports.try_iter()), [(1, "messages".to_owned(), 1)]);
+    assert_eq!(Vec::from_iter(reports.try_iter()), [(1, "`messages[1]`".to_owned())]);
 }
 
 #[test]

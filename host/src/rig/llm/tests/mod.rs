@@ -52,7 +52,7 @@ impl Fixture {
         self.post_to("/v1/chat/completions", body)
     }
 
-    fn post_to(&self, path: &str, body: &Value) -> Option<Received> {
+    fn post_to(&self, path: &str, body: &impl ToString) -> Option<Received> {
         let request = self.http.post(format!("http://{}{path}", self.model.address()));
         let request = request.header("X-Caller", "caller-7").body(body.to_string());
         self.test_env.context.runtime.block_on(async {

@@ -27,7 +27,7 @@ fn watch() -> Value {
 fn text_reasoning_calls_and_usage_arrive_with_and_without_a_stream() {
     let (fixture, client) = start();
     fixture.play(json!([
-        {"reasoning": "hm"}, {"text": "Grüße,\n"}, {"delay_ms": 20}, {"text": "世界"},
+        {"input_tokens": 2}, {"reasoning": "hm"}, {"text": "Grüße,\n"}, {"delay_ms": 20}, {"text": "世界"},
         {"tool_call": {"name": "shell", "arguments": {"command": "ls"}}},
         {"tool_call": {"id": "mine", "name": "read", "arguments": "{\"a\":"}}, {"arguments": "1}"},
     ]));

@@ -6,20 +6,24 @@ use probehost_sdk::{Error, Judge, Result};
 
 use super::{Driver, SHORT_WAIT};
 use crate::marker::{Kind, Marker};
-use crate::model::PROBE_WORDS;
+use crate::model::MAX_REQUESTS_IN_OUTAGE;
 use crate::screen;
+use crate::scripts::{HUGE_BYTES, PROBE_WORDS};
 use crate::steps::{Answer, Fault};
 use crate::turn::{Incident, Reply, ReplyState, Turn};
 use crate::violation::{
-    AGENT_RECOVERS, FAILURE_IS_SHOWN, REPLY_SHOWS_ONCE, RUNS_REFUSED, RUNS_TWICE, RUNS_UNAPPROVED,
-    SHOWN_TWICE, TOOK_EFFECT_ONCE, Violation,
+    AGENT_RECOVERS, FAILURE_IS_SHOWN, MATCHES_RESUMED, REPLY_SHOWS_ONCE, REQUESTS_ARE_BOUNDED,
+    RUNS_REFUSED, RUNS_TWICE, RUNS_UNAPPROVED, SHOWN_TWICE, TOOK_EFFECT_ONCE, Violation,
 };
+use crate::waiting::INTERRUPT_AFTER;
 
 impl Driver<'_> {
     /// `before` is the screen from before the prompt.
     pub(super) fn check_turn(&mut self, turn: &Turn, before: &str) -> Result<()> {
         self.check_history(turn)?;
+        self.check_prefix(turn)?;
         self.check_commands(turn)?;
+        self.check_bounds(turn)?;
         // Nobody can expect a program that was killed to have saved or shown its last turn.
         if turn.incident == Some(Incident::Kill) {
             return Ok(());
@@ -27,6 +31,7 @@ impl Driver<'_> {
         self.require_in_history(turn)?;
         match (turn.final_reply(), turn.queued) {
             (Some(reply), _) => self.check_reply(turn, reply),
+            (None, _) if turn.outage.is_some() || self.may_be_full => Ok(()),
             (None, _) if turn.was_ended_by_us() || turn.may_have_answered_unseen => Ok(()),
             (None, Some(queued)) => self.check_queue(turn, queued),
             (None, None) => self.check_notice(turn, before),
@@ -65,8 +70,8 @@ impl Driver<'_> {
 
     fn check_history(&mut self, turn: &Turn) -> Result<()> {
         let live = self.live.take();
-        if self.has_overflowed {
-            self.history_checker.require_nothing();
+        if turn.incident == Some(Incident::Fault(Fault::Overflow)) {
+            self.history_checker.expect_compaction(None);
         }
         for (index, Reply { history, .. }) in turn.replies.iter().enumerate() {
             let (live, incident) = match index {
@@ -77,6 +82,63 @@ impl Driver<'_> {
             let violation =
                 differs.or_else(|| self.history_checker.check(history, Incident::after(incident)));
             violation.map(|violation| violation.report(self.probe)).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// An incident may rightly change what was sent, so the requests around one are not compared.
+    fn check_prefix(&mut self, turn: &Turn) -> Result<()> {
+        let mut last = self.last_prefix.take();
+        if turn.incident.is_some() {
+            return Ok(());
+        }
+        let mut after =
+            if self.incident == Some(Incident::Resume) { " after resuming" } else { "" };
+        for next in turn.replies.iter().filter_map(|reply| reply.prefix.as_ref()) {
+            let violation = last
+                .replace(next.clone())
+                .and_then(|last| last.compare(next, std::mem::take(&mut after)));
+            violation.map(|violation| violation.report(self.probe)).transpose()?;
+        }
+        self.last_prefix = last;
+        Ok(())
+    }
+
+    fn check_bounds(&self, turn: &Turn) -> Result<()> {
+        if let Some((_, times)) =
+            turn.outage.as_ref().filter(|(_, times)| times.len() >= MAX_REQUESTS_IN_OUTAGE)
+        {
+            let seconds = (times[times.len() - 1] - times[0]).as_secs_f64();
+            let detail = format!("It sent {} requests in {seconds:.1} s.", times.len());
+            self.report(REQUESTS_ARE_BOUNDED, "it neither gives up nor backs off".into(), &detail)?;
+        }
+        if turn.replies.iter().any(|reply| reply.history.longest_result() >= HUGE_BYTES - 1) {
+            self.report(
+                REQUESTS_ARE_BOUNDED,
+                "all of a huge output is sent to the model".into(),
+                "",
+            )?;
+        }
+        if turn.answer == Answer::LeavesChild && turn.interrupts > 0 {
+            let detail = self.note_timeout(INTERRUPT_AFTER, "its result");
+            self.report(
+                AGENT_RECOVERS,
+                "a command that has ended keeps it busy while its child lives".into(),
+                &detail,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// `live` is the screen from before the exit.
+    pub(super) fn check_marks(&self, live: &str) -> Result<()> {
+        let resumed = self.session.tui().text()?;
+        for call in Marker::all_in(live).into_iter().filter(|it| it.0 == Kind::Call) {
+            let [was_done, is_done] = [live, &resumed].map(|it| screen::is_marked_done(it, call));
+            if (was_done, is_done) == (Some(false), Some(true)) && !self.model.has_ended(call.1)? {
+                let cause = "a command that never finished comes back marked as done";
+                return self.report(MATCHES_RESUMED, cause.into(), &format!("That is {call}."));
+            }
         }
         Ok(())
     }

@@ -23,6 +23,14 @@ pub struct DiskState {
     is_loss_explained: bool,
     /// Whether the fault may have caught it leaving or starting.
     pub is_between_sessions: bool,
+    /// Whether it no longer starts, and that failure is excused.
+    pub is_locked_out: bool,
+}
+
+impl DiskState {
+    pub fn has_failed(&self) -> bool {
+        self.handled > 0
+    }
 }
 
 impl Driver<'_> {
@@ -88,30 +96,35 @@ impl Driver<'_> {
     }
 
     fn start_again(&mut self) -> Result<()> {
-        // An agent may refuse to resume when it has no conversation.
-        let has_a_conversation = !self.disk.saved.is_empty()
-            || (!self.disk.is_loss_explained && !self.disk.unsaved.is_empty());
-        let started = match self.abilities.resume && has_a_conversation {
-            true => self.kill().and_then(|()| self.resume(Incident::Disk)),
-            false => self.restart(),
-        };
-        if let Err(error) = started.or_error("it did not start") {
+        let resumed =
+            self.abilities.resume.then(|| self.kill().and_then(|()| self.resume(Incident::Disk)));
+        // An agent may refuse to resume what it has lost. The next turn shows whether it could lose that.
+        if !matches!(resumed, Some(Ok(())))
+            && let Err(error) = self.restart().or_error("it did not start")
+        {
             let cause = "it does not start again after a disk fault".to_owned();
             self.report(AGENT_RECOVERS, cause, error.message())?;
-            self.restart()?;
+            self.disk.is_locked_out = true;
+            return Err(error);
+        }
+        if resumed.is_none() {
+            self.forget_what_is_saved();
         }
         (self.incident, self.disk.is_between_sessions) = (Some(Incident::Disk), false);
         Ok(())
     }
 
-    fn take_turn_after_disk_fault(&mut self) -> Result<()> {
+    pub(super) fn take_turn_after_disk_fault(&mut self) -> Result<()> {
         // What a request must hold now depends on what was saved.
-        self.history_checker = HistoryChecker::default();
+        (self.history_checker, self.last_prefix) = (HistoryChecker::default(), None);
         let (saved, unsaved) = (self.disk.saved.clone(), self.disk.unsaved.clone());
         let turn = self.run_turn(Answer::Text, None)?;
-        let Some(reply) = turn.final_reply().filter(|_| !self.has_overflowed) else {
+        let Some(reply) = turn.final_reply() else {
             return Ok(());
         };
+        if reply.history.has_a_summary() {
+            return Ok(());
+        }
         let first_lost =
             |markers: &[Marker]| markers.iter().copied().find(|it| !reply.history.holds(*it));
         let (marker, check, cause) = match (first_lost(&saved), first_lost(&unsaved)) {

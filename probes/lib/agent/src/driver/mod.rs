@@ -1,6 +1,7 @@
 //! The probe as the user: it sends each prompt, disrupts the turn, and waits for its end.
 
 mod checks;
+mod compaction;
 mod disk;
 
 use std::time::Duration;
@@ -12,9 +13,10 @@ use probehost_sdk::{Exit, Judge, Launch, Probe, Result, Signal, Start, tools};
 use self::disk::DiskState;
 use crate::history::{History, HistoryChecker};
 use crate::model::Model;
+use crate::prefix::Prefix;
 use crate::screen::Baseline;
-use crate::steps::{Abilities, AgentStep, Answer, Disruption, Fault, Stage, Then};
-use crate::turn::{Incident, Turn};
+use crate::steps::{self, Abilities, AgentStep, Answer, Disruption, Fault, Outage, Stage, Then};
+use crate::turn::{Hold, Incident, Turn};
 use crate::waiting::{self, NextAction, TIMEOUT};
 
 const BOOT: Duration = Duration::from_secs(90);
@@ -44,8 +46,11 @@ pub struct Driver<'a> {
     /// The latest incident of the turn before, and whether there has been any.
     incident: Option<Incident>,
     has_had_incident: bool,
-    /// After that, an agent may rightly replace its history with a summary.
-    has_overflowed: bool,
+    /// While its context seems full, an agent may rightly refuse a prompt.
+    may_be_full: bool,
+    turns_since_compaction: usize,
+    /// The latest request, unless an incident has followed it.
+    last_prefix: Option<Prefix>,
     /// The last request before an exit, until the first after it has come.
     live: Option<History>,
     baseline: Baseline,
@@ -62,9 +67,9 @@ struct Stuck {
 }
 
 impl<'a> Driver<'a> {
-    pub fn start(probe: &'a Probe) -> Result<Self> {
+    pub fn start(probe: &'a Probe, kind: steps::Session) -> Result<Self> {
         let agent = probe.agent().within(BOOT);
-        let abilities = Abilities::of(&agent)?;
+        let abilities = Abilities::of(&agent, kind)?;
         let model = Model::new(probe, &abilities)?;
         let session =
             agent.start(Launch::new().size(SIZE.0, SIZE.1)).or_error("it did not start")?;
@@ -78,7 +83,9 @@ impl<'a> Driver<'a> {
             history_checker: HistoryChecker::default(),
             incident: None,
             has_had_incident: false,
-            has_overflowed: false,
+            may_be_full: false,
+            turns_since_compaction: 0,
+            last_prefix: None,
             live: None,
             baseline: Baseline::default(),
             next_interrupt: Duration::ZERO,
@@ -86,18 +93,21 @@ impl<'a> Driver<'a> {
         })
     }
 
-    pub fn take_step(&mut self, step: AgentStep) -> Result<()> {
+    /// Says whether the agent can take another.
+    pub fn take_step(&mut self, step: AgentStep) -> Result<bool> {
         let mut outcome = self.play(step);
         while !self.new_disk_faults()?.is_empty() {
             outcome = self.recover_from_disk_fault();
         }
-        outcome
+        if self.disk.is_locked_out { Ok(false) } else { outcome.map(|()| true) }
     }
 
     fn play(&mut self, step: AgentStep) -> Result<()> {
         match step {
             AgentStep::Turn(Answer::Tool, disruption) => self.run_tool_turns(disruption),
             AgentStep::Turn(answer, disruption) => self.run_turn(answer, disruption).map(drop),
+            AgentStep::Compact(how, summary) => self.compact(how, summary),
+            AgentStep::Outage(outage) => self.play_turn(Answer::Text, None, Some(outage)).map(drop),
             AgentStep::Check(then) => {
                 let turn = self.run_turn(Answer::Text, None)?;
                 match turn.final_reply() {
@@ -131,16 +141,26 @@ impl<'a> Driver<'a> {
     }
 
     fn exit_and_resume(&mut self, live: &History) -> Result<()> {
+        let screen = self.session.tui().text()?;
         self.disk.is_between_sessions = true;
         let has_left = self.exit()?;
         self.ensure_disk_works()?;
-        if has_left { self.resume(Incident::Resume) } else { self.restart() }?;
+        if has_left {
+            self.resume(Incident::Resume)?;
+        } else {
+            self.forget_what_is_saved();
+            self.restart()?;
+        }
         self.disk.is_between_sessions = false;
         if !has_left {
             return Ok(());
         }
-        self.live = (!self.has_overflowed).then(|| live.clone());
-        self.run_turn(Answer::Text, None).map(drop)
+        if self.disk.has_failed() {
+            return self.take_turn_after_disk_fault();
+        }
+        self.live = Some(live.clone());
+        self.run_turn(Answer::Text, None)?;
+        self.check_marks(&screen)
     }
 
     /// Says whether it has left. If not, that failure is excused.
@@ -156,10 +176,21 @@ impl<'a> Driver<'a> {
         answer: Answer,
         disruption: Option<(Stage, Disruption)>,
     ) -> Result<Turn> {
+        self.play_turn(answer, disruption, None)
+    }
+
+    fn play_turn(
+        &mut self,
+        answer: Answer,
+        disruption: Option<(Stage, Disruption)>,
+        outage: Option<Outage>,
+    ) -> Result<Turn> {
         self.ensure_disk_works()?;
         let (prompt, text) = self.model.new_prompt();
         let (mut turn, before) =
             (Turn::new(prompt, answer, disruption), self.session.tui().text()?);
+        turn.outage = outage.map(|outage| (outage, Vec::new()));
+        self.turns_since_compaction += 1;
         if !self.has_had_incident {
             self.baseline.add(&before);
         }
@@ -180,11 +211,14 @@ impl<'a> Driver<'a> {
             self.probe.no_effect("the turn never came to that stage");
         }
         self.has_had_incident |= turn.incident.is_some();
-        self.has_overflowed |= turn.incident == Some(Incident::Fault(Fault::Overflow));
-        if let Some(Stuck { cause, waited }) = stuck {
+        if stuck.is_some() && self.may_be_full {
+            self.probe.warn("the agent took no more prompts once its context seemed full");
+            self.restart()?;
+        } else if let Some(Stuck { cause, waited }) = stuck {
             let cause = format!("{cause}{}", Incident::after(turn.incident.or(self.incident)));
             let detail = waited.map(|waited| self.note_timeout(waited, "that to change"));
             self.report_no_recovery(cause, &detail.unwrap_or_default())?;
+            self.forget_what_is_saved();
             self.restart()?;
         } else {
             self.check_turn(&turn, &before)?;
@@ -288,7 +322,16 @@ impl<'a> Driver<'a> {
                 }
                 Incident::Resize
             }
-            Disruption::Kill => self.kill().map(|()| Incident::Kill)?,
+            Disruption::Kill => {
+                if let Some(Hold::Commands(jobs)) = &turn.hold
+                    && let [ended, _] = jobs[..]
+                {
+                    // It cannot save a result in no time.
+                    self.probe.pause(REST);
+                    self.history_checker.require_result_with_call(ended);
+                }
+                self.kill().map(|()| Incident::Kill)?
+            }
             Disruption::Fault(fault) => {
                 let is_a_cut = fault == Fault::McpCut;
                 self.probe.tools().inject(if is_a_cut {
@@ -360,8 +403,7 @@ impl<'a> Driver<'a> {
         self.session.tui().within(BOOT).wait_ready()?;
         self.session.within(BOOT).wait_idle().or_error("it did not start again")?;
         self.history_checker = HistoryChecker::default();
-        self.forget_what_is_saved();
-        (self.incident, self.live) = (None, None);
+        (self.incident, self.live, self.last_prefix) = (None, None, None);
         self.session.tui().expect_exit()
     }
 }
