@@ -52,9 +52,7 @@ fn take_steps(probe: &Probe, mut driver: Driver) -> Result<()> {
         let step = AgentStep::of(&step)?;
         probe.mark(step.phase());
         has_a_conversation |= step.begins_a_conversation();
-        if !driver.take_step(step)? {
-            break;
-        }
+        driver.take_step(step)?;
     }
     Ok(())
 }

@@ -93,13 +93,16 @@ impl<'a> Driver<'a> {
         })
     }
 
-    /// Says whether the agent can take another.
-    pub fn take_step(&mut self, step: AgentStep) -> Result<bool> {
+    pub fn take_step(&mut self, step: AgentStep) -> Result<()> {
+        if self.disk.is_locked_out {
+            self.probe.no_effect("the agent no longer starts");
+            return Ok(());
+        }
         let mut outcome = self.play(step);
         while !self.new_disk_faults()?.is_empty() {
             outcome = self.recover_from_disk_fault();
         }
-        if self.disk.is_locked_out { Ok(false) } else { outcome.map(|()| true) }
+        if self.disk.is_locked_out { Ok(()) } else { outcome }
     }
 
     fn play(&mut self, step: AgentStep) -> Result<()> {
