@@ -193,6 +193,11 @@ impl Probe {
         report::is_excused(check, cause)
     }
 
+    /// Says that the run has put this check to the test, so that a hunt can count where it held.
+    pub fn checked(&self, check: &str) {
+        report::checked(check);
+    }
+
     /// Says that a wait in the probe's own loop has just run out. If the run then fails with a message
     /// that holds `words`, the host treats it as a timeout. [`Check::eventually`] does this itself.
     pub fn timed_out(&self, waited: Duration, words: &str) {

@@ -11,7 +11,7 @@ use crate::error::waited;
 use crate::network::Wire;
 use crate::process::Settled;
 use crate::screen::{Expected, Frame, Locator, Match};
-use crate::{Check, DEFAULT_TIMEOUT, Error, Exit, Modes, Observation, Result, Signal};
+use crate::{Check, DEFAULT_TIMEOUT, Error, Exit, Modes, Observation, Result, Signal, Start};
 
 thread_local! {
     /// Lets a failed check show the screen that it was about without being told which.
@@ -107,6 +107,12 @@ impl Tui {
         Ok(terminal::scroll(self.used(), row, column, notches)?)
     }
 
+    /// Makes the next input arrive in two halves, as over a slow link.
+    #[track_caller]
+    pub fn split_next_input(&self) -> Result<()> {
+        Ok(terminal::split_next_input(self.used())?)
+    }
+
     /// Gives the terminal the focus.
     #[track_caller]
     pub fn focus(&self) -> Result<()> {
@@ -167,6 +173,12 @@ impl Tui {
         Ok(terminal::hang_up(self.used())?)
     }
 
+    /// The same, but the program gets no `HUP`, as when it was disowned.
+    #[track_caller]
+    pub fn disconnect(&self) -> Result<()> {
+        Ok(terminal::disconnect(self.used())?)
+    }
+
     /// Leaves the program by the target's own keys, or fails `tui-exits`. `None` if it gives none.
     #[track_caller]
     pub fn leave(&self) -> Result<Option<Exit>> {
@@ -196,6 +208,12 @@ impl Tui {
     #[track_caller]
     pub fn relaunch(&self) -> Result<()> {
         Ok(terminal::relaunch(self.used())?)
+    }
+
+    /// The same, with more arguments and variables for this one start.
+    #[track_caller]
+    pub fn relaunch_with(&self, more: &Start) -> Result<()> {
+        Ok(terminal::relaunch_with(self.used(), &to_json(more))?)
     }
 
     /// Kills the program and frees its terminal.
@@ -337,6 +355,11 @@ impl Launch {
     /// that start after its first input.
     pub fn runs_commands(self) -> Self {
         Self(self.0.with("runs_commands", true))
+    }
+
+    /// Announces the exit of every start, however soon that comes.
+    pub fn may_exit(self) -> Self {
+        Self(self.0.with("may_exit", true))
     }
 
     /// Says whether its terminal has Kitty's keyboard protocol.

@@ -111,6 +111,12 @@ impl Workspace {
         Ok(workspace::create_hard_link(path, existing)?)
     }
 
+    /// Makes a named pipe.
+    #[track_caller]
+    pub fn create_pipe(&self, path: &str) -> Result<()> {
+        Ok(workspace::create_pipe(path)?)
+    }
+
     /// Creates a folder, and those above it.
     #[track_caller]
     pub fn create_folder(&self, path: &str) -> Result<()> {

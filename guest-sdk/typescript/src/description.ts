@@ -18,6 +18,7 @@ export type GeneralCheck =
   | "terminal-restored"
   | "no-orphans"
   | "stays-responsive"
+  | "idles-quietly"
   | "history-is-valid"
   | "file-survives";
 

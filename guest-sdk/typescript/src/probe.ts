@@ -158,6 +158,11 @@ export class Probe {
     return report.isExcused(check, cause);
   }
 
+  /** Says that the run has put this check to the test, so that a hunt can count where it held. */
+  checked(check: string): void {
+    report.checked(check);
+  }
+
   /**
    * Says that a wait in the probe's own loop has just run out. If the run then fails with a message
    * that holds `words`, the host treats it as a timeout. `eventually` does this itself.

@@ -2,7 +2,7 @@
 
 import { eventually, noteUse } from "./check.ts";
 import { type Duration, timeoutOf, toMillis, type Wait } from "./duration.ts";
-import { parseRecord, toJson } from "./encode.ts";
+import { parseRecord, toHost, toJson } from "./encode.ts";
 import { orFail, ProbeError } from "./error.ts";
 import { report, terminal } from "./host.ts";
 import { Wire } from "./network.ts";
@@ -23,6 +23,8 @@ export interface Launch extends Start {
   sweep?: boolean;
   /** Its input may ask for any command, so the general checks leave later processes alone. */
   runsCommands?: boolean;
+  /** Announces the exit of every start, however soon that comes. */
+  mayExit?: boolean;
   /** With `kitty`, its terminal has Kitty's keyboard protocol. */
   keyboard?: "xterm" | "kitty";
 }
@@ -57,7 +59,7 @@ export class Tui {
 
   /** Use `probe.launch`. */
   constructor(options: Launch | number) {
-    this.#id = typeof options === "number" ? options : terminal.launch(toJson(options));
+    this.#id = typeof options === "number" ? options : terminal.launch(toJson(toHost(options)));
     this.wire = new Wire(this.#id);
   }
 
@@ -112,6 +114,11 @@ export class Tui {
     terminal.scroll(this.#used(), cells(row), cells(column), notches);
   }
 
+  /** Makes the next input arrive in two halves, as over a slow link. */
+  splitNextInput(): void {
+    terminal.splitNextInput(this.#used());
+  }
+
   /** Gives the terminal the focus. */
   focus(): void {
     terminal.focus(this.#used(), true);
@@ -160,6 +167,11 @@ export class Tui {
     terminal.hangUp(this.#used());
   }
 
+  /** The same, but the program gets no `HUP`, as when it was disowned. */
+  disconnect(): void {
+    terminal.disconnect(this.#used());
+  }
+
   /** Leaves the program by the target's own keys, if it gives any, or fails `tui-exits`. */
   leave(wait?: Wait): Exit | undefined {
     const exit = orFail("tui-exits", () => terminal.leave(this.#used(), timeoutOf(wait)));
@@ -187,6 +199,11 @@ export class Tui {
    */
   relaunch(): void {
     terminal.relaunch(this.#used());
+  }
+
+  /** The same, with more arguments and variables for this one start. */
+  relaunchWith(more: Omit<Start, "variant">): void {
+    terminal.relaunchWith(this.#used(), toJson(more));
   }
 
   /** Kills the program and frees its terminal. */

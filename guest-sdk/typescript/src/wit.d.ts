@@ -115,6 +115,7 @@ declare module "probehost:probe/report@1.2.0" {
   export function log(message: string): void;
   export function warn(message: string): void;
   export function isExcused(check: string, cause: string): boolean;
+  export function checked(check: string): void;
   export function timedOut(waited: number, words: string): void;
   export function cause(check: string, cause: string): void;
   export function mark(name: string): void;
@@ -171,6 +172,9 @@ declare module "probehost:probe/terminal@1.2.0" {
   export function waitForSuspension(tui: number, timeout: number): void;
   export function foreground(tui: number): void;
   export function hangUp(tui: number): void;
+  export function disconnect(tui: number): void;
+  export function splitNextInput(tui: number): void;
+  export function relaunchWith(tui: number, options: string): void;
   export function leave(tui: number, timeout: number): Exit | undefined;
   export function settle(tui: number, timeout: number): string;
   export function waitForRest(tui: number, timeout: number): void;
@@ -208,6 +212,7 @@ declare module "probehost:probe/workspace@1.2.0" {
   export function setMode(path: string, mode: number): void;
   export function stat(path: string): string;
   export function createSymlink(path: string, target: string): void;
+  export function createPipe(path: string): void;
   export function createHardLink(path: string, existing: string): void;
   export function createFolder(path: string): void;
   export function listFolder(path: string): string[];

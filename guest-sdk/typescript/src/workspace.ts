@@ -78,6 +78,11 @@ export class Workspace {
     workspace.createHardLink(path, existing);
   }
 
+  /** Makes a named pipe. */
+  createPipe(path: string): void {
+    workspace.createPipe(path);
+  }
+
   /** Creates a folder, and those above it. */
   createFolder(path: string): void {
     workspace.createFolder(path);

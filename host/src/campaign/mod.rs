@@ -3,6 +3,7 @@
 pub mod bisect;
 mod finding_rule;
 pub mod hunt;
+mod jobs;
 mod seeds;
 pub mod shrink;
 pub mod sweep;
@@ -13,6 +14,7 @@ use std::{panic, thread};
 use anyhow::Result;
 use parking_lot::Mutex;
 
+pub use jobs::Jobs;
 pub use seeds::{Seeds, Shard};
 
 use self::finding_rule::{Replay, replay_until};

@@ -21,6 +21,9 @@ const SHOWN_BYTES: usize = 200;
 
 pub fn judge(context: &Context) {
     let disk = &context.disk;
+    if disk.faults().iter().any(|fault| fault.path.starts_with("project/")) {
+        context.made(GeneralCheck::FileSurvives);
+    }
     let find_loss = || {
         disk.unfinished_saves().into_iter().find_map(|save| {
             let others = disk.changed_files().filter(|(path, _)| *path != save.path);

@@ -6,6 +6,7 @@
 mod ending;
 mod file_survives;
 mod history_is_valid;
+mod idles_quietly;
 mod no_crash;
 mod no_orphans;
 mod stays_responsive;
@@ -30,7 +31,7 @@ use crate::rig::{Context, Error, Result};
 pub fn severity(check: &str) -> Option<Severity> {
     GeneralCheck::from_str(check, false).ok().map(|check| match check {
         GeneralCheck::FileSurvives => Severity::Critical,
-        GeneralCheck::NoOrphans => Severity::Minor,
+        GeneralCheck::NoOrphans | GeneralCheck::IdlesQuietly => Severity::Minor,
         GeneralCheck::NoCrash
         | GeneralCheck::TerminalRestored
         | GeneralCheck::StaysResponsive
@@ -106,7 +107,9 @@ impl Observer for ProgramChecks {
     }
 
     fn started(&self, process: &Process) {
+        self.context.made(GeneralCheck::NoCrash);
         if let Some(tty) = &self.tty {
+            idles_quietly::watch(&self.context, process, tty);
             stays_responsive::watch(&self.context, process, tty);
             no_orphans::watch_for_hang_up(&self.context, process, tty);
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::thread;
 use std::time::Duration;
 
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use crate::format::trace::GeneralCheck::NoOrphans;
@@ -28,6 +29,7 @@ pub fn ended(context: &Context, process: &Process, how: &str) {
         left.retain(|member| !process.is_user_command(Pid::from_raw(member.id)));
         left.is_empty()
     };
+    context.made(NoOrphans);
     if !context.asks_for(NoOrphans) || context.poll(AFTER_EXIT, have_ended) != Ok(false) {
         return;
     }
@@ -56,7 +58,9 @@ pub fn watch_for_hang_up(context: &Context, process: &Process, tty: &Tty) {
         while context.pause(SAMPLE_EVERY).is_ok() && !process.has_ended() {
             let is_judged =
                 || process.is_ready() && !process.is_stopped() && !process.runs_user_command();
+            // With no `HUP`, it may have been meant to go on.
             if !tty.is_open()
+                && process.signal_sent() == Some(Signal::SIGHUP)
                 && is_judged()
                 && hung_up.get_or_insert_with(Stopwatch::start).elapsed() > AFTER_HANG_UP
             {

@@ -21,6 +21,7 @@ const LEAST_BURNT: Duration = Duration::from_secs(1);
 
 pub fn watch(context: &Context, process: &Process, tty: &Tty) {
     if context.asks_for(GeneralCheck::StaysResponsive) {
+        context.made(GeneralCheck::StaysResponsive);
         let (context, process, tty) = (context.clone(), process.clone(), tty.clone());
         let mut watchdog =
             Watchdog { context, process, tty, unread: None, burning: None, woken_at: None };
@@ -51,7 +52,7 @@ struct Unread {
     screen_since: Stopwatch,
 }
 
-/// A time in which the program always wanted the processor, and nothing happened.
+/// A time in which the program worked flat out, and nothing happened.
 struct Burn {
     since: Stopwatch,
     cpu: Duration,
@@ -122,7 +123,9 @@ impl Watchdog {
     fn look_at_load(&mut self, input: Input, screen: String, has_terminal: bool) {
         let load = Load::of(&self.process);
         self.burning.take_if(|burn| {
-            !load.wants_cpu || burn.screen != screen || burn.input_taken != input.taken
+            !load.is_flat_out(burn.cpu, burn.since.elapsed())
+                || burn.screen != screen
+                || burn.input_taken != input.taken
         });
         let burn = self.burning.get_or_insert_with(|| Burn {
             since: Stopwatch::start(),

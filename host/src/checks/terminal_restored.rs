@@ -85,6 +85,9 @@ impl TerminalRestored {
     /// An interactive shell sets its own line settings again after a job was stopped or killed by a
     /// signal, but keeps those of a job that exits.
     fn compare(&self, process: &Process, how: &str, shell_mends_lines: bool) {
+        if self.tty.is_open() && !process.has_run_user_commands() {
+            self.context.made(GeneralCheck::TerminalRestored);
+        }
         let Some(modes) = self.modes_left(process) else { return };
         let initial = &self.tty.initial_modes;
         let (name, left) = (&process.family.name, modes.changes_since(initial).join(", "));

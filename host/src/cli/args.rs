@@ -198,7 +198,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
     /// Also fail on this general check: no-crash, terminal-restored, no-orphans,
-    /// stays-responsive, history-is-valid, or all
+    /// stays-responsive, idles-quietly, history-is-valid, or all
     #[arg(long, value_name = "NAME", value_parser = parse_checks)]
     pub check: Vec<&'static [GeneralCheck]>,
     /// Replay a trace instead of generating steps
@@ -274,13 +274,13 @@ pub struct BisectArgs {
 
 #[derive(Args)]
 pub struct HuntArgs {
-    /// How long to search. Confirming and shrinking may take half as long again
+    /// How long to search. Proving what it finds may take half as long again
     #[arg(long = "for", value_name = "TIME", default_value = "10m", value_parser = parse_time)]
     pub time: Duration,
     /// The first seed [default: a random one]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// How many runs go on at once [default: the number of cores, up to 8]
+    /// How many runs go on at once [default: as many as keep the cores busy]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Do only the Ith of N equal parts of the work; give all the same --seed
@@ -424,7 +424,7 @@ pub struct ShrinkArgs {
     /// Write the best so far after this long
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_time)]
     pub budget: Duration,
-    /// How many runs go on at once [default: the number of cores, up to 8]
+    /// How many runs go on at once [default: as many as keep the cores busy]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Print one JSON object

@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 use super::args::HuntArgs;
 use super::hunt_summary::hunt_summary;
 use super::output::{plain, print, say};
-use super::setup::{job_builder, jobs_or_default, load_probe, random_seed, resolve};
+use super::setup::{job_builder, load_probe, random_seed, resolve};
 use super::{Exit, Result, Stop, usage};
-use crate::campaign::hunt::{Hunt, Store, Watcher};
+use crate::campaign::Jobs;
+use crate::campaign::hunt::{Hunt, Store, Watcher, proving_time};
 use crate::evidence::write_hunt_junit;
 use crate::format::findings::{self, Finding, Findings, Status};
 use crate::format::folder::{RunResult, Verdict};
@@ -46,6 +47,10 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
         .map(|(name, file, probe)| Ok((name.clone(), job(probe, &file.display().to_string())?)))
         .collect::<Result<Vec<_>>>()?;
 
+    let [search, proving] = [args.time, proving_time(args.time)].map(humantime::format_duration);
+    say(format_args!(
+        "searching for {search}; proving takes up to {proving} more, or as long as a failure's first replays do"
+    ));
     let _deferral = interrupt::defer();
     let (store, progress) = (Mutex::new(store), Progress::new(args.time)?);
     let hunted = Hunt {
@@ -55,7 +60,7 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
         search: args.time,
         seed,
         shard: args.shard,
-        jobs: jobs_or_default(args.jobs),
+        jobs: &Jobs::new(args.jobs),
         watcher: &progress,
     }
     .run();

@@ -1,13 +1,17 @@
 //! The text that ends a hunt, and a report of hunts.
 
+use std::collections::BTreeSet;
+use std::iter;
 use std::path::Path;
 
 use super::output::plain;
 use crate::format::findings::{self, Finding, Findings, Remark, Status};
 use crate::format::folder::Verdict;
-use crate::util::text::count;
+use crate::util::text::{count, words};
 
 const EXITS_SHOWN: usize = 8;
+const SCREENS_SHOWN: usize = 6;
+const WORDS_OF_A_SCREEN: usize = 9;
 const DETAIL_LINES_SHOWN: usize = 30;
 
 pub fn hunt_summary(hunts: &[&Findings], page: &Path) -> String {
@@ -38,13 +42,41 @@ pub fn hunt_summary(hunts: &[&Findings], page: &Path) -> String {
     if exits.len() > EXITS_SHOWN {
         lines.push(row("", &format!("and {} more on the page", exits.len() - EXITS_SHOWN)));
     }
+    if there == 0 {
+        lines.extend(coverage_lines(hunts));
+    }
+    let tried: usize = efforts().map(|effort| effort.tried).sum();
     let untried: usize = efforts().map(|effort| effort.untried).sum();
     if untried > 0 {
-        let text = format!("{untried} of the faults and cases; a longer --for gets further");
-        lines.push(row("untried", &text));
+        let text = format!("{untried} of the faults and cases; the next hunt goes on from there");
+        lines.push(row("untried", &format!("{text}, and this one tried {tried}")));
+    } else if there == 0 && tried > 0 {
+        lines.push(row("tried", &format!("{tried} of the faults and cases, and none is left")));
     }
     lines.push(row("page", &page.display().to_string()));
     plain(&lines.join("\n"))
+}
+
+/// What "no findings" rests on.
+fn coverage_lines(hunts: &[&Findings]) -> Vec<String> {
+    let (held, untested): (Vec<_>, Vec<_>) =
+        findings::held(hunts).into_iter().partition(|(_, runs)| *runs > 0);
+    let held = held.iter().map(|(check, runs)| format!("{check}, in {}", count(*runs, "run")));
+    let untested = Vec::from_iter(untested.into_iter().map(|(check, _)| check)).join(", ");
+    let mut seen = BTreeSet::new();
+    let screens = hunts.iter().flat_map(|hunt| &hunt.record.effort.screens).filter_map(|screen| {
+        let new = Vec::from_iter(words(screen).filter(|it| seen.insert(*it)));
+        (!new.is_empty()).then(|| new[..new.len().min(WORDS_OF_A_SCREEN)].join(" ") + " …")
+    });
+    rows("held", held)
+        .chain(rows("not tested", Some(untested).filter(|it| !it.is_empty())))
+        .chain(rows("screens", screens.take(SCREENS_SHOWN)))
+        .collect()
+}
+
+/// Only the first has the label.
+fn rows(label: &str, texts: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
+    iter::once(label).chain(iter::repeat("")).zip(texts).map(|(label, text)| row(label, &text))
 }
 
 fn row(label: &str, text: &str) -> String {

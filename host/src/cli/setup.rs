@@ -1,9 +1,7 @@
 //! Turns flags into jobs and plans. All bad input is refused here, before anything starts.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread::available_parallelism;
 use std::{fs, iter};
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -29,7 +27,6 @@ use crate::util::text::shell_line;
 
 /// A seed that the host picks is short enough to type.
 const RANDOM_SEEDS: u64 = 1_000_000;
-const MOST_DEFAULT_JOBS: usize = 8;
 
 pub struct Setup<'a> {
     args: &'a RunArgs,
@@ -217,14 +214,6 @@ pub fn random_seed() -> anyhow::Result<u64> {
         getrandom::u64().map_err(|error| anyhow!("cannot pick a seed: {error}"))? % RANDOM_SEEDS;
     say(format_args!("seed {seed}"));
     Ok(seed)
-}
-
-/// As many as there are cores, within reason.
-pub fn jobs_or_default(jobs: Option<NonZeroUsize>) -> usize {
-    jobs.map_or_else(
-        || available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_JOBS),
-        usize::from,
-    )
 }
 
 /// Finds a target's binary and says which it is.

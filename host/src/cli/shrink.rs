@@ -10,8 +10,9 @@ use serde_json::json;
 
 use super::args::ShrinkArgs;
 use super::output::{plain, print, say};
-use super::setup::{job_builder_for_run, jobs_or_default, load_probe};
+use super::setup::{job_builder_for_run, load_probe};
 use super::{Result, usage};
+use crate::campaign::Jobs;
 use crate::campaign::shrink::files::FileShrink;
 use crate::campaign::shrink::{Best, NeverCameBack, Progress, Shrink, Shrunk};
 use crate::format::document;
@@ -35,7 +36,7 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
 
     let (_deferral, began) = (interrupt::defer(), Instant::now());
     let _throw_away_runs = Scratch::create(&builder.settings.out)?;
-    let jobs = jobs_or_default(args.jobs);
+    let jobs = &Jobs::new(args.jobs);
     say(plain(&format!("shrinking {} that fail {check}", count(run.trace.steps.len(), "step"))));
     let bar = Bar::new(run.trace.steps.len())?;
     let shrink = |failure: &Failure| {

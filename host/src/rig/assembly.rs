@@ -28,7 +28,7 @@ use crate::format::target::{
     self, Binary, Keyboard, Origin, Target, Template, Values, Variables, Variant,
 };
 use crate::format::timeline::{Event, Outcome};
-use crate::format::trace::{Link, PlantedFault};
+use crate::format::trace::{GeneralCheck, Link, PlantedFault};
 
 /// The server's port on a network of its own. It is below the ephemeral range, so no other socket
 /// can take it while the server is down.
@@ -60,8 +60,19 @@ pub struct TuiOptions {
     sweep: Option<bool>,
     #[serde(default)]
     runs_commands: bool,
+    #[serde(default)]
+    may_exit: bool,
     keyboard: Option<Keyboard>,
     variant: Option<String>,
+    #[serde(default)]
+    args: Vec<Template>,
+    #[serde(default)]
+    env: Variables,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RelaunchOptions {
     #[serde(default)]
     args: Vec<Template>,
     #[serde(default)]
@@ -251,6 +262,7 @@ impl Rig {
             ready: section.ready.clone().map(|pattern| pattern.0),
             sweep,
             runs_commands: options.runs_commands,
+            may_exit: options.may_exit || options.runs_commands,
             keyboard: options.keyboard.unwrap_or(section.keyboard),
         };
         let terminal = Terminal::launch(&self.context, Arc::clone(&self.monitor), setup, &program)?;
@@ -300,6 +312,17 @@ impl Rig {
 
     pub fn piped(&self, id: u32) -> Result<Arc<Piped>> {
         look_up(&self.piped, "program", id)
+    }
+
+    pub fn relaunch(
+        &self,
+        tui: &Tui,
+        RelaunchOptions { args, env }: RelaunchOptions,
+    ) -> Result<()> {
+        let mut additions = tui.additions.clone();
+        additions.args.extend(args);
+        additions.env.extend(env);
+        tui.terminal.relaunch_as(&self.tui_program(&additions, tui.proxy.as_deref())?)
     }
 
     /// Starts a TUI again, as it was launched and with one more layer.
@@ -401,6 +424,9 @@ impl Rig {
                 .for_each(|tui| self.screenshot(tui, "failure"));
         }
         self.tuis().iter().for_each(|tui| tui.terminal.save_screen());
+        if self.model.was_asked() {
+            self.context.made(GeneralCheck::HistoryIsValid);
+        }
         self.workspace.save_logs(&self.target.logs);
         for trigger in self.triggers.lock().iter().filter(|trigger| trigger.armed.hits() == 0) {
             self.context.timeline.warn(format!("a trigger never fired: {}", trigger.armed));

@@ -32,6 +32,8 @@ pub struct Context {
     pub checks: Arc<BTreeSet<GeneralCheck>>,
     /// The signatures that fail nothing in this run, each with the reason.
     pub excuses: Arc<BTreeMap<String, String>>,
+    /// The checks that have been put to the test so far.
+    pub checked: Arc<Mutex<BTreeSet<String>>>,
     pub process_table: ProcessTable,
     pub fault_points: FaultPoints,
     pub disk: Disk,
@@ -40,6 +42,20 @@ pub struct Context {
 impl Context {
     pub fn asks_for(&self, check: GeneralCheck) -> bool {
         self.checks.contains(&check)
+    }
+
+    /// Notes that a check has been put to the test.
+    pub fn checked(&self, check: String) {
+        if self.checked.lock().insert(check.clone()) {
+            self.timeline.record(Event::Checked { check });
+        }
+    }
+
+    /// The same for a general check, if the run asks for it.
+    pub fn made(&self, check: GeneralCheck) {
+        if self.asks_for(check) {
+            self.checked(check.to_string());
+        }
     }
 
     /// Fails the run if it asks for this check, and otherwise only warns.
@@ -59,7 +75,7 @@ impl Context {
         if self.activity.outcome().is_none() {
             self.timeline
                 .record(Event::Cause { check: check.to_string(), cause: cause.to_owned() });
-            if check == GeneralCheck::StaysResponsive {
+            if matches!(check, GeneralCheck::StaysResponsive | GeneralCheck::IdlesQuietly) {
                 self.timeline.record(Event::TimedOut { check: check.to_string() });
             }
             self.activity
@@ -70,10 +86,10 @@ impl Context {
     /// Whether such a failure is known or deliberate. If so, the run's result says that it happened.
     pub fn excuses(&self, check: &str, cause: &str) -> bool {
         let signature = signature(check, Some(cause), "");
-        let reason = self.excuses.get(&signature);
-        reason
-            .inspect(|reason| self.timeline.warn(format!("went on past `{signature}`: {reason}")))
-            .is_some()
+        let Some(reason) = self.excuses.get(&signature) else { return false };
+        self.timeline.record(Event::Excused { check: check.to_owned() });
+        self.timeline.warn(format!("went on past `{signature}`: {reason}"));
+        true
     }
 
     /// Ends the run in error if `amount` is above the limit.

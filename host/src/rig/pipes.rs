@@ -49,7 +49,7 @@ impl Piped {
             [OwnedFd::from(its_input), its_output.into(), its_errors.into()].map(Into::into),
         );
         let observer = monitor.observer_of_server(stderr.clone())?;
-        let role = Role { name, check: None };
+        let role = Role { name, check: None, may_exit: true };
         let process = Process::spawn(context, role, program, io, stderr.clone(), observer)?;
         process.mark_ready();
         Ok(Self {

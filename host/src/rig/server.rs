@@ -104,7 +104,7 @@ impl Server {
         let observer = self.monitor.observer_of_server(output.clone())?;
         let process = Process::spawn(
             &self.context,
-            Role { name: "the server".into(), check: Some("server-exited") },
+            Role { name: "the server".into(), check: Some("server-exited"), may_exit: false },
             program,
             Io::Output(File::from(OwnedFd::from(writer))),
             output.clone(),

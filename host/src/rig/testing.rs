@@ -41,6 +41,7 @@ impl TestEnv {
             seed: 1,
             checks: Default::default(),
             excuses: Default::default(),
+            checked: Default::default(),
             process_table: Default::default(),
             fault_points: Default::default(),
             disk: Default::default(),

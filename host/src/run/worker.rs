@@ -62,6 +62,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         seed: manifest.plan.seed,
         checks: Arc::new(spec.checks.clone()),
         excuses: Arc::new(excuses(&target, &manifest.plan)),
+        checked: Arc::default(),
         fault_points: FaultPoints::new(&timeline, &target.http, &manifest.plan.faults, spec.survey),
         process_table: ProcessTable::new(&target),
     };

@@ -48,3 +48,8 @@ fn shell_word(word: &str) -> String {
     }
     quoted + &quote(&word[copied..])
 }
+
+/// The words of three letters or more.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| word.len() >= 3)
+}

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use super::screens;
 use crate::format::exit::{Exit, UnaskedExit};
 use crate::format::findings::{Effort, ExitGroup, Remark};
-use crate::format::folder::RunResult;
+use crate::format::folder::RunFolder;
 use crate::format::trace::gist;
 use crate::util::text::clip;
 
@@ -12,7 +13,12 @@ const LONGEST_DETAIL: usize = 4000;
 const MOST_EXIT_GROUPS: usize = 50;
 
 /// Says whether the run ended in an error of a new kind, whose folder the record now points at.
-pub fn count_run(effort: &mut Effort, result: &RunResult) -> bool {
+pub fn count_run(effort: &mut Effort, run: &RunFolder) -> bool {
+    let result = &run.result;
+    for check in run.held_checks() {
+        *effort.held.entry(check.to_owned()).or_default() += 1;
+    }
+    screens::reached(run).into_iter().for_each(|it| screens::sample(&mut effort.screens, it));
     *effort.runs.entry(result.probe.clone()).or_default() += 1;
     effort.steps += u64::from(result.steps);
     for exit in &result.exits {

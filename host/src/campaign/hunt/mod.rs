@@ -11,6 +11,7 @@ mod plans;
 mod recheck;
 mod replays;
 mod schedule;
+mod screens;
 mod search;
 mod shrink;
 mod signatures;
@@ -19,10 +20,11 @@ mod store;
 mod sweeps;
 mod upgrade;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+pub use schedule::proving_time;
 pub use state::{Hunt, Watcher};
 pub use store::Store;
 pub use upgrade::open;
@@ -31,6 +33,8 @@ use self::schedule::Task;
 use self::state::HuntState;
 use super::in_parallel;
 use crate::run::interrupt;
+
+const LOOK_FOR_ROOM: Duration = Duration::from_millis(100);
 
 impl Hunt<'_> {
     /// Whatever ends it, the findings' folder is whole.
@@ -46,32 +50,56 @@ impl Hunt<'_> {
             Err(error) => Some(format!("the hunt ended early: {error:#}")),
             Ok(()) => interrupt::requested().then(|| "the hunt was interrupted".to_owned()),
         };
-        hunted.and(self.store.lock().close(effort))
+        hunted.and(self.store.lock().close(effort, schedule.tried))
     }
 }
 
 impl<'a> HuntState<'a> {
     fn run(&self) -> Result<()> {
         let Hunt { earlier, jobs, .. } = *self.hunt;
-        let rechecks = in_parallel(jobs, earlier.iter(), |(name, job)| self.recheck(name, job));
+        let rechecks =
+            in_parallel(jobs.least(), earlier.iter(), |(name, job)| self.recheck(name, job));
         rechecks.into_iter().collect::<Result<()>>()?;
         self.schedule.lock().start_clock();
         let scheduled = self.schedule_probes();
         // Whatever has been seen by now is still written down.
-        let worked = in_parallel(jobs, 0..jobs, |_| self.work());
+        let worked = in_parallel(jobs.most(), 0..jobs.most(), |_| self.work());
         scheduled.and(worked.into_iter().collect())
     }
 
     fn work(&self) -> Result<()> {
-        loop {
-            let task = self.schedule.lock().next(interrupt::requested());
+        while let Some(task) = self.next_task() {
+            let (began, confirms) = (Instant::now(), matches!(task, Task::Confirm(_)));
             let done = match task {
-                Some(Task::Search { probe, job, plan }) => self.search(probe, job, *plan),
-                Some(Task::Confirm(failure)) => self.confirm(*failure),
-                Some(Task::Shrink(failure)) => self.shrink(*failure),
-                None => return Ok(()),
+                Task::Search { probe, job, plan } => self.search(probe, job, *plan),
+                Task::Confirm(failure) => self.confirm(*failure),
+                Task::Shrink(failure) => self.shrink(*failure),
             };
-            done.inspect_err(|_| self.schedule.lock().end_now())?;
+            let mut schedule = self.schedule.lock();
+            if confirms {
+                schedule.give_back(began);
+            }
+            if done.is_err() {
+                schedule.end_now();
+            }
+            schedule.running -= 1;
+            self.progress.notify_all();
+            done?;
+        }
+        Ok(())
+    }
+
+    /// Waits for a task, and for room to do it. Gives `None` once no more can come.
+    fn next_task(&self) -> Option<Task<'a>> {
+        let mut schedule = self.schedule.lock();
+        loop {
+            if schedule.running < self.hunt.jobs.limit(schedule.running) {
+                let task = schedule.next(interrupt::requested());
+                if task.is_some() || schedule.running == 0 {
+                    return task;
+                }
+            }
+            self.progress.wait_for(&mut schedule, LOOK_FOR_ROOM);
         }
     }
 }

@@ -1,5 +1,5 @@
 //! What a hunt's next free job does: confirm a failure, search with the probe that has had the least
-//! time, or shrink the most severe finding.
+//! time, or once the search is over, shrink the most severe finding.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::plans::PlanSource;
+use crate::format::findings::Tried;
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::probe::Rate;
 use crate::format::trace::{Severity, Trace};
@@ -22,7 +23,11 @@ const MOST_FIRST_ERRORS: u32 = 3;
 pub struct Schedule<'a> {
     began: Instant,
     search: Duration,
-    jobs: u32,
+    /// The time that confirming has taken from the search, which the search gets back.
+    lent: Duration,
+    /// How many tasks are in progress.
+    pub running: usize,
+    pub tried: Tried,
     probes: Vec<ScheduledProbe<'a>>,
     seen: VecDeque<SeenFailure<'a>>,
     unshrunk: Vec<UnshrunkFailure<'a>>,
@@ -71,12 +76,19 @@ pub enum Task<'a> {
     Shrink(Box<UnshrunkFailure<'a>>),
 }
 
+/// How long a hunt may go on after a search of this length.
+pub fn proving_time(search: Duration) -> Duration {
+    search / 2
+}
+
 impl<'a> Schedule<'a> {
-    pub fn new(search: Duration, jobs: usize) -> Self {
+    pub fn new(search: Duration, tried: Tried) -> Self {
         Self {
             began: Instant::now(),
             search,
-            jobs: jobs as u32,
+            lent: Duration::ZERO,
+            running: 0,
+            tried,
             probes: Vec::new(),
             seen: VecDeque::new(),
             unshrunk: Vec::new(),
@@ -89,16 +101,23 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn end_now(&mut self) {
-        self.search = Duration::ZERO;
+        (self.search, self.lent) = (Duration::ZERO, Duration::ZERO);
     }
 
     pub fn search_ends(&self) -> Instant {
-        self.began + self.search
+        self.began + self.search + self.lent
     }
 
     /// When shrinking ends.
     pub fn hunt_ends(&self) -> Instant {
-        self.search_ends() + self.search / 2
+        self.search_ends().max(self.began + self.search + proving_time(self.search))
+    }
+
+    /// One of the running jobs has confirmed a failure since `began`.
+    pub fn give_back(&mut self, began: Instant) {
+        if began < self.search_ends() {
+            self.lent += began.elapsed() / self.running.max(1) as u32;
+        }
     }
 
     pub fn add_probe(&mut self, job: &'a Job<'a>, plans: Box<dyn PlanSource>) {
@@ -113,18 +132,19 @@ impl<'a> Schedule<'a> {
         self.unshrunk.push(failure);
     }
 
-    /// A failure that was seen is confirmed even when time is up, so that none is lost.
+    /// A failure is confirmed at once, until that has taken half of the time for proving. It is
+    /// confirmed even when time is up, so that none is lost.
     pub fn next(&mut self, is_interrupted: bool) -> Option<Task<'a>> {
-        if let Some(failure) = self.seen.pop_front() {
-            return Some(Task::Confirm(failure.into()));
-        }
-        if is_interrupted || Instant::now() >= self.hunt_ends() {
-            return None;
-        }
-        let urgent = self.unshrunk.iter().filter(|it| it.severity != Severity::Minor);
-        let backlog = urgent.map(UnshrunkFailure::work).sum::<Duration>() / self.jobs;
-        let search = may_search(self.began.elapsed(), self.search, backlog);
-        search.then(|| self.next_search()).flatten().or_else(|| self.next_shrink())
+        let is_searching = !is_interrupted && Instant::now() < self.search_ends();
+        let may_confirm = !self.seen.is_empty() && self.lent < proving_time(self.search) / 2;
+        let has_time = !is_interrupted && Instant::now() < self.hunt_ends();
+        let task = (is_searching && !may_confirm)
+            .then(|| self.next_search())
+            .flatten()
+            .or_else(|| self.seen.pop_front().map(|failure| Task::Confirm(failure.into())))
+            .or_else(|| has_time.then(|| self.next_shrink()).flatten());
+        self.running += usize::from(task.is_some());
+        task
     }
 
     /// A run that [`Task::Search`] asked for has ended.
@@ -132,11 +152,11 @@ impl<'a> Schedule<'a> {
         let ScheduledProbe { job, plans, usage } = &mut self.probes[probe];
         let time = Duration::from_millis(run.result.duration_ms);
         usage.add(time, run.result.verdict != Verdict::Error);
-        plans.learn(job, run)
+        plans.learn(job, run, &mut self.tried)
     }
 
     pub fn untried(&self) -> usize {
-        self.probes.iter().map(|probe| probe.plans.untried()).sum()
+        self.probes.iter().map(|probe| probe.plans.untried(&self.tried)).sum()
     }
 
     /// The names of the probes whose runs only, or at last, ended in error.
@@ -148,9 +168,13 @@ impl<'a> Schedule<'a> {
     fn next_search(&mut self) -> Option<Task<'a>> {
         let mut probes = Vec::from_iter(self.probes.iter_mut().enumerate());
         probes.retain(|(_, it)| !it.usage.is_given_up());
-        probes.sort_by_key(|(_, it)| (it.usage.time_with_runs_in_progress(), it.usage.in_progress));
+        // A probe whose runs fit the time that is left goes first, so that the shortest hunt has one.
+        let fits = |job: &Job| job.probe.description.hunt.iter().any(|it| it.duration.is_some());
+        probes.sort_by_key(|(_, ScheduledProbe { job, usage, .. })| {
+            (usage.time_with_runs_in_progress(), usage.in_progress, !fits(job))
+        });
         probes.into_iter().find_map(|(probe, it)| {
-            let plan = it.plans.next()?;
+            let plan = it.plans.next(&self.tried)?;
             it.usage.in_progress += 1;
             Some(Task::Search { probe, job: it.job, plan: plan.into() })
         })
@@ -162,12 +186,6 @@ impl<'a> Schedule<'a> {
         let first = (0..self.unshrunk.len()).min_by_key(priority)?;
         Some(Task::Shrink(self.unshrunk.remove(first).into()))
     }
-}
-
-/// Shrinking waits for the end of the search if the time after that is enough for its `backlog`.
-/// It never takes the first third, or one slow finding would keep every hunt from searching.
-fn may_search(elapsed: Duration, search: Duration, backlog: Duration) -> bool {
-    elapsed < search / 3 || (elapsed < search && backlog <= search / 2)
 }
 
 impl UnshrunkFailure<'_> {
@@ -205,13 +223,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_long_backlog_ends_the_search_early_but_not_at_once() {
-        let may = |elapsed, backlog| {
-            let [elapsed, search, backlog] = [elapsed, 60, backlog].map(Duration::from_secs);
-            may_search(elapsed, search, backlog)
-        };
-        assert!(may(59, 30) && may(19, 1000));
-        assert!(!may(60, 0) && !may(20, 31));
+    fn the_search_gets_back_a_jobs_share_of_the_time_that_confirming_took() {
+        let minutes = |count: u64| Duration::from_secs(60 * count);
+        let mut schedule = Schedule::new(minutes(10), Tried::default());
+        let (search_ends, hunt_ends) = (schedule.search_ends(), schedule.hunt_ends());
+        schedule.running = 2;
+        schedule.give_back(Instant::now() - Duration::from_secs(4));
+        assert!(schedule.search_ends() >= search_ends + Duration::from_secs(2));
+        assert_eq!(schedule.hunt_ends(), hunt_ends);
+        assert_eq!(hunt_ends - search_ends, minutes(5));
     }
 
     fn usage(judged: &[bool]) -> Usage {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::effort::count_run;
-use super::plans::{self, first_plan};
+use super::plans::{Cases, PlanSource, Seeds, first_plan};
 use super::state::{Hunt, HuntState};
 use super::sweeps::{self, ShortSweep, WithSuggestedSweeps};
 use crate::evidence;
@@ -31,14 +31,18 @@ impl<'a> HuntState<'a> {
         probes.sort_by_key(|job| (job.probe.description.hunt_method(), is_of_the_disk(job)));
         let mut is_drivable = true;
         for job in probes {
-            let Description { name, checks, .. } = &job.probe.description;
+            let Description { name, checks, expects, .. } = &job.probe.description;
+            for check in checks.iter().map(ToString::to_string).chain(expects.keys().cloned()) {
+                self.effort.lock().held.entry(check).or_default();
+            }
             let plays_the_model = checks.contains(&GeneralCheck::HistoryIsValid);
-            let plans = match job.probe.description.hunt_method() {
+            let plans: Box<dyn PlanSource> = match job.probe.description.hunt_method() {
                 HuntMethod::Cases if is_drivable || !plays_the_model => {
-                    plans::cases(job, seed, shard)
+                    Box::new(Cases::new(job, seed, shard))
                 }
                 HuntMethod::Seeds if is_drivable => {
-                    Box::new(WithSuggestedSweeps::new(job, seed, plans::seeds(job, seed, shard)))
+                    let seeds = Seeds::new(job, seed, shard, &self.schedule.lock().tried);
+                    Box::new(WithSuggestedSweeps::new(job, seed, seeds))
                 }
                 HuntMethod::Sweep
                     if is_drivable && let Some(untouched) = self.run_untouched(job)? =>
@@ -63,6 +67,8 @@ impl<'a> HuntState<'a> {
     /// Makes the run that the schedule chose for its probe with this index.
     pub(super) fn search(&self, probe: usize, job: &'a Job<'a>, plan: Plan) -> Result<()> {
         let Some(run) = self.run_to_verdict(job, plan)? else { return Ok(()) };
+        let is_a_case = job.probe.description.hunt_method() == HuntMethod::Cases;
+        self.effort.lock().tried += usize::from(is_a_case || !run.trace.faults.is_empty());
         self.schedule.lock().searched(probe, &run)?;
         self.file_away(job, run)
     }
@@ -75,7 +81,7 @@ impl<'a> HuntState<'a> {
             let Some(run) = self.run_to_verdict(job, plan.clone())? else { break };
             match run.result.verdict {
                 Verdict::Pass => {
-                    count_run(&mut self.effort.lock(), &run.result);
+                    count_run(&mut self.effort.lock(), &run);
                     return Ok(Some(run));
                 }
                 Verdict::Fail => failures += 1,
@@ -139,7 +145,7 @@ impl<'a> HuntState<'a> {
 
     /// Keeps the folder of a run only if its failure or its error is new.
     fn file_away(&self, job: &'a Job<'a>, run: RunFolder) -> Result<()> {
-        let is_new_error = count_run(&mut self.effort.lock(), &run.result);
+        let is_new_error = count_run(&mut self.effort.lock(), &run);
         if is_new_error { evidence::render(&run) } else { self.keep_if_new(job, run) }
     }
 

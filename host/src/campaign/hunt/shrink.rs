@@ -26,8 +26,8 @@ impl<'a> HuntState<'a> {
     pub(super) fn shrink(&self, mut failure: UnshrunkFailure<'a>) -> Result<()> {
         let UnshrunkFailure { job, name, signature, trace, rate, .. } = &failure;
         let (progress, known) = (&KeepOtherFailures { state: self, job }, Some(*rate));
-        let budget = self.time_left();
-        match (Shrink { job, trace, signature, known, jobs: 1, budget, progress }).run() {
+        let (jobs, budget) = (&self.hunt.jobs.within_one(), self.time_left());
+        match (Shrink { job, trace, signature, known, jobs, budget, progress }).run() {
             Ok(shrunk) => self.write_shrunk(&mut failure, shrunk)?,
             Err(error) => {
                 let runs = rate.runs + error.downcast::<NeverCameBack>()?.runs;

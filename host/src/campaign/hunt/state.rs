@@ -4,12 +4,12 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use super::schedule::{Schedule, SeenFailure};
 use super::signatures::Signatures;
 use super::store::Store;
-use crate::campaign::Shard;
+use crate::campaign::{Jobs, Shard};
 use crate::format::findings::Effort;
 use crate::format::folder::{RunFolder, RunResult};
 use crate::run::{Job, Supervisor};
@@ -29,7 +29,7 @@ pub struct Hunt<'a> {
     pub search: Duration,
     pub seed: u64,
     pub shard: Shard,
-    pub jobs: usize,
+    pub jobs: &'a Jobs,
     pub watcher: &'a dyn Watcher,
 }
 
@@ -37,6 +37,8 @@ pub(super) struct HuntState<'a> {
     pub hunt: &'a Hunt<'a>,
     pub began: Instant,
     pub schedule: Mutex<Schedule<'a>>,
+    /// Tells idle jobs that a task has ended.
+    pub progress: Condvar,
     pub signatures: Mutex<Signatures>,
     pub effort: Mutex<Effort>,
 }
@@ -46,7 +48,8 @@ impl<'a> HuntState<'a> {
         Self {
             hunt,
             began: Instant::now(),
-            schedule: Mutex::new(Schedule::new(hunt.search, hunt.jobs)),
+            schedule: Mutex::new(Schedule::new(hunt.search, hunt.store.lock().tried().clone())),
+            progress: Condvar::new(),
             signatures: Mutex::default(),
             effort: Mutex::default(),
         }

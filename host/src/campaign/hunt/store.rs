@@ -10,7 +10,7 @@ use super::describe::{effective_trace, finding_of};
 use super::upgrade;
 use crate::evidence::{self, bug_report};
 use crate::format::document;
-use crate::format::findings::{Effort, Finding, Findings, Proof, Record, Status};
+use crate::format::findings::{Effort, Finding, Findings, Proof, Record, Status, Tried};
 use crate::format::folder::{Manifest, RunFolder, remove_run};
 use crate::format::target::TargetInfo;
 use crate::run::Job;
@@ -43,12 +43,22 @@ impl Store {
             anyhow!("another hunt is writing to {shown}; choose another with --findings")
         })?;
         let has_record = dir.join(Findings::RECORD).exists();
-        let findings = if has_record { earlier_findings(dir, &target)? } else { Vec::new() };
+        let earlier = has_record.then(|| upgrade::open(dir)).transpose()?;
+        let findings = earlier.as_ref().map(|it| earlier_findings(it, &target)).transpose()?;
+        let findings = findings.unwrap_or_default();
+        let mut tried = earlier.map(|it| it.record.tried).unwrap_or_default();
+        tried.entry(target.name.clone()).or_default().begin(&target.version);
         let unfinished = Some("the hunt has not finished".to_owned());
         let effort = Effort { unfinished, ..Effort::default() };
-        let record = Record { version: Record::VERSION, target, seed, effort, findings };
+        let record = Record { version: Record::VERSION, target, seed, effort, findings, tried };
         let findings = Findings { dir: dir.to_owned(), record };
         Ok(Self { findings, page: page_in(dir), _lock: lock })
+    }
+
+    /// What earlier hunts of this target have tried.
+    pub(super) fn tried(&self) -> &Tried {
+        let Record { tried, target, .. } = &self.findings.record;
+        &tried[&target.name]
     }
 
     pub(super) fn finding(&self, name: &str) -> Result<&Finding> {
@@ -98,11 +108,13 @@ impl Store {
         self.write_files(job, &mut finding, run).map(|()| finding)
     }
 
-    pub(super) fn close(&mut self, mut effort: Effort) -> Result<()> {
+    pub(super) fn close(&mut self, mut effort: Effort, tried: Tried) -> Result<()> {
         for error in &mut effort.errors {
             error.evidence = error.evidence.strip_prefix(&self.findings.dir)?.to_owned();
         }
-        self.findings.record.effort = effort;
+        let record = &mut self.findings.record;
+        record.effort = effort;
+        record.tried.insert(record.target.name.clone(), tried);
         self.save()
     }
 
@@ -154,10 +166,9 @@ impl Store {
 }
 
 /// Until it is replayed, nobody knows whether a finding is still there.
-fn earlier_findings(dir: &Path, target: &TargetInfo) -> Result<Vec<Finding>> {
-    let earlier = upgrade::open(dir)?;
-    if Findings::open(dir)?.record.version < Record::VERSION {
-        upgrade::pack_set_aside(&earlier)?;
+fn earlier_findings(earlier: &Findings, target: &TargetInfo) -> Result<Vec<Finding>> {
+    if Findings::open(&earlier.dir)?.record.version < Record::VERSION {
+        upgrade::pack_set_aside(earlier)?;
     }
     let mut findings = earlier.record.findings.clone();
     findings.retain(|finding| earlier.file(finding, "wasm").exists());

@@ -6,9 +6,10 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 use regex::Regex;
 
-use super::plans::{PlanSource, first_plan, replaying};
+use super::plans::{PlanSource, Seeds, first_plan, replaying};
 use crate::campaign::Shard;
 use crate::campaign::sweep::{self, FaultCandidate, FaultQueue, Scope};
+use crate::format::findings::Tried;
 use crate::format::folder::{RunFolder, Verdict};
 use crate::format::timeline::Event;
 use crate::format::trace::{Link, PlantedFault, Step};
@@ -63,9 +64,14 @@ impl ShortSweep {
     }
 }
 
+fn name_of(faults: &[PlantedFault]) -> String {
+    Vec::from_iter(faults.iter().map(PlantedFault::to_string)).join(", and ")
+}
+
 impl PlanSource for ShortSweep {
-    fn next(&mut self) -> Option<Plan> {
-        let faults = self.queue.take()?;
+    fn next(&mut self, tried: &Tried) -> Option<Plan> {
+        let faults =
+            self.queue.take_by(|it| tried.recency(&self.plan.trace.probe, &name_of(it)))?;
         let first = faults.first()?;
         let (story, faulted) = self.origins.get(first)?;
         // What a disk fault can destroy is what the earlier steps have saved or typed.
@@ -82,19 +88,21 @@ impl PlanSource for ShortSweep {
         Some(sweep::with_faults(&plan, faults))
     }
 
-    fn learn(&mut self, job: &Job, run: &RunFolder) -> Result<()> {
+    fn learn(&mut self, job: &Job, run: &RunFolder, tried: &mut Tried) -> Result<()> {
+        tried.add_case(&run.result.probe, name_of(&run.trace.faults));
         self.queue.learn(&run.result, scope(job).survey(job, run)?);
         Ok(())
     }
 
-    fn untried(&self) -> usize {
-        self.queue.untried().len()
+    fn untried(&self, tried: &Tried) -> usize {
+        let entries = self.queue.untried().iter();
+        entries.filter(|it| !tried.has_case(&self.plan.trace.probe, &name_of(it))).count()
     }
 }
 
 /// Seeds, and sweeps of what their runs suggest. The sweeps get at most half of the time.
 pub struct WithSuggestedSweeps {
-    seeds: Box<dyn PlanSource>,
+    seeds: Seeds,
     scope: Scope<'static>,
     sweep: ShortSweep,
     suggested: Vec<Vec<Step>>,
@@ -105,7 +113,7 @@ pub struct WithSuggestedSweeps {
 }
 
 impl WithSuggestedSweeps {
-    pub fn new(job: &Job, seed: u64, seeds: Box<dyn PlanSource>) -> Self {
+    pub fn new(job: &Job, seed: u64, seeds: Seeds) -> Self {
         Self {
             seeds,
             scope: Scope { only: Some(&NOT_THE_PROGRAMS_OWN), ..scope(job) },
@@ -118,18 +126,19 @@ impl WithSuggestedSweeps {
 }
 
 impl PlanSource for WithSuggestedSweeps {
-    fn next(&mut self) -> Option<Plan> {
+    fn next(&mut self, tried: &Tried) -> Option<Plan> {
         let mut swept = || match self.waiting.pop_front() {
             Some(steps) => Some(self.scope.untouched(replaying(&self.sweep.plan, steps))),
-            None => self.sweep.next(),
+            None => self.sweep.next(tried),
         };
         (self.lead_ms > 0).then(&mut swept).flatten().or_else(|| self.seeds.next())
     }
 
-    fn learn(&mut self, job: &Job, run: &RunFolder) -> Result<()> {
+    fn learn(&mut self, job: &Job, run: &RunFolder, tried: &mut Tried) -> Result<()> {
         let time = run.result.duration_ms as i64;
         self.lead_ms += if run.manifest.replay { -time } else { time };
         if !run.manifest.replay {
+            Seeds::learn(run, tried);
             for entry in run.entries()? {
                 if let Event::SweepSuggested { steps } = entry?.event
                     && !self.suggested.contains(&steps)
@@ -139,7 +148,7 @@ impl PlanSource for WithSuggestedSweeps {
                 }
             }
         } else if !run.trace.faults.is_empty() {
-            self.sweep.learn(job, run)?;
+            self.sweep.learn(job, run, tried)?;
         } else if run.result.verdict == Verdict::Pass {
             let candidates = self.scope.survey(job, run)?;
             self.sweep.queue.add(&candidates);
@@ -148,7 +157,7 @@ impl PlanSource for WithSuggestedSweeps {
         Ok(())
     }
 
-    fn untried(&self) -> usize {
-        self.waiting.len() + self.sweep.untried()
+    fn untried(&self, tried: &Tried) -> usize {
+        self.waiting.len() + self.sweep.untried(tried)
     }
 }

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 pub use search::{Best, MEASURE_RUNS};
 
 use self::search::{CONFIRMATIONS, Oracle, Search, Stage, Trial};
-use super::in_parallel;
+use super::{Jobs, in_parallel};
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::probe::Rate;
 use crate::format::trace::{Step, Trace};
@@ -61,7 +61,7 @@ pub struct Shrink<'a> {
     pub signature: &'a str,
     /// How often the trace has failed so far, if that was counted.
     pub known: Option<Rate>,
-    pub jobs: usize,
+    pub jobs: &'a Jobs,
     pub budget: Duration,
     pub progress: &'a dyn Progress,
 }
@@ -83,13 +83,14 @@ impl Shrink<'_> {
             trace,
             began,
             runs: 0,
+            jobs: self.jobs.least(),
             last_miss: Mutex::default(),
             other_failure: Mutex::default(),
         };
         let tries = self.known.map_or(0, Rate::passes_needed).max(MEASURE_RUNS);
         loop {
             let (steps, runs_before) = (replays.trace.steps.clone(), replays.runs);
-            let mut search = Search::new(gauntlet, &mut replays, self.jobs, steps);
+            let mut search = Search::new(gauntlet, &mut replays, steps);
             let came_back = search.recall(tries)?;
             if came_back && let Err(error) = search.run(self.known) {
                 self.progress.warn(&format!("the search ended early: {error:#}"));
@@ -123,6 +124,8 @@ struct Replays<'a> {
     trace: Trace,
     began: Instant,
     runs: usize,
+    /// How many runs the next batch may have.
+    jobs: usize,
     /// How the latest run ended that did not reproduce the failure.
     last_miss: Mutex<String>,
     other_failure: Mutex<Option<Failure>>,
@@ -150,11 +153,15 @@ impl Replays<'_> {
 }
 
 impl Oracle for Replays<'_> {
+    fn jobs(&self) -> usize {
+        self.jobs
+    }
+
     fn try_all(&mut self, stage: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
         let Shrink { job, signature, jobs, budget, progress, .. } = *self.shrink;
         let share = if stage == Stage::Reducing { 1.0 - MEASURING_SHARE } else { 1.0 };
         let deadline = Deadline { at: self.began + budget.mul_f64(share), progress };
-        let trials = in_parallel(jobs, candidates.iter(), |steps| {
+        let trials = in_parallel(self.jobs, candidates.iter(), |steps| {
             if deadline.passed() {
                 return Ok(Trial::OutOfTime);
             }
@@ -183,6 +190,9 @@ impl Oracle for Replays<'_> {
         });
         let trials = trials.into_iter().collect::<Result<Vec<_>>>()?;
         self.runs += trials.iter().filter(|trial| !matches!(trial, Trial::OutOfTime)).count();
+        if candidates.len() >= self.jobs {
+            self.jobs = jobs.limit(self.jobs);
+        }
         progress.ran(self.runs);
         Ok(trials)
     }

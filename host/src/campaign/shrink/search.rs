@@ -47,6 +47,11 @@ pub enum Stage {
 }
 
 pub trait Oracle {
+    /// How many runs it makes at once.
+    fn jobs(&self) -> usize {
+        1
+    }
+
     /// Runs all the candidates, at once if it can.
     fn try_all(&mut self, stage: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>>;
 
@@ -98,8 +103,6 @@ impl Criterion {
 pub struct Search<'a, O> {
     gauntlet: Option<&'a Gauntlet>,
     oracle: &'a mut O,
-    /// How many runs the oracle makes at once.
-    jobs: usize,
     pub best: Best,
     /// The bests before it, oldest first.
     earlier: Vec<Best>,
@@ -108,16 +111,10 @@ pub struct Search<'a, O> {
 }
 
 impl<'a, O: Oracle> Search<'a, O> {
-    pub fn new(
-        gauntlet: Option<&'a Gauntlet>,
-        oracle: &'a mut O,
-        jobs: usize,
-        steps: Vec<Step>,
-    ) -> Self {
+    pub fn new(gauntlet: Option<&'a Gauntlet>, oracle: &'a mut O, steps: Vec<Step>) -> Self {
         Self {
             gauntlet,
             oracle,
-            jobs,
             best: Best::untried(steps),
             earlier: Vec::new(),
             tried: HashSet::new(),
@@ -128,7 +125,7 @@ impl<'a, O: Oracle> Search<'a, O> {
     /// If not, no smaller steps are worth a run.
     pub fn recall(&mut self, mut tries: u32) -> Result<bool> {
         while self.best.reproduced == 0 && tries > 0 {
-            let batch = self.jobs.min(tries as usize);
+            let batch = self.oracle.jobs().min(tries as usize);
             tries -= batch as u32;
             let trials =
                 self.oracle.try_all(Stage::Measuring, &vec![&self.best.steps[..]; batch])?;
@@ -202,7 +199,7 @@ impl<'a, O: Oracle> Search<'a, O> {
         self.best.exhausted = false;
         loop {
             let fresh = open.by_ref().filter(|(_, steps)| self.tried.insert(key(steps)));
-            let (places, batch): (Vec<_>, Vec<_>) = fresh.take(self.jobs).unzip();
+            let (places, batch): (Vec<_>, Vec<_>) = fresh.take(self.oracle.jobs()).unzip();
             if batch.is_empty() {
                 self.best.exhausted = true;
                 return Ok(());

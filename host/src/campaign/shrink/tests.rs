@@ -14,6 +14,10 @@ struct Disk {
 }
 
 impl Oracle for Disk {
+    fn jobs(&self) -> usize {
+        2
+    }
+
     fn try_all(&mut self, _: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
         let mut run = |steps: &[Step]| {
             let large =
@@ -43,7 +47,7 @@ fn shrink(percent: u64, runs_left: usize) -> Best {
     steps.extend(["verify", "crash", "verify"].map(|action| step(action, json!({}))));
     let (gauntlet, mut disk) =
         (gauntlet(), Disk { random: Random::new(1, "disk"), percent, runs_left });
-    let mut search = Search::new(Some(&gauntlet), &mut disk, 2, steps);
+    let mut search = Search::new(Some(&gauntlet), &mut disk, steps);
     search.run(None).unwrap();
     search.best
 }
@@ -97,7 +101,7 @@ fn a_sure_way_to_the_bug_is_not_traded_for_a_race() {
     let [crash, verify] = ["crash", "verify"].map(|action| step(action, json!({})));
     let steps = vec![open("a"), crash.clone(), open("b"), verify.clone()];
     let (gauntlet, mut race) = (gauntlet(), Race(0));
-    let mut search = Search::new(Some(&gauntlet), &mut race, 1, steps);
+    let mut search = Search::new(Some(&gauntlet), &mut race, steps);
     search.run(None).unwrap();
     let best = search.best;
     assert!(race.0 > MEASURE_RUNS, "the race should have been taken at first");
@@ -143,7 +147,7 @@ fn a_long_row_of_keys_goes_bit_by_bit_in_few_runs() {
     let (mut gauntlet, mut row) = (gauntlet(), Row(0));
     gauntlet.guided = true;
     gauntlet.actions.iter_mut().for_each(|action| action.fixed = true);
-    let mut search = Search::new(Some(&gauntlet), &mut row, 1, steps);
+    let mut search = Search::new(Some(&gauntlet), &mut row, steps);
     search.run(None).unwrap();
     assert_eq!(search.best.steps.len(), 31);
     assert!(row.0 < 1000, "{} runs", row.0);

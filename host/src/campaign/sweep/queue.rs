@@ -151,8 +151,13 @@ impl FaultQueue {
     }
 
     pub fn take(&mut self) -> Option<Entry> {
-        let first =
-            (0..self.untried.len()).min_by_key(|index| self.penalty(&self.untried[*index]))?;
+        self.take_by(|_| 0)
+    }
+
+    /// Takes the best of the entries with the lowest `rank`.
+    pub fn take_by(&mut self, rank: impl Fn(&[PlantedFault]) -> u64) -> Option<Entry> {
+        let entries = self.untried.iter().enumerate();
+        let (first, _) = entries.min_by_key(|(_, it)| (rank(it), self.penalty(it)))?;
         let entry = self.untried.remove(first);
         for (kind, _) in Feature::PENALTIES {
             *self.features.entry(kind.of(entry.last()?)).or_default() += 1;

@@ -88,6 +88,8 @@ impl History {
             let item = |track: Track, text: &str| Item::new(at_ms, track, text);
             let item = match event {
                 Event::Begin { .. }
+                | Event::Checked { .. }
+                | Event::Excused { .. }
                 | Event::Passed { .. }
                 | Event::DiskRead { .. }
                 | Event::SweepSuggested { .. } => continue,

@@ -2,15 +2,17 @@
 
 mod finding;
 mod record;
+mod tried;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 pub use finding::{Finding, Proof, Status};
 pub use record::{Effort, ExitGroup, Record, Remark};
+pub use tried::Tried;
 
 use crate::format::document;
 use crate::format::folder::Verdict;
@@ -53,6 +55,15 @@ pub fn distinct<'a>(hunts: &[&'a Findings]) -> Vec<(&'a Findings, &'a Finding)> 
         ((!it.is_there()).then_some(it.status), it.severity, it.found_after_ms)
     });
     all
+}
+
+/// For each check of these hunts' probes, in how many runs it held.
+pub fn held<'a>(hunts: &[&'a Findings]) -> BTreeMap<&'a str, usize> {
+    let mut held = BTreeMap::new();
+    for (check, runs) in hunts.iter().flat_map(|hunt| &hunt.record.effort.held) {
+        *held.entry(check.as_str()).or_default() += runs;
+    }
+    held
 }
 
 /// What the exit code, the summary, the page and JUnit all say of these hunts.

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::finding::{Finding, Status};
+use super::tried::Tried;
 use crate::format::exit::Exit;
 use crate::format::target::TargetInfo;
 
@@ -18,6 +19,9 @@ pub struct Record {
     pub seed: u64,
     pub effort: Effort,
     pub findings: Vec<Finding>,
+    /// By the name of each target that was hunted into this folder.
+    #[serde(default)]
+    pub tried: BTreeMap<String, Tried>,
 }
 
 /// What the latest hunt did besides its findings.
@@ -28,7 +32,16 @@ pub struct Effort {
     pub runs: BTreeMap<String, usize>,
     /// How many steps those took.
     pub steps: u64,
-    /// The faults and cases that there was no time for.
+    /// For each check of its probes, in how many of those runs it was put to the test and held.
+    #[serde(default)]
+    pub held: BTreeMap<String, usize>,
+    /// A sample of the screens that they reached.
+    #[serde(default)]
+    pub screens: Vec<String>,
+    /// How many faults and cases it tried.
+    #[serde(default)]
+    pub tried: usize,
+    /// Those that no hunt of this build has had time for.
     pub untried: usize,
     /// The probes that could not be run on this target.
     pub unusable: Vec<String>,

@@ -15,7 +15,7 @@ use super::{BinarySection, Pattern, Target, Values, command_line, shim};
 use crate::util::cache::Cache;
 use crate::util::digest::sha256_of_file;
 
-const UNKNOWN_VERSION: &str = "unknown";
+pub const UNKNOWN_VERSION: &str = "unknown";
 
 /// Where the target's binary came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -21,7 +21,7 @@ pub mod tool;
 mod values;
 mod version;
 
-pub use binary::{Binary, Origin, TargetInfo, Wanted};
+pub use binary::{Binary, Origin, TargetInfo, UNKNOWN_VERSION, Wanted};
 pub use crash_pattern::CrashPattern;
 pub use file::{BUILT_IN, BinarySection, Deliberate, Dev, Http, Keyboard, Server, Target, Tui};
 pub use installation::{SYSTEM_PATH, closed_folder_above, is_interpreter};

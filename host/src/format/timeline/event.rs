@@ -124,6 +124,14 @@ pub enum Event {
         check: String,
         cause: String,
     },
+    /// A check was put to the test, for the first time in this run.
+    Checked {
+        check: String,
+    },
+    /// A check failed in a way that is known or deliberate, and the run went on.
+    Excused {
+        check: String,
+    },
     /// The only evidence that `check` failed is a wait that ran out.
     TimedOut {
         check: String,

@@ -12,6 +12,7 @@ pub enum GeneralCheck {
     TerminalRestored,
     NoOrphans,
     StaysResponsive,
+    IdlesQuietly,
     HistoryIsValid,
     FileSurvives,
 }
@@ -25,7 +26,10 @@ impl GeneralCheck {
             }
             Self::NoOrphans => "What a program started ends with it.",
             Self::StaysResponsive => {
-                "The program reads its input, and does not burn a core while nothing happens."
+                "The program reads its input and reacts to it, and does not burn a core while nothing happens."
+            }
+            Self::IdlesQuietly => {
+                "With no input and an unchanging screen, the program uses under a fifth of a core."
             }
             Self::HistoryIsValid => "The model's real provider accepts every request.",
             Self::FileSurvives => {

@@ -24,6 +24,8 @@ pub struct Role {
     pub name: String,
     /// With none, it may exit at any time.
     pub check: Option<&'static str>,
+    /// Whether its exit is announced from its start.
+    pub may_exit: bool,
 }
 
 struct Supervisor {
@@ -36,7 +38,7 @@ struct Supervisor {
 impl Process {
     pub fn spawn(
         context: &Context,
-        Role { name, check }: Role,
+        Role { name, check, may_exit }: Role,
         program: &Program,
         io: Io,
         output: Arc<dyn OutputSink>,
@@ -83,7 +85,7 @@ impl Process {
         // A call that waits for this holds the disk's lock, so it comes first.
         caller.get_or_init(|| process.clone());
         // Whether a program starts again after a disk fault is for the probe to judge.
-        if context.disk.has_failed() {
+        if may_exit || context.disk.has_failed() {
             process.expect_exit();
         }
         if check.is_none() {

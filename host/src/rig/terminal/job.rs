@@ -43,14 +43,22 @@ impl Terminal {
     }
 
     pub fn hang_up(&self) -> Result<()> {
+        self.close_under_program("hang up")?;
+        self.process().hang_up();
+        Ok(())
+    }
+
+    pub fn disconnect(&self) -> Result<()> {
+        self.close_under_program("disconnect, with no SIGHUP")
+    }
+
+    fn close_under_program(&self, action: &str) -> Result<()> {
         self.check_running()?;
-        self.note("hang up");
+        self.note(action);
         self.process().mark_told_to_leave();
         let pty = self.bridge.lock().finish();
         // The program must find the terminal closed when it hears of that.
         self.context.poll(GRACE, || pty.as_ref().is_none_or(|it| Arc::strong_count(it) == 1))?;
-        drop(pty);
-        self.process().hang_up();
         Ok(())
     }
 

@@ -43,6 +43,8 @@ use recording::Recording;
 
 /// How long input waits for room, and a killed program for its end.
 const GRACE: Duration = Duration::from_secs(5);
+/// How long the second half of a split input waits for the program to take the first.
+const LONGEST_SPLIT: Duration = Duration::from_secs(1);
 /// How much of what is typed or pasted the timeline keeps.
 const QUOTED_BYTES: usize = 200;
 
@@ -55,6 +57,7 @@ pub struct Terminal {
     job: Mutex<Job>,
     bridge: Arc<Mutex<PtyBridge>>,
     closed: AtomicBool,
+    splits_next_input: AtomicBool,
 }
 
 /// One start of the program.
@@ -76,7 +79,8 @@ impl Terminal {
         let bridge = Arc::new(Mutex::new(PtyBridge::new(context, &setup, recording)));
         let job = start(context, &*monitor, &setup, program, &bridge)?.into();
         let (context, program) = (context.clone(), program.clone());
-        Ok(Self { context, setup, program, monitor, job, bridge, closed: false.into() })
+        let (closed, splits_next_input) = Default::default();
+        Ok(Self { context, setup, program, monitor, job, bridge, closed, splits_next_input })
     }
 
     /// Kills the program, and starts it again on a blank screen of the same recording.
@@ -93,6 +97,7 @@ impl Terminal {
         self.context
             .wait_for(format_args!("{} to be killed", self.name()), GRACE, || old.exit())?;
         self.bridge.lock().reset();
+        self.splits_next_input.store(false, Ordering::Relaxed);
         *self.job.lock() =
             start(&self.context, &*self.monitor, &self.setup, program, &self.bridge)?;
         Ok(())
@@ -124,6 +129,10 @@ impl Terminal {
         self.check_on_screen(row, column)?;
         let action = format!("scroll by {notches} at row {row}, column {column}");
         self.send(action, |modes| input::scroll(row, column, notches, modes))
+    }
+
+    pub fn split_next_input(&self) {
+        self.splits_next_input.store(true, Ordering::Relaxed);
     }
 
     pub fn focus(&self, focused: bool) -> Result<()> {
@@ -226,7 +235,13 @@ impl Terminal {
         if self.setup.runs_commands {
             self.process().expect_user_commands();
         }
-        self.bridge.lock().send(&bytes);
+        let is_split = self.splits_next_input.swap(false, Ordering::Relaxed);
+        let (first, rest) = bytes.split_at(if is_split { bytes.len() / 2 } else { 0 });
+        if !first.is_empty() {
+            self.bridge.lock().send(first);
+            self.settle(LONGEST_SPLIT)?;
+        }
+        self.bridge.lock().send(rest);
         Ok(())
     }
 
@@ -268,7 +283,7 @@ impl Drop for Terminal {
 fn start(
     context: &Context,
     monitor: &dyn Monitor,
-    Setup { name, ready, runs_commands, .. }: &Setup,
+    Setup { name, ready, may_exit, .. }: &Setup,
     program: &Program,
     bridge: &Arc<Mutex<PtyBridge>>,
 ) -> Result<Job> {
@@ -277,15 +292,12 @@ fn start(
     let (columns, rows) = locked.screen.size();
     let (pty, slave) = Pty::open(columns, rows)
         .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
-    let role = Role { name: name.clone(), check: Some("tui-exited") };
+    let role = Role { name: name.clone(), check: Some("tui-exited"), may_exit: *may_exit };
     let found = Modes { screen: locked.screen.settings(), termios: pty.termios() };
     let tty = Tty::new(bridge.clone(), found);
     let observer = monitor.observer_of_tui(tty.clone())?;
     let (io, output) = (Io::Terminal(slave), Arc::new(tty));
     let process = Process::spawn(context, role, program, io, output, observer.clone())?;
-    if *runs_commands {
-        process.expect_exit();
-    }
     let (pty, served) = (Arc::new(pty), bridge.clone());
     locked.attach(pty.clone(), process.clone(), ready.clone());
     thread::spawn(move || bridge::serve(&served, &pty));

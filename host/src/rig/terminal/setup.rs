@@ -15,6 +15,8 @@ pub struct Setup {
     pub sweep: bool,
     /// Whether its input may ask for any command, whose processes are then not the program's to answer for.
     pub runs_commands: bool,
+    /// Whether the exit of each start is announced.
+    pub may_exit: bool,
     pub keyboard: Keyboard,
 }
 

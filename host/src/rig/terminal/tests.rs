@@ -31,6 +31,7 @@ fn setup(name: &str) -> Setup {
     let ready = Some(Regex::new("ready").unwrap());
     Setup {
         runs_commands: false,
+        may_exit: false,
         name: name.to_owned(),
         columns: 80,
         rows: 10,

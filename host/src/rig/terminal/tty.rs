@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::bridge::{Input, PtyBridge};
 use super::modes::{Modes, Termios};
 use crate::rig::process::{OutputSink, Process, RecentOutput};
+use crate::screen::Frame;
 
 #[derive(Clone)]
 pub struct Tty {
@@ -36,6 +37,10 @@ impl Tty {
 
     pub fn input(&self) -> Input {
         self.bridge.lock().input()
+    }
+
+    pub fn frame(&self) -> Frame {
+        self.bridge.lock().screen.frame()
     }
 
     pub fn text(&self) -> String {

@@ -2,10 +2,13 @@
 //! keeps every operation below the root. This module makes sure that none can block, and gives
 //! readable errors.
 
+use std::ffi::CString;
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsRawFd;
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions};
+use nix::errno::Errno;
 
 use crate::rig::{Error, Result};
 use crate::util::regular_file::not_a_file;
@@ -70,6 +73,14 @@ pub fn ensure_folder(root: &Dir, path: &Path) -> io::Result<Dir> {
     // Opening comes first, as creating would report a link that leaves the root as "exists".
     optional(root.open_dir(path))?
         .map_or_else(|| root.create_dir_all(path).and_then(|()| root.open_dir(path)), Ok)
+}
+
+pub fn create_pipe(root: &Dir, path: &Path) -> io::Result<()> {
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or_else(not_a_file)?;
+    let (folder, name) = (ensure_folder(root, parent)?, CString::new(name.as_encoded_bytes())?);
+    // SAFETY: the folder is open, and the name ends with a zero.
+    Errno::result(unsafe { libc::mkfifoat(folder.as_raw_fd(), name.as_ptr(), 0o600) })?;
+    Ok(())
 }
 
 /// Replaces a file in one step, so that a target which watches it never reads half of it.

@@ -106,6 +106,12 @@ impl Workspace {
         link_to_file().map_err(explain(&format!("link `{path}` to"), existing))
     }
 
+    pub fn create_pipe(&self, path: &str) -> Result<()> {
+        let pipe = inside(path)?;
+        self.spend(path.len())?;
+        files::create_pipe(&self.root, &pipe).map_err(explain("create", path))
+    }
+
     pub fn create_folder(&self, path: &str) -> Result<()> {
         let folder = inside(path)?;
         self.spend(path.len())?;

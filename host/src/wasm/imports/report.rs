@@ -26,6 +26,12 @@ impl report::Host for State {
         Ok(self.rig()?.context.excuses(&check, &cause))
     }
 
+    fn checked(&mut self, check: String) -> wasmtime::Result<()> {
+        self.console.spend(check.len())?;
+        self.rig()?.context.checked(check);
+        Ok(())
+    }
+
     fn timed_out(&mut self, waited: u32, words: String) -> wasmtime::Result<()> {
         self.console.spend(words.len())?;
         self.rig()?.context.note_timeout(Duration::from_millis(waited.into()), &words);

@@ -33,6 +33,10 @@ impl terminal::Host for State {
         self.rig()?.tui(tui)?.terminal.scroll(row, column, notches)
     }
 
+    fn split_next_input(&mut self, tui: u32) -> Result<()> {
+        self.rig()?.tui(tui).map(|tui| tui.terminal.split_next_input())
+    }
+
     fn focus(&mut self, tui: u32, focused: bool) -> Result<()> {
         self.rig()?.tui(tui)?.terminal.focus(focused)
     }
@@ -61,6 +65,10 @@ impl terminal::Host for State {
         self.rig()?.tui(tui)?.terminal.hang_up()
     }
 
+    fn disconnect(&mut self, tui: u32) -> Result<()> {
+        self.rig()?.tui(tui)?.terminal.disconnect()
+    }
+
     fn leave(&mut self, tui: u32, timeout: u32) -> Result<Option<types::Exit>> {
         let rig = self.rig()?;
         Ok(rig.leave(&*rig.tui(tui)?, duration(timeout))?.map(Into::into))
@@ -80,6 +88,11 @@ impl terminal::Host for State {
 
     fn relaunch(&mut self, tui: u32) -> Result<()> {
         self.rig()?.tui(tui)?.terminal.relaunch()
+    }
+
+    fn relaunch_with(&mut self, tui: u32, options: String) -> Result<()> {
+        let rig = self.rig_with_input(&options)?;
+        rig.relaunch(&*rig.tui(tui)?, parse_options("options of a start", &options)?)
     }
 
     fn close(&mut self, tui: u32) -> Result<()> {

@@ -34,6 +34,10 @@ impl workspace::Host for State {
         self.rig()?.workspace.create_hard_link(&path, &existing)
     }
 
+    fn create_pipe(&mut self, path: String) -> Result<()> {
+        self.rig()?.workspace.create_pipe(&path)
+    }
+
     fn create_folder(&mut self, path: String) -> Result<()> {
         self.rig()?.workspace.create_folder(&path)
     }

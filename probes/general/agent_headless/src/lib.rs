@@ -165,6 +165,7 @@ impl<'a> Case<'a> {
         if self.requests == 0 || (self.ending == Ending::Reply && exit != Exit::Code(0)) {
             return Err(self.blame_target_file("a plain prompt does not succeed")?);
         }
+        self.probe.checked(if is_success { OUTPUT_IS_WHOLE } else { EXIT_TELLS_OUTCOME });
         let stdout = String::from_utf8_lossy(&self.stdout);
         let format = if self.is_json { "JSON" } else { "text" };
         let wrong_exit = match (self.ending, exit == Exit::Code(0)) {

@@ -5,13 +5,16 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use probehost_steps::{Input, SIZE};
 
 use crate::hints;
-use crate::inputs::Mix;
+use crate::inputs::{Mix, NAVIGATION};
 use crate::program::Effect;
 use crate::random::Random;
 use crate::shapes::{Reader, Shape};
 
 /// A start ends after this many inputs, so that what a bug needs stays short.
 const MAX_INPUTS_PER_START: usize = 400;
+/// How many keys a look around has.
+const LOOKS: usize = 6;
+const SAMPLED_SCREENS: usize = 8;
 /// How often a roll is repeated to find an input that is new here, and that seldom quits.
 const REROLLS: usize = 4;
 
@@ -55,6 +58,8 @@ pub struct Guide {
     inputs_given: usize,
     /// The number of inputs at which this start ends, unless something new turns up.
     restart_at: usize,
+    is_looking_around: bool,
+    sample: Vec<String>,
 }
 
 impl Guide {
@@ -62,6 +67,7 @@ impl Guide {
         let mut random = Random::new(seed);
         let mix = Mix::new(&mut random);
         let mut guide = Self { is_guided, random, mix, ..Self::default() };
+        guide.sample.push(screen.to_owned());
         guide.restart(screen);
         guide
     }
@@ -72,6 +78,7 @@ impl Guide {
 
     pub fn restart(&mut self, screen: &str) {
         (self.path, self.inputs_given, self.mix.size) = (Vec::new(), 0, SIZE);
+        self.is_looking_around = false;
         self.restart_at = if self.is_guided {
             self.random.one_of([40, 150, MAX_INPUTS_PER_START])
         } else {
@@ -87,6 +94,20 @@ impl Guide {
             .filter(|_| self.is_guided && self.random.percent(70));
         self.planned = path.unwrap_or_default().into();
         self.restart_at += self.planned.len();
+    }
+
+    /// What is awkward about a start shows soon, so this one is short and begins with a look around.
+    pub fn look_around(&mut self, size: (u16, u16)) {
+        let keys = [(); LOOKS].map(|()| Input::press(self.random.one_of(NAVIGATION)));
+        let opens = ["down", "enter"].map(Input::press).into_iter().skip(self.random.below(3));
+        (self.planned, self.mix.size) = (opens.chain(keys).collect(), size);
+        self.restart_at = self.planned.len() + self.random.one_of([0, 10, 40]);
+        self.is_looking_around = true;
+    }
+
+    /// The first few screens that had new words.
+    pub fn sample(&self) -> &[String] {
+        &self.sample
     }
 
     /// `None` when it is time to start again.
@@ -113,8 +134,9 @@ impl Guide {
         if let Input::Resize { columns, rows } = input {
             self.mix.size = (columns, rows);
         }
-        let may_be_an_echo =
-            matches!(input, Input::Type { .. } | Input::Paste { .. }) || self.mix.size != SIZE;
+        let may_be_an_echo = matches!(input, Input::Type { .. } | Input::Paste { .. })
+            || self.mix.size != SIZE
+            || self.is_looking_around;
         let reading = self.reader.read(screen, may_be_an_echo);
         self.path.push((from, input.clone()));
         if let Some(loop_start) = self.path.iter().position(|(shape, _)| *shape == reading.shape) {
@@ -123,6 +145,9 @@ impl Guide {
             self.path.truncate(if keeps_typing { self.path.len() } else { loop_start });
         }
         if reading.has_new_words {
+            if self.sample.len() < SAMPLED_SCREENS {
+                self.sample.push(screen.to_owned());
+            }
             self.screens.entry(from).or_default().transitions.push((input.clone(), reading.shape));
             self.checkpoints
                 .push((reading.shape, self.path.iter().map(|(_, input)| input.clone()).collect()));

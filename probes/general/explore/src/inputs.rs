@@ -23,6 +23,9 @@ const NAMED_KEYS: [&str; 16] = [
     "insert",
     "shift+tab",
 ];
+/// The keys with which a person looks around.
+pub const NAVIGATION: [&str; 9] =
+    ["down", "up", "enter", "right", "tab", "pagedown", "end", "home", "left"];
 /// With Alt, these begin a control sequence, which would swallow the keys after it.
 const INTRODUCERS: &str = "[]^_";
 const TEXTS: [&str; 20] = [
@@ -47,6 +50,8 @@ const TEXTS: [&str; 20] = [
     "😀",
     "👩\u{200d}👩\u{200d}👧\u{202e}",
 ];
+/// A touchpad sends this many reports of the wheel at once.
+const BURST: i32 = 70;
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -129,9 +134,11 @@ impl Mix {
             Kind::Escape => Input::press("escape"),
             Kind::Text => Input::Type { text: text(random) },
             Kind::Paste => Input::Paste { text: text(random) },
-            Kind::Mouse if random.percent(30) => {
-                Input::Scroll { row, column, notches: random.one_of([-3, -1, 1, 3]) }
-            }
+            Kind::Mouse if random.percent(30) => Input::Scroll {
+                row,
+                column,
+                notches: random.one_of([-3, -1, -1, 1, 1, 3, -BURST, BURST]),
+            },
             Kind::Mouse => Input::Click {
                 row,
                 column,

@@ -1,37 +1,49 @@
-//! Presses keys at any TUI, and steers by what its screen shows. The host's general checks judge.
+//! Presses keys at any TUI, and steers by what its screen shows. It starts the program on
+//! awkward things too. The host's general checks do most of the judging.
 
+mod awkward;
+mod content;
+mod escapes;
 mod guide;
 mod hints;
 mod inputs;
+mod planner;
 mod program;
 mod random;
+mod repaint;
 mod saves;
 mod shapes;
+mod wake;
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
-use probehost_sdk::{Action, Description, Gauntlet, Hunt, Parameter, Probe, Result, Step, json};
-use probehost_steps::{Input, with_terminal_checks};
+use probehost_sdk::{
+    Action, Description, Gauntlet, Hunt, Parameter, Probe, Result, Severity, Step,
+};
+use probehost_steps::{Input, injection, with_terminal_checks};
 
-use self::guide::Guide;
-use self::program::{Effect, Program, has_digits};
+use self::awkward::Awkward;
+use self::escapes::Escapes;
+use self::planner::{Planner, bare};
+use self::program::{Effect, Program};
 use self::saves::Saves;
 
 probehost_sdk::probe!(describe, run);
 
 const RESTART: &str = "restart";
+const SPLIT: &str = "split";
 /// If so many starts have not been seen to read an input, the program is tested for that.
 const MOST_STARTS_WITHOUT_A_READ: u32 = 5;
-/// How often in a run a hang is tried again without the digits that came before it.
-const MOST_RETRIES: u32 = 2;
 
 fn describe() -> Description {
     let restart = Action::new(RESTART, "end it, and start it again with its files as they were");
-    let steps =
-        Input::actions().into_iter().chain([restart]).fold(Gauntlet::new(20_000), Gauntlet::action);
-    let summary = "No keys, text, clicks or sizes make a TUI crash, hang or leave a mess.";
-    with_terminal_checks(Description::new("explore", summary))
+    let split = Action::new(SPLIT, "let the next input arrive in two halves, as over a slow link");
+    let own = [restart, split, wake::action(), repaint::action()];
+    let actions = Input::actions().into_iter().chain(own).chain(Awkward::actions());
+    let steps = actions.fold(Gauntlet::new(20_000), Gauntlet::action);
+    let summary = "No keys, clicks, sizes or awkward files make a TUI crash, hang or leave a mess.";
+    with_terminal_checks(injection::declare(Description::new("explore", summary)))
+        .checks(&["idles-quietly"])
         .parameter(Parameter::integer("seconds", 15, "A seeded run ends after this long."))
         .parameter(Parameter::integer(
             "idle",
@@ -43,6 +55,11 @@ fn describe() -> Description {
             true,
             "Steer by the screen; false picks inputs blindly.",
         ))
+        .parameter(Parameter::bool(
+            "repaint",
+            true,
+            "Now and then, compare the screen with a repaint.",
+        ))
         // An agent has probes of its own, and random keys would only send it prompts.
         .hunt(
             Hunt::seeds()
@@ -53,6 +70,8 @@ fn describe() -> Description {
                 .sweeps(&["disk"]),
         )
         .expects(saves::CHECK, "A save that fails says so.")
+        .expects(repaint::CHECK, "A settled screen shows nothing that a full repaint takes away.")
+        .severity(repaint::CHECK, Severity::Minor)
         .needs_isolation()
         .gauntlet(steps.guided().reset(RESTART))
 }
@@ -60,64 +79,121 @@ fn describe() -> Description {
 fn run(probe: &Probe) -> Result<()> {
     let mut program = Program::start(probe)?;
     program.idle(Duration::from_secs(probe.parameter("idle")?))?;
-    let mut guide = Guide::new(probe.random_seed(), probe.parameter("guided")?, &program.screen()?);
     let (began, time) = (probe.now(), Duration::from_secs(probe.parameter("seconds")?));
-    let (mut inputs, mut starts, mut retries) = (0, 1, 0);
-    // The inputs since the latest start, and the steps that go before any that the guide chooses.
-    let (mut path, mut planned) = (Vec::new(), VecDeque::new());
+    let mut run = Run {
+        probe,
+        planner: Planner::new(probe, &program)?,
+        program,
+        saves: Saves::new(probe),
+        escapes: Escapes::default(),
+        path: Vec::new(),
+        inputs: 0,
+        starts: 1,
+    };
     // The time that the program takes to load does not count.
     let mut first_read = None;
-    let mut saves = Saves::new(probe);
     loop {
         let has_time = probe.now() < first_read.unwrap_or(began) + time;
-        let must_test_reading =
-            !program.reads_input && (!has_time || starts > MOST_STARTS_WITHOUT_A_READ);
-        let is_the_test = must_test_reading && !program.got_input();
+        let must_test_reading = !run.program.reads_input
+            && run.program.awkward().is_empty()
+            && (!has_time || run.starts > MOST_STARTS_WITHOUT_A_READ);
+        if must_test_reading {
+            run.ensure_started()?;
+        }
+        let is_the_test = must_test_reading && !run.program.got_input();
         let proposal = if is_the_test {
-            program.ensure_it_stays()?;
+            run.program.ensure_it_stays()?;
             Some(Input::press("enter").step())
         } else if must_test_reading {
-            Some(restart())
-        } else if let Some(step) = planned.pop_front() {
-            Some(step)
+            Some(bare(RESTART))
         } else {
-            let wanted = if program.is_usable() { guide.next() } else { None };
-            has_time.then(|| wanted.map_or_else(restart, |input| input.step()))
+            run.planner.next(&run.program, has_time)
         };
         let Some(step) = probe.propose(proposal.as_ref())? else { break };
-        if let Some(input) = Input::of(&step) {
-            let effect = program.take(&input)?;
-            inputs += u32::from(effect != Effect::Impossible);
-            program.reads_input |= is_the_test;
-            first_read = first_read.or(program.reads_input.then(|| probe.now()));
-            path.push(input.clone());
-            guide.learn(input, effect, &program.screen()?);
-            saves.check(&mut program, &path)?;
-        } else {
-            saves.suggest_if_saved(&program, &path)?;
-            program.restart()?;
-            starts += 1;
-            path.clear();
-            guide.restart(&program.screen()?);
-        }
-        // Digits excuse a hang, so find out whether it comes without them too.
-        if program.may_be_counting() && planned.is_empty() && retries < MOST_RETRIES {
-            let others = path.iter().filter(|input| !has_digits(input)).map(Input::step);
-            // The input that was left unread may be one of those that go.
-            let wake = Input::press("enter").step();
-            planned.extend([restart()].into_iter().chain(others).chain([wake]));
-            retries += 1;
-        }
+        run.take(&step)?;
+        run.program.reads_input |= is_the_test && Input::of(&step).is_some();
+        first_read = first_read.or(run.program.reads_input.then(|| probe.now()));
     }
-    program.finish()?;
-    saves.check(&mut program, &path)?;
-    saves.suggest_if_saved(&program, &path)?;
-    probe.fact("inputs", inputs)?;
-    probe.fact("starts", starts)?;
-    probe.fact("screens", guide.screens())?;
+    run.finish()?;
     probe.fact("seconds", (probe.now() - began).as_secs_f64())
 }
 
-fn restart() -> Step {
-    Step::new(RESTART, json!({}))
+struct Run<'a> {
+    probe: &'a Probe,
+    program: Program<'a>,
+    planner: Planner,
+    saves: Saves<'a>,
+    escapes: Escapes,
+    /// The inputs since the latest start.
+    path: Vec<Input>,
+    inputs: u32,
+    starts: u32,
+}
+
+impl Run<'_> {
+    fn take(&mut self, step: &Step) -> Result<()> {
+        if step.action() == RESTART {
+            return self.end();
+        } else if let Some(case) = Awkward::of(step) {
+            self.end()?;
+            self.escapes.plant(&case, &self.program)?;
+            return self.program.make_awkward(case);
+        }
+        self.ensure_started()?;
+        match (Input::of(step), step.action()) {
+            (Some(input), _) => self.give(input),
+            (None, SPLIT) => self.program.tui().split_next_input(),
+            (None, repaint::ACTION) => repaint::check(self.probe, &mut self.program),
+            (None, _) => {
+                self.escapes = Escapes::default();
+                wake::check(self.probe, &mut self.program)
+            }
+        }
+    }
+
+    fn give(&mut self, input: Input) -> Result<()> {
+        // A refusal of the start says nothing about the input.
+        if !self.program.is_usable() {
+            return Ok(());
+        }
+        let effect = self.program.take(&input)?;
+        self.inputs += u32::from(effect != Effect::Impossible);
+        self.escapes.check(self.probe, &self.program, Some(&input))?;
+        self.path.push(input.clone());
+        self.planner.learn(input, effect, self.program.screen()?);
+        self.saves.check(&mut self.program, &self.path)?;
+        if self.program.may_be_counting() {
+            self.planner.retry_without_digits(&self.program, &self.path);
+        }
+        Ok(())
+    }
+
+    fn ensure_started(&mut self) -> Result<()> {
+        if self.program.ensure_started()? {
+            self.starts += 1;
+            self.escapes.check(self.probe, &self.program, None)?;
+        }
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<()> {
+        if !self.program.is_between_starts() {
+            self.saves.suggest_if_saved(&self.program, &self.path)?;
+            self.program.end()?;
+            (self.path, self.escapes) = Default::default();
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.ensure_started()?;
+        self.program.finish()?;
+        self.escapes.check(self.probe, &self.program, None)?;
+        self.saves.check(&mut self.program, &self.path)?;
+        self.saves.suggest_if_saved(&self.program, &self.path)?;
+        self.probe.attach("screens", self.planner.guide.sample())?;
+        self.probe.fact("inputs", self.inputs)?;
+        self.probe.fact("starts", self.starts)?;
+        self.probe.fact("screens", self.planner.guide.screens())
+    }
 }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use probehost_sdk::{Error, ErrorKind, Judge, Launch, Probe, Result, Settled, Signal, Tui};
+use probehost_steps::idle::{JUDGED, cpu_time, wait_while_it_burns};
 use probehost_steps::{Files, Input, SIZE, start_server_or_note_files};
+
+use crate::awkward::Awkward;
 
 const BOOT: Duration = Duration::from_secs(60);
 /// How long a program gets to show something at its start. Some never do.
@@ -15,13 +18,14 @@ const INPUT: Duration = Duration::from_secs(1);
 const FIRST_READ: Duration = Duration::from_secs(30);
 /// A program that stays for this long with no input is taken to wait for some.
 const STAYS: Duration = Duration::from_secs(3);
-/// Longer than `stays-responsive` takes to decide, for a still screen and for any other.
-const JUDGED: Duration = Duration::from_secs(13);
+/// Longer than `stays-responsive` takes to decide, for a screen that is not still.
 const JUDGED_IF_MOVING: Duration = Duration::from_secs(65);
 /// Printing a crash's stack can take seconds of work, which the end of a start must not cut off.
 const LAST_WORK: Duration = Duration::from_secs(3);
 /// After Escape, a program waits a moment for the rest of a sequence. A person's next key comes later.
 const ESCAPE: Duration = Duration::from_millis(120);
+/// A program that uses this much CPU time on its way to rest may never be quiet.
+const RESTLESS: Duration = Duration::from_millis(20);
 /// An input that takes this long is not worth giving often.
 const SLOW: Duration = Duration::from_millis(500);
 
@@ -42,6 +46,10 @@ pub struct Program<'a> {
     /// Whether any of its starts has been seen to read an input.
     pub reads_input: bool,
     has_hung: bool,
+    /// Whether the checks of its load have had their time once, and did not end the run.
+    has_burnt: bool,
+    /// If it has been ended: what its next start is to have.
+    next_start: Option<Vec<Awkward>>,
     start: Start,
     last: Settled,
 }
@@ -50,6 +58,7 @@ pub struct Program<'a> {
 #[derive(Default)]
 struct Start {
     at: Duration,
+    awkward: Vec<Awkward>,
     got_input: bool,
     /// Many programs take digits for a count, and are then rightly busy for as long as that says.
     got_digits: bool,
@@ -58,7 +67,15 @@ struct Start {
 
 impl<'a> Program<'a> {
     pub fn start(probe: &'a Probe) -> Result<Self> {
-        let first_files = start_server_or_note_files(probe, BOOT)?;
+        Self::launch(probe, start_server_or_note_files(probe, BOOT)?)
+    }
+
+    /// A plain start in another terminal.
+    pub fn start_another(&self) -> Result<Self> {
+        Ok(Self { reads_input: true, ..Self::launch(self.probe, None)? })
+    }
+
+    fn launch(probe: &'a Probe, first_files: Option<Files>) -> Result<Self> {
         let launch = Launch::new().size(SIZE.0, SIZE.1).runs_commands().env("ESCDELAY", "25");
         let mut program = Self {
             probe,
@@ -67,11 +84,53 @@ impl<'a> Program<'a> {
             shows_something: true,
             reads_input: false,
             has_hung: false,
+            has_burnt: false,
+            next_start: None,
             start: Start::default(),
             last: Settled::Waiting,
         };
-        program.boot(true).or_error("it did not start")?;
+        program.boot(true, Vec::new()).or_error("it did not start")?;
         Ok(program)
+    }
+
+    pub fn probe(&self) -> &'a Probe {
+        self.probe
+    }
+
+    pub fn tui(&self) -> &Tui {
+        &self.tui
+    }
+
+    pub fn first_files(&self) -> Option<&Files> {
+        self.first_files.as_ref()
+    }
+
+    /// What is awkward about its latest start.
+    pub fn awkward(&self) -> &[Awkward] {
+        &self.start.awkward
+    }
+
+    /// Whether it has been ended, and waits to be started again.
+    pub fn is_between_starts(&self) -> bool {
+        self.next_start.is_some()
+    }
+
+    /// How long ago it was started.
+    pub fn age(&self) -> Duration {
+        self.probe.now() - self.start.at
+    }
+
+    pub fn size(&self) -> Result<(u16, u16)> {
+        self.tui.frame().map(|frame| (frame.columns(), frame.rows()))
+    }
+
+    pub fn has_children(&self) -> Result<bool> {
+        Ok(self.probe.processes()?.iter().any(|it| it.exit.is_none() && it.parent.is_some()))
+    }
+
+    /// Its view, with the styles, the cursor and the bell.
+    pub fn appearance(&self) -> Result<String> {
+        Ok(format!("{}{:?}{:?}", self.view()?, self.tui.frame()?, self.tui.state()?))
     }
 
     /// False once it has exited, or is busy for good.
@@ -113,16 +172,39 @@ impl<'a> Program<'a> {
         self.first_files.as_ref().map(Files::rewritten).unwrap_or_default()
     }
 
-    pub fn restart(&mut self) -> Result<()> {
+    /// Ends it, and puts its files back. [`Self::ensure_started`] starts it again.
+    pub fn end(&mut self) -> Result<()> {
         self.wait_while_busy()?;
         if self.last != Settled::Exited {
             self.tui.signal(Signal::Kill).unless_gone()?;
             self.tui.within(BOOT).wait_for_exit()?;
         }
         self.first_files.iter().for_each(Files::restore);
-        self.tui.resize(SIZE.0, SIZE.1)?;
-        self.tui.relaunch()?;
-        self.boot(false).or_error("it did not start again")
+        (self.last, self.next_start) = (Settled::Exited, Some(Vec::new()));
+        Ok(())
+    }
+
+    /// For a program that has been ended.
+    pub fn make_awkward(&mut self, case: Awkward) -> Result<()> {
+        case.write_files(self.probe)?;
+        self.next_start.get_or_insert_default().push(case);
+        Ok(())
+    }
+
+    /// Says whether it had to be started.
+    pub fn ensure_started(&mut self) -> Result<bool> {
+        let Some(awkward) = self.next_start.take() else { return Ok(false) };
+        let (size, mut more) = (Awkward::window(&awkward), probehost_sdk::Start::new());
+        for case in &awkward {
+            if let Awkward::Variable { setting } = case
+                && let Some((name, value)) = setting.split_once('=')
+            {
+                more = more.env(name, value);
+            }
+        }
+        self.tui.resize(size.0, size.1)?;
+        self.tui.relaunch_with(&more)?;
+        self.boot(false, awkward).or_error("it did not start again").map(|()| true)
     }
 
     pub fn take(&mut self, input: &Input) -> Result<Effect> {
@@ -175,8 +257,12 @@ impl<'a> Program<'a> {
     /// A crash may come a moment after the last input, from a timer that draws the screen.
     pub fn finish(&mut self) -> Result<()> {
         if self.is_usable() {
+            let before = cpu_time(self.probe)?;
             self.tui.within(SLOW).wait_for_rest().in_time().unless_gone()?;
-            self.settle(INPUT)?;
+            if self.settle(INPUT)? == Settled::Waiting && cpu_time(self.probe)? >= before + RESTLESS
+            {
+                self.wait_while_it_burns()?;
+            }
         }
         self.wait_while_busy()
     }
@@ -186,22 +272,36 @@ impl<'a> Program<'a> {
         while self.last == Settled::Busy && self.probe.now() < gives_up {
             self.settle(INPUT)?;
         }
-        Ok(())
+        if self.last == Settled::Busy { self.wait_while_it_burns() } else { Ok(()) }
     }
 
-    fn boot(&mut self, is_first: bool) -> Result<()> {
-        self.tui.within(BOOT).wait_ready()?;
-        self.start = Start { at: self.probe.now(), ..Start::default() };
-        let gives_up = self.probe.now() + BOOT;
+    /// A program may spin and yet read each input, so it is judged only once it gets none.
+    fn wait_while_it_burns(&mut self) -> Result<()> {
+        if !self.has_burnt && !self.start.got_digits && !self.has_children()? {
+            self.has_burnt = wait_while_it_burns(self.probe, &self.tui)?;
+        }
+        self.settle(INPUT).map(drop)
+    }
+
+    fn boot(&mut self, is_first: bool, awkward: Vec<Awkward>) -> Result<()> {
+        self.start = Start { at: self.probe.now(), awkward, ..Start::default() };
+        let patience = if self.start.awkward.is_empty() { BOOT } else { JUDGED };
+        let ready = self.tui.within(patience).wait_ready();
+        // It may refuse an awkward start, or have no room for its sign of being ready.
+        if self.start.awkward.is_empty() {
+            ready?;
+        }
+        let gives_up = self.probe.now() + JUDGED_IF_MOVING;
         while self.settle(INPUT)? == Settled::Busy
             && self.screen()?.trim().is_empty()
             && self.probe.now() < gives_up
         {}
         if self.shows_something {
-            let shown = self.tui.within(FIRST_OUTPUT).wait_for_regex(r"\S").in_time()?;
+            let shown = self.tui.within(FIRST_OUTPUT).wait_for_regex(r"\S").in_time();
+            let shown = if is_first { shown? } else { shown.unless_gone()?.flatten() };
             self.shows_something = shown.is_some() || !is_first;
         }
-        if is_first {
+        if is_first && self.tui.modes()?.termios["icanon"] {
             self.tui.within(FIRST_OUTPUT).wait_for_rest().in_time()?;
         }
         self.settle(INPUT).map(drop)
@@ -236,6 +336,11 @@ impl<'a> Program<'a> {
     fn wait_for_first_read(&mut self) -> Result<()> {
         let left = (self.start.at + FIRST_READ).saturating_sub(self.probe.now());
         match self.settle(left)? {
+            // The plain start works, so this one hangs. Ctrl+C could end it before it is judged.
+            Settled::Unread if !self.start.awkward.is_empty() && !self.has_hung => {
+                self.has_hung = self.settle(JUDGED_IF_MOVING)? == Settled::Unread;
+                Ok(())
+            }
             Settled::Unread if !self.reads_input => {
                 let seconds = FIRST_READ.as_secs();
                 Err(self.cannot_be_explored(&format!("has not read any input in {seconds} s"))?)
@@ -258,9 +363,7 @@ impl<'a> Program<'a> {
     /// that, `stays-responsive` is given the time to judge it, but only once in a run.
     fn interrupt(&mut self) -> Result<()> {
         self.tui.press("ctrl+c").unless_gone()?;
-        let has_children =
-            self.probe.processes()?.iter().any(|it| it.exit.is_none() && it.parent.is_some());
-        let is_excused = self.start.got_digits || has_children || self.has_hung;
+        let is_excused = self.start.got_digits || self.has_children()? || self.has_hung;
         if self.settle(INPUT)? != Settled::Unread || is_excused {
             return Ok(());
         }

@@ -28,7 +28,12 @@ impl<'a> Saves<'a> {
 
     /// For the end of a start, whose inputs were `path`. One story in a run is enough.
     pub fn suggest_if_saved(&mut self, program: &Program, path: &[Input]) -> Result<()> {
-        if !self.has_suggested && !path.is_empty() && !program.rewritten_files().is_empty() {
+        let is_plain = program.awkward().is_empty();
+        if !self.has_suggested
+            && is_plain
+            && !path.is_empty()
+            && !program.rewritten_files().is_empty()
+        {
             self.probe.suggest_sweep(&Vec::from_iter(path.iter().map(Input::step)))?;
             self.has_suggested = true;
         }
@@ -47,7 +52,8 @@ impl<'a> Saves<'a> {
         let left = program.rewritten_files();
 
         self.probe.log("the same inputs again, on a disk that works");
-        program.restart()?;
+        program.end()?;
+        program.ensure_started()?;
         let mut shown = Vec::new();
         for input in path {
             shown = vec![program.view()?];
@@ -61,6 +67,7 @@ impl<'a> Saves<'a> {
         let Some((name, _)) = program.rewritten_files().into_iter().find(is_lost) else {
             return Ok(());
         };
+        self.probe.checked(CHECK);
         let tells = failed.last() != shown.last() || !lines(&failed).is_subset(&lines(&shown));
         if tells || self.probe.is_excused(CHECK, CAUSE) {
             return Ok(());

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use probehost_sdk::{
-    Action, Description, Gauntlet, Hunt, Judge, Launch, Offer, Parameter, Probe, Result, Signal,
-    Tui, json,
+    Action, Description, Error, Gauntlet, Hunt, Judge, Launch, Offer, Parameter, Probe, Result,
+    Signal, Tui, json,
 };
+use probehost_steps::idle::wait_while_it_burns;
 use probehost_steps::{Files, start_server_or_note_files, with_terminal_checks};
 
 probehost_sdk::probe!(describe, run);
@@ -15,6 +16,13 @@ const BOOT: Duration = Duration::from_secs(60);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(25);
 /// A program that has not stopped by then, at rest, has another use for the key or the signal.
 const SUSPEND_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a program at rest gets to leave line mode, which most TUIs do once they have loaded.
+const LOADING: Duration = Duration::from_secs(3);
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+/// A first screen is whole once it has not changed for this long.
+const STILL: Duration = Duration::from_millis(300);
+/// Long enough for `idles-quietly` to see a program pass.
+const IDLE: Duration = Duration::from_secs(2);
 
 const SIZE: (u16, u16) = (120, 40);
 const SMALL_SIZES: [(u16, u16); 5] = [(20, 5), (120, 1), (1, 40), (2, 2), (1, 1)];
@@ -23,18 +31,20 @@ const HARMLESS_KEY: &str = "ctrl+l";
 
 type Act = fn(&Probe, &Tui) -> Result<()>;
 
-const ACTS: [(&str, &str, Act); 6] = [
+const ACTS: [(&str, &str, Act); 8] = [
     ("exit", "leave it by its own keys", exit),
     ("ctrl-z", "press Ctrl+Z, and bring it back with fg", ctrl_z),
     ("tstp", "send it SIGTSTP from another terminal, and bring it back with fg", tstp),
     ("term", "send it SIGTERM", term),
     ("hang-up", "close its terminal's window", hang_up),
     ("shrink", "make the window 20x5, 120x1, 1x40, 2x2, 1x1 and then large again", shrink),
+    ("disconnect", "close its terminal with no SIGHUP, as after disown", disconnect),
+    ("idle", "press Ctrl+L, and leave it alone", idle),
 ];
 
 fn describe() -> Description {
     let summary =
-        "A TUI that is left, suspended, terminated, hung up on or shrunk leaves no mess behind.";
+        "A TUI that is left, suspended, terminated, hung up on, shrunk or left idle makes no mess.";
     let acts = Vec::from_iter(["all"].into_iter().chain(ACTS.map(|(name, ..)| name)));
     let story = ACTS.iter().fold(Gauntlet::new(ACTS.len() as u32), |story, (name, words, _)| {
         story.action(Action::new(name, words)).then(name, json!({}))
@@ -45,13 +55,25 @@ fn describe() -> Description {
             &acts,
             "One act alone, since a failure hides those after it.",
         ))
-        .hunt(Hunt::cases().needs("agent"))
+        .parameter(Parameter::integer(
+            "idle",
+            0,
+            "It first leaves a start alone for so many seconds.",
+        ))
+        .checks(&["idles-quietly"])
+        .hunt(Hunt::cases().needs("tui").delay("idle"))
         .gauntlet(story)
 }
 
 fn run(probe: &Probe) -> Result<()> {
     // A program that is killed may leave a lock or a swap file, and ask about it at its next start.
     let first_files = start_server_or_note_files(probe, BOOT)?;
+    let idle = Duration::from_secs(probe.parameter("idle")?);
+    if !idle.is_zero() {
+        let tui = start(probe)?;
+        tui.within(idle).wait_for_exit().in_time()?;
+        tui.close()?;
+    }
     let wanted: String = probe.parameter("act")?;
     let acts = ACTS.iter().filter(|(name, ..)| wanted == "all" || wanted == *name);
     let offers = Vec::from_iter(acts.map(|(name, ..)| Offer::new(name)));
@@ -61,11 +83,7 @@ fn run(probe: &Probe) -> Result<()> {
         };
         probe.mark(name);
         first_files.iter().for_each(Files::restore);
-        let tui = probe.launch(Launch::new().size(SIZE.0, SIZE.1))?.within(CHECK_TIMEOUT);
-        tui.within(BOOT).wait_ready()?;
-        rest(&tui)?;
-        // Only the checks judge what follows, and to them a plain exit is no fault.
-        tui.expect_exit()?;
+        let tui = start(probe)?;
         if act(probe, &tui).unless_gone()?.is_none() {
             probe.warn(&format!("it exited in the act `{name}`"));
             tui.wait_for_exit()?;
@@ -73,6 +91,29 @@ fn run(probe: &Probe) -> Result<()> {
         tui.close()?;
     }
     Ok(())
+}
+
+/// Only the checks judge what follows, and to them a plain exit is no fault.
+fn start(probe: &Probe) -> Result<Tui> {
+    let tui = probe.launch(Launch::new().size(SIZE.0, SIZE.1).may_exit())?.within(CHECK_TIMEOUT);
+    let load = || {
+        tui.within(BOOT).wait_ready()?;
+        rest(&tui)?;
+        let gives_up = probe.now() + LOADING;
+        while tui.modes()?.termios["icanon"] && probe.now() < gives_up {
+            probe.pause(LOOK_EVERY);
+            rest(&tui)?;
+        }
+        tui.within(LOADING).wait_for_stillness(STILL).in_time()
+    };
+    match load().unless_gone()? {
+        Some(_) => Ok(tui),
+        None => Err(Error::unjudged(format!(
+            "the program ends by itself, before it gets any input; if it lacks a file or a folder, \
+             pass --file or --expose\n{}",
+            tui.text()?.trim()
+        ))),
+    }
 }
 
 fn exit(_: &Probe, tui: &Tui) -> Result<()> {
@@ -107,9 +148,24 @@ fn term(probe: &Probe, tui: &Tui) -> Result<()> {
 
 fn hang_up(_: &Probe, tui: &Tui) -> Result<()> {
     tui.hang_up()?;
-    tui.wait_for_exit()
-        .or_error("no check has judged a program that outlives its terminal")
-        .map(drop)
+    tui.wait_for_exit().in_time().map(drop)
+}
+
+fn disconnect(probe: &Probe, tui: &Tui) -> Result<()> {
+    // A program that is still loading would be taken for one that the loss has set spinning.
+    if tui.within(LOADING).wait_for_rest().in_time()?.is_none() {
+        probe.no_effect("it was never at rest");
+        return Ok(());
+    }
+    tui.disconnect()?;
+    tui.within(SUSPEND_TIMEOUT).wait_for_exit().in_time()?;
+    wait_while_it_burns(probe, tui).map(drop)
+}
+
+fn idle(probe: &Probe, tui: &Tui) -> Result<()> {
+    press_harmless_key(tui)?;
+    probe.pause(IDLE);
+    wait_while_it_burns(probe, tui).map(drop)
 }
 
 fn shrink(_: &Probe, tui: &Tui) -> Result<()> {

@@ -38,15 +38,21 @@ impl Files {
         Ok(Self { workspace, entries })
     }
 
+    /// The first contents of the project's files, by their paths in it.
+    pub fn in_project(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.entries.iter().filter_map(|(path, contents)| {
+            let name = path.strip_prefix("./project/").filter(|name| !name.starts_with(".git/"))?;
+            Some((name, contents.as_deref()?))
+        })
+    }
+
     /// The project's files that had content and now have other content, with what they now hold.
     pub fn rewritten(&self) -> BTreeMap<String, Vec<u8>> {
-        let rewritten = |(path, first): (&String, &Option<Vec<u8>>)| {
-            let name = path.strip_prefix("./project/").filter(|name| !name.starts_with(".git/"))?;
-            let first = first.as_ref().filter(|first| !first.is_empty())?;
-            let now = self.workspace.read(path).ok().filter(|now| now != first)?;
-            Some((name.to_owned(), now))
+        let rewritten = |(name, first): (&str, &[u8])| {
+            let now = self.workspace.read(&format!("project/{name}")).ok()?;
+            (!first.is_empty() && now != first).then(|| (name.to_owned(), now))
         };
-        self.entries.iter().filter_map(rewritten).collect()
+        self.in_project().filter_map(rewritten).collect()
     }
 
     /// It is best effort, since a daemon may still be at work there.

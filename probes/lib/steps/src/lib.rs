@@ -3,6 +3,8 @@
 
 mod checks;
 mod files;
+pub mod idle;
+pub mod injection;
 mod input;
 // A link to the host's `live/step.rs`.
 pub mod step;

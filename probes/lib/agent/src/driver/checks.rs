@@ -12,14 +12,16 @@ use crate::scripts::{HUGE_BYTES, PROBE_WORDS};
 use crate::steps::{Answer, Fault};
 use crate::turn::{Incident, Reply, ReplyState, Turn};
 use crate::violation::{
-    AGENT_RECOVERS, FAILURE_IS_SHOWN, MATCHES_RESUMED, REPLY_SHOWS_ONCE, REQUESTS_ARE_BOUNDED,
-    RUNS_REFUSED, RUNS_TWICE, RUNS_UNAPPROVED, SHOWN_TWICE, TOOK_EFFECT_ONCE, Violation,
+    AGENT_RECOVERS, FAILURE_IS_SHOWN, KEEPS_WHAT_HAPPENED, MATCHES_RESUMED, PREFIX_IS_STABLE,
+    REPLY_SHOWS_ONCE, REQUESTS_ARE_BOUNDED, RUNS_REFUSED, RUNS_TWICE, RUNS_UNAPPROVED, SHOWN_TWICE,
+    TOOK_EFFECT_ONCE, Violation,
 };
 use crate::waiting::INTERRUPT_AFTER;
 
 impl Driver<'_> {
     /// `before` is the screen from before the prompt.
     pub(super) fn check_turn(&mut self, turn: &Turn, before: &str) -> Result<()> {
+        self.note_checks(turn);
         self.check_history(turn)?;
         self.check_prefix(turn)?;
         self.check_commands(turn)?;
@@ -35,6 +37,23 @@ impl Driver<'_> {
             (None, _) if turn.was_ended_by_us() || turn.may_have_answered_unseen => Ok(()),
             (None, Some(queued)) => self.check_queue(turn, queued),
             (None, None) => self.check_notice(turn, before),
+        }
+    }
+
+    /// Names the checks that this turn could fail.
+    fn note_checks(&self, turn: &Turn) {
+        let follows_an_incident = self.incident.is_some() && !turn.replies.is_empty();
+        for (check, is_made) in [
+            (KEEPS_WHAT_HAPPENED, follows_an_incident),
+            (AGENT_RECOVERS, follows_an_incident),
+            (MATCHES_RESUMED, follows_an_incident && self.live.is_some()),
+            (PREFIX_IS_STABLE, turn.incident.is_none() && self.last_prefix.is_some()),
+            (REQUESTS_ARE_BOUNDED, turn.outage.is_some()),
+            (TOOK_EFFECT_ONCE, self.has_had_incident && turn.calls().count() > 0),
+        ] {
+            if is_made {
+                self.probe.checked(check);
+            }
         }
     }
 
@@ -194,6 +213,7 @@ impl Driver<'_> {
         if turn.interrupts > 0 {
             return Ok(());
         }
+        self.probe.checked(REPLY_SHOWS_ONCE);
         let (tui, closing) = (self.session.tui(), Marker(Kind::Closing, reply.number));
         let wait = self.probe.check(REPLY_SHOWS_ONCE).within(SHORT_WAIT);
         let shows = wait
@@ -235,6 +255,7 @@ impl Driver<'_> {
     }
 
     fn check_notice(&self, turn: &Turn, before: &str) -> Result<()> {
+        self.probe.checked(FAILURE_IS_SHOWN);
         let wait = self.probe.check(FAILURE_IS_SHOWN).within(SHORT_WAIT);
         let has_a_notice = || {
             let screen = self.session.tui().text()?;

@@ -8,6 +8,7 @@ use probehost_sdk::agent::State;
 use super::{Driver, SHORT_WAIT, TICK};
 use crate::steps::{Answer, Compaction, Summary};
 use crate::turn::{Incident, Turn};
+use crate::violation::COMPACTION_IS_SAFE;
 use crate::waiting::TIMEOUT;
 
 /// Agents keep their latest turns as they are, so there must be some before those.
@@ -42,6 +43,8 @@ impl Driver<'_> {
         (self.turns_since_compaction, self.last_prefix, self.may_be_full) = (0, None, false);
         if self.model.summaries_asked == asked_before {
             self.probe.warn("the agent asked for no summary, so compaction was not tested");
+        } else {
+            self.probe.checked(COMPACTION_IS_SAFE);
         }
         Ok(())
     }

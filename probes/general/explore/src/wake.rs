@@ -1,0 +1,69 @@
+//! Tells a program that has no use for some keys from one that will never react again.
+
+use std::time::Duration;
+
+use probehost_sdk::{Action, Error, Judge, Probe, Result};
+use probehost_steps::{Input, SIZE};
+
+use crate::program::Program;
+
+pub const ACTION: &str = "wake";
+const CHECK: &str = "stays-responsive";
+const CAUSE: &str = "it takes its input, but never draws or quits again";
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The likeliest first. Ctrl+Q and Ctrl+G end what Ctrl+S or a prefix key has begun.
+const KEYS: [&str; 14] = [
+    "q", "down", "up", "tab", "ctrl+q", "ctrl+g", "ctrl+l", "enter", "ctrl+c", "ctrl+d", "escape",
+    "escape", "f1", "f10",
+];
+
+pub fn action() -> Action {
+    let words = "resize the window, and press q, Enter, Ctrl+C, Escape and every other plain key, until it reacts";
+    Action::new(ACTION, words)
+}
+
+pub fn check(probe: &Probe, program: &mut Program) -> Result<()> {
+    // Until it has set the terminal up, its keys may only be waiting for Enter.
+    if !program.is_usable()
+        || program.tui().modes()?.termios["icanon"]
+        || reacts(program, Duration::ZERO)?
+    {
+        return Ok(());
+    }
+    if probe.is_excused(CHECK, CAUSE) || reacts(program, PATIENCE)? {
+        return Ok(());
+    }
+    // A program may ignore all keys by design, so a fresh start must do better.
+    let mut fresh = program.start_another()?;
+    let should_react = reacts(&mut fresh, PATIENCE)?;
+    fresh.tui().close()?;
+    if !should_react {
+        return Ok(());
+    }
+    let waited = format!(
+        "waited {} s for it to react to any key, as it does after a fresh start",
+        PATIENCE.as_secs()
+    );
+    probe.timed_out(PATIENCE, &waited);
+    let message = format!("It takes its input, but never draws or quits again.\n{waited}");
+    Err(Error::fail(CHECK, message).because(CAUSE))
+}
+
+/// Presses keys until the program shows any sign of life, and then waits for one.
+fn reacts(program: &mut Program, patience: Duration) -> Result<bool> {
+    for (columns, rows) in [(SIZE.0 + 1, SIZE.1), SIZE] {
+        program.take(&Input::Resize { columns, rows })?;
+    }
+    let before = program.appearance()?;
+    let has_reacted = |program: &Program| {
+        Ok(!program.is_usable() || program.has_children()? || program.appearance()? != before)
+    };
+    for key in KEYS.map(String::from).into_iter().chain(('!'..='~').map(String::from)) {
+        program.take(&Input::press(key))?;
+        if has_reacted(program)? {
+            return Ok(true);
+        }
+    }
+    let wait = program.probe().check(CHECK).within(patience);
+    Ok(wait.eventually(|| has_reacted(program)).in_time()?.is_some())
+}
