@@ -1,4 +1,4 @@
-"""Runs the probes or the hunt, writes the job's summary, and exits as probehost did."""
+"""Runs the tests or the hunt, writes the job's summary, and exits as probehost did."""
 
 import os
 import signal
@@ -12,12 +12,11 @@ from runner import append, files, words
 
 # A summary may have 1 MiB, and a character four bytes.
 MOST_CHARACTERS = 250_000
-# Each of probehost's exit codes hides those before it.
 EXITS = {
     0: "passed",
-    125: "could not judge",
     1: "found a bug",
     2: "was misused",
+    125: "could not judge",
     130: "was stopped",
 }
 
@@ -40,23 +39,19 @@ def main() -> int:
     artifact = f"{os.environ['ARTIFACT']}-{os.environ['SHARD'].partition('/')[0]}"
     append("GITHUB_OUTPUT", f"folder={folder}\nartifact={artifact}")
 
-    commands = [["run", probe, "--out", str(folder)] for probe in files("PROBES")]
-    hunt = ["hunt", "--seed", os.environ["SEED"], "--findings", str(folder)]
-    worst, said = 0, ""
-    for command in commands or [hunt]:
-        code, output = probehost(*command)
-        worst, said = max(worst, code, key=list(EXITS).index), said + output
-        if code == 130:
-            break
+    if probes := files("PROBES"):
+        code, said = probehost("test", *probes, "--out", str(folder))
+    else:
+        code, said = probehost("hunt", "--seed", os.environ["SEED"], "--findings", str(folder))
 
     parts = [
-        f"## probehost {EXITS[worst]}",
+        f"## probehost {EXITS[code]}",
         f"The evidence is in the artifact `{artifact}`.",
         textwrap.indent(said.replace(f"{folder}/", ""), "    "),
         *(report.read_text(encoding="utf-8") for report in sorted(folder.glob("*.md"))),
     ]
     append("GITHUB_STEP_SUMMARY", "\n\n".join(parts)[:MOST_CHARACTERS])
-    return worst
+    return code
 
 
 if __name__ == "__main__":

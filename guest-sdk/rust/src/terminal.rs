@@ -11,7 +11,9 @@ use crate::error::waited;
 use crate::network::Wire;
 use crate::process::Settled;
 use crate::screen::{Expected, Frame, Locator, Match};
-use crate::{Check, DEFAULT_TIMEOUT, Error, Exit, Modes, Observation, Result, Signal, Start};
+use crate::{
+    Check, DEFAULT_TIMEOUT, Error, Exit, Modes, Observation, Result, Signal, Snapshot, Start,
+};
 
 thread_local! {
     /// Lets a failed check show the screen that it was about without being told which.
@@ -310,6 +312,22 @@ impl Tui {
     pub fn wait_for_screen(&self, expected: &Expected) -> Result<()> {
         let check = Check::new("screen-matches").expecting("the expected screen");
         check.within(self.timeout).eventually(|| Ok(expected.compare(&self.frame()?)))
+    }
+
+    /// Compares the whole settled screen with the snapshot of this name, or fails `snapshot-matches`.
+    #[track_caller]
+    pub fn snapshot(&self, name: &str) -> Result<()> {
+        self.snapshot_with(name, &Snapshot::new())
+    }
+
+    /// The same, for a snapshot with styles, the cursor or masks.
+    #[track_caller]
+    pub fn snapshot_with(&self, name: &str, options: &Snapshot) -> Result<()> {
+        let (options, timeout) = (to_json(options), millis(self.timeout));
+        match terminal::compare_snapshot(self.used(), name, &options, timeout)? {
+            Some(difference) => Err(Error::fail("snapshot-matches", difference).because(name)),
+            None => Ok(()),
+        }
     }
 
     /// Never gives an empty list.

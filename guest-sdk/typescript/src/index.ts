@@ -63,6 +63,6 @@ export type { Range, Region } from "./screen/region.ts";
 export type { Color, Style } from "./screen/style.ts";
 export type { Exit, Server, ServerStatus, Signal, Start } from "./server.ts";
 export { type Shape, shape } from "./shape.ts";
-export type { Button, Launch, Position, TerminalState, Tui } from "./terminal.ts";
+export type { Button, Launch, Position, SnapshotOptions, TerminalState, Tui } from "./terminal.ts";
 export type { Tool, ToolCall, ToolDefinition, ToolFault, Tools } from "./tools.ts";
 export type { Stat, Workspace } from "./workspace.ts";

@@ -29,6 +29,16 @@ export interface Launch extends Start {
   keyboard?: "xterm" | "kitty";
 }
 
+/** What a snapshot holds besides the screen's text. */
+export interface SnapshotOptions extends Wait {
+  /** Adds the colours and attributes. */
+  styles?: boolean;
+  /** Adds the cursor's place. */
+  cursor?: boolean;
+  /** Each match in a row is hidden, such as a clock or a path. */
+  masks?: readonly RegExp[];
+}
+
 export type Button = "left" | "middle" | "right";
 
 /** A cell's place. Rows and columns count from 0. */
@@ -256,9 +266,8 @@ export class Tui {
    * back-references; {@link waitFor} has.
    */
   waitForRegex(pattern: RegExp, wait?: Wait): string {
-    const source = `(?m${pattern.flags.replace(/[^is]/g, "")})${pattern.source}`;
     return orFail("text-appears", () =>
-      terminal.waitForRegex(this.#used(), source, timeoutOf(wait)),
+      terminal.waitForRegex(this.#used(), forHost(pattern), timeoutOf(wait)),
     );
   }
 
@@ -293,6 +302,15 @@ export class Tui {
     eventually("screen-matches", look, { ...options, expecting: "the expected screen" });
   }
 
+  /** Compares the whole settled screen with the snapshot of this name, or fails `snapshot-matches`. */
+  snapshot(name: string, options: SnapshotOptions = {}): void {
+    const { styles, cursor, masks } = options;
+    const wanted = toJson({ styles, cursor, masks: masks?.map(forHost) });
+    const difference = terminal.compareSnapshot(this.#used(), name, wanted, timeoutOf(options));
+    if (difference)
+      throw new ProbeError("failed", difference, "snapshot-matches", { because: name });
+  }
+
   #waitForAll(what: Locatable, wait: Wait | undefined): [Match, ...Match[]] {
     const look = (): [Match, ...Match[]] => {
       const [first, ...others] = this.frame().findAll(what);
@@ -300,6 +318,10 @@ export class Tui {
     };
     return eventually("text-appears", look, { ...wait, expecting: "it to show" });
   }
+}
+
+function forHost(pattern: RegExp): string {
+  return `(?m${pattern.flags.replace(/[^is]/g, "")})${pattern.source}`;
 }
 
 /** The engine would wrap any other number around to some other cell. */

@@ -172,6 +172,12 @@ declare module "probehost:probe/terminal@1.2.0" {
   export function waitForSuspension(tui: number, timeout: number): void;
   export function foreground(tui: number): void;
   export function hangUp(tui: number): void;
+  export function compareSnapshot(
+    tui: number,
+    name: string,
+    options: string,
+    timeout: number,
+  ): string | null;
   export function disconnect(tui: number): void;
   export function splitNextInput(tui: number): void;
   export function relaunchWith(tui: number, options: string): void;

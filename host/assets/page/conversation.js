@@ -40,11 +40,17 @@ export class ConversationView {
     node?.parentElement?.scrollTo({ top: node.offsetTop - node.parentElement.clientHeight / 2 });
 
     const before = this.#before(call);
-    const lines = compare(before?.messages ?? [], call.messages, this.#conversation.messages);
+    const lines = compare(
+      before ? numbersOf(before) : [],
+      numbersOf(call),
+      this.#conversation.messages,
+    );
     const moment = Object.assign(element("a", "", `at ${clock(call.at)} s`), {
       href: `#t=${call.at}`,
     });
-    const since = before ? `, against call ${before.id}: ${tally(lines)}` : "";
+    const since = before
+      ? `, against call ${before.id}: ${tally(lines)}`
+      : ", which continues no earlier call";
     this.#pane.replaceChildren(
       element("h3", "", `Call ${call.id} `, moment, since),
       ...this.#history(call, lines),
@@ -55,8 +61,7 @@ export class ConversationView {
 
   /** @param {ModelCall} call */
   #button(call) {
-    const messages = call.messages.map((number) => this.#conversation.messages[number]);
-    const last = messages.findLast(({ role }) => role !== "system" && role !== "developer");
+    const last = this.#conversation.messages[this.#lastSpoken(call) ?? -1]?.at(-1);
     const kind = call.broken ? "invalid history" : call.isSideCall ? "side call" : last?.role;
     const node = button(call.broken ? "bad" : "", "", () => this.show(call.id));
     node.append(element("b", "", `${call.id} ${kind ?? ""} `), last?.text.slice(0, 80) ?? "");
@@ -65,18 +70,33 @@ export class ConversationView {
 
   /**
    * Subagents and side calls take turns with the main conversation, so the call before is the
-   * latest of the same kind that has the most messages in common.
+   * latest of the same kind that has the most messages in common. Instructions do not make two calls
+   * one conversation: that takes a reply, or the message that the earlier one ended with.
    * @param {ModelCall} call
    */
   #before(call) {
-    const own = new Set(call.messages);
+    const own = new Set(numbersOf(call));
+    const { messages } = this.#conversation;
     let [best, most] = [/** @type {ModelCall | undefined} */ (undefined), 0];
     for (const other of this.#conversation.calls) {
       if (other.id >= call.id || other.isSideCall !== call.isSideCall) continue;
-      const shared = other.messages.filter((number) => own.has(number)).length;
-      if (shared >= most) [best, most] = [other, shared];
+      const shared = numbersOf(other).filter((number) => own.has(number));
+      const isContinued =
+        own.has(this.#lastSpoken(other) ?? -1) ||
+        shared.some((number) => roleOf(messages[number]) === "assistant");
+      if (isContinued && shared.length >= most) [best, most] = [other, shared.length];
     }
     return best;
+  }
+
+  /**
+   * The number of a call's last message that is no instruction.
+   * @param {ModelCall} call
+   */
+  #lastSpoken(call) {
+    const isSpoken = (/** @type {number} */ number) =>
+      !["system", "developer"].includes(roleOf(this.#conversation.messages[number]));
+    return numbersOf(call).findLast(isSpoken);
   }
 
   /**
@@ -85,9 +105,9 @@ export class ConversationView {
    * @param {Line[]} lines
    */
   #history(call, lines) {
-    const [rule, from, until] = call.broken ?? ["", 0, 0];
+    const [rule, place] = call.broken ?? ["", -1];
     /** @param {Line} line */
-    const breaks = ({ index }) => index !== undefined && index >= from && index < until;
+    const breaks = ({ index }) => index === place;
     /** @param {Line} line */
     const draw = (line) => messageOf(line, this.#conversation.messages, breaks(line) ? rule : "");
     /** @type {(Line[] | Line)[]} */
@@ -108,6 +128,25 @@ export class ConversationView {
   }
 }
 
+/** @param {ModelCall} call */
+function numbersOf({ ranges }) {
+  const numbers = [];
+  for (const [from, until] of ranges) {
+    for (let number = from; number < until; number++) numbers.push(number);
+  }
+  return numbers;
+}
+
+/** @param {ChatMessage} parts */
+function roleOf(parts) {
+  return (parts.find(({ answers }) => answers === null) ?? parts[0]).role;
+}
+
+/** @param {MessagePart} part */
+function titleOf({ role, answers }) {
+  return answers === null ? role : `result of ${answers}`;
+}
+
 /**
  * Walks both histories in order. A message that takes the place of one with its role is a change.
  * @param {number[]} before
@@ -126,7 +165,7 @@ function compare(before, after, messages) {
     if (was === number) {
       lines.push({ number, state: "same", index: index++ });
       old++;
-    } else if (isGone && isNew && messages[was].role === messages[number].role) {
+    } else if (isGone && isNew && roleOf(messages[was]) === roleOf(messages[number])) {
       lines.push({ number, state: "changed", index: index++, was });
       old++;
     } else if (isGone || !isNew) {
@@ -154,27 +193,38 @@ function tally(lines) {
  * @param {string} brokenRule
  */
 function messageOf({ number, state, was }, messages, brokenRule) {
-  const { role, answers } = messages[number];
-  const title = answers === null ? role : `result of ${answers}`;
+  const parts = messages[number];
+  const title = parts.length === 1 ? titleOf(parts[0]) : roleOf(parts);
   const node = element("div", `message ${state}${brokenRule ? " broken" : ""}`);
   node.append(
     element("p", "who", title, " ", element("span", "state", state === "same" ? "" : state)),
+    ...contentOf(parts, brokenRule),
   );
-  if (brokenRule)
-    node.append(element("p", "rule", `The real provider refuses this: ${brokenRule}`));
-  node.append(...contentOf(messages[number]));
   if (was !== undefined) {
     node.append(
-      element("details", "", element("summary", "", "It was"), ...contentOf(messages[was])),
+      element("details", "", element("summary", "", "It was"), ...contentOf(messages[was], "")),
     );
   }
   return node;
 }
 
-/** @param {ChatMessage} message */
-function contentOf({ text, calls }) {
-  const called = calls.map((call) => `calls ${call.name} ${call.arguments} as ${call.id}`);
-  return [text, ...called].filter(Boolean).map(folded);
+/**
+ * A rule about results stands at the first of them, and not at the text beside it.
+ * @param {ChatMessage} parts
+ * @param {string} brokenRule
+ */
+function contentOf(parts, brokenRule) {
+  const result = parts.find(({ answers }) => answers !== null && brokenRule.startsWith("a result"));
+  return parts.flatMap((part) => {
+    const called = part.calls.map((call) => `calls ${call.name} ${call.arguments} as ${call.id}`);
+    const hasTitle = parts.length > 1 && part.answers !== null;
+    const isAtFault = brokenRule && part === (result ?? parts[0]);
+    return [
+      hasTitle ? element("p", "who", titleOf(part)) : "",
+      isAtFault ? element("p", "rule", `The real provider refuses this: ${brokenRule}`) : "",
+      ...[part.text, ...called].filter(Boolean).map(folded),
+    ];
+  });
 }
 
 /** @param {string} text */

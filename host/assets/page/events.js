@@ -120,7 +120,9 @@ export class EventList {
       row.delta.textContent = above ? `+${duration(row.event.at - above.event.at)}` : "";
       this.#visible.push(row);
     }
-    this.#list.replaceChildren();
+    this.#list.replaceChildren(
+      this.#visible.length > 0 ? "" : element("p", "none", "No event matches."),
+    );
     for (let start = 0; start < this.#visible.length; start += BLOCK_ROWS) {
       const nodes = this.#visible.slice(start, start + BLOCK_ROWS).map((row) => row.node);
       const block = element("div", "block", ...nodes);
@@ -172,7 +174,7 @@ function eventRow(event, nameTui, select) {
   const aside = element(
     "small",
     "",
-    answer(event),
+    answer(event).split(" after ")[0],
     nameTui && event.tui && !event.text.includes(event.tui) ? ` · ${event.tui}` : "",
   );
   const node = element(
@@ -184,8 +186,8 @@ function eventRow(event, nameTui, select) {
     element("span", "text", event.text),
     aside,
   );
-  node.title = event.text;
+  node.title = event.text + answer(event);
   node.addEventListener("click", () => select(event));
-  const words = [event.lane, event.text, aside.textContent].join(" ").toLowerCase();
+  const words = [event.lane, event.text, aside.textContent, event.detail].join(" ").toLowerCase();
   return { event, node, delta, words };
 }

@@ -78,18 +78,29 @@ export class Lanes {
     this.#selected?.classList.add("selected");
   }
 
+  zoomIn() {
+    this.#zoomBy(4);
+  }
+
+  zoomOut() {
+    this.#zoomBy(1 / 4);
+  }
+
+  /** @param {number} factor */
+  #zoomBy(factor) {
+    this.#zoomTo(this.#zoom * factor, this.#player.time, this.#window.clientWidth / 2);
+  }
+
   #zoomButtons() {
-    /** @type {[string, string, number][]} */
+    /** @type {[string, string, () => void][]} */
     const choices = [
-      ["−", "Zoom out", 1 / 4],
-      ["+", "Zoom in", 4],
-      ["Fit", "Show the whole run", 0],
+      ["−", "Zoom out", () => this.zoomOut()],
+      ["+", "Zoom in", () => this.zoomIn()],
+      ["Fit", "Show the whole run", () => this.#zoomBy(0)],
     ];
-    const buttons = choices.map(([text, title, factor]) => {
-      const zoom = () =>
-        this.#zoomTo(this.#zoom * factor, this.#player.time, this.#window.clientWidth / 2);
-      return Object.assign(button("", text, zoom), { title, ariaLabel: title });
-    });
+    const buttons = choices.map(([text, title, zoom]) =>
+      Object.assign(button("", text, zoom), { title, ariaLabel: title }),
+    );
     return element("div", "zoom", ...buttons);
   }
 

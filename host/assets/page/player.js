@@ -4,16 +4,34 @@ import { button, clock, element, lastAt } from "./dom.js";
 import { drawScreen } from "./screen.js";
 
 const SPEEDS = [1, 2, 4, 0.25];
+/** A replay takes a step in a millisecond, so Play holds each of the last ones for this long. */
+const STEP_MS = 800;
+const STEPS_HELD = 40;
+/** The timeline's resolution. */
+const INSTANT_MS = 0.001;
 
 export class Player {
   time = 0;
   playing = false;
   /** @type {((time: number) => void)[]} */
   followers = [];
+  /** Play waits at this time, for as long as this gives it. */
+  limit = () => Number.POSITIVE_INFINITY;
+  /** The players whose speed its button changes. @type {Player[]} */
+  group = [this];
 
   #run;
   #sequence;
+  #steps;
   #speed = 0;
+  #speedButton = button("speed", "1×", () => {
+    const speed = (this.#speed + 1) % SPEEDS.length;
+    for (const player of this.group) {
+      player.#speed = speed;
+      player.#speedButton.textContent = `${SPEEDS[speed]}×`;
+    }
+  });
+  #stepCaption = element("p", "step");
   #animation = 0;
   /** @type {StoredFrame | undefined | null} */
   #shown = null;
@@ -22,7 +40,7 @@ export class Player {
   #notice = element("p", "remark");
   #clock = element("output", "clock");
   #slider = element("input", "");
-  #play = button("play", "Play", () => (this.playing ? this.pause() : this.play()));
+  #play = button("play", "Play", () => this.toggle());
   #tabs;
 
   /**
@@ -34,23 +52,22 @@ export class Player {
     this.#run = run;
     this.#sequence = run.opensOn;
     this.marks = run.events.filter((event) => event.lane === "mark");
+    this.#steps = run.events.filter((event) => event.lane === "step");
+    this.#stepCaption.hidden = this.#steps.length === 0;
     const ends = run.sequences.map((sequence) => sequence.frames.at(-1)?.[0] ?? 0);
     this.end = Math.max(1, run.events.at(-1)?.at ?? 0, ...ends);
     this.#tabs = run.sequences.map((sequence) =>
       button("tab", sequence.name, () => this.show(sequence.name)),
     );
     const tabs = element("div", "tabs", ...this.#tabs, this.#caption);
-    parent.append(tabs, this.#screen, this.#controls(), this.#notice);
+    parent.append(tabs, this.#screen, this.#stepCaption, this.#controls(), this.#notice);
     this.seek(run.verdictAt);
   }
 
   #controls() {
     Object.assign(this.#slider, { type: "range", max: this.end, step: "any", ariaLabel: "Time" });
     this.#slider.addEventListener("input", () => this.seek(this.#slider.valueAsNumber));
-    const speed = button("speed", "1×", () => {
-      this.#speed = (this.#speed + 1) % SPEEDS.length;
-      speed.textContent = `${SPEEDS[this.#speed]}×`;
-    });
+    const speed = this.#speedButton;
     const back = button("", "‹", () => this.step(-1));
     const forward = button("", "›", () => this.step(1));
     back.title = back.ariaLabel = "Previous frame";
@@ -76,6 +93,7 @@ export class Player {
     this.seek(this.#run.verdictAt);
     this.#shown = null;
     this.#caption.textContent = "";
+    this.#stepCaption.textContent = "";
     this.#screen.replaceChildren(element("p", "", words));
   }
 
@@ -99,17 +117,27 @@ export class Player {
     if (frame) this.seek(frame[0]);
   }
 
+  toggle() {
+    if (this.playing) this.pause();
+    else this.play();
+  }
+
   /** Plays up to the verdict, and from there starts again. */
   play() {
     const { verdictAt } = this.#run;
     this.seek(this.hasEnded ? 0 : this.time);
     this.playing = true;
     this.#play.textContent = "Pause";
-    let before = performance.now();
+    const held = this.#steps.slice(-STEPS_HELD);
+    let [before, step, shownFor] = [performance.now(), lastAt(held, ({ at }) => at, this.time), 0];
     const advance = () => {
       const now = performance.now();
-      this.#move(Math.min(verdictAt, this.time + (now - before) * SPEEDS[this.#speed]));
-      before = now;
+      const passed = (now - before) * SPEEDS[this.#speed];
+      [before, shownFor] = [now, shownFor + passed];
+      const next = held[step + 1]?.at ?? Number.POSITIVE_INFINITY;
+      const hold = shownFor < STEP_MS ? Math.max(this.time, next - INSTANT_MS) : next;
+      this.#move(Math.min(verdictAt, hold, this.limit(), this.time + passed));
+      if (shownFor >= STEP_MS && this.time >= next) [step, shownFor] = [step + 1, 0];
       if (this.hasEnded) this.pause();
       else this.#animation = requestAnimationFrame(advance);
     };
@@ -131,6 +159,8 @@ export class Player {
     this.#clock.value = `${clock(this.time)} s`;
     const mark = this.marks[lastAt(this.marks, ({ at }) => at, this.time)];
     this.#caption.textContent = mark?.text ?? "";
+    this.#stepCaption.textContent =
+      this.#steps[lastAt(this.#steps, ({ at }) => at, this.time)]?.text ?? "";
     for (const [index, tab] of this.#tabs.entries())
       tab.ariaPressed = String(index === this.#sequence);
     this.#draw(this.#run.sequences[this.#sequence]);

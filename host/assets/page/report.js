@@ -28,10 +28,25 @@ function highlight(event) {
   eventList.highlight(event);
 }
 
+/**
+ * A mark or a step belongs to the TUI that is first used in it, or else to the one used last.
+ * @param {RunEvent} event
+ */
+function tuiOf(event) {
+  if (event.tui || !["mark", "step", "fault"].includes(event.lane)) return event.tui;
+  const index = runData.events.indexOf(event);
+  const later = runData.events.slice(index + 1);
+  const end = event.lane === "fault" ? 0 : later.findIndex(({ lane }) => lane === event.lane);
+  const within = end < 0 ? later : later.slice(0, end);
+  // Requests say least, since every TUI makes them in the background.
+  const isUse = (/** @type {RunEvent} */ { tui, lane }) => tui && lane !== "request";
+  return (within.find(isUse) ?? runData.events.slice(0, index).findLast(isUse))?.tui;
+}
+
 /** @param {RunEvent} event */
 function selectEvent(event) {
   mainPlayer.seek(event.at);
-  if (event.tui) mainPlayer.show(event.tui);
+  mainPlayer.show(tuiOf(event) ?? "");
   highlight(event);
   const request = event.lane === "model" && /^request (\d+) /.exec(event.text);
   if (request) conversationView?.show(Number(request[1]));
@@ -54,7 +69,7 @@ function followAddress() {
   const event =
     moment.has("tui") || moment.has("event")
       ? runData.events[Number(moment.get("event") ?? -1)]
-      : runData.events.find(({ at }) => at === time);
+      : runData.events.find(({ at, lane }) => at === time && (moment.get("lane") ?? lane) === lane);
   if (event) selectEvent(event);
   else mainPlayer.seek(time);
   mainPlayer.show(moment.get("tui") ?? "");
@@ -80,23 +95,26 @@ const KEYS = {
   ArrowRight: () => mainPlayer.step(1),
   ArrowUp: () => eventList.step(-1),
   ArrowDown: () => eventList.step(1),
+  " ": () => mainPlayer.toggle(),
+  "+": () => lanes.zoomIn(),
+  "=": () => lanes.zoomIn(),
+  "-": () => lanes.zoomOut(),
 };
 
-document.addEventListener("keydown", (press) => {
-  const { target } = press;
-  const needsArrows = target instanceof Element && target.closest("input, pre, #conversation");
-  if (needsArrows || press.altKey || press.ctrlKey || press.metaKey || !KEYS[press.key]) return;
-  press.preventDefault();
-  KEYS[press.key]();
+/** Whether the focus was last moved by Tab. Only then is Space for the control that has it. */
+let usesTab = false;
+document.addEventListener("pointerdown", () => {
+  usesTab = false;
 });
 
-byId("copy").addEventListener("click", async () => {
-  // If the browser refuses the clipboard, the reader can still copy the selected text.
-  getSelection()?.selectAllChildren(byId("again"));
-  try {
-    await navigator.clipboard.writeText(byId("again").textContent ?? "");
-    byId("copy").textContent = "Copied";
-  } catch {
-    byId("copy").textContent = "Selected";
-  }
+document.addEventListener("keydown", (press) => {
+  const { target, key } = press;
+  usesTab ||= key === "Tab";
+  const owners = ["input[type=search]"];
+  if (key.startsWith("Arrow")) owners.push("input", "pre", "#conversation");
+  if (key === " " && usesTab) owners.push("button", "summary");
+  const isTaken = target instanceof Element && target.closest(owners.join());
+  if (isTaken || press.altKey || press.ctrlKey || press.metaKey || !KEYS[key]) return;
+  press.preventDefault();
+  KEYS[key]();
 });

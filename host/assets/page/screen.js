@@ -55,8 +55,13 @@ export function drawScreen(sequence, [, columns, cursor, rows]) {
   const texts = rows.map((index, row) => {
     const y = row * CELL_HEIGHT;
     const line = svg("text", { y: y + BASELINE });
+    const runs = sequence.rows[index];
+    const last = runs.findLastIndex(([text]) => text !== "");
     let x = 0;
-    for (const [text, width, style, cluster] of sequence.rows[index]) {
+    for (const [place, [trimmed, width, style, cluster]] of runs.entries()) {
+      // The blanks between runs are not stored, but text that is copied needs them.
+      const blanks = place < last && !cluster ? width - [...trimmed].length : 0;
+      const text = trimmed + " ".repeat(blanks);
       const [foreground, background, attributes] = sequence.styles[style];
       backgrounds.add(hex(background), [x, y, width * CELL_WIDTH, CELL_HEIGHT]);
       if (attributes & UNDERLINE) {

@@ -53,7 +53,10 @@ interface RunData {
   conversation?: Conversation;
 }
 
-interface ChatMessage {
+/** One entry of a history, with its parts in the order in which they were sent. */
+type ChatMessage = MessagePart[];
+
+interface MessagePart {
   role: string;
   text: string;
   calls: { id: string; name: string; arguments: string }[];
@@ -64,9 +67,9 @@ interface ModelCall {
   id: number;
   at: number;
   isSideCall: boolean;
-  /** Indexes into the conversation's messages. */
-  messages: number[];
-  broken: [rule: string, from: number, until: number] | null;
+  /** Of indexes into the conversation's messages. */
+  ranges: [from: number, until: number][];
+  broken: [rule: string, place: number] | null;
   reply: [at: number, kind: string, text: string][];
   /** The reply's body, as it was sent. */
   wire: string;

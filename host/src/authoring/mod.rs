@@ -20,21 +20,34 @@ use anyhow::{Context, Result, bail};
 use language::Compiled;
 pub use language::Language;
 use scaffold::replace;
-pub use scaffold::{new_project, probe_name};
+pub use scaffold::{SUITE, new_project, probe_name};
 use sources::{Receipt, Sources};
 
 use crate::format::document;
+use crate::format::limits::Limits;
+use crate::format::probe::ProbeFile;
 use crate::format::target::BUILT_IN;
 use crate::util::cache::{self, Cache};
 use crate::util::digest::sha256;
 
-/// Builds the project in `dir`, and returns the file that it wrote: `output`, or else one in `dir`
-/// that is named after the folder.
-pub fn build(dir: &Path, output: Option<&Path>) -> Result<PathBuf> {
-    let project = Project::open(dir)?;
-    let output = output.map_or_else(|| project.default_output(), Path::to_owned);
-    project.build(&output)?;
-    Ok(output)
+/// Builds a project or one file, with its snapshots, and returns the file that it wrote: `output`, or
+/// else one that is named after the source.
+pub fn build(source: &Path, output: Option<&Path>) -> Result<PathBuf> {
+    if !source.is_file() {
+        let project = Project::open(source)?;
+        let output = output.map_or_else(|| project.default_output(), Path::to_owned);
+        return project.build(&output).map(|()| output);
+    }
+    let (built, output) = if source.extension().is_some_and(|end| end == "ts") {
+        let usual = source.with_extension("wasm");
+        (build_one_file(source, &Cache::open()?)?, output.map_or(usual, Path::to_owned))
+    } else {
+        (source.to_owned(), output.context("name the file to write with -o")?.to_owned())
+    };
+    let probe = ProbeFile::find(&built, &Limits::default())?.with_snapshots_of(source)?;
+    let bytes =
+        probe.reproduction.as_ref().map_or_else(|| probe.packed(), |it| probe.packed_with(it));
+    document::write_whole(&output, &bytes).map(|()| output)
 }
 
 /// Like [`build`], but keeps the last build if it was made from files with the same contents.
@@ -46,13 +59,13 @@ pub fn build_if_changed(dir: &Path) -> Result<PathBuf> {
 pub fn build_one_file(file: &Path, cache: &Cache) -> Result<PathBuf> {
     let (source, name) =
         (document::read_text(file)?, file.file_name().unwrap_or_default().display().to_string());
-    let shared = scaffold::files("script", Language::Ts, BUILT_IN[0].0, None)?;
+    let shared = scaffold::files("script".as_ref(), Language::Ts, BUILT_IN[0].0, None)?;
     let short_digest = |text: String| sha256(text.as_bytes())[..16].to_owned();
     let root = cache.folder(cache::SCRIPTS)?.join(short_digest(format!("{shared:?}")));
     let own = root.join(short_digest(std::path::absolute(file)?.display().to_string()));
     fs::create_dir_all(&own).with_context(|| format!("cannot create {}", own.display()))?;
-    // Two first builds must not install packages at once.
-    let _lock = File::open(&root).and_then(|folder| folder.lock().map(|()| folder))?;
+    // Two first builds must not write the project at once.
+    let lock = File::open(&root).and_then(|folder| folder.lock().map(|()| folder))?;
     for (path, text) in shared.iter().filter(|(path, _)| !root.join(path).exists()) {
         replace(&root.join(path), text.as_bytes())?;
     }
@@ -61,6 +74,7 @@ pub fn build_one_file(file: &Path, cache: &Cache) -> Result<PathBuf> {
     for (file, text) in [("tsconfig.json", settings), ("probe.ts", entry), (&name, source)] {
         fs::write(own.join(file), text)?;
     }
+    drop(lock);
     let mut project = Project::open(&own)?;
     project.shown = file.display().to_string();
     project.build_if_changed()
@@ -89,7 +103,8 @@ impl Project {
         } else {
             bail!(
                 "{shown} is not a probe's project: it has neither probe.ts nor Cargo.toml; \
-                 start one with `probehost new DIR --lang rust|ts`"
+                 start one with `probehost new DIR --lang rust|ts`, or run all that the folder holds \
+                 with `probehost test`"
             );
         };
         let state = root.join(Self::STATE);
@@ -124,6 +139,7 @@ impl Project {
             Language::Rust => rust::compile(&self.root),
             Language::Ts => typescript::compile(&self.root),
         }?;
+        let component = ProbeFile::plain(component).with_snapshots_of(&self.root)?.packed();
         replace(output, &component)
             .with_context(|| format!("cannot write {}", output.display()))?;
         let sources = Sources::read(&self.root, inputs).preferring(before);

@@ -13,6 +13,8 @@ use super::language::Language;
 use crate::format::target::{BUILT_IN, Target};
 
 const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
+/// The folder in which `probehost test` looks for probes.
+pub const SUITE: &str = "probes";
 const STARTER_TARGET: &str = include_str!("../../templates/target.toml");
 
 /// Writes a project with a working probe for `target` into `dir`, which must be empty or missing.
@@ -37,10 +39,38 @@ pub fn new_project(dir: &Path, language: Language, target: &str) -> Result<()> {
     let root = fs::create_dir_all(dir)
         .and_then(|()| dir.canonicalize())
         .with_context(|| format!("cannot create {shown}"))?;
-    for (file, text) in files(&probe_name(&root), language, target, own.as_ref())? {
+    let mut files = files(&root, language, target, own.as_ref())?;
+    if matches!(language, Language::Ts) {
+        share_install(&root, &mut files)?;
+    }
+    for (file, text) in files {
         let path = dir.join(file);
         replace(&path, text.as_bytes())
             .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}
+
+/// The projects in a folder named `probes` share one SDK and one install, which are kept there.
+fn share_install(root: &Path, files: &mut BTreeMap<PathBuf, String>) -> Result<()> {
+    let Some(parent) = root.parent().filter(|it| it.ends_with(SUITE)) else { return Ok(()) };
+    let is_installed = parent.join("sdk/tsconfig.base.json").exists();
+    let is_shared =
+        |path: &Path| ["sdk", "package.json", ".npmrc"].iter().any(|it| path.starts_with(it));
+    if !is_installed && files.keys().any(|path| is_shared(path) && parent.join(path).exists()) {
+        return Ok(());
+    }
+    let mut shared = BTreeMap::from_iter(files.extract_if(.., |path, _| is_shared(path)));
+    shared.insert(".gitignore".into(), "node_modules\n".into());
+    for (path, text) in
+        shared.iter().filter(|(path, _)| !is_installed && !parent.join(path).exists())
+    {
+        let text = text.replace(&format!("\"{}-probe\"", probe_name(root)), "\"probes\"");
+        replace(&parent.join(path), text.as_bytes())
+            .with_context(|| format!("cannot write in {}", parent.display()))?;
+    }
+    for text in files.values_mut() {
+        *text = text.replace("\"./sdk/", "\"../sdk/").replace("`sdk/`", "`../sdk/`");
     }
     Ok(())
 }
@@ -57,11 +87,12 @@ pub fn probe_name(root: &Path) -> String {
 }
 
 pub(super) fn files(
-    name: &str,
+    dir: &Path,
     language: Language,
     target: &str,
     own: Option<&Target>,
 ) -> Result<BTreeMap<PathBuf, String>> {
+    let name = &probe_name(dir);
     let (templates, sdk) = match language {
         Language::Rust => ("templates/rust", "sdk/rust"),
         Language::Ts => ("templates/ts", "sdk/typescript"),
@@ -86,7 +117,7 @@ pub(super) fn files(
     if built_in.is_none() {
         files.insert(
             "target.toml".into(),
-            own.map_or_else(|| Ok(fill(STARTER_TARGET)), Target::movable_source)?,
+            own.map_or_else(|| Ok(fill(STARTER_TARGET)), |own| own.source_for(dir))?,
         );
     }
     Ok(files)
@@ -140,8 +171,9 @@ mod tests {
 
     #[test]
     fn only_a_target_that_is_not_built_in_gets_a_file() {
-        let target =
-            |name| files("p", Language::Ts, name, None).unwrap().remove(Path::new("target.toml"));
+        let target = |name| {
+            files("p".as_ref(), Language::Ts, name, None).unwrap().remove(Path::new("target.toml"))
+        };
         assert_eq!(Target::parse(&target("server").unwrap()).unwrap().name, "server");
         for (name, _) in BUILT_IN {
             assert_eq!(target(name), None);

@@ -1,7 +1,8 @@
 //! Builds a TypeScript probe with the build script in the project's copy of the SDK.
 
+use std::fs::{self, File};
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 
@@ -32,6 +33,8 @@ pub fn compile(root: &Path) -> Result<Compiled> {
 }
 
 fn install_packages(package: &Path) -> Result<()> {
+    // Projects that share the install may be built at the same time.
+    let _lock = File::open(package).and_then(|folder| folder.lock().map(|()| folder))?;
     let manifests = || {
         let files = ["package.json", "package-lock.json", "sdk/package.json"];
         digest(&files.map(|file| fs::read(package.join(file)).unwrap_or_default()).concat())

@@ -5,8 +5,9 @@ use std::num::NonZeroUsize;
 use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
+use super::in_parallel;
 use crate::util::machine;
 
 const MOST_CORES: usize = 8;
@@ -81,6 +82,27 @@ impl Jobs {
             }
         }
         gauge.limit
+    }
+
+    /// Maps items, as many at once as may go on. Keeps their order.
+    pub fn map<T: Send, R: Send>(
+        &self,
+        items: impl Iterator<Item = T> + Send,
+        work: impl Fn(T) -> R + Sync,
+    ) -> Vec<R> {
+        let (running, has_ended) = (Mutex::new(0), Condvar::new());
+        in_parallel(self.most, items, |item| {
+            let mut others = running.lock();
+            while *others >= self.limit(*others) {
+                has_ended.wait_for(&mut others, SAMPLE_EVERY);
+            }
+            *others += 1;
+            drop(others);
+            let result = work(item);
+            *running.lock() -= 1;
+            has_ended.notify_one();
+            result
+        })
     }
 
     /// It grows slowly, since a start is the busiest part of a run.

@@ -1,4 +1,5 @@
-//! Many runs of one job: seeds and repeats, a sweep, a shrink, or a hunt with all of them.
+//! Many runs of one job: seeds and repeats, a sweep, a shrink, or a hunt with all of them. A suite
+//! runs many jobs.
 
 pub mod bisect;
 mod finding_rule;
@@ -6,6 +7,7 @@ pub mod hunt;
 mod jobs;
 mod seeds;
 pub mod shrink;
+pub mod suite;
 pub mod sweep;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -33,6 +33,10 @@ pub struct Shard {
 }
 
 impl Shard {
+    pub fn is_whole(self) -> bool {
+        self.take(0..2).count() == 2
+    }
+
     pub fn take<I: Iterator>(self, items: I) -> impl Iterator<Item = I::Item> {
         items.skip(self.index - 1).step_by(self.count)
     }

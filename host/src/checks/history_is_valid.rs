@@ -7,11 +7,12 @@ use crate::rig::llm::InvalidRequest;
 
 pub fn report(
     context: &Context,
-    InvalidRequest { request, rule, place, refusal }: &InvalidRequest,
+    InvalidRequest { request, rule, place, quoted, refusal }: &InvalidRequest,
 ) {
     let message = format!(
         "{rule} in a request to the model\n\
-         It is at {place} of model request {request}. The real provider refuses that: “{refusal}”"
+         It is at {place} of model request {request}. The real provider refuses that: “{refusal}”{}",
+        String::from_iter(quoted.iter().map(|entry| format!("\n{entry}")))
     );
     context.fail_check(GeneralCheck::HistoryIsValid, rule, &message);
 }

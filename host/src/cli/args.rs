@@ -45,6 +45,13 @@ pub enum Command {
   probehost hunt --for 2m --file notes.txt -- nano notes.txt")]
     Hunt(HuntArgs),
 
+    /// Run a project's reproductions, saved live runs and probes, and compare their snapshots
+    #[command(after_help = "Examples:
+  probehost test
+  probehost test findings --file notes.txt -- ./app notes.txt
+  probehost test probes --update")]
+    Test(TestArgs),
+
     /// Show the shipped probes and the built-in targets
     #[command(after_help = "Example:\n  probehost list")]
     List {
@@ -99,7 +106,7 @@ pub enum Command {
     )]
     Sweep(SweepArgs),
 
-    /// Merge run folders, or the folders of hunts, into one page
+    /// Merge run folders, or the folders of hunts, into one page. Hunts of several targets give a table
     #[command(after_help = "Example:\n  probehost report shard-1 shard-2 -o summary.html")]
     Report {
         /// Run folders, or folders that hold them
@@ -158,6 +165,7 @@ pub enum Command {
     /// Build a probe project into one .wasm file
     #[command(after_help = "Example:\n  probehost build my-probe -o my-probe.wasm")]
     Build {
+        /// A project, a .ts file, or a .wasm file to pack its snapshots into
         #[arg(default_value = ".")]
         dir: PathBuf,
         #[arg(short, long, value_name = "PROBE.wasm")]
@@ -275,7 +283,7 @@ pub struct BisectArgs {
 #[derive(Args)]
 pub struct HuntArgs {
     /// How long to search. Proving what it finds may take half as long again
-    #[arg(long = "for", value_name = "TIME", default_value = "10m", value_parser = parse_time)]
+    #[arg(long = "for", value_name = "TIME", default_value = "10m", value_parser = parse_search_time)]
     pub time: Duration,
     /// The first seed [default: a random one]
     #[arg(long, value_name = "N")]
@@ -307,6 +315,49 @@ pub struct HuntArgs {
 }
 
 #[derive(Args)]
+pub struct TestArgs {
+    /// Probes, or folders that hold them [default: probes and findings]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Write the snapshots that are missing or differ, and list those that nothing uses
+    #[arg(long)]
+    pub update: bool,
+    /// How many runs go on at once [default: as many as keep the cores busy]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Do only the Ith of N equal parts of the work
+    #[arg(long, value_name = "I/N", default_value = "1/1")]
+    pub shard: Shard,
+    /// The seed of each probe that is no reproduction
+    #[arg(long, value_name = "N", default_value = "1", conflicts_with = "seeds")]
+    pub seed: u64,
+    /// Run each of those with every seed from A to B, both included
+    #[arg(long, value_name = "A..B")]
+    pub seeds: Option<Seeds>,
+    /// Set a parameter of each probe
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Also fail on this general check, or on all
+    #[arg(long, value_name = "NAME", value_parser = parse_checks)]
+    pub check: Vec<&'static [GeneralCheck]>,
+
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub confinement: ConfinementArgs,
+
+    /// The folder in which run folders are made
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT, help_heading = "Output")]
+    pub out: PathBuf,
+    /// Print one JSON object for each test, and nothing else, to stdout
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub junit: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct LiveArgs {
     /// Which live run is meant, if there are several
     #[arg(id = "run", long = "name", global = true, value_name = "NAME", default_value = DEFAULT_LIVE_NAME, value_parser = parse_name)]
@@ -320,12 +371,12 @@ pub struct LiveArgs {
 
 #[derive(Args)]
 pub struct StartArgs {
-    /// The window's width
-    #[arg(long, value_name = "N", default_value = "120")]
-    pub columns: u16,
-    /// The window's height
-    #[arg(long, value_name = "N", default_value = "40")]
-    pub rows: u16,
+    /// The window's width [default: 80, or for an agent 100]
+    #[arg(long, value_name = "N")]
+    pub columns: Option<u16>,
+    /// The window's height [default: 24, or for an agent 50]
+    #[arg(long, value_name = "N")]
+    pub rows: Option<u16>,
     /// End the run after this long with no command
     #[arg(long, value_name = "TIME", default_value = DEFAULT_IDLE, value_parser = parse_time)]
     pub idle: Duration,
@@ -363,16 +414,16 @@ pub enum LiveCommand {
     Attach,
     /// Save the steps so far as a probe
     Save {
-        /// NAME.wasm for a replay, or a new folder for a TypeScript project
+        /// NAME.wasm for a replay, NAME.ts for its code, or a new folder for a TypeScript project
         path: PathBuf,
     },
     /// End the run, and give its verdict
     Stop,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct TargetArgs {
-    /// A built-in target or a target file [default: the one that the probe names]
+    /// A built-in target or a target file [default: the one that the probe names, or for test, hunt and live, probehost.toml]
     #[arg(long = "target", value_name = "NAME|FILE.toml", help_heading = "Target")]
     pub name: Option<String>,
     /// Run this binary
@@ -473,6 +524,11 @@ fn parse_name(name: &str) -> Result<String, String> {
     is_plain
         .then(|| name.to_owned())
         .ok_or_else(|| "a name is up to 32 letters, digits, - and _".into())
+}
+
+fn parse_search_time(text: &str) -> Result<Duration, String> {
+    parse_time(text)
+        .map_err(|error| format!("{error}; `probehost test` replays findings with no search"))
 }
 
 pub fn parse_time(text: &str) -> Result<Duration, String> {

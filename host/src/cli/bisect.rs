@@ -106,7 +106,7 @@ impl Bisection<'_> {
         })?;
         let neighbours = [&releases[change.start], &releases[change.end]];
         let runs = neighbours.map(|release| RunFolder::open(&self.evidence[release].dir));
-        let page = fresh_page(self.args, "compare")?;
+        let page = fresh_page(&self.args.out, "compare")?;
         evidence::compare::write_page(
             &runs.into_iter().collect::<anyhow::Result<Vec<_>>>()?,
             &page,

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::args::HuntArgs;
 use super::hunt_summary::hunt_summary;
 use super::output::{plain, print, say};
-use super::setup::{job_builder, load_probe, random_seed, resolve};
+use super::setup::{job_builder, known_bugs, load_probe, random_seed, resolve};
 use super::{Exit, Result, Stop, usage};
 use crate::campaign::Jobs;
 use crate::campaign::hunt::{Hunt, Store, Watcher, proving_time};
@@ -40,7 +40,8 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
     let probes = probes.iter().map(|(name, probe)| job(probe, name)).collect::<Result<Vec<_>>>()?;
 
     let info = TargetInfo { name: builder.target.name.clone(), version: binary.version.clone() };
-    let store = Store::begin(&args.findings, info, seed).map_err(usage)?;
+    let store =
+        Store::begin(&args.findings, info, known_bugs(&builder.target)?, seed).map_err(usage)?;
     let earlier = reproductions(&store.findings, &builder)?;
     let earlier = earlier
         .iter()
@@ -144,6 +145,7 @@ fn as_json(findings: &Findings, finding: &Finding) -> Value {
         "file": findings.file(finding, "wasm"), "steps": finding.steps.len(), "runs": proof.runs,
         "reproduced": proof.reproduced, "found_after_ms": found_after_ms, "status": status,
         "severity": severity, "flaky": finding.is_flaky(), "probe": probe, "links": links,
+        "known": finding.known,
     })
 }
 

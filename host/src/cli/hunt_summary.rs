@@ -18,8 +18,12 @@ pub fn hunt_summary(hunts: &[&Findings], page: &Path) -> String {
     let (found, verdict) = (findings::distinct(hunts), findings::verdict(hunts));
     let efforts = || hunts.iter().map(|hunt| &hunt.record.effort);
     let runs = efforts().flat_map(|effort| effort.runs.values()).sum();
-    let there = found.iter().filter(|(_, finding)| finding.is_there()).count();
+    let there = found.iter().filter(|(_, finding)| finding.fails_its_hunt()).count();
     let mut headline = format!("{} in {}", count(there, "finding"), count(runs, "run"));
+    let known = found.iter().filter(|(_, it)| it.is_there() && it.known.is_some()).count();
+    if known > 0 {
+        headline += &format!(", and {}", count(known, "known bug"));
+    }
     let unconfirmed = found.iter().filter(|(_, it)| it.status == Status::Unconfirmed).count();
     if unconfirmed > 0 {
         headline += &format!(", and {}", count(unconfirmed, "unconfirmed failure"));
@@ -96,6 +100,10 @@ fn finding_lines(hunt: &Findings, finding: &Finding) -> Vec<String> {
             &format!("{severity}, {flaky}{steps}, failed {}: {}", proof.rate(), place.display()),
         ),
     ];
+    lines.extend(finding.known.iter().map(|reason| match status {
+        Status::Gone => row("", "it has gone, so take it off the known bugs"),
+        _ => row("", &format!("known: {reason}")),
+    }));
     lines.extend(note.iter().map(|note| row("", note)));
     lines
 }

@@ -29,7 +29,7 @@ struct Entry {
 pub fn list(as_json: bool, save_to: Option<&Path>) -> Result<()> {
     let (cache, mut probes) = (Cache::open()?, Vec::new());
     for (name, code) in shipped::ALL {
-        let file = ProbeFile { code: code.to_vec(), reproduction: None };
+        let file = ProbeFile::plain(code.to_vec());
         let probe = LoadedProbe::load(file, Path::new(name), &Limits::default(), &cache)?;
         let Description { name, summary, target, .. } = probe.description;
         if let Some(folder) = save_to {

@@ -16,6 +16,7 @@ mod run;
 mod setup;
 mod shrink;
 mod sweep;
+mod test;
 mod watch;
 
 use std::process::ExitCode;
@@ -64,6 +65,7 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
         Command::Compare(args) => return run::compare(&args, flags),
         Command::Sweep(args) => return sweep::sweep(&args, flags),
         Command::Hunt(args) => return hunt::hunt(&args, flags),
+        Command::Test(args) => return test::test(&args, flags),
         Command::Live(args) => return live::live(args, flags),
         Command::Mcp(args) => return live::mcp(args, flags),
         Command::Shrink(args) => shrink::shrink(&args)?,

@@ -1,10 +1,12 @@
 //! Writing to the operator's terminal without panics, and without letting a probe control it.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 
 static STDOUT_IS_CLOSED: AtomicBool = AtomicBool::new(false);
 
@@ -30,6 +32,14 @@ pub fn print(line: impl Display) -> Result<()> {
 /// Tells the operator something on stderr, if anyone is there.
 pub fn say(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// The same for a remark, which is made only once however many probes it concerns.
+pub fn note(text: &str) {
+    static MADE: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if MADE.lock().insert(text.to_owned()) {
+        say(format_args!("note: {}", plain(text)));
+    }
 }
 
 /// Defuses the control characters in text from a probe or a target.

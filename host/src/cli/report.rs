@@ -10,7 +10,9 @@ use super::hunt_summary::hunt_summary;
 use super::output::{plain, print, say};
 use super::{Result, usage};
 use crate::campaign::hunt;
-use crate::evidence::{self, Group, Summary, SweepTable, write_hunt_junit, write_junit};
+use crate::evidence::{
+    self, Group, Matrix, Summary, SweepTable, Untried, write_hunt_junit, write_junit,
+};
 use crate::format::findings::Findings;
 use crate::format::folder::{Manifest, RunFolder, RunResult};
 use crate::run::is_in_progress;
@@ -26,12 +28,19 @@ pub fn report(dirs: &[PathBuf], page: Option<PathBuf>, junit: Option<PathBuf>) -
     let hunts = Vec::from_iter(&hunts);
     results.sort_by(|a, b| (&a.probe, a.seed, &a.dir).cmp(&(&b.probe, b.seed, &b.dir)));
     if hunts.is_empty() {
-        evidence::write_summary_page(&results, &page)?;
+        evidence::write_summary_page(&results, &Untried::default(), &page)?;
         junit.iter().try_for_each(|file| write_junit(&results, file))?;
     } else {
         evidence::write_hunt_page(&hunts, &results, &page)?;
         junit.iter().try_for_each(|file| write_hunt_junit(&hunts, &results, file))?;
-        print(hunt_summary(&hunts, &page))?;
+        match Matrix::of(&hunts) {
+            // Stdout holds the table alone, so that it can be piped into a README.
+            Some(matrix) if results.is_empty() => {
+                print(plain(&matrix.markdown(Path::new("."))))?;
+                say(format_args!("page  {}", page.display()));
+            }
+            _ => print(hunt_summary(&hunts, &page))?,
+        }
     }
     if results.iter().any(|result| !result.faults.is_empty()) {
         print(plain(&SweepTable::of(&results).to_string()))?;

@@ -1,7 +1,7 @@
 //! The commands that make runs: `run` and `compare`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use clap::ArgMatches;
@@ -12,7 +12,7 @@ use super::printer::{Detail, Printer};
 use super::setup::Setup;
 use super::{Exit, Result, report, usage};
 use crate::campaign::{Campaign, Observer};
-use crate::evidence;
+use crate::evidence::{self, Untried};
 use crate::format::folder::{Failure, RunFolder, RunResult, Verdict};
 use crate::format::probe::Rate;
 use crate::run::{Job, Supervisor, interrupt};
@@ -36,7 +36,8 @@ pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     printer.expect(setup.runs());
     let ran = campaign(args, &job, &printer).run(setup.plans());
     let results = printer.close();
-    let summarised = if many { summarise(args, &printer, &results) } else { Ok(()) };
+    let summarised =
+        if many { summarise(args, &printer, &results, &Untried::default()) } else { Ok(()) };
     finish(args, &results, ran.and(summarised), |result| result.verdict == Verdict::Fail)
 }
 
@@ -87,7 +88,7 @@ pub fn compare(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
             .collect::<anyhow::Result<Vec<_>>>()?;
         runs.sort_by_key(|run| run.result.seed);
         for runs in runs.chunk_by(|a, b| a.result.seed == b.result.seed) {
-            let page = fresh_page(args, "compare")?;
+            let page = fresh_page(&args.out, "compare")?;
             evidence::compare::write_page(runs, &page)?;
             printer.result(&evidence::compare::markdown(runs))?;
             printer.tell(&format!("side by side  {}", page.display()))?;
@@ -107,17 +108,22 @@ pub fn campaign<'a>(args: &RunArgs, job: &'a Job, printer: &'a Printer) -> Campa
     Campaign { job, jobs: args.jobs.get(), fail_fast: args.fail_fast, observer: printer }
 }
 
-pub fn summarise(args: &RunArgs, printer: &Printer, results: &[RunResult]) -> anyhow::Result<()> {
-    let page = fresh_page(args, "summary")?;
-    evidence::write_summary_page(results, &page)?;
+/// `untried` is for a sweep.
+pub fn summarise(
+    args: &RunArgs,
+    printer: &Printer,
+    results: &[RunResult],
+    untried: &Untried,
+) -> anyhow::Result<()> {
+    let page = fresh_page(&args.out, "summary")?;
+    evidence::write_summary_page(results, untried, &page)?;
     printer.tell(&format!("\n{}", report::summary(results, &page)))
 }
 
 /// A page beside the run folders that replaces no earlier one.
-pub fn fresh_page(args: &RunArgs, kind: &str) -> anyhow::Result<PathBuf> {
-    fs::create_dir_all(&args.out)
-        .with_context(|| format!("cannot create {}", args.out.display()))?;
-    Ok(args.out.join(format!("{kind}-{}.html", random_hex(8))))
+pub fn fresh_page(out: &Path, kind: &str) -> anyhow::Result<PathBuf> {
+    fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
+    Ok(out.join(format!("{kind}-{}.html", random_hex(8))))
 }
 
 /// Writes JUnit and picks the exit code. A failure that was found outranks a later error.

@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use clap::ArgMatches;
 
 use super::args::{ConfinementArgs, LimitArgs, RunArgs, ShrinkArgs, TargetArgs};
-use super::output::{plain, say};
+use super::output::{note, plain, say};
 use super::{Result, usage};
 use crate::authoring;
 use crate::campaign::Seeds;
@@ -16,11 +16,11 @@ use crate::evidence;
 use crate::format::findings::Findings;
 use crate::format::folder::RunFolder;
 use crate::format::limits::Limits;
-use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
+use crate::format::probe::{Description, ProbeFile, Reproduction, TargetSource};
 use crate::format::target::{
-    Binary, Origin, Project, Target, Wanted, command_line, redact_command,
+    Binary, Known, Origin, PROJECT_FILE, Project, Target, Wanted, command_line, redact_command,
 };
-use crate::format::trace::Trace;
+use crate::format::trace::{GeneralCheck, Trace};
 use crate::run::{Isolation, Job, JobBuilder, LoadedProbe, Names, Plan, Scratch, Settings};
 use crate::util::cache::Cache;
 use crate::util::text::shell_line;
@@ -53,7 +53,8 @@ pub fn load_probe(path: &Path, limits: &Limits, cache: &Cache) -> Result<LoadedP
     } else {
         path.to_owned()
     };
-    let found = ProbeFile::find(&file, limits).map_err(usage)?;
+    let found = ProbeFile::find(&file, limits).and_then(|it| it.with_snapshots_of(path));
+    let found = found.map_err(usage)?;
     // A cache that cannot be written is no fault of the probe's.
     let mut probe = LoadedProbe::load(found, &file, limits, cache).map_err(|error| {
         if error.is::<crate::util::cache::Unwritable>() { error.into() } else { usage(error) }
@@ -70,6 +71,7 @@ pub fn job_builder(
     confinement: &ConfinementArgs,
     out: PathBuf,
 ) -> Result<JobBuilder> {
+    let target = target.or_working_folders();
     let named = target.required(command).map_err(usage)?;
     target.builder(Cache::open()?, &named, confinement.settings(out, None)?, None)
 }
@@ -110,8 +112,36 @@ fn restore_target(run: &RunFolder, args: &ShrinkArgs) -> anyhow::Result<(Target,
     if !args.file.is_empty() {
         names.files.clone_from(&args.file);
     }
-    project.restore_from(copy_files(&names.files, &names.command)?);
+    let paths = [listed_copies(&target)?, names.files.clone()].concat();
+    project.restore_from(copy_files(&paths, &names.command)?);
     Ok((target.with_project(project)?, names))
+}
+
+/// A target file may be a stranger's, so it can ask only for what is in the working folder.
+fn listed_copies(target: &Target) -> anyhow::Result<Vec<PathBuf>> {
+    for path in &target.copy {
+        let cannot =
+            || format!("cannot copy {}, which the target lists under `copy`", path.display());
+        let real = path.canonicalize().with_context(cannot)?;
+        ensure!(
+            real.starts_with(std::env::current_dir()?),
+            "{}: it is outside the working folder",
+            cannot()
+        );
+    }
+    Ok(target.copy.clone())
+}
+
+/// The bugs that a target lists as known, and those that the working folder's project does.
+pub fn known_bugs(target: &Target) -> Result<Vec<Known>> {
+    let of_project =
+        Target::of_working_folder().map_err(usage)?.into_iter().flat_map(|it| it.known);
+    Ok(target
+        .known
+        .iter()
+        .cloned()
+        .chain(of_project.filter(|it| !target.known.contains(it)))
+        .collect())
 }
 
 fn copy_files(paths: &[PathBuf], command: &[String]) -> anyhow::Result<Project> {
@@ -121,7 +151,7 @@ fn copy_files(paths: &[PathBuf], command: &[String]) -> anyhow::Result<Project> 
         is_ours || packages.iter().any(|folder| folder == path)
     })?;
     for path in &project.skipped {
-        say(plain(&format!("note: left out {}, which is no plain file", path.display())));
+        note(&format!("left out {}, which is no plain file", path.display()));
     }
     Ok(project)
 }
@@ -148,22 +178,35 @@ impl TargetArgs {
         }
     }
 
+    pub fn names_a_target(&self) -> bool {
+        self.name.is_some() || !self.program.is_empty()
+    }
+
+    /// These flags, and if they name no target, the file of the working folder's project.
+    pub fn or_working_folders(&self) -> Self {
+        let applies = !self.names_a_target() && Path::new(PROJECT_FILE).symlink_metadata().is_ok();
+        Self {
+            name: self.name.clone().or(applies.then(|| PROJECT_FILE.to_owned())),
+            ..self.clone()
+        }
+    }
+
     /// For a command that has no probe to name one.
     pub fn required(&self, command: &str) -> anyhow::Result<Target> {
-        self.target()?.with_context(|| {
-            format!("{command} needs a --target, such as one that `probehost list` shows, or a command after `--`")
+        self.or_working_folders().target()?.with_context(|| {
+            format!("{command} needs a --target, such as one that `probehost list` shows, a command after `--`, or a {PROJECT_FILE}")
         })
     }
 
     /// Copies the operator's files into `target`. `probe` is given if it is known already.
-    fn builder(
+    pub fn builder(
         &self,
         cache: Cache,
         target: &Target,
         settings: Settings,
         probe: Option<&LoadedProbe>,
     ) -> Result<JobBuilder> {
-        let mut paths = self.file.clone();
+        let mut paths = [listed_copies(target).map_err(usage)?, self.file.clone()].concat();
         paths.extend(command_line::script(&self.program).map(Path::to_owned));
         let copies = copy_files(&paths, &self.program).map_err(usage)?;
         let target = target.with_project(target.project()?.overlaid_by(copies)).map_err(usage)?;
@@ -171,14 +214,12 @@ impl TargetArgs {
             let named = self.program.iter().skip(1).map(PathBuf::from);
             for file in named.filter(|it| it.is_file() && !paths.contains(it)) {
                 let file = file.display();
-                say(plain(&format!(
-                    "note: the program does not see your {file}; --file gives it a copy"
-                )));
+                note(&format!("the program does not see your {file}; --file gives it a copy"));
             }
         }
         let private = target.left_out.names().join(", ");
         if !private.is_empty() {
-            say(plain(&format!("note: no stored file will hold {private}")));
+            note(&format!("no stored file will hold {private}"));
         }
         let names = Names {
             target: self.name.clone(),
@@ -201,7 +242,7 @@ impl TargetArgs {
 }
 
 impl ConfinementArgs {
-    fn settings(&self, out: PathBuf, label: Option<String>) -> Result<Settings> {
+    pub fn settings(&self, out: PathBuf, label: Option<String>) -> Result<Settings> {
         let (isolation, limits, timeout) = (self.isolation, self.limits.limits(), self.timeout);
         let expose = exposable(&self.expose)?;
         Ok(Settings { isolation, expose, limits, timeout, label, out, render: evidence::render })
@@ -230,7 +271,7 @@ impl<'a> Setup<'a> {
         let (cache, limits) = (Cache::open()?, args.confinement.limits.limits());
         let probe = load_probe(&args.probe, &limits, &cache)?;
         probe.accepts(args.confinement.isolation).map_err(usage)?;
-        let target = target(args, &probe);
+        let target = target_of(&args.probe, &probe, &args.target);
         let settings = args.confinement.settings(args.out.clone(), args.label.clone())?;
         let plan = first_plan(args, &probe).map_err(usage)?;
         let seeds = args.seeds.clone().unwrap_or(Seeds(plan.trace.seed..=plan.trace.seed));
@@ -253,7 +294,7 @@ impl<'a> Setup<'a> {
         {
             let (check, name, version) =
                 (&found.check, &found.found_on.name, &found.found_on.version);
-            say(plain(&format!("note: this reproduction failed {check} on {name} {version}")));
+            note(&format!("this reproduction failed {check} on {name} {version}"));
         }
         self.jobs.job(&self.probe, &self.args.probe.display().to_string(), &binary).map_err(usage)
     }
@@ -274,8 +315,9 @@ impl<'a> Setup<'a> {
     }
 }
 
-fn target(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Target> {
-    let own_target = args.probe.join(RunFolder::TARGET);
+/// `path` is what the operator called the probe.
+pub fn target_of(path: &Path, probe: &LoadedProbe, flags: &TargetArgs) -> anyhow::Result<Target> {
+    let own_target = path.join(RunFolder::TARGET);
     let found = probe
         .file
         .reproduction
@@ -287,16 +329,14 @@ fn target(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Target> {
         .and_then(anyhow::Result::ok)
         .map(|it| it.command_line)
         .unwrap_or_default();
-    if !command.is_empty()
-        && !args.target.program.is_empty()
-        && command != redact_command(&args.target.program)
+    if !command.is_empty() && !flags.program.is_empty() && command != redact_command(&flags.program)
     {
-        say(plain(&format!("note: this reproduction was found with {}", shell_line(&command))));
+        note(&format!("this reproduction was found with {}", shell_line(&command)));
     }
-    match (args.target.target()?, found) {
+    match (flags.target()?, found) {
         (Some(target), _) => Ok(target),
         (None, _) if !command.is_empty() => {
-            let path = args.probe.display().to_string();
+            let path = path.display().to_string();
             bail!(
                 "{path} was found with a command, and a probe never chooses the program. If you trust it, run\n  {} -- {}",
                 shell_line(["probehost", "run", &path]),
@@ -307,7 +347,7 @@ fn target(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Target> {
             Target::named_by_probe(Some(name))
         }
         (None, Some((TargetSource::File(_), name))) => {
-            let path = args.probe.display().to_string();
+            let path = path.display().to_string();
             bail!(
                 "{path} was found with a target file, `{name}`, and on another target its verdict would \
                  mean nothing. Pass that file with --target. `{}` writes out the copy that it carries; \
@@ -344,7 +384,7 @@ fn exposable_name(folder: &Path) -> anyhow::Result<PathBuf> {
 
 fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
     let description = &probe.description;
-    let mut plan = match (&args.trace, &probe.file.reproduction) {
+    let plan = match (&args.trace, &probe.file.reproduction) {
         (Some(path), _) => {
             let mut trace = Trace::load(path)?;
             if let Some(gauntlet) = &description.gauntlet {
@@ -376,12 +416,22 @@ fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
             Plan { steps: args.steps.map(Into::into), ..Plan::seeded(trace) }
         }
     };
+    with_settings(plan, description, &args.set, &args.check)
+}
+
+/// Gives each parameter a value: that of `--set`, the trace's or the default.
+pub fn with_settings(
+    mut plan: Plan,
+    description: &Description,
+    settings: &[String],
+    checks: &[&[GeneralCheck]],
+) -> anyhow::Result<Plan> {
     let mut parameters = description.defaults();
     parameters.append(&mut plan.trace.parameters);
-    for setting in &args.set {
+    for setting in settings {
         parameters.extend([description.read_setting(setting)?]);
     }
     plan.trace.parameters = parameters;
-    plan.trace.checks.extend(args.check.concat());
+    plan.trace.checks.extend(checks.concat());
     Ok(plan)
 }

@@ -1,6 +1,5 @@
 //! `probehost sweep`.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::{anyhow, ensure};
@@ -14,9 +13,9 @@ use super::setup::Setup;
 use super::{Exit, Result, usage};
 use crate::campaign::Observer;
 use crate::campaign::sweep::{FaultCandidate, FaultQueue, Scope, Sweep};
-use crate::evidence::SweepTable;
+use crate::evidence::{SweepTable, Untried};
 use crate::format::folder::{RunFolder, Verdict};
-use crate::format::trace::{Link, PlantedFault};
+use crate::format::trace::Link;
 use crate::run::{Job, Plan, interrupt};
 use crate::util::text::count;
 
@@ -61,8 +60,9 @@ pub fn sweep(
     });
     let shown = swept.and_then(|queue| {
         printer.tell(&format!("\n{}", SweepTable::of(&results)))?;
-        summarise(args, &printer, &results)?;
-        untried(queue.untried()).iter().try_for_each(|line| printer.result(line))?;
+        let untried = Untried::of(queue.untried());
+        summarise(args, &printer, &results, &untried)?;
+        untried_lines(&untried).try_for_each(|line| printer.result(&line))?;
         let fired = results.iter().flat_map(|result| &result.faults).any(|fault| fault.fired);
         ensure!(fired || interrupt::requested(), "no fault fired, so the sweep tested nothing");
         Ok(())
@@ -99,19 +99,8 @@ fn survey(
     Ok(candidates)
 }
 
-/// The routes with the most that is left come first.
-fn untried(entries: &[Vec<PlantedFault>]) -> Vec<String> {
-    let mut routes = BTreeMap::<_, usize>::new();
-    for fault in entries.iter().filter_map(|entry| entry.last()) {
-        *routes.entry(fault.message.route()).or_default() += 1;
-    }
-    let mut routes = Vec::from_iter(routes);
-    routes.sort_by_key(|(_, faults)| std::cmp::Reverse(*faults));
-    let heading =
-        format!("  untried {}, on {}", count(entries.len(), "fault"), count(routes.len(), "route"));
-    let shown = routes
-        .iter()
-        .take(UNTRIED_ROUTES_SHOWN)
-        .map(|(route, faults)| format!("  {faults:7} {route}"));
-    (!entries.is_empty()).then_some(heading).into_iter().chain(shown).collect()
+fn untried_lines(untried: &Untried) -> impl Iterator<Item = String> {
+    let heading = (untried.faults() > 0).then(|| format!("  untried {}", untried.in_words()));
+    let shown = untried.routes.iter().take(UNTRIED_ROUTES_SHOWN);
+    heading.into_iter().chain(shown.map(|(route, faults)| format!("  {faults:7} {route}")))
 }

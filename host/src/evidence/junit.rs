@@ -12,10 +12,34 @@ use super::Cell;
 use crate::format::document;
 use crate::format::findings::{Finding, Findings, Status, distinct};
 use crate::format::folder::{RunFolder, RunResult};
+use crate::format::suite::{TestResult, TestStatus};
 use crate::util::text::first_line;
 
 pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
     write(run_suites(results), to)
+}
+
+pub fn write_suite_junit(results: &[TestResult], to: &Path) -> Result<()> {
+    let mut suite = TestSuite::new("probehost test");
+    for test in results {
+        let mut outcome = match test.status() {
+            TestStatus::Pass => TestCaseStatus::success(),
+            TestStatus::Known => TestCaseStatus::skipped(),
+            TestStatus::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            TestStatus::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+        };
+        let message = test.message().unwrap_or_default();
+        let reason = test.known.as_ref().filter(|_| test.status() == TestStatus::Known);
+        let title =
+            reason.map_or(first_line(&message).to_owned(), |it| format!("known: {}", it.reason));
+        let check = test.run.as_ref().ok().and_then(RunResult::check).unwrap_or("error");
+        outcome.set_type(xml(check)).set_message(xml(&title)).set_description(xml(&message));
+        let folder = test.name.rsplit_once('/').map_or(".", |(folder, _)| folder);
+        let mut case = TestCase::new(xml(&test.name), outcome);
+        case.set_classname(xml(folder)).set_time(test.duration);
+        suite.set_time(suite.time.unwrap_or_default() + test.duration).add_test_case(case);
+    }
+    write([suite], to)
 }
 
 /// `results` are those of runs that belong to no hunt.
@@ -69,25 +93,37 @@ fn hunt_suite(hunts: &[&Findings]) -> TestSuite {
     let errors =
         efforts().flat_map(|it| &it.errors).map(|it| format!("{}\n{}\n", it.text, it.detail));
     status.set_message(xml(&gaps.join("; "))).set_description(xml(&String::from_iter(errors)));
-    suite.add_test_case(TestCase::new("the hunt is complete", status));
+    let time = Duration::from_millis(efforts().map(|effort| effort.duration_ms).sum());
+    let mut whole = TestCase::new("the hunt is complete", status);
+    whole.set_time(time);
+    suite.set_time(time).add_test_case(whole);
+    let targets = BTreeSet::from_iter(hunts.iter().map(|hunt| &*hunt.record.target.name));
+    let class = xml(&format!("hunt of {}", Vec::from_iter(targets).join(", ")));
+    for case in &mut suite.test_cases {
+        case.time.get_or_insert_default();
+        case.set_classname(class.clone());
+    }
     suite
 }
 
 fn finding_case(finding: &Finding) -> TestCase {
-    let Finding { name, status, note, severity, failure, proof, command, .. } = finding;
+    let Finding { name, status, note, known, severity, failure, proof, command, .. } = finding;
     let mut outcome = match status {
+        Status::New | Status::StillThere if known.is_some() => TestCaseStatus::skipped(),
         Status::New | Status::StillThere => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Unconfirmed | Status::Unchecked => TestCaseStatus::skipped(),
         Status::Gone => TestCaseStatus::success(),
     };
     let flaky = if finding.is_flaky() { "flaky, " } else { "" };
-    let note = note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+    let note = note.as_ref().or(known.as_ref()).map(|note| format!(": {note}")).unwrap_or_default();
     let about = format!("{status}{note}; {severity}, {flaky}failed in {}", proof.rate());
     outcome
         .set_type(xml(&failure.check))
         .set_message(xml(&format!("{} ({about})", finding.title())));
     outcome.set_description(xml(&format!("{command}\n{}", failure.message)));
-    TestCase::new(xml(name), outcome)
+    let mut case = TestCase::new(xml(name), outcome);
+    case.set_time(Duration::from_millis(finding.found_after_ms));
+    case
 }
 
 fn write(suites: impl IntoIterator<Item = TestSuite>, to: &Path) -> Result<()> {

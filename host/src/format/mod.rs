@@ -10,6 +10,8 @@ pub mod folder;
 pub mod limits;
 pub mod model_log;
 pub mod probe;
+pub mod snapshot;
+pub mod suite;
 pub mod target;
 pub mod timeline;
 pub mod trace;

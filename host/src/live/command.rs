@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::step::{
     self, AgentVerb, DiskCall, DiskFault, FileTool, Input, LiveStep, McpFault, Name, ReplyFailure,
-    RequestFault, ScreenTest, Seconds, StopSignal, Traffic, WireFault,
+    RequestFault, ScreenTest, Seconds, SnapshotParts, StopSignal, Traffic, WireFault,
 };
 
 #[derive(Subcommand, Deserialize, JsonSchema)]
@@ -110,6 +110,27 @@ pub enum StepCommand {
         #[arg(long, value_name = "NAME", default_value_t = default_check())]
         #[serde(default = "default_check")]
         check: String,
+    },
+    /// Take the whole settled screen as a snapshot. A replay fails unless its screen is the same
+    Snapshot {
+        /// Letters, digits, _ and -
+        name: String,
+        /// Also keep the colours and attributes
+        #[arg(long)]
+        #[serde(default)]
+        styles: bool,
+        /// Also keep the cursor's place
+        #[arg(long)]
+        #[serde(default)]
+        cursor: bool,
+        /// Hide what this regular expression matches in a row, such as a clock
+        #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+        #[serde(default)]
+        mask: Vec<String>,
+        /// How long to wait for the screen to settle
+        #[arg(long, value_name = "TIME", default_value_t)]
+        #[serde(default)]
+        within: Timeout,
     },
     /// Check a file's whole content. If it never comes to be that, the run has failed, and goes on
     Holds {
@@ -300,6 +321,16 @@ impl StepCommand {
             Self::Expect { text, regex, gone, within, check } => {
                 let how = screen_test(regex, gone)?;
                 LiveStep::Expect(step::Expect { seconds: within.0, how, text, check: Name(check) })
+            }
+            Self::Snapshot { name, styles, cursor, mask, within } => {
+                let holds = match (styles, cursor) {
+                    (false, false) => SnapshotParts::Text,
+                    (true, false) => SnapshotParts::Styles,
+                    (false, true) => SnapshotParts::Cursor,
+                    (true, true) => SnapshotParts::All,
+                };
+                let (name, masks) = (Name(name), mask.join("\n"));
+                LiveStep::Snapshot(step::Snapshot { seconds: within.0, name, holds, masks })
             }
             Self::Holds { path, text, within, check } => LiveStep::ExpectFile(step::ExpectFile {
                 seconds: within.0,

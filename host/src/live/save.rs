@@ -1,4 +1,5 @@
-//! Saves the steps of a live run as a probe: a replay in one file, or a TypeScript project.
+//! Saves the steps of a live run as a probe: a replay in one file, or TypeScript. Its snapshots go
+//! beside it.
 
 use std::fmt;
 use std::fs::{self, File};
@@ -12,7 +13,8 @@ use crate::authoring::{self, Language};
 use crate::format::document;
 use crate::format::folder::RunFolder;
 use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
-use crate::format::target::Target;
+use crate::format::snapshot::SnapshotFolder;
+use crate::format::target::{Origin, Target};
 use crate::rig::remote::Request;
 use crate::run::replay_command;
 use crate::util::text::count;
@@ -52,28 +54,44 @@ pub fn save(endpoint: &Endpoint, path: &Path, if_exists: IfExists) -> Result<Sav
         run.trace.steps.truncate(answer.steps_kept);
     }
     let target = fs::read_to_string(run.dir.join(RunFolder::TARGET))?;
-    if path.extension().is_some_and(|extension| extension == "wasm") {
-        write_replay(&run, &target, path, if_exists)?;
-    } else {
-        write_project(&run, &target, path)?;
+    let write = |bytes: &[u8]| match if_exists {
+        IfExists::Replace => document::write_whole(path, bytes),
+        IfExists::Refuse => write_new(path, bytes),
+    };
+    let recorded = Vec::from_iter(run.snapshots.iter().filter(|it| it.is_recorded));
+    let folder = SnapshotFolder::of(path).0;
+    if matches!(if_exists, IfExists::Refuse) && !recorded.is_empty() {
+        ensure!(
+            folder.symlink_metadata().is_err(),
+            "{} exists already; choose another name",
+            folder.display()
+        );
+    } else if let Some(parent) = path.parent().filter(|_| matches!(if_exists, IfExists::Replace)) {
+        fs::create_dir_all(parent)
+            .with_context(|| format!("cannot create {}", parent.display()))?;
     }
+    match path.extension().and_then(|end| end.to_str()) {
+        Some("wasm") => write(&replay(&run, &target)?)?,
+        // Its owner may have edited it, so code is never replaced.
+        Some("ts") => write_new(
+            path,
+            module(&run, &Target::parse(&target)?, &path.with_extension(""))?.as_bytes(),
+        )?,
+        _ => write_project(&run, &target, path)?,
+    }
+    recorded.iter().try_for_each(|it| SnapshotFolder::of(path).write(&it.name, &it.actual))?;
     let command = replay_command(&run, path)?;
     Ok(Saved { path: path.to_owned(), steps: run.trace.steps.len(), command })
 }
 
-fn write_replay(run: &RunFolder, target: &str, path: &Path, if_exists: IfExists) -> Result<()> {
+fn replay(run: &RunFolder, target: &str) -> Result<Vec<u8>> {
     let replay = Reproduction::new(
         run.result.failure.as_ref(),
         run.result.target.clone(),
         TargetSource::of(run.manifest.has_built_in_target(), target),
         run.trace.clone(),
     );
-    let probe = ProbeFile { code: fs::read(run.dir.join(RunFolder::PROBE))?, reproduction: None };
-    let bytes = probe.packed_with(&replay);
-    match if_exists {
-        IfExists::Replace => document::write_whole(path, &bytes),
-        IfExists::Refuse => write_new(path, &bytes),
-    }
+    Ok(ProbeFile::plain(fs::read(run.dir.join(RunFolder::PROBE))?).packed_with(&replay))
 }
 
 fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -87,16 +105,28 @@ fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
     }
 }
 
+/// The probe is named after `path`.
+fn module(run: &RunFolder, target: &Target, path: &Path) -> Result<String> {
+    let (name, body) =
+        (authoring::probe_name(&std::path::absolute(path)?), typescript::body(run, target)?);
+    Ok(typescript::module(&name, &target.name, &run.trace, &body))
+}
+
 fn write_project(run: &RunFolder, target_source: &str, dir: &Path) -> Result<()> {
-    let target = Target::parse(target_source)?;
-    let is_built_in = run.manifest.has_built_in_target();
-    let body = typescript::body(run, &target)?;
+    let mut target = Target::parse(target_source)?;
+    let (module, is_built_in) = (module(run, &target, dir)?, run.manifest.has_built_in_target());
     authoring::new_project(dir, Language::Ts, if is_built_in { &target.name } else { "program" })?;
-    let name = authoring::probe_name(&dir.canonicalize()?);
-    let module = typescript::module(&name, &target.name, &run.trace, &body);
     document::write_whole(&dir.join("probe.ts"), module.as_bytes())?;
-    if !is_built_in {
-        document::write_whole(&dir.join(RunFolder::TARGET), target_source.as_bytes())?;
+    let file = dir.join(RunFolder::TARGET);
+    if run.manifest.has_shared_target() {
+        fs::remove_file(file)?;
+    } else if !is_built_in {
+        if let (Some(binary), Origin::Bin(path)) = (&mut target.binary, &run.manifest.origin)
+            && binary.name.contains('/')
+        {
+            binary.name = path.display().to_string();
+        }
+        document::write_whole(&file, target.source_for(&dir.canonicalize()?)?.as_bytes())?;
     }
     Ok(())
 }

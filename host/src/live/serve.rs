@@ -10,6 +10,7 @@ use anyhow::Result;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use serde_json::json;
 
+use super::step::{AGENT_SIZE, SIZE};
 use super::{Client, Endpoint, PROBE};
 use crate::format::folder::RunFolder;
 use crate::format::trace::{GeneralCheck, Trace};
@@ -19,8 +20,8 @@ use crate::run::{Job, KeepAliveProbe, Live, LoadedProbe, Plan, Supervisor, inter
 const START_POLL: Duration = Duration::from_millis(10);
 
 pub struct Options {
-    pub columns: u16,
-    pub rows: u16,
+    pub columns: Option<u16>,
+    pub rows: Option<u16>,
     /// The name of an MCP tool to offer the program.
     pub tool: Option<String>,
     pub watches_disk: bool,
@@ -37,6 +38,8 @@ pub fn serve(
     warn: fn(&str),
 ) -> Result<RunFolder> {
     let Options { columns, rows, tool, watches_disk, checks, idle } = options;
+    let usual = if job.target.agent.is_some() { AGENT_SIZE } else { SIZE };
+    let (columns, rows) = (columns.unwrap_or(usual.0), rows.unwrap_or(usual.1));
     let mut trace = Trace::new(PROBE, 0, job.probe.description.defaults());
     trace.parameters.extend([
         ("columns".to_owned(), json!(columns)),
@@ -45,7 +48,8 @@ pub fn serve(
         ("disk".to_owned(), json!(watches_disk)),
     ]);
     trace.checks = checks;
-    LiveSupervisor { endpoint, warn }.run(job, Plan::seeded(trace), idle, None)
+    let plan = Plan { records_snapshots: true, ..Plan::seeded(trace) };
+    LiveSupervisor { endpoint, warn }.run(job, plan, idle, None)
 }
 
 /// Runs a job of any probe. If that fails, `live` takes over the program as it was left.

@@ -96,6 +96,10 @@ steps! {
     Expect = "expect", "expect within {seconds} s that the screen {how} {text}" {
         seconds: Seconds, how: ScreenTest, text: String, check: Name
     }
+    /// `masks` has a pattern on each line.
+    Snapshot = "snapshot", "compare the screen with the snapshot {name}" {
+        seconds: Seconds, name: Name, holds: SnapshotParts, masks: String
+    }
     /// An empty text stands for a part that the reply does not have.
     Reply = "reply", "script a reply of the model" {
         text: String, when: String, gate: String, shell: String, call: String, arguments: String,
@@ -136,6 +140,7 @@ steps! {
 
 choices! {
     ScreenTest { Shows = "shows", Matches = "matches", Lacks = "lacks" }
+    SnapshotParts { Text = "text", Styles = "styles", Cursor = "cursor", All = "all" }
     ReplyFailure {
         None = "", Cut = "cut", End = "end", Stall = "stall", RateLimit = "rate-limit",
         Server = "server", Overloaded = "overloaded", ContextOverflow = "context-overflow",
@@ -163,6 +168,10 @@ choices! {
     }
 }
 
+/// The window that a person most likely has, as columns and rows. Live runs and hunts begin in it.
+pub const SIZE: (u16, u16) = (80, 24);
+/// The same for an agent, whose turns must stay on the screen.
+pub const AGENT_SIZE: (u16, u16) = (100, 50);
 /// How long a late request or response is held.
 pub const LATE_BY: Duration = Duration::from_secs(3);
 /// How long a program gets to become ready.
@@ -177,10 +186,20 @@ impl LiveStep {
     pub fn is_cancellable(&self) -> bool {
         match self {
             Self::Wait(_) | Self::Expect(_) | Self::WaitHeld(_) | Self::AnswerTool(_) => true,
-            Self::ExpectFile(_) => true,
+            Self::ExpectFile(_) | Self::Snapshot(_) => true,
             Self::Agent(step) => !matches!(step.how, AgentVerb::Exit | AgentVerb::Resume),
             _ => false,
         }
+    }
+}
+
+impl SnapshotParts {
+    pub fn has_styles(self) -> bool {
+        matches!(self, Self::Styles | Self::All)
+    }
+
+    pub fn has_cursor(self) -> bool {
+        matches!(self, Self::Cursor | Self::All)
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::step::{
     AgentVerb, BreakRequest, DEFAULT_REPLY, FIRST_SCREEN_WAS_AWAITED, FileReply, FileTool, Input,
     LATE_BY, LiveStep, Reply, ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds,
-    WireFault,
+    Snapshot, WireFault,
 };
 use crate::format::folder::RunFolder;
 use crate::format::target::Target;
@@ -122,6 +122,7 @@ fn statement(step: &LiveStep) -> Result<String> {
             let wait = screen_wait(step.how, &step.text, step.seconds);
             format!("orFail({}, () => {wait});", json!(step.check))
         }
+        LiveStep::Snapshot(step) => snapshot(step),
         LiveStep::Reply(step) => reply(step),
         LiveStep::FileReply(step) => file_reply(step),
         LiveStep::WriteFile(step) => {
@@ -190,6 +191,19 @@ fn input(input: &Input) -> Result<String> {
         }
         other => bail!("no live command takes the step {}", json!(other)),
     })
+}
+
+fn snapshot(Snapshot { name, holds, masks, .. }: &Snapshot) -> String {
+    let masks = Vec::from_iter(masks.lines().map(regex)).join(", ");
+    let options = [
+        holds.has_styles().then(|| "styles: true".to_owned()),
+        holds.has_cursor().then(|| "cursor: true".to_owned()),
+        (!masks.is_empty()).then(|| format!("masks: [{masks}]")),
+    ];
+    match Vec::from_iter(options.into_iter().flatten()).join(", ") {
+        none if none.is_empty() => format!("tui.snapshot({});", json!(name)),
+        options => format!("tui.snapshot({}, {{ {options} }});", json!(name)),
+    }
 }
 
 fn timeout(seconds: Seconds) -> String {

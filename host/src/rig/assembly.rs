@@ -17,6 +17,7 @@ use super::process::{Exit, Program};
 use super::programs::{self, Additions, CommandSection, Credentials, Environment, Programs};
 use super::proxy::{Proxy, Trigger, TriggerHandle};
 use super::server::{Readiness, Server};
+use super::snapshots::SnapshotStore;
 use super::terminal::{Setup, Terminal};
 use super::tools::Tools;
 use super::workspace::Workspace;
@@ -112,6 +113,7 @@ pub struct Rig {
     pub model: Model,
     pub tools: Tools,
     pub workspace: Workspace,
+    pub snapshots: SnapshotStore,
     pub target: Target,
     pub(super) programs: Programs,
     monitor: Arc<dyn Monitor>,
@@ -193,6 +195,7 @@ impl Rig {
             model,
             tools,
             workspace,
+            snapshots: SnapshotStore::default(),
             target,
             programs,
             monitor,

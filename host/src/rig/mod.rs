@@ -25,6 +25,7 @@ mod programs;
 pub mod proxy;
 pub mod remote;
 pub mod server;
+pub mod snapshots;
 pub mod terminal;
 #[cfg(test)]
 pub(crate) mod testing;

@@ -52,7 +52,13 @@ pub fn replay_command(run: &RunFolder, probe: &Path) -> Result<String> {
     let target = Target::load(&run.dir.join(RunFolder::TARGET))?;
     let mut names = Names::for_replay(run, &target);
     names.probe = shown(probe);
-    if probe.is_dir() {
+    if manifest.has_shared_target() {
+        (names.target, names.files) = (manifest.given_target.clone(), manifest.given_files.clone());
+    } else if probe.extension().is_some_and(|end| end == "ts") {
+        // It carries no copies.
+        names.files.clone_from(&manifest.given_files);
+        names.target = names.target.and(manifest.given_target.clone());
+    } else if probe.is_dir() {
         // Unless the target is built in, a project has its file, with the copies in it.
         names.command.clear();
         if manifest.has_built_in_target() {

@@ -58,8 +58,12 @@ impl Job<'_> {
     ) -> Result<RunFolder> {
         let (began, mut confined, stored) =
             (Instant::now(), self.is_confined()?, self.target.stored());
-        let (folder, _in_progress) =
-            folder::create(&self.settings.out, &plan.trace, &self.probe.file.code, &stored.text)?;
+        let (folder, _in_progress) = folder::create(
+            &self.settings.out,
+            &plan.trace,
+            &self.probe.file.packed(),
+            &stored.text,
+        )?;
         supervisor.begins(&folder);
         let (spec, outcome, launcher) = loop {
             let spec = self.spec(plan, &folder, confined, &stored)?;
@@ -141,6 +145,8 @@ impl Job<'_> {
             survey: plan.survey,
             surveys_disk: plan.surveys_disk,
             untraced: plan.untraced,
+            snapshots: probe.file.snapshots.clone(),
+            records_snapshots: plan.records_snapshots,
             asks_only_for_version: false,
             live: plan.live.clone(),
             checks: asked.chain(implied).collect(),

@@ -17,6 +17,8 @@ pub struct Plan {
     pub surveys_disk: bool,
     /// Starts the target with no tracer, to rule that out as the cause of a failure.
     pub untraced: bool,
+    /// Takes each screen as its snapshot, where it would be compared.
+    pub records_snapshots: bool,
     pub live: Option<Live>,
 }
 
@@ -31,6 +33,7 @@ impl Plan {
             survey: false,
             surveys_disk: false,
             untraced: false,
+            records_snapshots: false,
             live: None,
         }
     }

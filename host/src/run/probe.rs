@@ -27,7 +27,7 @@ impl LoadedProbe {
     /// Unlike a name on the command line, this is never a file in the working folder.
     pub fn shipped(name: &str, limits: &Limits, cache: &Cache) -> Result<Self> {
         let code = shipped::find(name).with_context(|| format!("{name} is not shipped"))?.to_vec();
-        Self::load(ProbeFile { code, reproduction: None }, Path::new(name), limits, cache)
+        Self::load(ProbeFile::plain(code), Path::new(name), limits, cache)
     }
 
     /// `path` names the file in errors.

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::format::folder::Manifest;
+use crate::format::snapshot::Snapshots;
 use crate::format::target::Binary;
 use crate::format::timeline::Outcome;
 use crate::format::trace::{Gauntlet, GeneralCheck};
@@ -60,6 +61,8 @@ pub struct RunSpec {
     pub survey: bool,
     pub surveys_disk: bool,
     pub untraced: bool,
+    pub snapshots: Snapshots,
+    pub records_snapshots: bool,
     /// No probe runs. The program is asked for its version, which the reply gives.
     pub asks_only_for_version: bool,
     pub live: Option<Live>,

@@ -91,6 +91,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         &manifest.plan.faults,
         Arc::new(checks),
     )?);
+    rig.snapshots.fill(spec.snapshots.clone(), spec.records_snapshots);
     if spec.asks_only_for_version {
         Reply::Version(rig.ask_for_version()).send();
         return Ok(());

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use probehost::evidence::{compare, render, write_hunt_page, write_summary_page};
+use probehost::evidence::{Untried, compare, render, write_hunt_page, write_summary_page};
 use probehost::format::findings::Findings;
 use probehost::format::folder::RunFolder;
 use probehost::format::timeline::{Event, Lane, Outcome};
@@ -209,7 +209,12 @@ fn a_summarys_grid_links_to_the_reports() {
     (results[2].dir, results[3].dir) = (run.dir.clone(), run.dir);
     results[0].coverage = [("reached".into(), 2), ("missed".into(), 0)].into();
     results.push(result(2, fail(MARKUP, MARKUP)));
+    let untried =
+        Untried::of(&vec![
+            vec![PlantedFault::new(FaultAction::Status503, "GET", "/left", None)];
+            381
+        ]);
     let page = folder("summary").join("summary.html");
-    write_summary_page(&results, &page).unwrap();
+    write_summary_page(&results, &untried, &page).unwrap();
     browse("summary", &page);
 }

@@ -17,6 +17,7 @@ pub fn finding_of(run: &RunFolder) -> Result<Finding> {
         name: Finding::name_for(&run.result.target.name, &failure),
         status: Status::New,
         note: None,
+        known: None,
         severity: default_severity(&failure.check),
         probe: run.result.probe.clone(),
         links: links(&effective_trace(run)),

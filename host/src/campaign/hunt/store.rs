@@ -12,13 +12,14 @@ use crate::evidence::{self, bug_report};
 use crate::format::document;
 use crate::format::findings::{Effort, Finding, Findings, Proof, Record, Status, Tried};
 use crate::format::folder::{Manifest, RunFolder, remove_run};
-use crate::format::target::TargetInfo;
+use crate::format::target::{Known, TargetInfo};
 use crate::run::Job;
 use crate::util::text::shell_line;
 
 pub struct Store {
     pub findings: Findings,
     pub page: PathBuf,
+    known: Vec<Known>,
     /// A second hunt at the same time would write over this one's record.
     _lock: File,
 }
@@ -35,7 +36,7 @@ pub(super) struct Entry {
 
 impl Store {
     /// Takes over what earlier hunts left. A finding whose reproduction was deleted is forgotten.
-    pub fn begin(dir: &Path, target: TargetInfo, seed: u64) -> Result<Self> {
+    pub fn begin(dir: &Path, target: TargetInfo, known: Vec<Known>, seed: u64) -> Result<Self> {
         let shown = dir.display();
         let lock = fs::create_dir_all(dir).and_then(|()| File::open(dir));
         let lock = lock.with_context(|| format!("cannot use the folder {shown}"))?;
@@ -52,7 +53,7 @@ impl Store {
         let effort = Effort { unfinished, ..Effort::default() };
         let record = Record { version: Record::VERSION, target, seed, effort, findings, tried };
         let findings = Findings { dir: dir.to_owned(), record };
-        Ok(Self { findings, page: page_in(dir), _lock: lock })
+        Ok(Self { findings, page: page_in(dir), known, _lock: lock })
     }
 
     /// What earlier hunts of this target have tried.
@@ -140,7 +141,7 @@ impl Store {
         }
         move_run(run, &self.findings.evidence(finding))?;
         if has_a_recording(run)? {
-            evidence::export(run, None, None, &gif)?;
+            evidence::export_judged(run, &gif)?;
         }
         self.save()
     }
@@ -155,11 +156,15 @@ impl Store {
         numbered(usual).find(|name| self.finding(name).is_err()).unwrap_or_default()
     }
 
-    fn save_record(&self) -> Result<()> {
+    fn save_record(&mut self) -> Result<()> {
+        for finding in &mut self.findings.record.findings {
+            let known = self.known.iter().find(|it| it.signature == finding.failure.signature);
+            finding.known = known.map(|it| it.reason.clone());
+        }
         document::write_json(&self.findings.dir.join(Findings::RECORD), &self.findings.record)
     }
 
-    fn save(&self) -> Result<()> {
+    fn save(&mut self) -> Result<()> {
         self.save_record()?;
         evidence::write_hunt_page(&[&self.findings], &[], &self.page)
     }

@@ -38,9 +38,9 @@ impl Footer {
         self.columns
     }
 
-    /// A blank row, then a row with the label and the mark on the left and the target on the right.
+    /// A row with the step, then one with the label and the mark on the left and the target on the right.
     /// At the end of the video, the verdict is added on the right.
-    pub fn rows(&self, mark: &str, ended: bool) -> [Vec<Span>; Self::ROWS] {
+    pub fn rows(&self, step: &str, mark: &str, ended: bool) -> [Vec<Span>; Self::ROWS] {
         let style = |foreground: u32, background: u32, attributes: u32| Style {
             foreground: Color::Rgb(foreground),
             background: Color::Rgb(background),
@@ -61,7 +61,15 @@ impl Footer {
         let strip = style(0xffffff, BACKGROUND, 0);
         let mark = spans(&format!(" {mark}"), room, strip);
         let gap = spans(&" ".repeat(room - width(&mark)), room, strip);
-        [Vec::new(), [label, mark, gap, right].concat()]
+        let mut step = if step.is_empty() {
+            Vec::new()
+        } else {
+            spans(&format!(" {step}"), self.columns, style(0xffd866, BACKGROUND, Style::BOLD))
+        };
+        if !step.is_empty() {
+            step.extend(spans(&" ".repeat(self.columns - width(&step)), self.columns, strip));
+        }
+        [step, [label, mark, gap, right].concat()]
     }
 }
 

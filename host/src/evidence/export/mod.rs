@@ -22,8 +22,8 @@ use encoder::{Encoder, TICK};
 use footer::Footer;
 use idle::IdleDetector;
 
-/// The fewest ticks for which a mark is shown, so that it can be read.
-const MARK_TICKS: u32 = 8;
+/// The fewest ticks for which a mark or a step is shown, so that it can be read.
+const CAPTION_TICKS: u32 = 8;
 /// How long the verdict is shown.
 const ENDING_TICKS: u32 = 30;
 
@@ -53,6 +53,12 @@ pub fn export(run: &RunFolder, tui: Option<&str>, label: Option<&str>, to: &Path
     video.encoder.finish().with_context(cannot_write)?;
     partial.persist(to).with_context(cannot_write)?;
     Ok(())
+}
+
+/// The same for the TUI that the run's failure is about.
+pub fn export_judged(run: &RunFolder, to: &Path) -> Result<()> {
+    let history = History::read(run)?;
+    export(run, history.judged_tui(run).map(|index| &*history.tuis[index].name), None, to)
 }
 
 fn choose<'a>(history: &'a History, name: Option<&str>) -> Result<&'a Tui> {
@@ -88,51 +94,78 @@ struct Video {
 
 impl Video {
     /// Shows the recording from its first text to the verdict.
-    fn encode(&mut self, mut playback: Playback, history: &History, tui: &Tui) -> Result<()> {
+    fn encode<'a>(
+        &mut self,
+        mut playback: Playback,
+        history: &'a History,
+        tui: &Tui,
+    ) -> Result<()> {
         let time = |ms: f64| Duration::try_from_secs_f64(ms / 1000.0).unwrap_or_default();
         let mut end = time(history.verdict_ms);
-        let mut marks = history.marks.iter().peekable();
-        let (mut mark, mut mark_ticks) = ("", MARK_TICKS);
+        let of_kind = |kind: usize| {
+            move |(at_ms, text): &'a (f64, String)| (time(*at_ms), kind, text.as_str())
+        };
+        let mut cues = Vec::from_iter(
+            history.steps.iter().map(of_kind(0)).chain(history.marks.iter().map(of_kind(1))),
+        );
+        cues.sort_by_key(|(at, ..)| *at);
+        let mut cues = cues.into_iter().peekable();
+        // The step and the mark, and for how many ticks each has been shown.
+        let (mut captions, mut shown) = ([""; 2], [CAPTION_TICKS; 2]);
         let mut idle_detector = IdleDetector::default();
         let (mut frame, mut revision) = (playback.screen().frame(), None);
         let (mut now, mut begun) = (Duration::ZERO, false);
         loop {
-            let next_mark = marks.next_if(|(at_ms, _)| time(*at_ms) <= now);
-            now = next_mark.map_or(now, |(at_ms, _)| time(*at_ms));
+            let cue = cues.next_if(|(at, ..)| *at <= now);
+            now = cue.map_or(now, |(at, ..)| at);
             playback.play_until(now)?;
             if revision.replace(playback.screen().revision()) != revision {
                 frame = playback.screen().frame();
                 idle_detector.observe(&frame, now);
                 begun = begun || !frame.text().trim().is_empty();
             }
-            if let Some((_, name)) = next_mark {
-                if begun && mark_ticks < MARK_TICKS {
-                    self.show(&frame, mark, false, MARK_TICKS - mark_ticks)?;
+            if let Some((_, kind, text)) = cue {
+                // The screen before the first step must be seen too.
+                let is_first_step = kind == 0 && captions[0].is_empty();
+                let missing = if is_first_step {
+                    CAPTION_TICKS
+                } else {
+                    CAPTION_TICKS.saturating_sub(shown[kind])
+                };
+                if begun && missing > 0 {
+                    self.show(&frame, captions, false, missing)?;
+                    shown = shown.map(|ticks| ticks + missing);
                 }
-                (mark, mark_ticks) = (name, 0);
+                (captions[kind], shown[kind]) = (text, 0);
                 idle_detector.mark_active(now);
             }
             if begun && !idle_detector.is_idle(now) {
-                self.show(&frame, mark, false, 1)?;
-                mark_ticks += 1;
+                self.show(&frame, captions, false, 1)?;
+                shown = shown.map(|ticks| ticks + 1);
             }
             // A run that was killed may have recorded past the timeline's last line.
             if !history.ended {
                 end = end.max(playback.next_time()?.unwrap_or_default());
             }
-            if now >= end && marks.peek().is_none_or(|(at_ms, _)| time(*at_ms) > end) {
+            if now >= end && cues.peek().is_none_or(|(at, ..)| *at > end) {
                 break;
             }
             now = end.min(now + TICK);
         }
         let last = tui.failure.as_ref().map_or(&frame, |(_, frame)| frame);
-        self.show(last, mark, true, ENDING_TICKS)
+        self.show(last, captions, true, ENDING_TICKS)
     }
 
-    fn show(&mut self, frame: &Frame, mark: &str, ended: bool, ticks: u32) -> Result<()> {
+    fn show(
+        &mut self,
+        frame: &Frame,
+        [step, mark]: [&str; 2],
+        ended: bool,
+        ticks: u32,
+    ) -> Result<()> {
         let mut frame = frame.clone();
         frame.rows.resize(self.rows, Vec::new());
-        frame.rows.extend(self.footer.rows(mark, ended));
+        frame.rows.extend(self.footer.rows(step, mark, ended));
         self.painter.paint(&mut self.canvas, &frame);
         self.encoder.show(&self.canvas, ticks)
     }

@@ -2,7 +2,7 @@
 
 mod track;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -13,7 +13,9 @@ pub use track::{Item, Track};
 use crate::format::document;
 use crate::format::folder::{RunFolder, Verdict};
 use crate::format::timeline::{Entry, Event, Lane};
+use crate::format::trace::Link;
 use crate::screen::Frame;
+use crate::util::bounded::push_bounded;
 use crate::util::text::first_line;
 use track::Items;
 
@@ -22,6 +24,9 @@ pub const SCREENSHOTS: &str = "screenshots";
 
 /// The name of the screenshots that the host takes when a run does not pass.
 const FAILURE: &str = "failure";
+
+/// A video gives each of the last steps time to be read. `assets/page/player.js` has the same number.
+const STEPS_KEPT: usize = 40;
 
 pub struct Tui {
     pub name: String,
@@ -53,8 +58,10 @@ pub struct History {
     pub marks: Vec<(f64, String)>,
     /// When each planted fault fired, by its place in the trace.
     pub fired: BTreeMap<usize, f64>,
-    /// The latest two steps, since the last may turn out to be dropped.
-    steps: [Option<(f64, String)>; 2],
+    /// The last steps, each with its time and its words.
+    pub steps: VecDeque<(f64, String)>,
+    /// The TUI whose wire carried the latest request or response.
+    last_on_wire: Option<String>,
     /// The TUI that was given input last.
     last_used: Option<String>,
     pub screenshots: Vec<Screenshot>,
@@ -100,10 +107,12 @@ impl History {
                 }
                 Event::Request { tui, id, method, path } => {
                     let request = item(Track::Request, &format!("{method} {path}")).on(&tui);
+                    history.last_on_wire = Some(tui.clone());
                     requests.insert((tui, id), items.push(request));
                     continue;
                 }
                 Event::Response { tui, id, status } => {
+                    history.last_on_wire = Some(tui.clone());
                     let request = requests.remove(&(tui, id));
                     if let Some(request) = request.and_then(|key| items.find(key)) {
                         request.answer(at_ms, status);
@@ -136,14 +145,24 @@ impl History {
                     item
                 }
                 Event::Step { number, words, .. } => {
-                    history.steps =
-                        [history.steps[1].take(), Some((at_ms, format!("step {number}: {words}")))];
+                    push_bounded(
+                        &mut history.steps,
+                        (at_ms, format!("step {number}: {words}")),
+                        STEPS_KEPT,
+                    );
                     item(Track::Step, &format!("{number}. {words}"))
                 }
                 Event::FaultFired { index } => {
                     history.fired.insert(index, at_ms);
-                    let fault = run.trace.faults.get(index).map(ToString::to_string);
-                    item(Track::Fault, &format!("planted: {}", fault.unwrap_or_default()))
+                    let fault = run.trace.faults.get(index);
+                    let words = fault.map(ToString::to_string).unwrap_or_default();
+                    let item = item(Track::Fault, &format!("planted: {words}"));
+                    match (fault.map(|it| &it.link), &history.last_on_wire) {
+                        (Some(Link::Tui(tui)), _) | (Some(Link::EveryTui), Some(tui)) => {
+                            item.on(tui)
+                        }
+                        _ => item,
+                    }
                 }
                 Event::Note { lane, text, detail } => {
                     let note = item(lane.into(), &text).with(&detail);
@@ -154,8 +173,12 @@ impl History {
                     }
                 }
                 Event::StepDropped => {
-                    history.steps = [None, history.steps[0].take()];
+                    history.steps.pop_back();
                     item(Track::Log, "that step is left out of the trace")
+                }
+                Event::Snapshot { compared } => {
+                    let item = item(Track::Log, &format!("snapshot {}", compared.name));
+                    if compared.differs() { item.bad() } else { item }
                 }
                 Event::Log { text } => item(Track::Log, &text),
                 Event::Warning { text } => item(Track::Log, &format!("warning: {text}")).bad(),
@@ -187,8 +210,9 @@ impl History {
 
     /// The step in which the run ended, or else its phase, and when that began.
     pub fn last_place(&self) -> Option<(f64, String)> {
-        self.steps[1]
-            .clone()
+        self.steps
+            .back()
+            .cloned()
             .or(self.marks.last().map(|(at, name)| (*at, format!("the phase “{name}”"))))
     }
 

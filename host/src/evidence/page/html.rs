@@ -62,6 +62,11 @@ pub fn data(value: &impl Serialize) -> Result<Markup> {
     Ok(html! { script #data type="application/json" { (PreEscaped(json)) } })
 }
 
+/// Copies the text of the element before it. The page needs `copy.js`.
+pub fn copy_button(label: &str) -> Markup {
+    html! { button.copy type="button" { (label) } }
+}
+
 pub fn badge(verdict: Verdict) -> Markup {
     html! { span class={ "badge " (verdict) } { (verdict) } }
 }

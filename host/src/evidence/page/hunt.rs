@@ -6,42 +6,34 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, html};
 
-use super::html::{asset, document, failure_picture, link};
+use super::html::{MAX_VALUE_BYTES, asset, copy_button, document, failure_picture, link};
 use super::summary::runs_section;
-use crate::format::findings::{Finding, Findings, Remark, Status, distinct};
+use crate::evidence::matrix::{Cell, Matrix};
+use crate::format::document::file_stem;
+use crate::format::findings::{self, Finding, Findings, Remark, Status, distinct};
 use crate::format::folder::{RunFolder, RunResult};
-use crate::util::text::{clip, first_line};
+use crate::format::trace::Severity;
+use crate::util::text::{clip, count};
 
 const TITLE: &str = "Hunt of ";
+/// A larger GIF is only linked.
+const LARGEST_GIF_IN_PAGE: usize = 600 << 10;
 
 /// `results` are those of runs that belong to no hunt.
 pub fn write_hunt_page(hunts: &[&Findings], results: &[RunResult], to: &Path) -> Result<()> {
-    let findings = distinct(hunts);
+    let (findings, matrix) = (distinct(hunts), Matrix::of(hunts));
     let targets =
         hunts.iter().map(|it| format!("{} {}", it.record.target.name, it.record.target.version));
     let title = format!("{TITLE}{}", Vec::from_iter(BTreeSet::from_iter(targets)).join(", "));
-    let efforts = Vec::from_iter(hunts.iter().map(|hunt| &hunt.record.effort));
     let gaps = BTreeSet::from_iter(hunts.iter().flat_map(|hunt| hunt.record.gaps()));
-    let with = |status| findings.iter().filter(|(_, it)| it.status == status).count();
-    let failed_runs = results.iter().filter(|result| result.failure.is_some()).count();
-    let untried: usize = efforts.iter().map(|effort| effort.untried).sum();
-    let exits = Vec::from_iter(efforts.iter().flat_map(|effort| &effort.exits));
+    let exits = Vec::from_iter(hunts.iter().flat_map(|hunt| &hunt.record.effort.exits));
     let body = html! {
         header { h1 { (title) } }
-        section.card #counts {
-            p.counts {
-                @if !gaps.is_empty() { span.error { b { "Incomplete" } } }
-                @else if findings.is_empty() && failed_runs == 0 { span { b { "No finding" } } }
-                @for status in Status::ALL {
-                    @if with(status) > 0 { span class=(tone(status)) { b { (with(status)) } " " (status) } }
-                }
-                span { b { (efforts.iter().flat_map(|it| it.runs.values()).sum::<usize>()) } " runs" }
-                @if untried > 0 { span { b { (untried) } " faults and cases left untried" } }
-                @if failed_runs > 0 { span.fail { b { (failed_runs) } " failed among the other runs" } }
-            }
-        }
+        @if let Some(matrix) = &matrix { (table(matrix)) }
+        (overview(hunts, results))
         @for gap in &gaps { p.notice { "Bugs may have been missed, because " (gap) "." } }
         @for (hunt, finding) in &findings { (entry(hunt, finding, to)) }
         (errors(hunts, to))
@@ -51,12 +43,13 @@ pub fn write_hunt_page(hunts: &[&Findings], results: &[RunResult], to: &Path) ->
                 @for group in exits { p { (group) } }
             }
         }
+        @if matrix.is_none() { (coverage(hunts)) }
         @if !results.is_empty() {
             header { h1 { "Other runs" } }
             (runs_section(results, to))
         }
     };
-    let page = document(&title, &[asset!("summary.css")], &[], body);
+    let page = document(&title, &[asset!("summary.css")], &[asset!("copy.js")], body);
     crate::format::document::write_whole(to, page.as_bytes())
 }
 
@@ -66,44 +59,178 @@ pub fn is_hunt_page(file: &Path) -> bool {
     fs::read_to_string(file).is_ok_and(|page| marks.iter().all(|mark| page.contains(mark)))
 }
 
-fn tone(status: Status) -> &'static str {
-    match status {
-        Status::New | Status::StillThere => "fail",
-        Status::Unconfirmed | Status::Unchecked => "error",
+fn tone(finding: &Finding) -> &'static str {
+    match finding.status {
         Status::Gone => "pass",
+        _ if finding.fails_its_hunt() && finding.severity != Severity::Minor => "fail",
+        _ => "error",
+    }
+}
+
+/// Two releases can have one finding.
+fn anchor(hunt: &Findings, finding: &Finding) -> String {
+    format!("{}-{}", finding.name, file_stem(&hunt.record.target.version))
+}
+
+fn how_often(finding: &Finding) -> String {
+    match finding.proof.rate() {
+        rate if rate.failures == 0 => "seen once".to_owned(),
+        rate => format!("{} of {}", rate.failures, count(rate.runs as usize, "run")),
+    }
+}
+
+/// What happened, the worst first, and then the counts.
+fn overview(hunts: &[&Findings], results: &[RunResult]) -> Markup {
+    let findings = distinct(hunts);
+    let efforts = || hunts.iter().map(|hunt| &hunt.record.effort);
+    let with = |status| Vec::from_iter(findings.iter().filter(|(_, it)| it.status == status));
+    let there = Vec::from_iter(findings.iter().filter(|(_, it)| it.is_there()));
+    let failed_runs = results.iter().filter(|result| result.failure.is_some()).count();
+    let runs: usize = efforts().flat_map(|effort| effort.runs.values()).sum();
+    let untried: usize = efforts().map(|effort| effort.untried).sum();
+    html! {
+        @if !there.is_empty() {
+            section.card #happened {
+                ul {
+                    @for (hunt, finding) in there {
+                        li class=(tone(finding)) {
+                            span.badge { (finding.severity) } " "
+                            a href={ "#" (anchor(hunt, finding)) } { (finding.headline()) }
+                            span.muted { " (" (how_often(finding)) @if finding.known.is_some() { ", known" } ")" }
+                        }
+                    }
+                }
+            }
+        }
+        section.card #counts {
+            p.counts {
+                @if hunts.iter().any(|hunt| !hunt.record.gaps().is_empty()) { span.error { b { "Incomplete" } } }
+                @else if findings.is_empty() && failed_runs == 0 { span { b { "No finding" } } }
+                @for status in Status::ALL {
+                    @if let [(_, first), rest @ ..] = &with(status)[..] {
+                        span class=(tone(first)) { b { (rest.len() + 1) } " " (status) }
+                    }
+                }
+                span { b { (runs) } @if runs == 1 { " run" } @else { " runs" } }
+                @if untried > 0 { span { b { (untried) } " faults and cases left untried" } }
+                @if failed_runs > 0 { span.fail { b { (failed_runs) } " failed among the other runs" } }
+            }
+        }
+    }
+}
+
+fn table(matrix: &Matrix) -> Markup {
+    let linked = |hunt, finding: &Finding, words: String| {
+        html! {
+            a class={ "cell " (tone(finding)) } href={ "#" (anchor(hunt, finding)) } title=(finding.headline()) { (words) }
+        }
+    };
+    html! {
+        section.card.scrolls #matrix {
+            table.rows {
+                tr { th { "Check" } @for column in &matrix.columns { th { (column.title()) } } }
+                @for check in &matrix.checks {
+                    tr {
+                        td { code { (check) } }
+                        @for column in &matrix.columns {
+                            td {
+                                @match column.cell(check) {
+                                    Cell::Bugs(bugs) => @for (hunt, bug) in bugs { (linked(hunt, bug, format!("{} bug", bug.severity))) },
+                                    Cell::Doubtful(hunt, it) => (linked(hunt, it, it.status.to_string())),
+                                    Cell::Held(runs) => span.cell.pass { "held in " (count(runs, "run")) },
+                                    Cell::NotTested => span.cell.unfired { "not tested" },
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
     }
 }
 
 fn entry(hunt: &Findings, finding: &Finding, page: &Path) -> Markup {
-    let Finding { name, status, note, severity, failure, proof, .. } = finding;
+    let Finding { name, status, note, severity, failure, .. } = finding;
     let (evidence, found_after) =
         (hunt.evidence(finding), Duration::from_secs(finding.found_after_ms / 1000));
     let files = [("md", "Text for a tracker"), ("gif", "GIF"), ("wasm", "Reproduction")];
     let files = files.into_iter().filter(|(extension, _)| hunt.file(finding, extension).exists());
+    let gif = fs::read(hunt.file(finding, "gif")).ok().filter(|it| it.len() <= LARGEST_GIF_IN_PAGE);
     html! {
-        section.card.finding id=(name) {
+        section.card.finding id=(anchor(hunt, finding)) {
             div {
-                h3 class=(tone(*status)) {
-                    span.badge { (status) } " " code.check { (failure.check) } " " (finding.title())
+                h3 class=(tone(finding)) {
+                    span.badge { (severity) } " " (finding.headline())
+                    span.muted { " (" (how_often(finding)) ")" }
                 }
-                ol { @for step in &finding.steps { li { (step) } } }
-                p { b { "Expected: " } (finding.expected) }
-                p { b { "Got: " } (clip(first_line(&failure.message), 1000)) }
-                @if let Some(note) = note { p { b { "Why it is " (status) ": " } (note) } }
-                p.muted {
-                    "It is " b { (severity) } @if finding.is_flaky() { " and " b { "flaky" } }
-                    ". It failed " (proof.rate()) " on " (finding.version())
+                p.muted.status {
+                    "It is " b { (status) } @if finding.is_flaky() && finding.is_there() { " and " b { "flaky" } }
+                    ". It failed " code { (failure.check) } " on " (finding.version())
                     ", and was found after " (humantime::format_duration(found_after)) "."
                 }
-                div.command { code { (finding.command) } }
+                @if let Some(note) = note { p { b { "Why it is " (status) ": " } (note) } }
+                @if let Some(reason) = &finding.known { p { b { "It is listed as known: " } (reason) } }
+                ol { @for step in &finding.steps { li { (step) } } }
+                p { b { "Expected: " } (finding.expected) }
+                p { b { "Got:" } }
+                pre.got { (clip(failure.message.trim_end(), MAX_VALUE_BYTES)) }
+                div.command { code { (finding.command) } (copy_button("Copy the command")) }
                 p.seeds {
+                    @if let Ok(report) = fs::read_to_string(hunt.file(finding, "md")) {
+                        span { code hidden { (report) } (copy_button("Copy the bug report")) }
+                    }
                     a href=(link(&evidence, RunFolder::REPORT, page)) { "Report" }
                     @for (extension, words) in files {
                         a href=(link(&hunt.dir, &format!("{name}.{extension}"), page)) { (words) }
                     }
                 }
             }
-            (failure_picture(&evidence))
+            aside {
+                (failure_picture(&evidence))
+                @if let Some(gif) = gif {
+                    details {
+                        summary { "Watch it happen" }
+                        img.screen alt="The steps, one by one" src={ "data:image/gif;base64," (BASE64_STANDARD.encode(gif)) };
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// What the search put to the test, and how far it got.
+fn coverage(hunts: &[&Findings]) -> Markup {
+    let efforts = || hunts.iter().map(|hunt| &hunt.record.effort);
+    let (held, found) = (findings::held(hunts), distinct(hunts));
+    let has_failed = |check: &str| {
+        found.iter().any(|(_, it)| it.failure.check == check && it.status != Status::Gone)
+    };
+    let screens = BTreeSet::from_iter(efforts().flat_map(|effort| &effort.screens));
+    let (tried, untried) = efforts().fold((0, 0), |sum, it| (sum.0 + it.tried, sum.1 + it.untried));
+    html! {
+        @if !held.is_empty() {
+            section.card #covered {
+                h2 { "What it covered" }
+                table.pairs {
+                    @for (check, runs) in held {
+                        tr {
+                            th { code { (check) } }
+                            td {
+                                @if has_failed(check) { "failed" }
+                                @else if runs > 0 { "held in " (count(runs, "run")) }
+                                @else { b.never { "not tested" } }
+                            }
+                        }
+                    }
+                    tr { th { "Faults and cases" } td { (tried) " tried, " (untried) " left" } }
+                }
+            }
+        }
+        @if !screens.is_empty() {
+            section.card #screens {
+                h2 { "Some of the screens that it reached" }
+                div.sample { @for screen in screens { pre { (screen) } } }
+            }
         }
     }
 }

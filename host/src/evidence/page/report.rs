@@ -8,10 +8,13 @@ use serde::Serialize;
 
 use super::conversation::Conversation;
 use super::frames::FrameSequence;
-use super::html::{MAX_VALUE_BYTES, PLAYER, asset, badge, data, document, outcome, seconds};
+use super::html::{
+    MAX_VALUE_BYTES, PLAYER, asset, badge, copy_button, data, document, outcome, seconds,
+};
 use crate::evidence::history::{History, Item, Track};
 use crate::evidence::summary::headline;
 use crate::format::folder::{RunFolder, Verdict};
+use crate::format::snapshot::Compared;
 use crate::util::text::clip;
 
 /// The most rows of one table or list. The run folder has the rest.
@@ -47,6 +50,7 @@ pub fn report(run: &RunFolder, history: &History) -> Result<String> {
     let (result, conversation) = (&run.result, Conversation::of(run));
     let body = html! {
         (heading(run, history))
+        @for compared in run.snapshots.iter().filter(|it| it.differs()).take(MAX_ROWS) { (both_screens(compared)) }
         div.cards {
             @if !result.facts.is_empty() {
                 section.card #facts { h2 { "Facts" } (pairs(&result.facts)) }
@@ -55,7 +59,7 @@ pub fn report(run: &RunFolder, history: &History) -> Result<String> {
                 h2 { "Run it again" }
                 div.command {
                     code #again { (run.manifest.again) }
-                    button #copy type="button" { "Copy" }
+                    (copy_button("Copy"))
                 }
             }
         }
@@ -71,8 +75,13 @@ pub fn report(run: &RunFolder, history: &History) -> Result<String> {
     };
     let title = format!("{} · {} seed {}", headline(result), result.probe, result.seed);
     let styles = [asset!("player.css"), asset!("timeline.css"), asset!("conversation.css")];
-    let own =
-        [asset!("lanes.js"), asset!("events.js"), asset!("conversation.js"), asset!("report.js")];
+    let own = [
+        asset!("copy.js"),
+        asset!("lanes.js"),
+        asset!("events.js"),
+        asset!("conversation.js"),
+        asset!("report.js"),
+    ];
     Ok(document(&title, &styles, &[&PLAYER[..], &own].concat(), body))
 }
 
@@ -105,7 +114,7 @@ fn heading(run: &RunFolder, history: &History) -> Markup {
                 "Planted fault: " code { (fault.planted) } ". "
                 @if let Some(at) = history.fired.get(&index) {
                     "That is, " (fault.planted.in_plain_words()) ". "
-                    a href={ "#t=" (at) } { "It fired at " (seconds(*at as u64)) } "."
+                    a href={ "#t=" (at) "&lane=fault" } { "It fired at " (seconds(*at as u64)) } "."
                 }
                 @else if fault.fired { "It fired." }
                 @else { b { "It never fired" } ", so the verdict says nothing about it." }
@@ -113,6 +122,27 @@ fn heading(run: &RunFolder, history: &History) -> Markup {
         }
         @for warning in result.warnings.iter().take(MAX_ROWS) {
             p.notice { (clip(warning, MAX_VALUE_BYTES)) }
+        }
+    }
+}
+
+/// A snapshot beside the screen, with the lines marked in which they differ.
+fn both_screens(Compared { name, expected, actual, .. }: &Compared) -> Markup {
+    let expected = expected.as_deref().unwrap_or_default();
+    let marked = |text: &str, other: &str| {
+        let others = other.lines().map(Some).chain(std::iter::repeat(None));
+        html! {
+            pre {
+                @for (line, other) in text.lines().zip(others) {
+                    @if other == Some(line) { (line) } @else { mark { (line) " " } } "\n"
+                }
+            }
+        }
+    };
+    html! {
+        div.cards.snapshot {
+            section.card { h2 { "The snapshot " (name) } (marked(expected, actual)) }
+            section.card { h2 { "The screen" } (marked(actual, expected)) }
         }
     }
 }

@@ -6,12 +6,12 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::html::{asset, badge, document, failure_picture, report_link, seconds};
-use crate::evidence::{Cell, Grid, Group, Summary, SweepTable};
+use crate::evidence::{Cell, Grid, Group, Summary, SweepTable, Untried};
 use crate::format::folder::RunResult;
 use crate::util::text::{clip, first_line};
 
 /// Writes one page for many runs, with the sweep's grid if they had faults planted.
-pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
+pub fn write_summary_page(results: &[RunResult], untried: &Untried, to: &Path) -> Result<()> {
     let probes = distinct(results, |run| run.probe.clone());
     let title = if results.is_empty() { "No runs" } else { &probes };
     let body = html! {
@@ -19,6 +19,12 @@ pub fn write_summary_page(results: &[RunResult], to: &Path) -> Result<()> {
             h1 { (title) }
             p.summary {
                 (distinct(results, |run| format!("{} {}", run.target.name, run.target.version)))
+            }
+        }
+        @if untried.faults() > 0 {
+            details.notice #untried {
+                summary { b { "Not tried: " (untried.in_words()) "." } " The runs below say nothing about those." }
+                table.pairs { @for (route, faults) in &untried.routes { tr { th { code { (route) } } td { (faults) } } } }
             }
         }
         (runs_section(results, to))
@@ -59,7 +65,7 @@ fn counts(summary: &Summary) -> Markup {
     html! {
         section.card #counts {
             p.counts {
-                span { b { (summary.runs) } " runs" }
+                span { b { (summary.runs) } @if summary.runs == 1 { " run" } @else { " runs" } }
                 @for (class, words, count) in counts {
                     @if count > 0 { span class=(class) { b { (count) } " " (words) } }
                 }

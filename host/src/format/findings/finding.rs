@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 
 use clap::ValueEnum;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::format::document::file_stem;
@@ -24,6 +26,9 @@ pub struct Finding {
     /// Why it is unconfirmed or unchecked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The reason with which the latest hunt's target lists it as a known bug.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known: Option<String>,
     #[serde(default = "major")]
     pub severity: Severity,
     /// The probe that found it.
@@ -124,6 +129,23 @@ impl Finding {
     /// Whether the latest hunt saw it fail.
     pub fn is_there(&self) -> bool {
         matches!(self.status, Status::New | Status::StillThere)
+    }
+
+    pub fn fails_its_hunt(&self) -> bool {
+        self.is_there() && self.known.is_none()
+    }
+
+    /// What happened, as a sentence about the program.
+    pub fn headline(&self) -> String {
+        static SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^([Ii]t|tui-\d+|program-\d+) ").expect("the pattern is valid")
+        });
+        let (name, title) = (&self.found_on.name, self.title());
+        let title = title.trim_end_matches('.');
+        match SUBJECT.find(title) {
+            Some(subject) => format!("{name} {}", &title[subject.end()..]),
+            None => format!("{name}: {title}"),
+        }
     }
 
     pub fn is_flaky(&self) -> bool {

@@ -45,12 +45,14 @@ impl Findings {
     }
 }
 
-/// Each finding of these hunts once, in its surest and smallest form. Those that matter most come first.
+/// Each finding of these hunts once for each release, in its surest and smallest form. Those that matter most come first.
 pub fn distinct<'a>(hunts: &[&'a Findings]) -> Vec<(&'a Findings, &'a Finding)> {
     let all = hunts.iter().flat_map(|hunt| hunt.record.findings.iter().map(move |it| (*hunt, it)));
     let (mut all, mut seen) = (Vec::from_iter(all), BTreeSet::new());
     all.sort_by_key(|(_, it)| (it.status, Reverse(it.proof.reproduced), it.steps.len()));
-    all.retain(|(_, it)| seen.insert((&it.found_on.name, &it.failure.signature)));
+    all.retain(|(hunt, it)| {
+        seen.insert((&it.found_on.name, &hunt.record.target.version, &it.failure.signature))
+    });
     all.sort_by_key(|(_, it)| {
         ((!it.is_there()).then_some(it.status), it.severity, it.found_after_ms)
     });
@@ -69,7 +71,7 @@ pub fn held<'a>(hunts: &[&'a Findings]) -> BTreeMap<&'a str, usize> {
 /// What the exit code, the summary, the page and JUnit all say of these hunts.
 pub fn verdict(hunts: &[&Findings]) -> Verdict {
     let records = || hunts.iter().map(|hunt| &hunt.record);
-    if records().flat_map(|record| &record.findings).any(Finding::is_there) {
+    if records().flat_map(|record| &record.findings).any(Finding::fails_its_hunt) {
         Verdict::Fail
     } else if records().any(|record| !record.gaps().is_empty()) {
         Verdict::Error

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::format::limits::Limits;
-use crate::format::target::{Origin, Target, TargetInfo};
+use crate::format::target::{Origin, PROJECT_FILE, Target, TargetInfo};
 use crate::format::trace::Trace;
 
 /// What was asked for.
@@ -46,6 +46,11 @@ pub struct Manifest {
 impl Manifest {
     pub const FILE: &str = "run.json";
     pub const VERSION: u32 = 3;
+
+    /// Whether its target was the working folder's, which all of a project's tests share.
+    pub fn has_shared_target(&self) -> bool {
+        self.given_target.as_deref() == Some(PROJECT_FILE)
+    }
 
     /// In version 1, only the command that runs it again tells of a target file.
     pub fn has_built_in_target(&self) -> bool {

@@ -17,6 +17,7 @@ pub use result::{ErrorInfo, Failure, FaultResult, RunResult, Verdict};
 
 use crate::format::document;
 use crate::format::exit::UnaskedExit;
+use crate::format::snapshot::Compared;
 use crate::format::timeline::{self, Entry, Event, Outcome};
 use crate::format::trace::{PlantedFault, Trace, signature};
 
@@ -27,6 +28,8 @@ pub struct RunFolder {
     pub manifest: Manifest,
     pub result: RunResult,
     pub attachments: Map<String, Value>,
+    /// Each comparison with a snapshot, in order.
+    pub snapshots: Vec<Compared>,
     /// The draws and steps that happened.
     pub trace: Trace,
     /// What the probe gave as the cause of each check's failure.
@@ -112,6 +115,7 @@ impl RunFolder {
             manifest,
             result,
             attachments: Map::new(),
+            snapshots: Vec::new(),
             trace,
             causes: BTreeMap::new(),
             timed_out: BTreeSet::new(),
@@ -160,6 +164,7 @@ impl RunFolder {
             Event::StepDropped => result.steps -= u32::from(self.trace.steps.pop().is_some()),
             Event::Fact { name, value } => drop(result.facts.insert(name, value)),
             Event::Attachment { name, value } => drop(self.attachments.insert(name, value)),
+            Event::Snapshot { compared } => self.snapshots.push(compared),
             Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,
             Event::Cause { check, cause } => drop(self.causes.insert(check, cause)),
             Event::TimedOut { check } => drop(self.timed_out.insert(check)),

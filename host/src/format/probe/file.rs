@@ -1,4 +1,5 @@
-//! A probe's file. A reproduction is the same file with a trace in a custom section.
+//! A probe's file. A reproduction is the same file with a trace in a custom section, and another
+//! section holds any snapshots.
 
 use std::fs::File;
 use std::io::Read;
@@ -15,10 +16,12 @@ use super::shipped;
 use crate::format::document;
 use crate::format::folder::Failure;
 use crate::format::limits::{Limit, Limits};
+use crate::format::snapshot::{SnapshotFolder, Snapshots};
 use crate::format::target::{Project, TargetInfo};
 use crate::format::trace::Trace;
 
-const SECTION: &str = "probehost:reproduction";
+const REPRODUCTION: &str = "probehost:reproduction";
+const SNAPSHOTS: &str = "probehost:snapshots";
 const HEADER_BYTES: usize = 8;
 
 /// A trace, and what it showed.
@@ -98,12 +101,27 @@ impl Reproduction {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProbeFile {
-    /// The component without a reproduction.
+    /// The component without our sections.
     pub code: Vec<u8>,
     pub reproduction: Option<Reproduction>,
+    pub snapshots: Snapshots,
 }
 
 impl ProbeFile {
+    pub fn plain(code: Vec<u8>) -> Self {
+        Self { code, reproduction: None, snapshots: Snapshots::new() }
+    }
+
+    /// Takes the snapshots beside `test`, which is this file or its source, in place of its own.
+    pub fn with_snapshots_of(mut self, test: &Path) -> Result<Self> {
+        match SnapshotFolder::of(test).read()? {
+            Some(snapshots) => self.snapshots = snapshots,
+            None if test.is_dir() => self.snapshots.clear(),
+            None => {}
+        }
+        Ok(self)
+    }
+
     /// Reads a file or, where a bare name has none, takes the shipped probe of that name.
     pub fn find(path: &Path, limits: &Limits) -> Result<Self> {
         let name = path
@@ -124,7 +142,7 @@ impl ProbeFile {
                 shipped::nearest(name).unwrap_or_default()
             )
         })?;
-        Ok(Self { code: code.to_vec(), reproduction: None })
+        Ok(Self::plain(code.to_vec()))
     }
 
     fn read(path: &Path, limits: &Limits) -> Result<Self> {
@@ -143,42 +161,64 @@ impl ProbeFile {
     }
 
     /// An error continues a sentence that begins with the file's name.
-    fn parse(mut bytes: Vec<u8>) -> Result<Self> {
+    pub fn parse(mut bytes: Vec<u8>) -> Result<Self> {
         ensure!(!bytes.is_empty(), "is empty");
         ensure!(b"\0asm".starts_with(&bytes[..bytes.len().min(4)]), "is not a WASM file");
         ensure!(bytes.len() > HEADER_BYTES || Parser::is_core_wasm(&bytes), "is cut short");
         if !Parser::is_component(&bytes) {
             bail!("is a core WASM module, not a component; build it with `probehost build`");
         }
-        let Some((section, contents)) = find_section(&bytes).ok().context("is cut short")? else {
-            return Ok(Self { code: bytes, reproduction: None });
-        };
-        let reproduction = str::from_utf8(&bytes[contents..section.end])
-            .map_err(anyhow::Error::from)
-            .and_then(|json| document::parse_versioned(json, Reproduction::VERSION))
+        let reproduction = take_section(&mut bytes, REPRODUCTION)?
+            .map(|json| document::parse_versioned(&json, Reproduction::VERSION))
+            .transpose()
             .context("holds a reproduction that cannot be read")?;
-        bytes.drain(section);
-        Ok(Self { code: bytes, reproduction: Some(reproduction) })
+        let snapshots = take_section(&mut bytes, SNAPSHOTS)?
+            .map(|json| document::parse_json(&json))
+            .transpose()
+            .context("holds snapshots that cannot be read")?;
+        Ok(Self { code: bytes, reproduction, snapshots: snapshots.unwrap_or_default() })
     }
 
-    /// This probe with `reproduction` in place of any that it had.
-    pub fn packed_with(&self, reproduction: &Reproduction) -> Vec<u8> {
-        let json = serde_json::to_vec(reproduction).expect("a reproduction is plain data");
+    /// This probe with its snapshots, and no reproduction.
+    pub fn packed(&self) -> Vec<u8> {
         let mut bytes = self.code.clone();
-        CustomSection { name: SECTION.into(), data: json.into() }.append_to_component(&mut bytes);
+        if !self.snapshots.is_empty() {
+            append_section(&mut bytes, SNAPSHOTS, &self.snapshots);
+        }
+        bytes
+    }
+
+    /// The same, with `reproduction`.
+    pub fn packed_with(&self, reproduction: &Reproduction) -> Vec<u8> {
+        let mut bytes = self.packed();
+        append_section(&mut bytes, REPRODUCTION, reproduction);
         bytes
     }
 }
 
-/// Walks the top-level sections. Gives the range of ours, and where its contents begin.
-fn find_section(bytes: &[u8]) -> wasmparser::Result<Option<(Range<usize>, usize)>> {
+fn append_section(bytes: &mut Vec<u8>, name: &str, value: &impl Serialize) {
+    let json = serde_json::to_vec(value).expect("it is plain data");
+    CustomSection { name: name.into(), data: json.into() }.append_to_component(bytes);
+}
+
+fn take_section(bytes: &mut Vec<u8>, name: &str) -> Result<Option<String>> {
+    let Some((section, contents)) = find_section(bytes, name).ok().context("is cut short")? else {
+        return Ok(None);
+    };
+    let text = String::from_utf8(bytes[contents..section.end].to_vec());
+    bytes.drain(section);
+    text.map(Some).with_context(|| format!("has a damaged section `{name}`"))
+}
+
+/// Walks the top-level sections. Gives the range of one, and where its contents begin.
+fn find_section(bytes: &[u8], name: &str) -> wasmparser::Result<Option<(Range<usize>, usize)>> {
     let mut reader = BinaryReader::new(bytes, 0);
     reader.read_bytes(HEADER_BYTES)?;
     let mut found = None;
     while !reader.eof() {
         let start = reader.current_position();
         let (id, mut section) = (reader.read_u8()?, reader.read_reader()?);
-        if id == 0 && section.read_string()? == SECTION {
+        if id == 0 && section.read_string()? == name {
             let end = reader.current_position();
             found = Some((start..end, end - section.bytes_remaining()));
         }

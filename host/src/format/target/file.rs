@@ -1,7 +1,7 @@
 //! The keys of a target file, and how one is read.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::Regex;
@@ -20,6 +20,9 @@ pub(super) const VERSION: u32 = 3;
 
 /// Each built-in target's name and file. The list is data too, and lives beside the files.
 pub const BUILT_IN: &[(&str, &str)] = include!("../../../targets/index.in");
+
+/// The target file that `test`, `hunt` and `live` take from the working folder.
+pub const PROJECT_FILE: &str = "probehost.toml";
 
 /// The target of a probe that names none.
 const NOTHING: (&str, &str) = ("none", "version = 1\nname = \"none\"\n");
@@ -46,6 +49,11 @@ pub struct Target {
     pub daemons: Vec<Pattern>,
     #[serde(default)]
     pub deliberate: Vec<Deliberate>,
+    #[serde(default)]
+    pub known: Vec<Known>,
+    /// What is copied into the project, as by `--file`.
+    #[serde(default)]
+    pub copy: Vec<PathBuf>,
     /// More ways in which the program reports a crash.
     #[serde(default)]
     pub crashes: Vec<CrashPattern>,
@@ -81,6 +89,14 @@ pub struct DiskSection {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Deliberate {
+    pub signature: String,
+    pub reason: String,
+}
+
+/// A bug that is not fixed yet. It is still looked for, but fails no suite and no hunt.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Known {
     pub signature: String,
     pub reason: String,
 }
@@ -187,6 +203,8 @@ impl Target {
     /// The target that a changed copy of this one's text describes.
     pub(super) fn rewritten(&self, mut table: toml::Table) -> Result<Self> {
         table.insert("version".into(), VERSION.into());
+        // The copies are in it by now.
+        table.remove("copy");
         let (built_in, binary) = (self.built_in, self.binary.clone());
         Ok(Self { built_in, binary, ..Self::parse(&table.to_string())? })
     }
@@ -201,18 +219,31 @@ impl Target {
         Ok(target)
     }
 
-    /// Its text, for a file in another folder. A relative path to the binary would then lead elsewhere.
-    pub fn movable_source(&self) -> Result<String> {
+    /// Its text, for a file in `folder`. A binary below the working folder is named from there, so
+    /// that the two can be committed together.
+    pub fn source_for(&self, folder: &Path) -> Result<String> {
         let mut table: toml::Table = toml::from_str(&self.source)?;
-        let is_relative = |it: &&mut toml::Value| {
-            it.as_str().is_some_and(|it| it.contains('/') && !it.starts_with('/'))
-        };
-        let name = table.get_mut("binary").and_then(|it| it.get_mut("name")).filter(is_relative);
-        let Some((name, binary)) = name.zip(self.binary.as_ref()) else {
+        let name = table.get_mut("binary").and_then(|it| it.get_mut("name"));
+        let Some((name, binary)) =
+            name.zip(self.binary.as_ref().filter(|it| it.name.contains('/')))
+        else {
             return Ok(self.source.clone());
         };
-        *name = std::path::absolute(&binary.name)?.display().to_string().into();
+        let (path, here) = (std::path::absolute(&binary.name)?, std::env::current_dir()?);
+        let relative = pathdiff::diff_paths(&path, folder).filter(|_| path.starts_with(here));
+        *name = relative
+            .map_or(path, |it| Path::new(".").join(it))
+            .display()
+            .to_string()
+            .replacen("./../", "../", 1)
+            .into();
         Ok(table.to_string())
+    }
+
+    /// The target of the project in the working folder, if it has one.
+    pub fn of_working_folder() -> Result<Option<Self>> {
+        let file = Path::new(PROJECT_FILE);
+        file.symlink_metadata().is_ok().then(|| Self::load(file)).transpose()
     }
 
     /// The target that a probe names. A probe may name no file, or it could choose a program.

@@ -23,7 +23,10 @@ mod version;
 
 pub use binary::{Binary, Origin, TargetInfo, UNKNOWN_VERSION, Wanted};
 pub use crash_pattern::CrashPattern;
-pub use file::{BUILT_IN, BinarySection, Deliberate, Dev, Http, Keyboard, Server, Target, Tui};
+pub use file::{
+    BUILT_IN, BinarySection, Deliberate, Dev, Http, Keyboard, Known, PROJECT_FILE, Server, Target,
+    Tui,
+};
 pub use installation::{SYSTEM_PATH, closed_folder_above, is_interpreter};
 pub use left_out::LeftOut;
 pub use model::{Matcher, ModelSection, SideCall};

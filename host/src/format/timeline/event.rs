@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::format::crash::Crash;
 use crate::format::exit::Exit;
+use crate::format::snapshot::Compared;
 use crate::format::trace::{DiskCall, Step};
 use crate::screen::Frame;
 
@@ -63,6 +64,10 @@ pub enum Event {
         tui: String,
         name: String,
         frame: Frame,
+    },
+    Snapshot {
+        #[serde(flatten)]
+        compared: Compared,
     },
     /// A TUI started. `recording` is its asciicast file in the run folder.
     Launch {

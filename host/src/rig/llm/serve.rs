@@ -25,6 +25,9 @@ use crate::format::timeline::Lane;
 use crate::rig::endpoint::{broken_connection, read_body};
 use crate::rig::{Error, Result, parse_options};
 
+/// How much of each message at fault a failure shows.
+const QUOTED_BYTES: usize = 700;
+
 /// A client that retries for ever must not fill the run's result.
 const MAX_WARNINGS: usize = 10;
 const DEFAULT_MODEL: &str = "scripted";
@@ -170,7 +173,12 @@ fn start_reply(
         let violation = dialect.violation(&incoming.body, &request.model);
         if let Some(Violation { rule, index, refusal }) = violation {
             let place = format!("`{key}[{index}]`");
-            shared.report(state, &InvalidRequest { request: id, rule, place, refusal });
+            let quoted = (index.saturating_sub(1)..=index + 1).filter_map(|index| {
+                let entry = incoming.body[key].get(index)?.to_string();
+                Some(format!("{key}[{index}]: {}", timeline.excerpt(&entry, QUOTED_BYTES)))
+            });
+            let quoted = quoted.collect();
+            shared.report(state, &InvalidRequest { request: id, rule, place, quoted, refusal });
         }
         let Some(script) = routed.script else {
             state.requests.end(id, RequestState::Done);
@@ -217,6 +225,7 @@ fn record_unreadable(
             request: request.id,
             rule: "the body cannot be read",
             place: format!("the body ({why})"),
+            quoted: Vec::new(),
             refusal: "The request body is not valid JSON",
         };
         shared.report(state, &invalid);

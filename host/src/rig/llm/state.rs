@@ -36,6 +36,8 @@ pub struct InvalidRequest {
     pub rule: &'static str,
     /// Where in the body it is broken.
     pub place: String,
+    /// The entries of the history around that place, as they were sent.
+    pub quoted: Vec<String>,
     /// The provider's error message.
     pub refusal: &'static str,
 }

@@ -29,6 +29,7 @@ use parking_lot::Mutex;
 pub use bridge::Input;
 pub use keys::decode::{Typed, decode};
 pub use modes::Modes;
+pub use settle::Settled;
 pub use setup::Setup;
 pub use tty::Tty;
 

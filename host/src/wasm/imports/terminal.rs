@@ -139,6 +139,19 @@ impl terminal::Host for State {
         self.rig()?.tui(tui)?.terminal.wait_for_stillness(duration(quiet), duration(timeout))
     }
 
+    fn compare_snapshot(
+        &mut self,
+        tui: u32,
+        name: String,
+        options: String,
+        timeout: u32,
+    ) -> Result<Option<String>> {
+        let tui = self.rig_with_input(&options)?.tui(tui)?;
+        self.console.spend(name.len() + tui.terminal.text().len())?;
+        let (rig, options) = (self.rig()?, parse_options("snapshot options", &options)?);
+        rig.snapshots.compare(&rig.context, &tui.terminal, name, &options, duration(timeout))
+    }
+
     fn wait_for_exit(&mut self, tui: u32, timeout: u32) -> Result<types::Exit> {
         Ok(self.rig()?.tui(tui)?.terminal.wait_for_exit(duration(timeout))?.into())
     }

@@ -8,7 +8,7 @@ use probehost_sdk::llm::{Route, Script, Trouble};
 use probehost_sdk::network::{Pattern, Trigger};
 use probehost_sdk::tools::{Fault, Tool};
 use probehost_sdk::{
-    Error, ErrorKind, Judge, Launch, Probe, Result, Signal, Start, Tui, Value, disk, json,
+    Error, ErrorKind, Judge, Launch, Probe, Result, Signal, Snapshot, Start, Tui, Value, disk, json,
 };
 use probehost_steps::step::{
     AgentVerb, AnswerTool, BreakDisk, BreakRequest, CallApi, DEFAULT_REPLY, ExpectFile,
@@ -70,6 +70,14 @@ impl<'a> Driver<'a> {
                 self.wait_for(step.how, &step.text, step.seconds)
                     .or_fail(&step.check.0)
                     .map_err(|error| error.because(&cause))?;
+            }
+            LiveStep::Snapshot(step) => {
+                let options = step.masks.lines().fold(Snapshot::new(), Snapshot::mask);
+                let options = if step.holds.has_styles() { options.styles() } else { options };
+                let options = if step.holds.has_cursor() { options.cursor() } else { options };
+                self.tui()?
+                    .within(step.seconds.duration())
+                    .snapshot_with(&step.name.0, &options)?;
             }
             LiveStep::Reply(reply) => {
                 self.script_reply(

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use probehost_sdk::agent::Ability;
 use probehost_sdk::{
     Action, Description, Error, Gauntlet, Hunt, Judge, Launch, Offer, Parameter, Probe, Result,
     Signal, Tui, json,
 };
 use probehost_steps::idle::wait_while_it_burns;
-use probehost_steps::{Files, start_server_or_note_files, with_terminal_checks};
+use probehost_steps::{AGENT_SIZE, Files, SIZE, start_server_or_note_files, with_terminal_checks};
 
 probehost_sdk::probe!(describe, run);
 
@@ -24,7 +25,6 @@ const STILL: Duration = Duration::from_millis(300);
 /// Long enough for `idles-quietly` to see a program pass.
 const IDLE: Duration = Duration::from_secs(2);
 
-const SIZE: (u16, u16) = (120, 40);
 const SMALL_SIZES: [(u16, u16); 5] = [(20, 5), (120, 1), (1, 40), (2, 2), (1, 1)];
 /// Most programs only draw their screen again.
 const HARMLESS_KEY: &str = "ctrl+l";
@@ -95,7 +95,8 @@ fn run(probe: &Probe) -> Result<()> {
 
 /// Only the checks judge what follows, and to them a plain exit is no fault.
 fn start(probe: &Probe) -> Result<Tui> {
-    let tui = probe.launch(Launch::new().size(SIZE.0, SIZE.1).may_exit())?.within(CHECK_TIMEOUT);
+    let (columns, rows) = usual_size(probe);
+    let tui = probe.launch(Launch::new().size(columns, rows).may_exit())?.within(CHECK_TIMEOUT);
     let load = || {
         tui.within(BOOT).wait_ready()?;
         rest(&tui)?;
@@ -114,6 +115,11 @@ fn start(probe: &Probe) -> Result<Tui> {
             tui.text()?.trim()
         ))),
     }
+}
+
+fn usual_size(probe: &Probe) -> (u16, u16) {
+    // Only an agent can be asked for its abilities.
+    if probe.agent().offers(Ability::Shell).is_ok() { AGENT_SIZE } else { SIZE }
 }
 
 fn exit(_: &Probe, tui: &Tui) -> Result<()> {
@@ -168,8 +174,8 @@ fn idle(probe: &Probe, tui: &Tui) -> Result<()> {
     wait_while_it_burns(probe, tui).map(drop)
 }
 
-fn shrink(_: &Probe, tui: &Tui) -> Result<()> {
-    for (columns, rows) in SMALL_SIZES.into_iter().chain([SIZE]) {
+fn shrink(probe: &Probe, tui: &Tui) -> Result<()> {
+    for (columns, rows) in SMALL_SIZES.into_iter().chain([usual_size(probe)]) {
         tui.resize(columns, rows)?;
         rest(tui)?;
     }

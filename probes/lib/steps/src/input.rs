@@ -3,10 +3,8 @@
 use probehost_sdk::{Action, Button, Result, Signal, Step, Tui, json};
 use serde::Deserialize;
 
-use crate::step::Input;
+use crate::step::{Input, SIZE};
 
-/// The window that a person most likely has, as columns and rows.
-pub const SIZE: (u16, u16) = (80, 24);
 const LARGEST: i64 = 1000;
 
 impl Input {

@@ -11,5 +11,4 @@ pub mod step;
 
 pub use checks::with_terminal_checks;
 pub use files::{Files, start_server_or_note_files};
-pub use input::SIZE;
-pub use step::Input;
+pub use step::{AGENT_SIZE, Input, SIZE};

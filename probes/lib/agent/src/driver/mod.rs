@@ -9,6 +9,7 @@ use std::time::Duration;
 use probehost_sdk::agent::{Session, State};
 use probehost_sdk::disk::Fault as DiskFault;
 use probehost_sdk::{Exit, Judge, Launch, Probe, Result, Signal, Start, tools};
+use probehost_steps::AGENT_SIZE as SIZE;
 
 use self::disk::DiskState;
 use crate::history::{History, HistoryChecker};
@@ -27,7 +28,6 @@ const SHORT_WAIT: Duration = Duration::from_secs(5);
 const REST: Duration = Duration::from_secs(1);
 /// How often a command's files are looked at. Nothing announces that they change.
 const TICK: Duration = Duration::from_millis(50);
-const SIZE: (u16, u16) = (100, 50);
 const SMALL_SIZE: (u16, u16) = (40, 12);
 /// An agent gets this many turns to reach an MCP server, and a while between them to reconnect.
 const TOOL_TURNS: usize = 3;

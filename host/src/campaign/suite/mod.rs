@@ -1,0 +1,102 @@
+//! Runs a project's tests: its reproductions, saved live runs and probes.
+
+mod discover;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+pub use discover::Discovery;
+
+use super::finding_rule::FIRST_REPLAYS;
+use crate::evidence;
+use crate::format::folder::{RunFolder, Verdict};
+use crate::format::snapshot::{SnapshotFolder, Snapshots};
+use crate::format::suite::TestResult;
+use crate::format::target::Known;
+use crate::run::{Job, Plan, Supervisor, interrupt};
+
+pub struct Test<'a> {
+    pub name: String,
+    pub path: &'a Path,
+    pub job: &'a Job<'a>,
+    pub plan: Plan,
+    pub known: &'a [Known],
+}
+
+/// What `--update` did for one test.
+#[derive(Default)]
+pub struct Updated {
+    pub written: Vec<PathBuf>,
+    pub used: Vec<PathBuf>,
+}
+
+impl Test<'_> {
+    pub fn run(&self, supervisor: &dyn Supervisor) -> (TestResult, Updated) {
+        let (began, mut runs) = (Instant::now(), 0);
+        let ran = self.run_until_decided(supervisor, &mut runs).and_then(|run| {
+            let updated = self.update(&run)?;
+            Ok((run.result, updated))
+        });
+        let (run, updated) = match ran {
+            Ok((run, updated)) => (Ok(run), updated),
+            Err(error) => (Err(format!("{error:#}")), Updated::default()),
+        };
+        let made_for =
+            self.job.probe.file.reproduction.as_ref().and_then(|it| it.signature.as_deref());
+        let signature = run.as_ref().ok().and_then(|run| run.signature()).or(made_for);
+        let known = self.known.iter().find(|it| Some(&*it.signature) == signature).cloned();
+        (
+            TestResult { name: self.name.clone(), run, runs, duration: began.elapsed(), known },
+            updated,
+        )
+    }
+
+    /// Gives the first run that does not pass, or else the last. Only the former gets a report.
+    fn run_until_decided(&self, supervisor: &dyn Supervisor, runs: &mut u32) -> Result<RunFolder> {
+        loop {
+            let run = self.job.run_unrendered(&self.plan, supervisor)?;
+            *runs += 1;
+            if run.result.verdict != Verdict::Pass {
+                return evidence::render(&run).map(|()| run);
+            } else if *runs >= self.passes_needed() {
+                return Ok(run);
+            }
+            fs::remove_dir_all(run.dir)?;
+            ensure!(!interrupt::requested(), "it was interrupted after too few passes");
+        }
+    }
+
+    /// One pass says little of a reproduction that has passed while its bug was there.
+    fn passes_needed(&self) -> u32 {
+        match self.job.probe.file.reproduction.as_ref().and_then(|it| it.rate) {
+            // It never failed in a replay, so no number of passes would say more.
+            Some(rate) if rate.failures == 0 => FIRST_REPLAYS,
+            Some(rate) if rate.passes() > 0 => rate.passes_needed(),
+            _ => 1,
+        }
+    }
+
+    /// A run that did not pass may have shown anything, so its screens are not kept.
+    fn update(&self, run: &RunFolder) -> Result<Updated> {
+        let (folder, mut updated) = (SnapshotFolder::of(self.path), Updated::default());
+        if !self.plan.records_snapshots {
+            return Ok(updated);
+        }
+        let stored: Snapshots = folder.read()?.unwrap_or_default();
+        if run.result.verdict != Verdict::Pass {
+            updated.used.extend(stored.keys().map(|name| folder.file(name)));
+            return Ok(updated);
+        }
+        for compared in &run.snapshots {
+            updated.used.push(folder.file(&compared.name));
+            if compared.is_recorded && stored.get(&compared.name) != Some(&compared.actual) {
+                folder.write(&compared.name, &compared.actual)?;
+                updated.written.push(folder.file(&compared.name));
+            }
+        }
+        Ok(updated)
+    }
+}
