@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import explore, gauntlet, live, proxy, start, terminal
+from bench import explore, gauntlet, live, proxy, start, suite, terminal
 from bench.host import ROOT, BenchError, Host
 from bench.report import Figures, keys_table
 
@@ -25,6 +25,7 @@ def main() -> None:
         "gauntlet": lambda host: gauntlet.seeds(host, args.seeds),
         "growth": gauntlet.growth,
         "live": live.step,
+        "suite": suite.saved_tests,
         "explore": explore.beside_bombadil,
         "hunt-growth": explore.growth,
     }

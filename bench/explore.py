@@ -1,6 +1,7 @@
 """Searching a program with random input: its speed, its evidence, and how it grows."""
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -11,7 +12,7 @@ from bench.host import BINARY, BenchError, Host
 from bench.report import MB, Figures, table
 from bench.usage import SAMPLE_PERIOD_S, ProcessTree
 
-# Each with the suffix of its result keys. Vim often sleeps for a second, and `explore` waits.
+# Each with the suffix of its result keys.
 PROGRAMS = {"nano": "", "vim": "_on_vim"}
 SECONDS = 30
 
@@ -20,10 +21,10 @@ def beside_bombadil(host: Host) -> Figures:
     keys, rows = {}, []
     for name, key in PROGRAMS.items():
         program = [name, "notes.txt"]
-        _hunt(host, program, SECONDS)
+        # Bombadil has one job, so its figure counts as one core's.
+        rate = _hunt(host, program, SECONDS)[0] / SECONDS / len(os.sched_getaffinity(0))
         findings = host.scratch / "findings"
         kept = sum(it.stat().st_size for it in findings.rglob("*") if it.is_file())
-        rate = _inputs_a_second(host, program)
         peer = bombadil.search(program, SECONDS, host.scratch / "notes.txt")
         figures = {"probehost": (rate, kept), "Bombadil": (peer.inputs / SECONDS, peer.trace_bytes)}
         rows += [
@@ -32,27 +33,13 @@ def beside_bombadil(host: Host) -> Figures:
         ]
         keys[f"inputs_vs_bombadil{key}"] = rate * SECONDS / peer.inputs
         keys[f"evidence_vs_bombadil{key}"] = kept / peer.trace_bytes
-    return Figures(keys, table(["Search", "Inputs a second", "Evidence for a minute"], rows))
-
-
-def _inputs_a_second(host: Host, program: list[str]) -> float:
-    """Times whole runs, because a hunt would stop searching to shrink its first crash."""
-    began, inputs, seed = time.perf_counter(), 0, 0
-    while time.perf_counter() - began < SECONDS:
-        seed += 1
-        flags = ["--seed", str(seed), "--file", "notes.txt", "--", *program]
-        command = host.command("probes/explore", *flags)
-        ended = subprocess.run(command, cwd=host.scratch, capture_output=True, text=True)
-        if ended.returncode not in (0, 1):
-            raise BenchError(f"explore exited with {ended.returncode}:\n{ended.stderr}")
-        inputs += json.loads(ended.stdout)["steps"]
-    return inputs / (time.perf_counter() - began)
+    return Figures(keys, table(["Search", "Inputs a second for a core", "Evidence for a minute"], rows))
 
 
 def growth(host: Host) -> Figures:
     """On a program with no crash to prove, so that all the time is search."""
     (short, short_rss), (long, long_rss) = (
-        _hunt(host, ["cat"], seconds) for seconds in (SECONDS, 10 * SECONDS)
+        _hunt(host, ["cat"], seconds, "--jobs", "1") for seconds in (SECONDS, 10 * SECONDS)
     )
     keys = {
         "hunt_memory_growth_10x": long_rss / short_rss,
@@ -65,12 +52,12 @@ def growth(host: Host) -> Figures:
     return Figures(keys, table(["Hunt", "Inputs", "Peak RSS"], rows))
 
 
-def _hunt(host: Host, program: list[str], seconds: int) -> tuple[int, int]:
+def _hunt(host: Host, program: list[str], seconds: int, *more: str) -> tuple[int, int]:
     """Gives the inputs of its search, and the peak of its memory."""
     shutil.rmtree(host.scratch / "findings", ignore_errors=True)
     (host.scratch / "notes.txt").write_text(bombadil.NOTES)
-    flags = f"--for {seconds}s --seed 1 --jobs 1 --isolation required --file notes.txt".split()
-    command: list[str | Path] = [BINARY, "hunt", *flags, "--", *program]
+    flags = f"--for {seconds}s --seed 1 --probe explore --isolation required --file notes.txt".split()
+    command: list[str | Path] = [BINARY, "hunt", *flags, *more, "--", *program]
     with subprocess.Popen(command, cwd=host.scratch, stdout=subprocess.DEVNULL) as process:
         tree, peak = ProcessTree(process.pid), 0
         while process.poll() is None:

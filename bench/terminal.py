@@ -23,14 +23,24 @@ def round_trip(host: Host) -> Figures:
 
 
 def flood(host: Host) -> Figures:
-    text = host.scratch / "flood.txt"
-    size = text.write_bytes(_styled_text())
+    log, moving = _rates(host, _styled_text()), _rates(host, _repaints())
+    rows = [[name, f"{log[name]:.1f} MB/s", f"{moving[name]:.1f} MB/s"] for name in DRIVERS]
+    keys = {
+        "flood_vs_tui_test": log["probehost"] / log["tui-test"],
+        "flood_vs_bare_pty": log["probehost"] / log["bare PTY"],
+        "moving_flood_vs_tui_test": moving["probehost"] / moving["tui-test"],
+    }
+    return Figures(keys, table(["Driver", "Flood", "Flood that moves the cursor"], rows))
+
+
+def _rates(host: Host, output: bytes) -> dict[str, float]:
+    """Each driver's MB a second."""
+    file = host.scratch / "flood.txt"
+    file.write_bytes(output)
     # The typed line comes back after the file, as the last line.
     script = f'{PRELUDE}; read -r last; cat "$0"; echo "$last"; exec cat'
-    seconds = _median_times(host, ["sh", "-c", script, str(text)], ["THE-END"])
-    rows = [[name, f"{size / MB / took:.1f} MB/s"] for name, took in seconds.items()]
-    ratio = seconds["tui-test"] / seconds["probehost"]
-    return Figures({"flood_vs_tui_test": ratio}, table(["Driver", "Flood"], rows))
+    seconds = _median_times(host, ["sh", "-c", script, str(file)], ["THE-END"])
+    return {name: len(output) / MB / took for name, took in seconds.items()}
 
 
 def _median_times(host: Host, program: Sequence[str], lines: Sequence[str]) -> dict[str, float]:
@@ -53,3 +63,15 @@ def _styled_text() -> bytes:
         ).encode()
 
     return b"".join(map(line, range(FLOOD_BYTES // len(line(0)) + 1)))
+
+
+def _repaints() -> bytes:
+    """Frames as a TUI draws them: go to each row, write it in two styles, and clear the rest."""
+
+    def row(number: int) -> bytes:
+        return (
+            f"\x1b[{10 + number % 30};1H\x1b[1;3{number % 8}m│ {number:08}\x1b[0m "
+            "the worker finished a unit of work and wrote what it had found to a file\x1b[K"
+        ).encode()
+
+    return b"".join(map(row, range(FLOOD_BYTES // len(row(0)) + 1))) + b"\r\n"

@@ -61,6 +61,38 @@ fn the_tutorial_gets_from_a_report_to_a_probe_with_no_code_written() {
 }
 
 #[test]
+fn the_guide_to_tests_gets_from_nothing_to_a_green_suite() {
+    let (shell, blocks) = (Shell::new(), |language| docs::blocks("docs/test.md", language));
+    shell.follow(&blocks("sh")[0]);
+    shell.0.write("src/main.rs", &blocks("rust")[0]);
+    shell.0.write("probehost.toml", &blocks("toml")[0]);
+    shell.follow(&blocks("sh")[1..].concat());
+    assert!(shell.0.read("probes/done.snapshots/start.txt").starts_with("Shopping: milk, eggs"));
+}
+
+#[test]
+fn saved_projects_share_one_install_and_hold_no_absolute_path() {
+    let shell = Shell::new();
+    shell.0.write(
+        "probehost.toml",
+        "version = 3\nname = 'cat'\nbinary.name = './cat'\ntui.command = ['{bin}']",
+    );
+    shell.follow(
+        "cp /bin/cat cat
+        probehost live start --isolation required
+        probehost live type hello
+        probehost live snapshot typed
+        probehost live save probes/first
+        probehost live save probes/second
+        probehost live save probes/third.ts
+        probehost live stop
+        probehost test --json | grep -c '\"status\":\"pass\"' | grep -x 3
+        test -d probes/node_modules -a ! -e probes/first/node_modules/typescript
+        grep -rIl --exclude-dir node_modules \"$PWD\" probes # exits 1",
+    );
+}
+
+#[test]
 fn the_skill_gets_from_a_report_to_a_failing_probe() {
     Shell::new().follow(&docs::blocks("skills/probehost/SKILL.md", "sh").concat());
 }

@@ -14,11 +14,15 @@ use crate::harness::{Finish, Harness, PROBEHOST, Running, eventually, wait_for_e
 use crate::support::{Finished, folder, source};
 
 /// Ends its live run, however the test ends.
-struct Session(Harness);
+pub struct Session(Harness);
 
 impl Session {
+    pub fn new() -> Self {
+        Self(Harness::new())
+    }
+
     fn start(target: &[&str]) -> Self {
-        let session = Self(Harness::new());
+        let session = Self::new();
         session.write_toy_agent(&[]);
         session.live(&[&["start", "--isolation", "required"], target].concat()).exits(0);
         session
@@ -30,7 +34,7 @@ impl Session {
         command
     }
 
-    fn live(&self, words: &[&str]) -> Finished {
+    pub fn live(&self, words: &[&str]) -> Finished {
         self.cached(PROBEHOST).arg("live").args(words).finish()
     }
 }
@@ -53,7 +57,7 @@ const VIM: [&str; 4] = ["--", "vim", "-u", "NONE"];
 
 #[test]
 fn a_segfault_fails_the_run_and_its_saved_replay() {
-    let session = Session(Harness::new());
+    let session = Session::new();
     session.write(
         "app.c",
         "#include <stdio.h>\nint main() { puts(\"ready\"); getchar(); return *(volatile int *)0; }",
@@ -73,7 +77,7 @@ fn a_segfault_fails_the_run_and_its_saved_replay() {
 
 #[test]
 fn a_named_target_gets_the_files_too() {
-    let session = Session(Harness::new());
+    let session = Session::new();
     session.write("notes.txt", "from outside");
     session
         .live(&["start", "--isolation", "required", "--target", "vim", "--file", "notes.txt"])
@@ -171,7 +175,7 @@ fn what_a_person_types_becomes_steps() {
 
 #[test]
 fn a_failed_run_can_be_kept_alive_at_its_failure() {
-    let session = Session(Harness::new());
+    let session = Session::new();
     session.write_toy_agent(&[(r#"retrieve("history")"#, "[]")]);
     let run =
         ["run", "agent_tour", "--target", "toy.toml", "--isolation", "required", "--keep-alive"];
@@ -183,7 +187,7 @@ fn a_failed_run_can_be_kept_alive_at_its_failure() {
 
 #[test]
 fn the_official_mcp_client_drives_only_the_operators_program() {
-    let session = Session(Harness::new());
+    let session = Session::new();
     let calls = json!([
         ["start", {"command": ["sh"]}],
         ["start", {}],

@@ -33,6 +33,8 @@ mod parity;
 mod replay;
 mod shipped;
 mod shrinking;
+#[cfg(target_os = "linux")]
+mod suite;
 mod support;
 mod tally;
 mod typed_files;

@@ -1,5 +1,5 @@
 // Usage: node browser.mjs SCENARIO PAGE.html MARKUP
-// Reads a page of pages.rs in headless Chromium. Whatever the scenario, a console error, a dialog
+// Reads a page of pages.rs or hunts.rs in headless Chromium. Whatever the scenario, a console error, a dialog
 // a request for anything but a page, or text with too little contrast fails it. With SCREENSHOTS
 // set, it leaves a light and a dark one beside the page.
 
@@ -23,7 +23,10 @@ const browser = await chromium.launch({
   executablePath: findChromium(),
   args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
 });
-const page = await browser.newPage({ viewport: { width: 1440, height: 1000 } });
+const page = await browser.newPage({
+  viewport: { width: 1440, height: 1000 },
+  permissions: ["clipboard-read", "clipboard-write"],
+});
 page.setDefaultTimeout(120_000);
 
 /** @param {string} selector */
@@ -100,8 +103,13 @@ const scenarios = {
 
     await page.locator("#failing-step a").click();
     await page.locator(".clock", { hasText: "1.000 s" }).waitFor();
+    await press("office");
     await page.locator(".notice a", { hasText: "It fired" }).click();
     await page.locator(".event.selected", { hasText: "connection cut" }).waitFor();
+    assert.equal(await screen(), "online");
+    await press("office");
+    await clickEvent("markoffline");
+    assert.equal(await screen(), "online");
 
     await press("Measure from here");
     await clickEvent("press enter");
@@ -118,7 +126,12 @@ const scenarios = {
     assert.deepEqual([await text(".clock"), (await screen()).slice(0, 5)], ["2.500 s", "plain"]);
 
     await page.getByLabel("Filter events").fill("only in the details");
-    assert.equal(await page.locator(".event").count(), 0);
+    assert.deepEqual(await texts(".event .text"), ["office: resize"]);
+    await page.getByLabel("Filter events").fill("nowhere");
+    assert.equal(await text("#events .none"), "No event matches.");
+    await page.setViewportSize({ width: 1280, height: 800 });
+    await page.getByLabel("Filter events").fill("/orders");
+    assert(await isUncut(".event .text"));
     await page.getByLabel("Filter events").fill("/long");
     assert.match(await text(".event small"), /→ 404/);
     assert(await isUncut(".event small"));
@@ -141,14 +154,89 @@ const scenarios = {
     await page.reload();
   },
 
+  async sessions() {
+    assert.deepEqual(await texts(".message.broken pre"), ["harmless", "{}"]);
+    assert.match(await text(".message.broken"), /harmlessresult of lost.*real provider refuses/);
+    await page.locator(".calls button", { hasText: /^2 user/ }).click();
+    assert.match(await text(".call h3"), /continues no earlier call$/);
+    assert.deepEqual(await texts(".message.missing"), []);
+  },
+
+  async steps() {
+    await page.getByLabel("Time", { exact: true }).fill("0");
+    const copied = await page.locator(".screen").evaluate((node) => {
+      getSelection().selectAllChildren(node);
+      return getSelection().toString();
+    });
+    assert.equal(copied.trim(), "a   b c");
+
+    // The page's clock is the test's, so that no step can slip by on a busy machine.
+    await page.clock.install();
+    await page.clock.pauseAt(Date.now() + 3_600_000);
+    await page.locator("h1").click();
+    await page.keyboard.press("Space");
+    await page.clock.runFor(400);
+    for (const key of ["x", "y"]) {
+      await page.clock.runFor(800);
+      assert.deepEqual([await screen(), await text("p.step")], [`after ${key}`, `press ${key}`]);
+    }
+    await page.keyboard.press("Space");
+    assert.equal(await text(".play"), "Play");
+    await page.clock.resume();
+
+    const tickX = async () => (await page.locator(".lane-step > *").last().boundingBox())?.x;
+    const fitted = await tickX();
+    await page.keyboard.press("+");
+    assert.notEqual(await tickX(), fitted);
+    await page.keyboard.press("-");
+    assert.equal(await tickX(), fitted);
+  },
+
   async emptyHunt() {
     assert.match(await text("#counts"), /^No finding/);
+    assert.deepEqual(await texts("#covered tr"), [
+      "file-survivesnot tested",
+      "no-crashheld in 31 runs",
+      "Faults and cases3 tried, 12 left",
+    ]);
+    assert.equal(await text("#screens pre"), "Main menu");
   },
 
   async fullHunt() {
-    assert.match(await text("#counts"), /^Incomplete5 new5 still there5 unchecked5 gone/);
-    assert.equal(await page.locator(".finding img.screen").count(), 20);
-    assert((await text(".finding ol")).includes(markup));
+    assert.deepEqual(await texts("#happened li"), [
+      "critical shop loses order d (10 of 10 runs)",
+      "major shop loses order b (4 of 10 runs)",
+      "minor shop loses order a (10 of 10 runs)",
+    ]);
+    assert.match(await text("#counts"), /^Incomplete2 new1 still there.*62 runs/);
+    assert.equal(await page.locator(".finding img.screen").count(), 6);
+    const statuses = await texts(".finding .status b");
+    assert.deepEqual(
+      statuses.sort().join(),
+      "flaky,gone,new,new,still there,unchecked,unconfirmed",
+    );
+
+    const worst = page.locator(".finding").first();
+    assert((await worst.locator("ol").textContent()).includes(markup));
+    assert.match(await worst.locator(".got").textContent(), /Its last output:\nno orders$/);
+    for (const [name, copied] of [
+      ["Copy the command", "probehost run d.wasm"],
+      ["Copy the bug report", "# Report d"],
+    ]) {
+      await worst.getByRole("button", { name }).click();
+      await worst.getByRole("button", { name }).waitFor({ state: "detached" });
+      assert.equal(await page.evaluate(() => navigator.clipboard.readText()), copied);
+    }
+  },
+
+  async matrix() {
+    assert.deepEqual(await texts("#matrix tr"), [
+      "Checkshop 1.0till 1.0",
+      "order-shownmajor bugheld in 1 run",
+      "no-crashheld in 31 runsnot tested",
+    ]);
+    await page.locator("#matrix a").click();
+    assert.match(await text(".finding:target h3"), /shop loses order a/);
   },
 
   async markup() {
@@ -195,6 +283,8 @@ const scenarios = {
     assert.deepEqual(await texts(".screen"), ["connecting", "This run never reached “start”."]);
 
     // The longer run is put in its middle, and the shorter at its end.
+    await page.locator(".speed").first().click();
+    assert.deepEqual(await texts(".speed"), ["2×", "2×"]);
     await press("Verdict");
     await page.getByLabel("Time", { exact: true }).first().fill("1500");
     await press("Play or pause all");
@@ -210,6 +300,7 @@ const scenarios = {
   async summary() {
     const cells = ["passed", "once", "never fired", "fresh (unconfirmed)", "error", "passed"];
     assert.deepEqual(await texts("#grid .cell"), cells);
+    assert.match(await text("#untried summary"), /^Not tried: 381 faults, on 1 route/);
     assert.deepEqual(await texts("#coverage tr"), ["missednever reached", "reached2"]);
     assert((await text("#failures")).includes(markup));
     assert.equal(await page.locator("#failures img.screen").count(), 1);

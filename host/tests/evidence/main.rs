@@ -3,6 +3,7 @@
 
 mod campaigns;
 mod fixture;
+mod hunts;
 mod pages;
 mod pictures;
 mod playback;

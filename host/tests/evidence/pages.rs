@@ -4,8 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use probehost::evidence::{Untried, compare, render, write_hunt_page, write_summary_page};
-use probehost::format::findings::Findings;
+use probehost::evidence::{Untried, compare, render, write_summary_page};
 use probehost::format::folder::RunFolder;
 use probehost::format::timeline::{Event, Lane, Outcome};
 use probehost::format::trace::{FaultAction, PlantedFault, Step};
@@ -14,7 +13,7 @@ use serde_json::json;
 use crate::campaigns::{result, sweep};
 use crate::fixture::{MARKUP, Run, SAMPLER, append, fail, folder, frame};
 
-fn browse(scenario: &str, page: &Path) {
+pub fn browse(scenario: &str, page: &Path) {
     let output = Command::new("node")
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/evidence/browser.mjs"))
         .args([scenario, page.to_str().unwrap(), MARKUP])
@@ -33,7 +32,7 @@ fn request(id: u32, path: &str) -> Event {
 }
 
 /// The connection is cut 3.2 ms before an order is created, and the TUI never shows the order.
-fn lost_order(name: &str, outcome: Outcome) -> RunFolder {
+pub fn lost_order(name: &str, outcome: Outcome) -> RunFolder {
     let mut run = Run::new(name);
     run.manifest.plan.faults =
         vec![PlantedFault::new(FaultAction::DropResponse, "GET", "/events", Some("offline"))];
@@ -111,25 +110,39 @@ fn a_conversation_of_200_calls_opens_on_the_history_that_is_broken() {
 }
 
 #[test]
-fn a_hunts_page_holds_no_finding_or_twenty() {
-    for (scenario, count) in [("emptyHunt", 0), ("fullHunt", 20)] {
-        let (dir, target) = (folder(scenario), json!({"name": "shop", "version": "1.0"}));
-        let finding = |number: usize| {
-            render(&lost_order(&format!("{scenario}/{number}"), fail("order-shown", ""))).unwrap();
-            let status = ["new", "still-there", "unchecked", "gone"][number % 4];
-            json!({"name": number.to_string(), "status": status, "found_on": target, "check": "order-shown",
-                "message": "the order is missing", "signature": format!("order-shown: cause {number}"),
-                "expected": "An order shows.", "files": [], "steps": ["place an order", MARKUP], "runs": 10,
-                "reproduced": 9, "needs_its_faults": true, "found_after_ms": number * 7000,
-                "command": format!("probehost run {number}.wasm")})
-        };
-        let effort = json!({"duration_ms": 1, "runs": {"explore": 31}, "steps": 90, "untried": 12, "unusable": [], "errors": [], "doubts": []});
-        let findings = Vec::from_iter((0..count).map(finding));
-        let record = json!({"version": 1, "target": target, "seed": 1, "effort": effort, "findings": findings});
-        fs::write(dir.join(Findings::RECORD), record.to_string()).unwrap();
-        write_hunt_page(&[&Findings::open(&dir).unwrap()], &[], &dir.join(Findings::PAGE)).unwrap();
-        browse(scenario, &dir.join(Findings::PAGE));
+fn a_new_conversation_has_lost_nothing_and_a_message_stays_whole() {
+    let mut run = Run::new("sessions");
+    run.launch("agent").show("agent", "working");
+    let said = |role, parts| json!({"role": role, "parts": parts});
+    let result = json!({"functionResponse": {"name": "ls", "id": "lost", "response": {}}});
+    let parts = [
+        said("user", json!([{"text": "first session"}])),
+        said("model", json!([{"text": "a reply"}])),
+        said("user", json!([{"text": "more"}])),
+        said("user", json!([{"text": "second session"}])),
+        said("user", json!([{"text": "harmless"}, result])),
+    ];
+    let parts = parts.iter().enumerate();
+    let parts = parts.map(|(part, value)| json!({"kind": "part", "part": part, "value": value}));
+    let calls = [(1, &[0, 1, 2][..]), (2, &[3]), (3, &[3, 1, 4])].map(|(request, contents)| {
+        json!({"kind": "request", "request": request, "at_ms": request * 10, "dialect": "gemini",
+            "body": {"contents": contents}})
+    });
+    parts.chain(calls).for_each(|line| append(&run.dir.join("model.jsonl"), &format!("{line}\n")));
+    browse_report("sessions", &run.at(100.0).end(fail("history-is-valid", "a result has no call")));
+}
+
+#[test]
+fn quick_steps_can_be_watched_and_the_keys_work() {
+    let mut run = Run::new("steps");
+    run.launch("tui").show("tui", "a   b \x1b[1mc");
+    for (number, key) in (1..).zip(["x", "y", "z"]) {
+        let (step, words) =
+            (Step { action: "press".into(), arguments: [].into() }, format!("press {key}"));
+        run.at(f64::from(number)).event(Event::Step { number: number as usize, step, words });
+        run.at(f64::from(number) + 0.5).show("tui", &format!("after {key}"));
     }
+    browse_report("steps", &run.at(5.0).end(fail("no-crash", "it crashes")));
 }
 
 #[test]

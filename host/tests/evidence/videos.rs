@@ -5,7 +5,8 @@ use std::process::Command;
 
 use probehost::evidence::{export, render};
 use probehost::format::folder::RunFolder;
-use probehost::format::timeline::Outcome;
+use probehost::format::timeline::{Event, Outcome};
+use probehost::format::trace::Step;
 
 use crate::fixture::{Run, SAMPLER, append, fail, folder, frame};
 use crate::pictures::{Picture, Rgb};
@@ -63,6 +64,23 @@ fn a_gif_ends_on_the_failures_screen_pixel_for_pixel() {
     let screenshot = Picture::open(&run.dir.join("screenshots/01-failure.png"));
     let (last, _) = gif_of(&run, None).pop().unwrap();
     assert!(last.pixels[..screenshot.pixels.len()] == screenshot.pixels);
+}
+
+#[test]
+fn each_step_is_held_with_its_caption_however_quick_it_was() {
+    let mut run = Run::new("quick-steps");
+    run.launch("tui").show("tui", "start");
+    for (number, key) in (1..).zip(["x", "y", "z"]) {
+        let (step, words) =
+            (Step { action: "press".into(), arguments: [].into() }, format!("press {key}"));
+        run.at(f64::from(number)).event(Event::Step { number: number as usize, step, words });
+        run.at(f64::from(number) + 0.5).show("tui", key);
+    }
+    let pictures = gif_of(&run.at(5.0).end(fail("no-crash", "it crashes")), None);
+    let shown = |picture: &Picture| (picture.cell(0, 0), picture.cell(FOOTER_ROW - 1, 7));
+    let held = pictures.chunk_by(|a, b| shown(&a.0) == shown(&b.0));
+    let delays = held.map(|same| same.iter().map(|(_, delay)| delay).sum::<u16>());
+    assert_eq!(delays.filter(|delay| *delay >= 70).count(), 4, "the first screen and three steps");
 }
 
 #[test]
