@@ -325,7 +325,7 @@ impl Tui {
     pub fn snapshot_with(&self, name: &str, options: &Snapshot) -> Result<()> {
         let (options, timeout) = (to_json(options), millis(self.timeout));
         match terminal::compare_snapshot(self.used(), name, &options, timeout)? {
-            Some(difference) => Err(Error::fail("snapshot-matches", difference).because(name)),
+            Some(difference) => Err(Error::fail("snapshot-matches", difference)),
             None => Ok(()),
         }
     }

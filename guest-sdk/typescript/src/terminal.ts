@@ -307,8 +307,7 @@ export class Tui {
     const { styles, cursor, masks } = options;
     const wanted = toJson({ styles, cursor, masks: masks?.map(forHost) });
     const difference = terminal.compareSnapshot(this.#used(), name, wanted, timeoutOf(options));
-    if (difference)
-      throw new ProbeError("failed", difference, "snapshot-matches", { because: name });
+    if (difference) throw new ProbeError("failed", difference, "snapshot-matches");
   }
 
   #waitForAll(what: Locatable, wait: Wait | undefined): [Match, ...Match[]] {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::in_parallel;
+use super::parallel::in_parallel;
 use crate::util::machine;
 
 const MOST_CORES: usize = 8;

@@ -5,21 +5,21 @@ pub mod bisect;
 mod finding_rule;
 pub mod hunt;
 mod jobs;
+mod parallel;
 mod seeds;
 pub mod shrink;
 pub mod suite;
 pub mod sweep;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{panic, thread};
 
 use anyhow::Result;
-use parking_lot::Mutex;
 
 pub use jobs::Jobs;
 pub use seeds::{Seeds, Shard};
 
 use self::finding_rule::{Replay, replay_until};
+use self::parallel::in_parallel;
 use crate::format::folder::{RunFolder, Verdict};
 use crate::format::probe::Rate;
 use crate::run::{Job, Plan, Supervisor, interrupt};
@@ -81,26 +81,4 @@ impl Campaign<'_> {
         });
         done.into_iter().collect()
     }
-}
-
-/// Maps items on up to `jobs` threads, each taking the next when it is free. Keeps their order.
-fn in_parallel<T: Send, R: Send>(
-    jobs: usize,
-    items: impl Iterator<Item = T> + Send,
-    work: impl Fn(T) -> R + Sync,
-) -> Vec<R> {
-    let items = Mutex::new(items.enumerate().fuse());
-    let take = || items.lock().next();
-    let drain =
-        || std::iter::from_fn(take).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
-    let mut results = thread::scope(|scope| {
-        let others: Vec<_> = (1..jobs).map(|_| scope.spawn(drain)).collect();
-        let mut results = drain();
-        for other in others {
-            results.extend(other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
-        }
-        results
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

@@ -21,7 +21,7 @@ const SHOWN_BYTES: usize = 200;
 
 pub fn judge(context: &Context) {
     let disk = &context.disk;
-    if disk.faults().iter().any(|fault| fault.path.starts_with("project/")) {
+    if disk.latest_fault().is_some_and(|fault| fault.path.starts_with("project/")) {
         context.made(GeneralCheck::FileSurvives);
     }
     let find_loss = || {

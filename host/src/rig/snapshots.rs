@@ -11,7 +11,9 @@ use super::{Context, Error, Result};
 use crate::format::snapshot::{self, Compared, Options, Snapshots};
 use crate::format::timeline::Event;
 use crate::util::clock::Stopwatch;
+use crate::util::digest::sha256;
 
+const CHECK: &str = "snapshot-matches";
 /// A screen that matches must stay so while its program rests for this long. Many programs draw a
 /// frame or two after they have read a key.
 const QUIET_TO_MATCH: Duration = Duration::from_millis(50);
@@ -58,6 +60,9 @@ impl SnapshotStore {
         }
         let compared = Compared { name, expected, actual, is_recorded };
         let difference = compared.differs().then(|| describe(&compared, has_settled));
+        if difference.is_some() {
+            context.timeline.record(Event::Cause { check: CHECK.into(), cause: cause(&compared) });
+        }
         context.timeline.record(Event::Snapshot { compared });
         Ok(difference)
     }
@@ -89,6 +94,12 @@ fn settled(
         }
         context.pause(LOOK_EVERY)?;
     }
+}
+
+/// It names the wrong screen too. Otherwise shrinking would drop the steps that lead to the right one,
+/// and leave a reproduction that fails on a sound program.
+fn cause(Compared { name, actual, .. }: &Compared) -> String {
+    format!("`{name}` shows the screen {}", &sha256(actual.as_bytes())[..8])
 }
 
 fn describe(Compared { name, expected, actual, .. }: &Compared, has_settled: bool) -> String {

@@ -44,7 +44,7 @@ fn the_general_probes_say_which_hunts_they_join_and_what_matters_most() {
         let probes = probes.iter().filter(|probe| probe.joins_hunt(&target));
         Vec::from_iter(probes.map(|probe| (probe.name.as_str(), probe.hunt_method())))
     };
-    assert_eq!(joining("vim"), [("explore", Seeds)]);
+    assert_eq!(joining("vim"), [("explore", Seeds), ("terminal_manners", Cases)]);
     assert_eq!(
         joining("pi"),
         [

@@ -104,11 +104,11 @@ const scenarios = {
     await page.locator("#failing-step a").click();
     await page.locator(".clock", { hasText: "1.000 s" }).waitFor();
     await press("office");
-    await page.locator(".notice a", { hasText: "It fired" }).click();
-    await page.locator(".event.selected", { hasText: "connection cut" }).waitFor();
+    await clickEvent("markoffline");
     assert.equal(await screen(), "online");
     await press("office");
-    await clickEvent("markoffline");
+    await page.locator(".notice a", { hasText: "It fired" }).click();
+    await page.locator(".event.selected", { hasText: "connection cut" }).waitFor();
     assert.equal(await screen(), "online");
 
     await press("Measure from here");
@@ -176,9 +176,12 @@ const scenarios = {
     await page.locator("h1").click();
     await page.keyboard.press("Space");
     await page.clock.runFor(400);
-    for (const key of ["x", "y"]) {
+    for (const [key, caption] of [
+      ["x", "1. press x"],
+      ["y", "2. press y"],
+    ]) {
       await page.clock.runFor(800);
-      assert.deepEqual([await screen(), await text("p.step")], [`after ${key}`, `press ${key}`]);
+      assert.deepEqual([await screen(), await text("p.step")], [`after ${key}`, caption]);
     }
     await page.keyboard.press("Space");
     assert.equal(await text(".play"), "Play");

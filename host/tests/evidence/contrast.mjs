@@ -23,6 +23,8 @@ export function faintTexts() {
   // A long list repeats its first rows' colours.
   for (const node of document.querySelectorAll("body *:not(.screen svg *, .block ~ .block *)")) {
     if (!hasText(node) || !node.checkVisibility()) continue;
+    // Such a text is for screen readers, and is not drawn.
+    if (getComputedStyle(node).fontSize === "0px") continue;
     const styles = [];
     for (let it = node; it; it = it.parentElement) styles.unshift(getComputedStyle(it));
     let opacity = 1;

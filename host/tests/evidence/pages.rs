@@ -139,7 +139,7 @@ fn quick_steps_can_be_watched_and_the_keys_work() {
     for (number, key) in (1..).zip(["x", "y", "z"]) {
         let (step, words) =
             (Step { action: "press".into(), arguments: [].into() }, format!("press {key}"));
-        run.at(f64::from(number)).event(Event::Step { number: number as usize, step, words });
+        run.at(f64::from(number)).event(Event::Step { number, step, words });
         run.at(f64::from(number) + 0.5).show("tui", &format!("after {key}"));
     }
     browse_report("steps", &run.at(5.0).end(fail("no-crash", "it crashes")));

@@ -73,7 +73,7 @@ fn each_step_is_held_with_its_caption_however_quick_it_was() {
     for (number, key) in (1..).zip(["x", "y", "z"]) {
         let (step, words) =
             (Step { action: "press".into(), arguments: [].into() }, format!("press {key}"));
-        run.at(f64::from(number)).event(Event::Step { number: number as usize, step, words });
+        run.at(f64::from(number)).event(Event::Step { number, step, words });
         run.at(f64::from(number) + 0.5).show("tui", key);
     }
     let pictures = gif_of(&run.at(5.0).end(fail("no-crash", "it crashes")), None);

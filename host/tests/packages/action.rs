@@ -52,16 +52,18 @@ fn output(harness: &Harness, name: &str) -> Option<String> {
 }
 
 #[test]
-fn probes_run_and_the_job_ends_as_the_worst_of_them() {
+fn the_tests_run_and_the_job_ends_as_they_do() {
     let harness = runner();
     let run =
         |probes, args| step(&harness, "run.py", &[("PROBES", probes), ("ARGS", args)]).finish();
     run("*.wasm", "--target shell.toml --set 'tui=echo ready; exec cat'").exits(0);
     assert!(harness.read("GITHUB_STEP_SUMMARY").starts_with("## probehost passed"));
-    let [folder] = harness.list(output(&harness, "folder").unwrap()).try_into().unwrap();
-    assert!(folder.join("report.html").exists());
+    let kept = harness.list(output(&harness, "folder").unwrap());
+    assert!(kept.iter().any(|folder| folder.join("result.json").exists()), "{kept:?}");
 
-    run("absent.wasm mischief.wasm", "--target shell.toml").exits(2).says("PASS mischief");
+    run("absent.wasm mischief.wasm", "--target shell.toml")
+        .exits(2)
+        .says("absent.wasm does not exist");
     run("mischief.wasm", "--target 'shell.toml").exits(1).says("cannot read the input `args`");
     step(&harness, "set_up.py", &[("PACKAGES", "absent/*.tgz")])
         .finish()

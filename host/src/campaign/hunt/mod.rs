@@ -31,7 +31,7 @@ pub use upgrade::open;
 
 use self::schedule::Task;
 use self::state::HuntState;
-use super::in_parallel;
+use super::parallel::in_parallel;
 use crate::run::interrupt;
 
 const LOOK_FOR_ROOM: Duration = Duration::from_millis(100);

@@ -14,7 +14,7 @@ use crate::evidence;
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::probe::{Description, HuntMethod};
 use crate::format::timeline::{Entry, Event, Outcome};
-use crate::format::trace::{GeneralCheck, Link};
+use crate::format::trace::{ALL_SKIPPED, GeneralCheck, Link};
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 /// How many times a story may end in error, or in a new failure, before it must pass.
@@ -66,9 +66,14 @@ impl<'a> HuntState<'a> {
 
     /// Makes the run that the schedule chose for its probe with this index.
     pub(super) fn search(&self, probe: usize, job: &'a Job<'a>, plan: Plan) -> Result<()> {
-        let Some(run) = self.run_to_verdict(job, plan)? else { return Ok(()) };
+        let Some(mut run) = self.run_to_verdict(job, plan)? else { return Ok(()) };
         let is_a_case = job.probe.description.hunt_method() == HuntMethod::Cases;
-        self.effort.lock().tried += usize::from(is_a_case || !run.trace.faults.is_empty());
+        if is_a_case && run.result.message().is_some_and(|it| it.starts_with(ALL_SKIPPED)) {
+            // The target lacks what the case needs, so its checks stay untested, but nothing went wrong.
+            run.set_outcome(Outcome::Pass);
+        } else {
+            self.effort.lock().tried += usize::from(is_a_case || !run.trace.faults.is_empty());
+        }
         self.schedule.lock().searched(probe, &run)?;
         self.file_away(job, run)
     }

@@ -16,7 +16,8 @@ use parking_lot::Mutex;
 pub use search::{Best, MEASURE_RUNS};
 
 use self::search::{CONFIRMATIONS, Oracle, Search, Stage, Trial};
-use super::{Jobs, in_parallel};
+use super::Jobs;
+use super::parallel::in_parallel;
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::probe::Rate;
 use crate::format::trace::{Step, Trace};

@@ -10,6 +10,9 @@ use super::{Action, Argument, Domain, Gauntlet, Step, Trace};
 use crate::util::random::Random;
 use crate::util::text::count;
 
+/// How the error of a replay begins whose probe offered none of its steps.
+pub const ALL_SKIPPED: &str = "the trace's steps were all skipped, so nothing was tested";
+
 /// A seed multiplies each weight by one of these, so that each seed favours other actions.
 const SWARM_FACTORS: [u64; 3] = [1, 2, 4];
 /// A seed leaves out one optional action in this many.
@@ -213,10 +216,9 @@ impl Chooser {
                 "step {number} of the reproduction is not allowed here, so its bug was not tested: {}",
                 self.words(step)
             ),
-            Some((number, step)) if !self.acted => format!(
-                "the trace's steps were all skipped, so nothing was tested; the first is step {number}: {}",
-                self.words(step)
-            ),
+            Some((number, step)) if !self.acted => {
+                format!("{ALL_SKIPPED}; the first is step {number}: {}", self.words(step))
+            }
             _ => return None,
         };
         Some(Shortfall::Error(error))

@@ -134,6 +134,10 @@ impl Disk {
         self.with(|state| state.faults.show())
     }
 
+    pub fn latest_fault(&self) -> Option<Fired> {
+        self.with(|state| state.faults.latest().cloned())
+    }
+
     /// The first planted fault that has fired, if the probe has not looked at any.
     pub fn unnoticed_fault(&self) -> Option<Fired> {
         self.with(|state| state.faults.unnoticed())

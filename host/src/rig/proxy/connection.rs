@@ -21,7 +21,7 @@ use super::traffic::Traffic;
 use super::{ArmedTrigger, Conditions, Request, RequestState};
 use crate::util::random::Random;
 
-const READ_SIZE: usize = 128 * 1024;
+const READ_SIZE: usize = 256 * 1024;
 
 /// The server behind a proxy.
 #[derive(Clone)]

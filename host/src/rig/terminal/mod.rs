@@ -25,11 +25,11 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
+use serde::Serialize;
 
 pub use bridge::Input;
 pub use keys::decode::{Typed, decode};
 pub use modes::Modes;
-pub use settle::Settled;
 pub use setup::Setup;
 pub use tty::Tty;
 
@@ -59,6 +59,19 @@ pub struct Terminal {
     bridge: Arc<Mutex<PtyBridge>>,
     closed: AtomicBool,
     splits_next_input: AtomicBool,
+}
+
+/// What a program does once it has had time for its input.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Settled {
+    Waiting,
+    /// It has taken its input, and works on.
+    Busy,
+    /// The time ran out, and some of its input is still there.
+    Unread,
+    Suspended,
+    Exited,
 }
 
 /// One start of the program.

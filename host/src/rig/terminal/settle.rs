@@ -5,9 +5,8 @@ use std::thread;
 use std::time::Duration;
 
 use nix::unistd::Pid;
-use serde::Serialize;
 
-use super::{GRACE, Terminal};
+use super::{GRACE, Settled, Terminal};
 use crate::rig::Result;
 use crate::rig::process::Process;
 use crate::util::clock::Stopwatch;
@@ -17,18 +16,6 @@ use crate::util::procfs::{self, Stat};
 const MOST_WORK: Duration = Duration::from_millis(100);
 /// Most programs are done within the first pause, and a slow one should not be starved by sampling.
 const PAUSES: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(5)];
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Settled {
-    Waiting,
-    /// It has taken its input, and works on.
-    Busy,
-    /// The time ran out, and some of its input is still there.
-    Unread,
-    Suspended,
-    Exited,
-}
 
 impl Terminal {
     /// The screen then holds all that the program has written.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use probehost_sdk::{Action, Error, Judge, Probe, Result};
+use probehost_sdk::{Action, Error, Exit, Judge, Probe, Result};
 use probehost_steps::{Input, SIZE};
 
 use crate::program::Program;
@@ -10,6 +10,7 @@ use crate::program::Program;
 pub const ACTION: &str = "wake";
 const CHECK: &str = "stays-responsive";
 const CAUSE: &str = "it takes its input, but never draws or quits again";
+const SIGINT: i32 = 2;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// The likeliest first. Ctrl+Q and Ctrl+G end what Ctrl+S or a prefix key has begun.
 const KEYS: [&str; 14] = [
@@ -35,7 +36,7 @@ pub fn check(probe: &Probe, program: &mut Program) -> Result<()> {
     }
     // A program may ignore all keys by design, so a fresh start must do better.
     let mut fresh = program.start_another()?;
-    let should_react = reacts(&mut fresh, PATIENCE)?;
+    let should_react = reacts(&mut fresh, PATIENCE)? && !has_died(&fresh)?;
     fresh.tui().close()?;
     if !should_react {
         return Ok(());
@@ -47,6 +48,12 @@ pub fn check(probe: &Probe, program: &mut Program) -> Result<()> {
     probe.timed_out(PATIENCE, &waited);
     let message = format!("It takes its input, but never draws or quits again.\n{waited}");
     Err(Error::fail(CHECK, message).because(CAUSE))
+}
+
+/// A crash is no way for a sound program to react.
+fn has_died(program: &Program) -> Result<bool> {
+    let exit = program.tui().within(Duration::ZERO).wait_for_exit().in_time()?;
+    Ok(matches!(exit, Some(Exit::Signal(number)) if number != SIGINT))
 }
 
 /// Presses keys until the program shows any sign of life, and then waits for one.

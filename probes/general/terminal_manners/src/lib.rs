@@ -25,6 +25,8 @@ const STILL: Duration = Duration::from_millis(300);
 /// Long enough for `idles-quietly` to see a program pass.
 const IDLE: Duration = Duration::from_secs(2);
 
+/// Coming back is a race with the program's own threads, which one try often wins.
+const SUSPENSIONS: u32 = 5;
 const SMALL_SIZES: [(u16, u16); 5] = [(20, 5), (120, 1), (1, 40), (2, 2), (1, 1)];
 /// Most programs only draw their screen again.
 const HARMLESS_KEY: &str = "ctrl+l";
@@ -127,8 +129,12 @@ fn exit(_: &Probe, tui: &Tui) -> Result<()> {
 }
 
 fn ctrl_z(probe: &Probe, tui: &Tui) -> Result<()> {
-    tui.press("ctrl+z")?;
-    probe.fact("suspendsOnCtrlZ", foreground_if_suspended(tui)?)
+    let suspend = || tui.press("ctrl+z").and_then(|()| foreground_if_suspended(tui));
+    let suspends = suspend()?;
+    if suspends {
+        (1..SUSPENSIONS).try_for_each(|_| suspend().map(drop))?;
+    }
+    probe.fact("suspendsOnCtrlZ", suspends)
 }
 
 fn tstp(probe: &Probe, tui: &Tui) -> Result<()> {
