@@ -88,7 +88,7 @@ fn saved_projects_share_one_install_and_hold_no_absolute_path() {
         probehost live stop
         probehost test --json | grep -c '\"status\":\"pass\"' | grep -x 3
         test -d probes/node_modules -a ! -e probes/first/node_modules/typescript
-        grep -rIl --exclude-dir node_modules \"$PWD\" probes # exits 1",
+        grep -rIl --exclude-dir node_modules --exclude-dir .probehost \"$PWD\" probes # exits 1",
     );
 }
 

@@ -1,5 +1,7 @@
 //! Watches whether a control sequence that an awkward start has planted acts on the terminal.
 
+use std::collections::BTreeSet;
+
 use probehost_sdk::{Error, Probe, Result};
 use probehost_steps::Input;
 use probehost_steps::injection::{CHECK, Injection};
@@ -14,7 +16,7 @@ use crate::program::Program;
 pub struct Escapes {
     planted: Vec<(Injection, &'static str)>,
     /// The ids of the children that there were before the latest input.
-    children: Vec<u32>,
+    children: BTreeSet<u32>,
 }
 
 impl Escapes {
@@ -30,10 +32,11 @@ impl Escapes {
         if self.planted.is_empty() {
             return Ok(());
         }
-        let children = probe.processes()?.into_iter().filter(|it| it.parent.is_some());
-        let before = std::mem::replace(&mut self.children, children.map(|it| it.id).collect());
-        let has_run_a_command = self.children.iter().any(|id| !before.contains(id));
+        let before = std::mem::replace(&mut self.children, program.children()?);
+        let has_run_a_command = !self.children.is_subset(&before);
         let only_looks = input.is_none_or(|input| match input {
+            // A picker prints the chosen name as it quits, for a script to read.
+            _ if !program.is_usable() => false,
             Input::Press { key } if key == "enter" || key == "right" => !has_run_a_command,
             Input::Press { key } => NAVIGATION.contains(&key.as_str()),
             _ => matches!(input, Input::Resize { .. } | Input::Scroll { .. }),

@@ -1,6 +1,6 @@
 //! The program under test: gives it one input at a time, and starts it again as it first was.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use probehost_sdk::{Error, ErrorKind, Judge, Launch, Probe, Result, Settled, Signal, Tui};
@@ -63,6 +63,8 @@ struct Start {
     /// Many programs take digits for a count, and are then rightly busy for as long as that says.
     got_digits: bool,
     has_read: bool,
+    /// The children that it had started by the time it was ready.
+    first_children: BTreeSet<u32>,
 }
 
 impl<'a> Program<'a> {
@@ -126,6 +128,22 @@ impl<'a> Program<'a> {
 
     pub fn has_children(&self) -> Result<bool> {
         Ok(self.probe.processes()?.iter().any(|it| it.exit.is_none() && it.parent.is_some()))
+    }
+
+    /// The ids of all the children that it has had.
+    pub fn children(&self) -> Result<BTreeSet<u32>> {
+        Ok(self
+            .probe
+            .processes()?
+            .iter()
+            .filter(|it| it.parent.is_some())
+            .map(|it| it.id)
+            .collect())
+    }
+
+    /// Whether it has started a process since it was ready.
+    pub fn has_run_a_command(&self) -> Result<bool> {
+        Ok(!self.children()?.is_subset(&self.start.first_children))
     }
 
     /// Its view, with the styles, the cursor and the bell.
@@ -304,7 +322,9 @@ impl<'a> Program<'a> {
         if is_first && self.tui.modes()?.termios["icanon"] {
             self.tui.within(FIRST_OUTPUT).wait_for_rest().in_time()?;
         }
-        self.settle(INPUT).map(drop)
+        self.settle(INPUT)?;
+        self.start.first_children = self.children()?;
+        Ok(())
     }
 
     fn settle(&mut self, time: Duration) -> Result<Settled> {

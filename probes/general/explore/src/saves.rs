@@ -33,6 +33,8 @@ impl<'a> Saves<'a> {
             && is_plain
             && !path.is_empty()
             && !program.rewritten_files().is_empty()
+            // What a command such as git writes is no save of the program's.
+            && !program.has_run_a_command()?
         {
             self.probe.suggest_sweep(&Vec::from_iter(path.iter().map(Input::step)))?;
             self.has_suggested = true;
