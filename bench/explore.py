@@ -33,7 +33,8 @@ def beside_bombadil(host: Host) -> Figures:
         ]
         keys[f"inputs_vs_bombadil{key}"] = rate * SECONDS / peer.inputs
         keys[f"evidence_vs_bombadil{key}"] = kept / peer.trace_bytes
-    return Figures(keys, table(["Search", "Inputs a second for a core", "Evidence for a minute"], rows))
+    head = ["Search", "Inputs a second for a core", "Evidence for a minute"]
+    return Figures(keys, table(head, rows))
 
 
 def growth(host: Host) -> Figures:
@@ -56,8 +57,9 @@ def _hunt(host: Host, program: list[str], seconds: int, *more: str) -> tuple[int
     """Gives the inputs of its search, and the peak of its memory."""
     shutil.rmtree(host.scratch / "findings", ignore_errors=True)
     (host.scratch / "notes.txt").write_text(bombadil.NOTES)
-    flags = f"--for {seconds}s --seed 1 --probe explore --isolation required --file notes.txt".split()
-    command: list[str | Path] = [BINARY, "hunt", *flags, *more, "--", *program]
+    flags = f"--for {seconds}s --seed 1 --isolation required --file notes.txt".split()
+    flags += ["--probe", "explore", *more]
+    command: list[str | Path] = [BINARY, "hunt", *flags, "--", *program]
     with subprocess.Popen(command, cwd=host.scratch, stdout=subprocess.DEVNULL) as process:
         tree, peak = ProcessTree(process.pid), 0
         while process.poll() is None:

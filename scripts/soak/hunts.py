@@ -26,12 +26,13 @@ def small_and_steady(found: list[Result], steps: int) -> Figure:
 
 def hunts() -> Iterator[Figure]:
     flags = ["--for", "20m", "--jobs", "2"]
-    found = {it: hunt(it, "--target", it, *flags) for it in ("gemini", "claude", "codex", "pi")}
+    agents = ("claude", "codex", "gemini", "opencode", "pi")
+    found = {it: hunt(it, "--target", it, *flags) for it in agents}
     checks = [it["check"] for it in found["gemini"]]
     reached = "history-is-valid" in checks and len(checks) >= 3
     yield Figure("Bugs in Gemini CLI", str(len(checks)), "history-is-valid and two more", reached)
     together = [finding for findings in found.values() for finding in findings]
-    yield Figure("Bugs in the four agents", str(len(together)), "at least 8", len(together) >= 8)
+    yield Figure("Bugs in the five agents", str(len(together)), "at least 8", len(together) >= 8)
     yield small_and_steady(together, 6)
 
 

@@ -52,7 +52,7 @@ def _first_crash(name: str, seed: int) -> float | None:
     command = [str(HOST), "hunt", *flags, *_flags([name, "notes.txt"], "2m", seed, 2)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         for line in process.stderr or []:
-            if re.search(r"found +no-crash", line):
+            if re.search(r"new +no-crash", line):
                 process.terminate()
     crashes = _crashes(json.loads((folder / "hunt.json").read_text())["findings"])
     return min((it["found_after_ms"] / 1000 for it in crashes), default=None)
