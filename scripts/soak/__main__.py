@@ -25,12 +25,16 @@ def everyday() -> Iterator[Figure]:
 
 
 def findings() -> Iterator[Figure]:
-    """The finding that depends on timing. `make test` replays the others."""
+    """The findings that depend on timing. `make test` replays the others."""
     trace = ["--trace", str(ROOT / "docs/traces/stale_transcript.json"), "--repeat", "10"]
     results = campaign(probe("everyday"), "--release", FIXED, *trace, jobs=1)
     signature = "matches-fresh-tui: a finished call shows as running"
     found = [it for it in with_verdict("fail", results) if it["failure"]["signature"] == signature]
     yield share("Replays of stale_transcript that find it", found, results, 90)
+    for name in ("gemini_session_not_saved", "gemini_prompts_queued"):
+        trace = ["--trace", str(ROOT / f"docs/traces/{name}.json"), "--repeat", "10"]
+        results = campaign(probe("agent_disk"), "--target", "gemini", *trace, jobs=1)
+        yield share(f"Replays of {name} that fail", with_verdict("fail", results), results, 10)
 
 
 def agents() -> Iterator[Figure]:

@@ -1,6 +1,7 @@
 //! Bugs that the latest agents have. Each of OpenCode's probes must fail with its fault, and pass without it.
 
 use crate::support::{Workdir, probe, source};
+use crate::{edits, sessions};
 
 #[track_caller]
 fn only_the_fault_breaks(name: &str, check: &str, message: &str) {
@@ -35,7 +36,8 @@ fn a_call_cut_short_by_a_crash_keeps_spinning() {
     only_the_fault_breaks("tool_after_crash", "call-stops-spinning", "no session is active");
 }
 
-/// `stale_transcript` depends on timing, so `make soak` replays it.
+/// So many depend on timing, and `make soak` replays them.
+const IN_THE_SOAK: usize = 3;
 const FINDINGS: [(&str, &str); 6] = [
     ("blank_session", "took-effect-once: sending began more than one session"),
     ("interrupt_fails_silently", "took-effect-once: interrupting had no effect"),
@@ -50,7 +52,11 @@ fn every_finding_still_fails_with_its_own_signature() {
     let traces = std::fs::read_dir(source("docs/traces")).unwrap();
     assert_eq!(
         traces.count(),
-        FINDINGS.len() + GEMINIS.len() + crate::edits::FINDINGS.len() + 1,
+        FINDINGS.len()
+            + GEMINIS.len()
+            + edits::FINDINGS.len()
+            + sessions::FINDINGS.len()
+            + IN_THE_SOAK,
         "replay each finding here or in the soak"
     );
     for (name, signature) in FINDINGS {

@@ -14,6 +14,7 @@ mod known_bugs;
 mod manners;
 mod opencode;
 mod other_languages;
+mod sessions;
 #[allow(dead_code, reason = "the other tests of the binary use the rest")]
 #[path = "../e2e/support.rs"]
 mod support;
