@@ -18,9 +18,10 @@ fn new_leaves_a_folder_that_is_in_use_as_it_was() {
 }
 
 #[test]
-fn new_refuses_a_path_as_a_targets_name() {
+fn new_refuses_a_target_file_that_is_missing_and_a_bad_name() {
     let workdir = Workdir::new();
-    workdir.refuse("new mine --lang rust --target ./app.toml", &["./app.toml", "letters"]);
+    workdir.refuse("new mine --lang rust --target ./app.toml", &["cannot read ./app.toml"]);
+    workdir.refuse("new mine --lang rust --target a+b", &["a+b", "letters"]);
     assert!(!workdir.path("mine").exists());
 }
 

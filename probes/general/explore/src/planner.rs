@@ -19,6 +19,8 @@ const MOST_RETRIES: u32 = 2;
 const MOST_IGNORED: u32 = 5;
 /// In a seed that favours awkward starts, no start lasts longer, however slow the program is.
 const SHORT_START: Duration = Duration::from_secs(2);
+/// So many inputs go to plain starts first, so that the shortest run tries the program's own keys.
+const PLAIN_INPUTS: u32 = 60;
 
 pub struct Planner {
     pub guide: Guide,
@@ -27,6 +29,7 @@ pub struct Planner {
     screen: String,
     /// How many inputs in a row have left the screen as it was.
     ignored: u32,
+    inputs: u32,
     /// The steps that go before any that the guide chooses.
     planned: VecDeque<Step>,
     awkward: Vec<Awkward>,
@@ -48,6 +51,7 @@ impl Planner {
             first_screen: screen.clone(),
             screen,
             ignored: 0,
+            inputs: 0,
             planned: VecDeque::new(),
             awkward: Awkward::all(probe, program.first_files())?,
             untried: Vec::new(),
@@ -61,7 +65,8 @@ impl Planner {
         if let Some(step) = self.planned.pop_front() {
             return Some(step);
         }
-        let is_too_old = self.favours_awkward && program.reads_input && program.age() > SHORT_START;
+        let is_too_old =
+            self.favours_awkward && self.may_be_awkward(program) && program.age() > SHORT_START;
         let goes_on = program.is_between_starts() || (program.is_usable() && !is_too_old);
         if has_time
             && goes_on
@@ -78,7 +83,7 @@ impl Planner {
     pub fn learn(&mut self, input: Input, effect: Effect, screen: String) {
         self.guide.learn(input, effect, &screen);
         self.ignored = if screen == self.screen { self.ignored + 1 } else { 0 };
-        self.screen = screen;
+        (self.screen, self.inputs) = (screen, self.inputs + 1);
     }
 
     /// Digits excuse a hang, so this finds out whether it comes without them too.
@@ -108,9 +113,15 @@ impl Planner {
     }
 
     /// Only a program whose plain start works gets an awkward one.
+    fn may_be_awkward(&self, program: &Program) -> bool {
+        program.reads_input && self.inputs >= PLAIN_INPUTS
+    }
+
     fn restart(&mut self, program: &Program) -> Step {
         self.guide.restart(&self.first_screen);
-        if program.reads_input && self.random.percent(if self.favours_awkward { 90 } else { 10 }) {
+        if self.may_be_awkward(program)
+            && self.random.percent(if self.favours_awkward { 90 } else { 10 })
+        {
             if self.untried.is_empty() {
                 self.untried.clone_from(&self.awkward);
             }

@@ -314,7 +314,9 @@ impl<'a> Program<'a> {
             && self.screen()?.trim().is_empty()
             && self.probe.now() < gives_up
         {}
-        if self.shows_something {
+        // A tiny window may have no room for any text.
+        let (columns, rows) = Awkward::window(&self.start.awkward);
+        if self.shows_something && columns >= SIZE.0 && rows >= SIZE.1 {
             let shown = self.tui.within(FIRST_OUTPUT).wait_for_regex(r"\S").in_time();
             let shown = if is_first { shown? } else { shown.unless_gone()?.flatten() };
             self.shows_something = shown.is_some() || !is_first;
