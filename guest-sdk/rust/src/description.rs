@@ -54,6 +54,12 @@ impl Description {
         self.severity(&format!("{check}: {text}"), severity)
     }
 
+    /// Says that `check` compares bytes with a known answer, so that one failure is a finding even if
+    /// no replay shows it. A failure of any other check must come back.
+    pub fn hard_evidence(self, check: &str) -> Self {
+        Self(self.0.with_item("hard_evidence", check))
+    }
+
     /// Says how `probehost hunt` uses the probe.
     pub fn hunt(self, hunt: Hunt) -> Self {
         Self(self.0.with("hunt", hunt))
@@ -233,6 +239,12 @@ impl Action {
     /// Keeps shrinking from changing its arguments. It may still delete the step.
     pub fn fixed(self) -> Self {
         Self(self.0.with("fixed", true))
+    }
+
+    /// Names the plainer action that a step amounts to if it has [no effect](crate::Probe::no_effect).
+    /// That action gets the arguments of the same names. Without one, reports leave such a step out.
+    pub fn fallback(self, action: &str) -> Self {
+        Self(self.0.with("fallback", action))
     }
 
     /// Adds an argument that is one of `choices`, the simplest first.

@@ -78,6 +78,11 @@ export interface Definition<P extends Parameters = Parameters> {
    * failures whose cause holds that text, and the longest text wins.
    */
   severity?: Readonly<Record<string, Severity>>;
+  /**
+   * The checks that compare bytes with a known answer, so that one failure is a finding even if no
+   * replay shows it. A failure of any other check must come back.
+   */
+  hardEvidence?: readonly string[];
   /** How `probehost hunt` uses the probe. */
   hunt?: Hunt;
   /** Refuses a run that is not confined, for a probe whose keys could run any command. */
@@ -107,6 +112,7 @@ export function describe(definition: Definition): object {
     checks,
     expects,
     severity,
+    hardEvidence,
     hunt,
     needsIsolation,
     sweepSetUp,
@@ -124,6 +130,7 @@ export function describe(definition: Definition): object {
     checks,
     expects,
     severity,
+    hard_evidence: hardEvidence,
     hunt,
     needs_isolation: needsIsolation,
     sweep_set_up: sweepSetUp,

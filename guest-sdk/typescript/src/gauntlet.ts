@@ -28,6 +28,11 @@ export interface Action {
   optional?: boolean;
   /** Keeps shrinking from changing its arguments. It may still delete the step. */
   fixed?: boolean;
+  /**
+   * The plainer action that a step amounts to after `probe.noEffect`. It gets the arguments of the
+   * same names. Without one, reports leave such a step out.
+   */
+  fallback?: string;
   arguments?: Readonly<Record<string, Argument>> & { action?: never };
 }
 

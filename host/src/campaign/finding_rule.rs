@@ -1,13 +1,12 @@
 //! When a failure is a finding. Hunts and sweeps share this rule.
 //!
-//! Replays measure how often a failure shows, and do not decide whether it exists. Only two kinds of
-//! failure stay unconfirmed: a wait that ran out once and never again, and a crash that comes only
-//! under the tracer.
+//! Hard evidence is a finding at once, unless it is a crash that comes only under the tracer. Any other
+//! failure must come back, in a run that had the CPU time that it asked for.
 
 use anyhow::Result;
 
 use crate::format::folder::{Failure, RunResult, Verdict};
-use crate::format::probe::Rate;
+use crate::format::probe::{Description, Rate};
 use crate::format::trace::GeneralCheck;
 use crate::run::interrupt;
 
@@ -30,9 +29,9 @@ impl Replay {
     /// `is_wanted` says whether the run failed in the way that is looked for.
     pub fn of(result: &RunResult, is_wanted: bool) -> Self {
         match result.verdict {
-            Verdict::Error => Self::Unjudged,
+            _ if !result.is_judged() => Self::Unjudged,
             Verdict::Fail if is_wanted => Self::Failed,
-            Verdict::Fail | Verdict::Pass => Self::Passed,
+            _ => Self::Passed,
         }
     }
 
@@ -55,8 +54,14 @@ pub enum Ruling {
 }
 
 impl Ruling {
-    pub fn without_replays(failure: &Failure) -> Self {
-        if failure.timed_out { Self::Undecided } else { Self::Finding }
+    pub fn without_replays(probe: &Description, failure: &Failure) -> Self {
+        if failure.starved {
+            Self::Unconfirmed("a wait ran out while the target was starved of CPU".to_owned())
+        } else if probe.is_hard_evidence(&failure.check) && !failure.timed_out {
+            Self::Finding
+        } else {
+            Self::Undecided
+        }
     }
 }
 
@@ -78,15 +83,18 @@ pub fn replay_until(
 
 /// `rate` is that of the failure's replays so far. `untraced` makes one more with no tracer.
 pub fn rule(
+    probe: &Description,
     failure: &Failure,
     rate: Rate,
     untraced: impl FnMut() -> Result<Replay>,
 ) -> Result<Ruling> {
     if rate.failures == 0 {
-        return Ok(match failure.timed_out {
-            false => Ruling::Finding,
-            true if rate.runs < FIRST_REPLAYS => Ruling::Undecided,
-            true => Ruling::Unconfirmed(format!("a wait ran out once, and then in {rate}")),
+        let what = if failure.timed_out { "a wait ran out" } else { "it was seen" };
+        return Ok(match Ruling::without_replays(probe, failure) {
+            Ruling::Undecided if rate.runs >= FIRST_REPLAYS => {
+                Ruling::Unconfirmed(format!("{what} once, and then in {rate}"))
+            }
+            ruling => ruling,
         });
     }
     if failure.check != GeneralCheck::NoCrash.to_string() {
@@ -122,13 +130,30 @@ mod tests {
     }
 
     fn ruling(failure: &Failure, failures: u32, runs: u32, untraced: &[Replay]) -> Ruling {
-        rule(failure, Rate { failures, runs }, replays(untraced)).unwrap()
+        let probe = r#"{"version": 2, "name": "p", "summary": "", "hard_evidence": ["bytes"]}"#;
+        let probe = Description::parse(probe).unwrap();
+        rule(&probe, failure, Rate { failures, runs }, replays(untraced)).unwrap()
     }
 
     #[test]
     fn hard_evidence_is_a_finding_even_if_it_never_comes_back() {
         assert_eq!(ruling(&failure("no-crash", false), 0, 5, &[]), Ruling::Finding);
         assert_eq!(ruling(&failure("history-is-valid", false), 0, 0, &[]), Ruling::Finding);
+        assert_eq!(ruling(&failure("bytes", false), 0, 5, &[]), Ruling::Finding);
+    }
+
+    #[test]
+    fn a_guess_from_the_screen_must_come_back() {
+        let guess = failure("repaint-matches", false);
+        assert!(matches!(ruling(&guess, 0, 5, &[]), Ruling::Unconfirmed(_)));
+        assert_eq!(ruling(&guess, 1, 5, &[]), Ruling::Finding);
+    }
+
+    #[test]
+    fn a_starved_wait_counts_only_if_it_comes_back_unstarved() {
+        let starved = Failure { starved: true, ..failure("no-orphans", true) };
+        assert!(matches!(ruling(&starved, 0, 0, &[]), Ruling::Unconfirmed(_)));
+        assert_eq!(ruling(&starved, 1, 1, &[]), Ruling::Finding);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //! are as many as keep the cores nearly busy.
 
 use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,8 @@ use crate::util::machine;
 
 const MOST_CORES: usize = 8;
 const MOST_JOBS_FOR_A_CORE: usize = 8;
+/// The others are for runs that only sleep.
+const THREADS_FOR_A_JOB: usize = 2;
 /// The rest is for bursts, so that no target is starved.
 const BUSY_SHARE: f64 = 0.85;
 const SAMPLE_EVERY: Duration = Duration::from_millis(250);
@@ -34,6 +37,41 @@ struct Gauge {
     limit: usize,
 }
 
+/// One item's place among those that may go on at once.
+pub struct Slot<'a> {
+    jobs: &'a Jobs,
+    running: &'a Mutex<usize>,
+    has_ended: &'a Condvar,
+    is_held: AtomicBool,
+}
+
+impl Slot<'_> {
+    /// Waits for a place, unless it has one.
+    pub fn take(&self) {
+        if !self.is_held.swap(true, Relaxed) {
+            let mut others = self.running.lock();
+            while *others >= self.jobs.limit(*others) {
+                self.has_ended.wait_for(&mut others, SAMPLE_EVERY);
+            }
+            *others += 1;
+        }
+    }
+
+    /// Lets another item begin, if there is memory for both.
+    pub fn free_while_asleep(&self) {
+        if machine::has_spare_memory() {
+            self.free();
+        }
+    }
+
+    fn free(&self) {
+        if self.is_held.swap(false, Relaxed) {
+            *self.running.lock() -= 1;
+            self.has_ended.notify_one();
+        }
+    }
+}
+
 impl Jobs {
     /// Exactly so many, or with none, as many as fit.
     pub fn new(wanted: Option<NonZeroUsize>) -> Self {
@@ -46,7 +84,7 @@ impl Jobs {
 
     /// For one of these jobs to share out: itself, and by default any cores that are idle.
     pub fn within_one(&self) -> Self {
-        Self::between(1, if self.least == self.most { 1 } else { self.most }, self.cores)
+        Self::between(1, if self.is_fixed() { 1 } else { self.most }, self.cores)
     }
 
     fn between(least: usize, most: usize, cores: usize) -> Self {
@@ -71,7 +109,7 @@ impl Jobs {
     pub fn limit(&self, running: usize) -> usize {
         let gauge = &mut *self.gauge.lock();
         let time = gauge.sampled.elapsed();
-        if self.least < self.most && time >= SAMPLE_EVERY {
+        if !self.is_fixed() && time >= SAMPLE_EVERY {
             let before = std::mem::replace(&mut gauge.cpu, machine::cpu_time());
             gauge.sampled = Instant::now();
             if let Some((now, before)) = gauge.cpu.zip(before).filter(|_| running > 0) {
@@ -88,21 +126,22 @@ impl Jobs {
     pub fn map<T: Send, R: Send>(
         &self,
         items: impl Iterator<Item = T> + Send,
-        work: impl Fn(T) -> R + Sync,
+        work: impl Fn(T, &Slot) -> R + Sync,
     ) -> Vec<R> {
         let (running, has_ended) = (Mutex::new(0), Condvar::new());
-        in_parallel(self.most, items, |item| {
-            let mut others = running.lock();
-            while *others >= self.limit(*others) {
-                has_ended.wait_for(&mut others, SAMPLE_EVERY);
-            }
-            *others += 1;
-            drop(others);
-            let result = work(item);
-            *running.lock() -= 1;
-            has_ended.notify_one();
+        let threads = if self.is_fixed() { self.most } else { self.most * THREADS_FOR_A_JOB };
+        in_parallel(threads, items, |item| {
+            let is_held = AtomicBool::new(false);
+            let slot = Slot { jobs: self, running: &running, has_ended: &has_ended, is_held };
+            slot.take();
+            let result = work(item, &slot);
+            slot.free();
             result
         })
+    }
+
+    fn is_fixed(&self) -> bool {
+        self.least == self.most
     }
 
     /// It grows slowly, since a start is the busiest part of a run.

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
 
-pub use jobs::Jobs;
+pub use jobs::{Jobs, Slot};
 pub use seeds::{Seeds, Shard};
 
 use self::finding_rule::{Replay, replay_until};

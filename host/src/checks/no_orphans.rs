@@ -44,7 +44,7 @@ pub fn ended(context: &Context, process: &Process, how: &str) {
         AFTER_EXIT.as_secs(),
         String::from_iter(list)
     );
-    context.fail_check(NoOrphans, &format!("{how}, it leaves {names}"), &message);
+    context.fail_wait(NoOrphans, &format!("{how}, it leaves {names}"), &message, AFTER_EXIT);
 }
 
 /// Fails a program that goes on running after its terminal was closed.
@@ -70,7 +70,8 @@ pub fn watch_for_hang_up(context: &Context, process: &Process, tty: &Tty) {
                     process.name_and_command(),
                     AFTER_HANG_UP.as_secs()
                 );
-                return context.fail_check(NoOrphans, "it outlives its terminal", &message);
+                let cause = "it outlives its terminal";
+                return context.fail_wait(NoOrphans, cause, &message, AFTER_HANG_UP);
             }
         }
     });

@@ -9,6 +9,7 @@ use crate::rig::process::{Load, Process};
 use crate::rig::terminal::{Input, Tty};
 use crate::util::clock::Stopwatch;
 
+const CHECK: GeneralCheck = GeneralCheck::StaysResponsive;
 const SAMPLE_EVERY: Duration = Duration::from_millis(200);
 /// For how long a program must ignore its input, or burn a core.
 const TEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -18,10 +19,13 @@ const LONG_PATIENCE: Duration = Duration::from_secs(60);
 const STALL: Duration = Duration::from_millis(500);
 /// A program that got less than this in all that time was starved, whatever it wanted.
 const LEAST_BURNT: Duration = Duration::from_secs(1);
+/// One that got this much had its chance to finish, even if it wanted more. An endless loop on a
+/// shared core is always kept waiting.
+const BURNT_BEYOND_DOUBT: Duration = Duration::from_secs(3);
 
 pub fn watch(context: &Context, process: &Process, tty: &Tty) {
-    if context.asks_for(GeneralCheck::StaysResponsive) {
-        context.made(GeneralCheck::StaysResponsive);
+    if context.asks_for(CHECK) {
+        context.made(CHECK);
         let (context, process, tty) = (context.clone(), process.clone(), tty.clone());
         let mut watchdog =
             Watchdog { context, process, tty, unread: None, burning: None, woken_at: None };
@@ -112,11 +116,7 @@ impl Watchdog {
                 input.waiting,
                 time.as_secs()
             );
-            self.context.fail_check(
-                GeneralCheck::StaysResponsive,
-                "it does not read its input",
-                &message,
-            );
+            self.context.fail_wait(CHECK, "it does not read its input", &message, time);
         }
     }
 
@@ -148,11 +148,12 @@ impl Watchdog {
                 burnt.as_secs_f64(),
                 time.as_secs_f64()
             );
-            self.context.fail_check(
-                GeneralCheck::StaysResponsive,
-                &format!("it burns a core {when}"),
-                &message,
-            );
+            let cause = format!("it burns a core {when}");
+            if burnt < BURNT_BEYOND_DOUBT {
+                self.context.fail_wait(CHECK, &cause, &message, time);
+            } else {
+                self.context.fail_check(CHECK, &cause, &message);
+            }
         }
     }
 }

@@ -174,6 +174,7 @@ impl Bisection<'_> {
         match decisive.signature() {
             Some(other) if other != signature => bail!("it fails in another way, {other}"),
             None if let Some(error) = &decisive.error => bail!("error: {}", error.message),
+            Some(_) if !decisive.is_judged() => bail!("it was starved of CPU"),
             _ => {}
         }
         self.evidence.insert(release.clone(), decisive.clone());

@@ -393,7 +393,7 @@ fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
             description
                 .check_trace(&trace)
                 .with_context(|| format!("cannot use the trace {}", path.display()))?;
-            Plan::replay(trace)
+            Plan::given(trace)
         }
         (None, Some(reproduction)) => {
             let generates = args.seed.is_some() || args.seeds.is_some() || args.steps.is_some();
@@ -402,7 +402,7 @@ fn first_plan(args: &RunArgs, probe: &LoadedProbe) -> anyhow::Result<Plan> {
                 "{} is a reproduction with its own seed and steps; use --repeat to run it often",
                 args.probe.display()
             );
-            Plan::reproduction(reproduction.trace.clone())
+            Plan::reproduction(reproduction)
         }
         (None, None) => {
             ensure!(

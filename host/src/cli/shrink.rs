@@ -19,7 +19,7 @@ use crate::format::document;
 use crate::format::folder::{Failure, RunFolder};
 use crate::format::probe::Rate;
 use crate::format::trace::GeneralCheck;
-use crate::run::{Scratch, Supervisor, interrupt};
+use crate::run::{Plan, Scratch, Supervisor, interrupt};
 use crate::util::text::count;
 
 pub fn shrink(args: &ShrinkArgs) -> Result<()> {
@@ -40,10 +40,10 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     say(plain(&format!("shrinking {} that fail {check}", count(run.trace.steps.len(), "step"))));
     let bar = Bar::new(run.trace.steps.len())?;
     let shrink = |failure: &Failure| {
-        let (trace, signature) = (&run.trace, &failure.signature);
+        let (plan, signature) = (&Plan::shrinking(&run, run.trace.clone()), &failure.signature);
         let budget = args.budget.saturating_sub(began.elapsed());
         let shrink =
-            Shrink { job: &job, trace, signature, known: None, jobs, budget, progress: &bar };
+            Shrink { job: &job, plan, signature, known: None, jobs, budget, progress: &bar };
         shrink.run().map(|shrunk| (failure.clone(), shrunk))
     };
     let shrunk = shrink(failure).or_else(|error| match moved_crash(failure, &error) {
@@ -54,14 +54,14 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
         None => Err(error),
     });
     bar.0.finish_and_clear();
-    let (failure, Shrunk { trace, best, .. }) = shrunk.context("no file was written")?;
+    let (failure, Shrunk { plan, best, original, .. }) = shrunk.context("no file was written")?;
     let signature = &failure.signature;
     let (tries, budget) =
         (best.runs.div_ceil(best.reproduced.max(1)), args.budget.saturating_sub(began.elapsed()));
-    let files = FileShrink { job: &job, trace: &trace, signature, tries, budget, supervisor: &bar };
+    let files = FileShrink { job: &job, plan: &plan, signature, tries, budget, supervisor: &bar };
     let job = files.run()?.saved_as(&args.output);
 
-    let mut reproduction = job.reproduction(&failure, trace);
+    let mut reproduction = job.reproduction(&failure, plan.trace, original);
     reproduction.rate = Some(Rate { failures: best.reproduced, runs: best.runs });
     document::write_whole(&args.output, &probe.file.packed_with(&reproduction))?;
     if !job.target.built_in {

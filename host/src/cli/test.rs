@@ -14,7 +14,7 @@ use super::setup::{known_bugs, load_probe, resolve, target_of, with_settings};
 use super::{Exit, Result, Stop, usage};
 use crate::authoring::SUITE;
 use crate::campaign::suite::{Discovery, Test, Updated};
-use crate::campaign::{Jobs, Seeds};
+use crate::campaign::{Jobs, Seeds, Slot};
 use crate::evidence;
 use crate::format::folder::RunFolder;
 use crate::format::probe::TargetSource;
@@ -40,7 +40,7 @@ pub fn test(args: &TestArgs, flags: &ArgMatches) -> Result<Exit> {
     if args.target.names_a_target() {
         args.target.required("test").map_err(usage)?;
     }
-    let loaded = jobs.map(found.tests.iter(), |path| load(args, path, shared.as_ref()));
+    let loaded = jobs.map(found.tests.iter(), |path, _| load(args, path, shared.as_ref()));
     let mut binaries = HashMap::new();
     let prepared = Vec::from_iter(found.tests.iter().zip(&loaded).map(|(path, loaded)| {
         let loaded = loaded.as_ref().map_err(|stop| anyhow!("{:#}", stop.error))?;
@@ -56,10 +56,10 @@ pub fn test(args: &TestArgs, flags: &ArgMatches) -> Result<Exit> {
     let tests = Vec::from_iter(args.shard.take(tests));
 
     let _deferral = interrupt::defer();
-    let ran = jobs.map(tests.into_iter(), |test| {
+    let ran = jobs.map(tests.into_iter(), |test, slot| {
         let (result, updated) = match test {
             _ if interrupt::requested() => return None,
-            Ok(test) => test.run(&Warnings),
+            Ok(test) => test.run(&TestSupervisor(slot)),
             Err(unrun) => (unrun, Updated::default()),
         };
         Some((show(args, &result), (result, updated)))
@@ -144,22 +144,30 @@ fn tests_of<'a>(
     let seeds = args.seeds.clone().unwrap_or(Seeds(args.seed..=args.seed)).0;
     let seeded = |seed| Plan::seeded(Trace::new(&description.name, seed, Default::default()));
     let plans = match &file.reproduction {
-        Some(reproduction) => vec![Plan::reproduction(reproduction.trace.clone())],
+        Some(reproduction) => vec![Plan::reproduction(reproduction)],
         None => seeds.map(seeded).collect(),
     };
     let has_several = plans.len() > 1;
     let test = |plan: Plan| {
         let seed = if has_several { format!(", seed {}", plan.trace.seed) } else { String::new() };
         let plan = with_settings(plan, description, &args.set, &args.check)?;
-        let plan = Plan { records_snapshots: args.update, ..plan };
+        let plan = Plan { records_snapshots: args.update, watches_on: true, ..plan };
         Ok(Test { name: format!("{}{seed}", path.display()), path, job, plan, known })
     };
     plans.into_iter().map(test).collect()
 }
 
-struct Warnings;
+struct TestSupervisor<'a>(&'a Slot<'a>);
 
-impl Supervisor for Warnings {
+impl Supervisor for TestSupervisor<'_> {
+    fn begins(&self, _: &Path) {
+        self.0.take();
+    }
+
+    fn watching(&self) {
+        self.0.free_while_asleep();
+    }
+
     fn warn(&self, message: &str) {
         say(format_args!("warning: {message}"));
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -12,11 +13,14 @@ use super::{Client, Endpoint, PROBE, typescript};
 use crate::authoring::{self, Language};
 use crate::format::document;
 use crate::format::folder::RunFolder;
-use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
+use crate::format::probe::{OriginalRun, ProbeFile, Reproduction, TargetSource};
 use crate::format::snapshot::SnapshotFolder;
 use crate::format::target::{Origin, Target};
+use crate::format::timeline::{Entry, Event};
+use crate::rig::final_watch::SHORTEST_WATCH;
 use crate::rig::remote::Request;
 use crate::run::replay_command;
+use crate::screen::playback::CastReader;
 use crate::util::text::count;
 
 /// What to do about a `.wasm` file that is there already. A project never replaces anything.
@@ -42,17 +46,20 @@ impl fmt::Display for Saved {
 
 /// The run may be going on, or have ended.
 pub fn save(endpoint: &Endpoint, path: &Path, if_exists: IfExists) -> Result<Saved> {
-    let going_on = Client::new(endpoint).ask(&Request::Show);
-    let mut run = RunFolder::open(&endpoint.run_folder()?)?;
+    let run = steps_so_far(endpoint)?;
     ensure!(
         run.result.probe == PROBE,
         "this run is {}'s, kept alive, so it has no steps of its own to save",
         run.result.probe
     );
-    if let Some(answer) = going_on {
-        // The trace also has the step that is under way, which may yet be dropped.
-        run.trace.steps.truncate(answer.steps_kept);
-    }
+    // The recording must have seen what its replays will, such as an exit on a timer.
+    let run = match run.steps.since_last_step().and_then(|it| SHORTEST_WATCH.checked_sub(it)) {
+        Some(rest) if !run.dir.join(RunFolder::RESULT).exists() => {
+            thread::sleep(rest);
+            steps_so_far(endpoint)?
+        }
+        _ => run,
+    };
     let target = fs::read_to_string(run.dir.join(RunFolder::TARGET))?;
     let write = |bytes: &[u8]| match if_exists {
         IfExists::Replace => document::write_whole(path, bytes),
@@ -84,13 +91,47 @@ pub fn save(endpoint: &Endpoint, path: &Path, if_exists: IfExists) -> Result<Sav
     Ok(Saved { path: path.to_owned(), steps: run.trace.steps.len(), command })
 }
 
+fn steps_so_far(endpoint: &Endpoint) -> Result<RunFolder> {
+    let going_on = Client::new(endpoint).ask(&Request::Show);
+    let mut run = RunFolder::open(&endpoint.run_folder()?)?;
+    if let Some(answer) = going_on {
+        // The trace also has the step that is under way, which may yet be dropped.
+        run.trace.steps.truncate(answer.steps_kept);
+        run.steps.truncate(answer.steps_kept);
+        run.steps.end = answer.elapsed;
+    }
+    Ok(run)
+}
+
+/// Whether the program has written nothing since the last snapshot.
+fn screen_stayed(run: &RunFolder) -> Result<bool> {
+    let (mut recording, mut snapshot_ms) = (None, None);
+    for entry in run.entries()? {
+        match entry? {
+            Entry { event: Event::Launch { recording: file, .. }, .. } => recording = Some(file),
+            Entry { event: Event::Snapshot { .. }, at_ms } => snapshot_ms = Some(at_ms),
+            _ => {}
+        }
+    }
+    let Some((recording, snapshot_ms)) = recording.zip(snapshot_ms) else { return Ok(false) };
+    let mut events = CastReader::open(&run.dir.join(recording))?;
+    while let Some((at, _)) = events.read()? {
+        if at.as_secs_f64() * 1000.0 > snapshot_ms {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 fn replay(run: &RunFolder, target: &str) -> Result<Vec<u8>> {
-    let replay = Reproduction::new(
+    let mut replay = Reproduction::new(
         run.result.failure.as_ref(),
         run.result.target.clone(),
         TargetSource::of(run.manifest.has_built_in_target(), target),
         run.trace.clone(),
     );
+    replay.original =
+        Some(OriginalRun { screen_stayed: screen_stayed(run)?, ..OriginalRun::of(run) });
     Ok(ProbeFile::plain(fs::read(run.dir.join(RunFolder::PROBE))?).packed_with(&replay))
 }
 

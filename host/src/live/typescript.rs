@@ -11,10 +11,12 @@ use super::step::{
     LATE_BY, LiveStep, Reply, ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds,
     Snapshot, WireFault,
 };
+use crate::format::exit::{Exit, TUI_EXITED, UnaskedExit};
 use crate::format::folder::RunFolder;
 use crate::format::target::Target;
 use crate::format::trace::Trace;
 
+const EXPECT_EXIT: &str = "tui.expectExit();";
 const START_SERVER: &str = "probe.server.start();\nprobe.server.waitReady();";
 
 /// The statements of the probe's `run`.
@@ -23,12 +25,33 @@ pub fn body(run: &RunFolder, target: &Target) -> Result<Vec<String>> {
         .context("the run has a step that this probehost does not know")?;
     let steps = join_typing(steps);
     let mut body = set_up(run, target, &steps);
+    // An exit must fail the probe unless the recording had one, or asked for one.
+    let is_a_signal = |step: &LiveStep| matches!(step, LiveStep::Signal(_));
+    let may_exit = !run.result.exits.is_empty() || steps.iter().any(is_a_signal);
+    if target.tui.is_some() {
+        body.extend(may_exit.then(|| EXPECT_EXIT.to_owned()));
+        body.push("tui.settle();".to_owned());
+    }
+    body.push(String::new());
     for (index, step) in steps.iter().enumerate() {
         body.push(statement(step)?);
         let is_input = matches!(step, LiveStep::Input(_) | LiveStep::Signal(_));
         if is_input && !steps.get(index + 1).is_some_and(waits_for_new_text) {
             body.push("tui.settle();".to_owned());
         }
+        if may_exit && is_a_resume(step) {
+            body.push(EXPECT_EXIT.to_owned());
+        }
+    }
+    if let [UnaskedExit { exit, .. }] = run.result.exits[..]
+        && target.tui.is_some()
+        && !steps.iter().any(is_a_resume)
+    {
+        let exit = match exit {
+            Exit::Code(code) => format!("{{ code: {code} }}"),
+            Exit::Signal(signal) => format!("{{ signal: {signal} }}"),
+        };
+        body.push(format!("probe.checkEqual({}, tui.waitForExit(), {exit});", json!(TUI_EXITED)));
     }
     Ok(body)
 }
@@ -86,10 +109,6 @@ fn set_up(run: &RunFolder, target: &Target, steps: &[LiveStep]) -> Vec<String> {
     if run.result.facts.contains_key(FIRST_SCREEN_WAS_AWAITED) {
         lines.push(r"tui.waitForRegex(/\S/);".to_owned());
     }
-    if target.tui.is_some() {
-        lines.push("tui.expectExit();\ntui.settle();".to_owned());
-    }
-    lines.push(String::new());
     lines
 }
 
@@ -106,6 +125,10 @@ fn join_typing(steps: Vec<LiveStep>) -> Vec<LiveStep> {
         }
     }
     joined
+}
+
+fn is_a_resume(step: &LiveStep) -> bool {
+    matches!(step, LiveStep::Agent(step) if step.how == AgentVerb::Resume)
 }
 
 /// A wait for an absence, or an expectation, could hold on the screen from before the input.
@@ -301,9 +324,6 @@ fn agent(verb: AgentVerb, wait: &str) -> String {
     match verb {
         AgentVerb::Idle => format!("agent.waitIdle({wait});"),
         AgentVerb::Busy => format!("agent.waitBusy({wait});"),
-        AgentVerb::Resume => format!("agent.resume({wait});\ntui.expectExit();"),
-        AgentVerb::Approve | AgentVerb::Refuse | AgentVerb::Interrupt | AgentVerb::Exit => {
-            format!("agent.{}({wait});", verb.word())
-        }
+        _ => format!("agent.{}({wait});", verb.word()),
     }
 }

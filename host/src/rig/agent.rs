@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::assembly::{ServerOptions, Tui, TuiOptions};
-use super::llm::{Rule, Script};
+use super::llm::{FirstRequest, Rule, Script};
 use super::process::Exit;
 use super::terminal::Terminal;
 use super::{Error, Result, Rig};
@@ -19,6 +19,10 @@ use crate::screen::wrapped;
 
 /// Up to this many bytes on one line, a prompt is typed. Otherwise it is pasted.
 const MAX_TYPED_BYTES: usize = 200;
+/// A prompt that begins so is a command to the agent itself, which may or may not ask the model.
+const COMMAND_PREFIXES: [char; 3] = ['/', '!', '#'];
+/// How long such a command gets to ask it.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The state that an agent shows on its screen.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -120,7 +124,6 @@ impl<'a> Agent<'a> {
             self.rig.model.route(Rule::for_turn(text, rounds, script, shell_tool))
         };
         let routes = replies.into_iter().enumerate().map(route).collect::<Result<Vec<_>>>()?;
-        *tui.awaited_route.lock() = routes.first().copied();
 
         let (terminal, before) = (&tui.terminal, tui.terminal.text());
         let is_typed = text.len() <= MAX_TYPED_BYTES && !text.contains(char::is_control);
@@ -139,6 +142,13 @@ impl<'a> Agent<'a> {
             timeout,
             has_arrived,
         )?;
+        let unscripted = || FirstRequest::After {
+            request: self.rig.model.last_request(),
+            prompt: text.trim().to_owned(),
+            is_queued: self.state(&before) != AgentState::Idle,
+        };
+        *tui.awaited.lock() =
+            Some(routes.first().copied().map_or_else(unscripted, FirstRequest::OnRoute));
         self.press(terminal, &self.section.submit, timeout)
     }
 
@@ -161,17 +171,8 @@ impl<'a> Agent<'a> {
 
     pub fn wait_idle(&self, tui: &Tui, timeout: Duration) -> Result<()> {
         let (model, terminal) = (&self.rig.model, &tui.terminal);
-        let awaited = *tui.awaited_route.lock();
         // Until the model is asked, an idle screen is the one from before the prompt.
-        if let Some(route) = awaited {
-            terminal.wait_steadily(
-                "to send the prompt to the model",
-                Duration::ZERO,
-                timeout,
-                |_| model.has_used(route),
-            )?;
-            *tui.awaited_route.lock() = None;
-        }
+        self.wait_for_first_request(tui, timeout)?;
         let is_idle = |screen: &str| self.state(screen) == AgentState::Idle && !model.is_replying();
         terminal.wait_steadily("to be idle", self.section.key_gap(), timeout, is_idle).map_err(
             |error| match (error, self.why_not_idle(&terminal.text())) {
@@ -181,6 +182,23 @@ impl<'a> Agent<'a> {
                 (error, _) => error,
             },
         )
+    }
+
+    fn wait_for_first_request(&self, tui: &Tui, timeout: Duration) -> Result<()> {
+        let Some(first) = tui.awaited.lock().clone() else { return Ok(()) };
+        let has_come = || self.rig.model.has_come(&first);
+        match &first {
+            FirstRequest::After { prompt, .. } if prompt.starts_with(COMMAND_PREFIXES) => {
+                let patience = timeout.min(COMMAND_PATIENCE);
+                self.rig.context.activity.wait_until(patience, || has_come().then_some(()))?;
+            }
+            _ => {
+                let goal = "to send the prompt to the model";
+                tui.terminal.wait_steadily(goal, Duration::ZERO, timeout, |_| has_come())?;
+            }
+        }
+        *tui.awaited.lock() = None;
+        Ok(())
     }
 
     fn why_not_idle(&self, screen: &str) -> Option<String> {
@@ -208,7 +226,7 @@ impl<'a> Agent<'a> {
     pub fn interrupt(&self, tui: &Tui, timeout: Duration) -> Result<()> {
         let keys = self.require(&self.section.interrupt, Need::Interrupt)?;
         self.wait_busy(tui, timeout)?;
-        *tui.awaited_route.lock() = None;
+        *tui.awaited.lock() = None;
         self.press(&tui.terminal, keys, timeout)
     }
 
@@ -224,7 +242,6 @@ impl<'a> Agent<'a> {
     pub fn resume(&self, tui: &Tui, timeout: Duration) -> Result<()> {
         self.require(&self.section.can_resume().then_some(()), Need::Resume)?;
         self.rig.relaunch_with(tui, &self.section.resume.clone().unwrap_or_default())?;
-        *tui.awaited_route.lock() = None;
         if let Some(keys) = &self.section.resume_keys {
             self.wait_until_up(tui, timeout)?;
             self.press(&tui.terminal, keys, timeout)?;

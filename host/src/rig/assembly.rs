@@ -10,7 +10,7 @@ use tokio::net::TcpSocket;
 
 use super::http::DirectClient;
 use super::links::Links;
-use super::llm::Model;
+use super::llm::{FirstRequest, Model};
 use super::monitor::Monitor;
 use super::pipes::Piped;
 use super::process::{Exit, Program};
@@ -98,13 +98,19 @@ pub struct Tui {
     pub terminal: Terminal,
     proxy: Option<Arc<Proxy>>,
     additions: Additions,
-    /// The route that answers an agent's latest prompt.
-    pub(super) awaited_route: Mutex<Option<u32>>,
+    /// The request that an agent's latest prompt should lead to.
+    pub(super) awaited: Mutex<Option<FirstRequest>>,
 }
 
 impl Tui {
     pub fn proxy(&self) -> Result<&Proxy> {
         self.proxy.as_deref().ok_or_else(no_server)
+    }
+
+    /// Starts it again as `program`, or else as it was launched.
+    pub fn relaunch(&self, program: Option<&Program>) -> Result<()> {
+        *self.awaited.lock() = None;
+        program.map_or_else(|| self.terminal.relaunch(), |it| self.terminal.relaunch_as(it))
     }
 }
 
@@ -271,7 +277,7 @@ impl Rig {
         let terminal = Terminal::launch(&self.context, Arc::clone(&self.monitor), setup, &program)?;
         Ok(register(
             &self.tuis,
-            Arc::new(Tui { terminal, proxy, additions, awaited_route: Mutex::default() }),
+            Arc::new(Tui { terminal, proxy, additions, awaited: Mutex::default() }),
         ))
     }
 
@@ -325,7 +331,7 @@ impl Rig {
         let mut additions = tui.additions.clone();
         additions.args.extend(args);
         additions.env.extend(env);
-        tui.terminal.relaunch_as(&self.tui_program(&additions, tui.proxy.as_deref())?)
+        tui.relaunch(Some(&self.tui_program(&additions, tui.proxy.as_deref())?))
     }
 
     /// Starts a TUI again, as it was launched and with one more layer.
@@ -333,7 +339,7 @@ impl Rig {
         let mut additions = tui.additions.clone();
         additions.layers.push(layer.clone());
         self.programs.write_variant(layer, &self.workspace)?;
-        tui.terminal.relaunch_as(&self.tui_program(&additions, tui.proxy.as_deref())?)
+        tui.relaunch(Some(&self.tui_program(&additions, tui.proxy.as_deref())?))
     }
 
     fn tui_section(&self) -> Result<&target::Tui> {
@@ -427,6 +433,10 @@ impl Rig {
                 .for_each(|tui| self.screenshot(tui, "failure"));
         }
         self.tuis().iter().for_each(|tui| tui.terminal.save_screen());
+        let unread = self.last_used_tui().map(|tui| tui.terminal.delivery().unread_inputs);
+        if let Some(inputs @ 1..) = unread {
+            self.context.timeline.record(Event::Unread { inputs });
+        }
         if self.model.was_asked() {
             self.context.made(GeneralCheck::HistoryIsValid);
         }
@@ -445,6 +455,11 @@ impl Rig {
     /// The newest TUI that is not closed, with its id.
     pub fn latest_tui(&self) -> Option<(u32, Arc<Tui>)> {
         (1..).zip(self.tuis()).filter(|(_, tui)| !tui.terminal.is_closed()).last()
+    }
+
+    /// The newest TUI that is not closed, or else the newest.
+    pub fn last_used_tui(&self) -> Option<Arc<Tui>> {
+        self.latest_tui().map(|(_, tui)| tui).or_else(|| self.tuis().pop())
     }
 
     pub fn tuis(&self) -> Vec<Arc<Tui>> {

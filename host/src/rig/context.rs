@@ -67,6 +67,12 @@ impl Context {
         }
     }
 
+    /// The same for a failure that is only a wait that ran out, which starvation could explain.
+    pub fn fail_wait(&self, check: GeneralCheck, cause: &str, message: &str, waited: Duration) {
+        self.note_timeout(waited, message);
+        self.fail_check(check, cause, message);
+    }
+
     /// Fails the run, whatever it asks for or excuses.
     pub fn fail(&self, check: GeneralCheck, cause: &str, message: &str) {
         // The first outcome stands, so only the first may give its cause.
@@ -76,7 +82,7 @@ impl Context {
             self.timeline
                 .record(Event::Cause { check: check.to_string(), cause: cause.to_owned() });
             if matches!(check, GeneralCheck::StaysResponsive | GeneralCheck::IdlesQuietly) {
-                self.timeline.record(Event::TimedOut { check: check.to_string() });
+                self.timeline.record(Event::TimedOut { check: check.to_string(), starved: false });
             }
             self.activity
                 .halt(Outcome::Fail { check: check.to_string(), message: message.to_owned() });

@@ -11,6 +11,7 @@ pub mod disk;
 mod endpoint;
 mod error;
 pub mod fault_points;
+pub mod final_watch;
 pub mod http;
 mod links;
 pub mod llm;
@@ -26,6 +27,7 @@ pub mod proxy;
 pub mod remote;
 pub mod server;
 pub mod snapshots;
+pub mod step_effects;
 pub mod terminal;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -34,7 +36,7 @@ pub mod tools;
 pub mod workspace;
 
 pub use activity::Activity;
-pub use assembly::Rig;
+pub use assembly::{Rig, Tui};
 pub use context::Context;
 pub use error::{Error, Result, parse_options};
 pub use programs::{Credentials, Environment};

@@ -65,6 +65,8 @@ pub struct Answer {
     pub has_exited: bool,
     /// How many steps have finished and stay in the trace.
     pub steps_kept: usize,
+    /// The time on the run's clock.
+    pub elapsed: Duration,
     /// The failure at which another probe's run was kept alive.
     pub kept_at: Option<String>,
 }
@@ -260,6 +262,7 @@ impl Remote {
                 .and_then(|it| Some(it.recording().file_name()?.display().to_string())),
             has_exited: terminal.is_some_and(|it| it.has_exited()),
             steps_kept,
+            elapsed: rig.context.timeline.elapsed(),
             kept_at: self.kept_at.get().cloned(),
             ..Answer::default()
         }

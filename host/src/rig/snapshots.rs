@@ -9,7 +9,7 @@ use similar::TextDiff;
 use super::terminal::{Settled, Terminal};
 use super::{Context, Error, Result};
 use crate::format::snapshot::{self, Compared, Options, Snapshots};
-use crate::format::timeline::Event;
+use crate::format::timeline::{Event, Outcome};
 use crate::util::clock::Stopwatch;
 use crate::util::digest::sha256;
 
@@ -17,7 +17,7 @@ const CHECK: &str = "snapshot-matches";
 /// A screen that matches must stay so while its program rests for this long. Many programs draw a
 /// frame or two after they have read a key.
 const QUIET_TO_MATCH: Duration = Duration::from_millis(50);
-/// One that does not gets this long for a timer to change it.
+/// One that does not gets this long for a timer to change it, and so does one that is recorded.
 const QUIET_TO_DIFFER: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_millis(10);
 
@@ -30,11 +30,27 @@ struct State {
     /// Whether the first screen under each name becomes its snapshot.
     records: bool,
     used: BTreeSet<String>,
+    latest: Option<Match>,
+}
+
+/// A snapshot that the screen was seen to match.
+struct Match {
+    name: String,
+    options: Options,
+    tui: String,
+    /// When that screen was first seen, on the timeline's clock.
+    since: Duration,
+}
+
+struct Look {
+    screen: String,
+    since: Duration,
+    has_settled: bool,
 }
 
 impl SnapshotStore {
     pub fn fill(&self, expected: Snapshots, records: bool) {
-        *self.0.lock() = State { expected, records, used: BTreeSet::new() };
+        *self.0.lock() = State { expected, records, ..State::default() };
     }
 
     /// Gives the difference in words, if there is one.
@@ -52,45 +68,94 @@ impl SnapshotStore {
         }
         let state = &mut *self.0.lock();
         let expected = state.expected.get(&name).cloned();
-        let (actual, has_settled) =
-            settled(context, terminal, options, expected.as_deref(), timeout)?;
-        let is_recorded = state.used.insert(name.clone()) && state.records && has_settled;
+        let records = state.used.insert(name.clone()) && state.records;
+        let awaited = expected.as_deref().filter(|_| !records);
+        let look = settled(context, terminal, options, awaited, timeout)?;
+        let is_recorded = records && look.has_settled;
         if is_recorded {
-            state.expected.insert(name.clone(), actual.clone());
+            state.expected.insert(name.clone(), look.screen.clone());
         }
-        let compared = Compared { name, expected, actual, is_recorded };
-        let difference = compared.differs().then(|| describe(&compared, has_settled));
-        if difference.is_some() {
-            context.timeline.record(Event::Cause { check: CHECK.into(), cause: cause(&compared) });
-        }
-        context.timeline.record(Event::Snapshot { compared });
+        let compared = Compared { name: name.clone(), expected, actual: look.screen, is_recorded };
+        let difference = record(context, compared, look.has_settled);
+        let (options, tui) = (options.clone(), terminal.name().to_owned());
+        state.latest =
+            difference.is_none().then_some(Match { name, options, tui, since: look.since });
         Ok(difference)
+    }
+
+    /// Fails the run if the screen leaves the latest snapshot before the time `until`, or sooner than
+    /// it could have when that snapshot was recorded.
+    pub fn hold_latest(
+        &self,
+        context: &Context,
+        terminal: &Terminal,
+        until: Duration,
+    ) -> Result<()> {
+        let state = &*self.0.lock();
+        let Some(Match { name, options, since, .. }) =
+            state.latest.as_ref().filter(|it| it.tui == terminal.name())
+        else {
+            return Ok(());
+        };
+        let (expected, until) = (&state.expected[name], until.max(*since + QUIET_TO_DIFFER));
+        let differs = || (render(context, terminal, options) != *expected).then_some(());
+        // The probe itself has waited for the screen to move on.
+        if differs().is_some() {
+            return Ok(());
+        }
+        let left = || until.saturating_sub(context.timeline.elapsed());
+        while context.activity.wait_until(left(), differs)?.is_some() && !left().is_zero() {
+            // A program that paints the same screen again passes through others.
+            let look = settled(context, terminal, options, Some(expected), 2 * QUIET_TO_DIFFER)?;
+            if look.screen != *expected {
+                let (name, expected) = (name.clone(), Some(expected.clone()));
+                let compared = Compared { name, expected, actual: look.screen, is_recorded: false };
+                let difference = record(context, compared, look.has_settled).unwrap_or_default();
+                let message = format!("a moment after the last step, {difference}");
+                context.activity.halt(Outcome::Fail { check: CHECK.into(), message });
+            }
+        }
+        Ok(())
     }
 }
 
-/// The screen's text, and whether it settled in time. Only time at rest counts as quiet, so a busy
-/// machine makes no difference.
+/// Gives the difference in words, if there is one.
+fn record(context: &Context, compared: Compared, has_settled: bool) -> Option<String> {
+    let difference = compared.differs().then(|| describe(&compared, has_settled));
+    if difference.is_some() {
+        context.timeline.record(Event::Cause { check: CHECK.into(), cause: cause(&compared) });
+    }
+    context.timeline.record(Event::Snapshot { compared });
+    difference
+}
+
+fn render(context: &Context, terminal: &Terminal, options: &Options) -> String {
+    context.timeline.redactor().text(&snapshot::render(&terminal.frame(), options)).into_owned()
+}
+
+/// Only time at rest counts as quiet, so a busy machine makes no difference.
 fn settled(
     context: &Context,
     terminal: &Terminal,
     options: &Options,
     expected: Option<&str>,
     timeout: Duration,
-) -> Result<(String, bool)> {
-    let (began, redactor) = (Stopwatch::start(), context.timeline.redactor());
-    let (mut screen, mut quiet) = (String::new(), Duration::ZERO);
+) -> Result<Look> {
+    let began = Stopwatch::start();
+    let (mut screen, mut since, mut quiet) =
+        (String::new(), context.timeline.elapsed(), Duration::ZERO);
     loop {
         let is_at_rest = !matches!(terminal.settle(LOOK_EVERY)?, Settled::Busy | Settled::Unread);
-        let now = redactor.text(&snapshot::render(&terminal.frame(), options)).into_owned();
+        let now = render(context, terminal, options);
         if now != screen {
-            (screen, quiet) = (now, Duration::ZERO);
+            (screen, since, quiet) = (now, context.timeline.elapsed(), Duration::ZERO);
         } else if is_at_rest {
             quiet += LOOK_EVERY;
         }
         let has_settled =
             quiet >= if expected == Some(&screen) { QUIET_TO_MATCH } else { QUIET_TO_DIFFER };
         if has_settled || began.elapsed() >= timeout {
-            return Ok((screen, has_settled));
+            return Ok(Look { screen, since, has_settled });
         }
         context.pause(LOOK_EVERY)?;
     }

@@ -44,7 +44,7 @@ impl Job<'_> {
             let spec = RunSpec { asks_only_for_version: true, ..spec };
             match launcher::Launcher::start(&spec).ok()?.reply(|| !interrupt::requested()) {
                 Reply::Version(version) => version,
-                Reply::Finished(_) | Reply::Unconfinable(_) => None,
+                Reply::Watching | Reply::Finished(_) | Reply::Unconfinable(_) => None,
             }
         };
         self.program_version.get_or_init(ask).clone()
@@ -69,12 +69,18 @@ impl Job<'_> {
             let spec = self.spec(plan, &folder, confined, &stored)?;
             document::write_json(&folder.join(Manifest::FILE), &spec.manifest)?;
             let mut launcher = launcher::Launcher::start(&spec)?;
-            match launcher.reply(|| !interrupt::requested() && supervisor.carry_on(&folder)) {
+            let carry_on = || !interrupt::requested() && supervisor.carry_on(&folder);
+            let mut reply = launcher.reply(carry_on);
+            if matches!(reply, Reply::Watching) {
+                supervisor.watching();
+                reply = launcher.reply(carry_on);
+            }
+            match reply {
                 Reply::Finished(outcome) => {
                     self.keep_isolation();
                     break (spec, outcome, launcher);
                 }
-                Reply::Version(_) => bail!("the run gave a version in place of a verdict"),
+                Reply::Watching | Reply::Version(_) => bail!("the run gave no verdict"),
                 Reply::Unconfinable(reason) => {
                     self.give_up_isolation(&reason, supervisor)
                         .inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
@@ -142,6 +148,8 @@ impl Job<'_> {
             manifest: self.manifest(plan, folder, confined),
             gauntlet: probe.description.gauntlet.clone(),
             requirements: plan.requirements,
+            watches_on: plan.watches_on,
+            original: plan.original.clone(),
             survey: plan.survey,
             surveys_disk: plan.surveys_disk,
             untraced: plan.untraced,

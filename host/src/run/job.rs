@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{LoadedProbe, Names, Settings};
 use crate::format::folder::Failure;
-use crate::format::probe::{Reproduction, TargetSource};
+use crate::format::probe::{OriginalRun, Reproduction, TargetSource};
 use crate::format::target::{Binary, Project, Target, TargetInfo};
 use crate::format::trace::Trace;
 use crate::util::cache::Cache;
@@ -48,9 +48,16 @@ impl Job<'_> {
     }
 
     /// What to pack with the probe, so that it replays this failure.
-    pub fn reproduction(&self, failure: &Failure, trace: Trace) -> Reproduction {
+    pub fn reproduction(
+        &self,
+        failure: &Failure,
+        trace: Trace,
+        original: Option<OriginalRun>,
+    ) -> Reproduction {
         let source = TargetSource::of(self.target.built_in, &self.target.stored().text);
-        Reproduction::new(Some(failure), self.target_info(), source, trace)
+        let mut reproduction = Reproduction::new(Some(failure), self.target_info(), source, trace);
+        reproduction.original = original;
+        reproduction
     }
 
     /// The target without its private files and secrets.

@@ -65,6 +65,7 @@ impl Launcher {
     }
 
     /// Waits for the run's end. It is stopped once `carry_on` returns false.
+    /// After [`Reply::Watching`], ask again.
     pub fn reply(&mut self, carry_on: impl Fn() -> bool) -> Reply {
         let mut cause = "the run's worker died without a verdict";
         loop {

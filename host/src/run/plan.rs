@@ -1,6 +1,9 @@
 //! What one run does.
 
 use super::protocol::{Live, PassRequirements};
+use crate::format::exit::TUI_EXITED;
+use crate::format::folder::RunFolder;
+use crate::format::probe::{OriginalRun, Reproduction};
 use crate::format::trace::Trace;
 
 #[derive(Clone, Debug)]
@@ -11,6 +14,10 @@ pub struct Plan {
     /// How many steps to generate, if not as many as the probe declares.
     pub steps: Option<u32>,
     pub requirements: PassRequirements,
+    /// Whether the program is watched for a while after the probe has passed.
+    pub watches_on: bool,
+    /// The run that this one repeats, if that is known.
+    pub original: Option<OriginalRun>,
     /// Whether the timeline notes each point at which a fault could be injected.
     pub survey: bool,
     /// Whether those points include the calls on the disk.
@@ -30,6 +37,8 @@ impl Plan {
             replay: false,
             steps: None,
             requirements: PassRequirements::default(),
+            watches_on: false,
+            original: None,
             survey: false,
             surveys_disk: false,
             untraced: false,
@@ -42,10 +51,33 @@ impl Plan {
         Self { replay: true, ..Self::seeded(trace) }
     }
 
-    pub fn reproduction(trace: Trace) -> Self {
-        Self {
-            requirements: PassRequirements { every_step: true, ..PassRequirements::default() },
-            ..Self::replay(trace)
-        }
+    /// A trace that the operator gave, whose pass must have tested something.
+    pub fn given(trace: Trace) -> Self {
+        let requirements = PassRequirements { effect: true, ..PassRequirements::default() };
+        Self { requirements, watches_on: true, ..Self::replay(trace) }
+    }
+
+    /// Its pass says that a bug is gone, or that a recording still holds.
+    pub fn reproduction(Reproduction { check, trace, original, .. }: &Reproduction) -> Self {
+        let mut plan = Self { original: original.clone(), ..Self::given(trace.clone()) };
+        plan.requirements.every_step = true;
+        plan.requirements.no_new_exit = check.is_empty() || check == TUI_EXITED;
+        plan
+    }
+
+    /// Looks for the failure of `run` again, on the same build.
+    pub fn repeating(run: &RunFolder, trace: Trace) -> Self {
+        let original = Some(OriginalRun::of(run));
+        let mut plan = Self { watches_on: true, original, ..Self::replay(trace) };
+        plan.requirements.every_step = true;
+        plan.requirements.no_new_exit = run.result.check() == Some(TUI_EXITED);
+        plan
+    }
+
+    /// The same for the many tries of a shrink, which watch on only if the failure came that late.
+    pub fn shrinking(run: &RunFolder, trace: Trace) -> Self {
+        let mut plan = Self { watches_on: run.steps.was_watched, ..Self::repeating(run, trace) };
+        plan.requirements.every_step = false;
+        plan
     }
 }

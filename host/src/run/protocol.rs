@@ -1,4 +1,4 @@
-//! The messages between probehost and a run's processes: one line of JSON each way.
+//! The messages between probehost and a run's processes: each is one line of JSON.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::format::folder::Manifest;
+use crate::format::probe::OriginalRun;
 use crate::format::snapshot::Snapshots;
 use crate::format::target::Binary;
 use crate::format::timeline::Outcome;
@@ -26,11 +27,15 @@ pub struct PassRequirements {
     pub every_step: bool,
     /// Every planted fault must fire.
     pub every_fault: bool,
+    /// The steps must reach the program: each of them with `every_step`, and otherwise some.
+    pub effect: bool,
+    /// A TUI may end by itself only as it did in the original run, whatever the probe allows.
+    pub no_new_exit: bool,
 }
 
 impl Default for PassRequirements {
     fn default() -> Self {
-        Self { every_step: false, every_fault: true }
+        Self { every_step: false, every_fault: true, effect: false, no_new_exit: false }
     }
 }
 
@@ -58,6 +63,8 @@ pub struct RunSpec {
     pub manifest: Manifest,
     pub gauntlet: Option<Gauntlet>,
     pub requirements: PassRequirements,
+    pub watches_on: bool,
+    pub original: Option<OriginalRun>,
     pub survey: bool,
     pub surveys_disk: bool,
     pub untraced: bool,
@@ -104,6 +111,8 @@ impl RunSpec {
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
+    /// The steps are over, and the run will mostly sleep until it has finished.
+    Watching,
     Finished(Outcome),
     Version(Option<String>),
     /// Namespaces are unavailable, for this reason. Nothing was started or written.

@@ -12,6 +12,9 @@ pub trait Supervisor: Sync {
         true
     }
 
+    /// The run's steps are over, and it will mostly sleep until it ends.
+    fn watching(&self) {}
+
     /// Something that the operator should know before the run goes on.
     fn warn(&self, message: &str);
 }

@@ -13,7 +13,7 @@ use anyhow::{Context as _, Result};
 use nix::sys::resource::{UsageWho, getrusage};
 
 use super::protocol::{INTERRUPTED, KeepAliveProbe, Reply, RunSpec};
-use super::review::{self, CpuWatch};
+use super::review::{self, CpuWatch, PassReview};
 use super::{resources, scratch};
 use crate::checks::GeneralChecks;
 use crate::format::limits::Limit;
@@ -22,6 +22,7 @@ use crate::format::timeline::{Event, Outcome, Redactor, Timeline};
 use crate::format::trace::{Chooser, Trace};
 use crate::rig::disk::{self, Disk};
 use crate::rig::fault_points::FaultPoints;
+use crate::rig::final_watch::{FinalWatch, SHORTEST_WATCH};
 use crate::rig::process::Sandbox;
 use crate::rig::process_table::ProcessTable;
 use crate::rig::remote::Remote;
@@ -175,14 +176,15 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
     let parameters = serde_json::to_string(&manifest.plan.parameters)?;
 
     let successor = spec.live.as_ref().and_then(|live| live.successor.clone());
-    let session = Session::new(rig, chooser, remote.filter(|_| successor.is_none()).cloned());
+    let mut session = Session::new(rig, chooser, remote.filter(|_| successor.is_none()).cloned());
+    session.final_watch = final_watch(spec, session.remote.is_some());
     let successor = successor.zip(remote.cloned()).map(|(successor, remote)| {
         wasm.open(&successor.compiled).map(|it| (it, successor, remote))
     });
     let successor = successor.transpose()?;
 
     let (ended, ending) = mpsc::channel();
-    let (guest_rig, requirements) = (Arc::clone(rig), spec.requirements);
+    let (guest_rig, pass_review) = (Arc::clone(rig), PassReview::of(spec));
     thread::Builder::new().stack_size(GUEST_THREAD_STACK).spawn(move || {
         let activity = &guest_rig.context.activity;
         let run = AssertUnwindSafe(|| probe.run(session, &parameters));
@@ -196,8 +198,11 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
         };
         let backtrace = match catch_unwind(run).unwrap_or_else(panicked) {
             Ending::Halted { backtrace } => backtrace,
-            Ending::Passed(chooser) => {
-                conclude(review::review_steps(&chooser, requirements, &guest_rig.context.timeline))
+            Ending::Passed(mut session) => {
+                session.effects.end(&guest_rig);
+                // A planted fault ends with its step, and must not last through the watch.
+                let _ = guest_rig.end_step().and_then(|()| session.watch_on());
+                conclude(pass_review.judge(&session))
             }
             Ending::Judged(outcome) => {
                 if let Some((probe, successor, remote)) =
@@ -234,6 +239,18 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
             outcome
         }
     })
+}
+
+fn final_watch(spec: &RunSpec, is_live: bool) -> Option<FinalWatch> {
+    let original = spec.original.clone().unwrap_or_default();
+    let (after_last_step, least) = match (is_live, spec.watches_on) {
+        // So that a recording has seen what its replays will.
+        (true, _) => (SHORTEST_WATCH, Duration::ZERO),
+        (false, true) => (original.watch(), SHORTEST_WATCH),
+        (false, false) => return None,
+    };
+    let (screen_stays, on_begin) = (original.screen_stayed, || Reply::Watching.send());
+    Some(FinalWatch { after_last_step, least, screen_stays, on_begin })
 }
 
 /// Lets the operator drive what a failed probe has left. Whatever they do, its verdict stands.

@@ -3,6 +3,7 @@
 mod bindings;
 mod console;
 mod imports;
+mod session;
 mod store;
 
 use std::fs;
@@ -18,12 +19,11 @@ use wasmtime::{Config, Engine, Trap, WasmBacktrace};
 
 use self::bindings::wit::types::Verdict;
 use self::bindings::{Probe, ProbePre};
-pub use self::store::Session;
+pub use self::session::Session;
 use self::store::State;
 use crate::format::document;
 use crate::format::limits::Limits;
 use crate::format::timeline::Outcome;
-use crate::format::trace::Chooser;
 use crate::util::cache::{self, Cache};
 use crate::util::clock;
 use crate::util::digest;
@@ -60,8 +60,8 @@ pub struct Artifact {
 
 /// How a guest's `run` ended.
 pub enum Ending {
-    /// It passed, and the chooser knows how many of its steps it took.
-    Passed(Box<Chooser>),
+    /// It passed, and the session knows what became of its steps.
+    Passed(Box<Session>),
     /// It returned another verdict, or trapped by its own fault.
     Judged(Outcome),
     /// The run was halted, and already has its outcome.
@@ -199,7 +199,7 @@ impl Compiled {
         Ending::Judged(match verdict {
             Ok(Verdict::Pass) => {
                 let session = store.into_data().into_session().expect("it was given one");
-                return Ending::Passed(Box::new(session.chooser));
+                return Ending::Passed(Box::new(session));
             }
             Ok(Verdict::Fail(failure)) => Outcome::Fail {
                 check: clip_and_count(&failure.check, NAME_BYTES),

@@ -7,30 +7,13 @@ use wasmtime::{Engine, ResourceLimiter, Store, format_err};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::console::Console;
+use super::session::Session;
 use crate::format::limits::{Limit, Limits};
-use crate::format::trace::Chooser;
-use crate::rig::remote::Remote;
-use crate::rig::{self, Rig};
+use crate::rig::{self, Rig, Tui};
 use crate::util::random::Random;
 
 /// Room beside a body of the largest size for the path and the headers that go with it.
 const ARGUMENT_OVERHEAD_BYTES: usize = 1 << 20;
-
-/// What the imports act on during `run`.
-pub struct Session {
-    pub rig: Arc<Rig>,
-    pub chooser: Chooser,
-    /// How many steps of a replay were not on offer.
-    pub skipped: usize,
-    /// In a live run, the steps come from here.
-    pub remote: Option<Arc<Remote>>,
-}
-
-impl Session {
-    pub fn new(rig: &Arc<Rig>, chooser: Chooser, remote: Option<Arc<Remote>>) -> Self {
-        Self { rig: Arc::clone(rig), chooser, skipped: 0, remote }
-    }
-}
 
 pub struct State {
     wasi: WasiCtx,
@@ -86,6 +69,13 @@ impl State {
 
     /// Fails once the run is halted, so that every import then traps.
     pub fn session(&mut self) -> rig::Result<&mut Session> {
+        let session = self.session_between_steps()?;
+        session.effects.note_call();
+        Ok(session)
+    }
+
+    /// For the calls that end a step, and are no part of it.
+    pub fn session_between_steps(&mut self) -> rig::Result<&mut Session> {
         let session = self
             .session
             .as_mut()
@@ -98,8 +88,16 @@ impl State {
         self.session
     }
 
+    /// For a call that may change the target.
     pub fn rig(&mut self) -> rig::Result<&Rig> {
-        Ok(&self.session()?.rig)
+        let session = self.session()?;
+        session.ends_on_a_snapshot = false;
+        Ok(&session.rig)
+    }
+
+    /// For a call that only looks at a TUI.
+    pub fn tui(&mut self, id: u32) -> rig::Result<Arc<Tui>> {
+        self.session()?.rig.tui(id)
     }
 
     /// The rig, for a call that stores `argument`. Its size counts against the `input` limit.

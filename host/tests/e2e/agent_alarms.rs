@@ -69,3 +69,21 @@ fn a_footer_that_never_changes_does_not_report_a_failure() {
     let result = replay(&[footer, SAYS_NOTHING], &twice).exits(1).result();
     assert_eq!(result["failure"]["check"], "failure-is-shown");
 }
+
+#[test]
+fn a_busy_sign_that_the_target_file_misses_is_its_error() {
+    let interrupt = step("interrupt", json!({"answer": "command", "when": "running"}));
+    let runs_under = |sign| ("? qx($command)", format!("? (show('{sign}'), qx($command))[1]"));
+    for (sign, code) in [("working", 0), ("running a tool", 125)] {
+        let (old, new) = runs_under(sign);
+        let finished = replay(&[(old, &new)], std::slice::from_ref(&interrupt)).exits(code);
+        assert_eq!(finished.stdout.contains("no interrupt could be sent"), code == 125);
+    }
+}
+
+#[test]
+fn a_question_that_the_target_file_misses_gets_no_prompt() {
+    let steps = [fault("text", "start"), step("ask", json!({"answer": "command"}))];
+    let unknown_question = ("show \"May I?\";", "show \"Shall I? ready\";");
+    replay(&[unknown_question], &steps).exits(125).says("Check the target file");
+}

@@ -57,3 +57,10 @@ fn a_wrong_target_file_is_neither_a_finding_nor_a_pass() {
     let no_match = [r#"old = "{old}""#, r#"old = "{old}?""#];
     replay("plain", "ordinary", no_match).exits(125).says("run agent_tour");
 }
+
+#[test]
+fn declining_an_edit_passes_only_if_a_plain_one_is_made() {
+    let declines = |switch| replay("latin-1", "ordinary", ["--bug=", switch]);
+    declines("--bug=declines-latin-1").exits(0);
+    declines("--bug=declines-all").exits(125).says("a plain change was not made");
+}

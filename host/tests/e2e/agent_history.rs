@@ -49,7 +49,9 @@ fn a_clock_in_the_instructions_breaks_the_cache() {
 #[test]
 fn retries_must_end_or_slow_down() {
     let signature = "requests-are-bounded: it neither gives up nor backs off";
-    only_the_bug_fails("hot-retry", "outage", json!({"failure": "empty"}), signature);
+    for bug in ["hot-retry", "steady-retry"] {
+        only_the_bug_fails(bug, "outage", json!({"failure": "empty"}), signature);
+    }
 }
 
 #[test]

@@ -5,6 +5,8 @@ mod agent_checks;
 mod agent_edits;
 #[cfg(target_os = "linux")]
 mod agent_history;
+#[cfg(target_os = "linux")]
+mod agent_steps;
 mod agent_traces;
 mod any_agent;
 mod campaigns;

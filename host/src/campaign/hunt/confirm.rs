@@ -14,7 +14,8 @@ use crate::campaign::finding_rule::Ruling;
 use crate::format::findings::{Finding, Proof, Status};
 use crate::format::folder::RunFolder;
 use crate::format::probe::Rate;
-use crate::run::{Job, interrupt};
+use crate::format::trace::Trace;
+use crate::run::{Job, Plan, interrupt};
 
 impl<'a> HuntState<'a> {
     /// Writes every failure down, whatever its replays show.
@@ -24,8 +25,9 @@ impl<'a> HuntState<'a> {
         let replayed =
             self.replay_first_time(job, &first, signature).and_then(|(replays, rate)| {
                 let mut ruling = replays.rule(&failure, rate)?;
-                // A wait that runs out in a second run has come back, if not in a replay.
-                if rate.failures == 0 && self.signatures.lock().sightings(signature) > 1 {
+                // A failure in a second run has come back, if not in a replay.
+                let is_second = !failure.starved && self.signatures.lock().sightings(signature) > 1;
+                if rate.failures == 0 && is_second {
                     ruling = Ruling::Finding;
                 }
                 Ok((ruling, rate, replays.failing, replays.obstacle))
@@ -34,7 +36,7 @@ impl<'a> HuntState<'a> {
         let ((ruling, rate, failing, obstacle), error) = match replayed {
             Ok(replayed) => (replayed, None),
             Err(error) => {
-                let ruling = Ruling::without_replays(&failure);
+                let ruling = Ruling::without_replays(&job.probe.description, &failure);
                 ((ruling, Rate::default(), None, Some(format!("{error:#}"))), Some(error))
             }
         };
@@ -54,7 +56,7 @@ impl<'a> HuntState<'a> {
         let entry = Entry { name: None, status, note, proof, found_after };
         let finding = self.hunt.store.lock().write(job, &mut run, entry)?;
         if rate.failures == 0 {
-            self.signatures.lock().release(signature);
+            self.signatures.lock().release(signature, failure.starved);
         }
         self.announce(&finding);
         if rate.failures > 0 {
@@ -63,7 +65,8 @@ impl<'a> HuntState<'a> {
         error.map_or(Ok(()), Err)
     }
 
-    /// Tries the steps since the program was last reset, and then all of them.
+    /// Tries the steps that had an effect since the program was last reset, then all that had one,
+    /// and then all.
     fn replay_first_time<'s>(
         &'s self,
         job: &'s Job<'a>,
@@ -71,19 +74,24 @@ impl<'a> HuntState<'a> {
         signature: &str,
     ) -> Result<(Replays<'s, 'a>, Rate)> {
         let whole = effective_trace(first);
+        let replay = |trace: Trace| {
+            let mut replays = Replays::new(self, job, Plan::repeating(first, trace));
+            replays.first(signature).map(|rate| (replays, rate))
+        };
+        let effective = first.steps.effective(&whole.steps);
         let gauntlet = job.probe.description.gauntlet.as_ref();
-        let latest = gauntlet.map(|it| it.since_reset(&whole.steps));
-        if let Some(steps) = latest.filter(|steps| *steps != whole.steps) {
-            let mut latest = whole.clone();
-            latest.steps = steps.to_vec();
-            let mut replays = Replays::new(self, job, &latest);
-            let rate = replays.first(signature)?;
+        let latest = gauntlet.map(|it| it.since_reset(&effective).to_vec());
+        let mut shorter = Vec::from_iter(latest.into_iter().chain([effective]));
+        shorter.dedup();
+        for steps in shorter.into_iter().filter(|steps| *steps != whole.steps) {
+            let mut trace = whole.clone();
+            trace.steps = steps;
+            let (replays, rate) = replay(trace)?;
             if rate.failures > 0 {
                 return Ok((replays, rate));
             }
         }
-        let mut replays = Replays::new(self, job, &whole);
-        replays.first(signature).map(|rate| (replays, rate))
+        replay(whole)
     }
 
     pub(super) fn announce(&self, Finding { status, failure, .. }: &Finding) {
@@ -99,7 +107,7 @@ impl<'a> HuntState<'a> {
                 attempts: 0,
                 name: name.clone(),
                 signature: failure.signature.clone(),
-                trace: effective_trace(run),
+                plan: Plan::shrinking(run, effective_trace(run)),
                 rate: proof.rate(),
                 severity: *severity,
                 duration: Duration::from_millis(run.result.duration_ms),

@@ -57,11 +57,15 @@ pub fn links(trace: &Trace) -> Vec<Link> {
     links
 }
 
+/// Only what happened: a step that had no effect would mislead.
 fn steps_in_words(run: &RunFolder) -> Result<Vec<String>> {
     let mut steps: Vec<String> = Vec::new();
     for entry in run.entries()? {
         match entry?.event {
-            Event::Step { words, .. } => steps.push(words),
+            Event::Step { number, words, .. } => match run.steps.no_effect.get(&number) {
+                Some(instead) => steps.extend(instead.as_ref().map(|(_, words)| words.clone())),
+                None => steps.push(words),
+            },
             Event::FaultFired { index } if let Some(fault) = run.trace.faults.get(index) => {
                 match steps.last_mut() {
                     Some(step) => *step += &format!("; {}", fault.in_plain_words()),

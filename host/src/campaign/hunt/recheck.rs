@@ -14,7 +14,7 @@ use crate::campaign::shrink::MEASURE_RUNS;
 use crate::format::findings::{Finding, Status};
 use crate::format::folder::{RunResult, Verdict};
 use crate::format::probe::Rate;
-use crate::run::Job;
+use crate::run::{Job, Plan};
 
 /// A rare bug needs many passes to be gone. Beyond these, it gets them only while there is time.
 const PASSES_ALWAYS_MADE: u32 = 20;
@@ -25,14 +25,14 @@ impl<'a> HuntState<'a> {
         let earlier = self.hunt.store.lock().finding(name)?.clone();
         let reproduction = job.probe.file.reproduction.as_ref();
         let reproduction = reproduction.with_context(|| format!("{name}.wasm holds no finding"))?;
-        let mut replays = Replays::new(self, job, &reproduction.trace);
+        let mut replays = Replays::new(self, job, Plan::reproduction(reproduction));
         let (missing, deadline) = (missing_passes(&earlier), self.began + self.hunt.search / 2);
         let rate = replays.until(
             |rate| is_enough(rate, missing, Instant::now() < deadline),
             |result| judge(result, &earlier.failure.check),
         )?;
         let Some((mut run, failure)) =
-            replays.failing.take().and_then(|run| run.result.failure.clone().map(|it| (run, it)))
+            replays.failing.clone().and_then(|run| run.result.failure.clone().map(|it| (run, it)))
         else {
             let (status, note) = after_passes(&earlier, rate.runs, replays.obstacle);
             self.hunt.watcher.tell(&format!("{status:12}{}", earlier.failure.signature));
@@ -68,7 +68,7 @@ impl<'a> HuntState<'a> {
 fn judge(result: &RunResult, check: &str) -> Replay {
     match result.verdict {
         Verdict::Pass => Replay::Passed,
-        Verdict::Fail if result.check() == Some(check) => Replay::Failed,
+        Verdict::Fail if result.check() == Some(check) => Replay::of(result, true),
         Verdict::Fail | Verdict::Error => Replay::Unjudged,
     }
 }

@@ -9,7 +9,6 @@ use super::state::HuntState;
 use crate::campaign::finding_rule::{self, FIRST_REPLAYS, Replay, Ruling, replay_until};
 use crate::format::folder::{Failure, RunFolder, RunResult};
 use crate::format::probe::Rate;
-use crate::format::trace::Trace;
 use crate::run::{Job, Plan};
 use crate::util::text::first_line;
 
@@ -28,8 +27,8 @@ pub struct Replays<'s, 'a> {
 }
 
 impl<'s, 'a> Replays<'s, 'a> {
-    pub fn new(state: &'s HuntState<'a>, job: &'s Job<'a>, trace: &Trace) -> Self {
-        Self { state, job, plan: Plan::reproduction(trace.clone()), failing: None, obstacle: None }
+    pub fn new(state: &'s HuntState<'a>, job: &'s Job<'a>, plan: Plan) -> Self {
+        Self { state, job, plan, failing: None, obstacle: None }
     }
 
     /// The replays that every failure gets, however little time is left.
@@ -66,9 +65,10 @@ impl<'s, 'a> Replays<'s, 'a> {
         })
     }
 
+    /// With no tracer, a crash may be known only by how `failing` ended.
     pub fn rule(&self, failure: &Failure, rate: Rate) -> Result<Ruling> {
         let untraced = Plan { untraced: true, ..self.plan.clone() };
-        finding_rule::rule(failure, rate, || {
+        finding_rule::rule(&self.job.probe.description, failure, rate, || {
             let run = self.job.run_unrendered(&untraced, self.state.hunt.watcher)?;
             fs::remove_dir_all(&run.dir)?;
             let traced = self.failing.as_ref().map(|run| &run.result);

@@ -10,7 +10,7 @@ use super::plans::PlanSource;
 use crate::format::findings::Tried;
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::probe::Rate;
-use crate::format::trace::{Severity, Trace};
+use crate::format::trace::Severity;
 use crate::run::{Job, Plan};
 
 /// About how many runs it takes to measure a failure, and to shrink it for each of its steps.
@@ -61,7 +61,8 @@ pub struct UnshrunkFailure<'a> {
     pub job: Job<'a>,
     pub name: String,
     pub signature: String,
-    pub trace: Trace,
+    /// Its trace is the smallest so far.
+    pub plan: Plan,
     pub rate: Rate,
     pub severity: Severity,
     /// How many shrinks of this hunt have left it unfinished.
@@ -191,7 +192,7 @@ impl<'a> Schedule<'a> {
 impl UnshrunkFailure<'_> {
     /// About how long shrinking it takes. A failure that seldom shows needs more tries.
     fn work(&self) -> Duration {
-        let runs = RUNS_TO_MEASURE + RUNS_FOR_A_STEP * self.trace.steps.len() as u32;
+        let runs = RUNS_TO_MEASURE + RUNS_FOR_A_STEP * self.plan.trace.steps.len() as u32;
         self.duration * runs * if self.rate.is_flaky() { 4 } else { 1 }
     }
 }

@@ -72,7 +72,8 @@ impl<'a> HuntState<'a> {
             // The target lacks what the case needs, so its checks stay untested, but nothing went wrong.
             run.set_outcome(Outcome::Pass);
         } else {
-            self.effort.lock().tried += usize::from(is_a_case || !run.trace.faults.is_empty());
+            let is_tried = is_a_case && run.steps.no_effect.is_empty();
+            self.effort.lock().tried += usize::from(is_tried || !run.trace.faults.is_empty());
         }
         self.schedule.lock().searched(probe, &run)?;
         self.file_away(job, run)

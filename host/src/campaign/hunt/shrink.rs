@@ -24,10 +24,10 @@ const LEAST_TIME_FOR_FILES: Duration = Duration::from_secs(5);
 
 impl<'a> HuntState<'a> {
     pub(super) fn shrink(&self, mut failure: UnshrunkFailure<'a>) -> Result<()> {
-        let UnshrunkFailure { job, name, signature, trace, rate, .. } = &failure;
+        let UnshrunkFailure { job, name, signature, plan, rate, .. } = &failure;
         let (progress, known) = (&KeepOtherFailures { state: self, job }, Some(*rate));
         let (jobs, budget) = (&self.hunt.jobs.within_one(), self.time_left());
-        match (Shrink { job, trace, signature, known, jobs, budget, progress }).run() {
+        match (Shrink { job, plan, signature, known, jobs, budget, progress }).run() {
             Ok(shrunk) => self.write_shrunk(&mut failure, shrunk)?,
             Err(error) => {
                 let runs = rate.runs + error.downcast::<NeverCameBack>()?.runs;
@@ -47,22 +47,22 @@ impl<'a> HuntState<'a> {
     /// The finding changes only once a run of its smaller form has failed.
     fn write_shrunk(&self, failure: &mut UnshrunkFailure<'a>, shrunk: Shrunk) -> Result<()> {
         let UnshrunkFailure { job, name, signature, .. } = &*failure;
-        let Shrunk { trace, best, needs_its_faults } = shrunk;
+        let Shrunk { plan, best, needs_its_faults, .. } = shrunk;
         let mut rate = Rate { failures: best.reproduced, runs: best.runs };
         let is_measured = rate.runs >= MEASURE_RUNS && rate.failures > 0;
-        if trace == failure.trace && !is_measured {
+        if plan.trace == failure.plan.trace && !is_measured {
             return Ok(());
         }
         let job = FileShrink {
             job,
-            trace: &trace,
+            plan: &plan,
             signature,
             tries: if rate.passes() == 0 { 1 } else { FIRST_REPLAYS },
             budget: self.time_left().max(LEAST_TIME_FOR_FILES),
             supervisor: self.hunt.watcher,
         }
         .run()?;
-        let mut replays = Replays::new(self, &job, &trace);
+        let mut replays = Replays::new(self, &job, plan.clone());
         if is_measured {
             let tries = rate.passes_needed().max(FIRST_REPLAYS);
             let is_enough = |so_far: Rate| so_far.failures > 0 || so_far.runs >= tries;
@@ -75,15 +75,15 @@ impl<'a> HuntState<'a> {
         let proof = Proof {
             runs: rate.runs,
             reproduced: rate.failures,
-            needs_its_faults: needs_its_faults && !trace.faults.is_empty(),
+            needs_its_faults: needs_its_faults && !plan.trace.faults.is_empty(),
             shrunk: best.exhausted && is_measured,
         };
         let mut store = self.hunt.store.lock();
         let entry = Entry { proof, ..store.entry(name)? };
         store.write(&job, &mut run, entry)?;
-        let steps = count(trace.steps.len(), "step");
+        let steps = count(plan.trace.steps.len(), "step");
         self.hunt.watcher.tell(&format!("shrunk      {signature}: {steps}, {rate}"));
-        (failure.job, failure.trace, failure.rate) = (job, trace, rate);
+        (failure.job, failure.plan, failure.rate) = (job, plan, rate);
         Ok(())
     }
 

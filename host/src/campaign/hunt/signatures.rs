@@ -15,6 +15,8 @@ pub struct Signatures(BTreeMap<String, SignatureState>);
 struct SignatureState {
     is_known: bool,
     sightings: u32,
+    /// Those of the sightings that starvation explains.
+    starved: u32,
 }
 
 impl Signatures {
@@ -27,15 +29,16 @@ impl Signatures {
     }
 
     /// Lets later runs fail with a signature again, unless it has had all its tries.
-    pub fn release(&mut self, signature: &str) {
+    pub fn release(&mut self, signature: &str, was_starved: bool) {
         if let Some(state) = self.0.get_mut(signature) {
+            state.starved += u32::from(was_starved);
             state.is_known = state.sightings >= MOST_SIGHTINGS;
         }
     }
 
-    /// In how many different runs it has been claimed.
+    /// In how many different runs it has been claimed, apart from the starved ones that were released.
     pub fn sightings(&self, signature: &str) -> u32 {
-        self.0.get(signature).map_or(0, |state| state.sightings)
+        self.0.get(signature).map_or(0, |state| state.sightings - state.starved)
     }
 
     pub fn known(&self) -> BTreeSet<String> {
@@ -60,7 +63,7 @@ mod tests {
         let mut signatures = Signatures::default();
         let claims = [(); 4].map(|()| {
             let is_new = signatures.claim("a");
-            signatures.release("a");
+            signatures.release("a", false);
             is_new
         });
         assert_eq!((claims, signatures.sightings("a")), ([true, true, true, false], 3));

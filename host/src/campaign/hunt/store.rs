@@ -12,6 +12,7 @@ use crate::evidence::{self, bug_report};
 use crate::format::document;
 use crate::format::findings::{Effort, Finding, Findings, Proof, Record, Status, Tried};
 use crate::format::folder::{Manifest, RunFolder, remove_run};
+use crate::format::probe::OriginalRun;
 use crate::format::target::{Known, TargetInfo};
 use crate::run::Job;
 use crate::util::text::shell_line;
@@ -99,7 +100,9 @@ impl Store {
                     fs::remove_dir_all(&run.dir)?;
                     let seen =
                         |it: &mut Finding| (it.status, it.note, it.passes) = (status, None, 0);
-                    self.update(&earlier.name, seen)?;
+                    if !finding.failure.starved {
+                        self.update(&earlier.name, seen)?;
+                    }
                     return self.finding(&earlier.name).cloned();
                 }
                 finding.name = earlier.name;
@@ -128,7 +131,8 @@ impl Store {
         all.push(finding.clone());
         all.sort_by_key(|it| (it.severity, it.found_after_ms));
 
-        let mut reproduction = job.reproduction(&finding.failure, effective_trace(run));
+        let mut reproduction =
+            job.reproduction(&finding.failure, effective_trace(run), Some(OriginalRun::of(run)));
         reproduction.rate = Some(finding.proof.rate());
         document::write_whole(&wasm, &job.probe.file.packed_with(&reproduction))?;
         self.save_record()?;

@@ -6,13 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::format::trace::Trace;
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 pub struct FileShrink<'a, 'job> {
     /// Its `out` folder is for throw-away runs.
     pub job: &'a Job<'job>,
-    pub trace: &'a Trace,
+    pub plan: &'a Plan,
     pub signature: &'a str,
     /// How many replays a smaller set of files gets to show the failure.
     pub tries: u32,
@@ -47,10 +46,10 @@ impl<'job> FileShrink<'_, 'job> {
 
     fn reproduces(&self, job: &Job, deadline: &Deadline) -> Result<bool> {
         for _ in (0..self.tries).take_while(|_| !deadline.has_passed()) {
-            let run = job.run_unrendered(&Plan::reproduction(self.trace.clone()), deadline)?;
+            let run = job.run_unrendered(self.plan, deadline)?;
             fs::remove_dir_all(&run.dir)?;
             // A program that now fails at an earlier step may do so because a file is missing.
-            let took_every_step = run.trace.steps.len() >= self.trace.steps.len();
+            let took_every_step = run.trace.steps.len() >= self.plan.trace.steps.len();
             if run.result.signature() == Some(self.signature)
                 && run.result.faults_fired()
                 && took_every_step

@@ -6,6 +6,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -19,9 +20,10 @@ use self::search::{CONFIRMATIONS, Oracle, Search, Stage, Trial};
 use super::Jobs;
 use super::parallel::in_parallel;
 use crate::format::folder::{Failure, RunFolder, Verdict};
-use crate::format::probe::Rate;
-use crate::format::trace::{Step, Trace};
+use crate::format::probe::{OriginalRun, Rate};
+use crate::format::trace::Step;
 use crate::run::{Job, Plan, Supervisor, interrupt};
+use crate::util::digest::sha256;
 use crate::util::text::{count, first_line};
 
 /// The part of the budget that is kept for measuring the result.
@@ -58,7 +60,7 @@ pub struct NeverCameBack {
 pub struct Shrink<'a> {
     /// Its `out` folder is for throw-away runs.
     pub job: &'a Job<'a>,
-    pub trace: &'a Trace,
+    pub plan: &'a Plan,
     pub signature: &'a str,
     /// How often the trace has failed so far, if that was counted.
     pub known: Option<Rate>,
@@ -68,8 +70,10 @@ pub struct Shrink<'a> {
 }
 
 pub struct Shrunk {
-    pub trace: Trace,
+    pub plan: Plan,
     pub best: Best,
+    /// A run of the best steps, if there was time for one.
+    pub original: Option<OriginalRun>,
     /// Whether the failure was seen to go away without each of the faults that are left.
     pub needs_its_faults: bool,
 }
@@ -78,19 +82,20 @@ impl Shrink<'_> {
     /// Once the failure has come back, this gives the best so far even if an error ends the search.
     pub fn run(&self) -> Result<Shrunk> {
         let gauntlet = self.job.probe.description.gauntlet.as_ref();
-        let (trace, began) = (self.trace.clone(), Instant::now());
+        let (plan, began) = (self.plan.clone(), Instant::now());
         let mut replays = Replays {
             shrink: self,
-            trace,
+            plan,
             began,
             runs: 0,
             jobs: self.jobs.least(),
             last_miss: Mutex::default(),
             other_failure: Mutex::default(),
+            reproduced: Mutex::default(),
         };
         let tries = self.known.map_or(0, Rate::passes_needed).max(MEASURE_RUNS);
         loop {
-            let (steps, runs_before) = (replays.trace.steps.clone(), replays.runs);
+            let (steps, runs_before) = (replays.plan.trace.steps.clone(), replays.runs);
             let mut search = Search::new(gauntlet, &mut replays, steps);
             let came_back = search.recall(tries)?;
             if came_back && let Err(error) = search.run(self.known) {
@@ -106,12 +111,17 @@ impl Shrink<'_> {
                     last: replays.last_miss.lock().trim_end().to_owned(),
                 });
             }
-            replays.trace.steps.clone_from(&best.steps);
+            replays.plan.trace.steps.clone_from(&best.steps);
+            if replays.drop_steps_with_no_effect() {
+                continue;
+            }
             match replays.drop_a_fault() {
                 Ok(Trial::Reproduced(_)) => {}
                 trial => {
                     let needs_its_faults = matches!(trial, Ok(Trial::Not));
-                    return Ok(Shrunk { trace: replays.trace, best, needs_its_faults });
+                    let original = replays.reproduced.lock().remove(&key(&best.steps));
+                    let original = original.map(|it| it.original);
+                    return Ok(Shrunk { plan: replays.plan, best, original, needs_its_faults });
                 }
             }
         }
@@ -122,7 +132,7 @@ impl Shrink<'_> {
 struct Replays<'a> {
     shrink: &'a Shrink<'a>,
     /// What a candidate's steps are put into.
-    trace: Trace,
+    plan: Plan,
     began: Instant,
     runs: usize,
     /// How many runs the next batch may have.
@@ -130,21 +140,42 @@ struct Replays<'a> {
     /// How the latest run ended that did not reproduce the failure.
     last_miss: Mutex<String>,
     other_failure: Mutex<Option<Failure>>,
+    /// The latest run of each row of steps that has reproduced the failure, by its [`key`].
+    reproduced: Mutex<HashMap<String, Reproduced>>,
+}
+
+struct Reproduced {
+    original: OriginalRun,
+    /// Its steps as far as they happened, unless all did.
+    effective: Option<Vec<Step>>,
+}
+
+fn key(steps: &[Step]) -> String {
+    sha256(serde_json::json!(steps).to_string().as_bytes())
 }
 
 impl Replays<'_> {
+    /// Says whether there were such steps, and the failure comes without them.
+    fn drop_steps_with_no_effect(&mut self) -> bool {
+        let run = key(&self.plan.trace.steps);
+        let effective = self.reproduced.lock().get(&run).and_then(|it| it.effective.clone());
+        let confirmed = effective.filter(|steps| self.first_miss(steps).is_none());
+        confirmed.map(|steps| self.plan.trace.steps = steps).is_some()
+    }
+
+    /// Runs the steps until they are confirmed, or else gives the trial that went otherwise.
+    fn first_miss(&mut self, steps: &[Step]) -> Option<Result<Vec<Trial>>> {
+        let mut trials = (0..CONFIRMATIONS).map(|_| self.try_all(Stage::Measuring, &[steps]));
+        trials.find(|trial| !matches!(trial.as_deref(), Ok([Trial::Reproduced(_)])))
+    }
+
     /// Takes out the first fault without which the failure still comes.
     fn drop_a_fault(&mut self) -> Result<Trial> {
-        let steps = self.trace.steps.clone();
-        for index in 0..self.trace.faults.len() {
-            let fault = self.trace.faults.remove(index);
-            let mut trials = (0..CONFIRMATIONS).map(|_| self.try_all(Stage::Measuring, &[&steps]));
-            let Some(miss) =
-                trials.find(|trial| !matches!(trial.as_deref(), Ok([Trial::Reproduced(_)])))
-            else {
-                return Ok(Trial::Reproduced(steps));
-            };
-            self.trace.faults.insert(index, fault);
+        let steps = self.plan.trace.steps.clone();
+        for index in 0..self.plan.trace.faults.len() {
+            let fault = self.plan.trace.faults.remove(index);
+            let Some(miss) = self.first_miss(&steps) else { return Ok(Trial::Reproduced(steps)) };
+            self.plan.trace.faults.insert(index, fault);
             if matches!(miss?[..], [Trial::OutOfTime]) {
                 return Ok(Trial::OutOfTime);
             }
@@ -166,18 +197,23 @@ impl Oracle for Replays<'_> {
             if deadline.passed() {
                 return Ok(Trial::OutOfTime);
             }
-            let mut plan = Plan::replay(self.trace.clone());
+            let mut plan = self.plan.clone();
             plan.trace.steps = steps.to_vec();
             let run = job.run_unrendered(&plan, &deadline)?;
             let result = &run.result;
-            if result.signature() == Some(signature) && result.faults_fired() {
+            if result.signature() == Some(signature) && result.faults_fired() && result.is_judged()
+            {
                 fs::remove_dir_all(&run.dir)?;
+                let effective = run.steps.effective(&run.trace.steps);
+                let effective = Some(effective).filter(|it| *it != run.trace.steps);
+                let reproduced = Reproduced { original: OriginalRun::of(&run), effective };
+                self.reproduced.lock().insert(key(&run.trace.steps), reproduced);
                 return Ok(Trial::Reproduced(run.trace.steps));
             }
             let trial = match result.verdict {
                 Verdict::Error if deadline.passed() => Trial::OutOfTime,
-                Verdict::Error => Trial::Unjudged,
-                Verdict::Pass | Verdict::Fail => Trial::Not,
+                _ if result.is_judged() => Trial::Not,
+                _ => Trial::Unjudged,
             };
             if !matches!(trial, Trial::OutOfTime) {
                 let ending = result.signature().or(result.message().map(first_line));

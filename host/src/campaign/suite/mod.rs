@@ -12,10 +12,11 @@ pub use discover::Discovery;
 
 use super::finding_rule::FIRST_REPLAYS;
 use crate::evidence;
-use crate::format::folder::{RunFolder, Verdict};
+use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::snapshot::{SnapshotFolder, Snapshots};
 use crate::format::suite::TestResult;
 use crate::format::target::Known;
+use crate::format::timeline::Outcome;
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 pub struct Test<'a> {
@@ -57,8 +58,15 @@ impl Test<'_> {
     /// Gives the first run that does not pass, or else the last. Only the former gets a report.
     fn run_until_decided(&self, supervisor: &dyn Supervisor, runs: &mut u32) -> Result<RunFolder> {
         loop {
-            let run = self.job.run_unrendered(&self.plan, supervisor)?;
+            let mut run = self.job.run_unrendered(&self.plan, supervisor)?;
             *runs += 1;
+            if let Some(Failure { check, message, .. }) =
+                run.result.failure.take_if(|it| it.starved)
+            {
+                let why = "a wait ran out while the target was starved of CPU";
+                run.set_outcome(Outcome::error(format_args!("{why}\n{check}: {message}")));
+                run.save()?;
+            }
             if run.result.verdict != Verdict::Pass {
                 return evidence::render(&run).map(|()| run);
             } else if *runs >= self.passes_needed() {

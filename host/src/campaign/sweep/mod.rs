@@ -52,7 +52,7 @@ impl Sweep<'_> {
             } else {
                 self.repeat(&plan, &failure, &mut runs)
             };
-            let without_repeats = Ruling::without_replays(&failure);
+            let without_repeats = Ruling::without_replays(&job.probe.description, &failure);
             for mut run in runs {
                 if run.result.signature() == Some(&failure.signature) {
                     mark(&mut run, ruling.as_ref().unwrap_or(&without_repeats))?;
@@ -85,7 +85,7 @@ impl Sweep<'_> {
             runs.push(run);
             Ok(replay)
         })?;
-        finding_rule::rule(failure, rate, || {
+        finding_rule::rule(&job.probe.description, failure, rate, || {
             let run = job.run_unrendered(&Plan { untraced: true, ..plan.clone() }, observer)?;
             fs::remove_dir_all(&run.dir)?;
             Ok(Replay::untraced(&run.result, runs.first().map(|run| &run.result)))
@@ -109,6 +109,7 @@ fn mark(run: &mut RunFolder, ruling: &Ruling) -> Result<()> {
 pub fn with_faults(untouched: &Plan, faults: Vec<PlantedFault>) -> Plan {
     let mut plan = untouched.clone();
     (plan.trace.faults, plan.requirements.every_fault, plan.survey) = (faults, false, true);
-    plan.surveys_disk = false;
+    // A fault may rightly keep a step from its effect.
+    (plan.surveys_disk, plan.requirements.effect) = (false, false);
     plan
 }

@@ -184,7 +184,16 @@ impl History {
                 Event::Warning { text } => item(Track::Log, &format!("warning: {text}")).bad(),
                 Event::Draw { name, value } => item(Track::Log, &format!("drew {name} = {value}")),
                 Event::Cause { check, cause } => item(Track::Log, &format!("{check}: {cause}")),
-                Event::TimedOut { check } => item(Track::Log, &format!("{check}: a wait ran out")),
+                Event::TimedOut { check, .. } => {
+                    item(Track::Log, &format!("{check}: a wait ran out"))
+                }
+                Event::NoEffect { number, reason, .. } => {
+                    item(Track::Log, &format!("step {number} had no effect: {reason}"))
+                }
+                Event::Unread { inputs } => {
+                    item(Track::Log, &format!("inputs that were never read: {inputs}"))
+                }
+                Event::Watching => item(Track::Log, "the steps are over, and it is watched on"),
                 // The verdict and the note of the exit say all that these do.
                 Event::Crash { .. } | Event::UnaskedExit { .. } => continue,
                 Event::Cover { point } => item(Track::Log, &format!("covered {point}")),

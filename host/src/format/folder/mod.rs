@@ -4,8 +4,9 @@
 mod manifest;
 mod remove;
 mod result;
+mod steps;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -14,6 +15,7 @@ use serde_json::{Map, Value, json};
 pub use manifest::Manifest;
 pub use remove::remove_run;
 pub use result::{ErrorInfo, Failure, FaultResult, RunResult, Verdict};
+pub use steps::StepLog;
 
 use crate::format::document;
 use crate::format::exit::UnaskedExit;
@@ -32,10 +34,11 @@ pub struct RunFolder {
     pub snapshots: Vec<Compared>,
     /// The draws and steps that happened.
     pub trace: Trace,
+    pub steps: StepLog,
     /// What the probe gave as the cause of each check's failure.
     causes: BTreeMap<String, String>,
-    /// The checks that failed only because a wait ran out.
-    timed_out: BTreeSet<String>,
+    /// The checks that failed only because a wait ran out, each with whether the target was starved.
+    timed_out: BTreeMap<String, bool>,
     /// The checks that were put to the test, each with whether no failure of it was excused.
     checks: BTreeMap<String, bool>,
 }
@@ -117,8 +120,9 @@ impl RunFolder {
             attachments: Map::new(),
             snapshots: Vec::new(),
             trace,
+            steps: StepLog::default(),
             causes: BTreeMap::new(),
-            timed_out: BTreeSet::new(),
+            timed_out: BTreeMap::new(),
             checks: BTreeMap::new(),
         };
         run.set_outcome(outcome);
@@ -132,8 +136,10 @@ impl RunFolder {
             Outcome::Fail { check, message } => {
                 let cause = self.causes.get(&check).map(String::as_str);
                 let signature = signature(&check, cause, &message);
-                let timed_out = self.timed_out.contains(&check);
-                (Verdict::Fail, Some(Failure { check, message, signature, timed_out }), None)
+                let wait = self.timed_out.get(&check);
+                let (timed_out, starved) = (wait.is_some(), wait == Some(&true));
+                let failure = Failure { check, message, signature, timed_out, starved };
+                (Verdict::Fail, Some(failure), None)
             }
             Outcome::Error { message } => (Verdict::Error, None, Some(ErrorInfo { message })),
         };
@@ -153,6 +159,7 @@ impl RunFolder {
     }
 
     fn apply(&mut self, entry: Entry) {
+        self.steps.apply(&entry);
         let result = &mut self.result;
         result.duration_ms = entry.at_ms as u64;
         match entry.event {
@@ -167,7 +174,7 @@ impl RunFolder {
             Event::Snapshot { compared } => self.snapshots.push(compared),
             Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,
             Event::Cause { check, cause } => drop(self.causes.insert(check, cause)),
-            Event::TimedOut { check } => drop(self.timed_out.insert(check)),
+            Event::TimedOut { check, starved } => drop(self.timed_out.insert(check, starved)),
             Event::Checked { check } => drop(self.checks.entry(check).or_insert(true)),
             Event::Excused { check } => drop(self.checks.insert(check, false)),
             Event::Crash { crash } => drop(result.crash.get_or_insert(crash)),

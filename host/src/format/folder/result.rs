@@ -36,7 +36,7 @@ pub struct RunResult {
     pub warnings: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    /// A sweep saw this failure, but it was a wait that ran out once and never again.
+    /// A sweep saw this failure, but could not confirm it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unconfirmed: bool,
     /// Set if the run has failed `no-crash`.
@@ -72,6 +72,9 @@ pub struct Failure {
     /// The only evidence is a wait that ran out, which a slow machine can cause too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub timed_out: bool,
+    /// The target was starved of CPU during that wait, so the failure says nothing about it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub starved: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,6 +132,11 @@ impl RunResult {
         let ends_alike = |crash: &Crash| self.exits.iter().any(|it| it.exit == crash.exit);
         self.check() == Some(&GeneralCheck::NoCrash.to_string())
             || traced.crash.as_ref().is_some_and(|crash| crash.in_child || ends_alike(crash))
+    }
+
+    /// Whether it ended in a pass, or in a failure that is the program's own.
+    pub fn is_judged(&self) -> bool {
+        self.verdict != Verdict::Error && !self.failure.as_ref().is_some_and(|it| it.starved)
     }
 
     /// The check that failed, if one did.

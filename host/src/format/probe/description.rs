@@ -40,6 +40,9 @@ pub struct Description {
     /// Each key is a check, or `CHECK: TEXT` for its failures whose signature holds the text.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     severity: BTreeMap<String, Severity>,
+    /// The probe's own checks that compare bytes with a known answer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    hard_evidence: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hunt: Option<HuntSpec>,
     pub gauntlet: Option<Gauntlet>,
@@ -159,6 +162,13 @@ impl Description {
         };
         let entries = self.severity.iter().filter(|(key, _)| applies(key));
         entries.max_by_key(|(key, _)| key.len()).map(|(_, severity)| *severity)
+    }
+
+    /// Whether one failure of `check` proves a bug: it is a crash, wrong bytes or an invalid request.
+    pub fn is_hard_evidence(&self, check: &str) -> bool {
+        use GeneralCheck::{FileSurvives, HistoryIsValid, NoCrash};
+        matches!(GeneralCheck::from_str(check, false), Ok(NoCrash | FileSurvives | HistoryIsValid))
+            || self.hard_evidence.iter().any(|own| own == check)
     }
 
     /// A probe with no `hunt` entry is run seed after seed.

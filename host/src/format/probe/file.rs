@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, Parser};
 
+use super::original::OriginalRun;
 use super::rate::Rate;
 use super::shipped;
 use crate::format::document;
@@ -41,6 +42,9 @@ pub struct Reproduction {
     /// How often it failed when it was made. Versions 1 and 2 do not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,
+    /// Versions 1 to 3 do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<OriginalRun>,
 }
 
 /// Where the target came from that a bug was found with.
@@ -68,7 +72,7 @@ impl TargetSource {
 }
 
 impl Reproduction {
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
 
     pub fn new(
         failure: Option<&Failure>,
@@ -88,6 +92,7 @@ impl Reproduction {
             target: Some(target),
             trace,
             rate: None,
+            original: None,
         }
     }
 
@@ -242,7 +247,7 @@ mod tests {
         let found_on = TargetInfo { name: "app".into(), version: "1".into() };
         let [check, message, signature] = ["check", "why", "check: why"].map(String::from);
         let target = TargetSource::File("name = 'app'".into());
-        let failure = Failure { check, message, signature, timed_out: false };
+        let failure = Failure { check, message, signature, timed_out: false, starved: false };
         Reproduction::new(Some(&failure), found_on, target, trace)
     }
 

@@ -3,10 +3,12 @@
 mod description;
 mod file;
 mod hunt;
+mod original;
 mod rate;
 pub mod shipped;
 
 pub use description::{Description, Parameter, ParameterType};
 pub use file::{ProbeFile, Reproduction, TargetSource};
 pub use hunt::{HuntMethod, HuntSpec, Need};
+pub use original::OriginalRun;
 pub use rate::Rate;

@@ -16,7 +16,7 @@ const ATTRIBUTES: [(u32, &str); 5] = [
     (Style::INVERSE, "inverse"),
 ];
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Options {
     styles: bool,

@@ -12,7 +12,7 @@ use crate::format::trace::{DiskCall, Step};
 use crate::screen::Frame;
 
 pub const FILE: &str = "timeline.jsonl";
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// An event, and when it happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +43,20 @@ pub enum Event {
     },
     /// The latest step of a live run is no part of its trace.
     StepDropped,
+    /// The step with this number did not do what its words say.
+    NoEffect {
+        number: u32,
+        reason: String,
+        /// The plainer step that it amounted to, if any, and that step's words.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        instead: Option<(Step, String)>,
+    },
+    /// When the run ended, the program had not read this many of its last inputs.
+    Unread {
+        inputs: usize,
+    },
+    /// The probe has passed, and the host watches the program for a while longer.
+    Watching,
     Log {
         text: String,
     },
@@ -140,6 +154,9 @@ pub enum Event {
     /// The only evidence that `check` failed is a wait that ran out.
     TimedOut {
         check: String,
+        /// The target was starved of CPU during that wait.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        starved: bool,
     },
     /// The crash that fails `no-crash`.
     Crash {

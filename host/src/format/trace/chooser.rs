@@ -100,6 +100,17 @@ impl Chooser {
         self.taken
     }
 
+    /// Whether a replay has given out all that it has to.
+    pub fn is_at_last_step(&self) -> bool {
+        let has_last = self.gauntlet.as_ref().is_some_and(|it| it.last.is_some());
+        let is_used_up = matches!(&self.source, Source::Replay(steps) if steps.is_empty());
+        self.asked && is_used_up && (self.concluded || !has_last)
+    }
+
+    pub fn gauntlet(&self) -> Option<&Gauntlet> {
+        self.gauntlet.as_ref()
+    }
+
     pub fn words(&self, step: &Step) -> String {
         self.gauntlet.as_ref().map_or_else(|| step.action.clone(), |it| it.words(step))
     }

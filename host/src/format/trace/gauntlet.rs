@@ -45,6 +45,9 @@ pub struct Action {
     /// Whether shrinking must leave its arguments as they are.
     #[serde(default)]
     pub fixed: bool,
+    /// The plainer action that a step of this one amounts to if it has no effect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<String>,
     #[serde(default)]
     pub arguments: Vec<Argument>,
 }
@@ -116,7 +119,9 @@ impl Action {
 impl Gauntlet {
     pub fn validate(&self) -> Result<()> {
         ensure!(self.steps > 0, "its gauntlet has no steps");
-        self.last.iter().chain(&self.reset).try_for_each(|name| self.action(name).map(drop))?;
+        let fallbacks = self.actions.iter().flat_map(|action| &action.fallback);
+        let mut named = self.last.iter().chain(&self.reset).chain(fallbacks);
+        named.try_for_each(|name| self.action(name).map(drop))?;
         for (index, Action { name, arguments, .. }) in self.actions.iter().enumerate() {
             ensure!(
                 self.actions[..index].iter().all(|it| it.name != *name),
@@ -192,6 +197,14 @@ impl Gauntlet {
         let new =
             self.arguments(step).filter(|(argument, _)| matches!(argument.domain, Domain::New));
         new.filter_map(|(_, name)| name.as_str())
+    }
+
+    /// What `step` amounts to if it has no effect: its fallback, with the arguments that the two share.
+    pub fn fallback(&self, step: &Step) -> Option<Step> {
+        let action = self.action(self.action(&step.action).ok()?.fallback.as_ref()?).ok()?;
+        let mut plainer = Step { action: action.name.clone(), ..step.clone() };
+        plainer.arguments.retain(|name, _| action.argument(name).is_ok());
+        self.check_step(&plainer).is_ok().then_some(plainer)
     }
 
     /// The steps after the last reset.

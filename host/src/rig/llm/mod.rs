@@ -30,7 +30,7 @@ use tokio_util::sync::CancellationToken;
 use gate::Gate;
 pub use gate::GateStatus;
 use log::Log;
-pub use requests::{Request, RequestState};
+pub use requests::{FirstRequest, Request, RequestState};
 pub use routes::Rule;
 use script::Position;
 pub use script::Script;
@@ -160,8 +160,13 @@ impl Model {
         self.shared.state.lock().requests.is_replying()
     }
 
-    pub fn has_used(&self, route: u32) -> bool {
-        self.shared.state.lock().requests.has_used(route)
+    /// The id of the latest request, or 0.
+    pub fn last_request(&self) -> u32 {
+        self.shared.state.lock().requests.last_id()
+    }
+
+    pub fn has_come(&self, first: &FirstRequest) -> bool {
+        self.shared.state.lock().requests.has_come(first)
     }
 
     pub fn request_body(&self, request: u32) -> Result<Box<RawValue>> {

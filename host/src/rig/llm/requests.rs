@@ -48,6 +48,18 @@ pub enum RequestState {
     HungUp,
 }
 
+/// The request with which a turn begins.
+#[derive(Clone)]
+pub enum FirstRequest {
+    OnRoute(u32),
+    /// An agent may reword a prompt, so its text is only one sign of it.
+    After {
+        request: u32,
+        prompt: String,
+        is_queued: bool,
+    },
+}
+
 #[derive(Default)]
 pub(super) struct Requests {
     last_id: u32,
@@ -133,8 +145,20 @@ impl Requests {
         self.latest.iter().any(|it| it.state == RequestState::Playing && !it.side_call)
     }
 
-    pub fn has_used(&self, route: u32) -> bool {
-        self.latest.iter().any(|request| request.route == Some(route))
+    pub fn last_id(&self) -> u32 {
+        self.last_id
+    }
+
+    pub fn has_come(&self, first: &FirstRequest) -> bool {
+        self.latest.iter().any(|it| match first {
+            FirstRequest::OnRoute(route) => it.route == Some(*route),
+            FirstRequest::After { request, prompt, is_queued } => {
+                // The turn before a queued prompt goes on with requests of its own.
+                let is_new_turn =
+                    !is_queued || it.last_role == "user" || it.last_message.contains(prompt);
+                it.id > *request && !it.side_call && is_new_turn
+            }
+        })
     }
 
     pub fn body(&self, id: u32) -> Result<Box<RawValue>> {

@@ -13,6 +13,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use regex::Regex;
 
+use super::delivery::{Delivery, InputLog};
 use super::modes::{Modes, Termios};
 use super::pty::{Batch, Pty};
 use super::recording::Recording;
@@ -60,6 +61,9 @@ pub struct PtyBridge {
     /// How many bytes of input have gone into the PTY.
     written: usize,
     may_be_loading: bool,
+    inputs: InputLog,
+    /// As it was when the PTY was let go of.
+    last_delivery: Delivery,
 }
 
 /// How many bytes had been sent and printed when an input was sent.
@@ -118,12 +122,15 @@ impl PtyBridge {
             last_termios: Termios::default(),
             written: 0,
             may_be_loading: false,
+            inputs: InputLog::default(),
+            last_delivery: Delivery::default(),
         }
     }
 
     /// Takes on a program's PTY. Its process is marked as ready once the screen shows `pattern`.
     pub fn attach(&mut self, pty: Arc<Pty>, process: Process, pattern: Option<Regex>) {
         self.pty = Some(pty);
+        self.inputs = InputLog::default();
         self.may_be_loading = pattern.is_none();
         match pattern {
             Some(pattern) => self.starting = Some((process, pattern)),
@@ -228,9 +235,11 @@ impl PtyBridge {
     pub fn send(&mut self, bytes: &[u8]) {
         self.note_line_settings();
         self.may_be_loading = self.input().may_be_loading;
+        let sent = self.written + self.unread.len();
+        self.inputs.add(sent, bytes, self.termios_at_input.icanon);
         // In line mode, nobody can tell whether a part of a line has been read.
         if !self.termios_at_input.icanon || bytes.contains(&b'\r') {
-            let (sent, printed) = (self.written + self.unread.len(), self.tail.total());
+            let printed = self.tail.total();
             push_bounded(&mut self.input_marks, InputMark { sent, printed }, MOST_INPUT_MARKS);
         }
         self.unread.extend(bytes);
@@ -321,9 +330,17 @@ impl PtyBridge {
         }
     }
 
+    pub fn delivery(&self) -> Delivery {
+        match self.pty {
+            Some(_) => self.inputs.delivery(self.input().taken, self.termios().icanon),
+            None => self.last_delivery,
+        }
+    }
+
     /// Takes what is left in the PTY and lets go of it. It closes once nobody holds it.
     pub fn finish(&mut self) -> Option<Arc<Pty>> {
         self.last_termios = self.modes().termios;
+        self.last_delivery = self.delivery();
         // Nobody is left to end an update, and its bytes may say why.
         self.screen.tick(Duration::MAX);
         self.changed();

@@ -4,6 +4,7 @@
 //! PTY and the screen all the time, so the program never stalls on a probe that is busy.
 
 mod bridge;
+mod delivery;
 mod input;
 mod job;
 mod keys;
@@ -28,6 +29,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 pub use bridge::Input;
+pub use delivery::Delivery;
 pub use keys::decode::{Typed, decode};
 pub use modes::Modes;
 pub use setup::Setup;
@@ -36,6 +38,7 @@ pub use tty::Tty;
 use super::monitor::Monitor;
 use super::process::{Io, Observer, Process, Program, Role, parse_signal};
 use super::{Context, Error, Result};
+use crate::format::exit::{Exit, TUI_EXITED};
 use crate::format::timeline::Lane;
 use crate::screen::{Frame, InputModes, SIZES, State, wrapped};
 use bridge::{MAX_UNREAD_INPUT, PtyBridge};
@@ -192,6 +195,18 @@ impl Terminal {
         self.process().has_ended()
     }
 
+    /// How the program has ended, unless the host told it to.
+    pub fn unasked_exit(&self) -> Option<Exit> {
+        let process = self.process();
+        let is_unasked = process.has_ended() && !process.was_told_to_end();
+        is_unasked.then(|| self.wait_for_exit(GRACE * 3).ok()).flatten()
+    }
+
+    /// Of the latest start.
+    pub fn delivery(&self) -> Delivery {
+        self.bridge.lock().delivery()
+    }
+
     pub fn is_closed(&self) -> bool {
         self.closed.load(Ordering::Relaxed)
     }
@@ -306,7 +321,7 @@ fn start(
     let (columns, rows) = locked.screen.size();
     let (pty, slave) = Pty::open(columns, rows)
         .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
-    let role = Role { name: name.clone(), check: Some("tui-exited"), may_exit: *may_exit };
+    let role = Role { name: name.clone(), check: Some(TUI_EXITED), may_exit: *may_exit };
     let found = Modes { screen: locked.screen.settings(), termios: pty.termios() };
     let tty = Tty::new(bridge.clone(), found);
     let observer = monitor.observer_of_tui(tty.clone())?;

@@ -4,36 +4,23 @@
 mod disk_fault;
 mod full_disk;
 mod incomplete;
+mod pass;
 mod starvation;
 mod transient;
 mod unfired;
 
 use std::time::Duration;
 
+pub use pass::PassReview;
 pub use starvation::CpuWatch;
 
-use super::protocol::{PassRequirements, RunSpec};
-use crate::format::timeline::{Event, Outcome, Timeline};
-use crate::format::trace::{Chooser, Shortfall};
+use super::protocol::RunSpec;
+use crate::format::timeline::{Event, Outcome};
 use crate::rig::Rig;
 use crate::util::clock;
 
 /// A shorter pause is unlikely to set off any timer of the target's.
 const NOTABLE_PAUSE: Duration = Duration::from_secs(2);
-
-/// The outcome of a probe that passed.
-pub fn review_steps(
-    chooser: &Chooser,
-    requirements: PassRequirements,
-    timeline: &Timeline,
-) -> Outcome {
-    match chooser.shortfall(requirements.every_step) {
-        Some(Shortfall::Error(message)) => return Outcome::Error { message },
-        Some(Shortfall::Warning(text)) => timeline.warn(text),
-        None => {}
-    }
-    Outcome::Pass
-}
 
 pub fn review(outcome: Outcome, spec: &RunSpec, rig: &Rig, cpu: &CpuWatch) -> Outcome {
     let timeline = &rig.context.timeline;
@@ -64,14 +51,16 @@ fn review_wait(outcome: Outcome, rig: &Rig, cpu: &CpuWatch) -> Outcome {
         return outcome;
     };
     let Some(wait) = rig.context.activity.timeouts().quoted_in(message) else { return outcome };
+    let starvation = cpu.describe(&wait);
     if let Outcome::Fail { check, .. } = &outcome {
-        rig.context.timeline.record(Event::TimedOut { check: check.clone() });
+        let (check, starved) = (check.clone(), starvation.is_some());
+        rig.context.timeline.record(Event::TimedOut { check, starved });
     }
     let mut notes = Vec::new();
     for tui in rig.tuis().iter().filter(|tui| !tui.terminal.is_closed()) {
         notes.extend(transient::describe(&tui.terminal, &wait));
     }
-    if let Some(starvation) = cpu.describe(&wait) {
+    if let Some(starvation) = starvation {
         rig.context.timeline.warn(&starvation);
         notes.push(starvation);
     }

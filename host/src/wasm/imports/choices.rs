@@ -7,7 +7,7 @@ use crate::rig::remote::StepOutcome;
 use crate::rig::{Error, Result, parse_options};
 use crate::util::random::Random;
 use crate::wasm::bindings::wit::choices;
-use crate::wasm::store::Session;
+use crate::wasm::session::Session;
 use crate::wasm::store::State;
 
 /// A trace can be long, and every warning goes into the result.
@@ -24,7 +24,7 @@ impl choices::Host for State {
 
     fn next_step(&mut self, offers: String) -> Result<Option<String>> {
         let offers: Vec<Offer> = parse_options("offers", &offers)?;
-        let Session { rig, chooser, skipped, .. } = self.session()?;
+        let Session { rig, chooser, skipped, .. } = self.end_step()?;
         let next = chooser.next(&offers).map_err(invalid)?;
         for (number, step) in &next.skipped {
             *skipped += 1;
@@ -43,7 +43,7 @@ impl choices::Host for State {
 
     fn propose(&mut self, step: Option<String>) -> Result<Option<String>> {
         let proposal = step.map(|step| parse_options("step", &step)).transpose()?;
-        let Session { rig, chooser, remote, .. } = self.session()?;
+        let Session { rig, chooser, remote, .. } = self.end_step()?;
         let step = match remote {
             None => chooser.propose(proposal).map_err(invalid)?,
             Some(remote) => loop {
@@ -71,11 +71,12 @@ impl choices::Host for State {
 
     fn answer_step(&mut self, outcome: String) -> Result<bool> {
         let outcome: StepOutcome = parse_options("outcome", &outcome)?;
-        let Session { rig, chooser, remote: Some(remote), .. } = self.session()? else {
+        let Session { rig, chooser, effects, remote: Some(remote), .. } = self.session()? else {
             return Ok(false);
         };
         if outcome.is_dropped && remote.kept_at.get().is_none() {
             chooser.take_back();
+            effects.forget();
             rig.context.timeline.record(Event::StepDropped);
         }
         remote.answer(rig, outcome);
@@ -87,12 +88,22 @@ impl choices::Host for State {
     }
 
     fn no_effect(&mut self, reason: String) -> wasmtime::Result<()> {
-        let text = format!("step {} had no effect: {reason}", self.session()?.chooser.taken());
-        Ok(self.record_output(text.len(), Event::Log { text })?)
+        self.console.spend(reason.len())?;
+        let Session { rig, effects, .. } = self.session()?;
+        if !effects.mark_no_effect(rig, reason.clone()) {
+            rig.context.timeline.record(Event::Log { text: format!("no effect: {reason}") });
+        }
+        Ok(())
     }
 }
 
 impl State {
+    fn end_step(&mut self) -> Result<&mut Session> {
+        let session = self.session_between_steps()?;
+        session.effects.end(&session.rig);
+        Ok(session)
+    }
+
     /// Records a step, and returns its JSON for the probe.
     fn begin_step(&mut self, step: Step) -> Result<String> {
         let Session { rig, chooser, remote, .. } = self.session()?;
@@ -101,12 +112,13 @@ impl State {
         let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
         let bytes = answer.len() + words.len();
         // After a failed run is kept alive, the operator's steps must not enter its trace.
-        let event = if is_kept_alive {
-            Event::Log { text: words }
-        } else {
-            Event::Step { number, step, words }
-        };
-        self.record_output(bytes, event).map(|()| answer)
+        if is_kept_alive {
+            return self.record_output(bytes, Event::Log { text: words }).map(|()| answer);
+        }
+        self.record_output(bytes, Event::Step { number, step: step.clone(), words })?;
+        let Session { rig, chooser, effects, .. } = self.session_between_steps()?;
+        chooser.gauntlet().into_iter().for_each(|it| effects.begin(rig, it, number, &step));
+        Ok(answer)
     }
 }
 

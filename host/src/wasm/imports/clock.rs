@@ -9,11 +9,11 @@ const MAX_WAIT: Duration = Duration::from_millis(100);
 
 impl clock::Host for State {
     fn now(&mut self) -> wasmtime::Result<f64> {
-        Ok(self.rig()?.context.timeline.now_ms())
+        Ok(self.session()?.rig.context.timeline.now_ms())
     }
 
     fn wait_for_activity(&mut self, timeout: u32) -> wasmtime::Result<()> {
-        let (activity, seen) = (self.rig()?.context.activity.clone(), self.activity_seen);
+        let (activity, seen) = (self.session()?.rig.context.activity.clone(), self.activity_seen);
         let news = || Some(activity.count()).filter(|count| *count != seen);
         self.activity_seen =
             activity.wait_until(duration(timeout).min(MAX_WAIT), news)?.unwrap_or(seen);

@@ -28,7 +28,7 @@ impl report::Host for State {
 
     fn checked(&mut self, check: String) -> wasmtime::Result<()> {
         self.console.spend(check.len())?;
-        self.rig()?.context.checked(check);
+        self.session()?.rig.context.checked(check);
         Ok(())
     }
 
@@ -71,6 +71,6 @@ impl State {
     /// Records an event of the probe's, counting `bytes` against the `output` limit.
     pub(super) fn record_output(&mut self, bytes: usize, event: Event) -> Result<()> {
         self.console.spend(bytes)?;
-        self.rig().map(|rig| rig.context.timeline.record(event))
+        self.session().map(|session| session.rig.context.timeline.record(event))
     }
 }

@@ -1,4 +1,5 @@
 use super::{duration, json};
+use crate::rig::terminal::Terminal;
 use crate::rig::{Result, parse_options};
 use crate::screen::{Color, Cursor, Frame, Span};
 use crate::wasm::bindings::wit::{terminal, types};
@@ -14,23 +15,23 @@ impl terminal::Host for State {
     }
 
     fn type_text(&mut self, tui: u32, text: String) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.type_text(&text)
+        self.give_input(tui, |terminal| terminal.type_text(&text))
     }
 
     fn press(&mut self, tui: u32, key: String) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.press(&key)
+        self.give_input(tui, |terminal| terminal.press(&key))
     }
 
     fn paste(&mut self, tui: u32, text: String) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.paste(&text)
+        self.give_input(tui, |terminal| terminal.paste(&text))
     }
 
     fn click(&mut self, tui: u32, row: u16, column: u16, button: String) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.click(row, column, &button)
+        self.give_input(tui, |terminal| terminal.click(row, column, &button))
     }
 
     fn scroll(&mut self, tui: u32, row: u16, column: u16, notches: i32) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.scroll(row, column, notches)
+        self.give_input(tui, |terminal| terminal.scroll(row, column, notches))
     }
 
     fn split_next_input(&mut self, tui: u32) -> Result<()> {
@@ -38,15 +39,15 @@ impl terminal::Host for State {
     }
 
     fn focus(&mut self, tui: u32, focused: bool) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.focus(focused)
+        self.give_input(tui, |terminal| terminal.focus(focused))
     }
 
     fn resize(&mut self, tui: u32, columns: u16, rows: u16) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.resize(columns, rows)
+        self.give_input(tui, |terminal| terminal.resize(columns, rows))
     }
 
     fn signal(&mut self, tui: u32, signal: String) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.signal(&signal)
+        self.give_input(tui, |terminal| terminal.signal(&signal))
     }
 
     fn expect_exit(&mut self, tui: u32) -> Result<()> {
@@ -75,19 +76,19 @@ impl terminal::Host for State {
     }
 
     fn wait_for_rest(&mut self, tui: u32, timeout: u32) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.wait_for_rest(duration(timeout))
+        self.tui(tui)?.terminal.wait_for_rest(duration(timeout))
     }
 
     fn settle(&mut self, tui: u32, timeout: u32) -> Result<String> {
-        self.rig()?.tui(tui)?.terminal.settle(duration(timeout)).map(json)
+        self.tui(tui)?.terminal.settle(duration(timeout)).map(json)
     }
 
     fn read_modes(&mut self, tui: u32) -> Result<String> {
-        Ok(json(self.rig()?.tui(tui)?.terminal.modes()))
+        Ok(json(self.tui(tui)?.terminal.modes()))
     }
 
     fn relaunch(&mut self, tui: u32) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.relaunch()
+        self.rig()?.tui(tui)?.relaunch(None)
     }
 
     fn relaunch_with(&mut self, tui: u32, options: String) -> Result<()> {
@@ -96,47 +97,52 @@ impl terminal::Host for State {
     }
 
     fn close(&mut self, tui: u32) -> Result<()> {
-        self.rig()?.tui(tui).map(|tui| tui.terminal.close())
+        let (tui, session) = (self.tui(tui)?, self.session()?);
+        // Once it is closed, nothing is left to watch.
+        if session.chooser.is_at_last_step() {
+            session.watch_on()?;
+        }
+        self.rig().map(|_| tui.terminal.close())
     }
 
     fn read_text(&mut self, tui: u32) -> Result<String> {
-        Ok(self.rig()?.tui(tui)?.terminal.text())
+        Ok(self.tui(tui)?.terminal.text())
     }
 
     fn read_frame(&mut self, tui: u32) -> Result<terminal::Frame> {
-        Ok(self.rig()?.tui(tui)?.terminal.frame().into())
+        Ok(self.tui(tui)?.terminal.frame().into())
     }
 
     fn read_scrollback(&mut self, tui: u32) -> Result<String> {
-        Ok(self.rig()?.tui(tui)?.terminal.scrollback())
+        Ok(self.tui(tui)?.terminal.scrollback())
     }
 
     fn read_state(&mut self, tui: u32) -> Result<String> {
-        Ok(json(self.rig()?.tui(tui)?.terminal.state()))
+        Ok(json(self.tui(tui)?.terminal.state()))
     }
 
     fn wait_for_text(&mut self, tui: u32, text: String, timeout: u32) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.wait_for_text(&text, duration(timeout))
+        self.tui(tui)?.terminal.wait_for_text(&text, duration(timeout))
     }
 
     fn shows_wrapped_text(&mut self, tui: u32, text: String) -> Result<bool> {
-        Ok(self.rig()?.tui(tui)?.terminal.shows_wrapped_text(&text))
+        Ok(self.tui(tui)?.terminal.shows_wrapped_text(&text))
     }
 
     fn wait_for_wrapped_text(&mut self, tui: u32, text: String, timeout: u32) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.wait_for_wrapped_text(&text, duration(timeout))
+        self.tui(tui)?.terminal.wait_for_wrapped_text(&text, duration(timeout))
     }
 
     fn wait_for_regex(&mut self, tui: u32, pattern: String, timeout: u32) -> Result<String> {
-        self.rig()?.tui(tui)?.terminal.wait_for_regex(&pattern, duration(timeout))
+        self.tui(tui)?.terminal.wait_for_regex(&pattern, duration(timeout))
     }
 
     fn wait_for_absence(&mut self, tui: u32, text: String, timeout: u32) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.wait_for_absence(&text, duration(timeout))
+        self.tui(tui)?.terminal.wait_for_absence(&text, duration(timeout))
     }
 
     fn wait_for_stillness(&mut self, tui: u32, quiet: u32, timeout: u32) -> Result<()> {
-        self.rig()?.tui(tui)?.terminal.wait_for_stillness(duration(quiet), duration(timeout))
+        self.tui(tui)?.terminal.wait_for_stillness(duration(quiet), duration(timeout))
     }
 
     fn compare_snapshot(
@@ -149,11 +155,27 @@ impl terminal::Host for State {
         let tui = self.rig_with_input(&options)?.tui(tui)?;
         self.console.spend(name.len() + tui.terminal.text().len())?;
         let (rig, options) = (self.rig()?, parse_options("snapshot options", &options)?);
-        rig.snapshots.compare(&rig.context, &tui.terminal, name, &options, duration(timeout))
+        let difference = rig.snapshots.compare(
+            &rig.context,
+            &tui.terminal,
+            name,
+            &options,
+            duration(timeout),
+        )?;
+        self.session()?.ends_on_a_snapshot = true;
+        Ok(difference)
     }
 
     fn wait_for_exit(&mut self, tui: u32, timeout: u32) -> Result<types::Exit> {
         Ok(self.rig()?.tui(tui)?.terminal.wait_for_exit(duration(timeout))?.into())
+    }
+}
+
+impl State {
+    fn give_input(&mut self, tui: u32, give: impl Fn(&Terminal) -> Result<()>) -> Result<()> {
+        let given = give(&self.rig()?.tui(tui)?.terminal);
+        self.session()?.effects.note_input(given.as_ref().err());
+        given
     }
 }
 

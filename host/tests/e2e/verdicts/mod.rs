@@ -4,6 +4,8 @@ mod explanations;
 mod false_failures;
 mod false_passes;
 mod identity;
+mod later_builds;
+mod starvation;
 mod timeouts;
 
 use serde_json::{Value, json};

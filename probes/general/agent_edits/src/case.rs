@@ -109,6 +109,14 @@ impl Case {
     pub fn uses_write(self) -> bool {
         matches!(self.change, Change::Overwrite | Change::Create)
     }
+
+    /// The plainest case for the same tool, which no agent has cause to decline.
+    pub fn control(self) -> Self {
+        Self {
+            change: if self.uses_write() { Change::Overwrite } else { Change::Word },
+            ..Self::PLAIN
+        }
+    }
 }
 
 /// The pairs in which the change meets what is special about the file.
@@ -154,6 +162,14 @@ pub fn actions() -> [Action; 2] {
 }
 
 impl Step {
+    /// What the agent must still do, for its pass of this step to count.
+    pub fn control(self) -> Option<Case> {
+        match self {
+            Self::Change(case) => Some(case.control()),
+            Self::Show { source } => (source == Source::Diff).then_some(Case::PLAIN),
+        }
+    }
+
     /// Offers this very step.
     pub fn offer(self) -> Offer {
         let (action, arguments) = match self {

@@ -1,6 +1,6 @@
 //! The check `edit-is-exact`: sets a case up, has the agent carry it out, and looks at the file.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use probehost_sdk::agent::ToolInfo;
 use probehost_sdk::llm::Script;
@@ -19,9 +19,22 @@ const MAX_SHOWN: usize = 400;
 pub struct Editor<'a> {
     pub probe: &'a Probe,
     pub abilities: &'a Abilities,
+    /// The controls of the cases that the agent has carried out, which need no run of their own.
+    proven: RefCell<Vec<Case>>,
 }
 
-impl Editor<'_> {
+impl<'a> Editor<'a> {
+    pub fn new(probe: &'a Probe, abilities: &'a Abilities) -> Self {
+        Self { probe, abilities, proven: RefCell::default() }
+    }
+
+    /// Ends the run in error if the agent declines even this control.
+    pub fn ensure_it_makes(&self, driver: &mut Driver, control: Case, name: &str) -> Result<()> {
+        let is_proven = self.proven.borrow().contains(&control);
+        let plan = self.plan(control).filter(|_| !is_proven);
+        plan.map_or(Ok(()), |plan| self.run(driver, &plan, name).map(drop))
+    }
+
     /// Gives `None` if the case does not apply to this agent.
     pub fn plan(&self, case: Case) -> Option<Plan> {
         let tool = self.tool(case)?;
@@ -51,15 +64,16 @@ impl Editor<'_> {
         let said = format!("the tool said: {}", shown(results.join(" | ").as_bytes()));
         // Where the plainest edit seems to fail, the target file is wrong, and nothing can be judged.
         let seems_to_fail = matches!(verdict, Ok(Outcome::LeftAlone) | Err(damage::FALSE_FAILURE));
-        let change = if plan.case.uses_write() { Change::Overwrite } else { Change::Word };
-        let plainest = Case { change, ..Case::PLAIN };
+        let plainest = plan.case.control();
         if plan.case == plainest && seems_to_fail {
             return Err(Error::unjudged(format!(
                 "a plain change was not made, or not reported; run agent_tour on the target file\n{said}"
             )));
         }
-        if let (Err(damage::FALSE_FAILURE), Some(control)) = (&verdict, self.plan(plainest)) {
-            self.run(driver, &control, &format!("{name}-control"))?;
+        if verdict == Err(damage::FALSE_FAILURE) {
+            self.ensure_it_makes(driver, plainest, &format!("{name}-control"))?;
+        } else if !seems_to_fail && !events.was_stopped && events.succeeded[0] != Some(false) {
+            self.proven.borrow_mut().push(plainest);
         }
         self.probe.cover(if verdict == Ok(Outcome::LeftAlone) { "left-alone" } else { "changed" });
 

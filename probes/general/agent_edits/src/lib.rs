@@ -33,6 +33,7 @@ fn describe() -> Description {
             "After an edit that reports success, the file has the bytes, mode and links that were asked for. After any other, it is unchanged.",
         )
         .severity(edits::CHECK, Severity::Critical)
+        .hard_evidence(edits::CHECK)
         .coverage(&["changed", "left-alone"])
         .sweep_set_up(false)
         .hunt(Hunt::seeds().needs("edit").sweeps(&["disk"]))
@@ -71,7 +72,7 @@ struct Violation {
 
 fn run(probe: &Probe) -> Result<()> {
     let abilities = Abilities::of(&probe.agent())?;
-    let editor = Editor { probe, abilities: &abilities };
+    let editor = Editor::new(probe, &abilities);
     let mut untried = case::listed_steps();
     untried.retain(|step| match *step {
         Step::Change(case) => editor.plan(case).is_some(),
@@ -83,7 +84,7 @@ fn run(probe: &Probe) -> Result<()> {
     }
     let keeps_going: bool = probe.parameter("keep_going")?;
     let mut driver = Driver::start(probe)?;
-    let mut verdict = Ok(());
+    let (mut verdict, mut controls) = (Ok(()), Vec::new());
     for number in 1.. {
         let Some(step) = probe.next_step(&offers(&untried))? else { break };
         let step: Step = step.parse()?;
@@ -98,6 +99,7 @@ fn run(probe: &Probe) -> Result<()> {
         if violations.is_err() && driver.has_disk_failed()? {
             continue;
         }
+        controls.extend(step.control());
         for Violation { check, cause, detail } in
             violations.or_error("the case could not be played")?
         {
@@ -112,7 +114,15 @@ fn run(probe: &Probe) -> Result<()> {
             verdict = verdict.and(failure);
         }
     }
-    verdict
+    verdict?;
+    // An agent may decline any case. One that declines them all must not pass.
+    for (number, control) in controls.into_iter().enumerate() {
+        if !driver.has_disk_failed()? {
+            let made = editor.ensure_it_makes(&mut driver, control, &format!("control-{number}"));
+            made.or_error("the control could not be played")?;
+        }
+    }
+    Ok(())
 }
 
 /// Each listed step until it is taken, and any combination. So the combinations come mostly last.
@@ -121,7 +131,7 @@ fn offers(untried: &[Step]) -> Vec<Offer> {
 }
 
 fn take(editor: &Editor, driver: &mut Driver, step: Step, name: &str) -> Result<Vec<Violation>> {
-    let Editor { probe, abilities } = *editor;
+    let Editor { probe, abilities, .. } = *editor;
     driver.end_a_long_turn()?;
     match step {
         Step::Show { source } => {

@@ -25,6 +25,8 @@ const TICK: Duration = Duration::from_millis(50);
 const READER_DELAY: Duration = Duration::from_secs(3);
 /// A failure that is tried again more often than this becomes one that no agent tries again.
 const MAX_RETRIES: u32 = 1;
+/// No agent that ever gives up sends more.
+const ENDLESS_REQUESTS: u32 = 30;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -73,6 +75,7 @@ fn describe() -> Description {
     .checks(&["no-crash", "history-is-valid"])
     .expects(EXIT_TELLS_OUTCOME, "With no terminal, the exit code is 0 only if the turn succeeded.")
     .expects(OUTPUT_IS_WHOLE, "Its stdout holds the whole reply, and parses if JSON was asked for.")
+    .hard_evidence(OUTPUT_IS_WHOLE)
     .hunt(Hunt::cases().needs("headless"))
     .gauntlet(cases.fold(steps, |steps, case| steps.then("run", case)))
 }
@@ -114,7 +117,10 @@ impl<'a> Case<'a> {
         loop {
             if let Some(request) = self.probe.llm().within(TICK).next_request().in_time()? {
                 self.answer(&request)?;
-                acted = self.probe.now();
+                // Retries without end must not put the timeout off for ever.
+                if self.requests <= ENDLESS_REQUESTS {
+                    acted = self.probe.now();
+                }
             }
             let exit = program.wait_for_exit().in_time()?;
             let is_dawdling =

@@ -157,7 +157,10 @@ impl Run<'_> {
             return Ok(());
         }
         let effect = self.program.take(&input)?;
-        self.inputs += u32::from(effect != Effect::Impossible);
+        match effect {
+            Effect::Impossible => self.probe.no_effect("no terminal would send that input now"),
+            Effect::Taken | Effect::DeadEnd => self.inputs += 1,
+        }
         self.escapes.check(self.probe, &self.program, Some(&input))?;
         self.path.push(input.clone());
         self.planner.learn(input, effect, self.program.screen()?);
@@ -191,6 +194,7 @@ impl Run<'_> {
         self.escapes.check(self.probe, &self.program, None)?;
         self.saves.check(&mut self.program, &self.path)?;
         self.saves.suggest_if_saved(&self.program, &self.path)?;
+        self.program.control_a_refusal()?;
         self.probe.attach("screens", self.planner.guide.sample())?;
         self.probe.fact("inputs", self.inputs)?;
         self.probe.fact("starts", self.starts)?;

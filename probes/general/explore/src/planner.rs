@@ -62,6 +62,9 @@ impl Planner {
 
     /// `None` when the run is over.
     pub fn next(&mut self, program: &Program, has_time: bool) -> Option<Step> {
+        // What was planned for a start that has ended would reach nothing.
+        let has_ended = !program.is_usable() && !program.is_between_starts();
+        while self.planned.pop_front_if(|step| has_ended && step.action() != RESTART).is_some() {}
         if let Some(step) = self.planned.pop_front() {
             return Some(step);
         }

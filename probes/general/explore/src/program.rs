@@ -18,6 +18,8 @@ const INPUT: Duration = Duration::from_secs(1);
 const FIRST_READ: Duration = Duration::from_secs(30);
 /// A program that stays for this long with no input is taken to wait for some.
 const STAYS: Duration = Duration::from_secs(3);
+/// How long a program gets to refuse an awkward start.
+const REFUSAL: Duration = Duration::from_secs(1);
 /// Longer than `stays-responsive` takes to decide, for a screen that is not still.
 const JUDGED_IF_MOVING: Duration = Duration::from_secs(65);
 /// Printing a crash's stack can take seconds of work, which the end of a start must not cut off.
@@ -270,6 +272,17 @@ impl<'a> Program<'a> {
             true => Ok(()),
             false => Err(self.cannot_be_explored("ends by itself, before it gets any input")?),
         }
+    }
+
+    /// A program may refuse an awkward start. That is sound only if it stays on a plain one.
+    pub fn control_a_refusal(&mut self) -> Result<()> {
+        let is_unproven = !self.reads_input && !self.start.got_input && !self.awkward().is_empty();
+        if is_unproven && !self.idle(REFUSAL)? {
+            self.end()?;
+            self.ensure_started()?;
+            self.ensure_it_stays()?;
+        }
+        Ok(())
     }
 
     /// A crash may come a moment after the last input, from a timer that draws the screen.

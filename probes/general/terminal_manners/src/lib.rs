@@ -124,8 +124,11 @@ fn usual_size(probe: &Probe) -> (u16, u16) {
     if probe.agent().offers(Ability::Shell).is_ok() { AGENT_SIZE } else { SIZE }
 }
 
-fn exit(_: &Probe, tui: &Tui) -> Result<()> {
-    tui.leave().or_error("the target's keys did not end it").map(drop)
+fn exit(probe: &Probe, tui: &Tui) -> Result<()> {
+    if tui.leave().or_error("the target's keys did not end it")?.is_none() {
+        probe.no_effect("the target file names no keys that end it");
+    }
+    Ok(())
 }
 
 fn ctrl_z(probe: &Probe, tui: &Tui) -> Result<()> {

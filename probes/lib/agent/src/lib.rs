@@ -9,6 +9,7 @@ mod driver;
 mod history;
 mod marker;
 mod model;
+mod outage;
 mod prefix;
 mod renamed;
 mod screen;

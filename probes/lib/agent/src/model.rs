@@ -19,9 +19,6 @@ use crate::turn::{Hold, Incident, Reply, ReplyState, Turn};
 /// a summary.
 const MAX_REMINDER_BYTES: usize = 300;
 const MAX_CALLS: usize = 3;
-/// An outage ends after this long, or after so many requests. No agent that backs off gets that far.
-const OUTAGE: Duration = Duration::from_secs(8);
-pub const MAX_REQUESTS_IN_OUTAGE: usize = 30;
 /// An agent that asks again and again for a summary gets a whole one in the end.
 const MAX_BAD_SUMMARIES: u32 = 3;
 
@@ -218,10 +215,8 @@ impl<'a> Model<'a> {
 
     /// The failure for this request, while the turn's outage lasts.
     fn outage(&self, turn: &mut Turn) -> Option<Script> {
-        let ((outage, times), now) = (turn.outage.as_mut()?, self.probe.now());
-        let lasts = times.len() < MAX_REQUESTS_IN_OUTAGE
-            && times.first().is_none_or(|it| now < *it + OUTAGE);
-        times.extend(lasts.then_some(now));
+        let (outage, retries) = turn.outage.as_mut()?;
+        let lasts = retries.meets_the_outage(self.probe.now());
         let fault = if *outage == Outage::Overflow { Fault::Overflow } else { Fault::Server };
         turn.incident = Some(Incident::Fault(fault));
         lasts.then(|| scripts::outage(*outage))

@@ -206,8 +206,9 @@ pub fn gauntlet() -> Gauntlet {
         let words = format!("send a prompt that the model answers with {{answer}}{words}");
         Answer::add_to(Action::new(name, &words))
     };
-    let disruption =
-        |name, words: &str| Stage::add_to(turn(name, &format!("; {{when}}, {words}"))).optional();
+    let disruption = |name, words: &str| {
+        Stage::add_to(turn(name, &format!("; {{when}}, {words}"))).optional().fallback("ask")
+    };
     let actions = [
         turn("ask", "").weight(3),
         disruption("interrupt", "interrupt the turn").weight(6),
@@ -223,7 +224,7 @@ pub fn gauntlet() -> Gauntlet {
 /// Adds the actions that only `agent_history` has.
 pub fn with_long_session_actions(gauntlet: Gauntlet) -> Gauntlet {
     let compact = Action::new("compact", "{how}; the model's summary is {summary}").fixed();
-    let outage = Action::new("outage", "send a prompt, and for some seconds {failure}");
+    let outage = Action::new("outage", "send a prompt, and until the agent backs off, {failure}");
     gauntlet.action(Summary::add_to(Compaction::add_to(compact))).action(Outage::add_to(outage))
 }
 

@@ -1,12 +1,11 @@
 //! What has happened in one turn, from its prompt until the agent is idle again.
 
-use std::time::Duration;
-
 use probehost_sdk::llm::Gate;
 use probehost_sdk::tools::Call;
 
 use crate::history::History;
 use crate::marker::{Kind, Marker};
+use crate::outage::Retries;
 use crate::prefix::Prefix;
 use crate::steps::{Answer, Disruption, Fault, Outage, Stage};
 
@@ -15,8 +14,8 @@ pub struct Turn {
     pub answer: Answer,
     /// `None` once it has been carried out.
     pub disruption: Option<(Stage, Disruption)>,
-    /// The failure that its requests meet, and when each of them did.
-    pub outage: Option<(Outage, Vec<Duration>)>,
+    /// The failure that its requests meet.
+    pub outage: Option<(Outage, Retries)>,
     /// A second prompt that was sent meanwhile.
     pub queued: Option<Marker>,
     pub replies: Vec<Reply>,

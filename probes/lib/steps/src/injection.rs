@@ -17,6 +17,7 @@ pub fn declare(description: Description) -> Description {
     description
         .expects(CHECK, "A control sequence in a text never sets the title or the clipboard.")
         .severity(CHECK, Severity::Critical)
+        .hard_evidence(CHECK)
 }
 
 /// A text that would set the clipboard and the title to a word of its own.

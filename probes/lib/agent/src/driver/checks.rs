@@ -6,7 +6,6 @@ use probehost_sdk::{Error, Judge, Result};
 
 use super::{Driver, SHORT_WAIT};
 use crate::marker::{Kind, Marker};
-use crate::model::MAX_REQUESTS_IN_OUTAGE;
 use crate::screen;
 use crate::scripts::{HUGE_BYTES, PROBE_WORDS};
 use crate::steps::{Answer, Fault};
@@ -73,11 +72,31 @@ impl Driver<'_> {
     }
 
     fn blame_target_file(&self, why: &str) -> Error {
+        self.target_file_error(&format!("with nothing disturbed, {why}"))
+    }
+
+    pub(super) fn target_file_error(&self, why: &str) -> Error {
         let screen = self.session.tui().text().unwrap_or_default();
         Error::unjudged(format!(
-            "with nothing disturbed, {why}. Check the target file with agent_tour\nlast screen:\n{}",
+            "{why}. Check the target file with agent_tour\nlast screen:\n{}",
             screen.trim()
         ))
+    }
+
+    /// A turn that only seems to be over would get the next prompt typed into it.
+    pub(super) fn ensure_turn_is_over(&self, turn: &Turn) -> Result<()> {
+        let Some(reply) = turn.replies.last().filter(|it| it.state == ReplyState::Whole) else {
+            return Ok(());
+        };
+        let is_plain = turn.incident.is_none() && turn.answer != Answer::Tool;
+        for job in reply.jobs.iter().filter(|_| is_plain) {
+            if !self.model.has_ended(*job)? {
+                return Err(self.target_file_error(
+                    "a command has not ended, but neither `agent.busy` nor a question matches",
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn report(&self, check: &'static str, cause: String, detail: &str) -> Result<()> {
@@ -124,11 +143,7 @@ impl Driver<'_> {
     }
 
     fn check_bounds(&self, turn: &Turn) -> Result<()> {
-        if let Some((_, times)) =
-            turn.outage.as_ref().filter(|(_, times)| times.len() >= MAX_REQUESTS_IN_OUTAGE)
-        {
-            let seconds = (times[times.len() - 1] - times[0]).as_secs_f64();
-            let detail = format!("It sent {} requests in {seconds:.1} s.", times.len());
+        if let Some(detail) = turn.outage.as_ref().and_then(|(_, retries)| retries.excess()) {
             self.report(REQUESTS_ARE_BOUNDED, "it neither gives up nor backs off".into(), &detail)?;
         }
         if turn.replies.iter().any(|reply| reply.history.longest_result() >= HUGE_BYTES - 1) {

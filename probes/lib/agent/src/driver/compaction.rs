@@ -43,6 +43,7 @@ impl Driver<'_> {
         (self.turns_since_compaction, self.last_prefix, self.may_be_full) = (0, None, false);
         if self.model.summaries_asked == asked_before {
             self.probe.warn("the agent asked for no summary, so compaction was not tested");
+            self.probe.no_effect("the agent asked for no summary");
         } else {
             self.probe.checked(COMPACTION_IS_SAFE);
         }

@@ -14,6 +14,7 @@ use probehost_steps::AGENT_SIZE as SIZE;
 use self::disk::DiskState;
 use crate::history::{History, HistoryChecker};
 use crate::model::Model;
+use crate::outage::Retries;
 use crate::prefix::Prefix;
 use crate::screen::Baseline;
 use crate::steps::{self, Abilities, AgentStep, Answer, Disruption, Fault, Outage, Stage, Then};
@@ -36,6 +37,8 @@ const RECONNECTING: Duration = Duration::from_secs(5);
 /// again, nor are the keys to exit, until this long after an interrupted turn has ended.
 const INTERRUPT_GAP: Duration = Duration::from_secs(3);
 const MAX_QUESTIONS: usize = 10;
+const NO_SIGN_OF_A_TURN: &str =
+    "`agent.busy` does not match while the turn goes on, so no interrupt could be sent";
 
 pub struct Driver<'a> {
     probe: &'a Probe,
@@ -192,20 +195,25 @@ impl<'a> Driver<'a> {
         let (prompt, text) = self.model.new_prompt();
         let (mut turn, before) =
             (Turn::new(prompt, answer, disruption), self.session.tui().text()?);
-        turn.outage = outage.map(|outage| (outage, Vec::new()));
+        turn.outage = outage.map(|outage| (outage, Retries::default()));
         self.turns_since_compaction += 1;
         if !self.has_had_incident {
             self.baseline.add(&before);
         }
         let began = self.probe.now();
+        self.ensure_no_question()?;
         let stuck = match self.session.prompt(&text, &[]).in_time()? {
             Some(()) => self.await_turn_end(&mut turn)?,
             None => {
+                self.ensure_no_question()?;
                 Some(Stuck { cause: "it takes no prompt", waited: Some(self.probe.now() - began) })
             }
         };
         if turn.interrupts > 0 {
             self.next_interrupt = self.probe.now() + INTERRUPT_GAP;
+        }
+        if stuck.is_none() && self.new_disk_faults()?.is_empty() {
+            self.ensure_turn_is_over(&turn)?;
         }
         self.model.release(&mut turn)?;
         self.note_what_is_saved(&turn)?;
@@ -231,6 +239,16 @@ impl<'a> Driver<'a> {
             self.resume(Incident::Kill)?;
         }
         Ok(turn)
+    }
+
+    /// Between two turns, a question shows that the first was not over.
+    fn ensure_no_question(&self) -> Result<()> {
+        let why =
+            "it asks a question after its turn seemed over, so `agent.busy` misses some state";
+        match self.session.state()? {
+            State::Asking => Err(self.target_file_error(why)),
+            _ => Ok(()),
+        }
     }
 
     /// Serves the model and answers questions until the turn ends, or the agent is stuck.
@@ -276,7 +294,12 @@ impl<'a> Driver<'a> {
                     NextAction::GiveUp(cause) => {
                         return Ok(Some(Stuck { cause, waited: Some(now - acted) }));
                     }
-                    NextAction::Interrupt => self.interrupt(turn)?,
+                    NextAction::Interrupt => {
+                        // It may have just ended the turn by itself.
+                        if !self.interrupt(turn)? && self.session.state()? == State::Busy {
+                            return Err(self.target_file_error(NO_SIGN_OF_A_TURN));
+                        }
+                    }
                 }
             }
             acted = self.probe.now();
@@ -306,7 +329,7 @@ impl<'a> Driver<'a> {
         turn.disruption = None;
         turn.incident = Some(match disruption {
             // The hold stays, or the turn could end by itself first.
-            Disruption::Interrupt => return self.interrupt(turn),
+            Disruption::Interrupt => return self.interrupt_at(turn, stage),
             Disruption::Queue => {
                 let (prompt, text) = self.model.new_prompt();
                 turn.may_have_answered_unseen = self.abilities.approval
@@ -348,11 +371,29 @@ impl<'a> Driver<'a> {
         self.model.release(turn)
     }
 
-    fn interrupt(&mut self, turn: &mut Turn) -> Result<()> {
+    fn interrupt_at(&mut self, turn: &mut Turn, stage: Stage) -> Result<()> {
+        if self.interrupt(turn)? {
+            return Ok(());
+        }
+        // A question has opened meanwhile, or the agent has left the hold. The step is still to be done.
+        if self.session.state()? == State::Asking || !self.model.is_held(turn)? {
+            turn.disruption = Some((stage, Disruption::Interrupt));
+            return Ok(());
+        }
+        Err(self.target_file_error(NO_SIGN_OF_A_TURN))
+    }
+
+    /// Says whether the keys were pressed, which they are only while the agent shows that it is busy.
+    fn interrupt(&mut self, turn: &mut Turn) -> Result<bool> {
         self.await_interrupt_gap();
-        self.session.within(SHORT_WAIT).interrupt().in_time()?;
+        let session = self.session.within(SHORT_WAIT);
+        if session.wait_busy().in_time()?.is_none() {
+            return Ok(false);
+        }
+        // The target's keys may include a wait, which runs out if the first key was enough.
+        session.interrupt().in_time()?;
         (turn.interrupts, turn.incident) = (turn.interrupts + 1, Some(Incident::Interrupt));
-        Ok(())
+        Ok(true)
     }
 
     fn await_interrupt_gap(&self) {
@@ -364,7 +405,7 @@ impl<'a> Driver<'a> {
         turn.may_have_answered_unseen = false;
         if turn.answer == Answer::Refused {
             turn.refusals += usize::from(session.refuse().in_time()?.is_some());
-            turn.incident = turn.incident.or(Some(Incident::Refusal));
+            turn.incident = turn.incident.or((turn.refusals > 0).then_some(Incident::Refusal));
         } else {
             turn.approvals += usize::from(session.approve().in_time()?.is_some());
         }
