@@ -16,9 +16,10 @@ pub fn command(process: Pid) -> Vec<String> {
     String::from_utf8_lossy(&words).split_terminator('\0').map(str::to_owned).collect()
 }
 
-/// The name of the file that a process runs.
+/// The name of the file that a process runs. One that is not dumpable shows only its command.
 pub fn executable(process: Pid) -> String {
-    let path = fs::read_link(folder(process).join("exe")).unwrap_or_default();
+    let path = fs::read_link(folder(process).join("exe"))
+        .unwrap_or_else(|_| command(process).first().map(PathBuf::from).unwrap_or_default());
     path.file_name().unwrap_or_default().display().to_string()
 }
 

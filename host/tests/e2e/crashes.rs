@@ -1,12 +1,15 @@
 //! `no-crash` on real programs: what it sees, how it names it, and that its tracer changes nothing.
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use nix::unistd::geteuid;
 use serde_json::{Value, json};
 
 use crate::support::{Finished, Workdir, fixture, source};
 
 const TRACED: [&str; 2] = ["--check", "no-crash"];
+const NOBODY: u32 = 65534;
 
 /// A working folder in which a shell command has built `app`. `$C` is `fixtures/crashes.c`.
 fn built(command: &str) -> Workdir {
@@ -28,6 +31,33 @@ fn target(more: &str, command: &str) -> String {
 
 /// Starts `app.toml` with one more argument, presses Enter, and waits for the exit.
 fn run(workdir: &Workdir, argument: &str, flags: &[&str]) -> Value {
+    let calls = calls(argument);
+    workdir
+        .run(&fixture("parity"), &[&["--target", "app.toml", "--set", &calls], flags].concat())
+        .result()
+}
+
+/// The same with the tracer, as a user who is not root. The folder has copies of probehost and the probe.
+fn run_as_ordinary_user(workdir: &Workdir, argument: &str) -> Value {
+    let mut command = Command::new(workdir.path("probehost"));
+    command.args([
+        "run",
+        "parity.wasm",
+        "--json",
+        "--isolation",
+        "required",
+        "--target",
+        "app.toml",
+    ]);
+    command.args(TRACED).args(["--set", &calls(argument)]).current_dir(workdir.path(""));
+    command.env("HOME", workdir.path("home")).env("PROBEHOST_CACHE", workdir.path("cache"));
+    if geteuid().is_root() {
+        command.uid(NOBODY).gid(NOBODY);
+    }
+    Finished::from(command.output().unwrap()).result()
+}
+
+fn calls(argument: &str) -> String {
     let calls = json!([
         ["terminal.launch", argument],
         ["terminal.wait-ready"],
@@ -37,10 +67,7 @@ fn run(workdir: &Workdir, argument: &str, flags: &[&str]) -> Value {
         ["choices.next-step"],
         ["choices.next-step"]
     ]);
-    let calls = format!("calls={calls}");
-    workdir
-        .run(&fixture("parity"), &[&["--target", "app.toml", "--set", &calls], flags].concat())
-        .result()
+    format!("calls={calls}")
 }
 
 #[track_caller]
@@ -95,6 +122,37 @@ fn a_signature_survives_a_rebuild_and_only_a_stripped_binary_keeps_its_offset() 
         let without_offset = cause(&result).split_inclusive("+0x").next();
         assert_eq!(without_offset, Some(expected), "{build}: {result:#}");
     }
+}
+
+#[test]
+fn a_plain_name_is_not_taken_for_a_mangled_type() {
+    for build in ["cc $C -o app", "cc -g $C -o app", "c++ -g -x c++ $C -o app"] {
+        assert_eq!(cause(&run(&built(build), "short-name", &TRACED)), "SIGSEGV in f", "{build}");
+    }
+}
+
+#[test]
+fn a_child_whose_memory_cannot_be_read_crashes_with_no_stack() {
+    let (probehost, probe) = (env!("CARGO_BIN_EXE_probehost"), fixture("parity"));
+    let workdir =
+        built(&format!("cc $C -o app; cp '{probehost}' '{probe}' .; mkdir home; chmod -R a+rwX ."));
+    for act in ["null", "overflow", "handler-exits", "handler-aborts"] {
+        let result = run_as_ordinary_user(&workdir, &format!("hidden-{act}"));
+        assert_eq!(cause(&result), "SIGSEGV", "{act}");
+        assert_eq!(result["crash"]["in_child"], true, "{result:#}");
+    }
+    for act in ["longjmp", "handler-returns", "gives-up"] {
+        assert_passes(&run_as_ordinary_user(&workdir, &format!("hidden-{act}")));
+    }
+}
+
+#[test]
+fn a_crash_is_seen_in_a_binary_whose_name_is_not_utf_8() {
+    let workdir = built("cc $C -o app");
+    workdir
+        .write("app.toml", target("binary.name = './app'", "'sh', '-c', 'eval \"$1\"', '{bin}'"));
+    let script = r#"name=$(printf './caf\351'); cp "$0" "$name"; "$name" null; true"#;
+    assert!(cause(&run(&workdir, script, &TRACED)).starts_with("SIGSEGV"));
 }
 
 #[test]

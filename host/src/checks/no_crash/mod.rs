@@ -71,7 +71,9 @@ impl NoCrash {
     /// The program's own end without a fault is left to [`Self::ended`], which needs no tracer.
     pub fn member_ending(&self, process: &Process, Ending { id, exit, fault }: Ending) {
         let in_child = id != process.pid;
-        let shares_output = || procfs::open_file(id, 2) == procfs::open_file(process.pid, 2);
+        // The files of a process that is not dumpable are hidden, and most children inherit theirs.
+        let outputs = || procfs::open_file(id, 2).zip(procfs::open_file(process.pid, 2));
+        let shares_output = || outputs().is_none_or(|(own, programs)| own == programs);
         if process.is_user_command(id) || (fault.is_none() && !(in_child && shares_output())) {
             return;
         }

@@ -1,5 +1,8 @@
 //! Decides whether a process ends of a fault. Many runtimes fault on purpose and go on, so a fault
 //! counts only if the process dies of it, or exits from inside its handler.
+//!
+//! The stack shows whether a handler is still running. Where it cannot be read, as in a process that is
+//! not dumpable, the thread's system calls are watched from the fault until it has left the handler.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -11,12 +14,16 @@ use procfs::FromRead;
 use procfs::process::Status;
 
 use super::registers::Registers;
-use super::unwind::AddressSpace;
+use super::unwind::{AddressSpace, open_memory};
 use crate::format::exit::Exit;
 use crate::rig::process::observer::{Ending, FAULTS, Fault};
 
 /// A handler may fault or abort in turn.
 const MOST_NESTED: usize = 4;
+/// A handler runs at least this far below the code that it interrupted, or on a stack of its own.
+const SIGNAL_FRAME_BYTES: u64 = 1024;
+/// An address that is further above a stack pointer than this is on another stack.
+const STACK_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]
 pub struct Faults {
@@ -30,6 +37,8 @@ pub struct Faults {
 struct Delivery {
     signal: Signal,
     registers: Registers,
+    /// The memory could not be read, and the thread has not been seen to leave the handler.
+    is_watched: bool,
 }
 
 pub fn status_of(thread: Pid) -> Option<Status> {
@@ -48,8 +57,9 @@ impl Faults {
     pub fn note(&mut self, thread: Pid, signal: i32) -> Option<()> {
         let signal = as_fault(signal)?;
         let info = ptrace::getsiginfo(thread).ok()?;
-        if info.si_code <= 0 {
-            let status = status_of(thread)?;
+        if info.si_code <= 0
+            && let Some(status) = status_of(thread)
+        {
             // SAFETY: a signal that a process sent has a sender.
             let sender = unsafe { info.si_pid() };
             if status.nstgid.as_ref().and_then(|ids| ids.last()) != Some(&sender) {
@@ -61,37 +71,57 @@ impl Faults {
         if recent.len() == MOST_NESTED {
             recent.remove(0);
         }
-        recent.push(Delivery { signal, registers: Registers::of(thread)? });
+        let (registers, is_watched) = (Registers::of(thread)?, open_memory(thread).is_none());
+        recent.push(Delivery { signal, registers, is_watched });
+        Some(())
+    }
+
+    pub fn watches_calls_of(&self, thread: Pid) -> bool {
+        self.recent.get(&thread).is_some_and(|recent| recent.iter().any(|it| it.is_watched))
+    }
+
+    /// A watched thread is at a system call. It leaves a handler by `sigreturn`, or by a jump back up
+    /// its stack.
+    pub fn note_call(&mut self, thread: Pid) -> Option<()> {
+        let now = Registers::of(thread)?;
+        let recent = self.recent.get_mut(&thread)?;
+        if now.call == libc::SYS_rt_sigreturn {
+            recent.iter_mut().rfind(|it| it.is_watched)?.is_watched = false;
+        }
+        for delivery in recent {
+            let handlers_top = delivery.registers.sp.saturating_sub(SIGNAL_FRAME_BYTES);
+            delivery.is_watched &= now.sp.wrapping_sub(handlers_top) > STACK_BYTES;
+        }
         Some(())
     }
 
     /// For a thread at its exit. `None` if that says nothing of its process's end.
     pub fn ending(&self, thread: Pid) -> Option<Ending> {
         let exit = Exit::of(ptrace::getevent(thread).ok()? as i32);
-        let status = status_of(thread)?;
-        let (id, call) = (Pid::from_raw(status.tgid), system_call(thread));
+        let (status, now) = (status_of(thread), Registers::of(thread));
+        let id = status.as_ref().map_or(thread, |it| Pid::from_raw(it.tgid));
+        let call = now.map(|it| it.call);
         let may_be_fault = match exit {
             Exit::Signal(number) => as_fault(number).is_some(),
             Exit::Code(_) => call == Some(libc::SYS_exit_group),
         };
         let is_suspect = may_be_fault && !self.excused.contains(&id);
-        let fault = is_suspect.then(|| self.fatal_fault(thread, exit)).flatten();
-        let ends_only_itself = call == Some(libc::SYS_exit) && status.threads > 1;
-        (fault.is_some() || (thread == id && !ends_only_itself)).then_some(Ending {
-            id,
-            exit,
-            fault,
-        })
+        let fault = now.filter(|_| is_suspect).and_then(|now| self.fatal_fault(thread, exit, now));
+        let ends_process = thread == id
+            && status.is_some_and(|status| call != Some(libc::SYS_exit) || status.threads == 1);
+        (fault.is_some() || ends_process).then_some(Ending { id, exit, fault })
     }
 
-    fn fatal_fault(&self, thread: Pid, exit: Exit) -> Option<Fault> {
+    fn fatal_fault(&self, thread: Pid, exit: Exit, now: Registers) -> Option<Fault> {
         let recent = self.recent.get(&thread)?;
-        let now = Registers::of(thread)?;
-        let mut space = AddressSpace::of(thread)?;
         let mut fatal = recent
             .last()
             .copied()
             .filter(|last| exit == Exit::Signal(last.signal as i32) && last.registers.sp == now.sp);
+        let Some(mut space) = AddressSpace::of(thread) else {
+            let first = recent.iter().copied().find(|it| it.is_watched).or(fatal)?;
+            return Some(Fault { signal: first.signal, frames: Vec::new() });
+        };
         // A fault whose handler is still on the stack came first. After `longjmp` it no longer is.
         let mut stack = space.unwind(now);
         for earlier in recent.iter().rev() {
@@ -106,9 +136,4 @@ impl Faults {
 
 fn as_fault(signal: i32) -> Option<Signal> {
     FAULTS.into_iter().find(|fault| *fault as i32 == signal)
-}
-
-/// The call that a stopped thread is in.
-fn system_call(thread: Pid) -> Option<libc::c_long> {
-    fs::read_to_string(format!("/proc/{thread}/syscall")).ok()?.split(' ').next()?.parse().ok()
 }

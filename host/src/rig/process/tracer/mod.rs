@@ -1,5 +1,5 @@
 //! Follows a program and all that it starts with `ptrace`. Nothing else shows a fault that is handled,
-//! or the end of a process that is somebody else's child.
+//! or the end of a process that is somebody else's child. A verdict must be the same without it.
 
 mod faults;
 mod registers;
@@ -22,13 +22,17 @@ use crate::util::procfs::Stat;
 /// Without a handler, these have no effect. `CONT` is left out, because it interrupts calls anyway.
 const IGNORED_BY_DEFAULT: [i32; 3] = [libc::SIGCHLD, libc::SIGURG, libc::SIGWINCH];
 
+/// What a stop at a system call has in place of a signal.
+const AT_CALL: i32 = libc::SIGTRAP | 0x80;
+
 /// Must be called by the thread that then calls [`follow`].
 pub fn seize(job: Pid) -> io::Result<()> {
     let options = Options::PTRACE_O_TRACEFORK
         | Options::PTRACE_O_TRACEVFORK
         | Options::PTRACE_O_TRACECLONE
         | Options::PTRACE_O_TRACEEXEC
-        | Options::PTRACE_O_TRACEEXIT;
+        | Options::PTRACE_O_TRACEEXIT
+        | Options::PTRACE_O_TRACESYSGOOD;
     ptrace::seize(job, options).map_err(|error| {
         io::Error::other(format!("no-crash needs ptrace, which this system refuses: {error}"))
     })
@@ -43,19 +47,24 @@ pub fn follow(start: Receiver<Process>, observer: &dyn Observer) {
             faults.forget(thread);
             continue;
         }
-        match (status >> 16, libc::WSTOPSIG(status)) {
+        let signal = match (status >> 16, libc::WSTOPSIG(status)) {
+            (0, AT_CALL) => {
+                faults.note_call(thread);
+                0
+            }
             (0, signal) => {
                 faults.note(thread, signal);
                 hide_ignored_signal(thread, signal);
-                resume(thread, Resume::With(signal));
+                signal
             }
             (libc::PTRACE_EVENT_STOP, signal) if signal != libc::SIGTRAP => {
                 resume(thread, Resume::Stopped);
+                continue;
             }
             (libc::PTRACE_EVENT_EXEC, _) => {
                 faults.forget(thread);
                 has_started = true;
-                resume(thread, Resume::With(0));
+                0
             }
             (libc::PTRACE_EVENT_EXIT, _) => {
                 if has_started && let Some(process) = &*process {
@@ -65,20 +74,23 @@ pub fn follow(start: Receiver<Process>, observer: &dyn Observer) {
                 // A traced process's pidfd is ready before its parent can reap it, which tokio, for
                 // one, does not expect. Once detached, it ends as any other process does.
                 let _ = ptrace::detach(thread, None);
+                continue;
             }
-            _ => resume(thread, Resume::With(0)),
-        }
+            _ => 0,
+        };
+        let how = if faults.watches_calls_of(thread) { Resume::UntilCall } else { Resume::With };
+        resume(thread, how(signal));
     }
 }
 
 fn report_exit(process: &Process, thread: Pid, faults: &mut Faults, observer: &dyn Observer) {
     // Reading a large program's symbols takes a while, and the probe must not pass meanwhile.
     let _deferral = process.context.activity.defer_verdict();
-    if let Some(ending) = faults.ending(thread)
-        && let Some(stat) = Stat::of(ending.id)
-    {
-        let (member, exit) = (process.family.describe(ending.id, &stat), ending.exit);
-        observer.member_ending(process, ending);
+    let Some(ending) = faults.ending(thread) else { return };
+    let member = Stat::of(ending.id).map(|stat| process.family.describe(ending.id, &stat));
+    let exit = ending.exit;
+    observer.member_ending(process, ending);
+    if let Some(member) = member {
         process.context.process_table.record_end(member, exit);
     }
 }
@@ -115,6 +127,8 @@ fn next_change() -> Option<(Pid, i32)> {
 enum Resume {
     /// Delivers this signal, or none for 0.
     With(i32),
+    /// The same, and stops it at its next system call.
+    UntilCall(i32),
     /// Leaves it stopped until it gets `CONT`.
     Stopped,
 }
@@ -122,6 +136,7 @@ enum Resume {
 fn resume(thread: Pid, how: Resume) {
     let (request, signal) = match how {
         Resume::With(signal) => (libc::PTRACE_CONT, signal),
+        Resume::UntilCall(signal) => (libc::PTRACE_SYSCALL, signal),
         Resume::Stopped => (libc::PTRACE_LISTEN, 0),
     };
     // SAFETY: these requests take no pointer. They fail only if the thread was killed meanwhile.

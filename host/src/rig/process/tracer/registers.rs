@@ -4,11 +4,13 @@ use framehop::UnwindRegsNative;
 use nix::sys::ptrace;
 use nix::unistd::Pid;
 
-/// Those that unwinding needs.
+/// Those that the tracer needs.
 #[derive(Clone, Copy)]
 pub struct Registers {
     pub pc: u64,
     pub sp: u64,
+    /// The number of the system call that the thread is in, if it is in one.
+    pub call: libc::c_long,
     pub for_unwinder: UnwindRegsNative,
 }
 
@@ -20,11 +22,11 @@ pub const SAVED_SP_OFFSET: u64 = if cfg!(target_arch = "x86_64") { 160 } else { 
 impl Registers {
     pub fn of(thread: Pid) -> Option<Self> {
         let all = ptrace::getregs(thread).ok()?;
-        Some(Self::new(all.rip, all.rsp, all.rbp))
+        Some(Self { call: all.orig_rax as libc::c_long, ..Self::new(all.rip, all.rsp, all.rbp) })
     }
 
     fn new(pc: u64, sp: u64, bp: u64) -> Self {
-        Self { pc, sp, for_unwinder: UnwindRegsNative::new(pc, sp, bp) }
+        Self { pc, sp, call: -1, for_unwinder: UnwindRegsNative::new(pc, sp, bp) }
     }
 
     /// The caller's, if a call has just been made and the callee has done nothing yet.
@@ -41,7 +43,7 @@ impl Registers {
         let mask = framehop::aarch64::PtrAuthMask(u64::MAX >> 16);
         let for_unwinder =
             UnwindRegsNative::new_with_ptr_auth_mask(mask, all.regs[30], all.sp, all.regs[29]);
-        Some(Self { pc: all.pc, sp: all.sp, for_unwinder })
+        Some(Self { pc: all.pc, sp: all.sp, call: all.regs[8] as libc::c_long, for_unwinder })
     }
 
     /// The caller's, if a call has just been made and the callee has done nothing yet.

@@ -34,7 +34,7 @@ impl Symbols {
         if let Ok(mut calls) = self.0.find_frames(address) {
             while let Ok(Some(addr2line::Frame { function, location, .. })) = calls.next() {
                 frames.push(StackFrame {
-                    function: function.and_then(|name| Some(name.demangle().ok()?.into_owned())),
+                    function: function.and_then(|name| Some(demangle(&name.raw_name().ok()?))),
                     file: location.as_ref().and_then(|it| it.file).map(str::to_owned),
                     line: location.and_then(|it| it.line),
                     ..place.clone()
@@ -45,10 +45,19 @@ impl Symbols {
             frames.push(place);
         }
         if let Some(outermost) = frames.last_mut().filter(|it| it.function.is_none()) {
-            let demangle = |name: &str| addr2line::demangle_auto(name.into(), None).into_owned();
             outermost.function = self.0.find_symbol(address).map(demangle);
         }
         frames
+    }
+}
+
+/// Only a name with the prefix of C++ or Rust is mangled. The C++ demangler would also take a plain
+/// one, such as `f`, for the code of a type.
+fn demangle(name: &str) -> String {
+    if name.starts_with("_Z") || name.starts_with("_R") {
+        addr2line::demangle_auto(name.into(), None).into_owned()
+    } else {
+        name.to_owned()
     }
 }
 

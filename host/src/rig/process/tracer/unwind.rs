@@ -1,7 +1,7 @@
 //! Walks the stack of a stopped thread, with the unwind tables of the files that it has mapped.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,8 @@ use framehop::{
 };
 use nix::unistd::Pid;
 use object::{Object, ObjectSection, ObjectSegment, ReadCache};
-use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process};
+use procfs::FromRead;
+use procfs::process::{MMPermissions, MMapPath, MemoryMap, MemoryMaps};
 
 use super::registers::{Registers, SAVED_SP_OFFSET};
 use super::symbols::{Symbols, below};
@@ -36,11 +37,15 @@ pub struct RawFrame {
 }
 
 impl AddressSpace {
+    /// `None` for a process that is not dumpable, unless we are root.
     pub fn of(thread: Pid) -> Option<Self> {
-        let process = Process::new(thread.as_raw()).ok()?;
-        let mappings = process.maps().ok()?.into_iter();
+        let memory = open_memory(thread)?;
+        // A file's name need not be UTF-8.
+        let maps = fs::read(format!("/proc/{thread}/maps")).ok()?;
+        let maps = MemoryMaps::from_read(String::from_utf8_lossy(&maps).as_bytes());
+        let mappings = maps.ok()?.into_iter();
         Some(Self {
-            memory: process.mem().ok()?,
+            memory,
             root: PathBuf::from(format!("/proc/{thread}/root")),
             code: mappings.filter(|it| it.perms.contains(MMPermissions::EXECUTE)).collect(),
             biases: HashMap::new(),
@@ -121,6 +126,10 @@ impl AddressSpace {
             module.into_iter().for_each(|module| self.unwinder.add_module(module));
         }
     }
+}
+
+pub fn open_memory(thread: Pid) -> Option<File> {
+    File::open(format!("/proc/{thread}/mem")).ok()
 }
 
 fn read(memory: &File, address: u64) -> Option<u64> {
