@@ -90,16 +90,22 @@ impl TerminalRestored {
         }
         let Some(modes) = self.modes_left(process) else { return };
         let initial = &self.tty.initial_modes;
-        let (name, left) = (&process.family.name, modes.changes_since(initial).join(", "));
+        let (settings, leftovers) = (modes.changes_since(initial), modes.leftovers_since(initial));
+        let (name, left) = (&process.family.name, [&settings[..], &leftovers].concat().join(", "));
         let forgives_lines = shell_mends_lines || self.was_frozen.load(Ordering::Relaxed);
-        if forgives_lines && modes.screen == initial.screen {
+        let are_settings_fine =
+            settings.is_empty() || (forgives_lines && modes.screen == initial.screen);
+        if are_settings_fine && leftovers.is_empty() {
             let warning = format!("{name}, {how}, leaves {left}, which an interactive shell mends");
             return self.context.timeline.warn(warning);
         }
         let verb = if how == "ended" { "has" } else { "is" };
         let message =
             format!("{name} does not restore the terminal when it {verb} {how}\nIt leaves {left}.");
-        let cause = format!("{how}, it leaves {left}");
+        // A program that skips its clean-up leaves whatever style it was drawing in. That must not
+        // split one bug into many, so the leftovers are the cause only if nothing else is.
+        let blamed = if are_settings_fine { leftovers } else { settings };
+        let cause = format!("{how}, it leaves {}", blamed.join(", "));
         self.context.fail_check(GeneralCheck::TerminalRestored, &cause, &message);
     }
 

@@ -4,9 +4,11 @@
 
 use vt100::{MouseProtocolEncoding as Encoding, MouseProtocolMode as Mouse};
 
+use super::colors::normal_color;
 use super::emulator::Emulator;
-use super::scan::{Csi, number};
-use super::{Color, Cursor, Style};
+use super::parameters::number;
+use super::scan::Csi;
+use super::{Color, Cursor};
 
 /// The width and height of a cell, for programs that ask for sizes in pixels.
 pub const CELL_PIXELS: (u16, u16) = (8, 16);
@@ -39,7 +41,7 @@ impl Emulator {
     }
 
     /// Whether a mode is set, if we have it.
-    fn mode(&self, marker: &str, mode: u16) -> Option<bool> {
+    pub(super) fn mode(&self, marker: &str, mode: u16) -> Option<bool> {
         let input = self.input_modes();
         Some(match (marker, mode) {
             ("", 4) => self.modes.insert,
@@ -81,11 +83,7 @@ impl Emulator {
             // The text, the background and the cursor. Each further argument is about the next.
             first @ 10..=12 => {
                 for (color, _) in (first..=12).zip(arguments).filter(|(_, value)| *value == "?") {
-                    let rgb = match color {
-                        11 => Style::NORMAL_BACKGROUND,
-                        _ => Style::NORMAL_FOREGROUND,
-                    };
-                    answer(color.to_string(), rgb);
+                    answer(color.to_string(), normal_color(color));
                 }
             }
             _ => {}

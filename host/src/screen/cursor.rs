@@ -1,7 +1,7 @@
 //! Moving the cursor and the cells around it as xterm does: at the last column, at the margins and
 //! between the two screens. vt100 differs at each of these.
 
-use super::emulator::Emulator;
+use super::emulator::{Emulator, Modes};
 use super::extensions::SavedCursor;
 use super::scan::Csi;
 
@@ -173,14 +173,14 @@ impl Emulator {
 
     pub(super) fn save_cursor(&mut self) {
         let attributes = self.grid.vt100().attributes_formatted();
-        *self.saved() =
-            SavedCursor { charsets: self.modes.charsets, origin: self.modes.origin, attributes };
+        let Modes { charsets, origin, effects, .. } = self.modes;
+        *self.saved() = SavedCursor { charsets, origin, attributes, effects };
         self.grid.send("\x1b7");
     }
 
     pub(super) fn restore_cursor(&mut self) {
-        let SavedCursor { charsets, origin, attributes } = self.saved().clone();
-        (self.modes.charsets, self.modes.origin) = (charsets, origin);
+        let SavedCursor { charsets, origin, attributes, effects } = self.saved().clone();
+        (self.modes.charsets, self.modes.origin, self.modes.effects) = (charsets, origin, effects);
         self.grid.send(&format!("\x1b8\x1b[m{attributes}"));
     }
 }

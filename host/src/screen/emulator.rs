@@ -1,16 +1,24 @@
 //! Applies each token: by translating it for vt100 where that is possible, and directly otherwise.
 
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem;
 
 use unicode_width::UnicodeWidthChar;
 
+use super::colors::Colors;
+use super::effects::Effects;
 use super::extensions::{self, Charsets, SavedCursor, TabStops};
 use super::flood;
 use super::grid::Grid;
 use super::keyboard::Keyboard;
+use super::parameters::number;
 use super::placeholders::{self, EMOJI_STYLE, JOINER};
 use super::scan::{self, Csi, ERASE, Token};
 use super::state::{InputModes, StateTracker};
+use crate::util::bounded::push_bounded;
+
+/// As in xterm.
+const MAX_SAVED_STYLES: usize = 10;
 
 pub struct Emulator {
     pub grid: Grid,
@@ -21,7 +29,14 @@ pub struct Emulator {
     pub updating: bool,
     /// The answers to the program's queries that have not been sent yet.
     pub answers: String,
-    tabs: TabStops,
+    pub(super) tabs: TabStops,
+    pub(super) colors: Colors,
+    /// Those of `LASTING_MODES` that are set.
+    pub(super) lasting_modes: BTreeSet<u16>,
+    /// For each setting that XTSAVE has saved, by its first mode: the mode that was set.
+    pub(super) saved_modes: BTreeMap<u16, Option<u16>>,
+    /// The stack of XTPUSHSGR: the sequence for vt100's attributes, and the others.
+    saved_styles: VecDeque<(String, Effects)>,
     /// Whether the last token was a joiner after an emoji.
     joining: bool,
     /// What `CSI b` repeats. Any control or sequence clears it.
@@ -44,7 +59,12 @@ pub struct Modes {
     pub back_into_any: bool,
     /// The first and last row of the scrolling region, unless that is the whole screen.
     pub margins: Option<(u16, u16)>,
+    pub application_keypad: bool,
+    pub keyboard_locked: bool,
+    /// The parameter of DECSCUSR.
+    pub cursor_shape: u16,
     pub(super) charsets: Charsets,
+    pub(super) effects: Effects,
 }
 
 impl Emulator {
@@ -56,6 +76,10 @@ impl Emulator {
             updating: false,
             answers: String::new(),
             tabs: TabStops::default(),
+            colors: Colors::default(),
+            lasting_modes: BTreeSet::new(),
+            saved_modes: BTreeMap::new(),
+            saved_styles: VecDeque::new(),
             joining: false,
             last_printed: None,
             saved: Default::default(),
@@ -65,8 +89,8 @@ impl Emulator {
 
     /// Whether text can go straight to vt100, and not one character at a time.
     pub fn prints_plainly(&self) -> bool {
-        let Modes { insert, no_wrap, charsets, .. } = self.modes;
-        let is_special = insert || no_wrap || !charsets.is_identity();
+        let Modes { insert, no_wrap, charsets, effects, .. } = self.modes;
+        let is_special = insert || no_wrap || !charsets.is_identity() || effects.any();
         !(is_special || self.joining || self.tracker.is_in_link())
     }
 
@@ -240,6 +264,7 @@ impl Emulator {
             (None, '9') => self.forward_index(),
             (None, '7') => self.save_cursor(),
             (None, '8') => self.restore_cursor(),
+            (None, '=' | '>') => self.modes.application_keypad = action == '=',
             (None, 'D') => self.index(),
             (None, 'E') => self.grid.send("\r\n"),
             (None, 'H') => _ = self.tabs.0.insert(self.grid.cursor().column),
@@ -254,6 +279,7 @@ impl Emulator {
         let column = self.grid.cursor().column;
         match (marker, intermediates, action) {
             ("", "", 'm') => {
+                self.modes.effects = self.modes.effects.after(parameters);
                 if let Some(attributes) = extensions::attributes(parameters) {
                     self.grid.csi(format_args!("{attributes}m"));
                 }
@@ -281,17 +307,28 @@ impl Emulator {
             ("", "", 'Z') => self.grid.move_to_column(self.tabs.before(column, csi.count())),
             ("", "", 'g') if csi.first() == 0 => _ = self.tabs.0.remove(&column),
             ("", "", 'g') if csi.first() == 3 => self.tabs.0.clear(),
+            ("?", "", 'W') if csi.first() == 5 => self.tabs = TabStops::default(),
+            ("", " ", 'q') if csi.first() <= 7 => self.modes.cursor_shape = csi.first(),
+            ("", "#", '{' | 'p') => self.push_style(),
+            ("", "#", '}' | 'q') => self.pop_style(),
+            ("", "#", 'P') => self.colors.push(),
+            ("", "#", 'Q') => self.colors.pop(),
             ("", "", 'r') => self.set_margins(csi),
             ("", "", 's') => self.save_cursor(),
             ("", "", 'u') => self.restore_cursor(),
             ("", "", 't') if csi.first() == 22 => self.tracker.save_title(),
             ("", "", 't') if csi.first() == 23 => self.tracker.restore_title(),
             ("", "", 'h' | 'l') => csi.numbers().for_each(|mode| match mode {
+                2 => self.modes.keyboard_locked = action == 'h',
                 4 => self.modes.insert = action == 'h',
                 20 => self.modes.new_line = action == 'h',
                 _ => {}
             }),
-            ("?", "", 'h' | 'l') => csi.numbers().for_each(|mode| self.set_mode(mode, action)),
+            ("?", "", 'h' | 'l') => {
+                csi.numbers().for_each(|mode| self.set_mode(mode, action == 'h'))
+            }
+            ("?", "", 's') => csi.numbers().for_each(|mode| self.save_mode(mode)),
+            ("?", "", 'r') => csi.numbers().for_each(|mode| self.restore_mode(mode)),
             (">", "", 'm' | 'n') if matches!(csi.first(), 0 | 4) => {
                 self.keyboard.other_keys =
                     csi.numbers().nth(1).map_or(0, |level| level.min(2) as u8);
@@ -305,28 +342,16 @@ impl Emulator {
         }
     }
 
-    /// `action` is `h` to set a private mode and `l` to reset it.
-    fn set_mode(&mut self, mode: u16, action: char) {
-        let on = action == 'h';
-        match mode {
-            6 => self.modes.origin = on,
-            7 if on && self.modes.no_wrap => {
-                self.modes.no_wrap = false;
-                self.grid.cancel_wrap();
-            }
-            7 => self.modes.no_wrap = !on,
-            45 => self.modes.back_into_wrapped = on,
-            1045 => self.modes.back_into_any = on,
-            // The four are one setting, which any of them turns off.
-            9 | 1000 | 1002 | 1003 if !on => self.grid.send("\x1b[?9;1000;1002;1003l"),
-            47 | 1047 | 1049 => return self.switch_screen(mode, on),
-            1004 => self.modes.focus_events = on,
-            1048 if on => self.save_cursor(),
-            1048 => self.restore_cursor(),
-            2026 => self.updating = on,
-            _ => {}
+    fn push_style(&mut self) {
+        let style = (self.grid.vt100().attributes_formatted(), self.modes.effects);
+        push_bounded(&mut self.saved_styles, style, MAX_SAVED_STYLES);
+    }
+
+    fn pop_style(&mut self) {
+        if let Some((attributes, effects)) = self.saved_styles.pop_back() {
+            self.grid.send(&attributes);
+            self.modes.effects = effects;
         }
-        self.grid.csi(format_args!("?{mode}{action}"));
     }
 
     /// Resets the modes and attributes, and leaves the cells and the cursor alone.
@@ -334,6 +359,9 @@ impl Emulator {
         let cursor = self.grid.cursor();
         self.modes = Modes { focus_events: self.modes.focus_events, ..Modes::default() };
         self.keyboard.other_keys = 0;
+        self.colors.changed.palette.clear();
+        self.lasting_modes.remove(&69);
+        self.tracker.link_to("");
         self.grid.send("\x1b[m\x1b[r\x1b[?1;6l\x1b[?25h");
         self.save_cursor();
         self.grid.move_to(cursor.row, cursor.column);
@@ -342,7 +370,8 @@ impl Emulator {
     fn reset(&mut self) {
         self.grid.send("\x1bc");
         self.modes = Modes::default();
-        (self.tabs, self.saved) = Default::default();
+        (self.tabs, self.colors, self.lasting_modes) = Default::default();
+        (self.saved, self.saved_modes, self.saved_styles) = Default::default();
         self.keyboard.reset();
         self.updating = false;
         self.tracker.link_to("");
@@ -355,7 +384,10 @@ impl Emulator {
             ("0" | "2", _) => self.tracker.set_title(argument),
             ("8", Some((_options, uri))) => self.tracker.link_to(uri),
             ("52", Some((_selection, base64))) => self.tracker.copy(base64),
-            _ => self.answer_osc(command, argument, terminator),
+            _ => {
+                self.colors.apply(number(command), argument);
+                self.answer_osc(command, argument, terminator);
+            }
         }
     }
 }

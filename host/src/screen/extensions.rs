@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::SIZES;
-use super::scan::{UNDERLINE_COLOR, number};
+use super::effects::Effects;
+use super::parameters::{UNDERLINE_COLOR, number};
 
 /// Rewrites the parameters of `CSI m` in the forms that vt100 knows. `None` if nothing is left.
 pub fn attributes(parameters: &str) -> Option<String> {
@@ -67,6 +68,7 @@ pub struct SavedCursor {
     pub charsets: Charsets,
     pub origin: bool,
     pub attributes: String,
+    pub effects: Effects,
 }
 
 pub struct TabStops(pub BTreeSet<u16>);
@@ -78,6 +80,12 @@ impl Default for TabStops {
 }
 
 impl TabStops {
+    /// Whether they are at every eighth column. A program that sets them stops at the window's edge.
+    pub fn are_regular(&self) -> bool {
+        let mut stops = self.0.range(1..).zip((8..).step_by(8));
+        self.0.contains(&8) && stops.all(|(stop, regular)| *stop == regular)
+    }
+
     /// The column `count` stops to the right, which may be off the screen.
     pub fn after(&self, column: u16, count: u16) -> u16 {
         self.0.range(column + 1..).nth(usize::from(count - 1)).copied().unwrap_or(*SIZES.end())

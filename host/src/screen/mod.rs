@@ -6,15 +6,20 @@
 //! exactly what the probe saw.
 
 mod answers;
+mod colors;
 mod cursor;
+mod effects;
 mod emulator;
 mod extensions;
 mod flood;
 mod frame;
 mod grid;
 mod keyboard;
+mod leftovers;
+mod parameters;
 mod placeholders;
 pub mod playback;
+mod private_modes;
 #[cfg(test)]
 mod properties;
 mod scan;
@@ -181,6 +186,11 @@ impl Screen {
             insert: modes.insert,
             margins: modes.margins.is_some(),
         }
+    }
+
+    /// Names what else differs from a fresh terminal, and would trouble a shell.
+    pub fn leftovers(&self) -> Vec<&'static str> {
+        self.emulator.leftovers()
     }
 
     /// How the program wants its input. These take effect at once, even inside an update.

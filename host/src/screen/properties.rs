@@ -19,7 +19,8 @@ const TEXT: &[&str] = &[
 const ESCAPES: &[&str] = &[
     "", "7", "8", "D", "E", "H", "M", "c", "(0", "(B", ")0", "[", "[!p", "[4h", "[4l", "[6n", "\\",
     "]2;", "]8;;x\x07", "]8;;\x07", "]52;c;aGk=", "]11;?", "P+q", "_G", "[58;5;1m", "[38;5;58;1m",
-    "[4:3m", "[K", "6", "9", "#8", "[2 @", "['}", "[20h", "[41m", "[38;2;1m",
+    "[4:3m", "[K", "6", "9", "#8", "[2 @", "['}", "[20h", "[41m", "[38;2;1m", "[8m", "[38;5;9m", "[#{", "[#}",
+    "[?6;7;1049s", "[?6;7;1049r", "]11;#123\x07",
 ];
 const MODES: &[u16] = &[1, 6, 7, 25, 45, 47, 1045, 1047, 1048, 1049, 2026];
 
@@ -54,7 +55,7 @@ pub(super) fn observe<'a>(
         screen.tick(now);
         (screen.frame(), screen.scrollback(), screen.state(), screen.input_modes())
     });
-    (answers, seen)
+    (answers, seen, screen.leftovers())
 }
 
 fn assert_well_formed(screen: &Screen) {

@@ -4,8 +4,8 @@
 //! vt100 only ever sees whole sequences, which lets the emulator slip in its own between them, and
 //! keeps endless strings out of vt100's unbounded buffer.
 
-/// The attribute whose arguments vt100 mistakes for attributes.
-pub const UNDERLINE_COLOR: u16 = 58;
+use super::effects::Effects;
+use super::parameters::{UNDERLINE_COLOR, number, push_digit};
 
 /// Erases the rest of the row. It is too common in floods to end a run.
 pub const ERASE: &str = "\x1b[K";
@@ -59,15 +59,6 @@ impl<'a> Csi<'a> {
     pub fn count(&self) -> u16 {
         self.first().max(1)
     }
-}
-
-/// The digits at the start of a parameter, or 0.
-pub fn number(parameter: &str) -> u16 {
-    parameter.bytes().take_while(u8::is_ascii_digit).fold(0, push_digit)
-}
-
-fn push_digit(number: u16, digit: u8) -> u16 {
-    number.saturating_mul(10).saturating_add(u16::from(digit - b'0'))
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -191,12 +182,18 @@ fn plain_length(bytes: &[u8]) -> usize {
 
 /// The length of a whole sequence that places the cursor, sets ordinary attributes, or is [`ERASE`].
 fn plain_csi_length(body: &[u8]) -> Option<usize> {
-    let mut parameter = 0;
+    let (mut parameter, mut may_set_effect) = (0, false);
     for (at, &byte) in body.iter().take(MAX_CSI).enumerate() {
         match byte {
             b'0'..=b'9' => parameter = push_digit(parameter, byte),
             _ if parameter == UNDERLINE_COLOR => return None,
-            b';' => parameter = 0,
+            b';' => {
+                (may_set_effect, parameter) = (may_set_effect || Effects::is_effect(parameter), 0)
+            }
+            b'm' if may_set_effect || Effects::is_effect(parameter) => {
+                let effects = Effects::default().after(str::from_utf8(&body[..at]).ok()?);
+                return (!effects.any()).then_some(at + 1);
+            }
             b'm' | b'C' | b'G' | b'H' => return Some(at + 1),
             b'K' if at == 0 => return Some(1),
             _ => return None,

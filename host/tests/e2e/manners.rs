@@ -179,6 +179,38 @@ fn an_endless_loop_has_one_signature_although_it_also_leaves_input_unread() {
     assert_eq!(failure["timed_out"], true);
 }
 
+/// The result of a script that prints this, and exits at Enter.
+fn after_printing(output: &str) -> Value {
+    let prints = format!("printf '{}'; echo ready; read _", output.replace('^', r"\033"));
+    script(&prints, ENTER, &["--check", "terminal-restored"])
+}
+
+#[test]
+fn whatever_would_trouble_the_shell_must_be_undone() {
+    for (sets, undoes, left) in [
+        ("^[?2031h", "^[?2031l", "color_scheme_reports on"),
+        ("^[?2048s^[?2048h", "^[?2048r", "resize_reports on"),
+        ("^[?1016h", "^c", "pixel_mouse on"),
+        ("^=", "^[!p", "application_keypad on"),
+        ("^[6 q", "^[0 q", "cursor_shape changed"),
+        ("^[31m", "^[m", "text_style changed"),
+        ("^7^[8m", "^8", "concealed_text on"),
+        (r"^]11;#fff\007", r"^]111\007", "background_color changed"),
+    ] {
+        let signature = &after_printing(sets)["failure"]["signature"];
+        assert_eq!(*signature, format!("terminal-restored: ended, it leaves {left}"));
+        assert_eq!(after_printing(&[sets, undoes].concat())["verdict"], "pass", "{left}");
+    }
+}
+
+#[test]
+fn what_comes_with_a_mode_that_is_left_on_is_listed_but_is_no_other_bug() {
+    let failure = &after_printing("^[?1000;1006h^[1m")["failure"];
+    assert_eq!(failure["signature"], "terminal-restored: ended, it leaves mouse on");
+    let message = failure["message"].as_str().unwrap();
+    assert!(message.contains("mouse on, sgr_mouse on, text_style changed"), "{message}");
+}
+
 #[test]
 fn a_check_fails_only_a_run_that_asks_for_it() {
     let rude = "stty -echo; echo ready; read _";

@@ -301,7 +301,7 @@ impl PtyBridge {
 
     pub fn modes(&mut self) -> Modes {
         self.catch_up();
-        Modes { screen: self.screen.settings(), termios: self.termios() }
+        Modes::new(&self.screen, self.termios())
     }
 
     fn termios(&self) -> Termios {

@@ -322,7 +322,7 @@ fn start(
     let (pty, slave) = Pty::open(columns, rows)
         .map_err(|error| Error::Other(format!("cannot open a PTY for {name}: {error:#}")))?;
     let role = Role { name: name.clone(), check: Some(TUI_EXITED), may_exit: *may_exit };
-    let found = Modes { screen: locked.screen.settings(), termios: pty.termios() };
+    let found = Modes::new(&locked.screen, pty.termios());
     let tty = Tty::new(bridge.clone(), found);
     let observer = monitor.observer_of_tui(tty.clone())?;
     let (io, output) = (Io::Terminal(slave), Arc::new(tty));

@@ -4,14 +4,17 @@ use nix::sys::termios::{self, InputFlags, LocalFlags, OutputFlags};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::screen::Settings;
+use crate::screen::{Screen, Settings};
 
 /// The document that `terminal.read-modes` returns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Modes {
     #[serde(flatten)]
     pub screen: Settings,
     pub termios: Termios,
+    /// Only `terminal-restored` reads these.
+    #[serde(skip)]
+    leftovers: Vec<&'static str>,
 }
 
 /// The flags that a person notices at a shell, by the names that `stty` has for them.
@@ -43,7 +46,16 @@ impl From<&termios::Termios> for Termios {
 }
 
 impl Modes {
-    /// Each difference from `before`, such as `mouse on`.
+    pub(super) fn new(screen: &Screen, termios: Termios) -> Self {
+        Self { screen: screen.settings(), termios, leftovers: screen.leftovers() }
+    }
+
+    pub fn leftovers_since(&self, before: &Self) -> Vec<String> {
+        let new = self.leftovers.iter().filter(|it| !before.leftovers.contains(it));
+        new.map(ToString::to_string).collect()
+    }
+
+    /// Each setting that differs from `before`, such as `mouse on`.
     pub fn changes_since(&self, before: &Self) -> Vec<String> {
         let parts = |it: &Self| [json!(it.screen), json!(it.termios)];
         let mut changes = Vec::new();
