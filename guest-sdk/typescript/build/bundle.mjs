@@ -4,6 +4,7 @@ import { join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as esbuild from "esbuild";
 import { lineTable } from "./line-table.mjs";
+import { replaceLooseEquality } from "./loose-equality.mjs";
 import { explainNodeImport } from "./node-modules.mjs";
 
 export const SDK = fileURLToPath(new URL("..", import.meta.url));
@@ -80,9 +81,11 @@ export async function bundleScript(dir) {
   /** @param {string} source */
   const isAuthors = (source) =>
     !/^<stdin>$|(^|\/)node_modules\//.test(source) && !(resolve(dir, source) + sep).startsWith(SDK);
+  const script = `${probe.code}}, runtime: ${opening}\n${runtime.code}} })`;
+  const { code, shifts } = replaceLooseEquality(script);
   return {
-    source: `${probe.code}}, runtime: ${opening}\n${runtime.code}} })`,
-    table: lineTable(JSON.parse(probe.map), isAuthors),
+    source: code,
+    table: lineTable(JSON.parse(probe.map), isAuthors, shifts),
     inputs: [...probe.inputs, ...runtime.inputs],
   };
 }

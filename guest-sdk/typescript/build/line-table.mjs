@@ -1,6 +1,7 @@
 import { decode } from "@jridgewell/sourcemap-codec";
 
 /** @import { LineTable, Stretch } from "../runtime/locations.ts" */
+/** @import { Shift } from "./loose-equality.mjs" */
 
 /**
  * Keeps only the author's lines of a source map, so that a probe need not carry or
@@ -8,9 +9,10 @@ import { decode } from "@jridgewell/sourcemap-codec";
  *
  * @param {{ sources: string[], mappings: string }} map
  * @param {(source: string) => boolean} isAuthors
+ * @param {Shift[]} shifts What has changed in the script since its map was made.
  * @returns {LineTable}
  */
-export function lineTable(map, isAuthors) {
+export function lineTable(map, isAuthors, shifts = []) {
   const files = map.sources.filter(isAuthors);
   const fileOf = map.sources.map((source) => files.indexOf(source));
   /** @type {LineTable["lines"]} */
@@ -18,7 +20,10 @@ export function lineTable(map, isAuthors) {
   for (const [index, segments] of decode(map.mappings).entries()) {
     /** @type {Stretch[]} */
     const stretches = [];
-    for (const [column, source = -1, line = 0] of segments) {
+    const inLine = shifts.filter(({ line }) => line === index + 1);
+    for (const [original, source = -1, line = 0] of segments) {
+      const before = inLine.filter(({ column }) => column < original);
+      const column = before.reduce((sum, { growth }) => sum + growth, original);
       const file = fileOf[source] ?? -1;
       /** @type {Stretch} */
       const stretch = file < 0 ? [column + 1] : [column + 1, file, line + 1];

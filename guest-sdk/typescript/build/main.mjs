@@ -31,7 +31,10 @@ async function checkTypes(dir) {
  * @returns {string}
  */
 function describe({ source, table }) {
-  const script = runInNewContext(source, { atob, btoa, performance }, { filename: "<input>" });
+  // biome-ignore lint/suspicious/noDoubleEquals: it stands for that operator, which Node gets right.
+  const __looselyEqual = (/** @type {unknown} */ a, /** @type {unknown} */ b) => a == b;
+  const globals = { atob, btoa, performance, __looselyEqual };
+  const script = runInNewContext(source, globals, { filename: "<input>" });
   const idleHost = { randomSeed: () => 0, now: () => 0, log: () => {} };
   /** @param {Function} define */
   const load = (define) => {

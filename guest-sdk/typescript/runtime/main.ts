@@ -21,6 +21,7 @@ export function run(load: () => Entry, table: LineTable, parameters: string): Ve
     watchPromises();
     probe = load();
     complete(probe.run(parameters));
+    probe.finish();
     warnOfUnfinishedWork(table);
     return { tag: "pass" };
   } catch (thrown) {

@@ -19,6 +19,7 @@ import * as terminal from "probehost:probe/terminal@1.2.0";
 import * as tools from "probehost:probe/tools@1.2.0";
 import * as workspace from "probehost:probe/workspace@1.2.0";
 import type { Entry } from "../src/entry.ts";
+import { mendLongStrings } from "./long-strings.ts";
 import type * as Runtime from "./main.ts";
 
 // The build fills these in, as JSON.
@@ -63,6 +64,8 @@ function load<T>(bundle: Bundle<T>): T {
   bundle(hostInterface, module);
   return module.exports;
 }
+
+mendLongStrings();
 
 export function describe(): string {
   return DESCRIPTION;

@@ -2,7 +2,7 @@
 
 import { noteUse } from "./check.ts";
 import { timeoutOf, type Wait } from "./duration.ts";
-import { parseRecord, parseRecords, toJson } from "./encode.ts";
+import { parseRecord, parseRecords, toHost, toJson } from "./encode.ts";
 import { orFail } from "./error.ts";
 import { agent } from "./host.ts";
 import { type Script, toSteps } from "./llm.ts";
@@ -61,7 +61,8 @@ export class Agent {
 
   /** Starts it, with its server if it has one, and waits until it is idle. Offer tools before this. */
   start(options: Launch = {}, wait?: Wait): Session {
-    return new Session(orFail("agent-starts", () => agent.start(toJson(options), timeoutOf(wait))));
+    const launch = toJson(toHost(options));
+    return new Session(orFail("agent-starts", () => agent.start(launch, timeoutOf(wait))));
   }
 
   /** The conversation as the model last saw it. */

@@ -2,11 +2,14 @@
 
 import { type Definition, describe } from "./description.ts";
 import { ProbeError } from "./error.ts";
+import { takeMismatch } from "./observation.ts";
 import { Probe } from "./probe.ts";
 
 export interface Entry {
   describe(): string;
   run(parameters: string): unknown;
+  /** Throws if the probe, which has returned, must not pass. */
+  finish(): void;
   /** What was thrown, if it may be a broken check. */
   failure(thrown: unknown): Pick<ProbeError, "check" | "because"> | undefined;
 }
@@ -18,6 +21,10 @@ export function entry(definition: Definition): Entry {
   return {
     describe: () => JSON.stringify(describe(definition)),
     run: (parameters) => definition.run(new Probe(), JSON.parse(parameters)),
+    finish() {
+      const mismatch = takeMismatch();
+      if (mismatch) throw mismatch;
+    },
     failure: (thrown) => (thrown instanceof ProbeError ? thrown : undefined),
   };
 }

@@ -15,6 +15,10 @@ export type Truthy<T> = Exclude<T, false | 0 | "" | null | undefined>;
 
 class Unmet extends ProbeError {}
 
+let looksUnderWay = 0;
+/** What `expectEqual` saw outside a look, until a check takes it. */
+let mismatch: Unmet | undefined;
+
 /**
  * Ends a look, saying what was seen: `row.running || unmet("the row is idle")`. It throws, because
  * a returned value would be truthy, and so pass when joined to another condition.
@@ -23,9 +27,28 @@ export function unmet(seen: string): never {
   throw new Unmet("other", seen);
 }
 
-/** Ends a look unless the two are deeply equal. */
-export function expectEqual<T>(actual: T, expected: NoInfer<T>): true {
-  return dequal(actual, expected) || unmet(`expected ${show(expected)}, but saw ${show(actual)}`);
+/** Ends a look with what was seen. Anywhere else it is false, as the condition of `probe.check`. */
+export function unmetOrFalse(seen: string): false {
+  return looksUnderWay > 0 ? unmet(seen) : false;
+}
+
+/**
+ * Ends a look unless the two are deeply equal. Outside a look, its result must go to `probe.check`,
+ * or a mismatch ends the run in error.
+ */
+export function expectEqual<T>(actual: T, expected: NoInfer<T>): boolean {
+  if (dequal(actual, expected)) return true;
+  const seen = `expected ${show(expected)}, but saw ${show(actual)}`;
+  if (looksUnderWay > 0) unmet(seen);
+  mismatch ??= new Unmet("other", seen);
+  return false;
+}
+
+/** A mismatch that no check has taken. Ignoring it would be a false pass. */
+export function takeMismatch(): ProbeError | undefined {
+  const taken = mismatch;
+  mismatch = undefined;
+  return taken;
 }
 
 function show(value: unknown): string {
@@ -39,6 +62,7 @@ function show(value: unknown): string {
 export type Observation<T> = { met: true; found: Truthy<T> } | { met: false; seen: string };
 
 export function observe<T>(look: Look<T>): Observation<T> {
+  looksUnderWay++;
   try {
     const found: unknown = synchronous(look());
     if (found) return { met: true, found: found as Truthy<T> };
@@ -46,6 +70,8 @@ export function observe<T>(look: Look<T>): Observation<T> {
   } catch (error) {
     if (error instanceof Unmet) return { met: false, seen: error.message };
     throw error;
+  } finally {
+    looksUnderWay--;
   }
 }
 

@@ -8,7 +8,7 @@ import type { Gauntlet, Offer, Step } from "./gauntlet.ts";
 import { choices, processes, report } from "./host.ts";
 import { Http } from "./http.ts";
 import { Llm } from "./llm.ts";
-import { expectEqual, type Look, observe, type Truthy } from "./observation.ts";
+import { expectEqual, type Look, observe, type Truthy, takeMismatch } from "./observation.ts";
 import { type Command, Piped } from "./pipes.ts";
 import type { Process } from "./process.ts";
 import { Server } from "./server.ts";
@@ -65,7 +65,9 @@ export class Probe {
 
   /** Checks something that holds now or never. */
   check(check: string, condition: boolean, otherwise: string, cause?: Cause): void {
-    if (condition !== true) this.fail(check, otherwise, cause);
+    if (condition === true) return;
+    const seen = takeMismatch()?.message;
+    this.fail(check, seen === undefined ? otherwise : `${otherwise}\n${seen}`, cause);
   }
 
   /** Checks that two values are deeply equal. */

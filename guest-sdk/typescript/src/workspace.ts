@@ -1,7 +1,7 @@
 import { toBytes, toJson } from "./encode.ts";
 import { ProbeError } from "./error.ts";
 import { workspace } from "./host.ts";
-import { unmet } from "./observation.ts";
+import { unmetOrFalse } from "./observation.ts";
 
 /** What is at a path. */
 export interface Stat {
@@ -42,20 +42,22 @@ export class Workspace {
     }
   }
 
-  /** For a check's look: it ends the look unless the file exists and holds exactly these bytes. */
-  holds(path: string, contents: string | Uint8Array): true {
+  /** Whether the file exists and holds exactly these bytes. If not, it ends a look with what it saw. */
+  holds(path: string, contents: string | Uint8Array): boolean {
     let found: Uint8Array;
     try {
       found = this.read(path);
     } catch (error) {
       if (error instanceof ProbeError && error.kind === "not-found") {
-        unmet(`${path} does not exist`);
+        return unmetOrFalse(`${path} does not exist`);
       }
       throw error;
     }
     const wanted = toBytes(contents);
     const isSame = found.length === wanted.length && found.every((byte, at) => byte === wanted[at]);
-    return isSame || unmet(`${path} holds ${JSON.stringify(new TextDecoder().decode(found))}`);
+    return (
+      isSame || unmetOrFalse(`${path} holds ${JSON.stringify(new TextDecoder().decode(found))}`)
+    );
   }
 
   /** Sets a file's permissions, such as `0o755`. Later writes keep them. */

@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { runInNewContext } from "node:vm";
 import { encode } from "@jridgewell/sourcemap-codec";
 import { lineTable } from "../build/line-table.mjs";
+import { replaceLooseEquality } from "../build/loose-equality.mjs";
 import { EventLoop } from "../runtime/event-loop.ts";
 import { authorLocations } from "../runtime/locations.ts";
+import { mendLongStrings } from "../runtime/long-strings.ts";
 import { seededRandom } from "../runtime/random.ts";
 
 test("a stack keeps the author's lines and drops everyone else's", () => {
@@ -22,6 +25,42 @@ test("a stack keeps the author's lines and drops everyone else's", () => {
   const frames = ["1:1", "2:11", "2:12", "2:10", "2:21", "9:1"].map((at) => `<input>:${at}`);
   const stack = [...frames, "shell.js:2:11", "native"].map((at) => `    at f (${at})`).join("\n");
   assert.deepEqual(authorLocations(stack, table), ["probe.ts:8", "probe.ts:7"]);
+});
+
+test("loose equality means the same once it is a call", () => {
+  mendLongStrings();
+  const values = `[0, 1, "", "1", "1.0", true, null, undefined, NaN, 1n, [1], new Date(0),
+    String(new Date(0)), { valueOf: () => 1 }, Symbol.iterator]`;
+  const script = `const all = ${values};
+    all.flatMap((a) => all.map((b) => {
+      return(a)==b?[a!=b==a, (0,a)==(b!=a), !a!=b, "1"==a]:\`\${a==b!=(a!=b)}\`
+    })).join()`;
+  const { code } = replaceLooseEquality(script);
+  assert.deepEqual(
+    code.match(/.{3}[!=]=(?!=)./g)?.filter((it) => !it.includes("===")),
+    ['"1"==a'],
+  );
+  const __looselyEqual: unknown = Reflect.get(globalThis, "__looselyEqual");
+  assert.equal(runInNewContext(code, { __looselyEqual }), runInNewContext(script));
+});
+
+test("a place after a replaced operator keeps its line", () => {
+  const { code, shifts } = replaceLooseEquality("\nf(a == b, g(), h());");
+  const mappings = encode([
+    [],
+    [
+      [0, 0, 0, 0],
+      [10, 0, 1, 0],
+      [15, 0, 2, 0],
+    ],
+  ]);
+  const table = lineTable({ sources: ["probe.ts"], mappings }, () => true, shifts);
+  const stack = ["a", "g(", "h("].map((it) => `    at f (<input>:2:${code.lastIndexOf(it)})`);
+  assert.deepEqual(authorLocations(stack.join("\n"), table), [
+    "probe.ts:1",
+    "probe.ts:2",
+    "probe.ts:3",
+  ]);
 });
 
 test("jobs run before timers, and timers when they are due", () => {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::folder;
+use crate::support::{folder, source};
 use crate::workdir::{Workdir, place};
 
 const SOURCE: &str = include_str!("runtime.ts");
@@ -12,13 +12,17 @@ fn the_runtime_keeps_its_promises() {
     let workdir = Workdir::new();
     workdir.succeed("new p --lang ts");
     workdir.write("p/probe.ts", SOURCE);
-    let with_package = r#""dependencies": { "nanoid": "5.1.6" }, "private""#;
+    let with_package = r#""dependencies": { "nanoid": "5.1.6", "loose": "file:loose" }, "private""#;
     workdir.write(
         "p/package.json",
         workdir.read("p/package.json").replace(r#""private""#, with_package),
     );
+    workdir.write("p/loose/package.json", r#"{"name": "loose", "type": "module"}"#);
+    workdir.write("p/loose/index.js", "export default (a, b) => a == b;");
+    workdir.write("p/loose/index.d.ts", "export default function (a: string, b: string): boolean;");
 
     the_webs_globals_work(&workdir);
+    a_long_concatenation_is_a_string_like_any_other(&workdir);
     randomness_follows_the_seed(&workdir);
     trouble_gets_its_verdict_and_the_authors_line(&workdir);
     unfinished_work_is_a_warning_with_its_line(&workdir);
@@ -39,6 +43,11 @@ fn the_webs_globals_work(workdir: &Workdir) {
     assert_eq!((&result["facts"], &result["warnings"]), (&facts, &json!([])));
     let timeline = workdir.read(folder(&result).join("timeline.jsonl"));
     assert!(timeline.contains("cut \u{fffd} has { sizes: Set (1) {1} }"), "{timeline}");
+}
+
+fn a_long_concatenation_is_a_string_like_any_other(workdir: &Workdir) {
+    let facts = workdir.run("p --set name=strings", 0)["facts"].take();
+    assert_eq!(facts, json!({"wrong": {}, "drawn": 1200}));
 }
 
 fn randomness_follows_the_seed(workdir: &Workdir) {
@@ -66,6 +75,10 @@ fn trouble_gets_its_verdict_and_the_authors_line(workdir: &Workdir) {
             None,
             format!("RangeError: too deep ({}, from {}", at("too deep"), at("throws:")),
         ),
+        ("fileGone", Some("kept"), format!("it is lost ({}", at("fileGone:"))),
+        ("fileNeverComes", Some("saved"), "late does not exist".to_owned()),
+        ("mismatch", Some("counted"), "expected 2, but saw 1".to_owned()),
+        ("unchecked", None, format!("expected 4, but saw 3 ({}", at("unchecked:"))),
         ("denied", None, format!("({}", at("denied:"))),
         ("asyncLook", None, "cannot be async".to_owned()),
         ("stuck", None, "nothing is left to settle".to_owned()),
@@ -77,6 +90,17 @@ fn trouble_gets_its_verdict_and_the_authors_line(workdir: &Workdir) {
             result["failure"]["message"].as_str().or(result["error"]["message"].as_str()).unwrap();
         assert!(said.contains(&message), "{case}: no {message:?} in {said:?}");
     }
+}
+
+#[test]
+fn the_host_takes_every_option_of_the_sdk() {
+    let workdir = Workdir::new();
+    workdir.succeed("new p --lang ts");
+    workdir.write("p/probe.ts", include_str!("options.ts"));
+    let toy = workdir.read(source("fixtures/toy_agent.toml"));
+    workdir.write("toy.toml", toy + include_str!("options.toml"));
+    let result = workdir.run("p --target toy.toml", 0);
+    assert_eq!(result["facts"]["exit"], json!({"code": 4}));
 }
 
 #[test]
