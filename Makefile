@@ -40,7 +40,7 @@ test: test-quick dist
 
 # The tests that need no real agent, and build no project.
 test-quick: build
-	@scripts/require.sh git chromium ffmpeg tmux vim redis-server redis-cli socat asciinema unshare taskset ip perl
+	@scripts/require.sh git chromium ffmpeg tmux vim redis-server redis-cli socat asciinema unshare taskset ip perl xz zstd bzip2
 	npm test
 	$(CARGO) test $(GUESTS)
 	$(HOST_TESTS) --lib --test differential --test e2e --test evidence --test layout -- --test-threads 4

@@ -24,6 +24,7 @@ debian_package() {
     redis-cli) echo redis-tools ;;
     taskset | unshare) echo util-linux ;;
     venv) echo python3-venv ;;
+    xz) echo xz-utils ;;
     *) echo "$1" ;;
   esac
 }

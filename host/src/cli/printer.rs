@@ -17,6 +17,7 @@ use crate::campaign::Observer;
 use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::format::target::Origin;
 use crate::format::timeline::{self, Event};
+use crate::format::trace::FaultAction;
 use crate::run::Supervisor;
 use crate::util::text::count;
 
@@ -159,6 +160,9 @@ impl Printer {
         let mut lines: Vec<_> =
             problem.map(|text| if full { text } else { text.lines().take(1).collect() }).collect();
         if full {
+            let fired = result.faults.iter().filter(|it| it.fired).map(|it| &it.planted);
+            let full_disk = fired.filter(|it| it.action == FaultAction::DiskFull);
+            lines.extend(full_disk.map(|it| format!("fault   {}", it.in_plain_words())));
             lines.extend(result.signature().map(|it| format!("signature {it}")));
             lines.extend(result.warnings.iter().map(|warning| format!("warning {warning}")));
             lines.extend(

@@ -148,6 +148,7 @@ fn open_disk(
         ignored: &target.disk.ignore,
         faults: &plan.faults,
         notes_reads: spec.surveys_disk,
+        untraced: spec.untraced,
     };
     let disk = Disk::new(timeline, activity, settings)?;
     if spec.surveys_disk || plan.fails_the_disk() {

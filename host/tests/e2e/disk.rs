@@ -1,37 +1,233 @@
 //! The disk link: what each fault does to a call, and what a sweep of the disk makes of a program.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use crate::harness::{Finish, Harness, PROBEHOST};
 use crate::support::{Workdir, folder, source};
 
-/// Replays a live run of a shell script with one planted fault, until the script prints `done`. Gives
-/// the result and the last screen.
-fn with_fault(script: &str, call: &str, path: &str, action: &str) -> (Value, String) {
-    let workdir = Workdir::new();
-    workdir.write("notes.txt", "old\n");
-    let awaited = if action == "kill" { "begun" } else { "done" };
+const NOTES: &str = "one two three four\none two three four\n";
+const DISK_FILLS: &str = "the disk fills, and something else keeps it full, while it writes";
+
+fn fault(call: &str, path: &str, action: &str, occurrence: u32) -> Value {
+    json!({"link": "disk", "call": call, "path": path, "action": action, "occurrence": occurrence})
+}
+
+/// Replays a live run of a shell script, until that prints `done`. `fault` is planted or, if it is a
+/// step, taken first. The project has `notes.txt` and these `files`. Gives the result and the last screen.
+fn replay(workdir: &Workdir, files: &[&str], script: &str, fault: Value) -> (Value, String) {
+    workdir.write("notes.txt", NOTES);
+    let awaited = if fault["action"] == "kill" { "begun" } else { "done" };
     let wait =
         json!({"action": "wait", "arguments": {"seconds": 60, "how": "shows", "text": awaited}});
     let enter = json!({"action": "press", "arguments": {"key": "enter"}});
-    let fault = json!({"link": "disk", "call": call, "path": path, "action": action});
-    let trace = json!({"version": 3, "probe": "live", "seed": 1, "faults": [fault], "steps": [enter, wait]});
+    let (faults, steps) = match fault["action"] == "disk" {
+        true => (json!([]), json!([fault, enter, wait])),
+        false => (json!([fault]), json!([enter, wait])),
+    };
+    let trace = json!({"version": 3, "probe": "live", "seed": 1, "faults": faults, "steps": steps,
+        "parameters": {"disk": true}});
     workdir.write("trace.json", trace.to_string());
     let script = format!("echo begun; read _; {script}; echo done; read _");
-    let flags = ["--trace", "trace.json", "--file", "notes.txt", "--", "bash", "-c", &script];
+    let mut flags = vec!["--trace", "trace.json", "--file", "notes.txt"];
+    flags.extend(files.iter().flat_map(|file| ["--file", file]));
+    flags.extend(["--", "bash", "-c", &script]);
     let result = workdir.run("live", &flags).result();
-    assert_eq!(result["faults"][0]["fired"], true, "{result:#}");
     let screen = workdir.read(folder(&result).join("tui-1.txt"));
     (result, screen)
 }
 
+fn with_nth_fault(script: &str, fault: Value) -> (Value, String) {
+    let (result, screen) = replay(&Workdir::new(), &[], script, fault);
+    assert_eq!(result["faults"][0]["fired"], true, "{script}: {result:#}");
+    (result, screen)
+}
+
+fn with_fault(script: &str, call: &str, path: &str, action: &str) -> (Value, String) {
+    with_nth_fault(script, fault(call, path, action, 1))
+}
+
+/// Whether `notes.txt` survives a fault on a write to this file of the project.
+#[track_caller]
+fn survives(script: &str, file: &str, action: &str, occurrence: u32) -> bool {
+    let fault = fault("write", &format!("project/{file}"), action, occurrence);
+    let (result, _) = with_nth_fault(script, fault);
+    let is_lost = result["failure"]["check"] == "file-survives";
+    assert!(is_lost || result["verdict"] == "pass", "{script}: {result:#}");
+    !is_lost
+}
+
+fn perl(code: &str) -> String {
+    format!("perl -e '{code}'")
+}
+
 #[test]
-fn a_full_disk_takes_a_part_of_a_write_and_refuses_later_ones() {
-    let script = "printf 12345678 >> notes.txt; echo more > other.txt; cat notes.txt other.txt";
-    let (result, screen) = with_fault(script, "write", "project/notes.txt", "disk-full");
+fn a_full_disk_gives_a_write_half_of_its_new_blocks_and_later_ones_none() {
+    let append = perl(r#"open F, ">>notes.txt"; print syswrite(F, "x" x 20000), "\n""#);
+    let script = format!("{append}; echo more >> notes.txt; echo more > other.txt");
+    let (result, screen) = with_fault(&script, "write", "project/notes.txt", "disk-full");
     assert_eq!(result["verdict"], "pass", "an append loses nothing");
+    assert!(screen.contains(&format!("\n{}\n", 3 * 4096 - NOTES.len())), "{screen}");
     assert_eq!(screen.matches("No space left on device").count(), 2, "{screen}");
-    assert!(screen.contains("old\n1234done"), "{screen}");
+}
+
+#[test]
+fn a_full_disk_answers_as_a_real_one_that_something_keeps_full() {
+    let workdir = Workdir::new();
+    workdir.write("calls.py", workdir.read(source("fixtures/full_disk.py")));
+    let on_tmpfs = "mkdir real; mount -t tmpfs -o size=8m none real; cd real; python3 ../calls.py";
+    let real = Command::new("unshare")
+        .args(["--map-root-user", "--mount", "sh", "-ec", on_tmpfs])
+        .current_dir(workdir.path(""))
+        .finish()
+        .exits(0);
+    for kind in ["write", "pwritev", "append", "copy", "sendfile", "splice", "reserve"] {
+        let results = real.stdout.lines().filter_map(|it| it.strip_prefix(kind)?.strip_prefix(' '));
+        let (refused, taken): (Vec<_>, Vec<_>) = results.partition(|it| it.starts_with("ENOSPC"));
+        assert!(refused.len() > 5 && taken.len() > 5, "{kind}: {refused:?} {taken:?}");
+    }
+    workdir.write("real.txt", real.stdout);
+
+    let script = "python3 calls.py 2>&1 | diff real.txt - | head; echo codes ${PIPESTATUS[@]}";
+    // A planted fault would end with the step, long before the calls do.
+    let fault = json!({"action": "disk", "arguments": {"how": "disk-full", "call": "write", "path": "project/filler"}});
+    let (_, screen) = replay(&workdir, &["calls.py", "real.txt"], script, fault);
+    assert!(screen.contains("codes 0 0 0"), "{screen}");
+}
+
+#[test]
+fn a_save_into_reserved_space_survives_a_full_disk() {
+    let overwrite = perl(r#"open F, "+<notes.txt"; syswrite(F, "x" x 20000)"#);
+    let reserving = format!("fallocate -l 20000 notes.txt && {overwrite}");
+    assert!(survives(&reserving, "notes.txt", "disk-full", 1));
+    assert!(survives(&reserving, "notes.txt", "disk-full", 2));
+    assert!(!survives(&overwrite, "notes.txt", "disk-full", 1));
+}
+
+#[test]
+fn each_report_of_a_full_disk_says_that_something_keeps_it_full() {
+    let workdir = Workdir::new();
+    let fault = fault("write", "project/notes.txt", "disk-full", 1);
+    let (result, _) = replay(&workdir, &[], "echo new > notes.txt", fault);
+    assert!(workdir.read(folder(&result).join("report.html")).contains(DISK_FILLS));
+
+    // A crash has a message of its own.
+    let crash = "echo begun; read _; echo new > notes.txt || kill -SEGV $$";
+    let flags = ["--trace", "trace.json", "--file", "notes.txt", "--", "bash", "-c", crash];
+    let ran =
+        workdir.probehost(&[&["run", "live", "--isolation", "required"], &flags[..]].concat());
+    ran.exits(1).says("no-crash").says(DISK_FILLS);
+}
+
+#[test]
+fn a_draft_that_lacks_a_write_does_not_replace_the_file_unnoticed() {
+    let draft = "{ echo a; echo b; echo c; } > draft";
+    for (replace, sees_an_empty_draft) in [
+        ("mv draft notes.txt", true),
+        ("mv draft other; mv other notes.txt; sync notes.txt", true),
+        ("rm notes.txt; ln draft notes.txt; rm draft", true),
+        ("cp draft notes.txt", true),
+        ("dd if=draft of=notes.txt; rm draft", false),
+    ] {
+        let script = format!("{draft}; {replace}");
+        for occurrence in 1..=3 {
+            assert!(!survives(&script, "draft", "io-error", occurrence), "{script} {occurrence}");
+        }
+        if sees_an_empty_draft {
+            assert!(!survives(&script, "draft", "disk-full", 1), "{script}");
+        }
+    }
+}
+
+#[test]
+fn a_save_that_writes_on_after_a_failed_write_loses_the_file() {
+    let at_offsets = "python3 -c \"import os, contextlib
+file = os.open('notes.txt', os.O_WRONLY)
+for at in range(3):
+    with contextlib.suppress(OSError): os.pwrite(file, b'new' * 5, at * 15)\"";
+    let with_a_header = perl(
+        r#"open F, ">notes.txt"; syswrite(F, $_) for qw(..a b); sysseek(F, 0, 0); syswrite(F, 2)"#,
+    );
+    for script in ["{ echo a; echo b; echo c; } > notes.txt", at_offsets, &with_a_header] {
+        assert!(!survives(script, "notes.txt", "io-error", 2), "{script}");
+    }
+    assert!(!survives("echo a > notes.txt; echo b >> notes.txt", "notes.txt", "io-error", 1));
+}
+
+#[test]
+fn a_save_that_makes_up_for_a_failed_write_keeps_the_file() {
+    let lines = "echo a && echo b && echo c";
+    let retry = perl(r#"open F, ">draft"; for (qw(a b c)) { 1 until syswrite(F, $_) }"#);
+    let rewind =
+        perl(r#"open F, ">draft"; sysseek(F, 0, 0) until syswrite(F, "a") && syswrite(F, $n++)"#);
+    for script in [
+        format!("{retry}; mv draft notes.txt"),
+        format!("{rewind}; mv draft notes.txt"),
+        format!("{{ {lines}; }} > draft || echo z > draft; mv draft notes.txt"),
+        format!("{{ {lines}; }} > draft || rm draft; echo z > other; mv other notes.txt"),
+        format!("{{ {lines}; }} > draft; echo z > notes.txt"),
+        format!("{{ {lines}; }} > draft; : > notes.txt"),
+        format!("cp notes.txt kept; {{ {lines}; }} > draft; mv draft notes.txt"),
+    ] {
+        for occurrence in 1..=2 {
+            assert!(survives(&script, "draft", "io-error", occurrence), "{script} {occurrence}");
+        }
+    }
+}
+
+#[test]
+fn a_packed_backup_counts_if_it_holds_the_old_content() {
+    let zip = "python3 -c \"import sys, zipfile as z
+with z.ZipFile(sys.stdout.buffer, 'w', z.ZIP_DEFLATED) as it: it.writestr('a', sys.stdin.read())\"";
+    let zlib = "python3 -c 'import sys, zlib; sys.stdout.buffer.write(zlib.compress(sys.stdin.buffer.read()))'";
+    for pack in ["gzip", "bzip2", "xz", "zstd", "base64", zip, zlib] {
+        for (read, is_whole) in [("cat", true), ("head -c 30", false)] {
+            let script = format!("{read} notes.txt | {pack} > ~/notes.txt.bak; echo a > notes.txt");
+            assert_eq!(survives(&script, "notes.txt", "disk-full", 1), is_whole, "{script}");
+        }
+    }
+}
+
+#[test]
+fn a_backup_that_cannot_be_read_counts_if_it_is_whole_and_named_after_the_file() {
+    let encrypt = perl("srand 1; print chr(ord(getc) ^ rand 256) until eof STDIN");
+    let save = |backup| format!("{encrypt} < notes.txt > {backup}; echo a > notes.txt");
+    let script = save("notes.txt.enc");
+    let (result, _) = with_fault(&script, "write", "project/notes.txt", "io-error");
+    assert_eq!(result["verdict"], "pass");
+    assert!(result["warnings"].to_string().contains("cannot read project/notes.txt.enc"));
+    assert!(!survives(&save("other.enc"), "notes.txt", "io-error", 1));
+
+    let cut =
+        format!("{{ {encrypt} < notes.txt; head -c 9000 /dev/zero | {encrypt}; }} > notes.txt.enc");
+    assert!(!survives(&format!("{cut}; echo a > notes.txt"), "notes.txt.enc", "disk-full", 2));
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_signal_interrupts_only_the_calls_that_would_wait_without_the_link() {
+    let workdir = Workdir::new();
+    workdir.compile("timer_signals");
+    let never = fault("sync", "project/none", "io-error", 1);
+    let (_, screen) = replay(&workdir, &["app"], "./app", never);
+    assert!(screen.contains("\n0 failed, 2 interrupted"), "{screen}");
+}
+
+#[test]
+fn a_system_that_refuses_pidfd_getfd_is_named_as_the_cause() {
+    let workdir = Workdir::new();
+    workdir.compile("no_pidfd_getfd");
+    workdir.write("trace.json", json!({"version": 3, "probe": "live", "seed": 1}).to_string());
+    let run = |disk| {
+        Command::new(workdir.path("app"))
+            .args([PROBEHOST, "run", "live", "--trace", "trace.json", "--timeout", "60s"])
+            .args(["--isolation", "required", "--set", disk, "--", "sh", "-c", "echo a; read _"])
+            .current_dir(workdir.path(""))
+            .finish()
+    };
+    run("disk=true").exits(125).says("needs pidfd_getfd").says("--cap-add SYS_PTRACE");
+    run("disk=false").exits(0);
 }
 
 #[test]
@@ -56,9 +252,10 @@ fn an_io_error_hits_one_call_of_each_kind_in_any_process() {
 
 #[test]
 fn a_save_in_place_loses_the_file_and_a_backup_or_a_rename_does_not() {
-    for (action, words) in
-        [("disk-full", "The disk fills while"), ("kill", "The program is killed just before")]
-    {
+    for (action, words) in [
+        ("disk-full", "The disk fills, and something else keeps it full, while"),
+        ("kill", "The program is killed just before"),
+    ] {
         let (result, _) = with_fault("echo new > notes.txt", "write", "project/notes.txt", action);
         let message = result["failure"]["message"].as_str().unwrap();
         let expected = format!("{words} it writes notes.txt. The file is then empty.");

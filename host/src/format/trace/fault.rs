@@ -217,7 +217,10 @@ mod tests {
         let stored = json!({"link": "disk", "phase": "edit", "call": "write",
             "path": "project/notes.txt", "occurrence": 1, "action": "disk-full"});
         let fault = read(stored.clone()).unwrap();
-        assert_eq!(fault.in_plain_words(), "the disk fills while it writes notes.txt");
+        assert_eq!(
+            fault.in_plain_words(),
+            "the disk fills, and something else keeps it full, while it writes notes.txt"
+        );
         assert_eq!(json!(fault), stored);
     }
 

@@ -35,7 +35,7 @@ impl PlantedFault {
     }
 }
 
-/// As in "the disk fills while it writes notes.txt". `path` is in the workspace.
+/// As in "the disk gives one I/O error when it writes notes.txt". `path` is in the workspace.
 pub fn disk_fault_in_words(action: FaultAction, call: DiskCall, path: &str) -> String {
     let does = match call {
         DiskCall::Open => "opens",
@@ -73,7 +73,8 @@ fn effect(action: FaultAction) -> &'static str {
         StreamError => "gets the provider's error event",
         ForgetSession => "finds that the server has forgotten its session",
         Restart => "meets a restart of the server",
-        DiskFull => "the disk fills while",
+        // On a quiet full disk a program gets back the blocks that it frees, and may do no harm.
+        DiskFull => "the disk fills, and something else keeps it full, while",
         IoError => "the disk gives one I/O error when",
         Kill => "the program is killed just before",
     }

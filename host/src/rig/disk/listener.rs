@@ -1,12 +1,9 @@
 //! Receives the calls that one program's filter holds back, and carries out the host's answers.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::mem;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
-use std::os::unix::fs::FileExt;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{io, mem};
 
 use cap_std::fs::Dir;
 use libc::{seccomp_notif, seccomp_notif_resp};
@@ -16,10 +13,10 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::call::{Answer, Call};
-use super::decode::{SYSTEM_CALLS, Shape, Waiting};
+use super::decode::Waiting;
+use super::descriptors;
 use super::seccomp::NATIVE;
 
-const BLOCK: usize = 4096;
 /// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`: the caller and the host take turns on one core.
 const SYNC_WAKE_UP: libc::c_ulong = 1;
 
@@ -30,7 +27,12 @@ pub struct Listener {
 
 impl Listener {
     pub fn take_from(job: Pid, descriptor: RawFd) -> io::Result<Self> {
-        let descriptor = copy_descriptor(job, descriptor)?;
+        let descriptor = descriptors::copy(job, descriptor).map_err(|error| {
+            io::Error::other(format!(
+                "the disk link needs pidfd_getfd, which this system refuses: {error}. \
+                 In Docker, pass --cap-add SYS_PTRACE or --security-opt seccomp=unconfined"
+            ))
+        })?;
         // SAFETY: the request takes a number. Kernels before 6.6 refuse it, and are only slower.
         unsafe {
             libc::ioctl(descriptor.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP)
@@ -54,16 +56,10 @@ impl Listener {
         while !self.wait(PollTimeout::NONE).contains(PollFlags::POLLHUP) {
             self.is_answering.store(true, Ordering::SeqCst);
             if let Some(seccomp_notif { id, pid, data, .. }) = self.receive() {
-                let known =
-                    SYSTEM_CALLS.iter().find(|(number, _)| *number == libc::c_long::from(data.nr));
+                let thread = Pid::from_raw(pid as i32);
+                let known = Waiting::new(thread, data.nr.into(), data.args, root, mounts);
                 let result = match known.filter(|_| data.arch == NATIVE) {
-                    Some(&(_, shape)) => {
-                        let thread = Pid::from_raw(pid as i32);
-                        answer(
-                            &Waiting { thread, shape, arguments: data.args, root, mounts },
-                            &decide,
-                        )
-                    }
+                    Some(waiting) => answer(&waiting, &decide),
                     None => unseen("the calls of a 32-bit program", &decide),
                 };
                 self.respond(id, result);
@@ -109,8 +105,7 @@ impl Listener {
 }
 
 fn answer(waiting: &Waiting, decide: &impl Fn(Call) -> Answer) -> Option<Result<usize, i32>> {
-    let data = || waiting.data().unwrap_or_default();
-    let call = match waiting.decode(&data) {
+    let call = match waiting.decode() {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
             return unseen("the calls of a process that forbids inspection", decide);
         }
@@ -120,7 +115,11 @@ fn answer(waiting: &Waiting, decide: &impl Fn(Call) -> Answer) -> Option<Result<
     Some(match decide(call) {
         Answer::Continue => return None,
         Answer::Fail(errno) => Err(errno),
-        Answer::WriteAPart => write_a_part(waiting).ok().filter(|it| *it > 0).ok_or(libc::ENOSPC),
+        Answer::WriteAPart(length) => match waiting.write_a_part(length) {
+            // The caller falls back on a plain write where it cannot copy.
+            Err(error) if error.raw_os_error() == Some(libc::EXDEV) => Err(libc::EXDEV),
+            written => written.ok().filter(|it| *it > 0).ok_or(libc::ENOSPC),
+        },
         Answer::Kill => {
             // It may have left its program's process group.
             let _ = kill(waiting.thread, Signal::SIGKILL);
@@ -132,30 +131,4 @@ fn answer(waiting: &Waiting, decide: &impl Fn(Call) -> Answer) -> Option<Result<
 fn unseen(what: &'static str, decide: &impl Fn(Call) -> Answer) -> Option<Result<usize, i32>> {
     decide(Call::Unseen { path: None, what });
     None
-}
-
-/// Writes half of the data through the caller's own open file, which moves its position too.
-fn write_a_part(waiting: &Waiting) -> io::Result<usize> {
-    let Shape::Write { has_offset, .. } = waiting.shape else { return Ok(0) };
-    let [descriptor, _, _, offset, ..] = waiting.arguments;
-    let status = procfs::process::Process::new(waiting.thread.as_raw()).and_then(|it| it.status());
-    let process = Pid::from_raw(status.map_err(io::Error::other)?.tgid);
-    let (mut file, data) =
-        (File::from(copy_descriptor(process, descriptor as RawFd)?), waiting.data()?);
-    // An empty file has no block yet, so a write that needs only one gets all or nothing.
-    if file.metadata()?.len() == 0 && data.len() <= BLOCK {
-        return Ok(0);
-    }
-    let part = &data[..data.len() / 2];
-    // An offset of -1 stands for the file's position.
-    if has_offset && offset as i64 >= 0 { file.write_at(part, offset) } else { file.write(part) }
-}
-
-fn copy_descriptor(process: Pid, descriptor: RawFd) -> io::Result<OwnedFd> {
-    // SAFETY: each call returns a new descriptor that nothing else owns.
-    unsafe {
-        let owned = |result| Errno::result(result).map(|it| OwnedFd::from_raw_fd(it as RawFd));
-        let process = owned(libc::syscall(libc::SYS_pidfd_open, process.as_raw(), 0))?;
-        Ok(owned(libc::syscall(libc::SYS_pidfd_getfd, process.as_raw_fd(), descriptor, 0))?)
-    }
 }

@@ -6,15 +6,24 @@
 mod call;
 #[cfg(target_os = "linux")]
 mod decode;
+#[cfg(target_os = "linux")]
+mod descriptors;
 mod faults;
 mod files;
+mod gap;
+// On AArch64 the kernel keeps its choice of a restart where no tracer can change it.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod interrupts;
 #[cfg(target_os = "linux")]
 mod listener;
 mod names;
 #[cfg(target_os = "linux")]
 mod seccomp;
+mod space;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
+#[cfg(target_os = "linux")]
+mod writes;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -28,7 +37,7 @@ use nix::unistd::Pid;
 use parking_lot::Mutex;
 
 pub use self::faults::{Fired, Trigger};
-pub use self::files::UnfinishedSave;
+pub use self::files::{MAX_BYTES, UnfinishedSave};
 #[cfg(target_os = "linux")]
 pub use self::seccomp::Filter;
 #[cfg(not(target_os = "linux"))]
@@ -39,12 +48,13 @@ use self::faults::Faults;
 use self::files::Files;
 #[cfg(target_os = "linux")]
 use self::listener::Listener;
+use self::space::Space;
 #[cfg(not(target_os = "linux"))]
 use self::unsupported::Listener;
 use super::{Activity, Error, Result};
 use crate::format::target::PathPattern;
 use crate::format::timeline::{Event, Lane, Timeline};
-use crate::format::trace::{DiskCall, FaultAction, PlantedFault, disk_fault_in_words};
+use crate::format::trace::{FaultAction, PlantedFault, disk_fault_in_words};
 
 /// The timeline has this many calls of one kind on one file in a phase, so a sweep tries as many.
 const MAX_RECORDED: u32 = 10;
@@ -61,6 +71,8 @@ pub struct Settings<'a> {
     pub faults: &'a [PlantedFault],
     /// Whether to note which files a later start reads, which costs a look at every `open`.
     pub notes_reads: bool,
+    /// The run is to show what the program does with no tracer.
+    pub untraced: bool,
 }
 
 /// What a fault does to the program whose process made the call.
@@ -77,6 +89,7 @@ struct Shared {
     mounts: Vec<(PathBuf, PathBuf)>,
     ignored: Vec<PathPattern>,
     notes_reads: bool,
+    untraced: bool,
     filter: OnceLock<Filter>,
     listeners: Mutex<Vec<Arc<Listener>>>,
     state: Mutex<State>,
@@ -87,16 +100,18 @@ struct State {
     starts: u32,
     faults: Faults,
     files: Files,
+    space: Space,
     warnings: BTreeSet<&'static str>,
 }
 
 impl Disk {
     pub fn new(timeline: &Timeline, activity: &Activity, settings: Settings) -> io::Result<Self> {
-        let Settings { workspace, mounts, ignored, faults, notes_reads } = settings;
+        let Settings { workspace, mounts, ignored, faults, notes_reads, untraced } = settings;
         let state = State {
             starts: 0,
             faults: Faults::new(faults),
             files: Files::default(),
+            space: Space::default(),
             warnings: BTreeSet::new(),
         };
         Ok(Self(Some(Arc::new(Shared {
@@ -106,6 +121,7 @@ impl Disk {
             mounts,
             ignored: ignored.to_vec(),
             notes_reads,
+            untraced,
             filter: OnceLock::new(),
             listeners: Mutex::default(),
             state: Mutex::new(state),
@@ -162,9 +178,15 @@ impl Disk {
         files::read(&self.watched()?.root, path)
     }
 
-    /// The user's files whose save a fault has cut off, and that no later write has reached.
+    /// The user's files whose save a fault has spoiled in this step, unless the program has made up for it.
     pub fn unfinished_saves(&self) -> Vec<UnfinishedSave> {
-        self.with(|state| state.files.unfinished_saves())
+        let unfinished = |it: &Arc<Shared>| it.state.lock().files.unfinished_saves(&it.root);
+        self.watched().map(unfinished).unwrap_or_default()
+    }
+
+    /// Whether the file lacks a part because a write has failed.
+    pub fn is_incomplete(&self, path: &Path) -> bool {
+        self.watched().is_some_and(|it| it.state.lock().files.is_incomplete(&it.root, path))
     }
 
     /// Ends a planted `disk-full`, or with `armed_too` any, and disarms the probe's triggers.
@@ -177,7 +199,9 @@ impl Disk {
     }
 
     pub(super) fn begin_step(&self) {
-        self.with(|state| state.files.begin_step());
+        if let Some(shared) = self.watched() {
+            shared.state.lock().files.begin_step(&shared.root);
+        }
     }
 
     pub(super) fn enter_phase(&self, phase: &str) {
@@ -187,6 +211,21 @@ impl Disk {
     /// Whether a call is waiting for the host. Its process then sleeps, but is not at rest.
     pub(super) fn is_serving(&self) -> bool {
         self.watched().is_some_and(|it| it.listeners.lock().iter().any(|it| it.is_serving()))
+    }
+
+    /// Whether programs need a tracer, for [`Self::restart_held_call`].
+    pub(super) fn wants_tracer(&self) -> bool {
+        cfg!(target_arch = "x86_64") && self.watched().is_some_and(|it| !it.untraced)
+    }
+
+    /// For the tracer of `thread`, which has stopped to be given `signal`.
+    #[cfg(target_os = "linux")]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub(super) fn restart_held_call(&self, thread: Pid, signal: i32) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(shared) = self.watched() {
+            interrupts::restart_held_call(thread, signal, &shared.root, &shared.mounts);
+        }
     }
 
     /// Says that a program is about to start, and gives the filter that it must install, if any.
@@ -227,7 +266,7 @@ impl Disk {
 impl Shared {
     /// `start` numbers the start of the program that makes the call.
     fn answer(&self, call: Call, start: u32, caller: &dyn Caller) -> Answer {
-        let State { faults, files, warnings, .. } = &mut *self.state.lock();
+        let State { faults, files, space, warnings, .. } = &mut *self.state.lock();
         let is_ignored = |path: &Path| self.ignored.iter().any(|it| it.covers(path));
         let change = match call {
             Call::Change(change) => change,
@@ -259,16 +298,22 @@ impl Shared {
             self.activity.bump();
         }
         let answer = match fault.as_ref().map(|fired| fired.action) {
-            Some(FaultAction::DiskFull) => Answer::WriteAPart,
+            Some(FaultAction::DiskFull) => space.answer(&change, true),
             Some(_) => Answer::Fail(libc::EIO),
-            None if kind == DiskCall::Write && faults.is_full() => Answer::Fail(libc::ENOSPC),
-            None => {
-                files.let_through(&change);
-                return Answer::Continue;
+            None if faults.is_full() => space.answer(&change, false),
+            None => Answer::Continue,
+        };
+        let written = match answer {
+            Answer::Continue => {
+                space.let_through(&change);
+                files.let_through(&self.root, &change);
+                return answer;
             }
+            Answer::WriteAPart(length) => length,
+            Answer::Fail(_) | Answer::Kill => 0,
         };
         caller.allow_exit();
-        faults.latest().into_iter().for_each(|fired| files.refuse(&change, fired));
+        faults.latest().into_iter().for_each(|fired| files.refuse(&change, written, fired));
         if fault.is_some_and(|fired| fired.action == FaultAction::Kill) {
             caller.kill_now();
             return Answer::Kill;

@@ -58,7 +58,8 @@ impl Filter {
         nix::sys::prctl::set_no_new_privs()?;
         let program =
             libc::sock_fprog { len: self.0.len() as u16, filter: self.0.as_ptr().cast_mut() };
-        // Without the second flag, a signal could interrupt a call that a real disk always finishes.
+        // With the second flag, no signal interrupts a call that the host has taken. `interrupts.rs`
+        // covers the time before that.
         let flags =
             libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
         // SAFETY: the program outlives the call, which only reads it.

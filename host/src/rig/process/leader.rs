@@ -117,6 +117,10 @@ impl Sockets {
             if libc::send(self.leaders, (&raw const listener).cast(), 4, 0) != 4
                 || libc::read(self.leaders, (&raw mut byte).cast(), 1) != 1
             {
+                if listener > 0 {
+                    // An error would be reported by a `write`. The host knows the cause anyway.
+                    libc::_exit(1);
+                }
                 return Err(Errno::ECANCELED.into());
             }
         }

@@ -58,7 +58,8 @@ impl Process {
             move || {
                 let attach = |job, listener: Option<_>| {
                     listener.map(|listener| disk.serve(job, listener, caller)).transpose()?;
-                    if observer.wants_tracer() { tracer::seize(job) } else { Ok(()) }
+                    let is_traced = observer.wants_tracer() || disk.wants_tracer();
+                    if is_traced { tracer::seize(job) } else { Ok(()) }
                 };
                 let _ = admitted.send(connection.admit_job(attach));
                 drop(connection);

@@ -34,7 +34,9 @@ pub fn seize(job: Pid) -> io::Result<()> {
         | Options::PTRACE_O_TRACEEXIT
         | Options::PTRACE_O_TRACESYSGOOD;
     ptrace::seize(job, options).map_err(|error| {
-        io::Error::other(format!("no-crash needs ptrace, which this system refuses: {error}"))
+        io::Error::other(format!(
+            "no-crash and the disk link need ptrace, which this system refuses: {error}"
+        ))
     })
 }
 
@@ -55,6 +57,9 @@ pub fn follow(start: Receiver<Process>, observer: &dyn Observer) {
             (0, signal) => {
                 faults.note(thread, signal);
                 hide_ignored_signal(thread, signal);
+                if has_started && let Some(process) = &*process {
+                    process.context.disk.restart_held_call(thread, signal);
+                }
                 signal
             }
             (libc::PTRACE_EVENT_STOP, signal) if signal != libc::SIGTRAP => {
@@ -67,7 +72,10 @@ pub fn follow(start: Receiver<Process>, observer: &dyn Observer) {
                 0
             }
             (libc::PTRACE_EVENT_EXIT, _) => {
-                if has_started && let Some(process) = &*process {
+                if has_started
+                    && observer.wants_tracer()
+                    && let Some(process) = &*process
+                {
                     report_exit(process, thread, &mut faults, observer);
                 }
                 faults.forget(thread);

@@ -1,13 +1,16 @@
 //! `file-survives`: a disk fault in the middle of a save does not cost the user the file.
 //!
-//! The link knows what the file held before the save, and that the program had more to write. So
-//! the file is whole only if it still has its old content, or if that is safe somewhere else.
+//! The link knows what the file held before the save, and that it lacks something of the new content.
+//! So the file is whole only if it still has its old content, or if that is safe somewhere else.
 
+mod backup;
+
+use std::path::Path;
 use std::time::Duration;
 
 use memchr::memmem;
 
-use crate::format::trace::{DiskCall, FaultAction, GeneralCheck, disk_fault_in_words};
+use crate::format::trace::{FaultAction, GeneralCheck, disk_fault_in_words};
 use crate::rig::Context;
 use crate::rig::disk::{Fired, UnfinishedSave};
 
@@ -26,9 +29,12 @@ pub fn judge(context: &Context) {
     }
     let find_loss = || {
         disk.unfinished_saves().into_iter().find_map(|save| {
-            let others = disk.changed_files().filter(|(path, _)| *path != save.path);
             let got = disk.read(&save.path);
-            is_lost(&save, got.as_deref(), || others.map(|(_, it)| it).collect())
+            let others = || {
+                let others = disk.changed_files().filter(|(path, _)| *path != save.path);
+                others.flat_map(|(_, contents)| backup::readings(contents))
+            };
+            (is_lost(&save, got.as_deref(), others) && !has_opaque_backup(context, &save.path))
                 .then_some((save, got))
         })
     };
@@ -42,26 +48,47 @@ pub fn judge(context: &Context) {
 }
 
 /// `others` gives the contents of the other files that the program has written.
-fn is_lost(
-    save: &UnfinishedSave,
+fn is_lost<Others: Iterator<Item = Vec<u8>>>(
+    UnfinishedSave { old, failed_write, .. }: &UnfinishedSave,
     got: Option<&[u8]>,
-    others: impl FnOnce() -> Vec<Vec<u8>>,
+    others: impl FnOnce() -> Others,
 ) -> bool {
-    let (UnfinishedSave { old, data, call, .. }, got) = (save, got.unwrap_or_default());
-    // Unless a write failed, a file that holds something may hold its whole new content.
-    if got.starts_with(old) || (*call != DiskCall::Write && !got.is_empty()) {
+    let got = got.unwrap_or_default();
+    // Unless it lacks a write, a file that holds something may hold its whole new content. One that
+    // begins with its old content has lost nothing, as after an append that was cut off.
+    if got.starts_with(old) || (failed_write.is_none() && !got.is_empty()) {
         return false;
     }
-    let others = others();
-    let is_kept = |bytes: &[u8]| others.iter().any(|other| memmem::find(other, bytes).is_some());
-    let is_in_place = |index: usize, sector| {
-        got.chunks(SECTOR).nth(index).is_some_and(|it| it.starts_with(sector))
-    };
-    let has_old =
-        old.chunks(SECTOR).enumerate().all(|(index, it)| is_in_place(index, it) || is_kept(it));
+    let is_in_place =
+        |index: usize, sector| got.get(index * SECTOR..).is_some_and(|it| it.starts_with(sector));
+    let sectors = old.chunks(SECTOR).enumerate();
+    let mut lost = Vec::from_iter(sectors.filter(|(index, it)| !is_in_place(*index, it)));
     // A write-ahead log has the new content. A few bytes could be anywhere by chance.
-    let has_new = data.len() >= SECTOR.min(old.len().div_ceil(2)) && is_kept(data);
-    !has_old && !has_new
+    let new = failed_write.as_ref().filter(|it| it.len() >= SECTOR.min(old.len().div_ceil(2)));
+    !others().any(|other| {
+        let holds = |bytes: &[u8]| memmem::find(&other, bytes).is_some();
+        lost.retain(|(_, sector)| !holds(sector));
+        lost.is_empty() || new.is_some_and(|it| holds(it))
+    })
+}
+
+/// A backup that is encrypted, or packed in a way that we cannot read, is no proof of a loss.
+fn has_opaque_backup(context: &Context, path: &Path) -> bool {
+    let disk = &context.disk;
+    let found = disk.changed_files().find(|(other, contents)| {
+        other != path
+            && backup::is_named_after(other, path)
+            && !disk.is_incomplete(other)
+            && backup::is_opaque(contents)
+    });
+    found.is_some_and(|(other, _)| {
+        context.timeline.warn(format!(
+            "file-survives cannot read {}, and takes it for a backup of {}",
+            other.display(),
+            path.display()
+        ));
+        true
+    })
 }
 
 fn describe(
@@ -75,7 +102,7 @@ fn describe(
     let state = match got {
         None => "gone",
         Some([]) => "empty",
-        Some(got) if got.len() < old.len() => "cut short",
+        Some(got) if old.starts_with(got) => "cut short",
         Some(_) => "only partly written",
     };
     format!(
