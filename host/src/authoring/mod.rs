@@ -29,6 +29,7 @@ use crate::format::probe::ProbeFile;
 use crate::format::target::BUILT_IN;
 use crate::util::cache::{self, Cache};
 use crate::util::digest::sha256;
+use crate::util::state_folder;
 
 /// Builds a project or one file, with its snapshots, and returns the file that it wrote: `output`, or
 /// else one that is named after the source.
@@ -91,7 +92,7 @@ struct Project {
 }
 
 impl Project {
-    const STATE: &str = ".probehost";
+    const STATE: &str = state_folder::NAME;
 
     fn open(dir: &Path) -> Result<Self> {
         let shown = dir.display();
@@ -108,7 +109,7 @@ impl Project {
             );
         };
         let state = root.join(Self::STATE);
-        let lock = fs::create_dir_all(&state)
+        let lock = state_folder::create_all(&state)
             .and_then(|()| File::create(state.join("build.lock")))
             .and_then(|file| file.lock().map(|()| file))
             .with_context(|| format!("cannot write in {shown}"))?;

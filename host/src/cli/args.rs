@@ -488,6 +488,9 @@ pub struct ShrinkArgs {
     /// Take the private files that the run folder left out from here [default: as in the run]
     #[arg(long, value_name = "PATH", help_heading = "Target")]
     pub file: Vec<PathBuf>,
+    /// The command with the secrets that the run folder left out [default: the run's own]
+    #[arg(last = true, value_name = "COMMAND", conflicts_with = "target", help_heading = "Target")]
+    pub program: Vec<String>,
     /// Run this binary [default: the run's own]
     #[arg(long, value_name = "PATH", group = "build", help_heading = "Target")]
     pub bin: Option<PathBuf>,

@@ -17,6 +17,7 @@ mod setup;
 mod shrink;
 mod sweep;
 mod test;
+mod test_setup;
 mod watch;
 
 use std::process::ExitCode;
@@ -31,6 +32,7 @@ use self::output::{print, say};
 use crate::authoring;
 use crate::evidence;
 use crate::format::folder::RunFolder;
+use crate::format::timeline::Redactor;
 use crate::run::{LAUNCHER_ARGUMENT, interrupt, launch};
 use crate::util::text::shell_line;
 
@@ -45,7 +47,8 @@ pub fn main() -> ExitCode {
         say(format_args!(
             "{} {}",
             console::style("error:").for_stderr().red().bold(),
-            output::plain(&format!("{error:#}"))
+            // It may quote a line of a target file.
+            output::plain(&Redactor::default().text(&format!("{error:#}")))
         ));
         exit
     });

@@ -3,10 +3,15 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
+use regex::Regex;
+
+use crate::util::text::escape_controls;
+pub use crate::util::text::printable as plain;
 
 static STDOUT_IS_CLOSED: AtomicBool = AtomicBool::new(false);
 
@@ -26,12 +31,12 @@ static LOOK_AT_STDOUT: extern "C" fn() = {
 /// Prints a line of a command's result. If that is lost, the command has not succeeded.
 pub fn print(line: impl Display) -> Result<()> {
     ensure!(!STDOUT_IS_CLOSED.load(Relaxed), "cannot write to stdout: it is closed");
-    writeln!(io::stdout(), "{line}").context("cannot write to stdout")
+    writeln!(io::stdout(), "{}", defused(line)).context("cannot write to stdout")
 }
 
 /// Tells the operator something on stderr, if anyone is there.
 pub fn say(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = writeln!(io::stderr(), "{}", defused(line));
 }
 
 /// The same for a remark, which is made only once however many probes it concerns.
@@ -42,9 +47,14 @@ pub fn note(text: &str) {
     }
 }
 
-/// Defuses the control characters in text from a probe or a target.
-pub fn plain(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+/// The last guard, for what has not been through [`plain`]. Only colours get past it, which are ours.
+/// JSON keeps its meaning.
+fn defused(line: impl Display) -> String {
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)(.*?)(\x1b\[[0-9;]*m|$)").expect("the pattern is valid"));
+    let line = line.to_string();
+    let parts = COLOUR.captures_iter(&line).map(|it| it.extract().1);
+    parts.map(|[text, colour]| plain(&escape_controls(text)) + colour).collect()
 }
 
 /// [`plain`], with every line indented.

@@ -1,6 +1,5 @@
 //! The commands that make runs: `run` and `compare`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
@@ -17,6 +16,7 @@ use crate::format::folder::{Failure, RunFolder, RunResult, Verdict};
 use crate::format::probe::Rate;
 use crate::run::{Job, Supervisor, interrupt};
 use crate::util::digest::random_hex;
+use crate::util::state_folder;
 
 pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     let wanted = args.target.one_build(flags)?;
@@ -122,7 +122,7 @@ pub fn summarise(
 
 /// A page beside the run folders that replaces no earlier one.
 pub fn fresh_page(out: &Path, kind: &str) -> anyhow::Result<PathBuf> {
-    fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
+    state_folder::create_all(out).with_context(|| format!("cannot create {}", out.display()))?;
     Ok(out.join(format!("{kind}-{}.html", random_hex(8))))
 }
 

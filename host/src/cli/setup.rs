@@ -23,6 +23,7 @@ use crate::format::target::{
 use crate::format::trace::{GeneralCheck, Trace};
 use crate::run::{Isolation, Job, JobBuilder, LoadedProbe, Names, Plan, Scratch, Settings};
 use crate::util::cache::Cache;
+use crate::util::state_folder;
 use crate::util::text::shell_line;
 
 /// A seed that the host picks is short enough to type.
@@ -96,7 +97,9 @@ pub fn job_builder_for_run(run: &RunFolder, args: &ShrinkArgs) -> Result<(JobBui
         .or(args.dev.clone().map(Origin::Dev));
     let cache = Cache::open()?;
     let binary = resolve(&target, build.or(Some(run.manifest.origin.clone())), &cache)?;
-    Ok((JobBuilder::new(cache, target, settings, names), binary))
+    let builder = JobBuilder::new(cache, target, settings, names);
+    builder.stored.missing.iter().for_each(|sentence| note(sentence));
+    Ok((builder, binary))
 }
 
 /// A run's stored target, with what it left out read again from the operator's files.
@@ -107,6 +110,10 @@ fn restore_target(run: &RunFolder, args: &ShrinkArgs) -> anyhow::Result<(Target,
     let original = names.target.as_ref().map(PathBuf::from).filter(|file| file.is_file());
     if let Some(file) = args.target.clone().or(original) {
         (target, names.target) = (Target::load(&file)?, Some(file.display().to_string()));
+    }
+    if !args.program.is_empty() {
+        (target, names.target) = (command_line::target(&args.program)?, None);
+        names.command.clone_from(&args.program);
     }
     names.files.retain(|path| path.exists());
     if !args.file.is_empty() {
@@ -146,8 +153,8 @@ pub fn known_bugs(target: &Target) -> Result<Vec<Known>> {
 
 fn copy_files(paths: &[PathBuf], command: &[String]) -> anyhow::Result<Project> {
     let packages = command_line::package_folders(command);
-    let project = Project::copy(paths, move |path: &Path| {
-        let is_ours = path.ends_with(".probehost") || path.join(Findings::RECORD).exists();
+    let project = Project::copy(paths, command_line::script(command), move |path: &Path| {
+        let is_ours = path.ends_with(state_folder::NAME) || path.join(Findings::RECORD).exists();
         is_ours || packages.iter().any(|folder| folder == path)
     })?;
     for path in &project.skipped {
@@ -207,8 +214,8 @@ impl TargetArgs {
         probe: Option<&LoadedProbe>,
     ) -> Result<JobBuilder> {
         let mut paths = [listed_copies(target).map_err(usage)?, self.file.clone()].concat();
-        paths.extend(command_line::script(&self.program).map(Path::to_owned));
         let copies = copy_files(&paths, &self.program).map_err(usage)?;
+        paths.extend(command_line::script(&self.program).map(Path::to_owned));
         let target = target.with_project(target.project()?.overlaid_by(copies)).map_err(usage)?;
         if self.file.is_empty() && probe.is_none_or(|it| it.file.reproduction.is_none()) {
             let named = self.program.iter().skip(1).map(PathBuf::from);
@@ -217,17 +224,18 @@ impl TargetArgs {
                 note(&format!("the program does not see your {file}; --file gives it a copy"));
             }
         }
-        let private = target.left_out.names().join(", ");
-        if !private.is_empty() {
-            note(&format!("no stored file will hold {private}"));
-        }
         let names = Names {
             target: self.name.clone(),
             files: self.file.clone(),
             command: self.program.clone(),
             ..Names::default()
         };
-        Ok(JobBuilder::new(cache, target, settings, names))
+        let builder = JobBuilder::new(cache, target, settings, names);
+        let private = builder.stored.left_out.names().join(", ");
+        if !private.is_empty() {
+            note(&format!("no stored file will hold {private}"));
+        }
+        Ok(builder)
     }
 
     pub fn one_build(&self, flags: &ArgMatches) -> Result<Wanted> {
@@ -327,7 +335,7 @@ pub fn target_of(path: &Path, probe: &LoadedProbe, flags: &TargetArgs) -> anyhow
     let command = carried
         .map(Target::parse)
         .and_then(anyhow::Result::ok)
-        .map(|it| it.command_line)
+        .map(|it| redact_command(&it.command_line))
         .unwrap_or_default();
     if !command.is_empty() && !flags.program.is_empty() && command != redact_command(&flags.program)
     {

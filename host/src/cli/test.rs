@@ -1,38 +1,30 @@
 //! `probehost test`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 use clap::ArgMatches;
 use console::Style;
 
-use super::args::{TargetArgs, TestArgs};
+use super::args::TestArgs;
 use super::output::{indented, plain, print, say};
 use super::run::fresh_page;
-use super::setup::{known_bugs, load_probe, resolve, target_of, with_settings};
+use super::setup::with_settings;
+use super::test_setup::TestSetup;
 use super::{Exit, Result, Stop, usage};
 use crate::authoring::SUITE;
 use crate::campaign::suite::{Discovery, Test, Updated};
-use crate::campaign::{Jobs, Seeds, Slot};
+use crate::campaign::{Jobs, Slot};
 use crate::evidence;
 use crate::format::folder::RunFolder;
-use crate::format::probe::TargetSource;
 use crate::format::snapshot::SnapshotFolder;
 use crate::format::suite::{self, TestResult, TestStatus};
-use crate::format::target::{BUILT_IN, Binary, Known, Target, Wanted};
+use crate::format::target::{Known, Target};
 use crate::format::trace::Trace;
-use crate::run::{Job, JobBuilder, LoadedProbe, Plan, Supervisor, interrupt};
-use crate::util::cache::Cache;
+use crate::run::{Job, LoadedProbe, Plan, Supervisor, interrupt};
 
 const USUAL_PATHS: [&str; 2] = [SUITE, "findings"];
-
-/// A test's probe, and the program that it runs on.
-struct Loaded {
-    probe: LoadedProbe,
-    builder: JobBuilder,
-    known: Vec<Known>,
-}
 
 pub fn test(args: &TestArgs, flags: &ArgMatches) -> Result<Exit> {
     let (found, wanted) = (discover(args)?, args.target.one_build(flags)?);
@@ -40,28 +32,29 @@ pub fn test(args: &TestArgs, flags: &ArgMatches) -> Result<Exit> {
     if args.target.names_a_target() {
         args.target.required("test").map_err(usage)?;
     }
-    let loaded = jobs.map(found.tests.iter(), |path, _| load(args, path, shared.as_ref()));
-    let mut binaries = HashMap::new();
-    let prepared = Vec::from_iter(found.tests.iter().zip(&loaded).map(|(path, loaded)| {
-        let loaded = loaded.as_ref().map_err(|stop| anyhow!("{:#}", stop.error))?;
-        anyhow::Ok((job(path, loaded, &wanted, &mut binaries)?, &loaded.known))
-    }));
-    let tests = found.tests.iter().zip(&prepared).flat_map(|(path, prepared)| {
-        let tests = prepared.as_ref().map_err(|error| anyhow!("{error:#}"));
-        match tests.and_then(|(job, known)| tests_of(args, path, job, known)) {
-            Ok(tests) => Vec::from_iter(tests.into_iter().map(Ok)),
-            Err(error) => vec![Err(TestResult::unrun(path.display().to_string(), &error))],
-        }
+    let setup = TestSetup::new(args, wanted, shared)?;
+    // All probes are built and compiled first, so that this starves no test.
+    let seeds = jobs
+        .map(found.tests.iter(), |path, _| setup.with_job(path, |job, _| Ok(seeds_of(args, job))));
+    let tests = found.tests.iter().zip(seeds).flat_map(|(path, seeds)| match seeds {
+        Ok(seeds) => Vec::from_iter(seeds.into_iter().map(|seed| (path, Ok(seed)))),
+        Err(error) => vec![(path, Err(error))],
     });
     let tests = Vec::from_iter(args.shard.take(tests));
 
     let _deferral = interrupt::defer();
-    let ran = jobs.map(tests.into_iter(), |test, slot| {
-        let (result, updated) = match test {
-            _ if interrupt::requested() => return None,
-            Ok(test) => test.run(&TestSupervisor(slot)),
-            Err(unrun) => (unrun, Updated::default()),
-        };
+    let ran = jobs.map(tests.into_iter(), |(path, seed), slot| {
+        if interrupt::requested() {
+            return None;
+        }
+        let ran = seed.and_then(|seed| {
+            setup.with_job(path, |job, known| {
+                Ok(test_of(args, path, job, known, seed)?.run(&TestSupervisor(slot)))
+            })
+        });
+        let (result, updated) = ran.unwrap_or_else(|error| {
+            (TestResult::unrun(path.display().to_string(), &error), Updated::default())
+        });
         Some((show(args, &result), (result, updated)))
     });
     let (shown, (results, updates)): (Vec<_>, (Vec<_>, Vec<_>)) = ran.into_iter().flatten().unzip();
@@ -93,68 +86,32 @@ fn discover(args: &TestArgs) -> Result<Discovery> {
     Ok(found)
 }
 
-fn load(args: &TestArgs, path: &Path, shared: Option<&Target>) -> Result<Loaded> {
-    let cache = Cache::open()?;
-    let probe = load_probe(path, &args.confinement.limits.limits(), &cache)?;
-    let is_shared = shared.is_some_and(|shared| !has_own_target(path, &probe, shared));
-    let flags: TargetArgs =
-        if is_shared { args.target.or_working_folders() } else { args.target.clone() };
-    let target = target_of(path, &probe, &flags)?;
-    let settings = args.confinement.settings(args.out.clone(), None)?;
-    let builder = flags.builder(cache, &target, settings, Some(&probe))?;
-    Ok(Loaded { known: known_bugs(&target)?, probe, builder })
-}
-
-/// Whether a test is of another program than its project's: a built-in target, or one in its folder.
-fn has_own_target(path: &Path, probe: &LoadedProbe, shared: &Target) -> bool {
-    let named = match &probe.file.reproduction {
-        Some(it) if matches!(it.target, Some(TargetSource::File(_))) => None,
-        Some(it) => Some(&it.found_on.name),
-        None => probe.description.target.as_ref(),
-    };
-    let is_built_in = |name: &String| BUILT_IN.iter().any(|(built_in, _)| built_in == name);
-    named.is_some_and(|name| *name != shared.name && is_built_in(name))
-        || path.join(RunFolder::TARGET).exists()
-}
-
-/// `binaries` has those that are resolved already, since that may hash, ask or fetch one.
-fn job<'a>(
-    path: &Path,
-    Loaded { probe, builder, .. }: &'a Loaded,
-    wanted: &Wanted,
-    binaries: &mut HashMap<String, Binary>,
-) -> anyhow::Result<Job<'a>> {
-    let target = &builder.target;
-    let key = format!("{} {:?} {:?}", target.name, target.binary, target.command_line);
-    if !binaries.contains_key(&key) {
-        let binary = resolve(target, wanted.clone(), &builder.cache).map_err(|stop| stop.error)?;
-        binaries.insert(key.clone(), binary);
+/// A reproduction is one test, and any other probe is one for each seed.
+fn seeds_of(args: &TestArgs, job: &Job) -> Vec<u64> {
+    match &job.probe.file.reproduction {
+        Some(reproduction) => vec![reproduction.trace.seed],
+        None => args.seeds.clone().map_or(vec![args.seed], |seeds| seeds.0.collect()),
     }
-    builder.job(probe, &path.display().to_string(), &binaries[&key])
 }
 
-/// One for a reproduction, and one for each seed of any other probe.
-fn tests_of<'a>(
+fn test_of<'a>(
     args: &TestArgs,
     path: &'a Path,
     job: &'a Job<'a>,
     known: &'a [Known],
-) -> anyhow::Result<Vec<Test<'a>>> {
+    seed: u64,
+) -> anyhow::Result<Test<'a>> {
     let LoadedProbe { file, description, .. } = job.probe;
-    let seeds = args.seeds.clone().unwrap_or(Seeds(args.seed..=args.seed)).0;
-    let seeded = |seed| Plan::seeded(Trace::new(&description.name, seed, Default::default()));
-    let plans = match &file.reproduction {
-        Some(reproduction) => vec![Plan::reproduction(reproduction)],
-        None => seeds.map(seeded).collect(),
+    let plan = match &file.reproduction {
+        Some(reproduction) => Plan::reproduction(reproduction),
+        None => Plan::seeded(Trace::new(&description.name, seed, Default::default())),
     };
-    let has_several = plans.len() > 1;
-    let test = |plan: Plan| {
-        let seed = if has_several { format!(", seed {}", plan.trace.seed) } else { String::new() };
-        let plan = with_settings(plan, description, &args.set, &args.check)?;
-        let plan = Plan { records_snapshots: args.update, watches_on: true, ..plan };
-        Ok(Test { name: format!("{}{seed}", path.display()), path, job, plan, known })
-    };
-    plans.into_iter().map(test).collect()
+    let has_several =
+        file.reproduction.is_none() && args.seeds.as_ref().is_some_and(|it| it.count() > 1);
+    let seed = if has_several { format!(", seed {seed}") } else { String::new() };
+    let plan = with_settings(plan, description, &args.set, &args.check)?;
+    let plan = Plan { records_snapshots: args.update, watches_on: true, ..plan };
+    Ok(Test { name: format!("{}{seed}", path.display()), path, job, plan, known })
 }
 
 struct TestSupervisor<'a>(&'a Slot<'a>);

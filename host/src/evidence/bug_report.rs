@@ -10,7 +10,7 @@ use regex::Regex;
 use crate::format::document;
 use crate::format::findings::Finding;
 use crate::util::digest::sha256;
-use crate::util::text::clip;
+use crate::util::text::{clip, is_control, printable};
 
 const LONGEST_MESSAGE: usize = 8000;
 const MOST_FILES_NAMED: usize = 10;
@@ -25,7 +25,7 @@ pub fn write(finding: &Finding, to: &Path) -> Result<()> {
     }
     let home = env::home_dir().filter(|home| home.parent().is_some());
     let report = home.into_iter().fold(text(finding), |report, home| without(&home, &report));
-    document::write_whole(to, with_checksum(&report.replace('\r', "")).as_bytes())
+    document::write_whole(to, with_checksum(&printable(&report.replace('\r', ""))).as_bytes())
 }
 
 const CHECKSUM: &str = "\n<!-- probehost ";
@@ -123,7 +123,7 @@ fn sentence(words: &str) -> String {
 fn escaped(text: &str) -> String {
     static MARKUP: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[\\`*_<>\[\]&@~|]").expect("the pattern is valid"));
-    MARKUP.replace_all(text, r"\$0").replace(char::is_control, " ")
+    MARKUP.replace_all(text, r"\$0").replace(is_control, " ")
 }
 
 fn fenced(language: &str, text: &str) -> String {

@@ -8,7 +8,7 @@ use super::facts::FactTable;
 use super::page;
 use crate::format::document;
 use crate::format::folder::{RunFolder, RunResult};
-use crate::util::text::first_line;
+use crate::util::text::{first_line, is_control};
 
 /// The facts as a Markdown table, with a column for each run. Facts that differ are in bold.
 pub fn markdown(runs: &[RunFolder]) -> String {
@@ -42,7 +42,7 @@ fn verdict(result: &RunResult) -> String {
 fn plain(text: &str) -> String {
     let escape = |c: char| match c {
         '\\' | '|' | '`' | '*' | '_' | '~' | '[' | ']' | '<' | '>' | '&' | '$' => format!("\\{c}"),
-        _ if c.is_control() => " ".to_owned(),
+        _ if is_control(c) => " ".to_owned(),
         _ => c.to_string(),
     };
     text.chars().map(escape).collect()
@@ -53,6 +53,6 @@ fn code(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest + 1);
     let space = if longest > 0 || text.is_empty() { " " } else { "" };
-    let text = text.replace(char::is_control, " ").replace('|', "\\|");
+    let text = text.replace(is_control, " ").replace('|', "\\|");
     format!("{fence}{space}{text}{space}{fence}")
 }

@@ -13,7 +13,7 @@ use crate::format::document;
 use crate::format::findings::{Finding, Findings, Status, distinct};
 use crate::format::folder::{RunFolder, RunResult};
 use crate::format::suite::{TestResult, TestStatus};
-use crate::util::text::first_line;
+use crate::util::text::{first_line, printable};
 
 pub fn write_junit(results: &[RunResult], to: &Path) -> Result<()> {
     write(run_suites(results), to)
@@ -163,7 +163,7 @@ fn status(result: &RunResult) -> TestCaseStatus {
     status
 }
 
-/// `quick_junit` removes control characters, but not the other two that XML forbids.
+/// Besides most control characters, XML forbids these two.
 fn xml(text: &str) -> String {
-    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

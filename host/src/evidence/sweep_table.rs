@@ -7,6 +7,7 @@ use console::{Alignment, measure_text_width, pad_str, truncate_str};
 
 use crate::format::folder::{FaultResult, RunResult, Verdict};
 use crate::format::trace::{FaultAction, phase_name};
+use crate::util::text::is_control;
 
 const LINE_WIDTH: usize = 100;
 const CELL_WIDTH: usize = 10;
@@ -206,5 +207,5 @@ fn wrapped(out: &mut fmt::Formatter, prefix: &str, text: &str) -> fmt::Result {
 
 /// A probe chooses these names, and must not get to send escape sequences to the terminal.
 fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    text.replace(is_control, " ")
 }

@@ -9,6 +9,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::util::text::escape_controls;
+
 /// Reads text as editors save it: a byte order mark, UTF-16 and any line ends are accepted.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -65,7 +67,7 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    write_whole(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())
+    write_whole(path, escape_controls(&(serde_json::to_string_pretty(value)? + "\n")).as_bytes())
 }
 
 /// Makes a name that a probe chose safe as part of a file's name.

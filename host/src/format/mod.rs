@@ -10,6 +10,7 @@ pub mod folder;
 pub mod limits;
 pub mod model_log;
 pub mod probe;
+pub mod secrets;
 pub mod snapshot;
 pub mod suite;
 pub mod target;

@@ -16,7 +16,8 @@ use crate::format::folder::RunFolder;
 use crate::format::probe::{OriginalRun, ProbeFile, Reproduction, TargetSource};
 use crate::format::snapshot::SnapshotFolder;
 use crate::format::target::{Origin, Target};
-use crate::format::timeline::{Entry, Event};
+use crate::format::timeline::{Entry, Event, Redactor};
+use crate::format::trace::Step;
 use crate::rig::final_watch::SHORTEST_WATCH;
 use crate::rig::remote::Request;
 use crate::run::replay_command;
@@ -53,13 +54,14 @@ pub fn save(endpoint: &Endpoint, path: &Path, if_exists: IfExists) -> Result<Sav
         run.result.probe
     );
     // The recording must have seen what its replays will, such as an exit on a timer.
-    let run = match run.steps.since_last_step().and_then(|it| SHORTEST_WATCH.checked_sub(it)) {
+    let mut run = match run.steps.since_last_step().and_then(|it| SHORTEST_WATCH.checked_sub(it)) {
         Some(rest) if !run.dir.join(RunFolder::RESULT).exists() => {
             thread::sleep(rest);
             steps_so_far(endpoint)?
         }
         _ => run,
     };
+    run.trace.steps = without_typed_secrets(&run.trace.steps);
     let target = fs::read_to_string(run.dir.join(RunFolder::TARGET))?;
     let write = |bytes: &[u8]| match if_exists {
         IfExists::Replace => document::write_whole(path, bytes),
@@ -121,6 +123,24 @@ fn screen_stayed(run: &RunFolder) -> Result<bool> {
         }
     }
     Ok(true)
+}
+
+/// `live attach` makes a step of each character, so a secret shows only once they are joined.
+fn without_typed_secrets(steps: &[Step]) -> Vec<Step> {
+    fn typed(step: &Step) -> Option<&str> {
+        step.arguments.get("text").filter(|_| step.action == "type")?.as_str()
+    }
+    let series = steps.chunk_by(|a, b| typed(a).and(typed(b)).is_some());
+    let redact = |series: &[Step]| {
+        let text = String::from_iter(series.iter().filter_map(typed));
+        match Redactor::default().step(&text) {
+            same if same == text => series.to_vec(),
+            rest => {
+                vec![Step { arguments: [("text".into(), rest.into())].into(), ..series[0].clone() }]
+            }
+        }
+    };
+    series.flat_map(redact).collect()
 }
 
 fn replay(run: &RunFolder, target: &str) -> Result<Vec<u8>> {

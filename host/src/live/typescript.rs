@@ -14,10 +14,13 @@ use super::step::{
 use crate::format::exit::{Exit, TUI_EXITED, UnaskedExit};
 use crate::format::folder::RunFolder;
 use crate::format::target::Target;
+use crate::format::timeline::REDACTED_IN_STEP;
 use crate::format::trace::Trace;
 
 const EXPECT_EXIT: &str = "tui.expectExit();";
 const START_SERVER: &str = "probe.server.start();\nprobe.server.waitReady();";
+const LACKS_A_SECRET: &str =
+    r#"throw new Error("Put a value in place of the secret below, and remove this line.");"#;
 
 /// The statements of the probe's `run`.
 pub fn body(run: &RunFolder, target: &Target) -> Result<Vec<String>> {
@@ -34,7 +37,9 @@ pub fn body(run: &RunFolder, target: &Target) -> Result<Vec<String>> {
     }
     body.push(String::new());
     for (index, step) in steps.iter().enumerate() {
-        body.push(statement(step)?);
+        let statement = statement(step)?;
+        body.extend(statement.contains(REDACTED_IN_STEP).then(|| LACKS_A_SECRET.to_owned()));
+        body.push(statement);
         let is_input = matches!(step, LiveStep::Input(_) | LiveStep::Signal(_));
         if is_input && !steps.get(index + 1).is_some_and(waits_for_new_text) {
             body.push("tui.settle();".to_owned());

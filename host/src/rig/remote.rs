@@ -164,7 +164,10 @@ impl Remote {
     }
 
     /// Finishes the step that [`Self::next_step`] gave.
-    pub fn answer(&self, rig: &Rig, outcome: StepOutcome) {
+    pub fn answer(&self, rig: &Rig, mut outcome: StepOutcome) {
+        let redactor = rig.context.timeline.redactor();
+        outcome.problem = outcome.problem.map(|it| redactor.text(&it).into_owned());
+        outcome.value = redactor.text(&outcome.value.to_string()).parse().unwrap_or_default();
         let mut state = self.state.lock();
         let Some(step) = state.running.take() else { return };
         state.steps_kept += usize::from(!outcome.is_dropped && !outcome.is_invalid);
@@ -216,7 +219,8 @@ impl Remote {
             }
             Ok(Request::Picture) => {
                 drop(state);
-                let frame = rig.latest_tui().map(|(_, tui)| tui.terminal.frame());
+                let mut frame = rig.latest_tui().map(|(_, tui)| tui.terminal.frame());
+                frame.iter_mut().for_each(|frame| rig.context.timeline.redactor().frame(frame));
                 send(&client, &Answer { frame, ..self.look(rig) });
             }
             Ok(Request::Stop) => {
@@ -256,8 +260,9 @@ impl Remote {
         let steps_kept = self.state.lock().steps_kept;
         let tui = rig.latest_tui();
         let terminal = tui.as_ref().map(|(_, tui)| &tui.terminal);
+        let screen = terminal.map(|it| it.text()).unwrap_or_default();
         Answer {
-            screen: terminal.map(|it| it.text()).unwrap_or_default(),
+            screen: rig.context.timeline.redactor().text(&screen).into_owned(),
             recording: terminal
                 .and_then(|it| Some(it.recording().file_name()?.display().to_string())),
             has_exited: terminal.is_some_and(|it| it.has_exited()),

@@ -67,7 +67,9 @@ impl SnapshotStore {
             return Err(Error::Invalid(format!("a snapshot's name is {rule}, not {name:?}")));
         }
         let state = &mut *self.0.lock();
-        let expected = state.expected.get(&name).cloned();
+        // An earlier release may have stored what is now masked.
+        let redactor = context.timeline.redactor();
+        let expected = state.expected.get(&name).map(|it| redactor.text(it).into_owned());
         let records = state.used.insert(name.clone()) && state.records;
         let awaited = expected.as_deref().filter(|_| !records);
         let look = settled(context, terminal, options, awaited, timeout)?;
@@ -97,7 +99,8 @@ impl SnapshotStore {
         else {
             return Ok(());
         };
-        let (expected, until) = (&state.expected[name], until.max(*since + QUIET_TO_DIFFER));
+        let expected = &context.timeline.redactor().text(&state.expected[name]).into_owned();
+        let until = until.max(*since + QUIET_TO_DIFFER);
         let differs = || (render(context, terminal, options) != *expected).then_some(());
         // The probe itself has waited for the screen to move on.
         if differs().is_some() {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::{Job, LoadedProbe, Names, Settings};
 use crate::format::probe::Reproduction;
-use crate::format::target::{Binary, Project, Target};
+use crate::format::target::{Binary, Project, Stored, Target};
 use crate::util::cache::Cache;
 use crate::util::text::shell_line;
 
@@ -15,14 +15,19 @@ pub struct JobBuilder {
     pub cache: Cache,
     /// The target as the operator gave it, with the copies that `--file` made.
     pub target: Arc<Target>,
+    pub stored: Arc<Stored>,
     pub settings: Settings,
     names: Names,
     unconfined_because: Arc<OnceLock<Option<String>>>,
 }
 
 impl JobBuilder {
-    pub fn new(cache: Cache, target: Target, settings: Settings, names: Names) -> Self {
-        Self { cache, target: target.into(), settings, names, unconfined_because: Arc::default() }
+    pub fn new(cache: Cache, target: Target, settings: Settings, mut names: Names) -> Self {
+        let (stored, target) = (Arc::new(target.stored()), target.into());
+        if !names.command.is_empty() {
+            names.command.clone_from(&stored.command_line);
+        }
+        Self { cache, target, stored, settings, names, unconfined_because: Arc::default() }
     }
 
     /// Loads a shipped probe. Unlike a name on the command line, this is never a file.
@@ -43,6 +48,7 @@ impl JobBuilder {
         let mut job = Job {
             probe,
             target: Arc::clone(&self.target),
+            stored: Arc::clone(&self.stored),
             binary: binary.clone(),
             settings: self.settings.clone(),
             cache: &self.cache,

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{DEFAULT_TIMEOUT, Isolation, Job, Names, Plan, Settings};
 use crate::format::folder::RunFolder;
-use crate::format::target::{Origin, Target, redact_command};
+use crate::format::target::{Origin, Target};
 use crate::util::text::shell_line;
 
 type Flags = Vec<(&'static str, String)>;
@@ -94,7 +94,7 @@ fn command(mut flags: Flags, names: &Names, origin: &Origin, settings: &Settings
     let start = ["probehost", "run", probe].map(str::to_owned);
     let flags = flags.into_iter().flat_map(|(name, value)| [format!("--{name}"), value]);
     let dashes = (!command.is_empty()).then(|| "--".to_owned());
-    shell_line(start.into_iter().chain(flags).chain(dashes).chain(redact_command(command)))
+    shell_line(start.into_iter().chain(flags).chain(dashes).chain(command.iter().cloned()))
 }
 
 fn timeout_flag(timeout: Duration) -> Option<(&'static str, String)> {

@@ -11,10 +11,10 @@ use anyhow::{Context, Result, bail};
 
 use super::protocol::{Reply, RunSpec};
 use super::settings::Render;
+use super::stored_plan::StoredPlan;
 use super::{Job, Plan, Scratch, Supervisor, folder, interrupt, launcher};
 use crate::format::document;
 use crate::format::folder::{Manifest, RunFolder};
-use crate::format::target::Stored;
 use crate::format::timeline::Outcome;
 use crate::format::trace::{GeneralCheck, Trace};
 use crate::util::text::shell_line;
@@ -40,7 +40,7 @@ impl Job<'_> {
             let is_askable = !self.target.command_line.is_empty() && self.is_confined().ok()?;
             let folder = is_askable.then(tempfile::tempdir)?.ok()?;
             let plan = Plan::seeded(Trace::new(&self.probe.description.name, 0, BTreeMap::new()));
-            let spec = self.spec(&plan, folder.path(), true, &self.target.stored()).ok()?;
+            let (spec, _) = self.spec(&plan, folder.path(), true).ok()?;
             let spec = RunSpec { asks_only_for_version: true, ..spec };
             match launcher::Launcher::start(&spec).ok()?.reply(|| !interrupt::requested()) {
                 Reply::Version(version) => version,
@@ -56,18 +56,17 @@ impl Job<'_> {
         supervisor: &dyn Supervisor,
         render: Render,
     ) -> Result<RunFolder> {
-        let (began, mut confined, stored) =
-            (Instant::now(), self.is_confined()?, self.target.stored());
+        let (began, mut confined) = (Instant::now(), self.is_confined()?);
         let (folder, _in_progress) = folder::create(
             &self.settings.out,
             &plan.trace,
             &self.probe.file.packed(),
-            &stored.text,
+            &self.stored.text,
         )?;
         supervisor.begins(&folder);
-        let (spec, outcome, launcher) = loop {
-            let spec = self.spec(plan, &folder, confined, &stored)?;
-            document::write_json(&folder.join(Manifest::FILE), &spec.manifest)?;
+        let (manifest, outcome, launcher) = loop {
+            let (spec, manifest) = self.spec(plan, &folder, confined)?;
+            document::write_json(&folder.join(Manifest::FILE), &manifest)?;
             let mut launcher = launcher::Launcher::start(&spec)?;
             let carry_on = || !interrupt::requested() && supervisor.carry_on(&folder);
             let mut reply = launcher.reply(carry_on);
@@ -78,7 +77,7 @@ impl Job<'_> {
             match reply {
                 Reply::Finished(outcome) => {
                     self.keep_isolation();
-                    break (spec, outcome, launcher);
+                    break (manifest, outcome, launcher);
                 }
                 Reply::Watching | Reply::Version(_) => bail!("the run gave no verdict"),
                 Reply::Unconfinable(reason) => {
@@ -88,10 +87,8 @@ impl Job<'_> {
                 }
             }
         };
-        let mut run =
-            RunFolder::conclude(&folder, spec.manifest.clone(), outcome).unwrap_or_else(|error| {
-                RunFolder::without_timeline(&folder, spec.manifest, unsaved(error))
-            });
+        let mut run = RunFolder::conclude(&folder, manifest.clone(), outcome)
+            .unwrap_or_else(|error| RunFolder::without_timeline(&folder, manifest, unsaved(error)));
         run.result.duration_ms = began.elapsed().as_millis() as u64;
         // Rendering overlaps with the end of the run's processes.
         let saved = render_unless_interrupted(&mut run, render).and_then(|()| run.save());
@@ -134,8 +131,12 @@ impl Job<'_> {
         }
     }
 
-    fn spec(&self, plan: &Plan, folder: &Path, confined: bool, stored: &Stored) -> Result<RunSpec> {
-        let Self { probe, target, binary, settings, .. } = self;
+    /// What the run is given, and the manifest to store, which has no secrets.
+    fn spec(&self, plan: &Plan, folder: &Path, confined: bool) -> Result<(RunSpec, Manifest)> {
+        let Self { probe, target, stored, binary, settings, .. } = self;
+        let stored_plan = StoredPlan::of(plan, &probe.description, &stored.secrets);
+        let manifest = self.manifest(&stored_plan.plan, folder, confined);
+        let missing = [&stored.missing[..], &stored_plan.missing].concat().join("\n");
         let private_folders = [
             std::env::home_dir(),
             std::env::current_dir().ok(),
@@ -144,8 +145,8 @@ impl Job<'_> {
         ];
         let asked = probe.description.checks.iter().chain(&plan.trace.checks).copied();
         let implied = plan.trace.fails_the_disk().then_some(GeneralCheck::FileSurvives);
-        Ok(RunSpec {
-            manifest: self.manifest(plan, folder, confined),
+        let spec = RunSpec {
+            manifest: Manifest { plan: plan.trace.clone(), ..manifest.clone() },
             gauntlet: probe.description.gauntlet.clone(),
             requirements: plan.requirements,
             watches_on: plan.watches_on,
@@ -159,8 +160,8 @@ impl Job<'_> {
             live: plan.live.clone(),
             checks: asked.chain(implied).collect(),
             target: target.source.clone(),
-            secrets: stored.secrets.clone(),
-            missing: stored.missing.clone(),
+            secrets: [&stored.secrets[..], &stored_plan.secrets].concat(),
+            missing: (!missing.is_empty()).then_some(missing),
             expected_check: probe.file.reproduction.as_ref().map(|it| it.check.clone()),
             warnings: self.warnings.clone(),
             binary: binary.clone(),
@@ -181,7 +182,8 @@ impl Job<'_> {
                 .chain([self.cache.root().to_owned()])
                 .collect(),
             sockets: Vec::new(),
-        })
+        };
+        Ok((spec, manifest))
     }
 }
 

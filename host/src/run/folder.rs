@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use crate::format::folder::RunFolder;
 use crate::format::trace::Trace;
 use crate::util::digest::random_hex;
+use crate::util::state_folder;
 
 /// Other builds of a probe can have the same size.
 const MOST_COPIES_COMPARED: usize = 20;
@@ -17,7 +18,7 @@ const MOST_COPIES_COMPARED: usize = 20;
 /// Makes a folder in `out` that no other run has. The file is its lock against `probehost clean`.
 pub fn create(out: &Path, plan: &Trace, probe: &[u8], target: &str) -> Result<(PathBuf, File)> {
     let create = || -> Result<_> {
-        fs::create_dir_all(out)?;
+        state_folder::create_all(out)?;
         let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let now = now.replace(['-', ':', 'Z'], "").replace('T', "-");
         loop {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{LoadedProbe, Names, Settings};
 use crate::format::folder::Failure;
 use crate::format::probe::{OriginalRun, Reproduction, TargetSource};
-use crate::format::target::{Binary, Project, Target, TargetInfo};
+use crate::format::target::{Binary, Project, Stored, Target, TargetInfo};
 use crate::format::trace::Trace;
 use crate::util::cache::Cache;
 
@@ -16,8 +16,9 @@ use crate::util::cache::Cache;
 #[derive(Clone)]
 pub struct Job<'a> {
     pub probe: &'a LoadedProbe,
-    /// It may hold secrets. What is written down comes from [`Self::stored_target`].
+    /// It may hold secrets. What is written down comes from `stored`.
     pub target: Arc<Target>,
+    pub stored: Arc<Stored>,
     pub binary: Binary,
     pub settings: Settings,
     pub cache: &'a Cache,
@@ -33,15 +34,19 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// The same job, with these copies in place of its own.
     pub fn with_project(&self, project: Project) -> Result<Self> {
-        Ok(Self { target: self.target.with_project(project)?.into(), ..self.clone() })
+        let target = self.target.with_project(project)?;
+        if target.source == self.target.source {
+            return Ok(self.clone());
+        }
+        Ok(Self { stored: target.stored().into(), target: target.into(), ..self.clone() })
     }
 
     /// The same job, whose commands name a reproduction of it. That file carries the copies, so
-    /// they have `--file` only for private ones.
+    /// they have `--file` only for what is private in them.
     pub fn saved_as(&self, reproduction: &Path) -> Self {
         let mut job = self.clone();
         job.names.probe = reproduction.display().to_string();
-        if job.target.left_out.files.is_empty() {
+        if !job.stored.needs_files {
             job.names.files.clear();
         }
         job
@@ -54,7 +59,7 @@ impl Job<'_> {
         trace: Trace,
         original: Option<OriginalRun>,
     ) -> Reproduction {
-        let source = TargetSource::of(self.target.built_in, &self.target.stored().text);
+        let source = TargetSource::of(self.target.built_in, &self.stored.text);
         let mut reproduction = Reproduction::new(Some(failure), self.target_info(), source, trace);
         reproduction.original = original;
         reproduction
@@ -62,7 +67,7 @@ impl Job<'_> {
 
     /// The target without its private files and secrets.
     pub fn stored_target(&self) -> Result<Target> {
-        let mut stored = Target::parse(&self.target.stored().text)?;
+        let mut stored = Target::parse(&self.stored.text)?;
         stored.built_in = self.target.built_in;
         Ok(stored)
     }

@@ -16,6 +16,7 @@ mod resources;
 mod review;
 mod scratch;
 mod settings;
+mod stored_plan;
 mod supervisor;
 mod worker;
 

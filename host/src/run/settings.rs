@@ -8,7 +8,7 @@ use clap::ValueEnum;
 
 use crate::format::folder::{Manifest, RunFolder};
 use crate::format::limits::Limits;
-use crate::format::target::Target;
+use crate::format::target::{Stored, Target};
 
 pub const DEFAULT_TIMEOUT: &str = "5m";
 
@@ -60,7 +60,7 @@ pub struct Names {
     pub target: Option<String>,
     /// The values of `--file`.
     pub files: Vec<PathBuf>,
-    /// What follows `--`.
+    /// What follows `--`, without its secrets.
     pub command: Vec<String>,
 }
 
@@ -71,16 +71,13 @@ impl Names {
         let (manifest, left_out) = (&run.manifest, &stored.left_out);
         let needs_target = !manifest.has_built_in_target() && stored.command_line.is_empty();
         let original = manifest.given_target.clone().filter(|_| !left_out.variables.is_empty());
+        let Stored { needs_files, command_line: command, .. } = stored.stored();
         let copy = || run.dir.join(RunFolder::TARGET).display().to_string();
         Self {
             probe: String::new(),
             target: needs_target.then(|| original.unwrap_or_else(copy)),
-            files: if left_out.files.is_empty() {
-                Vec::new()
-            } else {
-                manifest.given_files.clone()
-            },
-            command: stored.command_line.clone(),
+            files: if needs_files { manifest.given_files.clone() } else { Vec::new() },
+            command,
         }
     }
 }

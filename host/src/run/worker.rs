@@ -94,7 +94,8 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     )?);
     rig.snapshots.fill(spec.snapshots.clone(), spec.records_snapshots);
     if spec.asks_only_for_version {
-        Reply::Version(rig.ask_for_version()).send();
+        Reply::Version(rig.ask_for_version().map(|it| timeline.redactor().text(&it).into_owned()))
+            .send();
         return Ok(());
     }
 

@@ -4,6 +4,7 @@
 use std::env;
 use std::fs::{self, File};
 use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -25,9 +26,10 @@ pub const STAMP: &str = "stamp.json";
 pub struct Unwritable;
 
 /// An open cache. `probehost clean` leaves it alone for as long as any is open.
+#[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
-    lock: File,
+    lock: Arc<File>,
 }
 
 impl Cache {
@@ -54,7 +56,7 @@ impl Cache {
             fs::create_dir_all(&root).and_then(|()| File::open(&root)).with_context(|| {
                 format!("cannot use {} as the cache; set PROBEHOST_CACHE", root.display())
             })?;
-        Ok(Self { root, lock })
+        Ok(Self { root, lock: lock.into() })
     }
 
     pub fn root(&self) -> &Path {

@@ -11,4 +11,5 @@ pub mod machine;
 pub(crate) mod procfs;
 pub mod random;
 pub mod regular_file;
+pub mod state_folder;
 pub mod text;

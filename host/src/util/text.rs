@@ -2,6 +2,26 @@
 
 use std::borrow::Cow;
 
+/// Whether a terminal would act on it, or it would reorder the text around it.
+pub fn is_control(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Defuses the control characters in text from a probe or a target. Lines and tabs stay.
+pub fn printable(text: &str) -> String {
+    text.replace("\r\n", "\n").replace(|c| is_control(c) && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+/// Spells out, as JSON may, the control characters that JSON does not have to escape.
+pub fn escape_controls(json: &str) -> Cow<'_, str> {
+    let is_raw = |c: char| c > ' ' && is_control(c);
+    if !json.contains(is_raw) {
+        return json.into();
+    }
+    let escape = |c: char| if is_raw(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
+    json.chars().map(escape).collect()
+}
+
 /// Keeps at most `bytes` of a text, and marks a cut with `…`.
 pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     match text.split_at(text.floor_char_boundary(bytes)) {
@@ -41,7 +61,7 @@ pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 fn shell_word(word: &str) -> String {
     let quote = |text: &str| shlex::try_quote(text).expect("a NUL is spelled out").into_owned();
     let (mut quoted, mut copied) = (String::new(), 0);
-    for (at, control) in word.match_indices(|c: char| c.is_control() && c != '\n') {
+    for (at, control) in word.match_indices(|c: char| is_control(c) && c != '\n') {
         let octal: String = control.bytes().map(|byte| format!("\\{byte:03o}")).collect();
         quoted += &format!("{}\"$(printf '{octal}')\"", quote(&word[copied..at]));
         copied = at + control.len();

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::evidence::history::SCREENSHOTS;
 use crate::format::folder::{RunFolder, RunResult, Verdict};
-use crate::util::text::clip;
+use crate::util::text::{clip, printable};
 
 /// A file of `assets/page`.
 macro_rules! asset {
@@ -44,11 +44,11 @@ pub fn document(title: &str, styles: &[&str], modules: &[&str], body: Markup) ->
                 meta http-equiv="Content-Security-Policy" content=(policy);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 link rel="icon" href="data:,";
-                title { (title) }
+                title { (printable(title)) }
                 style { (PreEscaped(asset!("base.css"))) (PreEscaped(styles.concat())) }
             }
             body {
-                (body)
+                (PreEscaped(printable(&body.into_string())))
                 @if !script.is_empty() { script type="module" { (PreEscaped(script)) } }
             }
         }

@@ -16,7 +16,8 @@ use super::template::Template;
 use super::values::{CommandLine, Files, PathPattern, Pattern, Variables, Variant, WorkspacePath};
 use crate::format::document;
 
-pub(super) const VERSION: u32 = 3;
+/// Version 4 adds `script` and `redacted` to the entries of `[files]`.
+pub(super) const VERSION: u32 = 4;
 
 /// Each built-in target's name and file. The list is data too, and lives beside the files.
 pub const BUILT_IN: &[(&str, &str)] = include!("../../../targets/index.in");

@@ -20,6 +20,7 @@ pub struct LeftOut {
     /// Those without which the failure was seen to come back.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub unneeded: BTreeSet<String>,
+    /// The variables, flags and other places that have lost a secret.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub variables: BTreeSet<String>,
 }
@@ -47,6 +48,12 @@ impl LeftOut {
     pub(super) fn covers(&self, path: &str) -> bool {
         let mut folders = Path::new(path).ancestors().filter_map(Path::to_str);
         folders.any(|folder| self.files.contains(folder))
+    }
+
+    pub(super) fn add_file(&mut self, path: &str) {
+        if !self.covers(path) {
+            self.files.insert(path.to_owned());
+        }
     }
 
     pub(super) fn write_to(&self, target: &mut Table) {

@@ -11,6 +11,7 @@ mod keys;
 mod left_out;
 mod model;
 mod npm_package;
+mod private;
 mod project;
 mod release;
 mod secrets;

@@ -1,6 +1,5 @@
 //! The operator's files that `--file` copies into a run. They become `[files]` of its target.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
@@ -12,14 +11,21 @@ use ignore::WalkBuilder;
 use toml::{Table, Value, toml};
 
 use super::file::Target;
-use super::left_out::{LeftOut, PROJECT, is_private_name, is_within, shown};
+use super::left_out::{LeftOut, PROJECT, is_within, shown};
+use super::private::public_entries;
+use crate::format::secrets::holds_private_key;
 
 /// Every run is sent its own copy of the files.
 const MOST_BYTES: ByteSize = ByteSize::mib(16);
 /// The key that tells a copied file from one that the target's author wrote.
-const COPIED: &str = "copied";
-/// The key of a copy that the operator named by itself. It is stored even from a private folder.
+pub(super) const COPIED: &str = "copied";
+/// The key of a copy that the operator named by itself. It is stored as it is, even from a private
+/// folder.
 pub(super) const NAMED: &str = "named";
+/// The key of the script that the command runs. It is stored likewise, but without its secrets.
+const SCRIPT: &str = "script";
+/// The key of a file that has lost a secret.
+pub(super) const REDACTED_FILE: &str = "redacted";
 
 #[derive(Clone, Default)]
 pub struct Project {
@@ -34,16 +40,18 @@ impl Project {
     /// goes to the top. Folders for which `skips` holds are not copied.
     pub fn copy(
         paths: &[PathBuf],
+        script: Option<&Path>,
         skips: impl Fn(&Path) -> bool + Clone + Send + Sync + 'static,
     ) -> Result<Self> {
         let (mut project, mut room, mut named) = (Self::default(), MOST_BYTES.0, Vec::new());
-        for path in paths {
+        let paths = paths.iter().map(|path| (path.as_path(), NAMED));
+        for (path, mark) in paths.chain(script.map(|path| (path, SCRIPT))) {
             let cannot = || format!("cannot copy {}", path.display());
             let real = fs::canonicalize(path).with_context(cannot)?;
             let place = place_of(path, &real);
-            let public = public_entries(&real, skips.clone());
+            let public = public_entries(&real, &place, skips.clone());
             if real.is_file() && public.contains(&real) {
-                named.push(place.display().to_string());
+                named.push((place.display().to_string(), mark));
             }
             let (mut walk, skips) = (WalkBuilder::new(&real), skips.clone());
             walk.standard_filters(false).filter_entry(move |entry| !skips(entry.path()));
@@ -54,10 +62,10 @@ impl Project {
             }
         }
         let Self { files, left_out, .. } = &mut project;
-        for path in named {
+        for (path, mark) in named {
             left_out.files.remove(&path);
             if let Some(Value::Table(file)) = files.get_mut(&path) {
-                file.insert(NAMED.into(), true.into());
+                file.insert(mark.into(), true.into());
             }
         }
         left_out.files.retain(|path| files.keys().any(|file| is_within(file, path)));
@@ -71,8 +79,8 @@ impl Project {
             self.skipped.push(from.to_owned());
             return Ok(());
         };
-        if !is_public && !self.left_out.covers(name) {
-            self.left_out.files.insert(name.to_owned());
+        if !is_public {
+            self.left_out.add_file(name);
         }
         if metadata.is_dir() {
             return Ok(());
@@ -86,7 +94,11 @@ impl Project {
                 )
             })?;
         }
-        let mut file = encode(fs::read(from).with_context(cannot)?);
+        let contents = fs::read(from).with_context(cannot)?;
+        if holds_private_key(&contents) {
+            self.left_out.add_file(name);
+        }
+        let mut file = encode(contents);
         if metadata.permissions().mode() & 0o111 != 0 {
             file.insert("mode".into(), "755".into());
         }
@@ -129,10 +141,15 @@ impl Project {
         self
     }
 
-    /// Adds the files of `original` that were left out when this project was stored.
+    /// Adds the files of `original` that were left out, or lost a secret, when this project was stored.
     pub fn restore_from(&mut self, original: Self) {
-        let left_out = &self.left_out;
-        self.files.extend(original.files.into_iter().filter(|(path, _)| left_out.covers(path)));
+        for (path, file) in original.files {
+            let is_redacted =
+                self.files.get(&path).is_some_and(|it| it.get(REDACTED_FILE).is_some());
+            if is_redacted || self.left_out.covers(&path) {
+                self.files.insert(path, file);
+            }
+        }
     }
 
     /// The paths that [`Self::without`] can drop one by one: each private file or folder, and then
@@ -213,7 +230,7 @@ impl Target {
 
 /// Whether this entry of `[files]` must not be stored.
 pub(super) fn is_private(path: &str, file: &Value, left_out: &LeftOut) -> bool {
-    left_out.covers(path) && file.get(NAMED).is_none()
+    left_out.covers(path) && [NAMED, SCRIPT].iter().all(|mark| file.get(mark).is_none())
 }
 
 pub(super) fn is_below_working_folder(path: &Path) -> bool {
@@ -229,30 +246,6 @@ fn place_of(path: &Path, real: &Path) -> PathBuf {
         place.extend(path.file_name().or(real.file_name()));
     }
     place
-}
-
-/// What may be stored of `root` and all below it: no `.git`, nothing that git ignores, and no
-/// `.env*`. A file that the operator named by itself is stored unless it is in `.git`.
-fn public_entries(
-    root: &Path,
-    skips: impl Fn(&Path) -> bool + Clone + Send + Sync + 'static,
-) -> BTreeSet<PathBuf> {
-    if root.iter().any(|name| name == ".git") {
-        return BTreeSet::new();
-    } else if !root.is_dir() {
-        return BTreeSet::from([root.to_owned()]);
-    }
-    // A walk never ignores the folder at which it starts, so it starts at the repository's top.
-    let repository = root.ancestors().find(|folder| folder.join(".git").exists());
-    let mut walk = WalkBuilder::new(repository.unwrap_or(root));
-    walk.hidden(false).ignore(false).parents(false).require_git(repository.is_some());
-    walk.current_dir(repository.unwrap_or(root));
-    let root = root.to_owned();
-    walk.filter_entry(move |entry| {
-        let (path, is_public) = (entry.path(), !is_private_name(entry.file_name()));
-        root.starts_with(path) || (path.starts_with(&root) && is_public && !skips(path))
-    });
-    walk.build().flatten().map(ignore::DirEntry::into_path).collect()
 }
 
 fn encode(contents: Vec<u8>) -> Table {

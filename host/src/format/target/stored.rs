@@ -7,82 +7,185 @@ use toml::{Table, Value};
 
 use super::file::{Target, VERSION};
 use super::left_out::{LeftOut, is_within, shown};
-use super::project::is_private;
-use super::secrets::{self, REDACTED, Secret};
+use super::project::{COPIED, REDACTED_FILE, is_private};
+use super::secrets::{Secrets, for_each_text};
+use crate::format::secrets::{self, REDACTED, Syntax};
 
 pub struct Stored {
     /// The target file to store.
     pub text: String,
+    /// The words after `--`, as they are in that.
+    pub command_line: Vec<String>,
+    pub left_out: LeftOut,
+    /// Whether a replay is whole only with `--file`.
+    pub needs_files: bool,
     /// The texts to mask in a run's evidence.
     pub secrets: Vec<String>,
     /// If the target itself lacks what was once left out: what that is, and how to give it.
-    pub missing: Option<String>,
+    pub missing: Vec<String>,
 }
 
 impl Target {
     pub fn stored(&self) -> Stored {
         let mut table: Table = self.source.parse().expect("the target was parsed from this text");
-        let (mut masked, mut absent) = (Vec::new(), self.left_out.files.clone());
+        let (mut secrets, mut absent) = (Secrets::default(), self.left_out.files.clone());
         if let Some(Value::Table(files)) = table.get_mut("files") {
             files.retain(|path, file| {
                 let is_private = is_private(path, file, &self.left_out);
                 // One file that was named by itself does not make up for its whole folder.
                 absent.retain(|folder| folder != path && !(is_private && is_within(path, folder)));
-                if is_private && (path.contains("/.env") || path.ends_with("/.git/config")) {
-                    let text = file.get("text").and_then(Value::as_str).or(file.as_str());
-                    masked.extend(secrets::in_settings(text.unwrap_or_default()));
+                if is_private {
+                    secrets.note_private_file(path, file);
                 }
                 !is_private
             });
         }
-        let secrets = secrets::redact_target(&mut table);
-        masked.extend(secrets.iter().filter_map(Secret::masked_text));
-        let is_public = secrets.is_empty() && self.left_out.files.is_empty();
+        let (incomplete, has_a_gap) = (redacted_copies(&table), self.has_a_gap(&table));
+        secrets.remove_from(&mut table);
+        if has_a_gap && secrets.missing.is_empty() {
+            secrets.missing.clone_from(&self.left_out.variables);
+            secrets.missing.extend(secrets.missing.is_empty().then(|| "an argument".to_owned()));
+        }
+        let mut variables = &secrets.names | &secrets.missing;
+        variables.extend(incomplete.iter().map(|path| format!("a secret in {}", shown(path))));
+        let left_out = LeftOut { variables, ..self.left_out.clone() };
+        let is_public = left_out.variables.is_empty() && left_out.files.is_empty();
         let text = if is_public && !has_secret_in_comment(&self.source) {
             // This keeps the author's comments.
             self.source.clone()
         } else {
-            let variables = secrets.iter().map(|secret| secret.name.clone()).collect();
-            LeftOut { variables, ..self.left_out.clone() }.write_to(&mut table);
+            left_out.write_to(&mut table);
             table.insert("version".into(), VERSION.into());
             table.to_string()
         };
-        Stored { text, secrets: masked, missing: self.describe_missing(&absent, &secrets) }
+        let words = table.get("command_line").and_then(Value::as_array).into_iter().flatten();
+        Stored {
+            text,
+            command_line: words.filter_map(Value::as_str).map(str::to_owned).collect(),
+            needs_files: !left_out.files.is_empty() || !redacted_copies(&table).is_empty(),
+            left_out,
+            secrets: secrets.masked.into_iter().collect(),
+            missing: self.describe_missing(&absent, &incomplete, &secrets.missing),
+        }
     }
 
-    fn describe_missing(&self, files: &BTreeSet<String>, secrets: &[Secret]) -> Option<String> {
-        let files = Vec::from_iter(files.iter().map(|path| shown(path))).join(", ");
-        let variables = secrets.iter().filter(|it| it.value == REDACTED).map(|it| &*it.name);
-        let variables = Vec::from_iter(BTreeSet::from_iter(variables)).join(", ");
-        let mut sentences = Vec::new();
-        if !files.is_empty() {
-            sentences.push(format!(
-                "this run lacks private files that were not stored ({files}); give them with --file"
-            ));
+    /// Whether a secret was taken out of anything but a copy. One that was known only by its form
+    /// leaves no sign but the marker, which a target that never lost one may hold for its own reasons.
+    fn has_a_gap(&self, table: &Table) -> bool {
+        if self.command_line.is_empty() && self.left_out.variables.is_empty() {
+            return false;
         }
-        if !variables.is_empty() {
-            let place =
-                if self.command_line.is_empty() { "the file for --target" } else { "the command" };
-            sentences.push(format!(
-                "this run lacks secrets that were not stored ({variables}); put their values in \
-                 place of {REDACTED} in {place}"
-            ));
-        }
-        (!sentences.is_empty()).then(|| sentences.join("\n"))
+        let files =
+            table.get("files").and_then(Value::as_table).into_iter().flat_map(Table::values);
+        let own_files = files.filter(|file| file.get(COPIED).is_none());
+        let others = table.iter().filter(|(key, _)| *key != "files").map(|(_, value)| value);
+        own_files.chain(others).any(|value| {
+            let mut has_marker = value.get("base64").and(value.get(REDACTED_FILE)).is_some();
+            for_each_text(&mut value.clone(), &mut |text| has_marker |= text.contains(REDACTED));
+            has_marker
+        })
     }
+
+    fn describe_missing(
+        &self,
+        files: &BTreeSet<String>,
+        incomplete: &BTreeSet<String>,
+        secrets: &BTreeSet<String>,
+    ) -> Vec<String> {
+        let list =
+            |paths: &BTreeSet<String>| Vec::from_iter(paths.iter().map(|it| shown(it))).join(", ");
+        let place = if self.command_line.is_empty() {
+            "the file for --target"
+        } else {
+            "the command after `--`"
+        };
+        let mut sentences = Vec::new();
+        sentences.extend((!files.is_empty()).then(|| {
+            format!(
+                "this run lacks private files that were not stored ({}); give them with --file",
+                list(files)
+            )
+        }));
+        sentences.extend((!incomplete.is_empty()).then(|| {
+            format!(
+                "this run has files whose secrets were not stored ({}); give them with --file",
+                list(incomplete)
+            )
+        }));
+        sentences.extend((!secrets.is_empty()).then(|| {
+            format!(
+                "this run lacks secrets that were not stored ({}); put their values in place of \
+                 {REDACTED} in {place}",
+                list(secrets)
+            )
+        }));
+        sentences
+    }
+}
+
+/// The paths of the copies that have lost a secret.
+fn redacted_copies(target: &Table) -> BTreeSet<String> {
+    let is_redacted = |file: &Value| {
+        let text = file.get("text").and_then(Value::as_str);
+        file.get(COPIED).and(file.get(REDACTED_FILE)).is_some()
+            && text.is_none_or(|text| text.contains(REDACTED))
+    };
+    let files = target.get("files").and_then(Value::as_table).into_iter().flatten();
+    files.filter(|(_, file)| is_redacted(file)).map(|(path, _)| path.clone()).collect()
 }
 
 fn has_secret_in_comment(source: &str) -> bool {
     let mut comments = source.lines().filter_map(|line| Some(line.split_once('#')?.1));
-    comments.any(|comment| !secrets::in_settings(comment).is_empty())
+    comments.any(|comment| !secrets::find(comment.as_bytes(), Syntax::Settings).is_empty())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::format::target::BUILT_IN;
 
     fn target(body: &str) -> Target {
         Target::parse(&format!("version = 3\nname = 'a'\n{body}")).unwrap()
+    }
+
+    #[test]
+    fn a_built_in_target_is_stored_as_it_is() {
+        for (name, source) in BUILT_IN {
+            let Stored { text, secrets, missing, .. } = Target::parse(source).unwrap().stored();
+            assert!(text == *source && secrets.is_empty() && missing.is_empty(), "{name}: {text}");
+        }
+    }
+
+    #[test]
+    fn whatever_loses_a_secret_is_incomplete_however_often_it_is_stored() {
+        for body in [
+            "env.DATABASE = 'postgres://me:Canary4711abc@host/a'",
+            "tui.command = ['a', 'sk-Canary4711abc']",
+            "tui = { command = ['a'], variants.b.args = ['--token', 'Canary4711abc'] }",
+            "tui = { command = ['a'], variants.b.merge.c = '{\"apiKey\": \"Canary4711abc\"}' }",
+            "tui = { command = ['a'], exit = [{ type = 'sk-Canary4711abc' }] }",
+            "files.'home/a.yaml' = 'password: Canary4711abc'",
+            "files.'home/a'.base64 = '/3NrLUNhbmFyeTQ3MTFhYmM='",
+            "files.'project/a' = { text = 'token = Canary4711abc', copied = true }",
+        ] {
+            let mut stored = target(body).stored();
+            assert!(stored.missing.is_empty(), "{body}");
+            for _ in 0..2 {
+                assert!(
+                    !stored.text.contains("Canary") && !stored.text.contains("NhbmFye"),
+                    "{body}"
+                );
+                stored = Target::parse(&stored.text).unwrap().stored();
+                assert_eq!(stored.missing.len(), 1, "{}", stored.text);
+            }
+        }
+    }
+
+    #[test]
+    fn a_target_is_whole_again_once_its_secret_is_put_back() {
+        let stored = target("tui.command = ['a', 'sk-Canary4711abc']").stored().text;
+        let restored = stored.replace(REDACTED, "sk-Canary4711abc");
+        assert!(Target::parse(&restored).unwrap().stored().missing.is_empty());
     }
 
     #[test]
@@ -108,8 +211,8 @@ mod tests {
         let old = "version = 2\nname = 'a'\ncommand_line = ['a']\n[files]\n\
             'project/.git/config' = 'canary'\n'project/.env' = 'canary'\n'project/b' = 'kept'";
         let Stored { text, missing, .. } = Target::parse(old).unwrap().stored();
-        assert!(missing.is_none() && !text.contains("canary") && text.contains("kept"), "{text}");
-        let missing = Target::parse(&text).unwrap().stored().missing.unwrap();
+        assert!(missing.is_empty() && !text.contains("canary") && text.contains("kept"), "{text}");
+        let missing = Target::parse(&text).unwrap().stored().missing.concat();
         assert!(missing.contains("(.env, .git)"), "{missing}");
     }
 }

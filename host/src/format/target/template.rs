@@ -73,10 +73,6 @@ impl Template {
         BRACED.replace_all(text, "{$0}").into_owned()
     }
 
-    pub(super) fn without_placeholders(text: &str) -> String {
-        PLACEHOLDER.replace_all(text, "").into_owned()
-    }
-
     /// Whether the text is this placeholder and nothing else.
     pub fn is(&self, name: &str) -> bool {
         self.text == format!("{{{name}}}")

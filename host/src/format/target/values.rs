@@ -56,11 +56,15 @@ impl TryFrom<Value> for File {
             #[serde(default)]
             verbatim: bool,
             mode: Option<Value>,
-            /// Only `Project` reads these two.
+            /// Only what copies and stores files reads these four.
             #[serde(default, rename = "copied")]
             _copied: bool,
             #[serde(default, rename = "named")]
             _named: bool,
+            #[serde(default, rename = "script")]
+            _script: bool,
+            #[serde(default, rename = "redacted")]
+            _redacted: bool,
         }
         let Table { text, base64, verbatim, mode, .. } = match written {
             Value::String(text) => Table { text: Some(text), ..Table::default() },

@@ -18,12 +18,12 @@ use serde_json::Value;
 pub use budget::Share;
 pub use event::{Entry, Event, FILE, Lane, Outcome, VERSION};
 pub use reader::{Reader, read};
-pub use redact::Redactor;
+pub use redact::{REDACTED_IN_STEP, Redactor};
 
 use self::budget::{Budget, Capacity};
 use crate::format::limits::{Limit, Limits};
 use crate::util::clock::Stopwatch;
-use crate::util::text::{clip, on_one_line};
+use crate::util::text::{clip, escape_controls, on_one_line};
 
 const SHORT_EXCERPT_BYTES: usize = 120;
 
@@ -90,9 +90,12 @@ impl Timeline {
         on_one_line(&self.excerpt(text.trim(), SHORT_EXCERPT_BYTES))
     }
 
-    pub fn record(&self, event: Event) {
+    pub fn record(&self, mut event: Event) {
         let Shared { file, budget, limits, redactor, .. } = &*self.0;
-        let is_traffic = event.is_traffic();
+        let (is_traffic, is_step) = (event.is_traffic(), matches!(event, Event::Step { .. }));
+        if let Event::Screenshot { frame, .. } = &mut event {
+            redactor.frame(frame);
+        }
         // The time is read under the lock, so that the file is in order.
         let mut file = file.lock();
         let entry = Entry { at_ms: self.now_ms(), event };
@@ -103,7 +106,8 @@ impl Timeline {
             Capacity::Enough
         };
         if capacity == Capacity::Enough {
-            self.write(&mut file, FILE, redactor.text(&line).as_bytes());
+            let line = if is_step { redactor.step(&line).into() } else { redactor.text(&line) };
+            self.write(&mut file, FILE, escape_controls(&line).as_bytes());
         }
         drop(file);
         self.warn_if_exhausted(Share::Traffic, &capacity);

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{GeneralCheck, Link, PlantedFault};
 use crate::format::document;
+use crate::util::text::escape_controls;
 
 /// Version 3 adds faults on the disk.
 const VERSION: u32 = 3;
@@ -114,6 +115,6 @@ impl Trace {
         };
         let document = serde_json::json!(self);
         let fields: Vec<_> = document.as_object().into_iter().flatten().map(field).collect();
-        format!("{{\n{}\n}}\n", fields.join(",\n"))
+        format!("{{\n{}\n}}\n", escape_controls(&fields.join(",\n")))
     }
 }

@@ -38,15 +38,17 @@ impl PipeOutput {
         let (mut redactor, shared) = (context.timeline.redactor(), Arc::clone(&output));
         thread::spawn(move || {
             let _copying = copying;
-            let mut buffer = vec![0; 1 << 16];
+            // The awaited line may hold a secret, such as a URL with a token.
+            let (mut buffer, mut unmasked) = (vec![0; 1 << 16], OutputTail::default());
             while let Ok(length @ 1..) = pipe.read(&mut buffer) {
                 let chunk = redactor.chunk(&buffer[..length]);
                 log.append(&chunk);
                 let (tail, has_matched) = &mut *shared.tail.lock();
                 tail.push(&chunk);
-                let matches =
-                    |awaited: &Regex| awaited.is_match(&tail.last(TAIL_BYTES + chunk.len()));
-                *has_matched = *has_matched || awaited.as_ref().is_some_and(matches);
+                if let Some(awaited) = awaited.as_ref().filter(|_| !*has_matched) {
+                    unmasked.push(&buffer[..length]);
+                    *has_matched = awaited.is_match(&unmasked.last(TAIL_BYTES + length));
+                }
             }
         });
         output

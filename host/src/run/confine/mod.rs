@@ -9,6 +9,11 @@
 //! The launcher is a fresh process because `unshare` fails once a thread exists. Its stdin is the
 //! control pipe: when probehost closes it or dies, init exits and takes every process with it. The
 //! launcher stays outside, so it is always there to remove the scratch folder afterwards.
+//!
+//! The worker holds the guest and writes the evidence, so the target shares only its network and
+//! cannot see or signal it. Unconfined, the target still gets a fresh home, a clean environment and
+//! proxy variables that lead nowhere. A process can then outlive the run if all of ours are killed at
+//! once, and on macOS if it leaves its process group.
 
 #[cfg(target_os = "linux")]
 mod identity;

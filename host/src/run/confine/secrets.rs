@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-/// The real paths of the Unix sockets that are bound now.
+/// The real paths of the Unix sockets that are bound now. One that is bound later, by a relative path
+/// or in another network namespace is missed, and so is every named pipe.
 pub fn bound_sockets() -> Vec<PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
     // The path is the last column, and the only one that may hold a slash or a space.

@@ -7,11 +7,12 @@ use nix::sys::signal::Signal;
 use serde_json::Value;
 
 use crate::harness::{Finish, Harness, PROBEHOST, Running, eventually};
+use crate::live::Session;
 use crate::support::{Finished, folder};
 
-const CANARY: &str = "canary-4711";
+pub const CANARY: &str = "canary-4711";
 /// Passes once the screen says `fine`, and fails if the program exits first.
-const JUDGE: &str = "--set tui=unused --set act=tui-until --set with=fine --json";
+pub const JUDGE: &str = "--set tui=unused --set act=tui-until --set with=fine --json";
 
 /// The words of `line` hold no spaces.
 pub fn probehost(harness: &Harness, line: &str) -> Finished {
@@ -49,7 +50,7 @@ fn repository(harness: &Harness) {
     harness.write("work/src/spare.txt", "spare-contents");
 }
 
-fn holds(path: &Path, text: &str) -> bool {
+pub fn holds(path: &Path, text: &str) -> bool {
     match fs::read_dir(path) {
         Ok(mut entries) => entries.any(|entry| holds(&entry.unwrap().path(), text)),
         Err(_) => String::from_utf8_lossy(&fs::read(path).unwrap()).contains(text),
@@ -57,7 +58,7 @@ fn holds(path: &Path, text: &str) -> bool {
 }
 
 #[track_caller]
-fn assert_stores_no_canary(harness: &Harness) {
+pub fn assert_stores_no_canary(harness: &Harness) {
     for stored in [".probehost", "repro.wasm"] {
         assert!(!holds(&harness.path(stored), CANARY), "{stored} has the canary");
     }
@@ -72,7 +73,7 @@ fn a_reproduction_carries_only_the_public_files_that_it_needs() {
     assert_stores_no_canary(&harness);
     assert!(!holds(&harness.path("repro.wasm"), "spare-contents"));
     probehost(&harness, "inspect repro.wasm").exits(0).says(
-        "work/.env, work/.git, work/build, work/mine.txt, work/src/.env.local, work/src/debug.log",
+        "work/.env, work/.git, work/.gitignore, work/build, work/mine.txt, work/src/.env.local, work/src/debug.log",
     );
 
     fs::remove_dir_all(harness.path("work")).unwrap();
@@ -174,4 +175,127 @@ fn a_secret_on_the_command_line_is_not_stored() {
     harness.write("app.sh", app("true"));
     fail_and_shrink(&harness, &format!("--file app.sh -- env API_KEY={CANARY} sh app.sh"));
     assert_stores_no_canary(&harness);
+}
+
+/// A token of a well-known form. It is put together here, so that no scanner reports this file.
+fn token() -> String {
+    format!("ghp_{}", "Canary4711".repeat(9))
+}
+
+#[track_caller]
+fn assert_shows_no_canary(harness: &Harness, said: &Finished, stored: &[&str]) {
+    for canary in [CANARY, "Canary4711"] {
+        assert!(!format!("{}{}", said.stdout, said.stderr).contains(canary), "{said:#?}");
+        stored
+            .iter()
+            .for_each(|it| assert!(!holds(&harness.path(it), canary), "{it} has {canary}"));
+    }
+}
+
+/// Shows its arguments, and crashes on `x` if none of them has lost its secret.
+const SHOWS_ITS_ARGUMENTS: &str = r#"#include <stdio.h>
+    #include <string.h>
+    int main(int count, char **words) {
+        int is_whole = 1;
+        for (int i = 1; i < count; i++) puts(words[i]), is_whole &= !strstr(words[i], "REDACTED");
+        for (int key; (key = getchar()) != EOF;) if (is_whole) *(volatile int *)0 = key;
+    }"#;
+
+#[test]
+fn secrets_in_flags_urls_and_tokens_reach_the_program_and_nothing_else() {
+    let harness = Harness::new();
+    harness.write("main.c", SHOWS_ITS_ARGUMENTS);
+    harness.program("cc").args(["main.c", "-o", "app"]).finish().exits(0);
+    let command = format!(
+        "-- ./app --api-key={CANARY}a --password {CANARY}b -u me:{CANARY}c db://me:{CANARY}d@host/ \
+         http://host/?token={CANARY}e {} --keymap=vi --max-tokens 100",
+        token()
+    );
+    let hunt =
+        format!("hunt --for 1ms --seed 1 --jobs 1 --probe explore --junit junit.xml {command}");
+    let first = probehost(&harness, &hunt).exits(1);
+    assert_shows_no_canary(&harness, &first, &["findings", "junit.xml"]);
+    let second = probehost(&harness, &hunt).exits(1).says("still there");
+    assert_shows_no_canary(&harness, &second, &["findings", "junit.xml"]);
+    let tested = probehost(&harness, &format!("test --json --junit junit.xml {command}")).exits(1);
+    assert_shows_no_canary(&harness, &tested, &[".probehost", "junit.xml"]);
+
+    let record: Value = serde_json::from_str(&harness.read("findings/hunt.json")).unwrap();
+    let again = shlex::split(record["findings"][0]["command"].as_str().unwrap()).unwrap();
+    assert!(again.join(" ").ends_with("REDACTED --keymap=vi --max-tokens 100"), "{again:?}");
+    harness.program(PROBEHOST).args(&again[1..]).finish().exits(125).says("--api-key, --password");
+
+    let shrink = format!("shrink {} -o repro.wasm", folder(&tested.results()[0]).display());
+    probehost(&harness, &shrink).exits(125).says("in the command after `--`");
+    let shrunk = probehost(&harness, &format!("{shrink} {command}")).exits(0);
+    assert_shows_no_canary(&harness, &shrunk, &["repro.wasm"]);
+}
+
+#[test]
+fn a_pass_without_a_secret_that_only_its_form_gave_away_is_an_error() {
+    let harness = Harness::new();
+    harness.write("app.sh", app("test ${#1} -gt 40"));
+    let (_, shrunk) = fail_and_shrink_with(&harness, &format!("-- sh app.sh {}", token()));
+    assert_shows_no_canary(
+        &harness,
+        &shrunk.says("-- sh app.sh REDACTED"),
+        &[".probehost", "repro.wasm"],
+    );
+    probehost(&harness, "run repro.wasm -- sh app.sh REDACTED").exits(125).says("proves nothing");
+}
+
+/// [`fail_and_shrink`], with the command given to both.
+fn fail_and_shrink_with(harness: &Harness, command: &str) -> (Value, Finished) {
+    let result =
+        probehost(harness, &format!("run mischief.wasm {JUDGE} {command}")).exits(1).result();
+    let shrink = format!("shrink {} -o repro.wasm {command}", folder(&result).display());
+    (result, probehost(harness, &shrink).exits(0))
+}
+
+#[test]
+fn a_copy_loses_its_secrets_and_a_replay_without_them_asks_for_it() {
+    let harness = Harness::new();
+    harness.write("work/settings.yaml", format!("theme: kept-dark\npassword: {CANARY}\n"));
+    harness.write(
+        "app.sh",
+        format!("# {}\n{}", token(), app("! grep -q REDACTED work/settings.yaml && test -d work")),
+    );
+    let (_, shrunk) = fail_and_shrink(&harness, "--file work -- sh app.sh");
+    assert_shows_no_canary(&harness, &shrunk.says("--file work"), &[".probehost", "repro.wasm"]);
+    assert!(holds(&harness.path("repro.wasm"), "kept-dark"));
+    probehost(&harness, "run repro.wasm -- sh app.sh").exits(125).says("(work/settings.yaml)");
+    probehost(&harness, "run repro.wasm --file work -- sh app.sh").exits(1);
+    harness.write("app.sh", app("false"));
+    probehost(&harness, "run repro.wasm --file work -- sh app.sh").exits(0);
+}
+
+#[test]
+fn a_secret_in_a_parameter_is_not_stored_and_its_replay_asks_for_it() {
+    let harness = Harness::new();
+    let set = format!("tui=a='db://me:{CANARY}@host'; echo ready ${{#a}} $a; cat");
+    let ran = harness.mischief(&[&set, "act=tui-until", "with=ready 24"]).finish().exits(0);
+    assert_shows_no_canary(&harness, &ran, &[".probehost"]);
+    let trace = folder(&ran.result()).join("trace.json").display().to_string();
+    let replay = || harness.mischief(&["with=ready"]);
+    replay().args(["--trace", &trace]).finish().exits(125).says("--set tui=VALUE");
+    replay().args(["--trace", &trace, "--set", &set]).finish().exits(0);
+}
+
+#[test]
+fn a_live_run_shows_and_saves_no_secret_and_its_replay_does_not_pass_without_one() {
+    let session = Session::new();
+    let key = format!("--api-key={CANARY}");
+    let command = ["--", "sh", "-c", "echo $0; cat", &key];
+    session.live(&[&["start", "--isolation", "required"], &command[..]].concat()).exits(0);
+    let shown = session.live(&["expect", "api-key"]).exits(0).says("--api-key=***");
+    assert_shows_no_canary(&session, &shown, &[]);
+    // It is longer than a row.
+    let typed = session.live(&["type", &token()]).exits(0);
+    session.live(&["save", "probes/typed.wasm"]).exits(0);
+    session.live(&["snapshot", "typed"]).exits(0);
+    session.live(&["save", "code/typed.ts"]).exits(0);
+    session.live(&["stop"]).exits(0);
+    assert_shows_no_canary(&session, &typed, &[".probehost", "probes", "code"]);
+    assert!(session.read("code/typed.ts").contains("throw new Error"));
+    session.probehost(&[&["test"], &command[..]].concat()).exits(125).says("<REDACTED>");
 }
