@@ -57,7 +57,7 @@ impl TerminalRestored {
 
     pub fn resumed(&self, process: &Process) {
         let Some(how) = self.owes_raw_mode.lock().take() else { return };
-        let (mut asleep, mut is_stuck) = (Stopwatch::start(), false);
+        let (waited, mut asleep, mut is_stuck) = (Stopwatch::start(), Stopwatch::start(), false);
         let is_decided = || {
             if Load::of(process).wants_cpu {
                 asleep = Stopwatch::start();
@@ -74,7 +74,8 @@ impl TerminalRestored {
                 process.family.name
             );
             let cause = format!("{how} and resumed, it stays in line mode");
-            self.context.fail_check(GeneralCheck::TerminalRestored, &cause, &message);
+            let check = GeneralCheck::TerminalRestored;
+            self.context.fail_wait(check, &cause, &message, waited.elapsed());
         }
     }
 
