@@ -4,9 +4,11 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use wit_parser::{Function, Resolve, Type, TypeDefKind, WorldItem};
 
+use crate::harness::Finish;
 use crate::support::{Workdir, source};
 
 fn releases() -> Vec<PathBuf> {
@@ -160,4 +162,25 @@ fn a_released_run_folder_still_opens_and_its_probe_still_runs() {
             );
         }
     }
+}
+
+#[test]
+fn a_released_project_keeps_its_finding_and_its_saved_test() {
+    let (workdir, project) = (Workdir::new(), source("host/tests/released/d590af5/."));
+    let run = |program: &str, args: &[&str]| {
+        Command::new(program).args(args).current_dir(workdir.path("")).finish().exits(0);
+    };
+    let hunt = ["hunt", "--for", "1s", "--probe", "explore", "--json"];
+    run("cp", &["-r", &project, "."]);
+    workdir.probehost(&["report", "findings", "-o", "all.html"]).exits(0).says("1 finding in 12");
+
+    run("cc", &["app.c", "-o", "app"]);
+    workdir.probehost(&["test"]).exits(1).says("PASS probes/yank.wasm").says("1 passed, 1 failed");
+    assert_eq!(workdir.probehost(&hunt).exits(1).result()["status"], "still-there");
+
+    run("cc", &["app.c", "-DFIXED", "-o", "app"]);
+    workdir.probehost(&["test"]).exits(0).says("2 passed");
+    workdir.probehost(&hunt).exits(0).says("gone        no-crash");
+    workdir.write("probes/yank.snapshots/yanked.txt", "another screen\n");
+    workdir.probehost(&["test"]).exits(1).says("snapshot-matches");
 }
