@@ -91,6 +91,10 @@ impl TerminalRestored {
         }
         let Some(modes) = self.modes_left(process) else { return };
         let initial = &self.tty.initial_modes;
+        // What a filter such as `cat` leaves behind may be our own keys.
+        if self.tty.delivery().may_echo_controls && modes.termios == initial.termios {
+            return;
+        }
         let (settings, leftovers) = (modes.changes_since(initial), modes.leftovers_since(initial));
         let (name, left) = (&process.family.name, [&settings[..], &leftovers].concat().join(", "));
         let forgives_lines = shell_mends_lines || self.was_frozen.load(Ordering::Relaxed);

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Finished, Workdir, fixture, source};
 
@@ -201,6 +201,24 @@ fn whatever_would_trouble_the_shell_must_be_undone() {
         assert_eq!(*signature, format!("terminal-restored: ended, it leaves {left}"));
         assert_eq!(after_printing(&[sets, undoes].concat())["verdict"], "pass", "{left}");
     }
+}
+
+#[test]
+fn a_filter_is_not_blamed_for_the_keys_that_it_prints_again() {
+    let workdir = Workdir::new();
+    let steps =
+        ["alt+=", "enter", "ctrl+d"].map(|it| json!({"action": "press", "arguments": {"key": it}}));
+    workdir.write(
+        "trace.json",
+        json!({"version": 1, "probe": "explore", "seed": 1, "steps": steps}).to_string(),
+    );
+    workdir.run("explore", &["--trace", "trace.json", "--", "cat"]).exits(0);
+    let raw = "import os, termios, tty
+found = termios.tcgetattr(0); tty.setraw(0); print('ready', flush=True)
+while (key := os.read(0, 1)) != b'\\4': os.write(1, key)
+termios.tcsetattr(0, 0, found)";
+    let flags = ["--trace", "trace.json", "--", "python3", "-c", raw];
+    workdir.run("explore", &flags).exits(1).says("application_keypad on");
 }
 
 #[test]

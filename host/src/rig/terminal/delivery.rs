@@ -7,6 +7,8 @@ use crate::util::bounded::push_bounded;
 
 const MOST_INPUTS: usize = 256;
 const CTRL_C: u8 = 0x03;
+const SHIFT_OUT: u8 = 0x0e;
+const ESCAPE: u8 = 0x1b;
 /// In line mode, these hand the line over or discard it: Enter, and Ctrl with C, D, Z or `\`.
 const LINE_ENDS: [u8; 6] = [b'\r', b'\n', CTRL_C, 0x04, 0x1a, 0x1c];
 
@@ -19,6 +21,8 @@ pub struct Delivery {
     pub has_unread: bool,
     /// Whether the latest input was Ctrl+C.
     pub was_interrupted: bool,
+    /// It takes only lines, and one had a control that changes a terminal if it is printed again.
+    pub may_echo_controls: bool,
 }
 
 /// Places count the bytes that have been sent to the terminal.
@@ -28,6 +32,8 @@ pub struct InputLog {
     /// Where the line begins that the terminal holds back, and does not count as waiting.
     line_start: Option<usize>,
     was_interrupted: bool,
+    had_controls: bool,
+    had_raw_mode: bool,
 }
 
 impl InputLog {
@@ -37,6 +43,8 @@ impl InputLog {
         }
         push_bounded(&mut self.latest, place..place + bytes.len(), MOST_INPUTS);
         self.was_interrupted = bytes == [CTRL_C];
+        self.had_controls |= bytes.iter().any(|byte| [ESCAPE, SHIFT_OUT].contains(byte));
+        self.had_raw_mode |= !is_line_mode;
         self.line_start = is_line_mode.then(|| {
             let after_end = bytes.iter().rposition(|it| LINE_ENDS.contains(it)).map(|at| at + 1);
             after_end.map_or(self.line_start.unwrap_or(place), |length| place + length)
@@ -51,6 +59,7 @@ impl InputLog {
             unread_inputs: self.latest.iter().filter(|input| input.start >= read).count(),
             has_unread: self.latest.back().is_some_and(|input| input.end > read),
             was_interrupted: self.was_interrupted,
+            may_echo_controls: self.had_controls && !self.had_raw_mode,
         }
     }
 }

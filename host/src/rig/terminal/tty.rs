@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::bridge::{Input, PtyBridge};
+use super::delivery::Delivery;
 use super::modes::{Modes, Termios};
 use crate::rig::process::{OutputSink, Process, RecentOutput};
 use crate::screen::Frame;
@@ -37,6 +38,10 @@ impl Tty {
 
     pub fn input(&self) -> Input {
         self.bridge.lock().input()
+    }
+
+    pub fn delivery(&self) -> Delivery {
+        self.bridge.lock().delivery()
     }
 
     pub fn frame(&self) -> Frame {
