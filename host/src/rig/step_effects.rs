@@ -4,7 +4,10 @@
 //! in silence. So the host does not rely on being told.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::time::Duration;
+
+use nix::unistd::Pid;
 
 use super::{Error, Rig};
 use crate::format::timeline::Event;
@@ -14,6 +17,9 @@ use crate::util::text::first_line;
 #[derive(Default)]
 pub struct StepEffects {
     current: Option<Current>,
+    /// The steps that met an obstacle and did nothing, each with the program of that time. Such a step
+    /// may also have prepared the next start.
+    passed_over: Vec<(Pid, Current)>,
     /// On the timeline's clock.
     pub last_began: Duration,
     /// By the numbers of the steps.
@@ -37,10 +43,17 @@ struct Current {
     instead: Option<(Step, String)>,
     /// Why the program could take nothing when the step began.
     obstacle: Option<String>,
+    is_guided: bool,
     has_called_the_host: bool,
     has_given_input: bool,
     /// Why an input could not be given.
     refusal: Option<String>,
+}
+
+impl Current {
+    fn is_undelivered(&self) -> bool {
+        self.obstacle.is_some() && !self.has_called_the_host
+    }
 }
 
 impl StepEffects {
@@ -53,6 +66,7 @@ impl StepEffects {
             words: gauntlet.words(step),
             instead: gauntlet.fallback(step).map(|it| (it.clone(), gauntlet.words(&it))),
             obstacle: obstacle(rig).filter(|_| !is(&gauntlet.reset)),
+            is_guided: gauntlet.guided,
             has_called_the_host: false,
             has_given_input: false,
             refusal: None,
@@ -61,6 +75,11 @@ impl StepEffects {
 
     pub fn note_call(&mut self) {
         self.current.iter_mut().for_each(|step| step.has_called_the_host = true);
+    }
+
+    /// A guided probe reads the screen after every step, to choose the next.
+    pub fn note_reading_of_the_screen(&mut self) {
+        self.current.iter_mut().for_each(|step| step.has_called_the_host |= !step.is_guided);
     }
 
     pub fn note_input(&mut self, error: Option<&Error>) {
@@ -73,33 +92,48 @@ impl StepEffects {
 
     /// Says whether a step was under way that had not been marked so yet.
     pub fn mark_no_effect(&mut self, rig: &Rig, reason: String) -> bool {
-        let Some(Current { number, words, instead, obstacle, has_called_the_host, .. }) =
-            self.current.take()
-        else {
-            return false;
-        };
-        rig.context.timeline.record(Event::NoEffect { number, reason: reason.clone(), instead });
-        let (is_undelivered, follows_a_disk_fault) =
-            (obstacle.is_some() && !has_called_the_host, rig.context.disk.has_failed());
-        self.no_effect
-            .insert(number, NoEffect { words, reason, is_undelivered, follows_a_disk_fault });
-        true
+        self.current.take().map(|step| self.mark(rig, step, reason)).is_some()
     }
 
     /// The probe has finished the current step.
     pub fn end(&mut self, rig: &Rig) {
-        let reason = self.current.as_ref().and_then(|step| match step.has_called_the_host {
-            false => step.obstacle.clone(),
-            true => step.refusal.clone().filter(|_| !step.has_given_input),
-        });
-        reason.map(|reason| self.mark_no_effect(rig, reason));
-        self.current = None;
+        let Some(step) = self.current.take() else { return };
+        if let Some(reason) = step.refusal.clone().filter(|_| !step.has_given_input) {
+            self.mark(rig, step, reason);
+        } else if step.is_undelivered() {
+            self.passed_over.extend(latest_program(rig).map(|program| (program, step)));
+        }
+    }
+
+    /// The probe has passed.
+    pub fn finish(&mut self, rig: &Rig) {
+        self.end(rig);
+        for (program, step) in mem::take(&mut self.passed_over) {
+            if let Some(reason) = step.obstacle.clone()
+                && latest_program(rig) == Some(program)
+            {
+                self.mark(rig, step, reason);
+            }
+        }
+    }
+
+    fn mark(&mut self, rig: &Rig, step: Current, reason: String) {
+        let (is_undelivered, follows_a_disk_fault) =
+            (step.is_undelivered(), rig.context.disk.has_failed());
+        let Current { number, words, instead, .. } = step;
+        rig.context.timeline.record(Event::NoEffect { number, reason: reason.clone(), instead });
+        self.no_effect
+            .insert(number, NoEffect { words, reason, is_undelivered, follows_a_disk_fault });
     }
 
     /// The current step is left out of the trace.
     pub fn forget(&mut self) {
         self.current = None;
     }
+}
+
+fn latest_program(rig: &Rig) -> Option<Pid> {
+    rig.latest_tui().map(|(_, tui)| tui.terminal.process().pid)
 }
 
 fn obstacle(rig: &Rig) -> Option<String> {

@@ -201,7 +201,7 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
         let backtrace = match catch_unwind(run).unwrap_or_else(panicked) {
             Ending::Halted { backtrace } => backtrace,
             Ending::Passed(mut session) => {
-                session.effects.end(&guest_rig);
+                session.effects.finish(&guest_rig);
                 // A planted fault ends with its step, and must not last through the watch.
                 let _ = guest_rig.end_step().and_then(|()| session.watch_on());
                 conclude(pass_review.judge(&session))

@@ -74,7 +74,7 @@ impl State {
         Ok(session)
     }
 
-    /// For the calls that end a step, and are no part of it.
+    /// For the calls that need not be part of a step, such as those that end it or read the clock.
     pub fn session_between_steps(&mut self) -> rig::Result<&mut Session> {
         let session = self
             .session

@@ -73,10 +73,11 @@ fn a_footer_that_never_changes_does_not_report_a_failure() {
 #[test]
 fn a_busy_sign_that_the_target_file_misses_is_its_error() {
     let interrupt = step("interrupt", json!({"answer": "command", "when": "running"}));
-    let runs_under = |sign| ("? qx($command)", format!("? (show('{sign}'), qx($command))[1]"));
+    let interrupted = "push @$history, { role => 'tool', tool_call_id => $call->{id}, content => 'stopped' }; die";
     for (sign, code) in [("working", 0), ("running a tool", 125)] {
-        let (old, new) = runs_under(sign);
-        let finished = replay(&[(old, &new)], std::slice::from_ref(&interrupt)).exits(code);
+        let runs = format!("? eval {{ show '{sign}'; qx($command) }} // do {{ {interrupted} }}");
+        let finished =
+            replay(&[("? qx($command)", &runs)], std::slice::from_ref(&interrupt)).exits(code);
         assert_eq!(finished.stdout.contains("no interrupt could be sent"), code == 125);
     }
 }

@@ -35,7 +35,8 @@ impl OriginalRun {
             None => time.min(LONGEST_WATCH_OF_A_RECORDING),
             // The replay makes that wait again if it has to.
             Some(failure) if failure.timed_out => Duration::ZERO,
-            Some(_) => time.mul_f64(MARGIN),
+            // In whole seconds, so that one failure gives one file.
+            Some(_) => Duration::from_secs_f64((time.as_secs_f64() * MARGIN).ceil()),
         };
         let exits = run.result.exits.iter().filter(|_| run.result.check() != Some(TUI_EXITED));
         Self {

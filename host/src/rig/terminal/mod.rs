@@ -274,7 +274,7 @@ impl Terminal {
         Ok(())
     }
 
-    fn process(&self) -> Process {
+    pub(super) fn process(&self) -> Process {
         self.job.lock().process.clone()
     }
 

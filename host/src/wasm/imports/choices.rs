@@ -89,7 +89,7 @@ impl choices::Host for State {
 
     fn no_effect(&mut self, reason: String) -> wasmtime::Result<()> {
         self.console.spend(reason.len())?;
-        let Session { rig, effects, .. } = self.session()?;
+        let Session { rig, effects, .. } = self.session_between_steps()?;
         if !effects.mark_no_effect(rig, reason.clone()) {
             rig.context.timeline.record(Event::Log { text: format!("no effect: {reason}") });
         }

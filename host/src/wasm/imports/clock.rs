@@ -9,7 +9,7 @@ const MAX_WAIT: Duration = Duration::from_millis(100);
 
 impl clock::Host for State {
     fn now(&mut self) -> wasmtime::Result<f64> {
-        Ok(self.session()?.rig.context.timeline.now_ms())
+        Ok(self.session_between_steps()?.rig.context.timeline.now_ms())
     }
 
     fn wait_for_activity(&mut self, timeout: u32) -> wasmtime::Result<()> {

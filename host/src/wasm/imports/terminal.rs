@@ -106,7 +106,9 @@ impl terminal::Host for State {
     }
 
     fn read_text(&mut self, tui: u32) -> Result<String> {
-        Ok(self.tui(tui)?.terminal.text())
+        let session = self.session_between_steps()?;
+        session.effects.note_reading_of_the_screen();
+        Ok(session.rig.tui(tui)?.terminal.text())
     }
 
     fn read_frame(&mut self, tui: u32) -> Result<terminal::Frame> {

@@ -71,8 +71,9 @@ fn a_crash_that_the_program_catches_is_still_there_in_a_second_hunt() {
 #[test]
 fn keys_that_never_reach_the_program_prove_no_fix() {
     // Stored reproductions carry the probe of their release, which drops such keys in silence.
-    let released = source("host/tests/released/088e3c3/findings/app-no-crash-8edfb4/probe.wasm");
-    for probe in ["explore", &released] {
+    let released = ["088e3c3/findings/app-no-crash-8edfb4", "d590af5/findings/app-no-crash-f1a524"]
+        .map(|it| source(&format!("host/tests/released/{it}/probe.wasm")));
+    for probe in ["explore", &released[0], &released[1]] {
         let project = with_finding(probe, &["AT_Y=CRASH"], &keys(&["x", "y"]));
         for (macros, says) in [
             ("AT_KEY=QUIT(1)", "step 2 had no effect"),
@@ -149,7 +150,7 @@ fn the_exit_of_the_recording_is_allowed_and_no_other() {
 
 #[test]
 fn a_crash_or_a_ruined_screen_just_after_the_last_step_fails() {
-    let project = with_recording(&[], &[&["snapshot", "after"], &["expect", "exported"]]);
+    let project = with_recording(&[], &[&["expect", "exported"], &["snapshot", "after"]]);
     test(build(&project, &["AT_X=AFTER(400); CRASH"]), &[]).exits(1).says("no-crash");
     test(build(&project, &[r#"AT_X=AFTER(400); show("ruined")"#]), &[]).exits(1).says("+ruined");
     test(&project, &["--update"]).exits(0);

@@ -26,10 +26,10 @@ fn a_starved_wait_is_an_error_of_a_test() {
 fn a_program_that_is_starved_as_it_tidies_up_is_unconfirmed() {
     let harness = Harness::new();
     // On TERM it leaves a child, which needs a second of CPU time beside a hog of its own.
-    let one_core = "taskset -c $(taskset -cp $$ | grep -o '[0-9]*$')";
+    let (core, one_core) = ("core=$(taskset -cp $$ | grep -o '[0-9]*$')", "taskset -c $core");
     let work = "perl -e '1 until (times)[0] > 1'";
     let tidy = format!("{one_core} nice -n 19 {work} & {one_core} timeout 6 yes >/dev/null & exit");
-    let script = format!("trap '' HUP; tidy() {{ {tidy}; }}; trap tidy TERM; echo ready");
+    let script = format!("{core}; trap '' HUP; tidy() {{ {tidy}; }}; trap tidy TERM; echo ready");
     harness.write("app", format!("{script}; while read -r line; do :; done"));
     let hunt = ["hunt", "--for", "1m", "--jobs", "2", "--probe", "terminal_manners", "--json"];
     let hunted = harness.probehost(&[&hunt[..], &["--file", "app", "--", "sh", "app"]].concat());

@@ -139,6 +139,10 @@ impl Run<'_> {
             self.escapes.plant(&case, &self.program)?;
             return self.program.make_awkward(case);
         }
+        if !self.program.is_usable() && !self.program.is_between_starts() {
+            self.probe.no_effect("the program had ended, or no longer read its input");
+            return Ok(());
+        }
         self.ensure_started()?;
         match (Input::of(step), step.action()) {
             (Some(input), _) => self.give(input),
