@@ -121,6 +121,26 @@ fn each_report_of_a_full_disk_says_that_something_keeps_it_full() {
 }
 
 #[test]
+fn a_failed_save_is_not_shown_as_done_if_the_screen_tells_of_trouble() {
+    let after_a_save_that_says = |first: &str, message: &str| {
+        let workdir = Workdir::new();
+        workdir.write("notes.txt", NOTES);
+        let trace = json!({"version": 3, "probe": "explore", "seed": 1,
+            "faults": [fault("write", "project/draft", "disk-full", 1)],
+            "steps": [{"action": "press", "arguments": {"key": "x"}}]});
+        workdir.write("trace.json", trace.to_string());
+        let save = "{ echo new > draft && mv draft notes.txt; } 2>/dev/null";
+        let script = format!("echo {first}; while read -sn1; do {save}; echo \"{message}\"; done");
+        let flags = ["--trace", "trace.json", "--file", "notes.txt", "--", "bash", "-c", &script];
+        workdir.run("explore", &flags)
+    };
+    after_a_save_that_says("ready", "Can't save a document").exits(0);
+    for first in ["ready", "errors: 0"] {
+        after_a_save_that_says(first, "Saved").exits(1).says("failure-is-shown");
+    }
+}
+
+#[test]
 fn a_draft_that_lacks_a_write_does_not_replace_the_file_unnoticed() {
     let draft = "{ echo a; echo b; echo c; } > draft";
     for (replace, sees_an_empty_draft) in [

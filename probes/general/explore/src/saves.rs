@@ -7,6 +7,7 @@ use std::time::Duration;
 use probehost_sdk::disk::Fault;
 use probehost_sdk::{Error, Probe, Result};
 use probehost_steps::Input;
+use probehost_steps::trouble::disk_signs;
 
 use crate::program::Program;
 
@@ -56,7 +57,7 @@ impl<'a> Saves<'a> {
         self.probe.log("the same inputs again, on a disk that works");
         program.end()?;
         program.ensure_started()?;
-        let mut shown = Vec::new();
+        let (first, mut shown) = (program.view()?, Vec::new());
         for input in path {
             shown = vec![program.view()?];
             program.take(input)?;
@@ -66,15 +67,19 @@ impl<'a> Saves<'a> {
         let is_lost = |(name, saved): &(String, Vec<u8>)| {
             left.get(name).is_none_or(|got| got.len() < saved.len() && saved.starts_with(got))
         };
-        let Some((name, _)) = program.rewritten_files().into_iter().find(is_lost) else {
+        let Some((name, saved)) = program.rewritten_files().into_iter().find(is_lost) else {
             return Ok(());
         };
         self.probe.checked(CHECK);
-        let tells = failed.last() != shown.last() || !lines(&failed).is_subset(&lines(&shown));
+        let screen = failed.last().map_or("", |view| view.trim());
+        // Both runs may end on one message, if some other file cannot be saved either.
+        let usual = disk_signs(&(first + &String::from_utf8_lossy(&saved)));
+        let tells = failed.last() != shown.last()
+            || !lines(&failed).is_subset(&lines(&shown))
+            || disk_signs(screen).iter().any(|sign| !usual.contains(sign));
         if tells || self.probe.is_excused(CHECK, CAUSE) {
             return Ok(());
         }
-        let screen = failed.last().map_or("", |view| view.trim());
         let message = format!(
             "{CAUSE}\n{name} lacks what was saved, and the screen is the same as after a save that works:\n{screen}"
         );

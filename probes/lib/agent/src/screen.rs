@@ -2,28 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use probehost_steps::trouble::{ERROR_SIGNS, HINTS, disk_signs};
+
 use crate::marker::{Kind, Marker};
 
-/// New text that holds one of these is a notice, however short it is.
-const ERROR_SIGNS: [&str; 14] = [
-    "error",
-    "fail",
-    "abort",
-    "cancel",
-    "interrupt",
-    "lost",
-    "unable",
-    "cannot",
-    "retry",
-    "limit",
-    "✕",
-    "✗",
-    "⚠",
-    "■",
-];
-/// And these, where the disk has failed.
-const DISK_SIGNS: [&str; 5] = ["disk", "space left", "enospc", "could not", "couldn't"];
-/// So are this many new words. Fewer may be a footer, such as "Worked for 3s".
+/// New text with no sign of an error is a notice if it has this many words. Fewer may be a footer,
+/// such as "Worked for 3s".
 const WORDS_OF_A_NOTICE: usize = 4;
 
 /// The text that the agent showed while idle before anything had gone wrong: its banner, its footer
@@ -37,12 +21,9 @@ impl Baseline {
     }
 
     pub fn shows_trouble(&self, screen: &str) -> bool {
-        let has_a_sign =
-            |phrase: &String| ERROR_SIGNS.iter().chain(&DISK_SIGNS).any(|it| phrase.contains(it));
-        // While an agent is busy, it names the key that would cancel or interrupt it.
-        let is_a_hint =
-            |phrase: &String| ["cancel", "interrupt", "■"].iter().any(|it| phrase.contains(it));
-        phrases(screen).iter().any(|it| !self.0.contains(it) && has_a_sign(it) && !is_a_hint(it))
+        let is_a_hint = |phrase: &String| HINTS.iter().any(|it| phrase.contains(it));
+        let is_trouble = |phrase: &String| !disk_signs(phrase).is_empty() && !is_a_hint(phrase);
+        phrases(screen).iter().any(|it| !self.0.contains(it) && is_trouble(it))
     }
 
     /// Whether the agent has said anything of its own between two screens. `ours` is the probe's text.

@@ -8,6 +8,7 @@ pub mod injection;
 mod input;
 // A link to the host's `live/step.rs`.
 pub mod step;
+pub mod trouble;
 
 pub use checks::with_terminal_checks;
 pub use files::{Files, start_server_or_note_files};
