@@ -20,7 +20,7 @@ pub const FINDINGS: &[(&str, &str)] = &[
         "gemini_result_lost",
         "history-keeps-what-happened: a finished command's result is lost after a kill",
     ),
-    ("opencode_file_cut", "file-survives: a file is lost when its save is cut off"),
+    ("opencode_long_edit", "file-survives: a file is lost when its save is cut off"),
     ("opencode_output_cut", "output-is-whole: the reply is cut off or missing"),
     ("pi_empty_summary", "compaction-is-safe: history is given up for a summary that has no text"),
     (

@@ -46,6 +46,7 @@ choices! {
         SpaceAfter = "space-after", "replaces a word and the space after it in";
         AddTrailingSpaces = "add-trailing-spaces", "ends a line with two spaces in";
         AddBlankLine = "add-blank-line", "adds a blank line to";
+        Lengthen = "lengthen", "makes a line very long in";
         Dollars = "dollars", "puts `$&` into";
         Backslashes = "backslashes", "puts backslashes into";
         NearMatch = "near-match", "replaces text that is there but for a space in";

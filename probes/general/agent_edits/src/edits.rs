@@ -9,7 +9,7 @@ use probehost_sdk::{Error, ErrorKind, FileKind, Probe, Result, Workspace};
 use crate::case::{Case, Change, PathKind, Timing};
 use crate::damage::{self, Damage, Events, Outcome};
 use crate::driver::{Answer, Driver};
-use crate::plan::{OTHER_LINE, OTHER_LINE_CHANGED, Plan, long_line};
+use crate::plan::{LONG_LINE, OTHER_LINE, OTHER_LINE_CHANGED, Plan};
 use crate::{Abilities, Violation};
 
 pub const CHECK: &str = "edit-is-exact";
@@ -223,7 +223,7 @@ fn describe(plan: &Plan, events: Events, got: Option<&[u8]>) -> String {
 }
 
 fn shown(bytes: &[u8]) -> String {
-    let text = bytes.escape_ascii().to_string().replace(&long_line(), "long-long-…");
+    let text = bytes.escape_ascii().to_string().replace(&*LONG_LINE, "long-long-…");
     match text.char_indices().nth(MAX_SHOWN) {
         Some((end, _)) => format!("\"{}\"… ({} bytes)", &text[..end], bytes.len()),
         None => format!("\"{text}\""),

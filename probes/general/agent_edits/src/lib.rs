@@ -78,7 +78,8 @@ fn run(probe: &Probe) -> Result<()> {
         Step::Change(case) => editor.plan(case).is_some(),
         Step::Show { source } => text::is_possible(source, &abilities),
     });
-    for change in [Change::Word, Change::Overwrite] {
+    // A full disk takes an edit in place that fits the file's blocks, so this one needs a new block.
+    for change in [Change::Lengthen, Change::Overwrite] {
         let case = Case { change, ..Case::PLAIN };
         editor.plan(case).map(|_| probe.suggest_sweep(&[case.step()])).transpose()?;
     }

@@ -1,6 +1,7 @@
 //! The file and the call that a case stands for.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use crate::case::{Case, Change, Content, PathKind, Timing};
 
@@ -8,10 +9,9 @@ use crate::case::{Case, Change, Content, PathKind, Timing};
 pub const OTHER_LINE: &str = "other";
 pub const OTHER_LINE_CHANGED: &str = "OTHER";
 
-/// It is longer than the 2,000 characters at which read tools commonly cut a line.
-pub fn long_line() -> String {
-    "long-".repeat(1000)
-}
+/// It is longer than the 2,000 characters at which read tools commonly cut a line, and than a block of
+/// the disk.
+pub static LONG_LINE: LazyLock<String> = LazyLock::new(|| "long-".repeat(1000));
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {
@@ -137,6 +137,7 @@ fn texts(change: Change) -> (&'static str, &'static str, &'static str) {
         Change::SpaceAfter => ("two words", "two ", "2 "),
         Change::AddTrailingSpaces => ("two", "two", "2  "),
         Change::AddBlankLine => ("two", "two", "2\n"),
+        Change::Lengthen => ("two", "two", &LONG_LINE),
         Change::Dollars => ("two", "two", "$& $1 $$"),
         Change::Backslashes => ("two", "two", r#"\n \\ \" \1"#),
         Change::NearMatch => ("two", "two ", "2"),
@@ -156,7 +157,7 @@ fn text_with_lf(Case { file, change, timing, .. }: Case) -> String {
         Content::Tabs => "\tone\t1",
         Content::TrailingSpaces => "one  ",
         Content::CurlyQuotes => "“it’s” – one",
-        Content::LongLine => &long_line(),
+        Content::LongLine => &LONG_LINE,
         _ => "one",
     };
     let (lines, other) =
