@@ -47,6 +47,14 @@ fn a_clock_in_the_instructions_breaks_the_cache() {
 }
 
 #[test]
+fn a_resume_is_blamed_only_for_a_change_that_other_turns_do_not_have() {
+    let signature = "prefix-is-stable: the instructions change";
+    let resume = || json!({"then": "resume"});
+    only_the_bug_fails("clock", "check", resume(), signature);
+    only_the_bug_fails("start-time", "check", resume(), &format!("{signature} after resuming"));
+}
+
+#[test]
 fn retries_must_end_or_slow_down() {
     let signature = "requests-are-bounded: it neither gives up nor backs off";
     for bug in ["hot-retry", "steady-retry"] {

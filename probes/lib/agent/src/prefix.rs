@@ -16,8 +16,7 @@ pub struct Prefix {
 }
 
 impl Prefix {
-    /// `after` continues the cause, as in " after resuming".
-    pub fn compare(&self, next: &Self, after: &str) -> Option<Violation> {
+    pub fn compare(&self, next: &Self) -> Option<Violation> {
         // Instructions at the very end are for that one request, and cost nothing to replace.
         let end = self.messages.iter().rposition(|it| !is_instruction(it))? + 1;
         let (what, [old, new]) = if self.tools != next.tools {
@@ -38,7 +37,7 @@ impl Prefix {
                 texts,
             )
         };
-        Some(Violation::new(PREFIX_IS_STABLE, format!("{what}{after}"), difference(&old, &new)))
+        Some(Violation::new(PREFIX_IS_STABLE, what, difference(&old, &new)))
     }
 }
 

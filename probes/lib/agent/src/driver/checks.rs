@@ -130,16 +130,28 @@ impl Driver<'_> {
         if turn.incident.is_some() {
             return Ok(());
         }
-        let mut after =
-            if self.incident == Some(Incident::Resume) { " after resuming" } else { "" };
+        let mut follows_a_resume = self.incident == Some(Incident::Resume);
         for next in turn.replies.iter().filter_map(|reply| reply.prefix.as_ref()) {
-            let violation = last
-                .replace(next.clone())
-                .and_then(|last| last.compare(next, std::mem::take(&mut after)));
-            violation.map(|violation| violation.report(self.probe)).transpose()?;
+            let change = last.replace(next.clone()).and_then(|last| last.compare(next));
+            if std::mem::take(&mut follows_a_resume) {
+                self.change_on_resume = change;
+            } else if let Some(change) = change {
+                self.change_on_resume.take_if(|it| it.cause == change.cause);
+                change.report(self.probe)?;
+            }
         }
         self.last_prefix = last;
         Ok(())
+    }
+
+    /// A resume is the cause of a change only if one more turn does not have it too.
+    pub(super) fn check_change_on_resume(&mut self) -> Result<()> {
+        if self.change_on_resume.is_some() {
+            self.run_turn(Answer::Text, None)?;
+        }
+        let Some(mut change) = self.change_on_resume.take() else { return Ok(()) };
+        change.cause += Incident::after(Some(Incident::Resume));
+        change.report(self.probe)
     }
 
     fn check_bounds(&self, turn: &Turn) -> Result<()> {

@@ -19,6 +19,7 @@ use crate::prefix::Prefix;
 use crate::screen::Baseline;
 use crate::steps::{self, Abilities, AgentStep, Answer, Disruption, Fault, Outage, Stage, Then};
 use crate::turn::{Hold, Incident, Turn};
+use crate::violation::Violation;
 use crate::waiting::{self, NextAction, TIMEOUT};
 
 const BOOT: Duration = Duration::from_secs(90);
@@ -54,6 +55,8 @@ pub struct Driver<'a> {
     turns_since_compaction: usize,
     /// The latest request, unless an incident has followed it.
     last_prefix: Option<Prefix>,
+    /// How the first request after a resume differs from the last before it, until that is judged.
+    change_on_resume: Option<Violation>,
     /// The last request before an exit, until the first after it has come.
     live: Option<History>,
     baseline: Baseline,
@@ -89,6 +92,7 @@ impl<'a> Driver<'a> {
             may_be_full: false,
             turns_since_compaction: 0,
             last_prefix: None,
+            change_on_resume: None,
             live: None,
             baseline: Baseline::default(),
             next_interrupt: Duration::ZERO,
@@ -166,7 +170,8 @@ impl<'a> Driver<'a> {
         }
         self.live = Some(live.clone());
         self.run_turn(Answer::Text, None)?;
-        self.check_marks(&screen)
+        self.check_marks(&screen)?;
+        self.check_change_on_resume()
     }
 
     /// Says whether it has left. If not, that failure is excused.
