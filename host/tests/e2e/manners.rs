@@ -222,6 +222,32 @@ termios.tcsetattr(0, 0, found)";
 }
 
 #[test]
+fn a_long_first_input_that_is_read_in_parts_is_no_hang() {
+    let workdir = Workdir::new();
+    let steps = [json!({"action": "type", "arguments": {"text": "a".repeat(2500)}})];
+    workdir.write(
+        "trace.json",
+        json!({"version": 1, "probe": "explore", "seed": 1, "steps": steps}).to_string(),
+    );
+    let run = |after_a_read: &str| {
+        let program = format!(
+            "import os, select, time, tty
+tty.setraw(0); edges = select.epoll(); edges.register(0, select.EPOLLIN | select.EPOLLET)
+print('ready', flush=True)
+while edges.poll() and os.read(0, 1024): {after_a_read}"
+        );
+        let target = format!(
+            "version = 4\nname = 'parts'\n[binary]\nname = 'python3'\n\
+             [tui]\ncommand = ['{{bin}}', '-c', {program:?}]\nready = 'ready'"
+        );
+        workdir.write("parts.toml", target);
+        workdir.run("explore", &["--trace", "trace.json", "--target", "parts.toml"])
+    };
+    run("pass").exits(0);
+    run("time.sleep(1000)").exits(1).says("stops reading its input");
+}
+
+#[test]
 fn what_comes_with_a_mode_that_is_left_on_is_listed_but_is_no_other_bug() {
     let failure = &after_printing("^[?1000;1006h^[1m")["failure"];
     assert_eq!(failure["signature"], "terminal-restored: ended, it leaves mouse on");

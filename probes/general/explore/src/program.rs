@@ -30,6 +30,9 @@ const ESCAPE: Duration = Duration::from_millis(120);
 const RESTLESS: Duration = Duration::from_millis(20);
 /// An input that takes this long is not worth giving often.
 const SLOW: Duration = Duration::from_millis(500);
+/// A little less than a library reads at once.
+const READ_BYTES: usize = 1000;
+const MOUSE_REPORT_BYTES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
@@ -246,6 +249,7 @@ impl<'a> Program<'a> {
             self.probe.pause(ESCAPE);
         }
         if self.settle(INPUT)? == Settled::Unread && !self.start.has_read {
+            self.press_until_read(input)?;
             self.wait_for_first_read()?;
         }
         if self.last == Settled::Unread {
@@ -365,6 +369,23 @@ impl<'a> Program<'a> {
             }
             _ => false,
         })
+    }
+
+    /// Some libraries read only a part of a long input until the next key comes, which is no hang.
+    fn press_until_read(&mut self, input: &Input) -> Result<()> {
+        let length = match input {
+            Input::Type { text } | Input::Paste { text } => text.len(),
+            Input::Scroll { notches, .. } => notches.unsigned_abs() as usize * MOUSE_REPORT_BYTES,
+            _ => 0,
+        };
+        for _ in 0..length / READ_BYTES {
+            // As a signal, Ctrl+C would end a program that is only loading.
+            if self.last == Settled::Unread && !self.tui.modes()?.termios["isig"] {
+                self.tui.press("ctrl+c").unless_gone()?;
+                self.settle(INPUT)?;
+            }
+        }
+        Ok(())
     }
 
     /// A program that has never read cannot be explored, so that is an error and no hang.
