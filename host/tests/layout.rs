@@ -12,11 +12,11 @@ use regex::Regex;
 
 /// Each of these may import only those after it.
 const LAYERS: [&str; 10] =
-    ["cli", "live", "campaign", "run", "wasm", "checks", "rig", "format", "screen", "util"];
+    ["cli", "live", "search", "run", "wasm", "checks", "rig", "format", "screen", "util"];
 /// The modules beside the layers: each with the lowest layer that may import it, and the highest
 /// that it may import.
 const BESIDE: [(&str, &str, &str); 2] =
-    [("authoring", "live", "format"), ("evidence", "campaign", "format")];
+    [("authoring", "live", "format"), ("report", "search", "format")];
 
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)(^|\s)//.*"));
 static INLINE_TESTS: LazyLock<Regex> =

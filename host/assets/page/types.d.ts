@@ -1,4 +1,4 @@
-// The JSON that host/src/evidence/page puts in a page. Times are milliseconds since the run began.
+// The JSON that host/src/report/page puts in a page. Times are milliseconds since the run began.
 
 type Lane =
   | "mark"

@@ -9,11 +9,11 @@ use nodejs_semver::Version;
 use regex::Regex;
 
 use crate::authoring::Language;
-use crate::campaign::{Seeds, Shard};
 use crate::format::limits::Setting;
 use crate::format::trace::GeneralCheck;
 use crate::live::StepCommand;
 use crate::run::{DEFAULT_TIMEOUT, Isolation};
+use crate::search::{Seeds, Shard};
 
 pub const DEFAULT_OUT: &str = ".probehost/runs";
 pub const DEFAULT_LIVE_NAME: &str = "default";

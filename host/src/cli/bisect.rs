@@ -15,13 +15,13 @@ use super::printer::{Detail, Printer};
 use super::run::{campaign, fresh_page};
 use super::setup::Setup;
 use super::{Exit, Result, Stop, usage};
-use crate::campaign::bisect::{Side, search};
-use crate::campaign::{Campaign, Observer};
-use crate::evidence;
 use crate::format::folder::{Failure, RunFolder, RunResult, Verdict};
 use crate::format::probe::Rate;
 use crate::format::target::Origin;
+use crate::report;
 use crate::run::interrupt;
+use crate::search::bisect::{Side, search};
+use crate::search::{Campaign, Observer};
 use crate::util::text::{count, first_line};
 
 /// How often the bad end is run at first, and in all if any of those runs passes.
@@ -107,10 +107,7 @@ impl Bisection<'_> {
         let neighbours = [&releases[change.start], &releases[change.end]];
         let runs = neighbours.map(|release| RunFolder::open(&self.evidence[release].dir));
         let page = fresh_page(&self.args.out, "compare")?;
-        evidence::compare::write_page(
-            &runs.into_iter().collect::<anyhow::Result<Vec<_>>>()?,
-            &page,
-        )?;
+        report::compare::write_page(&runs.into_iter().collect::<anyhow::Result<Vec<_>>>()?, &page)?;
 
         let called_good = self
             .evidence

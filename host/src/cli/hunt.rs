@@ -14,14 +14,14 @@ use super::hunt_summary::hunt_summary;
 use super::output::{plain, print, say};
 use super::setup::{job_builder, known_bugs, load_probe, random_seed, resolve};
 use super::{Exit, Result, Stop, usage};
-use crate::campaign::Jobs;
-use crate::campaign::hunt::{Hunt, Store, Watcher, proving_time};
-use crate::evidence::write_hunt_junit;
 use crate::format::findings::{self, Finding, Findings, Status};
 use crate::format::folder::{RunResult, Verdict};
 use crate::format::probe::shipped;
 use crate::format::target::TargetInfo;
+use crate::report::write_hunt_junit;
 use crate::run::{JobBuilder, LoadedProbe, Supervisor, interrupt};
+use crate::search::Jobs;
+use crate::search::hunt::{Hunt, Store, Watcher, proving_time};
 use crate::util::text::count;
 
 /// Where there is no terminal for the progress line, it is printed this often.

@@ -11,10 +11,10 @@ mod list;
 mod live;
 mod output;
 mod printer;
-mod report;
 mod run;
 mod setup;
 mod shrink;
+mod summary;
 mod sweep;
 mod test;
 mod test_setup;
@@ -30,9 +30,9 @@ use self::args::{Cli, Command};
 pub(crate) use self::exit::{Exit, Result, Stop, usage};
 use self::output::{print, say};
 use crate::authoring;
-use crate::evidence;
 use crate::format::folder::RunFolder;
 use crate::format::timeline::Redactor;
+use crate::report;
 use crate::run::{LAUNCHER_ARGUMENT, interrupt, launch};
 use crate::util::text::shell_line;
 
@@ -72,7 +72,7 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
         Command::Live(args) => return live::live(args, flags),
         Command::Mcp(args) => return live::mcp(args, flags),
         Command::Shrink(args) => shrink::shrink(&args)?,
-        Command::Report { dirs, output, junit } => report::report(&dirs, output, junit)?,
+        Command::Report { dirs, output, junit } => summary::report(&dirs, output, junit)?,
         Command::Inspect { probe, json, save_target, limits } => {
             inspect::inspect(&probe, json, save_target.as_deref(), &limits)?
         }
@@ -89,7 +89,7 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
                 .context("export writes a .gif or an .mp4 file")
                 .map_err(usage)?;
             let run = RunFolder::open(&run_dir).map_err(usage)?;
-            evidence::export(&run, tui.as_deref(), label.as_deref(), &output)?;
+            report::export(&run, tui.as_deref(), label.as_deref(), &output)?;
             let size = ByteSize(output.metadata()?.len());
             if size > LARGEST_ATTACHMENT {
                 say(format_args!(

@@ -10,15 +10,15 @@ use parking_lot::Mutex;
 
 use super::args::RunArgs;
 use super::output::{indented, plain, print, say};
-use super::report::shrink_command;
+use super::summary::shrink_command;
 use super::watch::Mirror;
 use super::{Result, usage};
-use crate::campaign::Observer;
 use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::format::target::Origin;
 use crate::format::timeline::{self, Event};
 use crate::format::trace::FaultAction;
 use crate::run::Supervisor;
+use crate::search::Observer;
 use crate::util::text::count;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

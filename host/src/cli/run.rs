@@ -9,12 +9,13 @@ use clap::parser::ValueSource::CommandLine;
 use super::args::RunArgs;
 use super::printer::{Detail, Printer};
 use super::setup::Setup;
-use super::{Exit, Result, report, usage};
-use crate::campaign::{Campaign, Observer};
-use crate::evidence::{self, Untried};
+use super::summary::summary;
+use super::{Exit, Result, usage};
 use crate::format::folder::{Failure, RunFolder, RunResult, Verdict};
 use crate::format::probe::Rate;
+use crate::report::{self, Untried};
 use crate::run::{Job, Supervisor, interrupt};
+use crate::search::{Campaign, Observer};
 use crate::util::digest::random_hex;
 use crate::util::state_folder;
 
@@ -89,8 +90,8 @@ pub fn compare(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
         runs.sort_by_key(|run| run.result.seed);
         for runs in runs.chunk_by(|a, b| a.result.seed == b.result.seed) {
             let page = fresh_page(&args.out, "compare")?;
-            evidence::compare::write_page(runs, &page)?;
-            printer.result(&evidence::compare::markdown(runs))?;
+            report::compare::write_page(runs, &page)?;
+            printer.result(&report::compare::markdown(runs))?;
             printer.tell(&format!("side by side  {}", page.display()))?;
         }
         Ok(())
@@ -116,8 +117,8 @@ pub fn summarise(
     untried: &Untried,
 ) -> anyhow::Result<()> {
     let page = fresh_page(&args.out, "summary")?;
-    evidence::write_summary_page(results, untried, &page)?;
-    printer.tell(&format!("\n{}", report::summary(results, &page)))
+    report::write_summary_page(results, untried, &page)?;
+    printer.tell(&format!("\n{}", summary(results, &page)))
 }
 
 /// A page beside the run folders that replaces no earlier one.
@@ -133,7 +134,7 @@ pub fn finish(
     ran: anyhow::Result<()>,
     counts_as_failure: fn(&RunResult) -> bool,
 ) -> Result<Exit> {
-    let junit = args.junit.iter().try_for_each(|file| evidence::write_junit(results, file));
+    let junit = args.junit.iter().try_for_each(|file| report::write_junit(results, file));
     let exit = if interrupt::requested() {
         Exit::Interrupted
     } else if results.iter().any(counts_as_failure) {

@@ -11,8 +11,6 @@ use super::args::{ConfinementArgs, LimitArgs, RunArgs, ShrinkArgs, TargetArgs};
 use super::output::{note, plain, say};
 use super::{Result, usage};
 use crate::authoring;
-use crate::campaign::Seeds;
-use crate::evidence;
 use crate::format::findings::Findings;
 use crate::format::folder::RunFolder;
 use crate::format::limits::Limits;
@@ -21,7 +19,9 @@ use crate::format::target::{
     Binary, Known, Origin, PROJECT_FILE, Project, Target, Wanted, command_line, redact_command,
 };
 use crate::format::trace::{GeneralCheck, Trace};
+use crate::report;
 use crate::run::{Isolation, Job, JobBuilder, LoadedProbe, Names, Plan, Scratch, Settings};
+use crate::search::Seeds;
 use crate::util::cache::Cache;
 use crate::util::state_folder;
 use crate::util::text::shell_line;
@@ -81,7 +81,7 @@ pub fn job_builder(
 /// Its `out` folder is a temporary one, which is not yet made.
 pub fn job_builder_for_run(run: &RunFolder, args: &ShrinkArgs) -> Result<(JobBuilder, Binary)> {
     let (target, names) = restore_target(run, args).map_err(usage)?;
-    let mut settings = Settings::of_run(&run.manifest, evidence::render, Scratch::fresh_path()?);
+    let mut settings = Settings::of_run(&run.manifest, report::render, Scratch::fresh_path()?);
     if args.isolation.is_none() && settings.isolation == Isolation::Off {
         say("warning: shrinking without isolation, as the run itself was made");
     }
@@ -253,7 +253,7 @@ impl ConfinementArgs {
     pub fn settings(&self, out: PathBuf, label: Option<String>) -> Result<Settings> {
         let (isolation, limits, timeout) = (self.isolation, self.limits.limits(), self.timeout);
         let expose = exposable(&self.expose)?;
-        Ok(Settings { isolation, expose, limits, timeout, label, out, render: evidence::render })
+        Ok(Settings { isolation, expose, limits, timeout, label, out, render: report::render })
     }
 }
 

@@ -12,14 +12,14 @@ use super::args::ShrinkArgs;
 use super::output::{plain, print, say};
 use super::setup::{job_builder_for_run, load_probe};
 use super::{Result, usage};
-use crate::campaign::Jobs;
-use crate::campaign::shrink::files::FileShrink;
-use crate::campaign::shrink::{Best, NeverCameBack, Progress, Shrink, Shrunk};
 use crate::format::document;
 use crate::format::folder::{Failure, RunFolder};
 use crate::format::probe::Rate;
 use crate::format::trace::GeneralCheck;
 use crate::run::{Plan, Scratch, Supervisor, interrupt};
+use crate::search::Jobs;
+use crate::search::shrink::files::FileShrink;
+use crate::search::shrink::{Best, NeverCameBack, Progress, Shrink, Shrunk};
 use crate::util::text::count;
 
 pub fn shrink(args: &ShrinkArgs) -> Result<()> {

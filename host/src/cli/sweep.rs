@@ -11,12 +11,12 @@ use super::printer::{Detail, Printer};
 use super::run::{campaign, finish, refuse_keep_alive, summarise};
 use super::setup::Setup;
 use super::{Exit, Result, usage};
-use crate::campaign::Observer;
-use crate::campaign::sweep::{FaultCandidate, FaultQueue, Scope, Sweep};
-use crate::evidence::{SweepTable, Untried};
 use crate::format::folder::{RunFolder, Verdict};
 use crate::format::trace::Link;
+use crate::report::{SweepTable, Untried};
 use crate::run::{Job, Plan, interrupt};
+use crate::search::Observer;
+use crate::search::sweep::{FaultCandidate, FaultQueue, Scope, Sweep};
 use crate::util::text::count;
 
 const UNTRIED_ROUTES_SHOWN: usize = 10;

@@ -14,15 +14,15 @@ use super::setup::with_settings;
 use super::test_setup::TestSetup;
 use super::{Exit, Result, Stop, usage};
 use crate::authoring::SUITE;
-use crate::campaign::suite::{Discovery, Test, Updated};
-use crate::campaign::{Jobs, Slot};
-use crate::evidence;
 use crate::format::folder::RunFolder;
 use crate::format::snapshot::SnapshotFolder;
 use crate::format::suite::{self, TestResult, TestStatus};
 use crate::format::target::{Known, Target};
 use crate::format::trace::Trace;
+use crate::report;
 use crate::run::{Job, LoadedProbe, Plan, Supervisor, interrupt};
+use crate::search::suite::{Discovery, Test, Updated};
+use crate::search::{Jobs, Slot};
 
 const USUAL_PATHS: [&str; 2] = [SUITE, "findings"];
 
@@ -195,10 +195,10 @@ fn conclude(
         );
     }
     let page = fresh_page(&args.out, "test")?;
-    evidence::write_suite_page(results, &page)?;
+    report::write_suite_page(results, &page)?;
     lines.push(format!("  page    {}", page.display()));
     tell(args, &plain(&lines.join("\n")))?;
-    args.junit.iter().try_for_each(|file| evidence::write_suite_junit(results, file))
+    args.junit.iter().try_for_each(|file| report::write_suite_junit(results, file))
 }
 
 /// The snapshots of these tests, and of tests that are gone, that no run has compared.

@@ -1,11 +1,11 @@
 use std::fs;
 use std::path::Path;
 
-use probehost::evidence::{Cell, Summary, SweepTable, compare, write_junit};
 use probehost::format::folder::{FaultResult, RunFolder, RunResult};
 use probehost::format::timeline::Outcome;
 use probehost::format::trace::FaultAction::{self, *};
 use probehost::format::trace::PlantedFault;
+use probehost::report::{Cell, Summary, SweepTable, compare, write_junit};
 use serde_json::json;
 
 use crate::fixture::{Run, fail, folder, manifest};

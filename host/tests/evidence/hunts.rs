@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use probehost::evidence::{Matrix, render, write_hunt_page};
 use probehost::format::findings::Findings;
+use probehost::report::{Matrix, render, write_hunt_page};
 use serde_json::{Value, json};
 
 use crate::fixture::{MARKUP, fail, folder};

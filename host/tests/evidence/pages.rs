@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use probehost::evidence::{Untried, compare, render, write_summary_page};
 use probehost::format::folder::RunFolder;
 use probehost::format::timeline::{Event, Lane, Outcome};
 use probehost::format::trace::{FaultAction, PlantedFault, Step};
+use probehost::report::{Untried, compare, render, write_summary_page};
 use serde_json::json;
 
 use crate::campaigns::{result, sweep};

@@ -3,8 +3,8 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use probehost::evidence::render;
 use probehost::format::timeline::Outcome;
+use probehost::report::render;
 
 use crate::fixture::{Run, SAMPLER, frame};
 

@@ -3,10 +3,10 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-use probehost::evidence::{export, render};
 use probehost::format::folder::RunFolder;
 use probehost::format::timeline::{Event, Outcome};
 use probehost::format::trace::Step;
+use probehost::report::{export, render};
 
 use crate::fixture::{Run, SAMPLER, append, fail, folder, frame};
 use crate::pictures::{Picture, Rgb};

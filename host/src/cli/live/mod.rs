@@ -13,15 +13,15 @@ use super::output::{plain, print, say};
 use super::printer::Printer;
 use super::setup::{Setup, job_builder, resolve};
 use super::{Exit, Result, usage};
-use crate::campaign::Observer;
-use crate::evidence;
 use crate::format::document;
 use crate::format::folder::RunFolder;
 use crate::format::target::Wanted;
 use crate::live::daemon::{self, Started};
 use crate::live::{self, Client, Endpoint, IfExists, Response, Saved, mcp};
+use crate::report;
 use crate::rig::remote::Answer;
 use crate::run::interrupt;
+use crate::search::Observer;
 
 pub fn live(LiveArgs { name, json, command }: LiveArgs, flags: &ArgMatches) -> Result<Exit> {
     let endpoint = Endpoint::named(&name)?;
@@ -37,7 +37,7 @@ pub fn live(LiveArgs { name, json, command }: LiveArgs, flags: &ArgMatches) -> R
             let response = client.show(png.is_some()).map_err(usage)?;
             if let (Some(file), Response::Answered(answer)) = (png, &response) {
                 let frame = answer.frame.as_ref().context("this run has no TUI").map_err(usage)?;
-                document::write_whole(&file, &evidence::picture(frame)?)?;
+                document::write_whole(&file, &report::picture(frame)?)?;
             }
             response
         }
@@ -80,7 +80,7 @@ pub fn keep_alive(args: &RunArgs, name: &str, flags: &ArgMatches) -> Result<Exit
     let idle = humantime::parse_duration(DEFAULT_IDLE)?;
     let run = live::serve_after_failure(&endpoint, &job, plan, probe, idle, warn)?;
     if let Some(file) = &args.junit {
-        evidence::write_junit(std::slice::from_ref(&run.result), file)?;
+        report::write_junit(std::slice::from_ref(&run.result), file)?;
     }
     print_verdict(&run, args.json)
 }

@@ -9,10 +9,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock};
 
 use super::tools::{RunCommand, ToolCall};
-use crate::evidence;
 use crate::format::folder::{RunFolder, Verdict};
 use crate::live::serve::wait_until_ready;
 use crate::live::{Client, Endpoint, IfExists, Response, save};
+use crate::report;
 use crate::rig::remote::Answer;
 use crate::util::digest::random_hex;
 
@@ -95,7 +95,7 @@ impl Executor {
         let lines = [answer.text(), note, outcome.problem.clone()].into_iter().flatten();
         let mut result = result(outcome.problem.is_none(), lines);
         if let Some(frame) = frame {
-            let png = BASE64_STANDARD.encode(evidence::picture(frame)?);
+            let png = BASE64_STANDARD.encode(report::picture(frame)?);
             result.content.push(ContentBlock::image(png, "image/png"));
         }
         Ok(result)

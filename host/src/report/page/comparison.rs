@@ -7,9 +7,9 @@ use maud::html;
 
 use super::html::{MAX_VALUE_BYTES, PLAYER, asset, badge, data, document, outcome, report_link};
 use super::report::RunData;
-use crate::evidence::facts::FactTable;
-use crate::evidence::history::History;
 use crate::format::folder::RunFolder;
+use crate::report::facts::FactTable;
+use crate::report::history::History;
 use crate::util::text::clip;
 
 pub fn comparison(runs: &[RunFolder], at: &Path) -> Result<String> {

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::FaultCandidate;
-use crate::campaign::Shard;
 use crate::format::folder::{RunResult, Verdict};
 use crate::format::trace::{DiskCall, FaultAction, Message, PlantedFault};
+use crate::search::Shard;
 
 /// The faults of one run.
 type Entry = Vec<PlantedFault>;

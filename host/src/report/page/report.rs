@@ -11,10 +11,10 @@ use super::frames::FrameSequence;
 use super::html::{
     MAX_VALUE_BYTES, PLAYER, asset, badge, copy_button, data, document, outcome, seconds,
 };
-use crate::evidence::history::{History, Item, Track};
-use crate::evidence::summary::headline;
 use crate::format::folder::{RunFolder, Verdict};
 use crate::format::snapshot::Compared;
+use crate::report::history::{History, Item, Track};
+use crate::report::summary::headline;
 use crate::util::text::clip;
 
 /// The most rows of one table or list. The run folder has the rest.

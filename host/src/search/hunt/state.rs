@@ -9,10 +9,10 @@ use parking_lot::{Condvar, Mutex};
 use super::schedule::{Schedule, SeenFailure};
 use super::signatures::Signatures;
 use super::store::Store;
-use crate::campaign::{Jobs, Shard};
 use crate::format::findings::Effort;
 use crate::format::folder::{RunFolder, RunResult};
 use crate::run::{Job, Supervisor};
+use crate::search::{Jobs, Shard};
 
 /// Hears how the hunt is getting on.
 pub trait Watcher: Supervisor {

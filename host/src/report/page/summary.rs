@@ -6,8 +6,8 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::html::{asset, badge, document, failure_picture, report_link, seconds};
-use crate::evidence::{Cell, Grid, Group, Summary, SweepTable, Untried};
 use crate::format::folder::RunResult;
+use crate::report::{Cell, Grid, Group, Summary, SweepTable, Untried};
 use crate::util::text::{clip, first_line};
 
 /// Writes one page for many runs, with the sweep's grid if they had faults planted.

@@ -8,13 +8,13 @@ use super::replays::{Replays, with_signature};
 use super::schedule::UnshrunkFailure;
 use super::state::HuntState;
 use super::store::Entry;
-use crate::campaign::finding_rule::FIRST_REPLAYS;
-use crate::campaign::shrink::files::FileShrink;
-use crate::campaign::shrink::{MEASURE_RUNS, NeverCameBack, Progress, Shrink, Shrunk};
 use crate::format::findings::Proof;
 use crate::format::folder::RunFolder;
 use crate::format::probe::Rate;
 use crate::run::{Job, Supervisor};
+use crate::search::finding_rule::FIRST_REPLAYS;
+use crate::search::shrink::files::FileShrink;
+use crate::search::shrink::{MEASURE_RUNS, NeverCameBack, Progress, Shrink, Shrunk};
 use crate::util::text::count;
 
 /// Bad luck can end the shrink of a flaky failure early, so it gets more than one.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::evidence::picture::Canvas;
+use crate::report::picture::Canvas;
 
 /// How long one picture of a video lasts.
 pub const TICK: Duration = Duration::from_millis(100);

@@ -11,11 +11,11 @@ use maud::{Markup, html};
 
 use super::html::{MAX_VALUE_BYTES, asset, copy_button, document, failure_picture, link};
 use super::summary::runs_section;
-use crate::evidence::matrix::{Cell, Matrix};
 use crate::format::document::file_stem;
 use crate::format::findings::{self, Finding, Findings, Remark, Status, distinct};
 use crate::format::folder::{RunFolder, RunResult};
 use crate::format::trace::Severity;
+use crate::report::matrix::{Cell, Matrix};
 use crate::util::text::{clip, count};
 
 const TITLE: &str = "Hunt of ";

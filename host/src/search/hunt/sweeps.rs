@@ -7,13 +7,13 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::plans::{PlanSource, Seeds, first_plan, replaying};
-use crate::campaign::Shard;
-use crate::campaign::sweep::{self, FaultCandidate, FaultQueue, Scope};
 use crate::format::findings::Tried;
 use crate::format::folder::{RunFolder, Verdict};
 use crate::format::timeline::Event;
 use crate::format::trace::{Link, PlantedFault, Step};
 use crate::run::{Job, Plan};
+use crate::search::Shard;
+use crate::search::sweep::{self, FaultCandidate, FaultQueue, Scope};
 
 /// Of the messages on the disk, it admits only those of the project's files.
 static NOT_THE_PROGRAMS_OWN: LazyLock<Regex> =

@@ -2,8 +2,8 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::evidence::summary::headline;
 use crate::format::folder::{RunResult, Verdict};
+use crate::report::summary::headline;
 use crate::screen::{Color, Span, Style};
 
 const BACKGROUND: u32 = 0x26_2b_36;

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::state::HuntState;
-use crate::campaign::finding_rule::{self, FIRST_REPLAYS, Replay, Ruling, replay_until};
 use crate::format::folder::{Failure, RunFolder, RunResult};
 use crate::format::probe::Rate;
 use crate::run::{Job, Plan};
+use crate::search::finding_rule::{self, FIRST_REPLAYS, Replay, Ruling, replay_until};
 use crate::util::text::first_line;
 
 /// Once a failure has come back, its first replays go on for no longer than this. Shrinking

@@ -7,12 +7,12 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::describe::{default_severity, effective_trace, finding_of, links};
-use crate::campaign::shrink::MEASURE_RUNS;
 use crate::format::document;
 use crate::format::findings::{Finding, Findings, Record, Status};
 use crate::format::folder::{Manifest, RunFolder};
 use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
 use crate::format::target::Target;
+use crate::search::shrink::MEASURE_RUNS;
 use crate::util::text::shell_line;
 
 const SET_ASIDE: &str = "set-aside";

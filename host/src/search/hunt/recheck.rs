@@ -9,12 +9,12 @@ use anyhow::{Context, Result};
 use super::replays::Replays;
 use super::state::HuntState;
 use super::store::Entry;
-use crate::campaign::finding_rule::{FIRST_REPLAYS, Replay, Ruling};
-use crate::campaign::shrink::MEASURE_RUNS;
 use crate::format::findings::{Finding, Status};
 use crate::format::folder::{RunResult, Verdict};
 use crate::format::probe::Rate;
 use crate::run::{Job, Plan};
+use crate::search::finding_rule::{FIRST_REPLAYS, Replay, Ruling};
+use crate::search::shrink::MEASURE_RUNS;
 
 /// A rare bug needs many passes to be gone. Beyond these, it gets them only while there is time.
 const PASSES_ALWAYS_MADE: u32 = 20;

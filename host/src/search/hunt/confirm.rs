@@ -10,12 +10,12 @@ use super::replays::Replays;
 use super::schedule::{SeenFailure, UnshrunkFailure};
 use super::state::HuntState;
 use super::store::Entry;
-use crate::campaign::finding_rule::Ruling;
 use crate::format::findings::{Finding, Proof, Status};
 use crate::format::folder::RunFolder;
 use crate::format::probe::Rate;
 use crate::format::trace::Trace;
 use crate::run::{Job, Plan, interrupt};
+use crate::search::finding_rule::Ruling;
 
 impl<'a> HuntState<'a> {
     /// Writes every failure down, whatever its replays show.

@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::encoder::{Encoder, TICK};
-use crate::evidence::picture::Canvas;
+use crate::report::picture::Canvas;
 
 type Rgb = [u8; 3];
 

@@ -10,11 +10,11 @@ use super::effort::count_run;
 use super::plans::{Cases, PlanSource, Seeds, first_plan};
 use super::state::{Hunt, HuntState};
 use super::sweeps::{self, ShortSweep, WithSuggestedSweeps};
-use crate::evidence;
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::probe::{Description, HuntMethod};
 use crate::format::timeline::{Entry, Event, Outcome};
 use crate::format::trace::{ALL_SKIPPED, GeneralCheck, Link};
+use crate::report;
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 /// How many times a story may end in error, or in a new failure, before it must pass.
@@ -152,7 +152,7 @@ impl<'a> HuntState<'a> {
     /// Keeps the folder of a run only if its failure or its error is new.
     fn file_away(&self, job: &'a Job<'a>, run: RunFolder) -> Result<()> {
         let is_new_error = count_run(&mut self.effort.lock(), &run);
-        if is_new_error { evidence::render(&run) } else { self.keep_if_new(job, run) }
+        if is_new_error { report::render(&run) } else { self.keep_if_new(job, run) }
     }
 
     fn is_past_grace(&self) -> bool {

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::encoder::{Encoder, TICK};
-use crate::evidence::picture::Canvas;
+use crate::report::picture::Canvas;
 
 struct Ffmpeg {
     process: Child,

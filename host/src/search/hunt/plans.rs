@@ -5,11 +5,11 @@ use std::iter;
 
 use anyhow::Result;
 
-use crate::campaign::Shard;
 use crate::format::findings::Tried;
 use crate::format::folder::{RunFolder, Verdict};
 use crate::format::trace::{Step, Trace};
 use crate::run::{Job, Plan};
+use crate::search::Shard;
 
 /// Each gives first what earlier hunts have not tried, and then what they tried longest ago.
 pub trait PlanSource: Send {

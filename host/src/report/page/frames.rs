@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::evidence::history::{History, Tui};
-use crate::evidence::picture::{self, shapes};
 use crate::format::folder::RunFolder;
+use crate::report::history::{History, Tui};
+use crate::report::picture::{self, shapes};
 use crate::screen::playback::Playback;
 use crate::screen::{Frame, Span, Style};
 

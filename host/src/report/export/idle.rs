@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::evidence::picture::cells;
+use crate::report::picture::cells;
 use crate::screen::{Frame, Span, Style};
 
 /// How much of an idle stretch is shown.

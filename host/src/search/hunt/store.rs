@@ -8,12 +8,12 @@ use anyhow::{Context, Result, anyhow};
 
 use super::describe::{effective_trace, finding_of};
 use super::upgrade;
-use crate::evidence::{self, bug_report};
 use crate::format::document;
 use crate::format::findings::{Effort, Finding, Findings, Proof, Record, Status, Tried};
 use crate::format::folder::{Manifest, RunFolder, remove_run};
 use crate::format::probe::OriginalRun;
 use crate::format::target::{Known, TargetInfo};
+use crate::report::{self, bug_report};
 use crate::run::Job;
 use crate::util::text::shell_line;
 
@@ -145,7 +145,7 @@ impl Store {
         }
         move_run(run, &self.findings.evidence(finding))?;
         if has_a_recording(run)? {
-            evidence::export_judged(run, &gif)?;
+            report::export_judged(run, &gif)?;
         }
         self.save()
     }
@@ -170,7 +170,7 @@ impl Store {
 
     fn save(&mut self) -> Result<()> {
         self.save_record()?;
-        evidence::write_hunt_page(&[&self.findings], &[], &self.page)
+        report::write_hunt_page(&[&self.findings], &[], &self.page)
     }
 }
 
@@ -212,7 +212,7 @@ fn describe(job: &Job, run: &RunFolder, entry: &Entry) -> Result<Finding> {
 fn page_in(dir: &Path) -> PathBuf {
     let others = numbered("hunt").map(|name| format!("{name}.html"));
     let mut pages = [Findings::PAGE.to_owned()].into_iter().chain(others).map(|it| dir.join(it));
-    let is_free = |page: &PathBuf| page.symlink_metadata().is_err() || evidence::is_hunt_page(page);
+    let is_free = |page: &PathBuf| page.symlink_metadata().is_err() || report::is_hunt_page(page);
     pages.find(is_free).unwrap_or_default()
 }
 
@@ -229,7 +229,7 @@ fn move_run(run: &mut RunFolder, to: &Path) -> Result<()> {
     (run.dir, run.result.dir) = (to.to_owned(), to.to_owned());
     document::write_json(&to.join(Manifest::FILE), &run.manifest)?;
     run.save()?;
-    evidence::render(run)
+    report::render(run)
 }
 
 fn move_into(from: &Path, to: &Path) -> Result<()> {

@@ -9,13 +9,13 @@ use anyhow::{Context, anyhow};
 use super::hunt_summary::hunt_summary;
 use super::output::{plain, print, say};
 use super::{Result, usage};
-use crate::campaign::hunt;
-use crate::evidence::{
-    self, Group, Matrix, Summary, SweepTable, Untried, write_hunt_junit, write_junit,
-};
 use crate::format::findings::Findings;
 use crate::format::folder::{Manifest, RunFolder, RunResult};
+use crate::report::{
+    self, Group, Matrix, Summary, SweepTable, Untried, write_hunt_junit, write_junit,
+};
 use crate::run::is_in_progress;
+use crate::search::hunt;
 use crate::util::text::{count, shell_line};
 
 /// How far below a given folder runs are looked for. CI artefacts add a level or two.
@@ -28,10 +28,10 @@ pub fn report(dirs: &[PathBuf], page: Option<PathBuf>, junit: Option<PathBuf>) -
     let hunts = Vec::from_iter(&hunts);
     results.sort_by(|a, b| (&a.probe, a.seed, &a.dir).cmp(&(&b.probe, b.seed, &b.dir)));
     if hunts.is_empty() {
-        evidence::write_summary_page(&results, &Untried::default(), &page)?;
+        report::write_summary_page(&results, &Untried::default(), &page)?;
         junit.iter().try_for_each(|file| write_junit(&results, file))?;
     } else {
-        evidence::write_hunt_page(&hunts, &results, &page)?;
+        report::write_hunt_page(&hunts, &results, &page)?;
         junit.iter().try_for_each(|file| write_hunt_junit(&hunts, &results, file))?;
         match Matrix::of(&hunts) {
             // Stdout holds the table alone, so that it can be piped into a README.
@@ -80,7 +80,7 @@ fn open_all(dirs: &[PathBuf]) -> Result<(Vec<Findings>, Vec<RunResult>)> {
 fn complete(folder: &Path) -> Result<RunResult> {
     let run = RunFolder::open(folder).map_err(usage)?;
     if !folder.join(RunFolder::REPORT).exists() {
-        evidence::render(&run)?;
+        report::render(&run)?;
     }
     if !folder.join(RunFolder::RESULT).exists() {
         run.save()?;

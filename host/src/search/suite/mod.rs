@@ -11,12 +11,12 @@ use anyhow::{Result, ensure};
 pub use discover::Discovery;
 
 use super::finding_rule::FIRST_REPLAYS;
-use crate::evidence;
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::snapshot::{SnapshotFolder, Snapshots};
 use crate::format::suite::TestResult;
 use crate::format::target::Known;
 use crate::format::timeline::Outcome;
+use crate::report;
 use crate::run::{Job, Plan, Supervisor, interrupt};
 
 pub struct Test<'a> {
@@ -68,7 +68,7 @@ impl Test<'_> {
                 run.save()?;
             }
             if run.result.verdict != Verdict::Pass {
-                return evidence::render(&run).map(|()| run);
+                return report::render(&run).map(|()| run);
             } else if *runs >= self.passes_needed() {
                 return Ok(run);
             }

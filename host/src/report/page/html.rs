@@ -10,8 +10,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::evidence::history::SCREENSHOTS;
 use crate::format::folder::{RunFolder, RunResult, Verdict};
+use crate::report::history::SCREENSHOTS;
 use crate::util::text::{clip, printable};
 
 /// A file of `assets/page`.
