@@ -1,7 +1,7 @@
 //! probehost runs a sandboxed WASM probe against a real program with a TUI and a server.
 //!
-//! Imports run one way: `cli → live → search → run → wasm → checks → rig → format`. `rig` knows
-//! nothing of WASM, and `report` turns stored files into pictures and pages. See
+//! Imports run one way: `cli → live → search → run → wasm → checks → rig → target → format`.
+//! `rig` knows nothing of WASM, and `report` turns stored files into pictures and pages. See
 //! `docs/architecture.md`.
 
 pub mod authoring;
@@ -14,5 +14,6 @@ pub mod rig;
 pub mod run;
 pub mod screen;
 pub mod search;
+pub mod target;
 pub mod util;
 pub mod wasm;

@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// Each of these may import only those after it.
-const LAYERS: [&str; 10] =
-    ["cli", "live", "search", "run", "wasm", "checks", "rig", "format", "screen", "util"];
+const LAYERS: [&str; 11] =
+    ["cli", "live", "search", "run", "wasm", "checks", "rig", "target", "format", "screen", "util"];
 /// The modules beside the layers: each with the lowest layer that may import it, and the highest
 /// that it may import.
 const BESIDE: [(&str, &str, &str); 2] =

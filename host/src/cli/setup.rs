@@ -15,13 +15,12 @@ use crate::format::findings::Findings;
 use crate::format::folder::RunFolder;
 use crate::format::limits::Limits;
 use crate::format::probe::{Description, ProbeFile, Reproduction, TargetSource};
-use crate::format::target::{
-    Binary, Known, Origin, PROJECT_FILE, Project, Target, Wanted, command_line, redact_command,
-};
+use crate::format::target::{Known, Origin, PROJECT_FILE, Target};
 use crate::format::trace::{GeneralCheck, Trace};
 use crate::report;
 use crate::run::{Isolation, Job, JobBuilder, LoadedProbe, Names, Plan, Scratch, Settings};
 use crate::search::Seeds;
+use crate::target::{Binary, Project, Wanted, command_line, redact_command};
 use crate::util::cache::Cache;
 use crate::util::state_folder;
 use crate::util::text::shell_line;

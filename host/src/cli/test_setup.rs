@@ -12,8 +12,9 @@ use super::args::TestArgs;
 use super::setup::{known_bugs, load_probe, resolve, target_of};
 use crate::format::folder::RunFolder;
 use crate::format::probe::TargetSource;
-use crate::format::target::{BUILT_IN, Binary, Known, Target, Wanted};
+use crate::format::target::{BUILT_IN, Known, Target};
 use crate::run::{Job, JobBuilder, LoadedProbe};
+use crate::target::{Binary, Wanted};
 use crate::util::cache::Cache;
 
 pub struct TestSetup<'a> {

@@ -25,11 +25,10 @@ use super::{Context, Error, Result};
 use crate::format::document::file_stem;
 use crate::format::limits::Limit;
 use crate::format::target::agent::{AgentSection, KEY_GAP};
-use crate::format::target::{
-    self, Binary, Keyboard, Origin, Target, Template, Values, Variables, Variant,
-};
+use crate::format::target::{self, Keyboard, Origin, Target, Template, Values, Variables, Variant};
 use crate::format::timeline::{Event, Outcome};
 use crate::format::trace::{GeneralCheck, Link, PlantedFault};
+use crate::target::Binary;
 
 /// The server's port on a network of its own. It is below the ephemeral range, so no other socket
 /// can take it while the server is down.

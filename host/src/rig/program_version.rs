@@ -13,7 +13,7 @@ use regex::Regex;
 
 use super::assembly::Rig;
 use super::process::Io;
-use crate::format::target::is_interpreter;
+use crate::target::is_interpreter;
 use crate::util::clock;
 use crate::util::text::on_one_line;
 

@@ -13,8 +13,9 @@ use super::process::{Program, Sandbox};
 use super::workspace::Workspace;
 use super::{Error, Result, parse_options};
 use crate::format::target::{
-    Binary, CommandLine, Contents, Files, SYSTEM_PATH, Target, Template, Values, Variables, Variant,
+    CommandLine, Contents, Files, Target, Template, Values, Variables, Variant,
 };
+use crate::target::{Binary, SYSTEM_PATH};
 use crate::util::digest::random_hex;
 
 /// Options for sanitizers, which a target's own follow and so override. LeakSanitizer fails under a

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 
 use super::{Job, LoadedProbe, Names, Settings};
 use crate::format::probe::Reproduction;
-use crate::format::target::{Binary, Project, Stored, Target};
+use crate::format::target::Target;
+use crate::target::{Binary, Project, Stored};
 use crate::util::cache::Cache;
 use crate::util::text::shell_line;
 

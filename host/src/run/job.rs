@@ -8,8 +8,9 @@ use anyhow::Result;
 use super::{LoadedProbe, Names, Settings};
 use crate::format::folder::Failure;
 use crate::format::probe::{OriginalRun, Reproduction, TargetSource};
-use crate::format::target::{Binary, Project, Stored, Target, TargetInfo};
+use crate::format::target::{Target, TargetInfo};
 use crate::format::trace::Trace;
+use crate::target::{Binary, Project, Stored};
 use crate::util::cache::Cache;
 
 /// [`super::JobBuilder`] makes one.

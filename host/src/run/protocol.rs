@@ -13,9 +13,9 @@ use serde_json::Value;
 use crate::format::folder::Manifest;
 use crate::format::probe::OriginalRun;
 use crate::format::snapshot::Snapshots;
-use crate::format::target::Binary;
 use crate::format::timeline::Outcome;
 use crate::format::trace::{Gauntlet, GeneralCheck};
+use crate::target::Binary;
 
 /// The error of a run that was stopped from outside.
 pub const INTERRUPTED: &str = "the run was interrupted";

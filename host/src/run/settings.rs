@@ -8,7 +8,8 @@ use clap::ValueEnum;
 
 use crate::format::folder::{Manifest, RunFolder};
 use crate::format::limits::Limits;
-use crate::format::target::{Stored, Target};
+use crate::format::target::Target;
+use crate::target::Stored;
 
 pub const DEFAULT_TIMEOUT: &str = "5m";
 

@@ -15,13 +15,13 @@ use super::setup::{Setup, job_builder, resolve};
 use super::{Exit, Result, usage};
 use crate::format::document;
 use crate::format::folder::RunFolder;
-use crate::format::target::Wanted;
 use crate::live::daemon::{self, Started};
 use crate::live::{self, Client, Endpoint, IfExists, Response, Saved, mcp};
 use crate::report;
 use crate::rig::remote::Answer;
 use crate::run::interrupt;
 use crate::search::Observer;
+use crate::target::Wanted;
 
 pub fn live(LiveArgs { name, json, command }: LiveArgs, flags: &ArgMatches) -> Result<Exit> {
     let endpoint = Endpoint::named(&name)?;

@@ -18,8 +18,9 @@ use crate::format::document;
 use crate::format::folder::Failure;
 use crate::format::limits::{Limit, Limits};
 use crate::format::snapshot::{SnapshotFolder, Snapshots};
-use crate::format::target::{Project, TargetInfo};
+use crate::format::target::TargetInfo;
 use crate::format::trace::Trace;
+use crate::target::Project;
 
 const REPRODUCTION: &str = "probehost:reproduction";
 const SNAPSHOTS: &str = "probehost:snapshots";

@@ -17,7 +17,7 @@ use super::values::{CommandLine, Files, PathPattern, Pattern, Variables, Variant
 use crate::format::document;
 
 /// Version 4 adds `script` and `redacted` to the entries of `[files]`.
-pub(super) const VERSION: u32 = 4;
+pub const VERSION: u32 = 4;
 
 /// Each built-in target's name and file. The list is data too, and lives beside the files.
 pub const BUILT_IN: &[(&str, &str)] = include!("../../../targets/index.in");
@@ -202,7 +202,7 @@ impl Target {
     }
 
     /// The target that a changed copy of this one's text describes.
-    pub(super) fn rewritten(&self, mut table: toml::Table) -> Result<Self> {
+    pub fn rewritten(&self, mut table: toml::Table) -> Result<Self> {
         table.insert("version".into(), VERSION.into());
         // The copies are in it by now.
         table.remove("copy");

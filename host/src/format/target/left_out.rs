@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 /// The folder of the workspace in which programs start.
-pub(super) const PROJECT: &str = "project";
+pub const PROJECT: &str = "project";
 
 /// What a run may have and no stored file does. Files and folders go by their path in the workspace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct LeftOut {
 impl LeftOut {
     /// Before version 3, a target that was made from a command line kept all its copies. Those that
     /// are private by their names are not stored again.
-    pub(super) fn of_old_copies<'a>(paths: impl Iterator<Item = &'a str>) -> Self {
+    pub fn of_old_copies<'a>(paths: impl Iterator<Item = &'a str>) -> Self {
         let topmost_private = |path: &'a str| {
             let folders = Path::new(path).ancestors();
             folders.filter(|it| it.file_name().is_some_and(is_private_name)).last()?.to_str()
@@ -45,34 +45,34 @@ impl LeftOut {
         files.chain(self.variables.iter().map(String::as_str)).collect()
     }
 
-    pub(super) fn covers(&self, path: &str) -> bool {
+    pub fn covers(&self, path: &str) -> bool {
         let mut folders = Path::new(path).ancestors().filter_map(Path::to_str);
         folders.any(|folder| self.files.contains(folder))
     }
 
-    pub(super) fn add_file(&mut self, path: &str) {
+    pub fn add_file(&mut self, path: &str) {
         if !self.covers(path) {
             self.files.insert(path.to_owned());
         }
     }
 
-    pub(super) fn write_to(&self, target: &mut Table) {
+    pub fn write_to(&self, target: &mut Table) {
         if *self != Self::default() {
             target.insert("left_out".into(), Value::try_from(self).expect("it is plain data"));
         }
     }
 }
 
-pub(super) fn is_private_name(name: &OsStr) -> bool {
+pub fn is_private_name(name: &OsStr) -> bool {
     name == ".git" || name.as_encoded_bytes().starts_with(b".env")
 }
 
-pub(super) fn is_within(path: &str, folder: &str) -> bool {
+pub fn is_within(path: &str, folder: &str) -> bool {
     Path::new(path).starts_with(folder)
 }
 
 /// A path of the workspace, as seen from the folder in which programs start.
-pub(super) fn shown(path: &str) -> &str {
+pub fn shown(path: &str) -> &str {
     match Path::new(path).strip_prefix(PROJECT).ok().and_then(Path::to_str) {
         Some("") => ".",
         inner => inner.unwrap_or(path),

@@ -14,9 +14,9 @@ use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{chdir, getegid, geteuid, pivot_root};
 
 use super::secrets;
-use crate::format::target::closed_folder_above;
 use crate::run::protocol::RunSpec;
 use crate::run::scratch::{self, CONFINED_WORKSPACE};
+use crate::target::closed_folder_above;
 
 const SYSTEM: [&str; 9] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store"];

@@ -10,8 +10,8 @@ use nodejs_semver::{Range, Version};
 
 use super::entry;
 use super::npm::Spec;
-use crate::format::target::child::output;
-use crate::format::target::installation::Needs;
+use crate::target::child::output;
+use crate::target::installation::Needs;
 use crate::util::cache::Cache;
 use crate::util::digest;
 

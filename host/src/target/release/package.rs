@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 
 use super::npm::{self, Spec};
 use super::{entry, node};
-use crate::format::target::installation::Needs;
-use crate::format::target::npm_package::Manifest;
+use crate::target::installation::Needs;
+use crate::target::npm_package::Manifest;
 use crate::util::cache::Cache;
 
 /// Gives the program and what it needs. `bin` picks one of the package's commands.

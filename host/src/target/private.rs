@@ -10,7 +10,7 @@ use std::process::Command;
 
 use ignore::{DirEntry, WalkBuilder};
 
-use super::left_out::is_private_name;
+use crate::format::target::left_out::is_private_name;
 
 const OTHERS_MAY_READ: u32 = 0o044;
 

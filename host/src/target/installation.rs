@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::left_out::PROJECT;
 use super::npm_package::MODULES;
 use super::{npm_package, shim};
+use crate::format::target::left_out::PROJECT;
 
 /// The `PATH` that every target has.
 pub const SYSTEM_PATH: &str =

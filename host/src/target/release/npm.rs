@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::format::target::child::end_with_this_thread;
+use crate::target::child::end_with_this_thread;
 
 #[derive(Clone, Copy)]
 pub struct Spec<'a> {

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use toml::{Table, Value};
 
-use super::file::{Target, VERSION};
-use super::left_out::{LeftOut, is_within, shown};
 use super::project::{COPIED, REDACTED_FILE, is_private};
 use super::secrets::{Secrets, for_each_text};
 use crate::format::secrets::{self, REDACTED, Syntax};
+use crate::format::target::left_out::{LeftOut, is_within, shown};
+use crate::format::target::{Target, VERSION};
 
 pub struct Stored {
     /// The target file to store.

@@ -12,8 +12,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::child::end_with_this_thread;
-use super::file::BinarySection;
 use super::installation::{Needs, closed_folder_above};
+use crate::format::target::BinarySection;
 use crate::util::cache::{self, Cache};
 use crate::util::clock;
 

@@ -1,4 +1,4 @@
-//! `[release]`: a version of the target, fetched once into the cache.
+//! Fetches a version of the target, once, into the cache.
 
 mod entry;
 mod node;
@@ -12,53 +12,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use nodejs_semver::Version;
-use serde::Deserialize;
 
 pub use self::entry::bytes_below;
 use super::installation::Needs;
+use crate::format::target::release::{Release, Source};
 use crate::util::cache::Cache;
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Written")]
-pub struct Release {
-    pub default: String,
-    source: Source,
-}
-
-#[derive(Clone, Debug)]
-enum Source {
-    /// One file from the tarball of a package, of which there is one for each platform.
-    File { packages: BTreeMap<String, String>, path: PathBuf },
-    /// A package with its dependencies, and which of its commands is meant.
-    Package { name: String, bin: Option<String> },
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Written {
-    default: String,
-    package: Option<String>,
-    bin: Option<String>,
-    npm: Option<BTreeMap<String, String>>,
-    path: Option<PathBuf>,
-}
-
-impl TryFrom<Written> for Release {
-    type Error = anyhow::Error;
-
-    fn try_from(Written { default, package, bin, npm, path }: Written) -> Result<Self> {
-        let source = match (package, bin, npm, path) {
-            (Some(name), bin, None, None) => Source::Package { name, bin },
-            (None, None, Some(packages), Some(path)) => Source::File { packages, path },
-            _ => bail!(
-                "give either `package`, for a whole npm package, or `npm` and `path`, for one file"
-            ),
-        };
-        Ok(Self { default, source })
-    }
-}
 
 /// A release in the cache.
 pub struct Fetched {

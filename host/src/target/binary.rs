@@ -11,29 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::installation::Needs;
 use super::release::Fetched;
 use super::version::{self, Answer};
-use super::{BinarySection, Pattern, Target, Values, command_line, shim};
+use super::{command_line, shim};
+use crate::format::target::{BinarySection, Origin, Pattern, Target, UNKNOWN_VERSION, Values};
 use crate::util::cache::Cache;
 use crate::util::digest::sha256_of_file;
-
-pub const UNKNOWN_VERSION: &str = "unknown";
-
-/// Where the target's binary came from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Origin {
-    /// The target names no binary.
-    None,
-    Release(String),
-    Bin(PathBuf),
-    Dev(PathBuf),
-}
-
-/// Which program a run was made on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TargetInfo {
-    pub name: String,
-    pub version: String,
-}
 
 /// What the operator asked for. `None` leaves the choice to the target.
 pub type Wanted = Option<Origin>;

@@ -8,9 +8,9 @@ use memchr::memmem;
 use percent_encoding::percent_decode_str;
 use toml::{Table, Value};
 
-use super::left_out::shown;
 use super::project::{NAMED, REDACTED_FILE};
 use crate::format::secrets::{self, Found, REDACTED, Syntax, is_distinctive, is_random};
+use crate::format::target::left_out::shown;
 
 /// A larger private file is taken for data, and is not searched.
 const LARGEST_SETTINGS: usize = 64 << 10;

@@ -6,11 +6,11 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 use toml::toml;
 
-use super::file::{Target, VERSION};
 use super::installation::{is_interpreter, virtual_environment};
 use super::npm_package::MODULES;
 use super::project::is_below_working_folder;
-use super::template::Template;
+use crate::format::target::Template;
+use crate::format::target::{Target, VERSION};
 
 pub fn target(command: &[String]) -> Result<Target> {
     let (program, arguments) = command.split_first().context("no command follows `--`")?;

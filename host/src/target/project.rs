@@ -10,10 +10,10 @@ use bytesize::ByteSize;
 use ignore::WalkBuilder;
 use toml::{Table, Value, toml};
 
-use super::file::Target;
-use super::left_out::{LeftOut, PROJECT, is_within, shown};
 use super::private::public_entries;
 use crate::format::secrets::holds_private_key;
+use crate::format::target::Target;
+use crate::format::target::left_out::{LeftOut, PROJECT, is_within, shown};
 
 /// Every run is sent its own copy of the files.
 const MOST_BYTES: ByteSize = ByteSize::mib(16);
