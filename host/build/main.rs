@@ -26,8 +26,8 @@ fn main() -> Result<()> {
     let probes = if cfg!(clippy) { Vec::new() } else { probes::build(&out)? };
     let code = probes.iter().map(|it| format!("({:?}, include_bytes!({:?}))", it.name, it.file));
     write_table(&out.join("probes.rs"), code)?;
-    let general = probes.iter().filter(|it| it.group == "general");
-    Ok(write_table(&out.join("general.rs"), general.map(|it| format!("{:?}", it.name)))?)
+    let groups = probes.iter().map(|it| format!("({:?}, {:?})", it.name, it.group));
+    Ok(write_table(&out.join("groups.rs"), groups)?)
 }
 
 fn write_table(file: &Path, rows: impl Iterator<Item = String>) -> io::Result<()> {

@@ -282,7 +282,7 @@ pub struct BisectArgs {
 
 #[derive(Args)]
 pub struct HuntArgs {
-    /// How long to search. Proving what it finds may take half as long again
+    /// How long to search. With proving, a hunt ends within twice that, or a minute
     #[arg(long = "for", value_name = "TIME", default_value = "10m", value_parser = parse_search_time)]
     pub time: Duration,
     /// The first seed [default: a random one]

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::args::{BisectArgs, RunArgs};
 use super::output::{plain, print};
 use super::printer::{Detail, Printer};
-use super::run::{campaign, fresh_page};
+use super::run::{fresh_page, with_engine};
 use super::setup::Setup;
 use super::{Exit, Result, Stop, usage};
 use crate::format::folder::{Failure, RunFolder, RunResult, Verdict};
@@ -21,11 +21,10 @@ use crate::format::target::Origin;
 use crate::report;
 use crate::run::interrupt;
 use crate::search::bisect::{Side, search};
-use crate::search::{Campaign, Observer};
+use crate::search::{Event, FIRST_REPLAYS};
 use crate::util::text::{count, first_line};
 
-/// How often the bad end is run at first, and in all if any of those runs passes.
-const FIRST_RUNS: u32 = 5;
+/// How often the bad end is run, if it passes in any of its first runs.
 const RUNS_IF_FLAKY: u32 = 20;
 
 pub fn bisect(
@@ -148,9 +147,9 @@ impl Bisection<'_> {
 
     /// How the bad end fails most often, and how often that is.
     fn measure(&mut self, bad: &Version, repeat: Option<u32>) -> anyhow::Result<(Failure, Rate)> {
-        let mut results = self.run_on(bad, repeat.unwrap_or(FIRST_RUNS), false)?;
+        let mut results = self.run_on(bad, repeat.unwrap_or(FIRST_REPLAYS), false)?;
         if repeat.is_none() && results.iter().any(|result| result.verdict == Verdict::Pass) {
-            results.extend(self.run_on(bad, RUNS_IF_FLAKY - FIRST_RUNS, false)?);
+            results.extend(self.run_on(bad, RUNS_IF_FLAKY - FIRST_REPLAYS, false)?);
         }
         let alike =
             |run: &RunResult| results.iter().filter(|it| it.signature() == run.signature()).count();
@@ -189,9 +188,11 @@ impl Bisection<'_> {
             .job(Some(Origin::Release(release.to_string())))
             .map_err(|stop| stop.error)?;
         let earlier = self.printer.results().len();
-        self.printer.expect(runs.into());
         let plans = iter::repeat_n(self.setup.plan.clone(), runs as usize);
-        Campaign { fail_fast, ..campaign(self.args, &job, self.printer) }.run(plans)?;
+        with_engine(self.args, self.printer, |engine| {
+            engine.emit(Event::Planned(runs.into()))?;
+            engine.run_all(&job, plans, fail_fast)
+        })?;
         ensure!(!interrupt::requested(), "the bisection was interrupted");
         Ok(self.printer.results().split_off(earlier))
     }

@@ -15,14 +15,12 @@ use super::output::{plain, print, say};
 use super::setup::{job_builder, known_bugs, load_probe, random_seed, resolve};
 use super::{Exit, Result, Stop, usage};
 use crate::format::findings::{self, Finding, Findings, Status};
-use crate::format::folder::{RunResult, Verdict};
 use crate::format::probe::shipped;
 use crate::format::target::TargetInfo;
 use crate::report::write_hunt_junit;
-use crate::run::{JobBuilder, LoadedProbe, Supervisor, interrupt};
-use crate::search::Jobs;
-use crate::search::hunt::{Hunt, Store, Watcher, proving_time};
-use crate::util::text::count;
+use crate::run::{JobBuilder, LoadedProbe, interrupt};
+use crate::search::hunt::{Hunt, Store, longest_time};
+use crate::search::{Event, Pool};
 
 /// Where there is no terminal for the progress line, it is printed this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
@@ -48,10 +46,8 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
         .map(|(name, file, probe)| Ok((name.clone(), job(probe, &file.display().to_string())?)))
         .collect::<Result<Vec<_>>>()?;
 
-    let [search, proving] = [args.time, proving_time(args.time)].map(humantime::format_duration);
-    say(format_args!(
-        "searching for {search}; proving takes up to {proving} more, or as long as a failure's first replays do"
-    ));
+    let [search, longest] = [args.time, longest_time(args.time)].map(humantime::format_duration);
+    say(format_args!("searching for {search}; with proving, the hunt ends within {longest}"));
     let _deferral = interrupt::defer();
     let (store, progress) = (Mutex::new(store), Progress::new(args.time)?);
     let hunted = Hunt {
@@ -61,8 +57,7 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
         search: args.time,
         seed,
         shard: args.shard,
-        jobs: &Jobs::new(args.jobs),
-        watcher: &progress,
+        engine: Pool::new(args.jobs).engine(&|event| progress.hear(event)),
     }
     .run();
     progress.bar.finish_and_clear();
@@ -81,7 +76,7 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
 /// The shipped probes that say that they hunt such a target, each with its name.
 fn suitable_probes(builder: &JobBuilder) -> Result<Vec<(String, LoadedProbe)>> {
     let mut probes = Vec::new();
-    for name in shipped::hunted() {
+    for name in shipped::hunted(&builder.target.name) {
         let probe = builder.shipped(name)?;
         if probe.description.joins_hunt(&builder.target) {
             probes.push((name.to_owned(), probe));
@@ -145,21 +140,14 @@ fn as_json(findings: &Findings, finding: &Finding) -> Value {
         "file": findings.file(finding, "wasm"), "steps": finding.steps.len(), "runs": proof.runs,
         "reproduced": proof.reproduced, "found_after_ms": found_after_ms, "status": status,
         "severity": severity, "flaky": finding.is_flaky(), "probe": probe, "links": links,
-        "known": finding.known,
+        "known": finding.known, "shrunk": proof.shrunk,
     })
 }
 
 /// One line that is kept up to date on a terminal, and repeated now and then elsewhere.
 struct Progress {
     bar: ProgressBar,
-    tally: Mutex<Tally>,
-}
-
-struct Tally {
-    runs: usize,
-    steps: u64,
-    judged: usize,
-    logged: Instant,
+    logged: Mutex<Instant>,
 }
 
 impl Progress {
@@ -170,38 +158,27 @@ impl Progress {
         );
         let bar = ProgressBar::new_spinner().with_style(ProgressStyle::with_template(&template)?);
         bar.enable_steady_tick(Duration::from_millis(500));
-        Ok(Self {
-            bar,
-            tally: Mutex::new(Tally { runs: 0, steps: 0, judged: 0, logged: Instant::now() }),
-        })
+        Ok(Self { bar, logged: Instant::now().into() })
     }
-}
 
-impl Supervisor for Progress {
-    fn warn(&self, message: &str) {
-        self.bar.suspend(|| say(format_args!("warning: {message}")));
-    }
-}
-
-impl Watcher for Progress {
-    fn ran(&self, result: &RunResult) {
-        let tally = &mut *self.tally.lock();
-        tally.runs += 1;
-        tally.judged += usize::from(result.verdict != Verdict::Error);
-        tally.steps += u64::from(result.steps);
-        let latest = result.faults_in_words().unwrap_or_else(|| format!("seed {}", result.seed));
-        let line = format!(
-            "{} of {} steps, {} in error; the latest was {}, {latest}",
-            count(tally.runs, "run"),
-            tally.steps,
-            tally.runs - tally.judged,
-            result.probe
-        );
-        if self.bar.is_hidden() && tally.logged.elapsed() >= LOG_INTERVAL {
-            tally.logged = Instant::now();
-            self.tell(&line);
+    fn hear(&self, event: Event) -> anyhow::Result<()> {
+        match event {
+            Event::Counted(counts) => {
+                let (line, logged) = (
+                    format!("{counts}; {} left of the first pass", counts.left),
+                    &mut *self.logged.lock(),
+                );
+                if self.bar.is_hidden() && logged.elapsed() >= LOG_INTERVAL {
+                    *logged = Instant::now();
+                    self.tell(&line);
+                }
+                self.bar.set_message(line);
+            }
+            Event::News(news) => self.tell(news),
+            Event::Warning(message) => self.bar.suspend(|| say(format_args!("warning: {message}"))),
+            _ => {}
         }
-        self.bar.set_message(plain(&line));
+        Ok(())
     }
 
     fn tell(&self, news: &str) {

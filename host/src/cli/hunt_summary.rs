@@ -5,11 +5,12 @@ use std::iter;
 use std::path::Path;
 
 use super::output::plain;
-use crate::format::findings::{self, Finding, Findings, Remark, Status};
+use crate::format::findings::{self, Coverage, Finding, Findings, Remark, Status};
 use crate::format::folder::Verdict;
 use crate::util::text::{count, words};
 
 const EXITS_SHOWN: usize = 8;
+const REASONS_SHOWN: usize = 6;
 const SCREENS_SHOWN: usize = 6;
 const WORDS_OF_A_SCREEN: usize = 9;
 const DETAIL_LINES_SHOWN: usize = 30;
@@ -46,27 +47,31 @@ pub fn hunt_summary(hunts: &[&Findings], page: &Path) -> String {
     if exits.len() > EXITS_SHOWN {
         lines.push(row("", &format!("and {} more on the page", exits.len() - EXITS_SHOWN)));
     }
+    let coverage = Coverage::of(hunts);
     if there == 0 {
-        lines.extend(coverage_lines(hunts));
+        lines.extend(coverage_lines(hunts, &coverage));
     }
-    let tried: usize = efforts().map(|effort| effort.tried).sum();
-    let untried: usize = efforts().map(|effort| effort.untried).sum();
-    if untried > 0 {
-        let text = format!("{untried} of the faults and cases; the next hunt goes on from there");
-        lines.push(row("untried", &format!("{text}, and this one tried {tried}")));
-    } else if there == 0 && tried > 0 {
-        lines.push(row("tried", &format!("{tried} of the faults and cases, and none is left")));
+    lines.push(row("cases", &coverage.outcomes()));
+    let unjudged = coverage.unjudged.iter().take(REASONS_SHOWN);
+    lines.extend(rows(
+        "no verdict",
+        unjudged.map(|(why, cases)| format!("{}: {why}", count(cases.len(), "case"))),
+    ));
+    if coverage.unjudged.len() > REASONS_SHOWN {
+        lines.push(row("", "and more on the page"));
     }
+    let goes_on = if coverage.counts.left > 0 { "; the next hunt goes on from there" } else { "" };
+    lines.extend(coverage.first_pass().map(|state| row("first pass", &(state + goes_on))));
     lines.push(row("page", &page.display().to_string()));
     plain(&lines.join("\n"))
 }
 
 /// What "no findings" rests on.
-fn coverage_lines(hunts: &[&Findings]) -> Vec<String> {
+fn coverage_lines(hunts: &[&Findings], coverage: &Coverage) -> Vec<String> {
     let (held, untested): (Vec<_>, Vec<_>) =
-        findings::held(hunts).into_iter().partition(|(_, runs)| *runs > 0);
-    let held = held.iter().map(|(check, runs)| format!("{check}, in {}", count(*runs, "run")));
-    let untested = Vec::from_iter(untested.into_iter().map(|(check, _)| check)).join(", ");
+        coverage.held.iter().partition(|(_, cases)| **cases > 0);
+    let held = held.iter().map(|(check, cases)| format!("{check}, in {}", count(**cases, "case")));
+    let untested = Vec::from_iter(untested.into_iter().map(|(check, _)| check.as_str())).join(", ");
     let mut seen = BTreeSet::new();
     let screens = hunts.iter().flat_map(|hunt| &hunt.record.effort.screens).filter_map(|screen| {
         let new = Vec::from_iter(words(screen).filter(|it| seen.insert(*it)));

@@ -17,8 +17,7 @@ use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::format::target::Origin;
 use crate::format::timeline::{self, Event};
 use crate::format::trace::FaultAction;
-use crate::run::Supervisor;
-use crate::search::Observer;
+use crate::search;
 use crate::util::text::count;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -185,12 +184,22 @@ impl Printer {
         }
         lines
     }
-}
 
-impl Supervisor for Printer {
-    fn carry_on(&self, folder: &Path) -> bool {
+    pub fn hear(&self, event: search::Event) -> anyhow::Result<()> {
+        match event {
+            search::Event::Planned(runs) => self.bar.inc_length(runs),
+            search::Event::Running(folder) => self.follow(folder),
+            search::Event::Finished(run) => self.finished(run)?,
+            search::Event::News(news) => self.tell(news)?,
+            search::Event::Warning(message) => self.warn(message),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn follow(&self, folder: &Path) {
         if self.detail != Detail::Full && !self.watch {
-            return true;
+            return;
         }
         let mut followed = self.followed.lock();
         if followed.is_none() {
@@ -201,7 +210,7 @@ impl Supervisor for Printer {
                 mirror: None,
             });
         }
-        let Some(Followed { folder, timeline, mirror }) = followed.as_mut() else { return true };
+        let Some(Followed { folder, timeline, mirror }) = followed.as_mut() else { return };
         for entry in timeline.map_while(anyhow::Result::ok) {
             match (entry.event, mirror.as_mut()) {
                 (Event::Launch { recording, .. }, None) if self.watch => {
@@ -216,20 +225,13 @@ impl Supervisor for Printer {
         }
         // The run matters more than its mirror.
         mirror.take_if(|mirror| mirror.draw().is_err());
-        true
     }
 
-    fn warn(&self, message: &str) {
+    pub fn warn(&self, message: &str) {
         self.bar.suspend(|| say(format_args!("warning: {message}")));
     }
-}
 
-impl Observer for Printer {
-    fn expect(&self, runs: u64) {
-        self.bar.inc_length(runs);
-    }
-
-    fn finished(&self, run: &RunFolder) -> anyhow::Result<()> {
+    pub fn finished(&self, run: &RunFolder) -> anyhow::Result<()> {
         self.followed.lock().take();
         let mut results = self.results.lock();
         results.push(run.result.clone());

@@ -11,11 +11,11 @@ use super::printer::{Detail, Printer};
 use super::setup::Setup;
 use super::summary::summary;
 use super::{Exit, Result, usage};
-use crate::format::folder::{Failure, RunFolder, RunResult, Verdict};
+use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::format::probe::Rate;
 use crate::report::{self, Untried};
-use crate::run::{Job, Supervisor, interrupt};
-use crate::search::{Campaign, Observer};
+use crate::run::{Job, interrupt};
+use crate::search::{Engine, Event, Goal, Pool, Replay, decide, replay_until};
 use crate::util::digest::random_hex;
 use crate::util::state_folder;
 
@@ -23,10 +23,12 @@ pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     let wanted = args.target.one_build(flags)?;
     let setup = Setup::new(args)?;
     let job = setup.job(wanted)?;
-    let known = job.probe.file.reproduction.as_ref().and_then(|it| it.rate);
     let is_plain = args.trace.is_none() && flags.value_source("repeat") != Some(CommandLine);
-    if let Some(known) = known.filter(|rate| is_plain && rate.passes() > 0 && setup.runs() == 1) {
-        return repeat_flaky(args, &setup, &job, known);
+    let known = job.probe.file.reproduction.as_ref().and_then(|it| it.rate);
+    match known.filter(|_| is_plain && setup.runs() == 1) {
+        Some(known) if known.passes() > 0 => return repeat_flaky(args, &setup, &job, known),
+        Some(known) => return repeat_steady(args, &setup, &job, known),
+        None => {}
     }
     let many = setup.seeds.count() > 1 || args.repeat.get() > 1;
     let printer = Printer::new(args, if many { Detail::Line } else { Detail::Full })?;
@@ -34,12 +36,26 @@ pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     if setup.runs() == 0 {
         printer.warn("no seed falls to this shard, so nothing runs");
     }
-    printer.expect(setup.runs());
-    let ran = campaign(args, &job, &printer).run(setup.plans());
+    let ran = with_engine(args, &printer, |engine| {
+        engine.emit(Event::Planned(setup.runs()))?;
+        engine.run_all(&job, setup.plans(), args.fail_fast)
+    });
     let results = printer.close();
     let summarised =
         if many { summarise(args, &printer, &results, &Untried::default()) } else { Ok(()) };
     finish(args, &results, ran.and(summarised), |result| result.verdict == Verdict::Fail)
+}
+
+/// Shows only the run that decides.
+fn repeat_steady(args: &RunArgs, setup: &Setup, job: &Job, known: Rate) -> Result<Exit> {
+    let printer = Printer::new(args, Detail::Full)?;
+    let _deferral = interrupt::defer();
+    let ran = with_engine(args, &printer, |engine| {
+        let (run, _) = decide(engine, job, &setup.plan, known.passes_needed())?;
+        report::render(&run)?;
+        engine.emit(Event::Finished(&run))
+    });
+    finish(args, &printer.close(), ran, |result| result.verdict == Verdict::Fail)
 }
 
 /// One pass says little of a reproduction that has passed before while its bug was there.
@@ -49,11 +65,17 @@ fn repeat_flaky(args: &RunArgs, setup: &Setup, job: &Job, known: Rate) -> Result
     let needed = known.passes_needed();
     printer
         .tell(&format!("this reproduction failed in {known}, so it gets up to {needed} runs"))?;
-    let ran = campaign(args, job, &printer).run_until_it_fails(&setup.plan, known);
+    let ran = with_engine(args, &printer, |engine| {
+        replay_until(engine, Goal::FailureOr(needed), || {
+            engine.emit(Event::Planned(1))?;
+            let run = engine.run(job, &setup.plan)?;
+            engine.emit(Event::Finished(&run)).map(|()| Some(Replay::of(&run.result, true)))
+        })
+    });
     let results = printer.close();
-    let told = ran.and_then(|rate| match results.last().and_then(|last| last.failure.as_ref()) {
-        Some(Failure { signature, .. }) => {
-            printer.result(&format!("the bug is there: run {} failed {signature}", results.len()))
+    let told = ran.and_then(|rate| match (1..).zip(&results).filter(|(_, it)| it.is_judged()).find_map(|(run, it)| Some((run, it.signature()?))) {
+        Some((run, signature)) => {
+            printer.result(&format!("the bug is there: run {run} failed {signature}"))
         }
         None if rate.runs >= needed => printer.result(&format!(
             "the bug is unlikely to be there: {needed} runs passed, which it would allow with a chance of {:.1}%",
@@ -76,10 +98,10 @@ pub fn compare(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
     // Stdout holds the table alone, so that it can be piped into a pull request.
     let printer = Printer::new(args, Detail::Aside)?;
     let _deferral = interrupt::defer();
-    printer.expect(setup.runs().saturating_mul(jobs.len() as u64));
-    // A failure is what a comparison is there to show, so it never ends one.
-    let ran = jobs.iter().try_for_each(|job| {
-        Campaign { fail_fast: false, ..campaign(args, job, &printer) }.run(setup.plans())
+    let ran = with_engine(args, &printer, |engine| {
+        engine.emit(Event::Planned(setup.runs().saturating_mul(jobs.len() as u64)))?;
+        // A failure is what a comparison is there to show, so it never ends one.
+        jobs.iter().try_for_each(|job| engine.run_all(job, setup.plans(), false))
     });
     let results = printer.close();
     let compared = ran.and_then(|()| {
@@ -105,8 +127,8 @@ pub fn refuse_keep_alive(args: &RunArgs) -> Result<()> {
         .map_or(Ok(()), |_| Err(usage(anyhow!("--keep-alive is for `probehost run`"))))
 }
 
-pub fn campaign<'a>(args: &RunArgs, job: &'a Job, printer: &'a Printer) -> Campaign<'a> {
-    Campaign { job, jobs: args.jobs.get(), fail_fast: args.fail_fast, observer: printer }
+pub fn with_engine<T>(args: &RunArgs, printer: &Printer, work: impl FnOnce(Engine) -> T) -> T {
+    work(Pool::new(Some(args.jobs)).engine(&|event| printer.hear(event)))
 }
 
 /// `untried` is for a sweep.

@@ -16,10 +16,10 @@ use crate::format::document;
 use crate::format::folder::{Failure, RunFolder};
 use crate::format::probe::Rate;
 use crate::format::trace::GeneralCheck;
-use crate::run::{Plan, Scratch, Supervisor, interrupt};
-use crate::search::Jobs;
+use crate::run::{Plan, Scratch, interrupt};
 use crate::search::shrink::files::FileShrink;
-use crate::search::shrink::{Best, NeverCameBack, Progress, Shrink, Shrunk};
+use crate::search::shrink::{Best, NeverCameBack, Shrink, Shrunk};
+use crate::search::{Event, Pool, discard};
 use crate::util::text::count;
 
 pub fn shrink(args: &ShrinkArgs) -> Result<()> {
@@ -36,19 +36,20 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
 
     let (_deferral, began) = (interrupt::defer(), Instant::now());
     let _throw_away_runs = Scratch::create(&builder.settings.out)?;
-    let jobs = &Jobs::new(args.jobs);
     say(plain(&format!("shrinking {} that fail {check}", count(run.trace.steps.len(), "step"))));
     let bar = Bar::new(run.trace.steps.len())?;
+    let (pool, listener) = (Pool::new(args.jobs), |event: Event| bar.hear(event));
+    let engine = pool.engine(&listener);
     let shrink = |failure: &Failure| {
         let (plan, signature) = (&Plan::shrinking(&run, run.trace.clone()), &failure.signature);
         let budget = args.budget.saturating_sub(began.elapsed());
         let shrink =
-            Shrink { job: &job, plan, signature, known: None, jobs, budget, progress: &bar };
+            Shrink { job: &job, plan, signature, known: None, engine, budget, other: &discard };
         shrink.run().map(|shrunk| (failure.clone(), shrunk))
     };
     let shrunk = shrink(failure).or_else(|error| match moved_crash(failure, &error) {
         Some(moved) => {
-            bar.warn(&plain(&format!("the crash is now {}", moved.signature)));
+            engine.tell(Event::Warning(&plain(&format!("the crash is now {}", moved.signature))));
             shrink(moved)
         }
         None => Err(error),
@@ -56,9 +57,9 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     bar.0.finish_and_clear();
     let (failure, Shrunk { plan, best, original, .. }) = shrunk.context("no file was written")?;
     let signature = &failure.signature;
-    let (tries, budget) =
-        (best.runs.div_ceil(best.reproduced.max(1)), args.budget.saturating_sub(began.elapsed()));
-    let files = FileShrink { job: &job, plan: &plan, signature, tries, budget, supervisor: &bar };
+    let (tries, engine) =
+        (best.runs.div_ceil(best.reproduced.max(1)), engine.until(began + args.budget));
+    let files = FileShrink { job: &job, plan: &plan, signature, tries, engine };
     let job = files.run()?.saved_as(&args.output);
 
     let mut reproduction = job.reproduction(&failure, plan.trace, original);
@@ -130,17 +131,15 @@ impl Bar {
         bar.enable_steady_tick(Duration::from_millis(200));
         Ok(Self(bar))
     }
-}
 
-impl Supervisor for Bar {
-    fn warn(&self, message: &str) {
-        self.0.suspend(|| say(format_args!("warning: {message}")));
-    }
-}
-
-impl Progress for Bar {
-    fn ran(&self, runs: usize) {
-        self.0.set_position(runs as u64);
+    fn hear(&self, event: Event) -> anyhow::Result<()> {
+        match event {
+            Event::Tried => self.0.inc(1),
+            Event::Shrunk(steps) => self.improved(steps),
+            Event::Warning(message) => self.0.suspend(|| say(format_args!("warning: {message}"))),
+            _ => {}
+        }
+        Ok(())
     }
 
     fn improved(&self, steps: usize) {

@@ -4,20 +4,17 @@ use std::time::Instant;
 
 use anyhow::{anyhow, ensure};
 use clap::ArgMatches;
-use parking_lot::Mutex;
 
 use super::args::SweepArgs;
 use super::printer::{Detail, Printer};
-use super::run::{campaign, finish, refuse_keep_alive, summarise};
+use super::run::{finish, refuse_keep_alive, summarise, with_engine};
 use super::setup::Setup;
 use super::{Exit, Result, usage};
-use crate::format::folder::{RunFolder, Verdict};
 use crate::format::trace::Link;
 use crate::report::{SweepTable, Untried};
-use crate::run::{Job, Plan, interrupt};
-use crate::search::Observer;
-use crate::search::sweep::{FaultCandidate, FaultQueue, Scope, Sweep};
-use crate::util::text::count;
+use crate::run::interrupt;
+use crate::search::Scope;
+use crate::search::sweep::Sweep;
 
 const UNTRIED_ROUTES_SHOWN: usize = 10;
 
@@ -38,29 +35,26 @@ pub fn sweep(
         links.push(if job.target.server.is_some() { Link::EveryTui } else { Link::Model });
     }
     let (scope, deadline) =
-        (Scope { links, only: only.as_ref() }, time.map(|time| Instant::now() + time));
+        (Scope::new(&job, links, only.clone()), time.map(|time| Instant::now() + time));
     let printer = Printer::new(args, Detail::Line)?;
     let _deferral = interrupt::defer();
     let mut phases = Vec::new();
-    let swept = survey(&job, &scope.untouched(setup.plan.clone()), &scope, &printer).and_then(
-        |candidates| {
-            let queue = Mutex::new(FaultQueue::new(&candidates, args.shard));
-            phases.extend(candidates.into_iter().map(|candidate| candidate.fault.phase));
-            printer.tell(&format!("planting {}", count(queue.lock().untried().len(), "fault")))?;
-            let campaign = &campaign(args, &job, &printer);
-            Sweep { campaign, plan: &setup.plan, scope: &scope, deadline }.run(&queue)?;
-            Ok(queue.into_inner())
-        },
-    );
+    let swept = with_engine(args, &printer, |engine| {
+        let (plan, shard, fail_fast) = (&setup.plan, args.shard, args.fail_fast);
+        let sweep = Sweep { engine, job: &job, plan, scope, shard, fail_fast, deadline };
+        let candidates = sweep.survey()?;
+        phases.extend(candidates.iter().map(|candidate| candidate.fault.phase.clone()));
+        sweep.run(&candidates)
+    });
     let mut results = printer.close();
     // Faults run in any order, but the grid should follow the probe's phases.
     results.sort_by_cached_key(|result| {
         let phase = &result.faults.last()?.planted.phase;
         Some(phases.iter().take_while(|earlier| *earlier != phase).count())
     });
-    let shown = swept.and_then(|queue| {
+    let shown = swept.and_then(|left| {
         printer.tell(&format!("\n{}", SweepTable::of(&results)))?;
-        let untried = Untried::of(queue.untried());
+        let untried = Untried::of(&left);
         summarise(args, &printer, &results, &untried)?;
         untried_lines(&untried).try_for_each(|line| printer.result(&line))?;
         let fired = results.iter().flat_map(|result| &result.faults).any(|fault| fault.fired);
@@ -68,35 +62,6 @@ pub fn sweep(
         Ok(())
     });
     finish(args, &results, shown, |result| result.failure.is_some() && !result.unconfirmed)
-}
-
-/// Makes the untouched run, and gives what could have struck it.
-fn survey(
-    job: &Job,
-    plan: &Plan,
-    scope: &Scope,
-    printer: &Printer,
-) -> anyhow::Result<Vec<FaultCandidate>> {
-    printer.expect(1);
-    let untouched = job.run(plan, printer)?;
-    printer.finished(&untouched)?;
-    let report = untouched.dir.join(RunFolder::REPORT);
-    let report = report.display();
-    ensure!(
-        untouched.result.verdict == Verdict::Pass,
-        "the untouched run must pass before a sweep; see {report}"
-    );
-    for link in &scope.links {
-        ensure!(
-            !Scope { links: vec![link.clone()], only: None }.survey(job, &untouched)?.is_empty(),
-            "there is nothing to sweep: the run had no {} on the link `{link}`. The links are tui, \
-             model, mcp, disk and the names of the TUIs",
-            if *link == Link::Disk { "change of a file" } else { "HTTP request" }
-        );
-    }
-    let candidates = scope.survey(job, &untouched)?;
-    ensure!(!candidates.is_empty(), "--only matches none of the requests in {report}");
-    Ok(candidates)
 }
 
 fn untried_lines(untried: &Untried) -> impl Iterator<Item = String> {

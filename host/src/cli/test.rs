@@ -20,22 +20,23 @@ use crate::format::suite::{self, TestResult, TestStatus};
 use crate::format::target::{Known, Target};
 use crate::format::trace::Trace;
 use crate::report;
-use crate::run::{Job, LoadedProbe, Plan, Supervisor, interrupt};
-use crate::search::suite::{Discovery, Test, Updated};
-use crate::search::{Jobs, Slot};
+use crate::run::{Job, LoadedProbe, Plan, interrupt};
+use crate::search::suite::{Test, Updated};
+use crate::search::{Discovery, Event, Pool};
 
 const USUAL_PATHS: [&str; 2] = [SUITE, "findings"];
 
 pub fn test(args: &TestArgs, flags: &ArgMatches) -> Result<Exit> {
     let (found, wanted) = (discover(args)?, args.target.one_build(flags)?);
-    let (jobs, shared) = (Jobs::new(args.jobs), Target::of_working_folder().map_err(usage)?);
+    let (pool, shared) = (Pool::new(args.jobs), Target::of_working_folder().map_err(usage)?);
     if args.target.names_a_target() {
         args.target.required("test").map_err(usage)?;
     }
     let setup = TestSetup::new(args, wanted, shared)?;
     // All probes are built and compiled first, so that this starves no test.
-    let seeds = jobs
-        .map(found.tests.iter(), |path, _| setup.with_job(path, |job, _| Ok(seeds_of(args, job))));
+    let engine = pool.engine(&pass_on_warnings);
+    let seeds = engine
+        .map(&found.tests, |path| Ok(setup.with_job(path, |job, _| Ok(seeds_of(args, job)))))?;
     let tests = found.tests.iter().zip(seeds).flat_map(|(path, seeds)| match seeds {
         Ok(seeds) => Vec::from_iter(seeds.into_iter().map(|seed| (path, Ok(seed)))),
         Err(error) => vec![(path, Err(error))],
@@ -43,21 +44,19 @@ pub fn test(args: &TestArgs, flags: &ArgMatches) -> Result<Exit> {
     let tests = Vec::from_iter(args.shard.take(tests));
 
     let _deferral = interrupt::defer();
-    let ran = jobs.map(tests.into_iter(), |(path, seed), slot| {
-        if interrupt::requested() {
-            return None;
-        }
-        let ran = seed.and_then(|seed| {
-            setup.with_job(path, |job, known| {
-                Ok(test_of(args, path, job, known, seed)?.run(&TestSupervisor(slot)))
-            })
-        });
-        let (result, updated) = ran.unwrap_or_else(|error| {
-            (TestResult::unrun(path.display().to_string(), &error), Updated::default())
-        });
-        Some((show(args, &result), (result, updated)))
-    });
-    let (shown, (results, updates)): (Vec<_>, (Vec<_>, Vec<_>)) = ran.into_iter().flatten().unzip();
+    let ran =
+        engine.map(tests.into_iter().take_while(|_| !engine.has_stopped()), |(path, seed)| {
+            let ran = seed.and_then(|seed| {
+                setup.with_job(path, |job, known| {
+                    Ok(test_of(args, path, job, known, seed)?.run(engine))
+                })
+            });
+            let (result, updated) = ran.unwrap_or_else(|error| {
+                (TestResult::unrun(path.display().to_string(), &error), Updated::default())
+            });
+            Ok((show(args, &result), (result, updated)))
+        })?;
+    let (shown, (results, updates)): (Vec<_>, (Vec<_>, Vec<_>)) = ran.into_iter().unzip();
     let has = |status| results.iter().any(|it| it.status() == status);
     let concluded = conclude(args, &found, &results, &updates).and(shown.into_iter().collect());
     let exit = if interrupt::requested() {
@@ -114,20 +113,11 @@ fn test_of<'a>(
     Ok(Test { name: format!("{}{seed}", path.display()), path, job, plan, known })
 }
 
-struct TestSupervisor<'a>(&'a Slot<'a>);
-
-impl Supervisor for TestSupervisor<'_> {
-    fn begins(&self, _: &Path) {
-        self.0.take();
-    }
-
-    fn watching(&self) {
-        self.0.free_while_asleep();
-    }
-
-    fn warn(&self, message: &str) {
+fn pass_on_warnings(event: Event) -> anyhow::Result<()> {
+    if let Event::Warning(message) = event {
         say(format_args!("warning: {message}"));
     }
+    Ok(())
 }
 
 /// Prints for people: to stdout, unless that is kept for JSON.

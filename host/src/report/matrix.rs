@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::page::link;
-use crate::format::findings::{self, Finding, Findings, Status};
+use crate::format::findings::{self, Coverage, Finding, Findings, Status};
 use crate::format::trace::Severity;
 use crate::util::text::count;
 
 pub struct Matrix<'a> {
     pub columns: Vec<Column<'a>>,
     /// Those with the worst bugs come first.
-    pub checks: Vec<&'a str>,
+    pub checks: Vec<String>,
 }
 
 /// The hunts of one release of one target.
@@ -25,7 +25,7 @@ pub enum Cell<'a> {
     Bugs(Vec<(&'a Findings, &'a Finding)>),
     /// It has a failure that is unconfirmed or could not be checked again.
     Doubtful(&'a Findings, &'a Finding),
-    /// In so many runs.
+    /// In so many cases.
     Held(usize),
     NotTested,
 }
@@ -42,9 +42,9 @@ impl<'a> Matrix<'a> {
             }
         }
         let found = Vec::from_iter(columns.iter().flat_map(Column::findings).map(|(_, it)| it));
-        let failed = found.iter().map(|finding| finding.failure.check.as_str());
+        let failed = found.iter().map(|finding| finding.failure.check.clone());
         let mut checks =
-            Vec::from_iter(BTreeSet::from_iter(findings::held(hunts).into_keys().chain(failed)));
+            Vec::from_iter(BTreeSet::from_iter(Coverage::of(hunts).held.into_keys().chain(failed)));
         checks.sort_by_cached_key(|check| {
             let bugs = found.iter().filter(|it| it.is_there() && it.failure.check == *check);
             let worst = bugs.map(|bug| bug.severity).min();
@@ -61,7 +61,7 @@ impl<'a> Matrix<'a> {
                 link(&hunt.dir, &format!("{}.md", finding.name), &folder.join("page"))
             )
         };
-        let cell = |column: &Column, check| match column.cell(check) {
+        let cell = |column: &Column, check: &str| match column.cell(check) {
             Cell::Bugs(bugs) => {
                 let bug = |(hunt, it): &(&Findings, &Finding)| {
                     let link = linked(&it.severity.to_string(), hunt, it);
@@ -74,7 +74,7 @@ impl<'a> Matrix<'a> {
                 )
             }
             Cell::Doubtful(hunt, finding) => linked(&finding.status.to_string(), hunt, finding),
-            Cell::Held(runs) => format!("held in {}", count(runs, "run")),
+            Cell::Held(cases) => format!("held in {}", count(cases, "case")),
             Cell::NotTested => "*not tested*".to_owned(),
         };
         let row = |first: &str, cell: &dyn Fn(&Column) -> String| {
@@ -97,7 +97,9 @@ impl<'a> Matrix<'a> {
 impl<'a> Column<'a> {
     pub fn title(&self) -> String {
         let is_whole = self.hunts.iter().all(|hunt| hunt.record.gaps().is_empty());
-        format!("{}{}", self.heading, if is_whole { "" } else { " (incomplete)" })
+        let lack =
+            (!is_whole).then(|| "incomplete".to_owned()).or(Coverage::of(&self.hunts).rest());
+        format!("{}{}", self.heading, lack.map(|it| format!(" ({it})")).unwrap_or_default())
     }
 
     pub fn cell(&self, check: &str) -> Cell<'a> {
@@ -105,10 +107,10 @@ impl<'a> Column<'a> {
             .findings()
             .filter(|(_, it)| it.failure.check == check && it.status != Status::Gone);
         let (bugs, doubts): (Vec<_>, Vec<_>) = of_check.partition(|(_, it)| it.is_there());
-        match (doubts.first(), findings::held(&self.hunts).get(check)) {
+        match (doubts.first(), Coverage::of(&self.hunts).held.get(check)) {
             _ if !bugs.is_empty() => Cell::Bugs(bugs),
             (Some((hunt, finding)), _) => Cell::Doubtful(hunt, finding),
-            (None, Some(runs @ 1..)) => Cell::Held(*runs),
+            (None, Some(cases @ 1..)) => Cell::Held(*cases),
             (None, _) => Cell::NotTested,
         }
     }

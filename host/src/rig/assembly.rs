@@ -412,10 +412,15 @@ impl Rig {
 
     pub fn mark(&self, name: &str) -> Result<()> {
         self.end_step()?;
-        self.context.disk.enter_phase(name);
         self.context.timeline.record(Event::Mark { name: name.to_owned() });
         self.tuis().iter().for_each(|tui| tui.terminal.mark(name));
-        self.links.enter_phase(Some(name))
+        self.links.change_phase(|phase| phase.mark = Some(name.to_owned()))
+    }
+
+    /// Each case has faults of its own, and puts checks to the test afresh.
+    pub fn enter_case(&self, case: Option<u32>) -> Result<()> {
+        self.context.checked.lock().clear();
+        self.links.change_phase(|phase| phase.case = case)
     }
 
     pub fn screenshot(&self, tui: &Tui, name: &str) {

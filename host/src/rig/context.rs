@@ -32,7 +32,7 @@ pub struct Context {
     pub checks: Arc<BTreeSet<GeneralCheck>>,
     /// The signatures that fail nothing in this run, each with the reason.
     pub excuses: Arc<BTreeMap<String, String>>,
-    /// The checks that have been put to the test so far.
+    /// The checks that have been put to the test in the current case.
     pub checked: Arc<Mutex<BTreeSet<String>>>,
     pub process_table: ProcessTable,
     pub fault_points: FaultPoints,
@@ -93,7 +93,8 @@ impl Context {
     pub fn excuses(&self, check: &str, cause: &str) -> bool {
         let signature = signature(check, Some(cause), "");
         let Some(reason) = self.excuses.get(&signature) else { return false };
-        self.timeline.record(Event::Excused { check: check.to_owned() });
+        self.timeline
+            .record(Event::Excused { check: check.to_owned(), signature: signature.clone() });
         self.timeline.warn(format!("went on past `{signature}`: {reason}"));
         true
     }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::format::target::Http;
 use crate::format::timeline::{Event, Timeline};
-use crate::format::trace::{FaultAction, Link, Message, PlantedFault};
+use crate::format::trace::{FaultAction, Link, Message, Phase, PlantedFault};
 
 /// The default has no faults and records nothing.
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ struct Shared {
 }
 
 struct State {
-    phase: Option<String>,
+    phase: Phase,
     swept_tuis: BTreeSet<String>,
     /// Each of the trace's faults, and how often its point was passed.
     faults: Vec<(PlantedFault, u32)>,
@@ -34,7 +34,8 @@ impl FaultPoints {
         let is_needed = survey || faults.iter().any(|fault| fault.message.at().is_some());
         Self(is_needed.then(|| {
             let faults = faults.iter().map(|fault| (fault.clone(), 0)).collect();
-            let state = Mutex::new(State { phase: None, swept_tuis: BTreeSet::new(), faults });
+            let state =
+                Mutex::new(State { phase: Phase::default(), swept_tuis: BTreeSet::new(), faults });
             Arc::new(Shared { timeline: timeline.clone(), http: http.clone(), state })
         }))
     }
@@ -44,8 +45,8 @@ impl FaultPoints {
         self.0.is_some()
     }
 
-    pub(super) fn enter_phase(&self, phase: Option<&str>) {
-        self.0.iter().for_each(|shared| shared.state.lock().phase = phase.map(str::to_owned));
+    pub(super) fn enter_phase(&self, phase: &Phase) {
+        self.0.iter().for_each(|shared| shared.state.lock().phase = phase.clone());
     }
 
     pub(super) fn mark_swept(&self, name: &str) {
@@ -72,7 +73,7 @@ impl FaultPoints {
         let (route, mut fired) = (http.generalise(path), None);
         for (index, (fault, passed)) in faults.iter_mut().enumerate() {
             if (fault.link == *link || (fault.link == Link::EveryTui && is_swept))
-                && (fault.phase == *phase && fault.message.at() == Some(at))
+                && (fault.applies_in(phase) && fault.message.at() == Some(at))
                 && let Message::Request { method: planted, path, .. } = &fault.message
                 && (planted.eq_ignore_ascii_case(method) && *path == route)
             {

@@ -12,7 +12,7 @@ use super::programs::loopback;
 use super::proxy::{Action, ArmedTrigger, Pattern, Proxy, Trigger, Upstream};
 use super::{Context, Error, Result};
 use crate::format::target::Http;
-use crate::format::trace::{FaultAction, Link, Message, PlantedFault};
+use crate::format::trace::{FaultAction, Link, Message, Phase, PlantedFault};
 
 /// Long enough for the probe's next steps to overtake the message, and short enough to stay below
 /// the timeouts of programs and probes.
@@ -27,6 +27,7 @@ struct State {
     /// Each proxy, with the links that refer to it.
     proxies: Vec<(Vec<Link>, Arc<Proxy>)>,
     faults: Vec<Planted>,
+    phase: Phase,
 }
 
 struct Planted {
@@ -47,9 +48,10 @@ impl Links {
                 planted.push(Planted { fault: fault.clone(), trigger, armed: None });
             }
         }
-        let state = Mutex::new(State { proxies: Vec::new(), faults: planted });
+        let state =
+            Mutex::new(State { proxies: Vec::new(), faults: planted, phase: Phase::default() });
         let links = Self { context: context.clone(), state };
-        links.enter_phase(None).map(|()| links)
+        links.change_phase(|_| {}).map(|()| links)
     }
 
     /// Opens a TUI's wire to the server.
@@ -75,13 +77,15 @@ impl Links {
         Ok(loopback(proxy.port()))
     }
 
-    /// Arms the faults of this phase, and disarms the others. Each fires at most once.
-    pub fn enter_phase(&self, phase: Option<&str>) -> Result<()> {
+    /// Arms the faults of the new phase on all links, and disarms the others. Each fires at most once.
+    pub fn change_phase(&self, change: impl FnOnce(&mut Phase)) -> Result<()> {
+        let State { proxies, faults, phase } = &mut *self.state.lock();
+        change(phase);
+        self.context.disk.enter_phase(phase);
         self.context.fault_points.enter_phase(phase);
-        let State { proxies, faults } = &mut *self.state.lock();
         for planted in faults {
             planted.disarm();
-            if planted.armed.is_none() && planted.fault.phase.as_deref() == phase {
+            if planted.armed.is_none() && planted.fault.applies_in(phase) {
                 planted.armed = Some(ArmedTrigger::new(&self.context, planted.trigger.clone()));
                 proxies.iter().try_for_each(|(names, proxy)| planted.arm_on(names, proxy))?;
             }

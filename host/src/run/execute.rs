@@ -150,6 +150,7 @@ impl Job<'_> {
             gauntlet: probe.description.gauntlet.clone(),
             requirements: plan.requirements,
             watches_on: plan.watches_on,
+            winds_up_after: plan.winds_up_after,
             original: plan.original.clone(),
             survey: plan.survey,
             surveys_disk: plan.surveys_disk,

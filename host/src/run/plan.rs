@@ -1,5 +1,7 @@
 //! What one run does.
 
+use std::time::Duration;
+
 use super::protocol::{Live, PassRequirements};
 use crate::format::exit::TUI_EXITED;
 use crate::format::folder::RunFolder;
@@ -16,6 +18,8 @@ pub struct Plan {
     pub requirements: PassRequirements,
     /// Whether the program is watched for a while after the probe has passed.
     pub watches_on: bool,
+    /// The time after which the run begins no more cases, or rolls no more steps.
+    pub winds_up_after: Option<Duration>,
     /// The run that this one repeats, if that is known.
     pub original: Option<OriginalRun>,
     /// Whether the timeline notes each point at which a fault could be injected.
@@ -38,6 +42,7 @@ impl Plan {
             steps: None,
             requirements: PassRequirements::default(),
             watches_on: false,
+            winds_up_after: None,
             original: None,
             survey: false,
             surveys_disk: false,

@@ -25,6 +25,8 @@ pub const INTERRUPTED: &str = "the run was interrupted";
 pub struct PassRequirements {
     /// No step may be skipped.
     pub every_step: bool,
+    /// Not all may be.
+    pub some_step: bool,
     /// Every planted fault must fire.
     pub every_fault: bool,
     /// The steps must reach the program: each of them with `every_step`, and otherwise some.
@@ -35,7 +37,13 @@ pub struct PassRequirements {
 
 impl Default for PassRequirements {
     fn default() -> Self {
-        Self { every_step: false, every_fault: true, effect: false, no_new_exit: false }
+        Self {
+            every_step: false,
+            some_step: true,
+            every_fault: true,
+            effect: false,
+            no_new_exit: false,
+        }
     }
 }
 
@@ -64,6 +72,7 @@ pub struct RunSpec {
     pub gauntlet: Option<Gauntlet>,
     pub requirements: PassRequirements,
     pub watches_on: bool,
+    pub winds_up_after: Option<Duration>,
     pub original: Option<OriginalRun>,
     pub survey: bool,
     pub surveys_disk: bool,

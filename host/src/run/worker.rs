@@ -179,6 +179,7 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
 
     let successor = spec.live.as_ref().and_then(|live| live.successor.clone());
     let mut session = Session::new(rig, chooser, remote.filter(|_| successor.is_none()).cloned());
+    session.winds_up_after = spec.winds_up_after;
     session.final_watch = final_watch(spec, session.remote.is_some());
     let successor = successor.zip(remote.cloned()).map(|(successor, remote)| {
         wasm.open(&successor.compiled).map(|it| (it, successor, remote))

@@ -2,19 +2,13 @@
 //! are as many as keep the cores nearly busy.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
-
-use super::parallel::in_parallel;
 use crate::util::machine;
 
 const MOST_CORES: usize = 8;
 const MOST_JOBS_FOR_A_CORE: usize = 8;
-/// The others are for runs that only sleep.
-const THREADS_FOR_A_JOB: usize = 2;
 /// The rest is for bursts, so that no target is starved.
 const BUSY_SHARE: f64 = 0.85;
 const SAMPLE_EVERY: Duration = Duration::from_millis(250);
@@ -25,50 +19,29 @@ pub struct Jobs {
     least: usize,
     most: usize,
     cores: usize,
-    gauge: Mutex<Gauge>,
-}
-
-struct Gauge {
-    sampled: Instant,
-    /// The CPU time of the whole machine, so that other work on it counts too.
-    cpu: Option<Duration>,
+    limit: usize,
+    running: usize,
+    /// Those of the running jobs that only sleep until their run ends.
+    asleep: usize,
+    sample: Sample,
     /// How many cores one job keeps busy, on average.
     demand: Option<f64>,
-    limit: usize,
 }
 
-/// One item's place among those that may go on at once.
-pub struct Slot<'a> {
-    jobs: &'a Jobs,
-    running: &'a Mutex<usize>,
-    has_ended: &'a Condvar,
-    is_held: AtomicBool,
+struct Sample {
+    began: Instant,
+    /// The CPU time of the whole machine, so that other work on it counts too.
+    cpu: Option<Duration>,
+    /// The time of all jobs that were awake, up to `counted`.
+    work: Duration,
+    counted: Instant,
+    peak: usize,
 }
 
-impl Slot<'_> {
-    /// Waits for a place, unless it has one.
-    pub fn take(&self) {
-        if !self.is_held.swap(true, Relaxed) {
-            let mut others = self.running.lock();
-            while *others >= self.jobs.limit(*others) {
-                self.has_ended.wait_for(&mut others, SAMPLE_EVERY);
-            }
-            *others += 1;
-        }
-    }
-
-    /// Lets another item begin, if there is memory for both.
-    pub fn free_while_asleep(&self) {
-        if machine::has_spare_memory() {
-            self.free();
-        }
-    }
-
-    fn free(&self) {
-        if self.is_held.swap(false, Relaxed) {
-            *self.running.lock() -= 1;
-            self.has_ended.notify_one();
-        }
+impl Sample {
+    fn begin() -> Self {
+        let (now, cpu) = (Instant::now(), machine::cpu_time());
+        Self { began: now, cpu, work: Duration::ZERO, counted: now, peak: 0 }
     }
 }
 
@@ -76,72 +49,50 @@ impl Jobs {
     /// Exactly so many, or with none, as many as fit.
     pub fn new(wanted: Option<NonZeroUsize>) -> Self {
         let cores = available_parallelism().map_or(1, usize::from).min(MOST_CORES);
-        match wanted.map(usize::from) {
-            Some(jobs) => Self::between(jobs, jobs, cores),
-            None => Self::between(cores, cores * MOST_JOBS_FOR_A_CORE, cores),
+        let (least, most) = match wanted.map(usize::from) {
+            Some(jobs) => (jobs, jobs),
+            None => (cores, cores * MOST_JOBS_FOR_A_CORE),
+        };
+        let sample = Sample::begin();
+        Self { least, most, cores, limit: least, running: 0, asleep: 0, sample, demand: None }
+    }
+
+    /// How many more may begin now.
+    pub fn room(&mut self) -> usize {
+        if self.least == self.most {
+            return self.most.saturating_sub(self.running);
         }
+        self.measure();
+        let is_free = self.asleep > 0 && machine::has_spare_memory();
+        let free = if is_free { self.asleep.min(self.most) } else { 0 };
+        (self.limit + free).saturating_sub(self.running)
     }
 
-    /// For one of these jobs to share out: itself, and by default any cores that are idle.
-    pub fn within_one(&self) -> Self {
-        Self::between(1, if self.is_fixed() { 1 } else { self.most }, self.cores)
+    pub fn change(&mut self, running: isize, asleep: isize) {
+        self.count_work();
+        self.running = self.running.saturating_add_signed(running);
+        self.asleep = self.asleep.saturating_add_signed(asleep);
     }
 
-    fn between(least: usize, most: usize, cores: usize) -> Self {
-        let (sampled, cpu) = (Instant::now(), machine::cpu_time());
-        Self {
-            least,
-            most,
-            cores,
-            gauge: Gauge { sampled, cpu, demand: None, limit: least }.into(),
+    fn count_work(&mut self) {
+        let (awake, sample) = (self.running.saturating_sub(self.asleep), &mut self.sample);
+        let since = std::mem::replace(&mut sample.counted, Instant::now());
+        sample.work += (sample.counted - since) * awake as u32;
+        sample.peak = sample.peak.max(awake);
+    }
+
+    fn measure(&mut self) {
+        if self.sample.began.elapsed() < SAMPLE_EVERY {
+            return;
         }
-    }
-
-    pub fn least(&self) -> usize {
-        self.least
-    }
-
-    pub fn most(&self) -> usize {
-        self.most
-    }
-
-    /// How many may go on now, given how many have since the last call.
-    pub fn limit(&self, running: usize) -> usize {
-        let gauge = &mut *self.gauge.lock();
-        let time = gauge.sampled.elapsed();
-        if !self.is_fixed() && time >= SAMPLE_EVERY {
-            let before = std::mem::replace(&mut gauge.cpu, machine::cpu_time());
-            gauge.sampled = Instant::now();
-            if let Some((now, before)) = gauge.cpu.zip(before).filter(|_| running > 0) {
-                let latest = now.saturating_sub(before).div_duration_f64(time) / running as f64;
-                let demand = gauge.demand.get_or_insert(latest);
-                *demand += SMOOTHING * (latest - *demand);
-                gauge.limit = self.fitting(*demand, running, machine::has_spare_memory());
-            }
+        self.count_work();
+        let Sample { cpu, work, peak, .. } = std::mem::replace(&mut self.sample, Sample::begin());
+        if let Some((now, before)) = self.sample.cpu.zip(cpu).filter(|_| work >= SAMPLE_EVERY / 2) {
+            let latest = now.saturating_sub(before).div_duration_f64(work);
+            let demand = self.demand.map_or(latest, |it| it + SMOOTHING * (latest - it));
+            self.demand = Some(demand);
+            self.limit = self.fitting(demand, peak, machine::has_spare_memory());
         }
-        gauge.limit
-    }
-
-    /// Maps items, as many at once as may go on. Keeps their order.
-    pub fn map<T: Send, R: Send>(
-        &self,
-        items: impl Iterator<Item = T> + Send,
-        work: impl Fn(T, &Slot) -> R + Sync,
-    ) -> Vec<R> {
-        let (running, has_ended) = (Mutex::new(0), Condvar::new());
-        let threads = if self.is_fixed() { self.most } else { self.most * THREADS_FOR_A_JOB };
-        in_parallel(threads, items, |item| {
-            let is_held = AtomicBool::new(false);
-            let slot = Slot { jobs: self, running: &running, has_ended: &has_ended, is_held };
-            slot.take();
-            let result = work(item, &slot);
-            slot.free();
-            result
-        })
-    }
-
-    fn is_fixed(&self) -> bool {
-        self.least == self.most
     }
 
     /// It grows slowly, since a start is the busiest part of a run.
@@ -158,15 +109,8 @@ mod tests {
 
     #[test]
     fn jobs_that_sleep_make_room_for_more_while_there_is_memory() {
-        let jobs = Jobs::between(2, 16, 2);
+        let jobs = Jobs { least: 2, most: 16, cores: 2, ..Jobs::new(None) };
         assert_eq!([0.1, 0.4, 1.0].map(|demand| jobs.fitting(demand, 4, true)), [5, 4, 2]);
         assert_eq!([jobs.fitting(0.0, 16, true), jobs.fitting(0.1, 4, false)], [16, 4]);
-    }
-
-    #[test]
-    fn a_number_that_was_asked_for_stands() {
-        let jobs = Jobs::new(NonZeroUsize::new(3));
-        assert_eq!([jobs.fitting(0.0, 3, true), jobs.fitting(9.0, 3, true)], [3, 3]);
-        assert_eq!(jobs.within_one().most(), 1);
     }
 }

@@ -1,6 +1,7 @@
 //! What the imports act on during `run`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::format::trace::Chooser;
 use crate::rig::final_watch::FinalWatch;
@@ -13,6 +14,10 @@ pub struct Session {
     pub chooser: Chooser,
     /// How many steps of a replay were not on offer.
     pub skipped: usize,
+    /// The case of the latest step.
+    pub case: Option<u32>,
+    /// See [`Chooser::wind_up`].
+    pub winds_up_after: Option<Duration>,
     /// In a live run, the steps come from here.
     pub remote: Option<Arc<Remote>>,
     pub effects: StepEffects,
@@ -28,6 +33,8 @@ impl Session {
             rig: Arc::clone(rig),
             chooser,
             skipped: 0,
+            case: None,
+            winds_up_after: None,
             remote,
             effects: StepEffects::default(),
             final_watch: None,

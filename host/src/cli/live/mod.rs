@@ -20,7 +20,6 @@ use crate::live::{self, Client, Endpoint, IfExists, Response, Saved, mcp};
 use crate::report;
 use crate::rig::remote::Answer;
 use crate::run::interrupt;
-use crate::search::Observer;
 use crate::target::Wanted;
 
 pub fn live(LiveArgs { name, json, command }: LiveArgs, flags: &ArgMatches) -> Result<Exit> {

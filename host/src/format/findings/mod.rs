@@ -1,18 +1,20 @@
 //! A hunt's folder: its record, and for each finding a reproduction, a bug report, a GIF and a run.
 
+mod coverage;
 mod finding;
+mod ledger;
 mod record;
-mod tried;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+pub use coverage::Coverage;
 pub use finding::{Finding, Proof, Status};
+pub use ledger::{CaseOutcome, Counts, Ledger, ProbeLedger};
 pub use record::{Effort, ExitGroup, Record, Remark};
-pub use tried::Tried;
 
 use crate::format::document;
 use crate::format::folder::Verdict;
@@ -57,15 +59,6 @@ pub fn distinct<'a>(hunts: &[&'a Findings]) -> Vec<(&'a Findings, &'a Finding)> 
         ((!it.is_there()).then_some(it.status), it.severity, it.found_after_ms)
     });
     all
-}
-
-/// For each check of these hunts' probes, in how many runs it held.
-pub fn held<'a>(hunts: &[&'a Findings]) -> BTreeMap<&'a str, usize> {
-    let mut held = BTreeMap::new();
-    for (check, runs) in hunts.iter().flat_map(|hunt| &hunt.record.effort.held) {
-        *held.entry(check.as_str()).or_default() += runs;
-    }
-    held
 }
 
 /// What the exit code, the summary, the page and JUnit all say of these hunts.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::finding::{Finding, Status};
-use super::tried::Tried;
+use super::ledger::{Counts, Ledger};
 use crate::format::exit::Exit;
 use crate::format::target::TargetInfo;
 
@@ -18,10 +18,13 @@ pub struct Record {
     pub target: TargetInfo,
     pub seed: u64,
     pub effort: Effort,
+    /// What the ledger of that target says.
+    #[serde(default)]
+    pub cases: Counts,
     pub findings: Vec<Finding>,
     /// By the name of each target that was hunted into this folder.
     #[serde(default)]
-    pub tried: BTreeMap<String, Tried>,
+    pub ledgers: BTreeMap<String, Ledger>,
 }
 
 /// What the latest hunt did besides its findings.
@@ -32,17 +35,9 @@ pub struct Effort {
     pub runs: BTreeMap<String, usize>,
     /// How many steps those took.
     pub steps: u64,
-    /// For each check of its probes, in how many of those runs it was put to the test and held.
-    #[serde(default)]
-    pub held: BTreeMap<String, usize>,
     /// A sample of the screens that they reached.
     #[serde(default)]
     pub screens: Vec<String>,
-    /// How many faults and cases it tried.
-    #[serde(default)]
-    pub tried: usize,
-    /// Those that no hunt of this build has had time for.
-    pub untried: usize,
     /// The probes that could not be run on this target.
     pub unusable: Vec<String>,
     /// One for each kind of error that a run of the search ended in.
@@ -52,6 +47,13 @@ pub struct Effort {
     /// Why the hunt did not come to its end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unfinished: Option<String>,
+    /// Up to version 2, a hunt kept no ledger, and counted in how many runs each check held.
+    #[serde(default, skip_serializing)]
+    pub held: BTreeMap<String, usize>,
+    #[serde(default, skip_serializing)]
+    pub tried: usize,
+    #[serde(default, skip_serializing)]
+    pub untried: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,7 +83,11 @@ impl fmt::Display for ExitGroup {
 }
 
 impl Record {
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
+
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.ledgers.get(&self.target.name)
+    }
 
     /// Why "no findings" could not be believed of this hunt. With no gap, it can.
     pub fn gaps(&self) -> Vec<String> {
@@ -93,6 +99,18 @@ impl Record {
         let errors: usize = errors.iter().map(|error| error.times).sum();
         if gaps.is_empty() && runs.values().sum::<usize>() <= errors {
             gaps.push("no run could be judged".to_owned());
+        }
+        let probes = self.ledger().into_iter().flat_map(|ledger| &ledger.probes);
+        for (name, probe) in
+            probes.filter(|(it, _)| runs.contains_key(*it) && !unusable.contains(it))
+        {
+            gaps.extend(probe.many_misses().map(|misses| {
+                format!("{name} has no verdict for {misses} of its {} cases", probe.cases.len())
+            }));
+        }
+        let Counts { held, failed, not_exercised, .. } = self.cases;
+        if gaps.is_empty() && held + failed == 0 && not_exercised > 0 {
+            gaps.push("no case was exercised".to_owned());
         }
         let unchecked = self.findings.iter().filter(|finding| self.left_unchecked(finding));
         gaps.extend(unchecked.map(|finding| format!("{} could not be checked", finding.name)));

@@ -39,8 +39,6 @@ pub struct RunFolder {
     causes: BTreeMap<String, String>,
     /// The checks that failed only because a wait ran out, each with whether the target was starved.
     timed_out: BTreeMap<String, bool>,
-    /// The checks that were put to the test, each with whether no failure of it was excused.
-    checks: BTreeMap<String, bool>,
 }
 
 impl RunFolder {
@@ -123,7 +121,6 @@ impl RunFolder {
             steps: StepLog::default(),
             causes: BTreeMap::new(),
             timed_out: BTreeMap::new(),
-            checks: BTreeMap::new(),
         };
         run.set_outcome(outcome);
         run
@@ -143,13 +140,6 @@ impl RunFolder {
             }
             Outcome::Error { message } => (Verdict::Error, None, Some(ErrorInfo { message })),
         };
-    }
-
-    /// The checks that were put to the test, and held. A run that ended in error vouches for none.
-    pub fn held_checks(&self) -> impl Iterator<Item = &str> {
-        let is_judged = self.result.verdict != Verdict::Error;
-        let held = self.checks.iter().filter(move |(_, held)| is_judged && **held);
-        held.map(|(check, _)| check.as_str()).filter(|check| self.result.check() != Some(check))
     }
 
     /// The timeline, in order. It is empty for a run that ended before it began one.
@@ -175,8 +165,6 @@ impl RunFolder {
             Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,
             Event::Cause { check, cause } => drop(self.causes.insert(check, cause)),
             Event::TimedOut { check, starved } => drop(self.timed_out.insert(check, starved)),
-            Event::Checked { check } => drop(self.checks.entry(check).or_insert(true)),
-            Event::Excused { check } => drop(self.checks.insert(check, false)),
             Event::Crash { crash } => drop(result.crash.get_or_insert(crash)),
             Event::UnaskedExit { exit, last_words } => {
                 UnaskedExit::count_in(&mut result.exits, exit, last_words);

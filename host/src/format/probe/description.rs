@@ -125,11 +125,16 @@ impl Description {
             description.check_value(name, &1.into()).context("its `hunt` needs an integer")?;
         }
         description.gauntlet.as_ref().map(Gauntlet::validate).transpose()?;
-        let has_story = description.gauntlet.as_ref().is_some_and(|it| !it.story.is_empty());
+        let HuntSpec { method, cases, ending, settings, .. } = description.hunt();
+        let lacks_a_story = description.gauntlet.as_ref().is_some_and(|it| it.story.is_empty());
         ensure!(
-            has_story || description.hunt_method() != HuntMethod::Cases,
+            !lacks_a_story || !cases.is_empty() || method != HuntMethod::Cases,
             "it is hunted case by case, so its gauntlet needs a story"
         );
+        ensure!(cases.iter().all(|it| !it.is_empty()), "a case of its `hunt` has no steps");
+        let mut listed = Trace::new(name, 0, settings);
+        listed.steps = cases.into_iter().flatten().chain(ending).collect();
+        description.check_trace(&listed).context("its `hunt` is wrong")?;
         Ok(description)
     }
 
@@ -172,8 +177,13 @@ impl Description {
     }
 
     /// A probe with no `hunt` entry is run seed after seed.
-    pub fn hunt_method(&self) -> HuntMethod {
-        self.hunt.as_ref().map_or(HuntMethod::Seeds, |hunt| hunt.method)
+    pub fn hunt(&self) -> HuntSpec {
+        self.hunt.clone().unwrap_or_default()
+    }
+
+    /// Whether one of its checks is `critical` however it fails.
+    pub fn has_a_critical_check(&self) -> bool {
+        self.severity.iter().any(|(key, it)| *it == Severity::Critical && !key.contains(": "))
     }
 
     /// Why the probe cannot be hunted on `target`, in words that follow "it needs".
@@ -288,7 +298,16 @@ mod tests {
 
     #[test]
     fn cases_without_a_story_are_refused() {
-        let error = describe(json!({"hunt": {"method": "cases"}})).unwrap_err();
+        let error =
+            describe(json!({"hunt": {"method": "cases"}, "gauntlet": {"steps": 1, "actions": []}}))
+                .unwrap_err();
         assert!(error.to_string().contains("needs a story"), "{error}");
+    }
+
+    #[test]
+    fn a_listed_case_must_be_one_that_the_probe_can_take() {
+        let hunt = json!({"method": "seeds", "cases": [[{"action": "fly"}]]});
+        let error = describe(json!({"hunt": hunt})).unwrap_err();
+        assert!(format!("{error:#}").contains("unknown action `fly`"), "{error:#}");
     }
 }

@@ -194,6 +194,11 @@ impl ProbeFile {
         bytes
     }
 
+    /// How many passes in a row make it pass. A reproduction may have passed while its bug was there.
+    pub fn passes_needed(&self) -> u32 {
+        self.reproduction.as_ref().and_then(|it| it.rate).map_or(1, Rate::passes_needed)
+    }
+
     /// The same, with `reproduction`.
     pub fn packed_with(&self, reproduction: &Reproduction) -> Vec<u8> {
         let mut bytes = self.packed();

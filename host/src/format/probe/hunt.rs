@@ -1,11 +1,15 @@
 //! The `hunt` entry of a description, with which a probe says how it is hunted.
 
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::format::target::Target;
-use crate::format::trace::Link;
+use crate::format::trace::{Link, Step};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HuntSpec {
     pub method: HuntMethod,
@@ -19,6 +23,21 @@ pub struct HuntSpec {
     /// the disk. For `seeds`, they apply to the stories that the probe suggests.
     #[serde(default)]
     pub links: Vec<Link>,
+    /// The steps of each case that is listed for the first pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<Vec<Step>>,
+    /// The step that ends a run of listed cases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Step>,
+    /// How many cases may share one run, if more than one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<NonZeroUsize>,
+    /// Whether all its cases wait for the first pass of the other probes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub late: bool,
+    /// The parameters of its seeded runs, where they are not the defaults.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, Value>,
     /// The parameter that says for how many seconds a seeded run goes on. A hunt lowers it near its end.
     pub duration: Option<String>,
     /// The parameter that says for how many seconds the probe waits before its first input. A hunt
@@ -26,15 +45,16 @@ pub struct HuntSpec {
     pub delay: Option<String>,
 }
 
-/// How a hunt chooses a probe's runs. A hunt starts its probes in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// Where a probe's cases come from, besides those that it lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum HuntMethod {
-    /// One run with no fault, and then one for each fault that can be planted in it.
+    /// Its story with no fault, and then each fault that can be planted in that.
     Sweep,
-    /// Each step of the story in a run of its own, since a failure would hide the steps after it.
+    /// Each step of its story. A probe that is no gauntlet is one case.
     Cases,
     /// One seed after another.
+    #[default]
     Seeds,
 }
 

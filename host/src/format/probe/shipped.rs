@@ -3,11 +3,12 @@
 /// Each one's name and code, in the order of their names.
 pub const ALL: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/probes.rs"));
 
-/// The names of the probes that work on any target. A hunt reads the description of each, to see
-/// whether it takes part.
-pub fn hunted() -> impl Iterator<Item = &'static str> {
-    const GENERAL: &[&str] = include!(concat!(env!("OUT_DIR"), "/general.rs"));
-    GENERAL.iter().copied()
+/// The names of the probes that work on any target, and of those that are written for this one. A
+/// hunt reads the description of each, to see whether it takes part.
+pub fn hunted(target: &str) -> impl Iterator<Item = &'static str> {
+    const GROUPS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/groups.rs"));
+    let suits = move |(_, group): &&(&str, &str)| ["general", target].contains(group);
+    GROUPS.iter().filter(suits).map(|(name, _)| *name)
 }
 
 pub fn find(name: &str) -> Option<&'static [u8]> {

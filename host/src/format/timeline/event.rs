@@ -41,6 +41,10 @@ pub enum Event {
         step: Step,
         words: String,
     },
+    /// A step of the trace was not on offer.
+    Skipped {
+        step: Step,
+    },
     /// The latest step of a live run is no part of its trace.
     StepDropped,
     /// The step with this number did not do what its words say.
@@ -143,13 +147,15 @@ pub enum Event {
         check: String,
         cause: String,
     },
-    /// A check was put to the test, for the first time in this run.
+    /// A check was put to the test, for the first time in this case.
     Checked {
         check: String,
     },
     /// A check failed in a way that is known or deliberate, and the run went on.
     Excused {
         check: String,
+        #[serde(default)]
+        signature: String,
     },
     /// The only evidence that `check` failed is a wait that ran out.
     TimedOut {

@@ -10,9 +10,6 @@ use super::{Action, Argument, Domain, Gauntlet, Step, Trace};
 use crate::util::random::Random;
 use crate::util::text::count;
 
-/// How the error of a replay begins whose probe offered none of its steps.
-pub const ALL_SKIPPED: &str = "the trace's steps were all skipped, so nothing was tested";
-
 /// A seed multiplies each weight by one of these, so that each seed favours other actions.
 const SWARM_FACTORS: [u64; 3] = [1, 2, 4];
 /// A seed leaves out one optional action in this many.
@@ -197,13 +194,29 @@ impl Chooser {
         Ok(step)
     }
 
+    /// Brings the run to an early end: a replay begins no case after this one, and a seed takes only
+    /// its final step.
+    pub fn wind_up(&mut self, case: Option<u32>) {
+        let has_last = self.gauntlet.as_ref().is_some_and(|it| it.last.is_some());
+        match &mut self.source {
+            Source::Replay(steps) if case.is_some() => {
+                steps.retain(|(_, step)| step.case.is_none() || step.case == case);
+            }
+            Source::Random { steps } if self.acted && !self.concluded => {
+                *steps = (self.taken + u32::from(has_last)).min(*steps);
+            }
+            _ => {}
+        }
+    }
+
     /// Gives the latest step's number to the next.
     pub fn take_back(&mut self) {
         self.taken = self.taken.saturating_sub(1);
     }
 
-    /// For a probe that has passed. With `every_step`, none may have been skipped.
-    pub fn shortfall(&self, every_step: bool) -> Option<Shortfall> {
+    /// For a probe that has passed. With `every_step` none may have been skipped, and with `some_step`
+    /// not all.
+    pub fn shortfall(&self, every_step: bool, some_step: bool) -> Option<Shortfall> {
         let (taken, is_replay) = (self.taken, matches!(self.source, Source::Replay(_)));
         let has_last = self.gauntlet.as_ref()?.last.is_some();
         let left = match &self.source {
@@ -227,9 +240,10 @@ impl Chooser {
                 "step {number} of the reproduction is not allowed here, so its bug was not tested: {}",
                 self.words(step)
             ),
-            Some((number, step)) if !self.acted => {
-                format!("{ALL_SKIPPED}; the first is step {number}: {}", self.words(step))
-            }
+            Some((number, step)) if some_step && !self.acted => format!(
+                "the trace's steps were all skipped, so nothing was tested; the first is step {number}: {}",
+                self.words(step)
+            ),
             _ => return None,
         };
         Some(Shortfall::Error(error))
@@ -324,6 +338,6 @@ impl<'a> Menu<'a> {
             };
             arguments.insert(name.clone(), value);
         }
-        Some(Step { action: action.name.clone(), arguments })
+        Some(Step { action: action.name.clone(), arguments, case: None })
     }
 }

@@ -19,6 +19,15 @@ pub struct PlantedFault {
     /// Which of the phase's matching messages it hits.
     pub occurrence: NonZeroU32,
     pub action: FaultAction,
+    /// If set, only the steps of this case count as its phase.
+    pub case: Option<u32>,
+}
+
+/// Where a run is, as far as planted faults care.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Phase {
+    pub mark: Option<String>,
+    pub case: Option<u32>,
 }
 
 /// A request has a `method`, and a call on the disk a `call`.
@@ -38,6 +47,8 @@ struct StoredFault {
     #[serde(default = "first")]
     occurrence: NonZeroU32,
     action: FaultAction,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    case: Option<u32>,
 }
 
 fn first() -> NonZeroU32 {
@@ -48,7 +59,7 @@ impl TryFrom<StoredFault> for PlantedFault {
     type Error = anyhow::Error;
 
     fn try_from(stored: StoredFault) -> Result<Self> {
-        let StoredFault { link, phase, method, call, path, at, occurrence, action } = stored;
+        let StoredFault { link, phase, method, call, path, at, occurrence, action, case } = stored;
         let (link, message) = match (link, method, call, at) {
             (link, Some(method), None, at) => {
                 (link.for_requests(), Message::Request { method, path, at })
@@ -59,17 +70,17 @@ impl TryFrom<StoredFault> for PlantedFault {
             }
             (link, ..) => bail!("a fault on the link `{link}` needs a `method`, and no `call`"),
         };
-        Ok(Self { link, phase, message, occurrence, action })
+        Ok(Self { link, phase, message, occurrence, action, case })
     }
 }
 
 impl From<PlantedFault> for StoredFault {
-    fn from(PlantedFault { link, phase, message, occurrence, action }: PlantedFault) -> Self {
+    fn from(PlantedFault { link, phase, message, occurrence, action, case }: PlantedFault) -> Self {
         let (method, call, path, at) = match message {
             Message::Request { method, path, at } => (Some(method), None, path, at),
             Message::Disk { call, path } => (None, Some(call), path, None),
         };
-        Self { link, phase, method, call, path, at, occurrence, action }
+        Self { link, phase, method, call, path, at, occurrence, action, case }
     }
 }
 
@@ -163,7 +174,12 @@ impl PlantedFault {
             message: Message::Request { method: method.into(), path: path.into(), at: None },
             occurrence: first(),
             action,
+            case: None,
         }
+    }
+
+    pub fn applies_in(&self, phase: &Phase) -> bool {
+        self.phase == phase.mark && (self.case.is_none() || self.case == phase.case)
     }
 
     /// Refuses what could never fire.

@@ -11,8 +11,8 @@ use super::{GeneralCheck, Link, PlantedFault};
 use crate::format::document;
 use crate::util::text::escape_controls;
 
-/// Version 3 adds faults on the disk.
-const VERSION: u32 = 3;
+/// Version 3 adds faults on the disk, and version 4 the `case` of a step or a fault.
+const VERSION: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "AnyVersion")]
@@ -73,6 +73,9 @@ pub struct Step {
     pub action: String,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub arguments: BTreeMap<String, Value>,
+    /// In a run of several cases, the one that it belongs to. The probe is not told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case: Option<u32>,
 }
 
 impl Trace {
@@ -89,6 +92,13 @@ impl Trace {
             faults: Vec::new(),
             steps: Vec::new(),
         }
+    }
+
+    /// The same with other steps. The faults of a case go when its steps do.
+    pub fn with_steps(&self, steps: Vec<Step>) -> Self {
+        let mut faults = self.faults.clone();
+        faults.retain(|it| it.case.is_none() || steps.iter().any(|step| step.case == it.case));
+        Self { steps, faults, ..self.clone() }
     }
 
     pub fn fails_the_disk(&self) -> bool {

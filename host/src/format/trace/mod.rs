@@ -15,8 +15,8 @@ pub(crate) mod testing;
 mod tests;
 
 pub use check::GeneralCheck;
-pub use chooser::{ALL_SKIPPED, Chooser, Next, Offer, Shortfall};
-pub use fault::{FaultAction, PlantedFault, phase_name};
+pub use chooser::{Chooser, Next, Offer, Shortfall};
+pub use fault::{FaultAction, Phase, PlantedFault, phase_name};
 pub use fault_words::disk_fault_in_words;
 pub use format::{Step, Trace};
 pub use gauntlet::{Action, Argument, Domain, Gauntlet};

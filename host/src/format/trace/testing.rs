@@ -18,7 +18,11 @@ pub fn gauntlet() -> Gauntlet {
 }
 
 pub fn step(action: &str, arguments: Value) -> Step {
-    Step { action: action.into(), arguments: serde_json::from_value(arguments).unwrap() }
+    Step {
+        action: action.into(),
+        arguments: serde_json::from_value(arguments).unwrap(),
+        case: None,
+    }
 }
 
 pub fn trace(steps: Vec<Step>) -> Trace {
@@ -32,7 +36,8 @@ pub fn traces() -> impl Strategy<Value = Trace> {
         let value = prop_oneof![any::<i32>().prop_map(Value::from), ".*".prop_map(Value::from)];
         prop::collection::btree_map(".*", value, 0..3)
     };
-    let steps = (".*", values()).prop_map(|(action, arguments)| Step { action, arguments });
+    let steps =
+        (".*", values()).prop_map(|(action, arguments)| Step { action, arguments, case: None });
     (".*", any::<u64>(), values(), prop::collection::vec(steps, 0..5)).prop_map(
         |(probe, seed, parameters, steps)| {
             let mut trace = Trace::new(&probe, seed, parameters);

@@ -95,6 +95,7 @@ impl History {
             let item = |track: Track, text: &str| Item::new(at_ms, track, text);
             let item = match event {
                 Event::Begin { .. }
+                | Event::Skipped { .. }
                 | Event::Checked { .. }
                 | Event::Excused { .. }
                 | Event::Passed { .. }

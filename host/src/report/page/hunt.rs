@@ -12,7 +12,7 @@ use maud::{Markup, html};
 use super::html::{MAX_VALUE_BYTES, asset, copy_button, document, failure_picture, link};
 use super::summary::runs_section;
 use crate::format::document::file_stem;
-use crate::format::findings::{self, Finding, Findings, Remark, Status, distinct};
+use crate::format::findings::{Coverage, Finding, Findings, Remark, Status, distinct};
 use crate::format::folder::{RunFolder, RunResult};
 use crate::format::trace::Severity;
 use crate::report::matrix::{Cell, Matrix};
@@ -87,7 +87,7 @@ fn overview(hunts: &[&Findings], results: &[RunResult]) -> Markup {
     let there = Vec::from_iter(findings.iter().filter(|(_, it)| it.is_there()));
     let failed_runs = results.iter().filter(|result| result.failure.is_some()).count();
     let runs: usize = efforts().flat_map(|effort| effort.runs.values()).sum();
-    let untried: usize = efforts().map(|effort| effort.untried).sum();
+    let left = Coverage::of(hunts).counts.left;
     html! {
         @if !there.is_empty() {
             section.card #happened {
@@ -112,7 +112,7 @@ fn overview(hunts: &[&Findings], results: &[RunResult]) -> Markup {
                     }
                 }
                 span { b { (runs) } @if runs == 1 { " run" } @else { " runs" } }
-                @if untried > 0 { span { b { (untried) } " faults and cases left untried" } }
+                @if left > 0 { span { b { (left) } " left of the first pass" } }
                 @if failed_runs > 0 { span.fail { b { (failed_runs) } " failed among the other runs" } }
             }
         }
@@ -137,7 +137,7 @@ fn table(matrix: &Matrix) -> Markup {
                                 @match column.cell(check) {
                                     Cell::Bugs(bugs) => @for (hunt, bug) in bugs { (linked(hunt, bug, format!("{} bug", bug.severity))) },
                                     Cell::Doubtful(hunt, it) => (linked(hunt, it, it.status.to_string())),
-                                    Cell::Held(runs) => span.cell.pass { "held in " (count(runs, "run")) },
+                                    Cell::Held(cases) => span.cell.pass { "held in " (count(cases, "case")) },
                                     Cell::NotTested => span.cell.unfired { "not tested" },
                                 }
                             }
@@ -201,28 +201,34 @@ fn entry(hunt: &Findings, finding: &Finding, page: &Path) -> Markup {
 /// What the search put to the test, and how far it got.
 fn coverage(hunts: &[&Findings]) -> Markup {
     let efforts = || hunts.iter().map(|hunt| &hunt.record.effort);
-    let (held, found) = (findings::held(hunts), distinct(hunts));
+    let (coverage, found) = (Coverage::of(hunts), distinct(hunts));
     let has_failed = |check: &str| {
         found.iter().any(|(_, it)| it.failure.check == check && it.status != Status::Gone)
     };
     let screens = BTreeSet::from_iter(efforts().flat_map(|effort| &effort.screens));
-    let (tried, untried) = efforts().fold((0, 0), |sum, it| (sum.0 + it.tried, sum.1 + it.untried));
     html! {
-        @if !held.is_empty() {
+        @if !coverage.held.is_empty() {
             section.card #covered {
                 h2 { "What it covered" }
                 table.pairs {
-                    @for (check, runs) in held {
+                    @for (check, &cases) in &coverage.held {
                         tr {
                             th { code { (check) } }
                             td {
                                 @if has_failed(check) { "failed" }
-                                @else if runs > 0 { "held in " (count(runs, "run")) }
+                                @else if cases > 0 { "held in " (count(cases, "case")) }
                                 @else { b.never { "not tested" } }
                             }
                         }
                     }
-                    tr { th { "Faults and cases" } td { (tried) " tried, " (untried) " left" } }
+                    tr { th { "Cases" } td { (coverage.outcomes()) } }
+                    @if let Some(state) = coverage.first_pass() { tr { th { "First pass" } td { (state) } } }
+                }
+                @for (reason, cases) in &coverage.unjudged {
+                    details {
+                        summary { "No verdict for " (count(cases.len(), "case")) ": " (clip(reason, 500)) }
+                        ul { @for case in cases { li { (case) } } }
+                    }
                 }
             }
         }

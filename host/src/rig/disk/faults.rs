@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::format::target::PathPattern;
-use crate::format::trace::{DiskCall, FaultAction, Message, PlantedFault};
+use crate::format::trace::{DiskCall, FaultAction, Message, Phase, PlantedFault};
 use crate::rig::{Error, Result};
 
 #[derive(Deserialize)]
@@ -38,9 +38,9 @@ pub struct Fired {
 pub struct Faults {
     planted: Vec<PlantedFault>,
     armed: Vec<Trigger>,
-    phase: Option<String>,
+    phase: Phase,
     /// How often each message has passed in each phase.
-    passed: HashMap<(Option<String>, DiskCall, String), u32>,
+    passed: HashMap<(Phase, DiskCall, String), u32>,
     fired: Vec<Fired>,
     was_shown: bool,
     /// The fault that has filled the disk.
@@ -52,7 +52,7 @@ impl Faults {
         Self {
             planted: planted.to_vec(),
             armed: Vec::new(),
-            phase: None,
+            phase: Phase::default(),
             passed: HashMap::new(),
             fired: Vec::new(),
             was_shown: false,
@@ -72,8 +72,8 @@ impl Faults {
         Ok(())
     }
 
-    pub fn enter_phase(&mut self, phase: &str) {
-        self.phase = Some(phase.to_owned());
+    pub fn enter_phase(&mut self, phase: &Phase) {
+        self.phase = phase.clone();
     }
 
     /// Counts a call on the file at `path`, whose general name is `name`. Gives which occurrence in
@@ -83,7 +83,7 @@ impl Faults {
         *count += 1;
         let (occurrence, message) = (*count, Message::Disk { call, path: name.to_owned() });
         let is_due = |it: &PlantedFault| {
-            (&it.phase, &it.message, it.occurrence.get()) == (&self.phase, &message, occurrence)
+            it.applies_in(&self.phase) && it.message == message && it.occurrence.get() == occurrence
         };
         let index = self.planted.iter().position(is_due);
         let action =

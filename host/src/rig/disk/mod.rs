@@ -54,7 +54,7 @@ use self::unsupported::Listener;
 use super::{Activity, Error, Result};
 use crate::format::target::PathPattern;
 use crate::format::timeline::{Event, Lane, Timeline};
-use crate::format::trace::{FaultAction, PlantedFault, disk_fault_in_words};
+use crate::format::trace::{FaultAction, Phase, PlantedFault, disk_fault_in_words};
 
 /// The timeline has this many calls of one kind on one file in a phase, so a sweep tries as many.
 const MAX_RECORDED: u32 = 10;
@@ -204,7 +204,7 @@ impl Disk {
         }
     }
 
-    pub(super) fn enter_phase(&self, phase: &str) {
+    pub(super) fn enter_phase(&self, phase: &Phase) {
         self.with(|state| state.faults.enter_phase(phase));
     }
 

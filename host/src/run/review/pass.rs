@@ -37,7 +37,7 @@ impl PassReview {
 
     pub fn judge(&self, Session { rig, chooser, effects, .. }: &Session) -> Outcome {
         let (context, tui) = (&rig.context, rig.last_used_tui());
-        match chooser.shortfall(self.requirements.every_step) {
+        match chooser.shortfall(self.requirements.every_step, self.requirements.some_step) {
             Some(Shortfall::Error(message)) => return Outcome::Error { message },
             Some(Shortfall::Warning(text)) => context.timeline.warn(text),
             None => {}

@@ -15,9 +15,6 @@ const MOST_EXIT_GROUPS: usize = 50;
 /// Says whether the run ended in an error of a new kind, whose folder the record now points at.
 pub fn count_run(effort: &mut Effort, run: &RunFolder) -> bool {
     let result = &run.result;
-    for check in run.held_checks() {
-        *effort.held.entry(check.to_owned()).or_default() += 1;
-    }
     screens::reached(run).into_iter().for_each(|it| screens::sample(&mut effort.screens, it));
     *effort.runs.entry(result.probe.clone()).or_default() += 1;
     effort.steps += u64::from(result.steps);

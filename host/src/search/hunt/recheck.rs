@@ -1,23 +1,18 @@
 //! Replays the findings of earlier hunts. A finding is its reproduction: while that file fails its
 //! check, the bug is still there, wherever the code has moved.
 
-use std::fs;
-use std::time::Instant;
-
 use anyhow::{Context, Result};
 
-use super::replays::Replays;
+use super::confirm::NO_TIME;
 use super::state::HuntState;
 use super::store::Entry;
 use crate::format::findings::{Finding, Status};
-use crate::format::folder::{RunResult, Verdict};
+use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::format::probe::Rate;
 use crate::run::{Job, Plan};
-use crate::search::finding_rule::{FIRST_REPLAYS, Replay, Ruling};
+use crate::search::replay::{Goal, Replays, discard};
+use crate::search::rule::{FIRST_REPLAYS, Replay, Ruling};
 use crate::search::shrink::MEASURE_RUNS;
-
-/// A rare bug needs many passes to be gone. Beyond these, it gets them only while there is time.
-const PASSES_ALWAYS_MADE: u32 = 20;
 
 impl<'a> HuntState<'a> {
     /// `job` runs the reproduction of the finding with this name.
@@ -25,34 +20,51 @@ impl<'a> HuntState<'a> {
         let earlier = self.hunt.store.lock().finding(name)?.clone();
         let reproduction = job.probe.file.reproduction.as_ref();
         let reproduction = reproduction.with_context(|| format!("{name}.wasm holds no finding"))?;
-        let mut replays = Replays::new(self, job, Plan::reproduction(reproduction));
-        let (missing, deadline) = (missing_passes(&earlier), self.began + self.hunt.search / 2);
-        let rate = replays.until(
-            |rate| is_enough(rate, missing, Instant::now() < deadline),
-            |result| judge(result, &earlier.failure.check),
-        )?;
-        let Some((mut run, failure)) =
-            replays.failing.clone().and_then(|run| run.result.failure.clone().map(|it| (run, it)))
+        let (plan, other) = (Plan::reproduction(reproduction), &|run| self.keep_if_new(job, run));
+        let judge = |result: &RunResult| judge(result, &earlier.failure.check);
+        let is_unproven = earlier.proof.reproduced == 0
+            && Ruling::without_replays(&job.probe.description, &earlier.failure) != Ruling::Finding;
+        let missing = missing_passes(&earlier, is_unproven);
+
+        // Each gets one replay, and more only while that leaves the search its time.
+        let replays = Replays { engine: self.engine, job, plan, other };
+        let mut replayed = replays.until(Goal::FailureOr(1), judge)?;
+        let engine = self.engine.until(self.schedule.lock().clock.rechecks_end());
+        let replays = Replays { engine, ..replays };
+        if replayed.rate.passes() > 0 {
+            replayed.add(replays.until(Goal::FailureOr(missing - 1), judge)?)?;
+        }
+        let is_as_stored = |run: &RunFolder| {
+            run.result.signature() == Some(&earlier.failure.signature)
+                && run.result.target == earlier.found_on
+        };
+        let is_measured = replayed.rate.passes() == 0 && earlier.proof.runs >= FIRST_REPLAYS;
+        if replayed.failing.as_ref().is_some_and(|it| !is_as_stored(it) || !is_measured) {
+            let runs = MEASURE_RUNS.saturating_sub(replayed.rate.runs);
+            replayed.add(replays.until(Goal::Runs(runs), judge)?)?;
+        }
+
+        let rate = replayed.rate;
+        let Some((failure, mut run)) =
+            replayed.failing.and_then(|run| Some((run.result.failure.clone()?, run)))
         else {
-            let (status, note) = after_passes(&earlier, rate.runs, replays.obstacle);
-            self.hunt.watcher.tell(&format!("{status:12}{}", earlier.failure.signature));
+            let (status, note) = after_passes(&earlier, is_unproven, rate.runs, replayed.obstacle);
+            self.announce(&Finding { status, ..earlier });
             return self.hunt.store.lock().update(name, |finding| {
                 (finding.status, finding.note) = (status, note);
                 finding.passes += rate.runs;
             });
         };
         self.signatures.lock().claim(&failure.signature);
-        let (status, note) = match replays.rule(&failure, rate)? {
+        let replays = Replays { engine: self.engine, ..replays };
+        let (status, note) = match replays.rule(&failure, rate, Some(&run.result))? {
             Ruling::Unconfirmed(why) => (Status::Unconfirmed, Some(why)),
             Ruling::Finding | Ruling::Undecided => (Status::StillThere, None),
         };
         let proof = earlier.proof.with_rate(latest_rate(earlier.proof.rate(), rate));
         let mut store = self.hunt.store.lock();
-        let is_as_stored = failure.signature == earlier.failure.signature
-            && proof.rate() == earlier.proof.rate()
-            && run.result.target == earlier.found_on;
-        if is_as_stored {
-            fs::remove_dir_all(&run.dir)?;
+        if is_as_stored(&run) && proof.rate() == earlier.proof.rate() {
+            discard(run.clone())?;
             store.update(name, |it| (it.status, it.note, it.passes) = (status, note, 0))?;
         } else {
             let entry = Entry { status, note, proof, ..store.entry(name)? };
@@ -73,22 +85,13 @@ fn judge(result: &RunResult, check: &str) -> Replay {
     }
 }
 
-/// How many passes this hunt must see before the finding is gone.
-fn missing_passes(finding: &Finding) -> u32 {
-    let needed = match finding.status {
-        Status::Unconfirmed => 0,
-        _ => finding.proof.rate().passes_needed(),
-    };
-    needed.saturating_sub(finding.passes).max(FIRST_REPLAYS)
-}
-
-/// With time to spare, the rate is measured again, since a rebuild may have changed it.
-fn is_enough(rate: Rate, missing_passes: u32, has_time: bool) -> bool {
-    match (rate.failures > 0, has_time) {
-        (true, true) => rate.runs >= MEASURE_RUNS,
-        (true, false) => true,
-        (false, true) => rate.runs >= missing_passes.max(MEASURE_RUNS),
-        (false, false) => rate.runs >= missing_passes.min(PASSES_ALWAYS_MADE),
+/// How many passes this hunt must see to settle it. An unproven failure has never come back.
+fn missing_passes(finding: &Finding, is_unproven: bool) -> u32 {
+    let is_in_doubt = is_unproven || finding.status == Status::Unconfirmed;
+    let needed = if is_in_doubt { FIRST_REPLAYS } else { finding.proof.rate().passes_needed() };
+    match finding.status {
+        Status::Unchecked => needed.saturating_sub(finding.passes).max(1),
+        _ => needed,
     }
 }
 
@@ -100,13 +103,22 @@ fn latest_rate(stored: Rate, now: Rate) -> Rate {
 /// The status and note of a finding that did not fail in this hunt's replays.
 fn after_passes(
     finding: &Finding,
+    is_unproven: bool,
     passes: u32,
     obstacle: Option<String>,
 ) -> (Status, Option<String>) {
-    let missing = missing_passes(finding);
+    let missing = missing_passes(finding, is_unproven);
     match finding.status {
         Status::Unconfirmed | Status::Gone => (finding.status, finding.note.clone()),
+        _ if passes >= missing && is_unproven => (
+            Status::Unconfirmed,
+            Some(format!(
+                "it was seen once, and then in {}",
+                Rate { failures: 0, runs: finding.passes + passes }
+            )),
+        ),
         _ if passes >= missing => (Status::Gone, None),
+        _ if is_unproven && obstacle.is_none() => (Status::Unchecked, Some(NO_TIME.to_owned())),
         _ => {
             let too_few = format!(
                 "it needs {} more passes to be gone, since it failed in {}",
@@ -134,13 +146,13 @@ mod tests {
     }
 
     fn status(finding: &Finding, passes: u32) -> Status {
-        after_passes(finding, passes, None).0
+        after_passes(finding, false, passes, None).0
     }
 
     #[test]
     fn a_finding_is_gone_only_after_enough_passes_for_its_rate() {
         let (steady, rare) = (finding(10, "unchecked", 0), finding(2, "unchecked", 0));
-        assert_eq!([status(&steady, 4), status(&steady, 5)], [Status::Unchecked, Status::Gone]);
+        assert_eq!([status(&steady, 2), status(&steady, 3)], [Status::Unchecked, Status::Gone]);
         assert_eq!([status(&rare, 20), status(&rare, 50)], [Status::Unchecked, Status::Gone]);
     }
 
@@ -152,6 +164,12 @@ mod tests {
     #[test]
     fn passes_leave_an_unconfirmed_failure_as_it_is() {
         assert_eq!(status(&finding(0, "unconfirmed", 0), 10), Status::Unconfirmed);
+    }
+
+    #[test]
+    fn a_failure_that_was_never_proven_cannot_be_gone() {
+        let status = |passes| after_passes(&finding(0, "unchecked", 0), true, passes, None).0;
+        assert_eq!([status(4), status(5)], [Status::Unchecked, Status::Unconfirmed]);
     }
 
     #[test]

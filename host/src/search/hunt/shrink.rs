@@ -4,17 +4,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::replays::{Replays, with_signature};
 use super::schedule::UnshrunkFailure;
 use super::state::HuntState;
 use super::store::Entry;
 use crate::format::findings::Proof;
-use crate::format::folder::RunFolder;
 use crate::format::probe::Rate;
-use crate::run::{Job, Supervisor};
-use crate::search::finding_rule::FIRST_REPLAYS;
+use crate::search::Event;
+use crate::search::replay::{Goal, Replays};
+use crate::search::rule::FIRST_REPLAYS;
 use crate::search::shrink::files::FileShrink;
-use crate::search::shrink::{MEASURE_RUNS, NeverCameBack, Progress, Shrink, Shrunk};
+use crate::search::shrink::{MEASURE_RUNS, NeverCameBack, Shrink, Shrunk};
 use crate::util::text::count;
 
 /// Bad luck can end the shrink of a flaky failure early, so it gets more than one.
@@ -25,9 +24,10 @@ const LEAST_TIME_FOR_FILES: Duration = Duration::from_secs(5);
 impl<'a> HuntState<'a> {
     pub(super) fn shrink(&self, mut failure: UnshrunkFailure<'a>) -> Result<()> {
         let UnshrunkFailure { job, name, signature, plan, rate, .. } = &failure;
-        let (progress, known) = (&KeepOtherFailures { state: self, job }, Some(*rate));
-        let (jobs, budget) = (&self.hunt.jobs.within_one(), self.time_left());
-        match (Shrink { job, plan, signature, known, jobs, budget, progress }).run() {
+        let (engine, known, budget) = (self.engine, Some(*rate), self.time_left());
+        let other = &|run| self.keep_if_new(job, run);
+        let shrunk = Shrink { job, plan, signature, known, engine, budget, other }.run();
+        match shrunk {
             Ok(shrunk) => self.write_shrunk(&mut failure, shrunk)?,
             Err(error) => {
                 let runs = rate.runs + error.downcast::<NeverCameBack>()?.runs;
@@ -58,20 +58,21 @@ impl<'a> HuntState<'a> {
             plan: &plan,
             signature,
             tries: if rate.passes() == 0 { 1 } else { FIRST_REPLAYS },
-            budget: self.time_left().max(LEAST_TIME_FOR_FILES),
-            supervisor: self.hunt.watcher,
+            engine: self.engine.until(Instant::now() + self.time_left().max(LEAST_TIME_FOR_FILES)),
         }
         .run()?;
-        let mut replays = Replays::new(self, &job, plan.clone());
-        if is_measured {
-            let tries = rate.passes_needed().max(FIRST_REPLAYS);
-            let is_enough = |so_far: Rate| so_far.failures > 0 || so_far.runs >= tries;
-            replays.until(is_enough, |result| with_signature(result, signature))?;
-        } else {
-            // The runs that got these steps chosen were lucky by selection, so they are no measure.
-            rate = replays.first(signature)?;
+        // The runs that got unmeasured steps chosen were lucky by selection, so they are no measure.
+        let goal = match is_measured {
+            true => Goal::FailureOr(rate.passes_needed().max(FIRST_REPLAYS)),
+            false => Goal::Runs(FIRST_REPLAYS),
+        };
+        let (engine, other) = (self.engine, &|run| self.keep_if_new(&job, run));
+        let replayed = Replays { engine, job: &job, plan: plan.clone(), other }
+            .of_signature(goal, signature)?;
+        if !is_measured {
+            rate = replayed.rate;
         }
-        let Some(mut run) = replays.failing else { return Ok(()) };
+        let Some(mut run) = replayed.failing else { return Ok(()) };
         let proof = Proof {
             runs: rate.runs,
             reproduced: rate.failures,
@@ -82,30 +83,12 @@ impl<'a> HuntState<'a> {
         let entry = Entry { proof, ..store.entry(name)? };
         store.write(&job, &mut run, entry)?;
         let steps = count(plan.trace.steps.len(), "step");
-        self.hunt.watcher.tell(&format!("shrunk      {signature}: {steps}, {rate}"));
+        self.engine.tell(Event::News(&format!("shrunk      {signature}: {steps}, {rate}")));
         (failure.job, failure.plan, failure.rate) = (job, plan, rate);
         Ok(())
     }
 
     fn time_left(&self) -> Duration {
-        self.schedule.lock().hunt_ends().saturating_duration_since(Instant::now())
-    }
-}
-
-/// The smaller traces that a shrink tries can run into other bugs.
-struct KeepOtherFailures<'s, 'a> {
-    state: &'s HuntState<'a>,
-    job: &'s Job<'a>,
-}
-
-impl Supervisor for KeepOtherFailures<'_, '_> {
-    fn warn(&self, message: &str) {
-        self.state.hunt.watcher.warn(message);
-    }
-}
-
-impl Progress for KeepOtherFailures<'_, '_> {
-    fn done_with(&self, run: RunFolder) -> Result<()> {
-        self.state.keep_if_new(self.job, run)
+        self.schedule.lock().clock.shrinking_ends().saturating_duration_since(Instant::now())
     }
 }

@@ -15,8 +15,7 @@ pub struct Signatures(BTreeMap<String, SignatureState>);
 struct SignatureState {
     is_known: bool,
     sightings: u32,
-    /// Those of the sightings that starvation explains.
-    starved: u32,
+    was_starved: bool,
 }
 
 impl Signatures {
@@ -28,17 +27,22 @@ impl Signatures {
         is_new
     }
 
-    /// Lets later runs fail with a signature again, unless it has had all its tries.
-    pub fn release(&mut self, signature: &str, was_starved: bool) {
-        if let Some(state) = self.0.get_mut(signature) {
-            state.starved += u32::from(was_starved);
-            state.is_known = state.sightings >= MOST_SIGHTINGS;
-        }
+    /// A wait that ran out for lack of CPU is worth one round of replays, but excuses nothing.
+    pub fn claim_starved(&mut self, signature: &str) -> bool {
+        let state = self.0.entry(signature.to_owned()).or_default();
+        !std::mem::replace(&mut state.was_starved, true) && !state.is_known
     }
 
-    /// In how many different runs it has been claimed, apart from the starved ones that were released.
+    /// Lets later runs fail with a signature again, unless it has had all its tries. Says whether they can.
+    pub fn release(&mut self, signature: &str) -> bool {
+        let state = self.0.entry(signature.to_owned()).or_default();
+        state.is_known = state.sightings >= MOST_SIGHTINGS;
+        !state.is_known
+    }
+
+    /// In how many different runs it has been claimed.
     pub fn sightings(&self, signature: &str) -> u32 {
-        self.0.get(signature).map_or(0, |state| state.sightings - state.starved)
+        self.0.get(signature).map_or(0, |state| state.sightings)
     }
 
     pub fn known(&self) -> BTreeSet<String> {
@@ -63,7 +67,7 @@ mod tests {
         let mut signatures = Signatures::default();
         let claims = [(); 4].map(|()| {
             let is_new = signatures.claim("a");
-            signatures.release("a", false);
+            signatures.release("a");
             is_new
         });
         assert_eq!((claims, signatures.sightings("a")), ([true, true, true, false], 3));

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use super::describe::{effective_trace, finding_of};
 use super::upgrade;
 use crate::format::document;
-use crate::format::findings::{Effort, Finding, Findings, Proof, Record, Status, Tried};
+use crate::format::findings::{Effort, Finding, Findings, Ledger, Proof, Record, Status};
 use crate::format::folder::{Manifest, RunFolder, remove_run};
 use crate::format::probe::OriginalRun;
 use crate::format::target::{Known, TargetInfo};
@@ -48,19 +48,22 @@ impl Store {
         let earlier = has_record.then(|| upgrade::open(dir)).transpose()?;
         let findings = earlier.as_ref().map(|it| earlier_findings(it, &target)).transpose()?;
         let findings = findings.unwrap_or_default();
-        let mut tried = earlier.map(|it| it.record.tried).unwrap_or_default();
-        tried.entry(target.name.clone()).or_default().begin(&target.version);
+        let mut ledgers = earlier.map(|it| it.record.ledgers).unwrap_or_default();
+        let ledger = ledgers.entry(target.name.clone()).or_default();
+        ledger.begin(&target.version);
+        let (version, cases) = (Record::VERSION, ledger.counts());
         let unfinished = Some("the hunt has not finished".to_owned());
         let effort = Effort { unfinished, ..Effort::default() };
-        let record = Record { version: Record::VERSION, target, seed, effort, findings, tried };
+        let record = Record { version, target, seed, effort, cases, findings, ledgers };
         let findings = Findings { dir: dir.to_owned(), record };
         Ok(Self { findings, page: page_in(dir), known, _lock: lock })
     }
 
-    /// What earlier hunts of this target have tried.
-    pub(super) fn tried(&self) -> &Tried {
-        let Record { tried, target, .. } = &self.findings.record;
-        &tried[&target.name]
+    pub(super) fn save_ledger(&mut self, ledger: Ledger) -> Result<()> {
+        let record = &mut self.findings.record;
+        record.cases = ledger.counts();
+        record.ledgers.insert(record.target.name.clone(), ledger);
+        self.save_record()
     }
 
     pub(super) fn finding(&self, name: &str) -> Result<&Finding> {
@@ -112,13 +115,12 @@ impl Store {
         self.write_files(job, &mut finding, run).map(|()| finding)
     }
 
-    pub(super) fn close(&mut self, mut effort: Effort, tried: Tried) -> Result<()> {
+    pub(super) fn close(&mut self, mut effort: Effort, ledger: Ledger) -> Result<()> {
         for error in &mut effort.errors {
             error.evidence = error.evidence.strip_prefix(&self.findings.dir)?.to_owned();
         }
-        let record = &mut self.findings.record;
-        record.effort = effort;
-        record.tried.insert(record.target.name.clone(), tried);
+        self.findings.record.effort = effort;
+        self.save_ledger(ledger)?;
         self.save()
     }
 
@@ -133,7 +135,9 @@ impl Store {
 
         let mut reproduction =
             job.reproduction(&finding.failure, effective_trace(run), Some(OriginalRun::of(run)));
-        reproduction.rate = Some(finding.proof.rate());
+        // A failure that may not be a bug has no rate that passes would have to outweigh.
+        reproduction.rate =
+            Some(finding.proof.rate()).filter(|it| it.failures > 0 || finding.is_there());
         document::write_whole(&wasm, &job.probe.file.packed_with(&reproduction))?;
         self.save_record()?;
         bug_report::write(finding, &report)?;
@@ -176,7 +180,7 @@ impl Store {
 
 /// Until it is replayed, nobody knows whether a finding is still there.
 fn earlier_findings(earlier: &Findings, target: &TargetInfo) -> Result<Vec<Finding>> {
-    if Findings::open(&earlier.dir)?.record.version < Record::VERSION {
+    if earlier.record.version == 1 {
         upgrade::pack_set_aside(earlier)?;
     }
     let mut findings = earlier.record.findings.clone();

@@ -1,14 +1,18 @@
-//! Reads a findings folder of version 1. Its findings have no severity, probe or links, and it keeps
-//! the failures that did not come back steadily as run folders in `set-aside/`.
+//! Reads a findings folder of an earlier version.
+//!
+//! In version 1, findings have no severity, probe or links, and the failures that did not come back
+//! steadily are run folders in `set-aside/`. Version 2 has `tried` in place of the ledgers.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use serde::Deserialize;
 
 use super::describe::{default_severity, effective_trace, finding_of, links};
 use crate::format::document;
-use crate::format::findings::{Finding, Findings, Record, Status};
+use crate::format::findings::{CaseOutcome, Finding, Findings, Ledger, Status};
 use crate::format::folder::{Manifest, RunFolder};
 use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
 use crate::format::target::Target;
@@ -20,13 +24,46 @@ const SET_ASIDE: &str = "set-aside";
 /// Opens a folder of any version, and writes nothing.
 pub fn open(dir: &Path) -> Result<Findings> {
     let mut findings = Findings::open(dir)?;
-    if findings.record.version < Record::VERSION {
-        upgrade(&mut findings).with_context(|| format!("cannot use {}", dir.display()))?;
+    match findings.record.version {
+        1 => from_version_1(&mut findings),
+        2 => from_version_2(&mut findings),
+        _ => Ok(()),
     }
+    .with_context(|| format!("cannot use {}", dir.display()))?;
     Ok(findings)
 }
 
-fn upgrade(Findings { dir, record }: &mut Findings) -> Result<()> {
+/// It does not say what became of a fault or a case, so only their order is taken over.
+fn from_version_2(Findings { dir, record }: &mut Findings) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Stored {
+        #[serde(default)]
+        tried: BTreeMap<String, Tried>,
+    }
+    #[derive(Deserialize)]
+    struct Tried {
+        build: String,
+        cases: BTreeMap<String, BTreeMap<String, u64>>,
+        /// Those that passed.
+        seeds: BTreeMap<String, Vec<u64>>,
+    }
+    let stored: Stored = serde_json::from_str(&document::read_text(&dir.join(Findings::RECORD))?)?;
+    for (target, Tried { build, cases, seeds }) in stored.tried {
+        let mut ledger = Ledger { build, ..Ledger::default() };
+        cases.into_iter().for_each(|(probe, order)| ledger.of(&probe).order = order);
+        for (probe, seeds) in seeds {
+            let held = CaseOutcome::Held { checks: Default::default() };
+            ledger
+                .of(&probe)
+                .cases
+                .extend(seeds.iter().map(|it| (format!("seed {it}"), held.clone())));
+        }
+        record.ledgers.insert(target, ledger);
+    }
+    Ok(())
+}
+
+fn from_version_1(Findings { dir, record }: &mut Findings) -> Result<()> {
     for finding in &mut record.findings {
         finding.severity = default_severity(&finding.failure.check);
         finding.proof.shrunk = finding.proof.runs >= MEASURE_RUNS;
@@ -49,7 +86,6 @@ fn upgrade(Findings { dir, record }: &mut Findings) -> Result<()> {
             record.findings.push(finding);
         }
     }
-    record.version = Record::VERSION;
     Ok(())
 }
 

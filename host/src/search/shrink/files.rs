@@ -1,12 +1,9 @@
 //! Drops the copied files that a failure does not need, so that its reproduction carries few.
 
-use std::fs;
-use std::path::Path;
-use std::time::{Duration, Instant};
-
 use anyhow::Result;
 
-use crate::run::{Job, Plan, Supervisor, interrupt};
+use crate::run::{Job, Plan};
+use crate::search::{Engine, discard};
 
 pub struct FileShrink<'a, 'job> {
     /// Its `out` folder is for throw-away runs.
@@ -15,8 +12,8 @@ pub struct FileShrink<'a, 'job> {
     pub signature: &'a str,
     /// How many replays a smaller set of files gets to show the failure.
     pub tries: u32,
-    pub budget: Duration,
-    pub supervisor: &'a dyn Supervisor,
+    /// Its deadline is the budget.
+    pub engine: Engine<'a>,
 }
 
 impl<'job> FileShrink<'_, 'job> {
@@ -25,15 +22,16 @@ impl<'job> FileShrink<'_, 'job> {
     /// It tries to drop all files at once, and halves each group that cannot go. Files that the
     /// command names always stay: without them it would be another test.
     pub fn run(&self) -> Result<Job<'job>> {
-        let deadline = Deadline { at: Instant::now() + self.budget, supervisor: self.supervisor };
         let (mut best, mut project) = (self.job.clone(), self.job.target.project()?);
         let mut parts = project.parts();
         parts.retain(|part| !project.is_named_in(part, &self.job.target.command_line));
         let mut groups = vec![&parts[..]];
-        while let Some(group) = groups.pop().filter(|it| !it.is_empty() && !deadline.has_passed()) {
+        while let Some(group) =
+            groups.pop().filter(|it| !it.is_empty() && !self.engine.has_stopped())
+        {
             let smaller = project.without(group);
             let candidate = self.job.with_project(smaller.clone())?;
-            if self.reproduces(&candidate, &deadline)? {
+            if self.reproduces(&candidate)? {
                 (best, project) = (candidate, smaller);
             } else if group.len() > 1 {
                 // Private files come first, since a replay that needs them is the least useful.
@@ -44,40 +42,17 @@ impl<'job> FileShrink<'_, 'job> {
         Ok(best)
     }
 
-    fn reproduces(&self, job: &Job, deadline: &Deadline) -> Result<bool> {
-        for _ in (0..self.tries).take_while(|_| !deadline.has_passed()) {
-            let run = job.run_unrendered(self.plan, deadline)?;
-            fs::remove_dir_all(&run.dir)?;
+    fn reproduces(&self, job: &Job) -> Result<bool> {
+        for _ in 0..self.tries {
+            let Some(run) = self.engine.try_run(job, self.plan)? else { break };
             // A program that now fails at an earlier step may do so because a file is missing.
             let took_every_step = run.trace.steps.len() >= self.plan.trace.steps.len();
-            if run.result.signature() == Some(self.signature)
-                && run.result.faults_fired()
-                && took_every_step
-            {
+            let shows = run.result.signature() == Some(self.signature) && run.result.faults_fired();
+            discard(run)?;
+            if shows && took_every_step {
                 return Ok(true);
             }
         }
         Ok(false)
-    }
-}
-
-struct Deadline<'a> {
-    at: Instant,
-    supervisor: &'a dyn Supervisor,
-}
-
-impl Deadline<'_> {
-    fn has_passed(&self) -> bool {
-        Instant::now() >= self.at || interrupt::requested()
-    }
-}
-
-impl Supervisor for Deadline<'_> {
-    fn carry_on(&self, folder: &Path) -> bool {
-        !self.has_passed() && self.supervisor.carry_on(folder)
-    }
-
-    fn warn(&self, message: &str) {
-        self.supervisor.warn(message);
     }
 }

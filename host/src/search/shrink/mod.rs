@@ -8,7 +8,6 @@ mod tests;
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -17,29 +16,16 @@ use parking_lot::Mutex;
 pub use search::{Best, MEASURE_RUNS};
 
 use self::search::{CONFIRMATIONS, Oracle, Search, Stage, Trial};
-use super::Jobs;
-use super::parallel::in_parallel;
-use crate::format::folder::{Failure, RunFolder, Verdict};
+use super::{Engine, Event};
+use crate::format::folder::{Failure, RunFolder};
 use crate::format::probe::{OriginalRun, Rate};
 use crate::format::trace::Step;
-use crate::run::{Job, Plan, Supervisor, interrupt};
+use crate::run::{Job, Plan};
 use crate::util::digest::sha256;
 use crate::util::text::{count, first_line};
 
 /// The part of the budget that is kept for measuring the result.
 const MEASURING_SHARE: f64 = 0.2;
-
-/// Hears how the shrink is getting on.
-pub trait Progress: Supervisor {
-    fn ran(&self, _runs: usize) {}
-
-    fn improved(&self, _steps: usize) {}
-
-    /// Takes over the folder of a run that did not reproduce the failure.
-    fn done_with(&self, run: RunFolder) -> Result<()> {
-        Ok(fs::remove_dir_all(run.dir)?)
-    }
-}
 
 /// No replay of the steps as they were given showed the failure.
 #[derive(Debug, thiserror::Error)]
@@ -64,9 +50,10 @@ pub struct Shrink<'a> {
     pub signature: &'a str,
     /// How often the trace has failed so far, if that was counted.
     pub known: Option<Rate>,
-    pub jobs: &'a Jobs,
+    pub engine: Engine<'a>,
     pub budget: Duration,
-    pub progress: &'a dyn Progress,
+    /// Takes over the folder of a run that did not reproduce the failure.
+    pub other: &'a (dyn Fn(RunFolder) -> Result<()> + Sync),
 }
 
 pub struct Shrunk {
@@ -88,7 +75,6 @@ impl Shrink<'_> {
             plan,
             began,
             runs: 0,
-            jobs: self.jobs.least(),
             last_miss: Mutex::default(),
             other_failure: Mutex::default(),
             reproduced: Mutex::default(),
@@ -99,7 +85,7 @@ impl Shrink<'_> {
             let mut search = Search::new(gauntlet, &mut replays, steps);
             let came_back = search.recall(tries)?;
             if came_back && let Err(error) = search.run(self.known) {
-                self.progress.warn(&format!("the search ended early: {error:#}"));
+                self.engine.tell(Event::Warning(&format!("the search ended early: {error:#}")));
             }
             let best = search.best;
             if !came_back && replays.runs > runs_before {
@@ -111,7 +97,7 @@ impl Shrink<'_> {
                     last: replays.last_miss.lock().trim_end().to_owned(),
                 });
             }
-            replays.plan.trace.steps.clone_from(&best.steps);
+            replays.plan.trace = replays.plan.trace.with_steps(best.steps.clone());
             if replays.drop_steps_with_no_effect() {
                 continue;
             }
@@ -135,8 +121,6 @@ struct Replays<'a> {
     plan: Plan,
     began: Instant,
     runs: usize,
-    /// How many runs the next batch may have.
-    jobs: usize,
     /// How the latest run ended that did not reproduce the failure.
     last_miss: Mutex<String>,
     other_failure: Mutex<Option<Failure>>,
@@ -160,7 +144,7 @@ impl Replays<'_> {
         let run = key(&self.plan.trace.steps);
         let effective = self.reproduced.lock().get(&run).and_then(|it| it.effective.clone());
         let confirmed = effective.filter(|steps| self.first_miss(steps).is_none());
-        confirmed.map(|steps| self.plan.trace.steps = steps).is_some()
+        confirmed.map(|steps| self.plan.trace = self.plan.trace.with_steps(steps)).is_some()
     }
 
     /// Runs the steps until they are confirmed, or else gives the trial that went otherwise.
@@ -186,20 +170,17 @@ impl Replays<'_> {
 
 impl Oracle for Replays<'_> {
     fn jobs(&self) -> usize {
-        self.jobs
+        self.shrink.engine.room()
     }
 
     fn try_all(&mut self, stage: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
-        let Shrink { job, signature, jobs, budget, progress, .. } = *self.shrink;
+        let Shrink { job, signature, engine, budget, other, .. } = *self.shrink;
         let share = if stage == Stage::Reducing { 1.0 - MEASURING_SHARE } else { 1.0 };
-        let deadline = Deadline { at: self.began + budget.mul_f64(share), progress };
-        let trials = in_parallel(self.jobs, candidates.iter(), |steps| {
-            if deadline.passed() {
-                return Ok(Trial::OutOfTime);
-            }
-            let mut plan = self.plan.clone();
-            plan.trace.steps = steps.to_vec();
-            let run = job.run_unrendered(&plan, &deadline)?;
+        let engine = engine.until(self.began + budget.mul_f64(share));
+        let trials = engine.map(candidates, |steps| {
+            let plan =
+                Plan { trace: self.plan.trace.with_steps(steps.to_vec()), ..self.plan.clone() };
+            let Some(run) = engine.try_run(job, &plan)? else { return Ok(Trial::OutOfTime) };
             let result = &run.result;
             if result.signature() == Some(signature) && result.faults_fired() && result.is_judged()
             {
@@ -210,52 +191,19 @@ impl Oracle for Replays<'_> {
                 self.reproduced.lock().insert(key(&run.trace.steps), reproduced);
                 return Ok(Trial::Reproduced(run.trace.steps));
             }
-            let trial = match result.verdict {
-                Verdict::Error if deadline.passed() => Trial::OutOfTime,
-                _ if result.is_judged() => Trial::Not,
-                _ => Trial::Unjudged,
-            };
-            if !matches!(trial, Trial::OutOfTime) {
-                let ending = result.signature().or(result.message().map(first_line));
-                *self.last_miss.lock() =
-                    format!("{} {}", result.verdict, ending.unwrap_or_default());
-            }
+            let trial = if result.is_judged() { Trial::Not } else { Trial::Unjudged };
+            let ending = result.signature().or(result.message().map(first_line));
+            *self.last_miss.lock() = format!("{} {}", result.verdict, ending.unwrap_or_default());
             if result.failure.is_some() {
                 self.other_failure.lock().clone_from(&result.failure);
             }
-            progress.done_with(run).map(|()| trial)
-        });
-        let trials = trials.into_iter().collect::<Result<Vec<_>>>()?;
+            other(run).map(|()| trial)
+        })?;
         self.runs += trials.iter().filter(|trial| !matches!(trial, Trial::OutOfTime)).count();
-        if candidates.len() >= self.jobs {
-            self.jobs = jobs.limit(self.jobs);
-        }
-        progress.ran(self.runs);
         Ok(trials)
     }
 
     fn improved(&mut self, best: &[Step]) {
-        self.shrink.progress.improved(best.len());
-    }
-}
-
-struct Deadline<'a> {
-    at: Instant,
-    progress: &'a dyn Progress,
-}
-
-impl Deadline<'_> {
-    fn passed(&self) -> bool {
-        Instant::now() >= self.at || interrupt::requested()
-    }
-}
-
-impl Supervisor for Deadline<'_> {
-    fn carry_on(&self, _: &Path) -> bool {
-        !self.passed()
-    }
-
-    fn warn(&self, message: &str) {
-        self.progress.warn(message);
+        self.shrink.engine.tell(Event::Shrunk(best.len()));
     }
 }

@@ -24,10 +24,14 @@ impl choices::Host for State {
 
     fn next_step(&mut self, offers: String) -> Result<Option<String>> {
         let offers: Vec<Offer> = parse_options("offers", &offers)?;
-        let Session { rig, chooser, skipped, .. } = self.end_step()?;
+        let Session { rig, chooser, skipped, case, winds_up_after, .. } = self.end_step()?;
+        if winds_up_after.is_some_and(|time| rig.context.timeline.elapsed() > time) {
+            chooser.wind_up(*case);
+        }
         let next = chooser.next(&offers).map_err(invalid)?;
         for (number, step) in &next.skipped {
             *skipped += 1;
+            rig.context.timeline.record(Event::Skipped { step: step.clone() });
             let warning = match (*skipped).cmp(&(MAX_SKIP_WARNINGS + 1)) {
                 Ordering::Less => format!(
                     "step {number} of the trace is not allowed here, and was skipped: {}",
@@ -106,10 +110,14 @@ impl State {
 
     /// Records a step, and returns its JSON for the probe.
     fn begin_step(&mut self, step: Step) -> Result<String> {
-        let Session { rig, chooser, remote, .. } = self.session()?;
+        let Session { rig, chooser, remote, case, .. } = self.session()?;
         rig.end_step()?;
+        if std::mem::replace(case, step.case) != step.case {
+            rig.enter_case(step.case)?;
+        }
         let is_kept_alive = remote.as_ref().is_some_and(|it| it.kept_at.get().is_some());
-        let (answer, number, words) = (json(&step), chooser.taken(), chooser.words(&step));
+        let answer = json(Step { case: None, ..step.clone() });
+        let (number, words) = (chooser.taken(), chooser.words(&step));
         let bytes = answer.len() + words.len();
         // After a failed run is kept alive, the operator's steps must not enter its trace.
         if is_kept_alive {

@@ -7,45 +7,51 @@ use anyhow::Result;
 use regex::Regex;
 
 use crate::format::folder::RunFolder;
+use crate::format::target::Http;
 use crate::format::timeline::Event;
 use crate::format::trace::{FaultAction, Link, Message, PlantedFault};
-use crate::run::{Job, Plan};
+use crate::run::Job;
 
 /// A TUI that polls makes one request without end, and a stream repeats its kinds of event.
 const MOST_OCCURRENCES_OF_A_REQUEST: u32 = 3;
 const MOST_OCCURRENCES_OF_AN_EVENT: u32 = 1;
 
 /// Which faults are wanted.
-pub struct Scope<'a> {
+#[derive(Clone, Default)]
+pub struct Scope {
     pub links: Vec<Link>,
-    pub only: Option<&'a Regex>,
+    pub only: Option<Regex>,
+    pub http: Http,
+    /// Whether those before the first mark are.
+    pub has_set_up: bool,
 }
 
 /// A fault that could have been planted in a run.
 pub struct FaultCandidate {
+    /// Its `case` is that of the run in which its message came.
     pub fault: PlantedFault,
     /// How many of the run's steps had begun by then.
     pub step: usize,
-    /// Whether a planted fault had fired by then.
+    /// Whether a planted fault of that case had fired by then.
     pub follows_a_fault: bool,
     /// Whether it hits a file that a later start of the program reads.
     pub is_read_later: bool,
 }
 
-impl Scope<'_> {
-    /// The plan for the run whose messages are to be failed.
-    pub fn untouched(&self, plan: Plan) -> Plan {
-        Plan { survey: true, surveys_disk: self.links.contains(&Link::Disk), ..plan }
+impl Scope {
+    pub fn new(job: &Job, links: Vec<Link>, only: Option<Regex>) -> Self {
+        let has_set_up = job.probe.description.sweep_set_up;
+        Self { links, only, http: job.target.http.clone(), has_set_up }
     }
 
     /// In the order in which the run met them.
-    pub fn survey(&self, job: &Job, run: &RunFolder) -> Result<Vec<FaultCandidate>> {
-        let (mut phase, mut step, mut follows_a_fault) = (None, 0, false);
+    pub fn survey(&self, run: &RunFolder) -> Result<Vec<FaultCandidate>> {
+        let (mut phase, mut case, mut step, mut follows_a_fault) = (None, None, 0, false);
         let (mut swept_tuis, mut counts) = (BTreeSet::new(), BTreeMap::new());
         let (mut candidates, mut read_later) = (Vec::new(), BTreeSet::new());
         let request = |method, path: String, at| Message::Request {
             method,
-            path: job.target.http.generalise(&path),
+            path: self.http.generalise(&path),
             at,
         };
         for entry in run.entries()? {
@@ -66,7 +72,10 @@ impl Scope<'_> {
                             swept_tuis.extend([Link::Tui(tui)])
                         }
                         Event::Mark { name } => phase = Some(name),
-                        Event::Step { .. } => step += 1,
+                        Event::Step { step: next, .. } => {
+                            step += 1;
+                            follows_a_fault &= std::mem::replace(&mut case, next.case) == case;
+                        }
                         Event::FaultFired { .. } => follows_a_fault = true,
                         Event::DiskRead { path } => read_later.extend([path]),
                         _ => {}
@@ -78,11 +87,11 @@ impl Scope<'_> {
                 **wanted == link || (**wanted == Link::EveryTui && swept_tuis.contains(&link))
             };
             let Some(link) = self.links.iter().find(is_meant) else { continue };
-            if phase.is_none() && !job.probe.description.sweep_set_up {
+            if phase.is_none() && !self.has_set_up {
                 continue;
             }
             let occurrence = *counts
-                .entry((link, phase.clone(), message.clone()))
+                .entry((link, phase.clone(), case, message.clone()))
                 .and_modify(|count: &mut NonZeroU32| *count = count.saturating_add(1))
                 .or_insert(NonZeroU32::MIN);
             let most = if message.at().is_some() {
@@ -95,7 +104,7 @@ impl Scope<'_> {
             }
             for &action in FaultAction::possible(link, &message) {
                 let (link, phase, message) = (link.clone(), phase.clone(), message.clone());
-                let fault = PlantedFault { link, phase, message, occurrence, action };
+                let fault = PlantedFault { link, phase, message, occurrence, action, case };
                 if self.admits(&fault) {
                     candidates.push(FaultCandidate {
                         fault,
@@ -115,6 +124,6 @@ impl Scope<'_> {
     /// So that `prompt$` and `^POST` work as well as `^drop-response .* in send$`.
     fn admits(&self, fault: &PlantedFault) -> bool {
         let forms = || [fault.to_string(), fault.message.route(), fault.message.path().to_owned()];
-        self.only.is_none_or(|only| forms().iter().any(|form| only.is_match(form)))
+        self.only.as_ref().is_none_or(|only| forms().iter().any(|form| only.is_match(form)))
     }
 }

@@ -1,23 +1,19 @@
 //! Runs a project's tests: its reproductions, saved live runs and probes.
 
-mod discover;
-
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-pub use discover::Discovery;
-
-use super::finding_rule::FIRST_REPLAYS;
+use super::engine::Engine;
+use super::replay::decide;
 use crate::format::folder::{Failure, RunFolder, Verdict};
 use crate::format::snapshot::{SnapshotFolder, Snapshots};
 use crate::format::suite::TestResult;
 use crate::format::target::Known;
 use crate::format::timeline::Outcome;
 use crate::report;
-use crate::run::{Job, Plan, Supervisor, interrupt};
+use crate::run::{Job, Plan};
 
 pub struct Test<'a> {
     pub name: String,
@@ -35,9 +31,9 @@ pub struct Updated {
 }
 
 impl Test<'_> {
-    pub fn run(&self, supervisor: &dyn Supervisor) -> (TestResult, Updated) {
+    pub fn run(&self, engine: Engine) -> (TestResult, Updated) {
         let (began, mut runs) = (Instant::now(), 0);
-        let ran = self.run_until_decided(supervisor, &mut runs).and_then(|run| {
+        let ran = self.run_until_decided(engine, &mut runs).and_then(|run| {
             let updated = self.update(&run)?;
             Ok((run.result, updated))
         });
@@ -55,36 +51,19 @@ impl Test<'_> {
         )
     }
 
-    /// Gives the first run that does not pass, or else the last. Only the former gets a report.
-    fn run_until_decided(&self, supervisor: &dyn Supervisor, runs: &mut u32) -> Result<RunFolder> {
-        loop {
-            let mut run = self.job.run_unrendered(&self.plan, supervisor)?;
-            *runs += 1;
-            if let Some(Failure { check, message, .. }) =
-                run.result.failure.take_if(|it| it.starved)
-            {
-                let why = "a wait ran out while the target was starved of CPU";
-                run.set_outcome(Outcome::error(format_args!("{why}\n{check}: {message}")));
-                run.save()?;
-            }
-            if run.result.verdict != Verdict::Pass {
-                return report::render(&run).map(|()| run);
-            } else if *runs >= self.passes_needed() {
-                return Ok(run);
-            }
-            fs::remove_dir_all(run.dir)?;
-            ensure!(!interrupt::requested(), "it was interrupted after too few passes");
+    /// Only a run that does not pass gets a report.
+    fn run_until_decided(&self, engine: Engine, runs: &mut u32) -> Result<RunFolder> {
+        let mut run;
+        (run, *runs) = decide(engine, self.job, &self.plan, self.job.probe.file.passes_needed())?;
+        if let Some(Failure { check, message, .. }) = run.result.failure.take_if(|it| it.starved) {
+            let why = "a wait ran out while the target was starved of CPU";
+            run.set_outcome(Outcome::error(format_args!("{why}\n{check}: {message}")));
+            run.save()?;
         }
-    }
-
-    /// One pass says little of a reproduction that has passed while its bug was there.
-    fn passes_needed(&self) -> u32 {
-        match self.job.probe.file.reproduction.as_ref().and_then(|it| it.rate) {
-            // It never failed in a replay, so no number of passes would say more.
-            Some(rate) if rate.failures == 0 => FIRST_REPLAYS,
-            Some(rate) if rate.passes() > 0 => rate.passes_needed(),
-            _ => 1,
+        if run.result.verdict != Verdict::Pass {
+            report::render(&run)?;
         }
+        Ok(run)
     }
 
     /// A run that did not pass may have shown anything, so its screens are not kept.

@@ -8,12 +8,9 @@ use anyhow::Result;
 use crate::format::folder::{Failure, RunResult, Verdict};
 use crate::format::probe::{Description, Rate};
 use crate::format::trace::GeneralCheck;
-use crate::run::interrupt;
 
-/// A failure gets this many replays to come back, however little time is left.
+/// A failure gets this many replays to come back.
 pub const FIRST_REPLAYS: u32 = 5;
-/// Replaying ends after this many that could not be judged.
-const MOST_UNJUDGED: u32 = 3;
 /// The tracer is blamed only after this many passes without it, or more for a rare crash.
 const FEWEST_UNTRACED_PASSES: u32 = 20;
 
@@ -65,28 +62,13 @@ impl Ruling {
     }
 }
 
-/// Replays until the rate so far is enough, or errors or an interrupt end that.
-pub fn replay_until(
-    is_enough: impl Fn(Rate) -> bool,
-    mut replay: impl FnMut() -> Result<Replay>,
-) -> Result<Rate> {
-    let (mut rate, mut unjudged) = (Rate::default(), 0);
-    while !is_enough(rate) && unjudged < MOST_UNJUDGED && !interrupt::requested() {
-        match replay()? {
-            Replay::Failed => (rate.failures, rate.runs) = (rate.failures + 1, rate.runs + 1),
-            Replay::Passed => rate.runs += 1,
-            Replay::Unjudged => unjudged += 1,
-        }
-    }
-    Ok(rate)
-}
-
-/// `rate` is that of the failure's replays so far. `untraced` makes one more with no tracer.
+/// `rate` is that of the failure's replays so far. `untraced` replays it with no tracer, until it
+/// shows or has passed so many times.
 pub fn rule(
     probe: &Description,
     failure: &Failure,
     rate: Rate,
-    untraced: impl FnMut() -> Result<Replay>,
+    untraced: impl FnOnce(u32) -> Result<Rate>,
 ) -> Result<Ruling> {
     if rate.failures == 0 {
         let what = if failure.timed_out { "a wait ran out" } else { "it was seen" };
@@ -101,8 +83,8 @@ pub fn rule(
         return Ok(Ruling::Finding);
     }
     let needed = rate.passes_needed().max(FEWEST_UNTRACED_PASSES);
-    let without = replay_until(|it| it.failures > 0 || it.runs >= needed, untraced)?;
-    Ok(if without.passes() < needed {
+    let without = untraced(needed)?;
+    Ok(if without.failures > 0 || without.runs < needed {
         Ruling::Finding
     } else {
         Ruling::Unconfirmed(format!(
@@ -113,9 +95,6 @@ pub fn rule(
 
 #[cfg(test)]
 mod tests {
-    use anyhow::bail;
-
-    use super::Replay::*;
     use super::*;
 
     fn failure(check: &str, timed_out: bool) -> Failure {
@@ -123,60 +102,47 @@ mod tests {
         serde_json::from_value(json).unwrap()
     }
 
-    /// Gives these outcomes, and then the last one for ever.
-    fn replays(outcomes: &[Replay]) -> impl FnMut() -> Result<Replay> {
-        let mut next = outcomes.iter();
-        move || Ok(*next.next().or(outcomes.last()).expect("no replay was expected"))
-    }
-
-    fn ruling(failure: &Failure, failures: u32, runs: u32, untraced: &[Replay]) -> Ruling {
+    fn ruling(failure: &Failure, failures: u32, runs: u32, untraced: Option<(u32, u32)>) -> Ruling {
         let probe = r#"{"version": 2, "name": "p", "summary": "", "hard_evidence": ["bytes"]}"#;
         let probe = Description::parse(probe).unwrap();
-        rule(&probe, failure, Rate { failures, runs }, replays(untraced)).unwrap()
+        let untraced = |_| Ok(untraced.map(|(failures, runs)| Rate { failures, runs }).unwrap());
+        rule(&probe, failure, Rate { failures, runs }, untraced).unwrap()
     }
 
     #[test]
     fn hard_evidence_is_a_finding_even_if_it_never_comes_back() {
-        assert_eq!(ruling(&failure("no-crash", false), 0, 5, &[]), Ruling::Finding);
-        assert_eq!(ruling(&failure("history-is-valid", false), 0, 0, &[]), Ruling::Finding);
-        assert_eq!(ruling(&failure("bytes", false), 0, 5, &[]), Ruling::Finding);
+        assert_eq!(ruling(&failure("no-crash", false), 0, 5, None), Ruling::Finding);
+        assert_eq!(ruling(&failure("history-is-valid", false), 0, 0, None), Ruling::Finding);
+        assert_eq!(ruling(&failure("bytes", false), 0, 5, None), Ruling::Finding);
     }
 
     #[test]
     fn a_guess_from_the_screen_must_come_back() {
         let guess = failure("repaint-matches", false);
-        assert!(matches!(ruling(&guess, 0, 5, &[]), Ruling::Unconfirmed(_)));
-        assert_eq!(ruling(&guess, 1, 5, &[]), Ruling::Finding);
+        assert!(matches!(ruling(&guess, 0, 5, None), Ruling::Unconfirmed(_)));
+        assert_eq!(ruling(&guess, 1, 5, None), Ruling::Finding);
     }
 
     #[test]
     fn a_starved_wait_counts_only_if_it_comes_back_unstarved() {
         let starved = Failure { starved: true, ..failure("no-orphans", true) };
-        assert!(matches!(ruling(&starved, 0, 0, &[]), Ruling::Unconfirmed(_)));
-        assert_eq!(ruling(&starved, 1, 1, &[]), Ruling::Finding);
+        assert!(matches!(ruling(&starved, 0, 0, None), Ruling::Unconfirmed(_)));
+        assert_eq!(ruling(&starved, 1, 1, None), Ruling::Finding);
     }
 
     #[test]
     fn a_wait_is_a_finding_once_it_has_come_back() {
         let wait = failure("agent-recovers", true);
-        assert_eq!(ruling(&wait, 1, 5, &[]), Ruling::Finding);
-        assert!(matches!(ruling(&wait, 0, 5, &[]), Ruling::Unconfirmed(_)));
-        assert_eq!(ruling(&wait, 0, 4, &[]), Ruling::Undecided);
+        assert_eq!(ruling(&wait, 1, 5, None), Ruling::Finding);
+        assert!(matches!(ruling(&wait, 0, 5, None), Ruling::Unconfirmed(_)));
+        assert_eq!(ruling(&wait, 0, 4, None), Ruling::Undecided);
     }
 
     #[test]
     fn a_crash_is_the_tracers_only_if_it_keeps_passing_without_it() {
         let crash = failure("no-crash", false);
-        assert!(matches!(ruling(&crash, 5, 5, &[Passed]), Ruling::Unconfirmed(_)));
-        assert_eq!(ruling(&crash, 5, 5, &[Passed, Passed, Failed]), Ruling::Finding);
-        assert_eq!(ruling(&crash, 5, 5, &[Passed, Unjudged]), Ruling::Finding);
-    }
-
-    #[test]
-    fn a_replay_that_ends_in_error_is_no_pass() {
-        let rate = |outcomes| replay_until(|it| it.runs >= 5, replays(outcomes)).unwrap();
-        assert_eq!(rate(&[Unjudged, Failed, Passed]), Rate { failures: 1, runs: 5 });
-        assert_eq!(rate(&[Passed, Unjudged]), Rate { failures: 0, runs: 1 });
-        assert!(replay_until(|_| false, || bail!("the disk is full")).is_err());
+        assert!(matches!(ruling(&crash, 5, 5, Some((0, 20))), Ruling::Unconfirmed(_)));
+        assert_eq!(ruling(&crash, 5, 5, Some((1, 3))), Ruling::Finding);
+        assert_eq!(ruling(&crash, 5, 5, Some((0, 1))), Ruling::Finding);
     }
 }

@@ -1,7 +1,10 @@
 //! Which seeds a command runs, and which of them fall to this machine.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
+
+use sha2::{Digest, Sha256};
 
 /// `A..B`, with both ends.
 #[derive(Clone, Debug)]
@@ -41,9 +44,21 @@ impl Shard {
         items.skip(self.index - 1).step_by(self.count)
     }
 
+    /// For items that the shards may not list alike.
+    pub fn owns(self, name: &str) -> bool {
+        let hash = Sha256::digest(name);
+        usize::from(u16::from_le_bytes([hash[0], hash[1]])) % self.count == self.index - 1
+    }
+
     /// How many of `total` items fall to this shard.
     pub fn share(self, total: u64) -> u64 {
         total.saturating_sub(self.index as u64 - 1).div_ceil(self.count as u64)
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}/{}", self.index, self.count)
     }
 }
 

@@ -1,0 +1,99 @@
+//! When each part of a hunt ends.
+
+use std::time::{Duration, Instant};
+
+/// How long a run may go on with its cases after the search has ended.
+const WIND_UP: Duration = Duration::from_secs(15);
+/// How long it may go on at all, so that a hang which has just begun is still judged.
+const GRACE: Duration = Duration::from_secs(90);
+/// What is kept back for writing the findings down.
+const WRITING: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy)]
+pub struct Clock {
+    began: Instant,
+    search_began: Instant,
+    search: Duration,
+    /// The time that confirming has taken from the search, which the search gets back.
+    lent: Duration,
+}
+
+/// Within what time a hunt with such a search ends.
+pub fn longest_time(search: Duration) -> Duration {
+    search.saturating_mul(2).max(Duration::from_secs(60))
+}
+
+impl Clock {
+    pub fn new(began: Instant, search: Duration) -> Self {
+        Self { began, search_began: began, search, lent: Duration::ZERO }
+    }
+
+    /// The search gets its whole time after the earlier findings were replayed.
+    pub fn begin_search(&mut self) {
+        self.search_began = Instant::now();
+    }
+
+    /// One of so many jobs has confirmed a failure since `began`.
+    pub fn give_back(&mut self, began: Instant, jobs: usize) {
+        if began < self.search_ends() {
+            self.lent = (self.lent + began.elapsed() / jobs.max(1) as u32).min(self.search / 4);
+        }
+    }
+
+    pub fn can_lend(&self) -> bool {
+        self.lent < self.search / 4
+    }
+
+    pub fn rechecks_end(&self) -> Instant {
+        self.began + self.slack() / 2
+    }
+
+    pub fn search_ends(&self) -> Instant {
+        (self.search_began + self.search + self.lent).min(self.runs_end())
+    }
+
+    pub fn runs_wind_up(&self) -> Instant {
+        self.search_ends() + WIND_UP.min(self.slack() / 4)
+    }
+
+    pub fn runs_are_cut_off(&self) -> Instant {
+        self.search_ends() + GRACE.min(self.slack() * 3 / 4)
+    }
+
+    pub fn shrinking_ends(&self) -> Instant {
+        (self.search_began + self.search * 3 / 2).min(self.runs_end())
+    }
+
+    /// No run of any kind goes on after this.
+    pub fn runs_end(&self) -> Instant {
+        let whole = longest_time(self.search);
+        self.began + whole - WRITING.min(whole / 8)
+    }
+
+    fn slack(&self) -> Duration {
+        longest_time(self.search) - self.search
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_search_gets_back_a_jobs_share_of_the_time_that_confirming_took() {
+        let mut clock = Clock::new(Instant::now(), Duration::from_secs(600));
+        let (search_ends, runs_end) = (clock.search_ends(), clock.runs_end());
+        clock.give_back(Instant::now() - Duration::from_secs(4), 2);
+        assert!(clock.search_ends() >= search_ends + Duration::from_secs(2));
+        assert_eq!(clock.runs_end(), runs_end);
+    }
+
+    #[test]
+    fn slow_rechecks_cannot_move_the_end() {
+        let began = Instant::now() - Duration::from_secs(45);
+        let mut clock = Clock::new(began, Duration::from_secs(20));
+        clock.begin_search();
+        let ends = [clock.search_ends(), clock.shrinking_ends(), clock.runs_end()];
+        assert!(ends.iter().all(|end| *end < began + Duration::from_secs(60)));
+    }
+}

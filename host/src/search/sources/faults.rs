@@ -1,0 +1,131 @@
+//! Makes cases of the faults that a run could have had.
+
+use std::collections::BTreeSet;
+
+use super::penalties::{self, FileWorth};
+use super::seeds::Shard;
+use super::survey::FaultCandidate;
+use crate::format::trace::{DiskCall, Gauntlet, Link, Message, PlantedFault, Step};
+use crate::search::case::{Case, Kind, Stage};
+
+pub struct Faults {
+    shard: Shard,
+    /// Every fault that any run has shown to be possible, whichever shard it fell to.
+    seen: BTreeSet<PlantedFault>,
+    /// Each kind of fault on a kind of message that has its case in the first pass.
+    kinds: BTreeSet<String>,
+}
+
+/// The steps of a run with no fault.
+pub struct Story<'a> {
+    pub steps: &'a [Step],
+    pub gauntlet: Option<&'a Gauntlet>,
+    /// Whether its last step is a final check, which every case then ends with.
+    pub ends_with_a_check: bool,
+}
+
+impl Story<'_> {
+    /// For cases that each replay all of their run.
+    pub const WHOLE: Self = Self { steps: &[], gauntlet: None, ends_with_a_check: false };
+
+    /// A case with only the steps that a fault in step `number` needs. That is several times as quick
+    /// as the whole story, and what it finds is small already.
+    fn cut_for(&self, link: &Link, number: usize) -> Case {
+        let (before, own) = self.steps[..number.min(self.steps.len())]
+            .split_at(number.min(self.steps.len()).saturating_sub(1));
+        // What a disk fault can destroy is what the earlier steps have saved or typed.
+        let builds_on_files =
+            *link == Link::Disk && self.gauntlet.is_some_and(|it| !it.independent);
+        Case {
+            prelude: if *link == Link::Disk { before.to_vec() } else { Vec::new() },
+            steps: (!self.steps.is_empty()).then(|| own.to_vec()),
+            ending: self.steps.last().filter(|_| self.ends_with_a_check).cloned(),
+            // A program's first step makes the files that later ones only change.
+            leads: own.is_empty() || (builds_on_files && before.is_empty()),
+            ..Case::default()
+        }
+    }
+}
+
+impl Faults {
+    pub fn new(shard: Shard) -> Self {
+        Self { shard, seen: BTreeSet::new(), kinds: BTreeSet::new() }
+    }
+
+    /// This shard's cases for what a run with no fault has met, apart from those that it has given.
+    pub fn of_story(&mut self, story: &Story, candidates: &[FaultCandidate]) -> Vec<Case> {
+        let mut by_promise = Vec::from_iter(candidates.iter().enumerate());
+        by_promise.sort_by_cached_key(|(_, it)| FileWorth::of(it) as u32);
+        let mut cases = Vec::new();
+        for (index, candidate @ FaultCandidate { fault, step, .. }) in by_promise {
+            if !self.seen.insert(fault.clone()) {
+                continue;
+            }
+            let kind =
+                kind_of(story, candidate, candidates).filter(|it| self.kinds.insert(it.clone()));
+            let stage = if kind.is_some() { Stage::FirstPass } else { Stage::Later };
+            // Shards may meet other messages of a kind, but agree on whose the kind is.
+            if self.shard.owns(&kind.unwrap_or_else(|| fault.to_string())) {
+                cases.push((
+                    index,
+                    with_fault(Case { stage, ..story.cut_for(&fault.link, *step) }, candidate),
+                ));
+            }
+        }
+        cases.sort_by_key(|(index, _)| *index);
+        cases.into_iter().map(|(_, case)| case).collect()
+    }
+
+    /// A case with two faults for each message that came only after the one fault of `case`, such as
+    /// a retry. `number` is what its run called it.
+    pub fn pairs(
+        &mut self,
+        case: &Case,
+        number: Option<u32>,
+        candidates: &[FaultCandidate],
+    ) -> Vec<Case> {
+        let follows = |it: &&FaultCandidate| {
+            case.faults.len() == 1 && it.follows_a_fault && it.fault.case == number
+        };
+        let pair = |candidate: &FaultCandidate| {
+            let pair = Case { stage: Stage::Later, misses: 0, ..case.clone() };
+            let pair = with_fault(pair, candidate);
+            self.seen.insert(pair.faults[1].clone()).then_some(pair)
+        };
+        candidates.iter().filter(follows).filter_map(pair).collect()
+    }
+}
+
+fn with_fault(mut case: Case, candidate: &FaultCandidate) -> Case {
+    let penalty = penalties::penalty(candidate) + penalties::REPEAT * case.faults.len() as u32;
+    case.faults.push(PlantedFault { case: None, ..candidate.fault.clone() });
+    let name = Vec::from_iter(case.faults.iter().map(PlantedFault::to_string)).join(", and ");
+    Case {
+        name,
+        kind: Kind::Fault,
+        penalty,
+        features: penalties::features(&candidate.fault),
+        ..case
+    }
+}
+
+/// The kind of a fault and of its message, unless that message only repeats an earlier one.
+///
+/// Each file that a person would miss is a kind of its own, and so is one that is written in step
+/// after step, as a database's log is. All other files are one kind.
+fn kind_of(story: &Story, candidate: &FaultCandidate, all: &[FaultCandidate]) -> Option<String> {
+    let FaultCandidate { fault, step, .. } = candidate;
+    let mut others = all.iter().filter(|it| it.step != *step && it.fault.message == fault.message);
+    let is_in_other_steps = others.next().is_some();
+    let is_final = story.ends_with_a_check && *step == story.steps.len();
+    if fault.occurrence.get() > 1 || (is_final && is_in_other_steps) {
+        return None;
+    }
+    let Message::Disk { call, .. } = &fault.message else { return Some(fault.to_string()) };
+    let matters = match FileWorth::of(candidate) {
+        FileWorth::Project | FileWorth::ReadLater => true,
+        FileWorth::Other => is_in_other_steps && *call == DiskCall::Write,
+        FileWorth::Disposable => false,
+    };
+    Some(if matters { fault.to_string() } else { format!("{} {call}", fault.action) })
+}
