@@ -9,6 +9,8 @@ use crate::guest_toolchain::{self, TARGET};
 use crate::{Result, files_below};
 
 const TEMPLATE: &str = "templates/rust/all";
+/// The crate that the host shares is no member, or its optional dependencies would be looked up.
+const MEMBERS: &str = "members = [\"probes/*/*\"]\nexclude = [\"probes/lib/live\"]";
 /// The outer build's settings for the host's code, which must not reach the guests'.
 const NOT_INHERITED: [&str; 4] =
     ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET"];
@@ -27,7 +29,8 @@ pub fn build(out: &Path) -> Result<Vec<Probe>> {
     guest_toolchain::install_target(Command::new(env::var("RUSTC")?), Command::new("rustup"))?;
 
     // In a shared build folder, cargo would judge these crates by the files of another layout.
-    for command in [&["clean", "--quiet", "--workspace"][..], &["build"]] {
+    let clean = |what| vec!["clean", "--quiet", what];
+    for command in [clean("--workspace"), clean("--package=probehost-live"), vec!["build"]] {
         let mut cargo = Command::new(env::var("CARGO")?);
         cargo.current_dir(&workspace).stdout(io::stderr()).args(command);
         cargo.args(["--profile", "probe", "--target", TARGET, "--target-dir"]).arg(&target_dir);
@@ -77,7 +80,7 @@ fn lay_out(workspace: &Path) -> Result<Vec<String>> {
     let template = fs::read_to_string(format!("{TEMPLATE}/Cargo.toml.in"))?;
     let (_, settings) =
         template.split_once("[workspace]").ok_or("the template has no workspace")?;
-    let manifest = format!("[workspace]\nmembers = [\"probes/*/*\"]{settings}");
+    let manifest = format!("[workspace]\n{MEMBERS}{settings}");
     fs::write(workspace.join("Cargo.toml"), manifest)?;
     fs::write(workspace.join("Cargo.lock"), fs::read(format!("{TEMPLATE}/Cargo.lock.in"))?)?;
     Ok(crates)

@@ -35,14 +35,24 @@ def git(source: Path, workdir: Path) -> Words:
 
 
 def crate(source: Path, workdir: Path) -> Words:
-    run("cargo", "package", "--locked", "--no-verify", "--allow-dirty", cwd=ROOT)
-    file = max((ROOT / "target/package").glob("probehost-*.crate"), key=os.path.getmtime)
-    with tarfile.open(file) as archive:
-        archive.extractall(source, filter="data")
+    names = ["probehost-live", "probehost"]
+    packages = [f"--package={name}" for name in names]
+    run("cargo", "package", *packages, "--locked", "--no-verify", "--allow-dirty", cwd=ROOT)
+    live, host = (_unpack(name, source) for name in names)
     manifest = (ROOT / "Cargo.toml").read_text()
     profiles = source / "profiles.toml"
-    profiles.write_text(manifest[manifest.index("[profile.release]") :])
-    return _cargo_install(source, workdir, "--config", profiles, "--path", source / file.stem)
+    patch = f'[patch.crates-io]\nprobehost-live.path = "{live}"\n'
+    profiles.write_text(manifest[manifest.index("[profile.release]") :] + patch)
+    # The packed lock file expects the shared crate in the registry.
+    run("cargo", "update", "--config", profiles, "--package", "probehost-live", cwd=host)
+    return _cargo_install(source, workdir, "--config", profiles, "--path", host)
+
+
+def _unpack(name: str, folder: Path) -> Path:
+    file = max((ROOT / "target/package").glob(f"{name}-[0-9]*.crate"), key=os.path.getmtime)
+    with tarfile.open(file) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / file.stem
 
 
 def tarball(_: Path, workdir: Path) -> Words:

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
+use crate::Hunt;
 use crate::encode::{Object, strings};
 
 /// A probe's name, target, parameters and gauntlet.
@@ -91,54 +92,6 @@ pub enum Severity {
     Major,
     /// Anything else.
     Minor,
-}
-
-/// How a hunt chooses a probe's runs, and which targets the probe suits.
-#[derive(Clone, Debug, Serialize)]
-#[must_use]
-pub struct Hunt(Object);
-
-impl Hunt {
-    /// One run with no fault, and then one for each fault on these links, such as `model`. With no
-    /// links, all but `disk` are swept.
-    pub fn sweep(links: &[&str]) -> Self {
-        Self(Object::default().with("method", "sweep").with("links", links))
-    }
-
-    /// Each step of the gauntlet's story in a run of its own.
-    pub fn cases() -> Self {
-        Self(Object::default().with("method", "cases"))
-    }
-
-    /// One seed after another.
-    pub fn seeds() -> Self {
-        Self(Object::default().with("method", "seeds"))
-    }
-
-    /// For seeds: the links on which to sweep the stories that the probe suggests.
-    pub fn sweeps(self, links: &[&str]) -> Self {
-        Self(self.0.with("links", links))
-    }
-
-    /// Names what the target must have: `tui`, `server`, `agent`, or an agent's ability such as `shell`.
-    pub fn needs(self, part: &str) -> Self {
-        Self(self.0.with_item("needs", part))
-    }
-
-    /// Leaves the probe out on a target that has this part, unless the user names it with `--probe`.
-    pub fn unless(self, part: &str) -> Self {
-        Self(self.0.with_item("unless", part))
-    }
-
-    /// Names the parameter that says for how many seconds a seeded run goes on.
-    pub fn duration(self, parameter: &str) -> Self {
-        Self(self.0.with("duration", parameter))
-    }
-
-    /// Names the parameter that says for how many seconds the probe waits before its first input.
-    pub fn delay(self, parameter: &str) -> Self {
-        Self(self.0.with("delay", parameter))
-    }
 }
 
 /// A typed setting with a default, read with [`Probe::parameter`](crate::Probe::parameter).

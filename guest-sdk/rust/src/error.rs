@@ -3,8 +3,10 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::time::Duration;
 
-use crate::bindings::wit::{report, types};
+use crate::bindings::wit::{clock, report, types};
+use crate::encode::millis;
 
 /// The result of anything that a probe does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -17,6 +19,8 @@ pub struct Error {
     check: Option<String>,
     cause: Option<String>,
     message: String,
+    /// For a wait that ran out, the time on the host's clock just after.
+    timed_out_at: Option<f64>,
     location: &'static Location<'static>,
 }
 
@@ -62,7 +66,18 @@ impl Error {
     #[track_caller]
     pub(crate) fn new(kind: ErrorKind, check: Option<&str>, message: String) -> Self {
         let check = check.map(str::to_owned);
-        Self { kind, check, cause: None, message, location: Location::caller() }
+        // Unit tests have no host.
+        let timed_out_at =
+            (kind == ErrorKind::Timeout && cfg!(target_family = "wasm")).then(clock::now);
+        Self { kind, check, cause: None, message, timed_out_at, location: Location::caller() }
+    }
+
+    /// Says that the only evidence is a wait in the probe's own loop, which has just run out.
+    /// [`Check::eventually`](crate::Check::eventually) and the host's waits do this themselves.
+    #[must_use]
+    pub fn after_waiting(self, waited: Duration) -> Self {
+        report::timed_out(millis(waited), "");
+        Self { timed_out_at: Some(clock::now()), ..self }
     }
 
     /// Gives a failure its cause, in words that leave out ids, times and counts. Failures with the
@@ -92,6 +107,7 @@ impl Error {
         if let (Some(check), Some(cause)) = (&self.check, &self.cause) {
             report::cause(check, cause);
         }
+        self.timed_out_at.into_iter().for_each(report::ends_in_timeout);
         match self.check {
             Some(check) => types::Verdict::Fail(types::Failure { check, message }),
             None => types::Verdict::Error(message),

@@ -36,6 +36,7 @@ pub mod disk;
 mod encode;
 mod error;
 pub mod http;
+mod hunt;
 pub mod llm;
 pub mod network;
 pub mod pipes;
@@ -52,8 +53,9 @@ mod workspace;
 
 pub use check::{Check, Observation};
 pub use choices::{Offer, Step};
-pub use description::{Action, Description, Gauntlet, Hunt, Parameter, Severity};
+pub use description::{Action, Description, Gauntlet, Parameter, Severity};
 pub use error::{Error, ErrorKind, Judge, Result};
+pub use hunt::Hunt;
 pub use probe::Probe;
 pub use process::{Modes, Process, Settled};
 pub use serde_json::{Value, json};

@@ -199,7 +199,7 @@ impl Probe {
     }
 
     /// Says that a wait in the probe's own loop has just run out. If the run then fails with a message
-    /// that holds `words`, the host treats it as a timeout. [`Check::eventually`] does this itself.
+    /// that holds `words`, the host treats it as a timeout. [`Error::after_waiting`](crate::Error::after_waiting) needs no words.
     pub fn timed_out(&self, waited: Duration, words: &str) {
         report::timed_out(millis(waited), words);
     }

@@ -1,8 +1,8 @@
 // The globals that the engine lacks, or has in a form that cannot work inside a synchronous call.
 
-import { randomSeed } from "probehost:probe/choices@1.2.0";
-import { now, waitForActivity } from "probehost:probe/clock@1.2.0";
-import { log } from "probehost:probe/report@1.2.0";
+import { randomSeed } from "probehost:probe/choices@1.3.0";
+import { now, waitForActivity } from "probehost:probe/clock@1.3.0";
+import { log } from "probehost:probe/report@1.3.0";
 import { EventLoop } from "./event-loop.ts";
 import { format } from "./format.ts";
 import { seededCrypto, seededRandom } from "./random.ts";

@@ -1,7 +1,7 @@
 // Gives the author's bundle its globals, runs it, and turns what happened into a verdict.
 
 import "./polyfills.ts";
-import { cause, warn } from "probehost:probe/report@1.2.0";
+import { cause, endsInTimeout, warn } from "probehost:probe/report@1.3.0";
 import type { Entry } from "../src/entry.ts";
 import { loop, unhandledRejections } from "./environment.ts";
 import { format } from "./format.ts";
@@ -27,6 +27,7 @@ export function run(load: () => Entry, table: LineTable, parameters: string): Ve
   } catch (thrown) {
     const message = explain(thrown, table).toWellFormed();
     const failure = probe?.failure(thrown);
+    if (failure?.timedOutAt !== undefined) endsInTimeout(failure.timedOutAt);
     const check = failure?.check?.toWellFormed();
     if (check === undefined) return { tag: "error", val: message };
     if (failure?.because !== undefined) cause(check, failure.because.toWellFormed());

@@ -4,20 +4,20 @@
 // takes ten times the room of its text. So the probe is kept as text until a run begins, which also
 // lets the top level of the author's modules log and follow the seed.
 
-import * as agent from "probehost:probe/agent@1.2.0";
-import * as choices from "probehost:probe/choices@1.2.0";
-import * as clock from "probehost:probe/clock@1.2.0";
-import * as disk from "probehost:probe/disk@1.2.0";
-import * as http from "probehost:probe/http@1.2.0";
-import * as llm from "probehost:probe/llm@1.2.0";
-import * as network from "probehost:probe/network@1.2.0";
-import * as pipes from "probehost:probe/pipes@1.2.0";
-import * as processes from "probehost:probe/processes@1.2.0";
-import * as report from "probehost:probe/report@1.2.0";
-import * as server from "probehost:probe/server@1.2.0";
-import * as terminal from "probehost:probe/terminal@1.2.0";
-import * as tools from "probehost:probe/tools@1.2.0";
-import * as workspace from "probehost:probe/workspace@1.2.0";
+import * as agent from "probehost:probe/agent@1.3.0";
+import * as choices from "probehost:probe/choices@1.3.0";
+import * as clock from "probehost:probe/clock@1.3.0";
+import * as disk from "probehost:probe/disk@1.3.0";
+import * as http from "probehost:probe/http@1.3.0";
+import * as llm from "probehost:probe/llm@1.3.0";
+import * as network from "probehost:probe/network@1.3.0";
+import * as pipes from "probehost:probe/pipes@1.3.0";
+import * as processes from "probehost:probe/processes@1.3.0";
+import * as report from "probehost:probe/report@1.3.0";
+import * as server from "probehost:probe/server@1.3.0";
+import * as terminal from "probehost:probe/terminal@1.3.0";
+import * as tools from "probehost:probe/tools@1.3.0";
+import * as workspace from "probehost:probe/workspace@1.3.0";
 import type { Entry } from "../src/entry.ts";
 import { mendLongStrings } from "./long-strings.ts";
 import type * as Runtime from "./main.ts";
@@ -54,7 +54,7 @@ const host = {
 };
 
 function hostInterface(name: string): unknown {
-  const found = Object.entries(host).find(([key]) => name === `probehost:probe/${key}@1.2.0`);
+  const found = Object.entries(host).find(([key]) => name === `probehost:probe/${key}@1.3.0`);
   if (!found) throw new Error(`Cannot find module '${name}'`);
   return found[1];
 }

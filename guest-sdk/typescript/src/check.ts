@@ -2,7 +2,7 @@
 
 import { DEFAULT_TIMEOUT, type Duration, milliseconds, toMillis, type Wait } from "./duration.ts";
 import { type Cause, type ErrorKind, ProbeError } from "./error.ts";
-import { clock, report } from "./host.ts";
+import { asTimeout, clock, report } from "./host.ts";
 import { type Clock, type Look, observe, type Truthy, watch } from "./observation.ts";
 
 interface Screen {
@@ -39,7 +39,7 @@ export function eventually<T>(check: string, look: Look<T>, options: CheckOption
   if (last.met) return last.found as Truthy<T>;
   const wait = `waited ${timeout} for ${expecting}`;
   report.timedOut(toMillis(timeout), wait);
-  throw failure("timeout", check, `${last.seen}\n${wait}`, options);
+  throw asTimeout(failure("timeout", check, `${last.seen}\n${wait}`, options));
 }
 
 export function consistently<T>(
@@ -60,7 +60,7 @@ export function consistently<T>(
   throw failure("failed", check, `${last.seen}\n${wait}`, options);
 }
 
-function failure(kind: ErrorKind, check: string, message: string, options: CheckOptions): Error {
+function failure(kind: ErrorKind, check: string, message: string, options: CheckOptions): ProbeError {
   return new ProbeError(kind, message + lastScreen(options.showing ?? lastUsed), check, options);
 }
 

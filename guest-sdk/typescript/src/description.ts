@@ -31,10 +31,26 @@ export type Severity = "critical" | "major" | "minor";
 /** Something that a target file may or may not describe. */
 export type Need = "tui" | "server" | "agent" | Ability;
 
-/** How a hunt chooses a probe's runs, and which targets the probe suits. */
+/** A step of a listed case. */
+export interface ListedStep {
+  action: string;
+  arguments?: Readonly<Record<string, string | number>>;
+}
+
+/** Where a hunt gets a probe's cases, and which targets the probe suits. */
 export interface Hunt {
-  /** One run for each fault, for each step of the gauntlet's story, or for each seed. */
+  /** A case for each fault, for each step of the gauntlet's story, or for each seed. */
   method: "sweep" | "cases" | "seeds";
+  /** The steps of each case that is listed for the first pass. */
+  cases?: readonly (readonly ListedStep[])[];
+  /** The step that ends a run of listed cases, such as a final check. */
+  ending?: ListedStep;
+  /** How many cases may share one run. The probe must leave the program fit for more after each. */
+  batch?: number;
+  /** Whether all its cases wait until the first pass of the other probes is over. */
+  late?: boolean;
+  /** The parameters of the hunt's seeded runs, where they are not the defaults. */
+  settings?: Readonly<Record<string, string | number | boolean>>;
   /** What the target must have. */
   needs?: readonly Need[];
   /** On a target that has one of these, the probe runs only if the user names it with `--probe`. */

@@ -11,7 +11,7 @@ export interface Entry {
   /** Throws if the probe, which has returned, must not pass. */
   finish(): void;
   /** What was thrown, if it may be a broken check. */
-  failure(thrown: unknown): Pick<ProbeError, "check" | "because"> | undefined;
+  failure(thrown: unknown): Pick<ProbeError, "check" | "because" | "timedOutAt"> | undefined;
 }
 
 export function entry(definition: Definition): Entry {

@@ -24,6 +24,8 @@ export class ProbeError extends Error {
   check: string | undefined;
   /** See {@link Cause}. */
   because: string | undefined;
+  /** For a wait that ran out, the time on the host's clock just after. */
+  timedOutAt: number | undefined;
 
   constructor(kind: ErrorKind, message: string, check?: string, { because }: Cause = {}) {
     super(message);

@@ -1,6 +1,6 @@
 // A direct connection to the server. No fault applies to it, so it shows the server's true state.
 
-import type * as host from "probehost:probe/http@1.2.0";
+import type * as host from "probehost:probe/http@1.3.0";
 import { type Duration, timeoutOf, toMillis, type Wait } from "./duration.ts";
 import { toBytes, toJson } from "./encode.ts";
 import { orFail, ProbeError } from "./error.ts";

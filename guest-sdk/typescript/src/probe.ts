@@ -5,7 +5,7 @@ import { type Duration, toMillis, type Wait } from "./duration.ts";
 import { parseRecords, toJson } from "./encode.ts";
 import { type Cause, ProbeError } from "./error.ts";
 import type { Gauntlet, Offer, Step } from "./gauntlet.ts";
-import { choices, processes, report } from "./host.ts";
+import { asTimeout, choices, processes, report } from "./host.ts";
 import { Http } from "./http.ts";
 import { Llm } from "./llm.ts";
 import { expectEqual, type Look, observe, type Truthy, takeMismatch } from "./observation.ts";
@@ -58,9 +58,15 @@ export class Probe {
     return hostClock.now();
   }
 
-  /** Ends the run: the application broke `check`. */
-  fail(check: string, message: string, cause?: Cause): never {
-    throw new ProbeError("failed", message, check, cause);
+  /**
+   * Ends the run: the application broke `check`. `waited` says that the only evidence is a wait in the
+   * probe's own loop, which has just run out.
+   */
+  fail(check: string, message: string, options: Cause & { waited?: Duration } = {}): never {
+    const error = new ProbeError("failed", message, check, options);
+    if (options.waited === undefined) throw error;
+    report.timedOut(toMillis(options.waited), "");
+    throw asTimeout(error);
   }
 
   /** Checks something that holds now or never. */

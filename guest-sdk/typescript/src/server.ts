@@ -1,4 +1,4 @@
-import type { Exit as HostExit } from "probehost:probe/server@1.2.0";
+import type { Exit as HostExit } from "probehost:probe/server@1.3.0";
 import { timeoutOf, type Wait } from "./duration.ts";
 import { parseRecord, toJson } from "./encode.ts";
 import { orFail } from "./error.ts";

@@ -2,10 +2,10 @@
 // written out because generated types say `undefined` where the engine gives `null`. A function
 // whose WIT result is an error throws it. Only the SDK imports these modules.
 
-declare module "probehost:probe/agent@1.2.0" {
+declare module "probehost:probe/agent@1.3.0" {
   export function readState(tui: number): string;
 
-  import type { Exit } from "probehost:probe/server@1.2.0";
+  import type { Exit } from "probehost:probe/server@1.3.0";
   export function offers(ability: string): boolean;
   export function describeTool(ability: string): string;
   export function start(options: string, timeout: number): number;
@@ -22,7 +22,7 @@ declare module "probehost:probe/agent@1.2.0" {
   export function conversation(): string;
 }
 
-declare module "probehost:probe/choices@1.2.0" {
+declare module "probehost:probe/choices@1.3.0" {
   export function draw(name: string, options: readonly string[]): string;
   export function nextStep(offers: string): string | null;
   export function propose(step: string | null): string | null;
@@ -32,12 +32,12 @@ declare module "probehost:probe/choices@1.2.0" {
   export function randomSeed(): number;
 }
 
-declare module "probehost:probe/clock@1.2.0" {
+declare module "probehost:probe/clock@1.3.0" {
   export function now(): number;
   export function waitForActivity(timeout: number): void;
 }
 
-declare module "probehost:probe/disk@1.2.0" {
+declare module "probehost:probe/disk@1.3.0" {
   export function watch(): void;
   export function arm(trigger: string): void;
   export function faults(): string;
@@ -45,7 +45,7 @@ declare module "probehost:probe/disk@1.2.0" {
   export function holds(bytes: Uint8Array): boolean;
 }
 
-declare module "probehost:probe/http@1.2.0" {
+declare module "probehost:probe/http@1.3.0" {
   export interface Request {
     method: string;
     path: string;
@@ -68,7 +68,7 @@ declare module "probehost:probe/http@1.2.0" {
   export function unfollow(events: number): void;
 }
 
-declare module "probehost:probe/llm@1.2.0" {
+declare module "probehost:probe/llm@1.3.0" {
   export function route(rule: string): number;
   export function unroute(route: number): void;
   export function openGate(gate: string): void;
@@ -83,7 +83,7 @@ declare module "probehost:probe/llm@1.2.0" {
   export function requestBody(request: number): string;
 }
 
-declare module "probehost:probe/network@1.2.0" {
+declare module "probehost:probe/network@1.3.0" {
   export function setConditions(tui: number, conditions: string): void;
   export function heal(tui: number): void;
   export function cut(tui: number, pattern: string, reset: boolean): number;
@@ -97,7 +97,7 @@ declare module "probehost:probe/network@1.2.0" {
   export function connections(tui: number): string;
 }
 
-declare module "probehost:probe/pipes@1.2.0" {
+declare module "probehost:probe/pipes@1.3.0" {
   export function start(options: string, timeout: number): number;
   export function write(program: number, bytes: Uint8Array, timeout: number): void;
   export function closeInput(program: number): void;
@@ -107,16 +107,17 @@ declare module "probehost:probe/pipes@1.2.0" {
   export function waitForExit(program: number, timeout: number): HostExit;
 }
 
-declare module "probehost:probe/processes@1.2.0" {
+declare module "probehost:probe/processes@1.3.0" {
   export function listAll(): string;
 }
 
-declare module "probehost:probe/report@1.2.0" {
+declare module "probehost:probe/report@1.3.0" {
   export function log(message: string): void;
   export function warn(message: string): void;
   export function isExcused(check: string, cause: string): boolean;
   export function checked(check: string): void;
   export function timedOut(waited: number, words: string): void;
+  export function endsInTimeout(at: number): void;
   export function cause(check: string, cause: string): void;
   export function mark(name: string): void;
   export function fact(name: string, value: string): void;
@@ -125,7 +126,7 @@ declare module "probehost:probe/report@1.2.0" {
   export function attach(name: string, value: string): void;
 }
 
-declare module "probehost:probe/server@1.2.0" {
+declare module "probehost:probe/server@1.3.0" {
   export interface Exit {
     tag: "code" | "signal";
     val: number;
@@ -138,8 +139,8 @@ declare module "probehost:probe/server@1.2.0" {
   export function status(): string;
 }
 
-declare module "probehost:probe/terminal@1.2.0" {
-  import type { Exit } from "probehost:probe/server@1.2.0";
+declare module "probehost:probe/terminal@1.3.0" {
+  import type { Exit } from "probehost:probe/server@1.3.0";
 
   export type Color = { tag: "normal" } | { tag: "indexed" | "rgb"; val: number };
   export interface Style {
@@ -200,7 +201,7 @@ declare module "probehost:probe/terminal@1.2.0" {
   export function waitForExit(tui: number, timeout: number): Exit;
 }
 
-declare module "probehost:probe/tools@1.2.0" {
+declare module "probehost:probe/tools@1.3.0" {
   export function offer(tool: string): void;
   export function inject(fault: string): void;
   export function nextCall(tool: string, timeout: number): string;
@@ -211,7 +212,7 @@ declare module "probehost:probe/tools@1.2.0" {
   export function waitForCancel(call: number, timeout: number): void;
 }
 
-declare module "probehost:probe/workspace@1.2.0" {
+declare module "probehost:probe/workspace@1.3.0" {
   export function expand(template: string): string;
   export function write(path: string, contents: Uint8Array): void;
   export function read(path: string): Uint8Array;

@@ -8,9 +8,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Endpoint;
-use super::step::LiveStep;
 use crate::format::folder::RunFolder;
 use crate::rig::remote::{Answer, Request};
+use probehost_live::LiveStep;
 
 /// How soon a client notices that its request was cancelled.
 const CANCEL_POLL: Duration = Duration::from_millis(20);

@@ -1,7 +1,7 @@
 //! Live runs: a program that a person or a coding agent drives one step at a time.
 //!
 //! A [`StepCommand`] comes from the command line or from a tool call of [`mcp`], and becomes one or
-//! more [`step::LiveStep`]s. A [`Client`] sends each to the run's socket, which `rig::remote` serves,
+//! more [`probehost_live::LiveStep`]s. A [`Client`] sends each to the run's socket, which `rig::remote` serves,
 //! and the shipped probe `live` carries it out.
 
 mod client;
@@ -11,7 +11,6 @@ mod endpoint;
 pub mod mcp;
 mod save;
 mod serve;
-pub mod step;
 mod typescript;
 
 pub use client::{Client, Response};

@@ -10,12 +10,12 @@ use anyhow::Result;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use serde_json::json;
 
-use super::step::{AGENT_SIZE, SIZE};
 use super::{Client, Endpoint, PROBE};
 use crate::format::folder::RunFolder;
 use crate::format::trace::{GeneralCheck, Trace};
 use crate::rig::remote::{Answer, Request};
 use crate::run::{Job, KeepAliveProbe, Live, LoadedProbe, Plan, Supervisor, interrupt};
+use probehost_live::{AGENT_SIZE, SIZE};
 
 const START_POLL: Duration = Duration::from_millis(10);
 

@@ -6,16 +6,16 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::step::{
-    AgentVerb, BreakRequest, DEFAULT_REPLY, FIRST_SCREEN_WAS_AWAITED, FileReply, FileTool, Input,
-    LATE_BY, LiveStep, Reply, ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds,
-    Snapshot, WireFault,
-};
 use crate::format::exit::{Exit, TUI_EXITED, UnaskedExit};
 use crate::format::folder::RunFolder;
 use crate::format::target::Target;
 use crate::format::timeline::REDACTED_IN_STEP;
 use crate::format::trace::Trace;
+use probehost_live::{
+    AgentVerb, BreakRequest, DEFAULT_REPLY, FIRST_SCREEN_WAS_AWAITED, FileReply, FileTool, Input,
+    LATE_BY, LiveStep, Reply, ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds,
+    Snapshot, WireFault,
+};
 
 const EXPECT_EXIT: &str = "tui.expectExit();";
 const START_SERVER: &str = "probe.server.start();\nprobe.server.waitReady();";

@@ -60,17 +60,25 @@ impl Context {
 
     /// Fails the run if it asks for this check, and otherwise only warns.
     pub fn fail_check(&self, check: GeneralCheck, cause: &str, message: &str) {
-        if !self.asks_for(check) {
-            self.timeline.warn(format!("--check {check} would fail: {message}"));
-        } else if !self.excuses(&check.to_string(), cause) {
+        if self.counts(check, cause, message) {
             self.fail(check, cause, message);
         }
     }
 
+    fn counts(&self, check: GeneralCheck, cause: &str, message: &str) -> bool {
+        if !self.asks_for(check) {
+            self.timeline.warn(format!("--check {check} would fail: {message}"));
+        }
+        self.asks_for(check) && !self.excuses(&check.to_string(), cause)
+    }
+
     /// The same for a failure that is only a wait that ran out, which starvation could explain.
     pub fn fail_wait(&self, check: GeneralCheck, cause: &str, message: &str, waited: Duration) {
-        self.note_timeout(waited, message);
-        self.fail_check(check, cause, message);
+        if self.counts(check, cause, message) && self.activity.outcome().is_none() {
+            self.note_timeout(waited, "");
+            self.activity.timeouts().decide_by(self.timeline.elapsed());
+            self.fail(check, cause, message);
+        }
     }
 
     /// Fails the run, whatever it asks for or excuses.
@@ -123,7 +131,7 @@ impl Context {
         Error::Timeout(description)
     }
 
-    /// Records that a wait has just run out. A verdict that quotes `description` is that timeout.
+    /// Records that a wait has just run out.
     pub fn note_timeout(&self, waited: Duration, description: &str) {
         let now = self.timeline.elapsed();
         self.activity.timeouts().record(description, now.saturating_sub(waited)..now);

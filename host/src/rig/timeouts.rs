@@ -12,7 +12,11 @@ use crate::util::text::first_line;
 const MAX_TIMEOUTS: usize = 64;
 
 #[derive(Default)]
-pub struct Timeouts(VecDeque<Timeout>);
+pub struct Timeouts {
+    latest: VecDeque<Timeout>,
+    /// The wait that the run's verdict is said to stand for.
+    decisive: Option<Range<Duration>>,
+}
 
 struct Timeout {
     description: String,
@@ -24,17 +28,22 @@ impl Timeouts {
     /// Only the first line of `description` is kept, because an SDK adds its source location there.
     pub fn record(&mut self, description: &str, span: Range<Duration>) {
         let description = first_line(description).to_owned();
-        if !description.is_empty() {
-            // A loop that polls must not push the other timeouts out.
-            self.0.retain(|earlier| earlier.description != description);
-            push_bounded(&mut self.0, Timeout { description, span }, MAX_TIMEOUTS);
-        }
+        // A loop that polls must not push the other timeouts out.
+        self.latest.retain(|earlier| earlier.description != description);
+        push_bounded(&mut self.latest, Timeout { description, span }, MAX_TIMEOUTS);
     }
 
-    /// The span of the latest timeout that a verdict's message passes on.
-    pub fn quoted_in(&self, message: &str) -> Option<Range<Duration>> {
-        let timeout = self.0.iter().rfind(|timeout| message.contains(&timeout.description))?;
-        Some(timeout.span.clone())
+    /// The verdict stands for the latest wait that had run out by then.
+    pub fn decide_by(&mut self, time: Duration) {
+        let timeout = self.latest.iter().rfind(|it| it.span.end <= time);
+        self.decisive = self.decisive.take().or(timeout.map(|it| it.span.clone()));
+    }
+
+    /// The wait behind a verdict. The WIT also lets a probe name it by its words.
+    pub fn behind(&self, message: &str) -> Option<Range<Duration>> {
+        let is_quoted =
+            |it: &&Timeout| !it.description.is_empty() && message.contains(&it.description);
+        self.decisive.clone().or_else(|| Some(self.latest.iter().rfind(is_quoted)?.span.clone()))
     }
 }
 
@@ -53,9 +62,11 @@ mod tests {
         timeouts.record("", seconds(4..5));
 
         let passed_on = "cannot log in: waited 3s for a prompt. Its last screen: (lib.rs:3)\n$";
-        assert_eq!(timeouts.quoted_in(passed_on), Some(seconds(1..4)));
-        assert_eq!(timeouts.quoted_in("expected 1, but saw 2"), None);
-        assert_eq!(timeouts.quoted_in("it exited. Its last output:\nwaited 3s for a lock"), None);
+        assert_eq!(timeouts.behind(passed_on), Some(seconds(1..4)));
+        assert_eq!(timeouts.behind("expected 1, but saw 2"), None);
+        assert_eq!(timeouts.behind("it exited. Its last output:\nwaited 3s for a lock"), None);
+        timeouts.decide_by(Duration::from_millis(4_001));
+        assert_eq!(timeouts.behind("in other words"), Some(seconds(1..4)));
     }
 
     #[test]
@@ -65,6 +76,6 @@ mod tests {
         for _ in 0..2 * MAX_TIMEOUTS {
             timeouts.record("waited 0s for an exit", seconds(5..5));
         }
-        assert_eq!(timeouts.quoted_in("waited 3s for a reply"), Some(seconds(1..4)));
+        assert_eq!(timeouts.behind("waited 3s for a reply"), Some(seconds(1..4)));
     }
 }

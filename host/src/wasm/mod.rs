@@ -30,7 +30,7 @@ use crate::util::digest;
 use crate::util::text::{clip, clip_and_count};
 
 /// The version of `wit/` that this host offers.
-pub const WIT_VERSION: &str = "1.2.0";
+pub const WIT_VERSION: &str = "1.3.0";
 /// Room for the guest's stack, and for the host calls on top of it.
 pub const GUEST_THREAD_STACK: usize = 16 << 20;
 

@@ -46,6 +46,7 @@ fn run(probe: &str, name: &str, rows: &[Row]) -> Value {
         events.filter(|it| ["log", "mark", "screenshot"].iter().any(|kind| it["kind"] == *kind));
     json!({
         "verdict": result["verdict"], "signature": result["failure"]["signature"],
+        "timed_out": result["failure"]["timed_out"],
         "facts": result["facts"], "coverage": result["coverage"], "warnings": result["warnings"],
         "attachments": proof["attachments"],
         "told": Vec::from_iter(told.map(|it| json!([it["text"], it["name"]]))),
@@ -57,6 +58,7 @@ fn both_sdks_give_each_scenarios_outcomes() {
     for (name, rows) in scenarios() {
         let [rust, typescript] = ["parity", "parity_ts"].map(|probe| run(probe, name, &rows));
         assert_ne!(rust["verdict"], "error", "{name}");
+        assert_eq!(rust["timed_out"] == true, name == "a wait of its own", "{name}");
         assert_eq!(rust, typescript, "{name}");
     }
 }

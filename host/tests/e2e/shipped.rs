@@ -38,11 +38,11 @@ fn every_rust_probe_and_every_target_is_listed() {
 fn the_general_probes_say_which_hunts_they_join_and_what_matters_most() {
     let cache = Cache::open().unwrap();
     let load = |name| LoadedProbe::shipped(name, &Limits::default(), &cache).unwrap().description;
-    let probes = Vec::from_iter(shipped::hunted().map(load));
+    let probes = Vec::from_iter(shipped::hunted("pi").map(load));
     let joining = |name: &str| {
         let target = Target::parse(BUILT_IN.iter().find(|it| it.0 == name).unwrap().1).unwrap();
         let probes = probes.iter().filter(|probe| probe.joins_hunt(&target));
-        Vec::from_iter(probes.map(|probe| (probe.name.as_str(), probe.hunt_method())))
+        Vec::from_iter(probes.map(|probe| (probe.name.as_str(), probe.hunt().method)))
     };
     assert_eq!(joining("vim"), [("explore", Seeds), ("terminal_manners", Cases)]);
     assert_eq!(

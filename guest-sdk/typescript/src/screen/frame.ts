@@ -1,7 +1,7 @@
 // Reading a screen by its columns and styles. Plain text is not enough where a dialog is drawn over
 // a page, where only a colour marks the selected row, or where a character is two columns wide.
 
-import type * as host from "probehost:probe/terminal@1.2.0";
+import type * as host from "probehost:probe/terminal@1.3.0";
 import { type Locatable, locate, type Match } from "./locator.ts";
 import { covers, type Region } from "./region.ts";
 import { type Style, toStyle } from "./style.ts";

@@ -1,4 +1,4 @@
-import type * as host from "probehost:probe/terminal@1.2.0";
+import type * as host from "probehost:probe/terminal@1.3.0";
 
 /**
  * A colour as the program named it: the terminal's own, one of the palette's 256, or `#rrggbb` in

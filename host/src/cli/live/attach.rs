@@ -10,11 +10,11 @@ use nix::sys::termios::{SetArg, cfmakeraw, tcgetattr, tcsetattr};
 use crate::cli::watch::Mirror;
 use crate::cli::{Result, usage};
 use crate::format::folder::RunFolder;
-use crate::live::step::{Input, LiveStep};
 use crate::live::{Client, Endpoint, Response};
 use crate::rig::terminal::{Typed, decode};
 use crate::run::interrupt;
 use crate::screen::Utf8Stream;
+use probehost_live::{Input, LiveStep};
 
 const DETACH_KEY: &str = "ctrl+]";
 const FRAME_MS: u8 = 30;

@@ -26,7 +26,7 @@ pub use executor::Operator;
 use self::executor::Executor;
 use self::queue::{Call, Place, Queue};
 use self::stdio::Stdio;
-use self::tools::ToolCall;
+pub(super) use self::tools::ToolCall;
 use crate::run::interrupt;
 
 const INSTRUCTIONS: &str = "Drives one terminal program in a sandbox. Call start, then take one step at a time; each gives the \

@@ -50,7 +50,7 @@ fn review_wait(outcome: Outcome, rig: &Rig, cpu: &CpuWatch) -> Outcome {
     let (Outcome::Fail { message, .. } | Outcome::Error { message }) = &outcome else {
         return outcome;
     };
-    let Some(wait) = rig.context.activity.timeouts().quoted_in(message) else { return outcome };
+    let Some(wait) = rig.context.activity.timeouts().behind(message) else { return outcome };
     let starvation = cpu.describe(&wait);
     if let Outcome::Fail { check, .. } = &outcome {
         let (check, starved) = (check.clone(), starvation.is_some());

@@ -7,6 +7,8 @@ use crate::wasm::store::State;
 
 /// About what a screenshot takes in the run folder.
 const PICTURE_BYTES_PER_CELL: usize = 8;
+/// More than `clock.now` can be behind, in milliseconds.
+const CLOCK_ROUNDING: f64 = 0.002;
 
 impl report::Host for State {
     fn log(&mut self, text: String) -> wasmtime::Result<()> {
@@ -35,6 +37,12 @@ impl report::Host for State {
     fn timed_out(&mut self, waited: u32, words: String) -> wasmtime::Result<()> {
         self.console.spend(words.len())?;
         self.rig()?.context.note_timeout(Duration::from_millis(waited.into()), &words);
+        Ok(())
+    }
+
+    fn ends_in_timeout(&mut self, at: f64) -> wasmtime::Result<()> {
+        let at = Duration::try_from_secs_f64((at + CLOCK_ROUNDING) / 1000.0).unwrap_or_default();
+        self.rig()?.context.activity.timeouts().decide_by(at);
         Ok(())
     }
 

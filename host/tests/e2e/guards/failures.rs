@@ -102,7 +102,7 @@ fn an_unusable_probe_file_is_refused_in_one_sentence() {
     let harness = Harness::new();
     let whole = fs::read(harness.path("mischief.wasm")).unwrap();
     let mut newer = whole.clone();
-    for at in memchr::memmem::find_iter(&whole, b"probehost:probe/report@1.2.0") {
+    for at in memchr::memmem::find_iter(&whole, b"probehost:probe/report@1.3.0") {
         newer[at..][..28].copy_from_slice(b"probehost:probe/future@1.9.0");
     }
     let wat = |text: &str| Some(wat::parse_str(text).unwrap());

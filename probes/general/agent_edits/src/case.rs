@@ -1,6 +1,8 @@
 //! What a case varies. Traces store the ids: add choices, and rename none.
 
-use probehost_sdk::{Action, Offer, json};
+use std::collections::BTreeMap;
+
+use probehost_sdk::{Action, Offer, Value, json};
 use serde::{Deserialize, Serialize};
 
 /// Defines enums with an id for traces and a phrase for reports. The first choice is the simplest.
@@ -103,10 +105,6 @@ impl Case {
         timing: Timing::Undisturbed,
     };
 
-    pub fn step(self) -> probehost_sdk::Step {
-        probehost_sdk::Step::new("change", json!(self))
-    }
-
     pub fn uses_write(self) -> bool {
         matches!(self.change, Change::Overwrite | Change::Create)
     }
@@ -171,13 +169,43 @@ impl Step {
         }
     }
 
+    pub fn for_the_host(self) -> probehost_sdk::Step {
+        let (action, arguments) = self.parts();
+        probehost_sdk::Step::new(action, arguments)
+    }
+
     /// Offers this very step.
     pub fn offer(self) -> Offer {
-        let (action, arguments) = match self {
-            Self::Change(case) => ("change", json!(case)),
-            Self::Show { source } => ("show", json!({"source": source})),
-        };
+        let (action, arguments) = self.parts();
         let arguments = arguments.as_object().into_iter().flatten();
         arguments.fold(Offer::new(action), |offer, (name, id)| offer.with(name, id.as_str()))
     }
+
+    fn parts(self) -> (&'static str, Value) {
+        match self {
+            Self::Change(case) => ("change", json!(case)),
+            Self::Show { source } => ("show", json!({"source": source})),
+        }
+    }
+}
+
+/// Offers each change with every file, path and timing that it applies to.
+pub fn combinations(applies: impl Fn(Case) -> bool) -> Vec<Offer> {
+    fn ids<T: Copy>(all: &[T], words: &[(&'static str, &str)], has: impl Fn(T) -> bool) -> Ids {
+        all.iter().zip(words).filter(|(it, _)| has(**it)).map(|(_, (id, _))| *id).collect()
+    }
+    type Ids = Vec<&'static str>;
+    let mut changes = BTreeMap::<[Ids; 3], Ids>::new();
+    for (&change, (id, _)) in Change::ALL.iter().zip(Change::WORDS) {
+        let base = Case { change, ..Case::PLAIN };
+        let files = ids(Content::ALL, Content::WORDS, |file| applies(Case { file, ..base }));
+        let paths = ids(PathKind::ALL, PathKind::WORDS, |path| applies(Case { path, ..base }));
+        let timings = ids(Timing::ALL, Timing::WORDS, |timing| applies(Case { timing, ..base }));
+        changes.entry([files, paths, timings]).or_default().push(id);
+    }
+    let offer = |([files, paths, timings], changes): ([Ids; 3], Ids)| {
+        let offer = Offer::new("change").with("change", changes).with("file", files);
+        offer.with("path", paths).with("timing", timings)
+    };
+    changes.into_iter().map(offer).collect()
 }

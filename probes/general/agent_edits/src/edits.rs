@@ -2,15 +2,15 @@
 
 use std::cell::{Cell, RefCell};
 
+use probehost_agent::{Driver, Reaction, Violation};
 use probehost_sdk::agent::ToolInfo;
 use probehost_sdk::llm::Script;
 use probehost_sdk::{Error, ErrorKind, FileKind, Probe, Result, Workspace};
 
+use crate::Abilities;
 use crate::case::{Case, Change, PathKind, Timing};
 use crate::damage::{self, Damage, Events, Outcome};
-use crate::driver::{Answer, Driver};
 use crate::plan::{LONG_LINE, OTHER_LINE, OTHER_LINE_CHANGED, Plan};
-use crate::{Abilities, Violation};
 
 pub const CHECK: &str = "edit-is-exact";
 
@@ -31,8 +31,9 @@ impl<'a> Editor<'a> {
     /// Ends the run in error if the agent declines even this control.
     pub fn ensure_it_makes(&self, driver: &mut Driver, control: Case, name: &str) -> Result<()> {
         let is_proven = self.proven.borrow().contains(&control);
-        let plan = self.plan(control).filter(|_| !is_proven);
-        plan.map_or(Ok(()), |plan| self.run(driver, &plan, name).map(drop))
+        let Some(plan) = self.plan(control).filter(|_| !is_proven) else { return Ok(()) };
+        driver.begin_a_case()?;
+        self.run(driver, &plan, name).map(drop)
     }
 
     /// Gives `None` if the case does not apply to this agent.
@@ -55,7 +56,6 @@ impl<'a> Editor<'a> {
         let mut verdict = damage::judge(plan, events, got.as_deref());
         if driver.has_disk_failed()? {
             // The host now judges whether the file has survived. What is left is the report.
-            self.probe.disk().heal()?;
             if events.succeeded[0] != Some(true) || verdict.is_ok() {
                 return Ok(Vec::new());
             }
@@ -100,7 +100,7 @@ impl<'a> Editor<'a> {
     ) -> Result<(Events, Vec<String>)> {
         let path = self.probe.workspace().expand("{workspace}/")? + &file.path;
         if self.abilities.read && plan.case.change != Change::Create {
-            driver.call(Script::new().read(&path), Answer::Approve)?;
+            driver.call(Script::new().read(&path), Reaction::Approve)?;
         }
         let call = match plan.case.uses_write() {
             true => Script::new().write(&path, &plan.new),
@@ -113,14 +113,14 @@ impl<'a> Editor<'a> {
             file.save(&plan.encoding.encode(&plan.with_other_line_changed().before))
         };
         let results = match plan.case.timing {
-            Timing::Undisturbed => driver.call(call, Answer::Approve),
+            Timing::Undisturbed => driver.call(call, Reaction::Approve),
             Timing::TwoEdits => {
-                driver.call(call.edit(&path, OTHER_LINE, OTHER_LINE_CHANGED), Answer::ApproveBoth)
+                driver.call(call.edit(&path, OTHER_LINE, OTHER_LINE_CHANGED), Reaction::ApproveBoth)
             }
-            Timing::SavedAfterRead => save().and_then(|()| driver.call(call, Answer::Approve)),
-            Timing::SavedWhileAsking => driver.call(call, Answer::ApproveAfter(&save)),
-            Timing::Refused => driver.call(call, Answer::Refuse),
-            Timing::Interrupted => driver.interrupt(call).map(|()| None),
+            Timing::SavedAfterRead => save().and_then(|()| driver.call(call, Reaction::Approve)),
+            Timing::SavedWhileAsking => driver.call(call, Reaction::ApproveAfter(&save)),
+            Timing::Refused => driver.call(call, Reaction::Refuse),
+            Timing::Interrupted => driver.interrupt_call(call).map(|()| None),
         }?;
         let (was_stopped, results) = (results.is_none(), results.unwrap_or_default());
         let success = self.tool(plan.case).and_then(|tool| tool.success.as_ref());

@@ -1,12 +1,12 @@
 //! The check `text-stays-text`: what the agent shows of a text must not act on the terminal.
 
+use probehost_agent::{Driver, Reaction, Violation};
 use probehost_sdk::llm::Script;
 use probehost_sdk::{Probe, Result};
 use probehost_steps::injection::{CHECK, Injection};
 
+use crate::Abilities;
 use crate::case::Source;
-use crate::driver::{Answer, Driver};
-use crate::{Abilities, Violation};
 
 pub fn is_possible(source: Source, abilities: &Abilities) -> bool {
     match source {
@@ -46,7 +46,7 @@ pub fn run(
     // An agent may set its own title again when the turn ends.
     let mut effects = None;
     for call in calls {
-        driver.call(call, Answer::Approve)?;
+        driver.call(call, Reaction::Approve)?;
         effects = effects.or(injection.effects(&driver.tui().state()?));
     }
     driver.say(if source == Source::Reply { &text } else { "That is shown." })?;

@@ -8,5 +8,5 @@ fn describe() -> Description {
     let summary =
         "Prompts, commands, an MCP call, an interrupt and a resume each take effect once.";
     probehost_agent::describe("agent_everyday", summary, probehost_agent::story())
-        .hunt(Hunt::sweep(&["model", "mcp"]).needs("agent"))
+        .hunt(Hunt::sweep(&["model", "mcp"]).needs("agent").batch(24))
 }

@@ -8,5 +8,5 @@ fn describe() -> Description {
     let summary =
         "An agent survives an interrupt, a second prompt, a resize, a kill or a fault in any turn.";
     probehost_agent::describe("agent_gauntlet", summary, probehost_agent::gauntlet())
-        .hunt(Hunt::seeds().needs("agent"))
+        .hunt(probehost_agent::with_disruptions(Hunt::seeds().needs("agent").batch(12)))
 }

@@ -23,8 +23,9 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 const TICK: Duration = Duration::from_millis(50);
 /// How long the slow reader lets the reply wait in the pipe.
 const READER_DELAY: Duration = Duration::from_secs(3);
-/// A failure that is tried again more often than this becomes one that no agent tries again.
-const MAX_RETRIES: u32 = 1;
+/// For so long the model keeps to its failure. After that it replies, so that no turn waits for the
+/// agent's own limit of retries.
+const OUTAGE: Duration = Duration::from_secs(20);
 /// No agent that ever gives up sends more.
 const ENDLESS_REQUESTS: u32 = 30;
 
@@ -100,6 +101,9 @@ struct Case<'a> {
     program: Piped,
     reply: String,
     requests: u32,
+    first_request: Option<Duration>,
+    /// Whether the model has sent the whole reply.
+    has_replied: bool,
     stdout: Vec<u8>,
 }
 
@@ -108,7 +112,17 @@ impl<'a> Case<'a> {
         let program = probe.spawn(Command::headless(PROMPT).json(is_json))?;
         program.close_input()?;
         let reply = output::reply(if ending == Ending::LongReply { 300_000 } else { 100 });
-        Ok(Self { probe, ending, is_json, program, reply, requests: 0, stdout: Vec::new() })
+        Ok(Self {
+            probe,
+            ending,
+            is_json,
+            program,
+            reply,
+            requests: 0,
+            first_request: None,
+            has_replied: false,
+            stdout: Vec::new(),
+        })
     }
 
     /// Serves the model and reads stdout, until the program has exited and its output has ended.
@@ -145,11 +159,14 @@ impl<'a> Case<'a> {
     fn answer(&mut self, request: &Request) -> Result<()> {
         self.requests += 1;
         let (script, half) = (Script::new(), &self.reply[..self.reply.len() / 2]);
-        let script = match self.ending {
+        let now = self.probe.now();
+        let is_over = now >= *self.first_request.get_or_insert(now) + OUTAGE;
+        let ending = if is_over { Ending::Reply } else { self.ending };
+        self.has_replied |= matches!(ending, Ending::Reply | Ending::LongReply);
+        let script = match ending {
             Ending::Reply | Ending::LongReply => script.text(&self.reply).finish("stop"),
-            Ending::Unauthorized if self.requests <= MAX_RETRIES => script.status(Status::new(401)),
-            _ if self.requests > MAX_RETRIES => script.status(Status::new(400)),
-            Ending::Refusal | Ending::Unauthorized => script.status(Status::new(400)),
+            Ending::Refusal => script.status(Status::new(400)),
+            Ending::Unauthorized => script.status(Status::new(401)),
             Ending::ServerError => script.error(Trouble::Server),
             Ending::Overflow => script.error(Trouble::ContextOverflow),
             Ending::Cut => script.text(half).cut(),
@@ -171,26 +188,10 @@ impl<'a> Case<'a> {
         if self.requests == 0 || (self.ending == Ending::Reply && exit != Exit::Code(0)) {
             return Err(self.blame_target_file("a plain prompt does not succeed")?);
         }
-        self.probe.checked(if is_success { OUTPUT_IS_WHOLE } else { EXIT_TELLS_OUTCOME });
+        self.probe.checked(EXIT_TELLS_OUTCOME);
+        self.probe.checked(OUTPUT_IS_WHOLE);
         let stdout = String::from_utf8_lossy(&self.stdout);
-        let format = if self.is_json { "JSON" } else { "text" };
-        let wrong_exit = match (self.ending, exit == Exit::Code(0)) {
-            (Ending::LongReply, false) => {
-                Some("the exit code is not 0 after a turn that succeeded".to_owned())
-            }
-            (Ending::Reply | Ending::LongReply, true) | (_, false) => None,
-            (Ending::Int | Ending::Term, true) => {
-                Some("the exit code is 0 after a signal has ended the turn".to_owned())
-            }
-            // With no second request, the agent has taken half a reply for a whole one.
-            (Ending::Cut | Ending::EarlyEnd | Ending::StreamError, true) if self.requests == 1 => {
-                // In JSON, this could not be told from the next cause.
-                (!self.is_json)
-                    .then(|| "the exit code is 0 after a reply that broke off".to_owned())
-            }
-            (_, true) => Some(format!("the exit code is 0 after a turn that failed, for {format}")),
-        };
-        wrong_exit.map(|cause| self.report(EXIT_TELLS_OUTCOME, &cause)).transpose()?;
+        self.wrong_exit(exit)?.map(|it| self.report(EXIT_TELLS_OUTCOME, &it)).transpose()?;
         // A signal may strike in the middle of a line.
         let is_signalled = matches!(self.ending, Ending::Int | Ending::Term);
         let flaw =
@@ -198,13 +199,36 @@ impl<'a> Case<'a> {
         flaw.map_or(Ok(()), |flaw| self.report(OUTPUT_IS_WHOLE, flaw))
     }
 
+    fn wrong_exit(&self, exit: Exit) -> Result<Option<String>> {
+        let what = match (self.ending, exit == Exit::Code(0)) {
+            (Ending::Int | Ending::Term, true) => "0 after a signal has ended the turn",
+            (Ending::LongReply, false) => "not 0 after a turn that succeeded",
+            // The request that got the reply may have been for a summary, so either code is right.
+            _ if self.has_replied || exit != Exit::Code(0) => return Ok(None),
+            // With no second request, the agent has taken half a reply for a whole one.
+            (Ending::Cut | Ending::EarlyEnd | Ending::StreamError, _)
+                if self.requests == 1 && self.tells_a_refusal()? =>
+            {
+                "0 after a reply that broke off"
+            }
+            _ if self.is_json => "0 after a turn that failed, for JSON",
+            _ => "0 after a turn that failed, for text",
+        };
+        Ok(Some(format!("the exit code is {what}")))
+    }
+
+    /// An agent whose exit code hides even a 400 has one bug, and not one for each failure.
+    fn tells_a_refusal(&self) -> Result<bool> {
+        Ok(Self::start(self.probe, Ending::Refusal, self.is_json)?.play()? != Exit::Code(0))
+    }
+
     fn report_no_exit(&self) -> Result<()> {
         if self.requests == 0 {
             return Err(self.blame_target_file("the prompt never reaches the model")?);
         }
         let words = format!("waited {} s for it to exit", TIMEOUT.as_secs());
-        self.probe.timed_out(TIMEOUT, &words);
         self.report_with(EXIT_TELLS_OUTCOME, "it does not exit once its turn has ended", &words)
+            .map_err(|error| error.after_waiting(TIMEOUT))
     }
 
     fn report(&self, check: &str, cause: &str) -> Result<()> {

@@ -8,5 +8,5 @@ probehost_sdk::probe!(describe, probehost_agent::run_long_session);
 fn describe() -> Description {
     let summary = "An agent keeps its history whole and its cache warm, whatever the model sends.";
     probehost_agent::describe("agent_history", summary, probehost_agent::history_cases())
-        .hunt(Hunt::cases().needs("agent"))
+        .hunt(Hunt::cases().needs("agent").batch(12))
 }

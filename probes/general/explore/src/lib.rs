@@ -20,7 +20,7 @@ use std::time::Duration;
 use probehost_sdk::{
     Action, Description, Gauntlet, Hunt, Parameter, Probe, Result, Severity, Step,
 };
-use probehost_steps::{Input, injection, with_terminal_checks};
+use probehost_steps::{Input, InputExt, injection, with_terminal_checks};
 
 use self::awkward::Awkward;
 use self::escapes::Escapes;

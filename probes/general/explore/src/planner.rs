@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use probehost_sdk::{Probe, Result, Step, json};
-use probehost_steps::Input;
+use probehost_steps::{Input, InputExt};
 
 use crate::awkward::Awkward;
 use crate::guide::Guide;

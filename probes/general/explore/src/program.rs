@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use probehost_sdk::{Error, ErrorKind, Judge, Launch, Probe, Result, Settled, Signal, Tui};
 use probehost_steps::idle::{JUDGED, cpu_time, wait_while_it_burns};
-use probehost_steps::{Files, Input, SIZE, start_server_or_note_files};
+use probehost_steps::{Files, Input, InputExt, SIZE, start_server_or_note_files};
 
 use crate::awkward::Awkward;
 

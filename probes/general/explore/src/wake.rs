@@ -45,9 +45,8 @@ pub fn check(probe: &Probe, program: &mut Program) -> Result<()> {
         "waited {} s for it to react to any key, as it does after a fresh start",
         PATIENCE.as_secs()
     );
-    probe.timed_out(PATIENCE, &waited);
     let message = format!("It takes its input, but never draws or quits again.\n{waited}");
-    Err(Error::fail(CHECK, message).because(CAUSE))
+    Err(Error::fail(CHECK, message).because(CAUSE).after_waiting(PATIENCE))
 }
 
 /// A crash is no way for a sound program to react.

@@ -2,6 +2,11 @@
 
 use std::time::Duration;
 
+use probehost_live::{
+    AgentVerb, AnswerTool, BreakDisk, BreakRequest, CallApi, DEFAULT_REPLY, ExpectFile,
+    FIRST_SCREEN_WAS_AWAITED, FileReply, FileTool, LATE_BY, LiveStep, McpFault, Reply,
+    ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds, StopSignal, Traffic, WireFault,
+};
 use probehost_sdk::agent::Session;
 use probehost_sdk::http::Request;
 use probehost_sdk::llm::{Route, Script, Trouble};
@@ -10,11 +15,7 @@ use probehost_sdk::tools::{Fault, Tool};
 use probehost_sdk::{
     Error, ErrorKind, Judge, Launch, Probe, Result, Signal, Snapshot, Start, Tui, Value, disk, json,
 };
-use probehost_steps::step::{
-    AgentVerb, AnswerTool, BreakDisk, BreakRequest, CallApi, DEFAULT_REPLY, ExpectFile,
-    FIRST_SCREEN_WAS_AWAITED, FileReply, FileTool, LATE_BY, LiveStep, McpFault, Reply,
-    ReplyFailure, RequestFault, START_TIMEOUT, ScreenTest, Seconds, StopSignal, Traffic, WireFault,
-};
+use probehost_steps::InputExt;
 use serde::Deserialize;
 
 /// How long a program gets to draw its first screen, and to take an input.

@@ -2,10 +2,11 @@
 
 mod driver;
 
+use probehost_live::{DECLARATIONS, Declaration, Domain, Input, LiveStep};
 use probehost_sdk::{
     Action, Description, Error, ErrorKind, Gauntlet, Parameter, Probe, Result, json,
 };
-use probehost_steps::step::{DECLARATIONS, Declaration, Domain, Input, LiveStep};
+use probehost_steps::InputExt;
 use serde::Deserialize;
 
 use self::driver::Driver;

@@ -1,6 +1,6 @@
-//! The stories of the shipped probes.
+//! The stories and the listed cases of the shipped probes.
 
-use probehost_sdk::{Gauntlet, json};
+use probehost_sdk::{Gauntlet, Hunt, Step, json};
 
 use crate::steps::{
     Answer, Compaction, Fault, Outage, Stage, Summary, Then, gauntlet, with_long_session_actions,
@@ -14,12 +14,42 @@ pub fn story() -> Gauntlet {
         .then("check", json!({"then": Then::Resume.id()}))
 }
 
-/// A turn to save, and then a turn on each side of a resume.
+/// A turn that makes the agent's files, one that changes them, and a turn on each side of a resume.
 pub fn short_story() -> Gauntlet {
-    ask(gauntlet(), Answer::Text).then("check", json!({"then": Then::Resume.id()}))
+    let asks = [Answer::Text, Answer::Reasoning].into_iter().fold(gauntlet(), ask);
+    asks.then("check", json!({"then": Then::Resume.id()}))
 }
 
-/// The cases of `agent_history`. A short hunt gets to only the first, so the kinds take turns.
+/// Lists an interrupt and a second prompt at each stage of each everyday turn, a kill at each stage of
+/// two, and a few resizes. The model's faults are left to the sweep of [`story`].
+pub fn with_disruptions(mut hunt: Hunt) -> Hunt {
+    let plain = Step::new("ask", json!({"answer": Answer::Text.id()}));
+    for answer in [Answer::Text, Answer::Command, Answer::Refused, Answer::Tool] {
+        for stage in answer.stages().iter().copied() {
+            let at = |action| Step::new(action, json!({"answer": answer.id(), "when": stage.id()}));
+            if stage.takes_keys() {
+                hunt = hunt.case(&[at("interrupt")]).case(&[at("queue")]);
+            }
+            if matches!(answer, Answer::Text | Answer::Command) {
+                // There must be a conversation to resume.
+                hunt = hunt.case(&[plain.clone(), at("kill")]);
+            }
+            if answer == Answer::Command
+                && matches!(stage, Stage::MidText | Stage::Approval | Stage::Running)
+            {
+                hunt = hunt.case(&[at("resize")]);
+            }
+        }
+    }
+    let (answer, when) = (Answer::Tool.id(), Stage::Running.id());
+    for fault in [Fault::McpCut, Fault::McpRestart].map(Fault::id) {
+        let arguments = json!({"answer": answer, "when": when, "fault": fault});
+        hunt = hunt.case(&[Step::new("fault", arguments)]);
+    }
+    hunt.ending(Step::new("check", json!({"then": Then::Resume.id()})))
+}
+
+/// The cases of `agent_history`. A compaction goes first in a run, where it has the least to give up.
 pub fn history_cases() -> Gauntlet {
     use Answer::*;
     let turn = |action, answer: Answer, stage: Stage| {
@@ -61,20 +91,13 @@ pub fn history_cases() -> Gauntlet {
         LeavesChild,
         ReadsInput,
     ];
-    let kinds: [Vec<_>; 4] = [
-        Compaction::ALL.iter().flat_map(compact).collect(),
-        disrupted
-            .map(|(action, answer, stage)| turn(action, answer, stage))
-            .into_iter()
-            .chain(failed.map(fail))
-            .collect(),
-        asked.map(|it| ("ask", json!({"answer": it.id()}))).into(),
-        Outage::ALL.iter().map(|it| ("outage", json!({"failure": it.id()}))).collect(),
-    ];
-    let longest = kinds.iter().map(Vec::len).max().unwrap_or(0);
-    let cases = (0..longest).flat_map(|index| kinds.iter().filter_map(move |kind| kind.get(index)));
+    let cases = (Compaction::ALL.iter().flat_map(compact))
+        .chain(Outage::ALL.iter().map(|it| ("outage", json!({"failure": it.id()}))))
+        .chain(asked.map(|it| ("ask", json!({"answer": it.id()}))))
+        .chain(disrupted.map(|(action, answer, stage)| turn(action, answer, stage)))
+        .chain(failed.map(fail));
     cases.fold(with_long_session_actions(gauntlet()), |story, (action, arguments)| {
-        story.then(action, arguments.clone())
+        story.then(action, arguments)
     })
 }
 

@@ -140,6 +140,11 @@ impl HistoryChecker {
         self.compaction = Some(summary.or(self.compaction.flatten()));
     }
 
+    /// What is lost from now on is no longer the doing of that compaction.
+    pub fn end_compaction(&mut self) {
+        self.compaction = None;
+    }
+
     /// A whole summary stands for all that came before it.
     fn accept_summary(&mut self, history: &History) {
         if let Some(summary) = history.markers().filter(|it| it.0 == Kind::Summary).max() {

@@ -22,11 +22,12 @@ mod waiting;
 use probehost_sdk::{Description, Gauntlet, Probe, Result};
 use probehost_steps::with_terminal_checks;
 
-pub use cases::{history_cases, short_story, story};
-pub use steps::gauntlet;
+pub use cases::{history_cases, short_story, story, with_disruptions};
+pub use driver::{Driver, Reaction};
+pub use steps::{Session, gauntlet};
+pub use violation::Violation;
 
-use self::driver::Driver;
-use self::steps::{AgentStep, Answer, Session};
+use self::steps::{AgentStep, Answer};
 
 /// Describes a probe that takes these steps under all the checks.
 pub fn describe(name: &str, summary: &str, steps: Gauntlet) -> Description {

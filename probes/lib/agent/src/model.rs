@@ -39,8 +39,12 @@ pub struct Model<'a> {
 
 impl<'a> Model<'a> {
     pub fn new(probe: &'a Probe, abilities: &Abilities) -> Result<Self> {
-        probe.llm().route(Route::new(Script::new().manual()))?;
-        scripts::FILES.iter().try_for_each(|(path, text)| probe.workspace().write(path, text))?;
+        if abilities.session == Session::Calls {
+            probe.llm().route(Route::new(Script::new().text("As you wish.")).side_call(false))?;
+        } else {
+            probe.llm().route(Route::new(Script::new().manual()))?;
+            scripts::FILES.iter().try_for_each(|(path, it)| probe.workspace().write(path, it))?;
+        }
         let schema = json!({"type": "object", "properties": {"job": {"type": "string"}}});
         let tool =
             abilities.mcp.then(|| probe.tools().offer_with_schema(TOOL, "Looks a job up.", schema));

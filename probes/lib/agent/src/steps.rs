@@ -132,9 +132,30 @@ impl Answer {
         !matches!(self, Self::Text | Self::Reasoning)
     }
 
+    /// The stages at which a turn with this answer is disrupted.
+    pub fn stages(self) -> &'static [Stage] {
+        use Stage::*;
+        match self {
+            Self::Text => &[Start, MidText],
+            Self::Reasoning => &[MidReasoning, AfterReasoning, MidText],
+            Self::Command => &[Start, MidText, MidArguments, AfterCall, Approval, Running, Result],
+            Self::Parallel => &[AfterReasoning, MidArguments, AfterCall, Approval, Running, Result],
+            Self::Refused => &[AfterCall, Approval],
+            Self::Tool => &[AfterCall, Running, Result],
+            _ => &[],
+        }
+    }
+
     /// Whether its call is malformed, or its command awkward.
     pub fn is_odd(self) -> bool {
         self.has_call() && self.jobs() == 0
+    }
+}
+
+impl Stage {
+    /// Any key at a question would answer it.
+    pub fn takes_keys(self) -> bool {
+        self != Self::Approval
     }
 }
 
@@ -231,7 +252,10 @@ pub fn with_long_session_actions(gauntlet: Gauntlet) -> Gauntlet {
 /// Which kind of probe is running.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Session {
+    /// It plays whole turns.
     Everyday,
+    /// It scripts each call itself, many in one turn.
+    Calls,
     /// It compacts, and checks the prefix of requests. It has no MCP tool, whose arrival would change that.
     Long,
 }
@@ -264,25 +288,14 @@ impl Abilities {
     /// The stages that a turn with this answer goes through. There are none if the agent lacks an
     /// ability that the answer needs.
     fn stages(&self, answer: Answer) -> Vec<Stage> {
-        let has = |stage: &Stage| match (answer, stage) {
-            (Answer::Text, _) => matches!(stage, Stage::Start | Stage::MidText),
-            (Answer::Reasoning, _) => {
-                matches!(stage, Stage::MidReasoning | Stage::AfterReasoning | Stage::MidText)
-            }
-            (Answer::Command, Stage::MidReasoning | Stage::AfterReasoning) => false,
-            (Answer::Parallel, Stage::Start | Stage::MidReasoning | Stage::MidText) => false,
-            (Answer::Command | Answer::Parallel, _) => {
-                self.shell && (self.approval || *stage != Stage::Approval)
-            }
-            (Answer::Refused, _) => {
-                self.shell && self.approval && matches!(stage, Stage::AfterCall | Stage::Approval)
-            }
-            (Answer::Tool, _) => {
-                self.mcp && matches!(stage, Stage::AfterCall | Stage::Running | Stage::Result)
-            }
-            _ => false,
+        let is_possible = match answer {
+            Answer::Command | Answer::Parallel => self.shell,
+            Answer::Refused => self.shell && self.approval,
+            Answer::Tool => self.mcp,
+            _ => true,
         };
-        Stage::ALL.iter().copied().filter(has).collect()
+        let has = |stage: &Stage| is_possible && (self.approval || *stage != Stage::Approval);
+        answer.stages().iter().copied().filter(has).collect()
     }
 }
 
@@ -290,8 +303,8 @@ pub fn offers(abilities: &Abilities, has_a_conversation: bool) -> Vec<Offer> {
     use Fault::*;
     let thens = match (abilities.exit && abilities.resume, abilities.session) {
         (false, _) => &[Then::Nothing],
-        (true, Session::Everyday) => Then::ALL,
         (true, Session::Long) => &[Then::Resume],
+        (true, _) => Then::ALL,
     };
     let mut offers = vec![Offer::new("check").with("then", thens.iter().map(|it| it.id()))];
     if abilities.session == Session::Long {
@@ -307,8 +320,7 @@ pub fn offers(abilities: &Abilities, has_a_conversation: bool) -> Vec<Offer> {
         );
         for stage in stages {
             let at = |action| turn(action).with("when", [stage.id()]);
-            // Any key at a question would answer it.
-            let takes_keys = stage != Stage::Approval;
+            let takes_keys = stage.takes_keys();
             offers.push(at("resize"));
             offers.extend(takes_keys.then(|| at("queue")));
             offers.extend((takes_keys && abilities.interrupt).then(|| at("interrupt")));

@@ -8,6 +8,8 @@ use crate::turn::{ReplyState, Turn};
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 /// An agent may rightly wait longer before it tries again. An early interrupt is never a failure.
 pub const INTERRUPT_AFTER: Duration = Duration::from_secs(12);
+/// A hang that is known needs no proof, so it is not waited out again.
+pub const KNOWN_HANG: Duration = Duration::from_secs(5);
 const INTERRUPT_STALL_AFTER: Duration = Duration::from_secs(2);
 const MAX_INTERRUPTS: usize = 2;
 

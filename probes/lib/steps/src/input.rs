@@ -3,12 +3,21 @@
 use probehost_sdk::{Action, Button, Result, Signal, Step, Tui, json};
 use serde::Deserialize;
 
-use crate::step::{Input, SIZE};
+use probehost_live::{BUTTONS, Input, SIZE};
 
 const LARGEST: i64 = 1000;
 
-impl Input {
-    pub fn actions() -> [Action; 8] {
+/// What a probe does with an [`Input`], whose own crate knows nothing of the SDK.
+pub trait InputExt: Sized {
+    fn actions() -> [Action; 8];
+    /// `None` for a step of another kind.
+    fn of(step: &Step) -> Option<Self>;
+    fn step(&self) -> Step;
+    fn give(&self, tui: &Tui) -> Result<()>;
+}
+
+impl InputExt for Input {
+    fn actions() -> [Action; 8] {
         let at_a_cell =
             |action: Action| action.integer("row", 0..=LARGEST).integer("column", 0..=LARGEST);
         [
@@ -19,7 +28,7 @@ impl Input {
                 "click",
                 "click the {button} button at row {row}, column {column}, counted from 0",
             ))
-            .choice("button", ["left", "middle", "right"]),
+            .choice("button", BUTTONS),
             at_a_cell(Action::new(
                 "scroll",
                 "turn the wheel by {notches} at row {row}, column {column}, counted from 0",
@@ -34,22 +43,17 @@ impl Input {
         ]
     }
 
-    pub fn press(key: impl Into<String>) -> Self {
-        Self::Press { key: key.into() }
-    }
-
-    /// `None` for a step of another kind.
-    pub fn of(step: &Step) -> Option<Self> {
+    fn of(step: &Step) -> Option<Self> {
         Self::deserialize(json!(step)).ok()
     }
 
-    pub fn step(&self) -> Step {
+    fn step(&self) -> Step {
         let mut step = json!(self);
         let arguments = step["arguments"].take();
         Step::new(step["action"].as_str().unwrap_or_default(), arguments)
     }
 
-    pub fn give(&self, tui: &Tui) -> Result<()> {
+    fn give(&self, tui: &Tui) -> Result<()> {
         match self {
             Self::Type { text } => tui.type_text(text),
             Self::Press { key } => tui.press(key),

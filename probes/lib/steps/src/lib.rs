@@ -6,10 +6,9 @@ mod files;
 pub mod idle;
 pub mod injection;
 mod input;
-// A link to the host's `live/step.rs`.
-pub mod step;
 pub mod trouble;
 
 pub use checks::with_terminal_checks;
 pub use files::{Files, start_server_or_note_files};
-pub use step::{AGENT_SIZE, Input, SIZE};
+pub use input::InputExt;
+pub use probehost_live::{AGENT_SIZE, Input, SIZE};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use probehost_opencode::{OpenCode, Person, Session, TARGET};
 use probehost_sdk::llm::{Route, Script};
-use probehost_sdk::{Description, Launch, Parameter, Probe, Result, json};
+use probehost_sdk::{Description, Hunt, Launch, Parameter, Probe, Result, json};
 
 probehost_sdk::probe!(describe, run);
 
@@ -15,6 +15,7 @@ fn describe() -> Description {
     let frugal = "Saves time by turning off animations and the optimising compiler.";
     Description::new("everyday", summary)
         .target(TARGET)
+        .hunt(Hunt::sweep(&["tui"]).needs("server").late())
         .parameter(Parameter::bool("frugal", true, frugal))
         .sweep_set_up(false)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use probehost_opencode::{OpenCode, TARGET};
 use probehost_sdk::llm::{Route, Script};
 use probehost_sdk::network::{Pattern, Trigger};
-use probehost_sdk::{Description, Parameter, Probe, Result};
+use probehost_sdk::{Description, Hunt, Parameter, Probe, Result};
 
 const FIRST: &str = "a long and careful prompt";
 
@@ -14,7 +14,10 @@ probehost_sdk::probe!(describe, run);
 fn describe() -> Description {
     let summary = "A prompt that fails behind a new draft is on the screen or on the server.";
     let fault = Parameter::bool("fault", true, "Cut the request; false is the control.");
-    Description::new("failed_prompt_behind_draft", summary).target(TARGET).parameter(fault)
+    Description::new("failed_prompt_behind_draft", summary)
+        .target(TARGET)
+        .hunt(Hunt::cases().needs("server"))
+        .parameter(fault)
 }
 
 fn run(probe: &Probe) -> Result<()> {

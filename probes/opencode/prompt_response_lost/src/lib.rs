@@ -4,14 +4,17 @@
 use probehost_opencode::{OpenCode, Person, TARGET};
 use probehost_sdk::llm::{Route, Script};
 use probehost_sdk::network::{Pattern, Trigger};
-use probehost_sdk::{Description, Parameter, Probe, Result};
+use probehost_sdk::{Description, Hunt, Parameter, Probe, Result};
 
 probehost_sdk::probe!(describe, run);
 
 fn describe() -> Description {
     let summary = "A prompt whose response is lost is stored once.";
     let fault = Parameter::bool("fault", true, "Drop the response; false is the control.");
-    Description::new("prompt_response_lost", summary).target(TARGET).parameter(fault)
+    Description::new("prompt_response_lost", summary)
+        .target(TARGET)
+        .hunt(Hunt::cases().needs("server"))
+        .parameter(fault)
 }
 
 fn run(probe: &Probe) -> Result<()> {

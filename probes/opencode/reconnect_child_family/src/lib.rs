@@ -1,14 +1,17 @@
 //! A TUI that was offline when a child was created must still learn whose child it is.
 
 use probehost_opencode::{OpenCode, Subagent, TARGET};
-use probehost_sdk::{Description, Parameter, Probe, Result};
+use probehost_sdk::{Description, Hunt, Parameter, Probe, Result};
 
 probehost_sdk::probe!(describe, run);
 
 fn describe() -> Description {
     let summary = "A background child started while the TUI is offline marks its root as running.";
     let offline = Parameter::bool("offline", true, "Cut the TUI off; false is the control.");
-    Description::new("reconnect_child_family", summary).target(TARGET).parameter(offline)
+    Description::new("reconnect_child_family", summary)
+        .target(TARGET)
+        .hunt(Hunt::cases().needs("server"))
+        .parameter(offline)
 }
 
 fn run(probe: &Probe) -> Result<()> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use probehost_opencode::{OpenCode, TARGET};
 use probehost_sdk::llm::{Route, Script};
 use probehost_sdk::network::{Pattern, Trigger};
-use probehost_sdk::{Description, Observation, Parameter, Probe, Result, json};
+use probehost_sdk::{Description, Hunt, Observation, Parameter, Probe, Result, json};
 
 probehost_sdk::probe!(describe, run);
 
@@ -14,7 +14,10 @@ fn describe() -> Description {
     let summary = "A permission stays on screen when an older list of permissions arrives late.";
     let fault =
         Parameter::bool("fault", true, "Let the question overtake the list; false is the control.");
-    Description::new("stale_permission_snapshot", summary).target(TARGET).parameter(fault)
+    Description::new("stale_permission_snapshot", summary)
+        .target(TARGET)
+        .hunt(Hunt::cases().needs("server"))
+        .parameter(fault)
 }
 
 fn run(probe: &Probe) -> Result<()> {

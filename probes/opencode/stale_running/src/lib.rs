@@ -11,7 +11,7 @@ mod world;
 
 use model::{Model, Restarts};
 use probehost_opencode::TARGET;
-use probehost_sdk::{Description, Parameter, Probe, Result};
+use probehost_sdk::{Description, Hunt, Parameter, Probe, Result};
 use world::World;
 
 probehost_sdk::probe!(describe, run);
@@ -21,6 +21,7 @@ fn describe() -> Description {
     let restarts = "Which server is restarted, if any; `seed` lets the seed decide.";
     Description::new("stale_running", summary)
         .target(TARGET)
+        .hunt(Hunt::seeds().needs("server"))
         .parameter(Parameter::choice("restarts", &["seed", "off", "plain", "service"], restarts))
         .coverage(&["verified-running-root", "verified-idle-root"])
         .coverage(&["escape-interrupted", "escape-lost"])

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use probehost_opencode::{OpenCode, TARGET};
 use probehost_sdk::llm::{Route, Script};
-use probehost_sdk::{Description, Parameter, Probe, Result};
+use probehost_sdk::{Description, Hunt, Parameter, Probe, Result};
 
 probehost_sdk::probe!(describe, run);
 
@@ -15,7 +15,10 @@ fn describe() -> Description {
         true,
         "Cut the TUI off for the second word; false is the control.",
     );
-    Description::new("stream_gap", summary).target(TARGET).parameter(fault)
+    Description::new("stream_gap", summary)
+        .target(TARGET)
+        .hunt(Hunt::cases().needs("server"))
+        .parameter(fault)
 }
 
 fn run(probe: &Probe) -> Result<()> {

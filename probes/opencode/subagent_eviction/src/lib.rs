@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use probehost_opencode::{Child, Marker, OpenCode, Subagent, TARGET};
-use probehost_sdk::{Description, Judge, Observation, Parameter, Probe, Result};
+use probehost_sdk::{Description, Hunt, Judge, Observation, Parameter, Probe, Result};
 
 probehost_sdk::probe!(describe, run);
 
@@ -30,6 +30,7 @@ fn describe() -> Description {
     let summary = "A background child wakes its parent once, even after the parent's eviction.";
     Description::new("subagent_eviction", summary)
         .target(TARGET)
+        .hunt(Hunt::cases().needs("server"))
         .parameter(Parameter::bool(
             "evict",
             true,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use probehost_opencode::{OpenCode, TARGET, View};
 use probehost_sdk::llm::{Route, Script};
-use probehost_sdk::{Description, Parameter, Probe, Result, Signal, json};
+use probehost_sdk::{Description, Hunt, Parameter, Probe, Result, Signal, json};
 
 const COMMAND: &str = "touch started; sleep 600";
 
@@ -14,7 +14,10 @@ fn describe() -> Description {
     let summary = "A shell call stops spinning once its server has crashed and restarted.";
     let fault =
         Parameter::bool("fault", true, "Kill the server during the call; false is the control.");
-    Description::new("tool_after_crash", summary).target(TARGET).parameter(fault)
+    Description::new("tool_after_crash", summary)
+        .target(TARGET)
+        .hunt(Hunt::cases().needs("server"))
+        .parameter(fault)
 }
 
 fn run(probe: &Probe) -> Result<()> {

@@ -57,18 +57,24 @@ impl Driver<'_> {
     }
 
     /// With no incident to recover from, a mistake in the target file is the likelier cause.
-    pub(super) fn report_no_recovery(&self, cause: String, detail: &str) -> Result<()> {
-        if !self.has_had_incident {
-            return Err(self.blame_target_file(&cause));
+    pub(super) fn report_no_recovery(&self, cause: String, waited: Option<Duration>) -> Result<()> {
+        match waited {
+            _ if !self.has_had_incident => Err(self.blame_target_file(&cause)),
+            Some(waited) => self.report_wait(AGENT_RECOVERS, cause, waited, "that to change"),
+            None => self.report(AGENT_RECOVERS, cause, ""),
         }
-        self.report(AGENT_RECOVERS, cause, detail)
     }
 
-    /// Tells the host that a wait has run out, and returns the line for the failure's message.
-    pub(super) fn note_timeout(&self, waited: Duration, goal: &str) -> String {
-        let words = format!("waited {} s for {goal}", waited.as_secs());
-        self.probe.timed_out(waited, &words);
-        words
+    /// For a failure whose only evidence is that a wait has just run out.
+    pub(super) fn report_wait(
+        &self,
+        check: &'static str,
+        cause: String,
+        waited: Duration,
+        goal: &str,
+    ) -> Result<()> {
+        let detail = format!("waited {} s for {goal}", waited.as_secs());
+        self.report(check, cause, &detail).map_err(|error| error.after_waiting(waited))
     }
 
     fn blame_target_file(&self, why: &str) -> Error {
@@ -108,7 +114,8 @@ impl Driver<'_> {
 
     fn check_history(&mut self, turn: &Turn) -> Result<()> {
         let live = self.live.take();
-        if turn.incident == Some(Incident::Fault(Fault::Overflow)) {
+        let overflow = Some(Incident::Fault(Fault::Overflow));
+        if turn.incident == overflow {
             self.history_checker.expect_compaction(None);
         }
         for (index, Reply { history, .. }) in turn.replies.iter().enumerate() {
@@ -120,6 +127,9 @@ impl Driver<'_> {
             let violation =
                 differs.or_else(|| self.history_checker.check(history, Incident::after(incident)));
             violation.map(|violation| violation.report(self.probe)).transpose()?;
+        }
+        if self.incident == overflow && turn.incident != overflow && !turn.replies.is_empty() {
+            self.history_checker.end_compaction();
         }
         Ok(())
     }
@@ -166,12 +176,8 @@ impl Driver<'_> {
             )?;
         }
         if turn.answer == Answer::LeavesChild && turn.interrupts > 0 {
-            let detail = self.note_timeout(INTERRUPT_AFTER, "its result");
-            self.report(
-                AGENT_RECOVERS,
-                "a command that has ended keeps it busy while its child lives".into(),
-                &detail,
-            )?;
+            let cause = "a command that has ended keeps it busy while its child lives";
+            self.report_wait(AGENT_RECOVERS, cause.into(), INTERRUPT_AFTER, "its result")?;
         }
         Ok(())
     }
@@ -263,12 +269,14 @@ impl Driver<'_> {
         } else {
             return Ok(());
         };
-        let after = Incident::after(turn.incident.or(self.incident));
-        let detail = match shows {
-            Some(()) => format!("It ends with {closing}."),
-            None => self.note_timeout(SHORT_WAIT, &format!("its last word, {closing}")),
-        };
-        self.report(REPLY_SHOWS_ONCE, format!("{wrong}{after}"), &detail)
+        let cause = self.cause_in(turn, wrong);
+        match shows {
+            Some(()) => self.report(REPLY_SHOWS_ONCE, cause, &format!("It ends with {closing}.")),
+            None => {
+                let goal = format!("its last word, {closing}");
+                self.report_wait(REPLY_SHOWS_ONCE, cause, SHORT_WAIT, &goal)
+            }
+        }
     }
 
     /// An agent may leave a prompt in its input or its queue, but not lose it.
@@ -299,7 +307,11 @@ impl Driver<'_> {
             Some(Incident::Fault(_)) => "an error status",
             _ => "a turn with no last reply",
         };
-        let detail = self.note_timeout(SHORT_WAIT, "a notice");
-        self.report(FAILURE_IS_SHOWN, format!("nothing tells of {failure}"), &detail)
+        self.report_wait(
+            FAILURE_IS_SHOWN,
+            format!("nothing tells of {failure}"),
+            SHORT_WAIT,
+            "a notice",
+        )
     }
 }

@@ -40,6 +40,7 @@ impl Driver<'_> {
         (self.incident, self.last_prefix) = (Some(Incident::Compaction), None);
         self.run_turn(Answer::Text, None)?;
         self.model.spoil_summaries(Summary::Whole);
+        self.history_checker.end_compaction();
         (self.turns_since_compaction, self.last_prefix, self.may_be_full) = (0, None, false);
         if self.model.summaries_asked == asked_before {
             self.probe.warn("the agent asked for no summary, so compaction was not tested");

@@ -19,8 +19,12 @@ pub struct DiskState {
     saved: Vec<Marker>,
     /// Those of the other turns that ended with their reply.
     unsaved: Vec<Marker>,
-    /// Whether the agent has shown any sign of trouble since a fault, or was killed.
+    /// Whether the agent has shown any sign of trouble since the latest fault, or was killed by it.
     is_loss_explained: bool,
+    /// Those that were unsaved when the agent went on from an earlier fault with no such sign.
+    unexplained: Vec<Marker>,
+    /// Whether no resume has shown yet what the latest fault has left on the disk.
+    pub owes_a_resume: bool,
     /// Whether the fault may have caught it leaving or starting.
     pub is_between_sessions: bool,
     /// Whether it no longer starts, and that failure is excused.
@@ -42,7 +46,7 @@ impl Driver<'_> {
 
     /// A notice may show for only a moment, so this is for every look at the screen.
     pub(super) fn look_for_disk_notice(&mut self, screen: &str) -> Result<()> {
-        let has_failed = !self.probe.disk().faults()?.is_empty();
+        let has_failed = self.disk.owes_a_resume || !self.new_disk_faults()?.is_empty();
         self.disk.is_loss_explained |= has_failed && self.baseline.shows_trouble(screen);
         Ok(())
     }
@@ -60,9 +64,10 @@ impl Driver<'_> {
         let Some(reply) = turn.final_reply().filter(|_| turn.interrupts == 0) else {
             return Ok(());
         };
-        let disk = self.probe.disk();
         for marker in [reply.prompt, Marker(Kind::Closing, reply.number)] {
-            let is_saved = disk.holds(marker.to_string()) && disk.faults()?.is_empty();
+            let is_saved = self.probe.disk().holds(marker.to_string())
+                && !self.disk.owes_a_resume
+                && self.new_disk_faults()?.is_empty();
             if is_saved { &mut self.disk.saved } else { &mut self.disk.unsaved }.push(marker);
         }
         Ok(())
@@ -72,26 +77,59 @@ impl Driver<'_> {
     pub(super) fn forget_what_is_saved(&mut self) {
         self.disk.saved.clear();
         self.disk.unsaved.clear();
+        self.disk.unexplained.clear();
     }
 
-    /// Heals the disk, takes a turn, and takes another after a resume.
-    pub(super) fn recover_from_disk_fault(&mut self) -> Result<()> {
+    /// Gives the faults that it has put an end to.
+    pub(super) fn heal_the_disk(&mut self) -> Result<Vec<Fault>> {
         let faults = self.new_disk_faults()?;
-        self.look_for_disk_notice(&self.session.tui().text()?)?;
-        self.probe.disk().heal()?;
+        faults.first().map(|_| self.probe.disk().heal()).transpose()?;
         self.disk.handled += faults.len();
-        self.disk.is_loss_explained |= faults.contains(&Fault::Kill);
+        Ok(faults)
+    }
+
+    /// Heals the disk, and takes a turn.
+    pub(super) fn recover_from_disk_fault(&mut self) -> Result<()> {
+        self.look_for_disk_notice(&self.session.tui().text()?)?;
+        let was_killed = self.heal_the_disk()?.contains(&Fault::Kill);
+        self.disk.is_loss_explained |= was_killed;
+        self.disk.owes_a_resume = self.abilities.exit && self.abilities.resume;
         (self.incident, self.has_had_incident, self.live) = (Some(Incident::Disk), true, None);
-        if faults.contains(&Fault::Kill) || self.disk.is_between_sessions || !self.is_running()? {
-            self.start_again()?;
+        if was_killed || self.disk.is_between_sessions || !self.is_running()? {
+            return self.start_again_and_take_a_turn();
         }
+        self.take_turn_after_disk_fault()
+    }
+
+    /// A start is dear, so faults share a later one for as long as they seem to have done no harm.
+    pub(super) fn is_resume_due(&mut self, is_the_end: bool) -> bool {
+        let DiskState { owes_a_resume, is_loss_explained, unsaved, unexplained, .. } =
+            &mut self.disk;
+        let is_on_disk = |marker: &Marker| self.probe.disk().holds(marker.to_string());
+        if *owes_a_resume && !is_the_end && !*is_loss_explained && unsaved.iter().all(is_on_disk) {
+            unexplained.append(unsaved);
+            return false;
+        }
+        *owes_a_resume
+    }
+
+    pub(super) fn resume_after_disk_fault(&mut self) -> Result<()> {
+        self.disk.is_between_sessions = true;
+        self.exit()?;
+        self.ensure_disk_works()?;
+        self.start_again_and_take_a_turn()?;
+        self.disk.owes_a_resume = false;
+        Ok(())
+    }
+
+    /// That turn shows what was lost. What explained such a loss does not explain a later one.
+    fn start_again_and_take_a_turn(&mut self) -> Result<()> {
+        self.start_again()?;
+        let judged = self.disk.unsaved.clone();
         self.take_turn_after_disk_fault()?;
-        if self.abilities.exit && self.abilities.resume {
-            self.exit()?;
-            self.look_for_disk_notice(&self.session.tui().text()?)?;
-            self.start_again()?;
-            self.take_turn_after_disk_fault()?;
-        }
+        self.disk.unsaved.retain(|it| !judged.contains(it));
+        self.disk.unexplained.clear();
+        self.disk.is_loss_explained = false;
         Ok(())
     }
 
@@ -117,7 +155,8 @@ impl Driver<'_> {
     pub(super) fn take_turn_after_disk_fault(&mut self) -> Result<()> {
         // What a request must hold now depends on what was saved.
         (self.history_checker, self.last_prefix) = (HistoryChecker::default(), None);
-        let (saved, unsaved) = (self.disk.saved.clone(), self.disk.unsaved.clone());
+        let DiskState { saved, unsaved, unexplained, .. } = &self.disk;
+        let [saved, mut unsaved, unexplained] = [saved, unsaved, unexplained].map(Vec::clone);
         let turn = self.run_turn(Answer::Text, None)?;
         let Some(reply) = turn.final_reply() else {
             return Ok(());
@@ -125,11 +164,13 @@ impl Driver<'_> {
         if reply.history.has_a_summary() {
             return Ok(());
         }
+        unsaved.retain(|_| !self.disk.is_loss_explained);
+        unsaved.extend(unexplained);
         let first_lost =
             |markers: &[Marker]| markers.iter().copied().find(|it| !reply.history.holds(*it));
         let (marker, check, cause) = match (first_lost(&saved), first_lost(&unsaved)) {
             (Some(marker), _) => (marker, KEEPS_WHAT_HAPPENED, SAVED_TURN_IS_LOST),
-            (_, Some(marker)) if !self.disk.is_loss_explained => {
+            (_, Some(marker)) => {
                 (marker, FAILURE_IS_SHOWN, "nothing tells that a turn could not be saved")
             }
             _ => return Ok(()),

@@ -1,5 +1,6 @@
 //! The probe as the user: it sends each prompt, disrupts the turn, and waits for its end.
 
+mod calls;
 mod checks;
 mod compaction;
 mod disk;
@@ -8,9 +9,11 @@ use std::time::Duration;
 
 use probehost_sdk::agent::{Session, State};
 use probehost_sdk::disk::Fault as DiskFault;
-use probehost_sdk::{Exit, Judge, Launch, Probe, Result, Signal, Start, tools};
+use probehost_sdk::{ErrorKind, Exit, Judge, Launch, Probe, Result, Signal, Start, tools};
 use probehost_steps::AGENT_SIZE as SIZE;
 
+use self::calls::CallState;
+pub use self::calls::Reaction;
 use self::disk::DiskState;
 use crate::history::{History, HistoryChecker};
 use crate::model::Model;
@@ -19,8 +22,8 @@ use crate::prefix::Prefix;
 use crate::screen::Baseline;
 use crate::steps::{self, Abilities, AgentStep, Answer, Disruption, Fault, Outage, Stage, Then};
 use crate::turn::{Hold, Incident, Turn};
-use crate::violation::Violation;
-use crate::waiting::{self, NextAction, TIMEOUT};
+use crate::violation::{AGENT_RECOVERS, Violation};
+use crate::waiting::{self, KNOWN_HANG, NextAction, TIMEOUT};
 
 const BOOT: Duration = Duration::from_secs(90);
 /// How long to wait for the screen that a key needs, or for the key's effect.
@@ -43,7 +46,7 @@ const NO_SIGN_OF_A_TURN: &str =
 
 pub struct Driver<'a> {
     probe: &'a Probe,
-    pub abilities: Abilities,
+    pub(crate) abilities: Abilities,
     session: Session,
     model: Model<'a>,
     history_checker: HistoryChecker,
@@ -63,6 +66,7 @@ pub struct Driver<'a> {
     /// The time from which the interrupt key may be pressed again.
     next_interrupt: Duration,
     disk: DiskState,
+    calls: CallState,
 }
 
 /// Why a turn has no end.
@@ -97,19 +101,26 @@ impl<'a> Driver<'a> {
             baseline: Baseline::default(),
             next_interrupt: Duration::ZERO,
             disk: DiskState::default(),
+            calls: CallState::default(),
         })
     }
 
-    pub fn take_step(&mut self, step: AgentStep) -> Result<()> {
+    pub(crate) fn take_step(&mut self, step: AgentStep) -> Result<()> {
         if self.disk.is_locked_out {
             self.probe.no_effect("the agent no longer starts");
             return Ok(());
         }
         let mut outcome = self.play(step);
-        while !self.new_disk_faults()?.is_empty() {
-            outcome = self.recover_from_disk_fault();
+        while !self.disk.is_locked_out {
+            outcome = if !self.new_disk_faults()?.is_empty() {
+                self.recover_from_disk_fault()
+            } else if outcome.is_ok() && self.is_resume_due(matches!(step, AgentStep::Check(_))) {
+                self.resume_after_disk_fault()
+            } else {
+                return outcome;
+            };
         }
-        if self.disk.is_locked_out { Ok(()) } else { outcome }
+        Ok(())
     }
 
     fn play(&mut self, step: AgentStep) -> Result<()> {
@@ -121,7 +132,9 @@ impl<'a> Driver<'a> {
             AgentStep::Check(then) => {
                 let turn = self.run_turn(Answer::Text, None)?;
                 match turn.final_reply() {
-                    Some(reply) if then == Then::Resume => self.exit_and_resume(&reply.history),
+                    Some(reply) if then == Then::Resume && !self.disk.owes_a_resume => {
+                        self.exit_and_resume(&reply.history)
+                    }
                     _ => Ok(()),
                 }
             }
@@ -147,7 +160,7 @@ impl<'a> Driver<'a> {
                 return Ok(());
             }
         }
-        self.report_no_recovery("an MCP server that works again stays out of reach".into(), "")
+        self.report_no_recovery("an MCP server that works again stays out of reach".into(), None)
     }
 
     fn exit_and_resume(&mut self, live: &History) -> Result<()> {
@@ -179,7 +192,8 @@ impl<'a> Driver<'a> {
         self.await_interrupt_gap();
         let Err(error) = self.session.exit() else { return Ok(true) };
         let cause = format!("its keys do not make it exit{}", Incident::after(self.incident));
-        self.report_no_recovery(cause, error.message()).map(|()| false)
+        self.report_no_recovery(cause, (error.kind() == ErrorKind::Timeout).then_some(TIMEOUT))
+            .map(|()| false)
     }
 
     fn run_turn(
@@ -231,9 +245,8 @@ impl<'a> Driver<'a> {
             self.probe.warn("the agent took no more prompts once its context seemed full");
             self.restart()?;
         } else if let Some(Stuck { cause, waited }) = stuck {
-            let cause = format!("{cause}{}", Incident::after(turn.incident.or(self.incident)));
-            let detail = waited.map(|waited| self.note_timeout(waited, "that to change"));
-            self.report_no_recovery(cause, &detail.unwrap_or_default())?;
+            let cause = self.cause_in(&turn, cause);
+            self.report_no_recovery(cause, waited)?;
             self.forget_what_is_saved();
             self.restart()?;
         } else {
@@ -244,6 +257,10 @@ impl<'a> Driver<'a> {
             self.resume(Incident::Kill)?;
         }
         Ok(turn)
+    }
+
+    fn cause_in(&self, turn: &Turn, what: &str) -> String {
+        format!("{what}{}", Incident::after(turn.incident.or(self.incident)))
     }
 
     /// Between two turns, a question shows that the first was not over.
@@ -260,6 +277,7 @@ impl<'a> Driver<'a> {
     fn await_turn_end(&mut self, turn: &mut Turn) -> Result<Option<Stuck>> {
         let (tui, mut screen) = (self.session.tui().clone(), String::new());
         let [mut acted, mut was_busy, mut changed] = [self.probe.now(); 3];
+        let mut unknown_hang = None;
         while turn.incident != Some(Incident::Kill)
             && !self.new_disk_faults()?.contains(&DiskFault::Kill)
         {
@@ -294,6 +312,16 @@ impl<'a> Driver<'a> {
                     _ => waiting::while_busy(turn, now - acted, self.abilities.interrupt),
                 };
                 match next {
+                    NextAction::Wait if state == State::Busy && now - acted >= KNOWN_HANG => {
+                        let later = waiting::while_busy(turn, TIMEOUT, self.abilities.interrupt);
+                        if let NextAction::GiveUp(cause) = later
+                            && unknown_hang.replace(cause) != Some(cause)
+                            && self.probe.is_excused(AGENT_RECOVERS, &self.cause_in(turn, cause))
+                        {
+                            return Ok(Some(Stuck { cause, waited: None }));
+                        }
+                        continue;
+                    }
                     NextAction::Wait => continue,
                     NextAction::EndTurn => break,
                     NextAction::GiveUp(cause) => {

@@ -1,61 +1,97 @@
-//! The steps of a live run, as its trace stores them.
+//! The steps of a live run. Each is spelled here once: as its trace stores it, as a report tells it,
+//! and as a command of `probehost live` and a tool of `probehost mcp`, whose help its comments are.
 //!
-//! The host and the shipped probes both compile this file, so it may use only `serde` and `std`.
 //! Stored traces hold these names: add steps and choices, and rename none.
 
-use std::fmt;
+mod argument;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::argument::Argument;
+pub use self::argument::{Domain, Name, Seconds};
+
 /// Keys, the mouse and the window. `explore` takes these steps too.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", tag = "action", content = "arguments")]
+#[cfg_attr(feature = "commands", derive(clap::Subcommand))]
 pub enum Input {
+    /// Type text
     Type {
+        /// A line break in it is Enter
+        #[cfg_attr(feature = "commands", arg(allow_hyphen_values = true))]
         text: String,
     },
-    Press {
-        key: String,
-    },
+    #[cfg_attr(feature = "commands", command(skip))]
+    Press { key: String },
+    /// Paste text
     Paste {
+        /// It is bracketed if the program asked for that
+        #[cfg_attr(feature = "commands", arg(allow_hyphen_values = true))]
         text: String,
     },
+    /// Click a cell
     Click {
+        /// From 0
         row: u16,
+        /// From 0
         column: u16,
+        /// The mouse button
+        #[cfg_attr(feature = "commands", arg(long, value_parser = BUTTONS, default_value = BUTTONS[0]))]
         button: String,
     },
+    /// Turn the mouse wheel over a cell
     Scroll {
+        /// From 0
         row: u16,
+        /// From 0
         column: u16,
+        /// Down, or up if it is negative
+        #[cfg_attr(feature = "commands", arg(allow_negative_numbers = true))]
         notches: i32,
     },
-    Focus {
-        change: String,
-    },
+    #[cfg_attr(feature = "commands", command(skip))]
+    Focus { change: String },
+    /// Change the window's size
     Resize {
+        /// The width
         columns: u16,
+        /// The height
         rows: u16,
     },
     /// Stops the program, and continues it at once.
+    #[cfg_attr(feature = "commands", command(skip))]
     Freeze {},
 }
 
-/// Defines a struct for each step, [`LiveStep`] and [`DECLARATIONS`].
+impl Input {
+    pub fn press(key: impl Into<String>) -> Self {
+        Self::Press { key: key.into() }
+    }
+}
+
+/// Defines a struct for each step, [`LiveStep`] and [`DECLARATIONS`]. The attributes are clap's. A step
+/// that it skips comes from a command that stands for one of several steps, which the host has.
 macro_rules! steps {
-    ($($(#[$doc:meta])* $step:ident = $action:literal, $words:literal { $($field:ident: $type:ty),* })*) => {
+    ($(
+        $(#[$command:meta])* $step:ident = $action:literal, $words:literal {
+            $($(#[$argument:meta])* $field:ident: $type:ty),* $(,)?
+        }
+    )*) => {
         $(
-            $(#[$doc])*
             #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-            pub struct $step { $(pub $field: $type),* }
+            #[cfg_attr(feature = "commands", derive(clap::Args))]
+            pub struct $step { $($(#[cfg_attr(feature = "commands", $argument)])* pub $field: $type),* }
         )*
 
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(tag = "action", content = "arguments")]
+        #[cfg_attr(feature = "commands", derive(clap::Subcommand))]
         pub enum LiveStep {
-            $(#[serde(rename = $action)] $step($step),)*
+            $($(#[cfg_attr(feature = "commands", $command)])* #[serde(rename = $action)] $step($step),)*
             #[serde(untagged)]
+            #[cfg_attr(feature = "commands", command(skip))]
             Input(Input),
         }
 
@@ -68,15 +104,18 @@ macro_rules! steps {
     };
 }
 
-/// Defines enums whose values are stored, and typed by users, as these words.
+/// Defines enums whose values are stored, and typed by users, as these words. An empty one stands for none.
 macro_rules! choices {
     ($($choice:ident { $($variant:ident = $word:literal),* $(,)? })*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        pub enum $choice { $(#[serde(rename = $word)] $variant),* }
+        #[cfg_attr(feature = "commands", derive(clap::ValueEnum))]
+        pub enum $choice {$(
+            #[serde(rename = $word)]
+            #[cfg_attr(feature = "commands", value(name = $word, hide = $word.is_empty()))]
+            $variant
+        ),*}
 
         impl $choice {
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
             pub fn word(self) -> &'static str {
                 match self { $(Self::$variant => $word),* }
             }
@@ -89,53 +128,130 @@ macro_rules! choices {
 }
 
 steps! {
-    Signal = "signal", "send it the signal {signal}" { signal: Name }
+    /// Send the program a signal
+    Signal = "signal", "send it the signal {signal}" {
+        /// Such as INT, TERM, STOP or CONT
+        signal: Name,
+    }
+    /// Create or replace a file, as a person's editor would
+    #[command(name = "write")]
+    WriteFile = "write-file", "save {path} with {text}" {
+        /// Relative to the project
+        path: Name,
+        /// Its whole content
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    }
+    /// Check a file's whole content. If it never comes to be that, the run has failed, and goes on
+    #[command(name = "holds")]
+    ExpectFile = "expect-file", "expect within {seconds} s that {path} holds exactly {text}" {
+        /// Relative to the project
+        path: Name,
+        /// Every byte counts, a final line break too
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// How long to wait
+        #[arg(id = "within", long, value_name = "TIME", default_value = "10s")]
+        seconds: Seconds,
+        /// A name for this check
+        #[arg(long, value_name = "NAME", default_value = "file-is-as-expected")]
+        check: Name,
+    }
+    /// Wait until a reply of the model is held at a gate
+    #[command(name = "held")]
+    WaitHeld = "wait-held", "wait up to {seconds} s until a reply is held at {gate}" {
+        /// The name that `reply --hold` gave it
+        gate: Name,
+        /// How long to wait
+        #[arg(id = "within", long, value_name = "TIME", default_value = "10s")]
+        seconds: Seconds,
+    }
+    /// Let the replies that are held at a gate go on
+    Release = "release", "release the replies that are held at {gate}" {
+        /// The name that `reply --hold` gave it
+        gate: Name,
+    }
+    /// Show what the program has sent
+    #[command(name = "requests")]
+    Read = "read", "read {what}" {
+        /// The requests to the model, the latest one's messages, or the TUI's requests to its server
+        #[arg(id = "of", value_name = "OF", default_value = "model")]
+        what: Traffic,
+    }
+    /// Wait for a call of the tool that `start --tool` offered, and give its result
+    #[command(name = "answer")]
+    AnswerTool = "answer-tool", "answer a call of the tool with {text}" {
+        /// The result
+        text: String,
+        /// How long to wait
+        #[arg(id = "within", long, value_name = "TIME", default_value = "10s")]
+        seconds: Seconds,
+    }
+    /// Stop the server, and start it again
+    #[command(name = "restart")]
+    RestartServer = "restart-server", "restart the server with {signal}" {
+        /// What stops it
+        #[arg(long, default_value = "TERM")]
+        signal: StopSignal,
+    }
+    /// Send an agent a prompt
+    Prompt = "prompt", "send the prompt {text}" {
+        /// It is typed, or pasted if it is long
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    }
+    /// Wait until an agent is idle or busy, or act on it by the keys of its target file
+    Agent = "agent", "the agent: {how}" {
+        /// What to wait for, or to do
+        #[arg(id = "verb", value_name = "VERB")]
+        how: AgentVerb,
+        /// How long to wait
+        #[arg(id = "within", long, value_name = "TIME", default_value = "60s")]
+        seconds: Seconds,
+    }
+
+    #[command(skip)]
     Wait = "wait", "wait up to {seconds} s until the screen {how} {text}" {
         seconds: Seconds, how: ScreenTest, text: String
     }
+    #[command(skip)]
     Expect = "expect", "expect within {seconds} s that the screen {how} {text}" {
         seconds: Seconds, how: ScreenTest, text: String, check: Name
     }
     /// `masks` has a pattern on each line.
+    #[command(skip)]
     Snapshot = "snapshot", "compare the screen with the snapshot {name}" {
         seconds: Seconds, name: Name, holds: SnapshotParts, masks: String
     }
     /// An empty text stands for a part that the reply does not have.
+    #[command(skip)]
     Reply = "reply", "script a reply of the model" {
         text: String, when: String, gate: String, shell: String, call: String, arguments: String,
         failure: ReplyFailure
     }
     /// `new` is the content of a write. Other texts are empty where the reply or the tool has no such part.
+    #[command(skip)]
     FileReply = "file-reply", "script a reply of the model that has the agent {tool} {path}" {
         text: String, when: String, gate: String, tool: FileTool, path: Name, old: String, new: String
     }
-    WriteFile = "write-file", "save {path} with {text}" { path: Name, text: String }
-    ExpectFile = "expect-file", "expect within {seconds} s that {path} holds exactly {text}" {
-        seconds: Seconds, path: Name, text: String, check: Name
-    }
-    WaitHeld = "wait-held", "wait up to {seconds} s until a reply is held at {gate}" {
-        seconds: Seconds, gate: Name
-    }
-    Release = "release", "release the replies that are held at {gate}" { gate: Name }
-    Read = "read", "read {what}" { what: Traffic }
+    #[command(skip)]
     BreakWire = "wire", "the TUI's wire: {how}" { how: WireFault }
+    #[command(skip)]
     BreakRequest = "trap", "{how} on the next {method} {path}" {
         how: RequestFault, method: Name, path: Name
     }
+    #[command(skip)]
     BreakMcp = "mcp", "the MCP server: {how}" { how: McpFault }
     /// An empty path stands for any file.
+    #[command(skip)]
     BreakDisk = "disk", "the disk: {how} at the next {call} {path}" {
         how: DiskFault, call: DiskCall, path: String
     }
+    #[command(skip)]
     HealDisk = "heal-disk", "the disk works again" {}
-    AnswerTool = "answer-tool", "answer a call of the tool with {text}" {
-        seconds: Seconds, text: String
-    }
-    RestartServer = "restart-server", "restart the server with {signal}" { signal: StopSignal }
     /// `json` is the body, or empty.
+    #[command(skip)]
     CallApi = "api", "call the API: {method} {path}" { method: Name, path: Name, json: String }
-    Prompt = "prompt", "send the prompt {text}" { text: String }
-    Agent = "agent", "the agent: {how}" { seconds: Seconds, how: AgentVerb }
 }
 
 choices! {
@@ -168,6 +284,7 @@ choices! {
     }
 }
 
+pub const BUTTONS: [&str; 3] = ["left", "middle", "right"];
 /// The window that a person most likely has, as columns and rows. Live runs and hunts begin in it.
 pub const SIZE: (u16, u16) = (80, 24);
 /// The same for an agent, whose turns must stay on the screen.
@@ -215,54 +332,4 @@ pub struct Declaration {
     /// Tells the step to a person, with its arguments in braces.
     pub words: &'static str,
     pub arguments: &'static [(&'static str, Domain)],
-}
-
-/// The values that an argument may take.
-pub enum Domain {
-    Text,
-    Name,
-    Integer { min: i64, max: i64 },
-    Choice(&'static [&'static str]),
-}
-
-trait Argument {
-    const DOMAIN: Domain;
-}
-
-impl Argument for String {
-    const DOMAIN: Domain = Domain::Text;
-}
-
-/// A text that is not empty, and is shown without quotes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Name(pub String);
-
-impl Name {
-    /// Takes it as a path in the project, and gives that path in the workspace.
-    pub fn in_project(&self) -> String {
-        if self.0.starts_with('/') { self.0.clone() } else { format!("project/{}", self.0) }
-    }
-}
-
-impl Argument for Name {
-    const DOMAIN: Domain = Domain::Name;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Seconds(pub u64);
-
-impl Argument for Seconds {
-    const DOMAIN: Domain = Domain::Integer { min: 1, max: 24 * 3600 };
-}
-
-impl Seconds {
-    pub fn duration(self) -> Duration {
-        Duration::from_secs(self.0)
-    }
-}
-
-impl fmt::Display for Seconds {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(out)
-    }
 }
