@@ -87,6 +87,7 @@ def _is_planted(finding: Result, bug: dict[str, str]) -> bool:
         finding["status"] == "new"
         and (finding["check"], finding["severity"]) == (bug.get("check"), bug.get("severity"))
         and bug.get("signature", "") in finding["signature"]
+        and ("steps" not in bug or (finding["shrunk"] and str(finding["steps"]) == bug["steps"]))
     )
 
 
