@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import explore, gauntlet, live, proxy, start, suite, terminal
+from bench import explore, faults, gauntlet, live, proxy, start, suite, terminal
 from bench.host import ROOT, BenchError, Host
 from bench.report import Figures, keys_table
 
@@ -28,6 +28,7 @@ def main() -> None:
         "suite": suite.saved_tests,
         "explore": explore.beside_bombadil,
         "hunt-growth": explore.growth,
+        "faults": faults.model_faults,
     }
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="the parts")
     parser.add_argument("--seeds", type=int, default=11, help="how many gauntlet seeds to run")

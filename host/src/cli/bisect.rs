@@ -14,7 +14,7 @@ use super::output::{plain, print};
 use super::printer::{Detail, Printer};
 use super::run::{fresh_page, with_engine};
 use super::setup::Setup;
-use super::{Exit, Result, Stop, usage};
+use super::{Exit, Result, usage};
 use crate::format::folder::{Failure, RunFolder, RunResult, Verdict};
 use crate::format::probe::Rate;
 use crate::format::target::Origin;
@@ -53,17 +53,11 @@ pub fn bisect(
         .then_some(args.repeat.get() as u32);
     let printer = Printer::new(args, Detail::Means)?;
     let _deferral = interrupt::defer();
-    let mut bisection = Bisection {
-        args,
-        setup: &setup,
-        printer: &printer,
-        evidence: BTreeMap::new(),
-        skipped: BTreeMap::new(),
-    };
+    let (evidence, skipped) = Default::default();
+    let mut bisection = Bisection { args, setup: &setup, printer: &printer, evidence, skipped };
     let found = bisection.run(&releases, bad, good, repeat);
     printer.close();
-    let exit = if interrupt::requested() { Exit::Interrupted } else { Exit::Errored };
-    found.map(|()| Exit::Passed).map_err(|error| Stop { exit, error })
+    Exit::after(false, false, found)
 }
 
 struct Bisection<'a> {
@@ -151,11 +145,15 @@ impl Bisection<'_> {
         if repeat.is_none() && results.iter().any(|result| result.verdict == Verdict::Pass) {
             results.extend(self.run_on(bad, RUNS_IF_FLAKY - FIRST_REPLAYS, false)?);
         }
+        results.retain(RunResult::is_judged);
         let alike =
             |run: &RunResult| results.iter().filter(|it| it.signature() == run.signature()).count();
         let failed = results.iter().filter_map(|run| Some((run, run.failure.clone()?)));
         let (run, failure) = failed.max_by_key(|(run, _)| alike(run)).with_context(|| {
-            format!("the probe did not fail on --bad {bad} in {}", count(results.len(), "run"))
+            format!(
+                "the probe did not fail on --bad {bad} in {}",
+                count(results.len(), "judged run")
+            )
         })?;
         self.evidence.insert(bad.clone(), run.clone());
         Ok((failure, Rate { runs: results.len() as u32, failures: alike(run) as u32 }))

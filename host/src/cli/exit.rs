@@ -25,6 +25,17 @@ impl Exit {
             Verdict::Error => Self::Errored,
         }
     }
+
+    /// How a command ends that has made runs. A failure that was found outranks an error.
+    pub fn after(has_failed: bool, has_errors: bool, outcome: anyhow::Result<()>) -> Result<Self> {
+        let exit = match has_errors || outcome.is_err() {
+            _ if interrupt::requested() => Self::Interrupted,
+            _ if has_failed => Self::Failed,
+            true => Self::Errored,
+            false => Self::Passed,
+        };
+        outcome.map(|()| exit).map_err(|error| Stop { exit, error })
+    }
 }
 
 /// An error that ends a command. With `?` it means that nothing could be judged.

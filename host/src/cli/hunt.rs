@@ -13,8 +13,9 @@ use super::args::HuntArgs;
 use super::hunt_summary::hunt_summary;
 use super::output::{plain, print, say};
 use super::setup::{job_builder, known_bugs, load_probe, random_seed, resolve};
-use super::{Exit, Result, Stop, usage};
+use super::{Exit, Result, usage};
 use crate::format::findings::{self, Finding, Findings, Status};
+use crate::format::folder::Verdict;
 use crate::format::probe::shipped;
 use crate::format::target::TargetInfo;
 use crate::report::write_hunt_junit;
@@ -62,15 +63,8 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
     .run();
     progress.bar.finish_and_clear();
     let store = store.into_inner();
-    let exit = match interrupt::requested() {
-        true => Exit::Interrupted,
-        false => Exit::of(findings::verdict(&[&store.findings])),
-    };
-    let concluded = conclude(args, &store);
-    hunted.and(concluded).map(|()| exit).map_err(|error| Stop {
-        exit: if exit == Exit::Passed { Exit::Errored } else { exit },
-        error,
-    })
+    let (verdict, ended) = (findings::verdict(&[&store.findings]), conclude(args, &store));
+    Exit::after(verdict == Verdict::Fail, verdict == Verdict::Error, hunted.and(ended))
 }
 
 /// The shipped probes that say that they hunt such a target, each with its name.

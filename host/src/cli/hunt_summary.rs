@@ -5,7 +5,7 @@ use std::iter;
 use std::path::Path;
 
 use super::output::plain;
-use crate::format::findings::{self, Coverage, Finding, Findings, Remark, Status};
+use crate::format::findings::{self, Coverage, ErrorGroup, Finding, Findings, Status};
 use crate::format::folder::Verdict;
 use crate::util::text::{count, words};
 
@@ -114,8 +114,8 @@ fn finding_lines(hunt: &Findings, finding: &Finding) -> Vec<String> {
 }
 
 /// What the program showed matters where its errors kept a hunt from judging it.
-fn error_lines(hunt: &Findings, error: &Remark, with_detail: bool) -> Vec<String> {
-    let Remark { text, detail, times, evidence } = error;
+fn error_lines(hunt: &Findings, error: &ErrorGroup, with_detail: bool) -> Vec<String> {
+    let ErrorGroup { text, detail, times, evidence } = error;
     let mut lines = vec![row("error", text)];
     let detail = detail.lines().filter(|line| with_detail && !line.trim().is_empty());
     lines.extend(detail.take(DETAIL_LINES_SHOWN).map(|line| row("", line)));

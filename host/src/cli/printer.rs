@@ -51,40 +51,24 @@ struct Followed {
 impl Printer {
     /// For a run that another process made.
     pub fn afterwards(json: bool) -> Self {
-        let (results, followed) = Default::default();
-        Self {
-            detail: Detail::Full,
-            json,
-            watch: false,
-            bar: ProgressBar::hidden(),
-            results,
-            followed,
-        }
+        let (bar, (results, followed)) = (ProgressBar::hidden(), Default::default());
+        Self { detail: Detail::Full, json, watch: false, bar, results, followed }
     }
 
     pub fn new(args: &RunArgs, detail: Detail) -> Result<Self> {
         if args.watch && (args.jobs.get() > 1 || !Mirror::is_possible()) {
             return Err(usage(anyhow!("--watch needs stderr to be a terminal, and one job")));
         }
-        let bar = if detail == Detail::Full || args.watch {
-            ProgressBar::hidden()
-        } else {
-            ProgressBar::new(0)
-        };
+        let is_hidden = detail == Detail::Full || args.watch;
+        let bar = if is_hidden { ProgressBar::hidden() } else { ProgressBar::new(0) };
         if !bar.is_hidden() {
             bar.set_style(ProgressStyle::with_template(
                 "{bar:30} {pos}/{len} runs  {msg}  {elapsed}",
             )?);
             bar.enable_steady_tick(Duration::from_millis(500));
         }
-        Ok(Self {
-            detail,
-            json: args.json && detail != Detail::Means,
-            watch: args.watch,
-            bar,
-            results: Mutex::default(),
-            followed: Mutex::default(),
-        })
+        let json = args.json && detail != Detail::Means;
+        Ok(Self { detail, watch: args.watch, bar, ..Self::afterwards(json) })
     }
 
     /// Ends the progress bar, and gives every result so far.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use clap::ArgMatches;
 use clap::parser::ValueSource::CommandLine;
 
@@ -73,15 +73,16 @@ fn repeat_flaky(args: &RunArgs, setup: &Setup, job: &Job, known: Rate) -> Result
         })
     });
     let results = printer.close();
-    let told = ran.and_then(|rate| match (1..).zip(&results).filter(|(_, it)| it.is_judged()).find_map(|(run, it)| Some((run, it.signature()?))) {
-        Some((run, signature)) => {
-            printer.result(&format!("the bug is there: run {run} failed {signature}"))
+    let mut judged = (1..).zip(&results).filter(|(_, it)| it.is_judged());
+    let told = ran.and_then(|Rate { runs, .. }| {
+        if let Some((run, signature)) = judged.find_map(|(run, it)| Some((run, it.signature()?))) {
+            return printer.result(&format!("the bug is there: run {run} failed {signature}"));
         }
-        None if rate.runs >= needed => printer.result(&format!(
+        ensure!(runs >= needed, "only {runs} of {needed} runs passed, which is too few to tell");
+        printer.result(&format!(
             "the bug is unlikely to be there: {needed} runs passed, which it would allow with a chance of {:.1}%",
             100.0 * known.chance_of_passing(needed)
-        )),
-        None => Err(anyhow!("only {} of {needed} runs passed, which is too few to tell", rate.runs)),
+        ))
     });
     finish(args, &results, told, |result| result.verdict == Verdict::Fail)
 }
@@ -149,7 +150,7 @@ pub fn fresh_page(out: &Path, kind: &str) -> anyhow::Result<PathBuf> {
     Ok(out.join(format!("{kind}-{}.html", random_hex(8))))
 }
 
-/// Writes JUnit and picks the exit code. A failure that was found outranks a later error.
+/// Writes JUnit and picks the exit code.
 pub fn finish(
     args: &RunArgs,
     results: &[RunResult],
@@ -157,17 +158,6 @@ pub fn finish(
     counts_as_failure: fn(&RunResult) -> bool,
 ) -> Result<Exit> {
     let junit = args.junit.iter().try_for_each(|file| report::write_junit(results, file));
-    let exit = if interrupt::requested() {
-        Exit::Interrupted
-    } else if results.iter().any(counts_as_failure) {
-        Exit::Failed
-    } else if ran.is_err()
-        || junit.is_err()
-        || results.iter().any(|result| result.verdict == Verdict::Error)
-    {
-        Exit::Errored
-    } else {
-        Exit::Passed
-    };
-    ran.and(junit).map(|()| exit).map_err(|error| super::Stop { exit, error })
+    let has_errors = results.iter().any(|result| result.verdict == Verdict::Error);
+    Exit::after(results.iter().any(counts_as_failure), has_errors, ran.and(junit))
 }

@@ -57,20 +57,19 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     bar.0.finish_and_clear();
     let (failure, Shrunk { plan, best, original, .. }) = shrunk.context("no file was written")?;
     let signature = &failure.signature;
-    let (tries, engine) =
-        (best.runs.div_ceil(best.reproduced.max(1)), engine.until(began + args.budget));
+    let Best { rate: Rate { failures: reproduced, runs }, exhausted, .. } = best;
+    let (tries, engine) = (runs.div_ceil(reproduced.max(1)), engine.until(began + args.budget));
     let files = FileShrink { job: &job, plan: &plan, signature, tries, engine };
     let job = files.run()?.saved_as(&args.output);
 
     let mut reproduction = job.reproduction(&failure, plan.trace, original);
-    reproduction.rate = Some(Rate { failures: best.reproduced, runs: best.runs });
+    reproduction.rate = Some(best.rate);
     document::write_whole(&args.output, &probe.file.packed_with(&reproduction))?;
     if !job.target.built_in {
         say("note: the file carries the text of your target file, for whoever runs it");
     }
 
     let words = probe.description.in_words(&reproduction.trace);
-    let Best { runs, reproduced, exhausted, .. } = best;
     if args.json {
         let summary = json!({
             "schema": 1, "probe": run.result.probe, "check": check, "signature": signature, "file": args.output,

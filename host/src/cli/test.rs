@@ -12,7 +12,7 @@ use super::output::{indented, plain, print, say};
 use super::run::fresh_page;
 use super::setup::with_settings;
 use super::test_setup::TestSetup;
-use super::{Exit, Result, Stop, usage};
+use super::{Exit, Result, usage};
 use crate::authoring::SUITE;
 use crate::format::folder::RunFolder;
 use crate::format::snapshot::SnapshotFolder;
@@ -59,16 +59,7 @@ pub fn test(args: &TestArgs, flags: &ArgMatches) -> Result<Exit> {
     let (shown, (results, updates)): (Vec<_>, (Vec<_>, Vec<_>)) = ran.into_iter().unzip();
     let has = |status| results.iter().any(|it| it.status() == status);
     let concluded = conclude(args, &found, &results, &updates).and(shown.into_iter().collect());
-    let exit = if interrupt::requested() {
-        Exit::Interrupted
-    } else if has(TestStatus::Fail) {
-        Exit::Failed
-    } else if has(TestStatus::Error) || concluded.is_err() {
-        Exit::Errored
-    } else {
-        Exit::Passed
-    };
-    concluded.map(|()| exit).map_err(|error| Stop { exit, error })
+    Exit::after(has(TestStatus::Fail), has(TestStatus::Error), concluded)
 }
 
 fn discover(args: &TestArgs) -> Result<Discovery> {

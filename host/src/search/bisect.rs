@@ -47,14 +47,8 @@ mod tests {
             let found =
                 search(60, |index| Ok(if is_broken(&index) { Side::Skipped } else { side(index) }))
                     .unwrap();
-            assert_eq!(
-                found,
-                if (20..=30).contains(&first_changed) {
-                    19..30
-                } else {
-                    first_changed - 1..first_changed
-                }
-            );
+            let is_hidden = (20..=30).contains(&first_changed);
+            assert_eq!(found, if is_hidden { 19..30 } else { first_changed - 1..first_changed });
         }
     }
 }

@@ -115,8 +115,7 @@ pub struct Replayed {
 
 impl Replayed {
     pub fn add(&mut self, more: Self) -> Result<()> {
-        self.rate.runs += more.rate.runs;
-        self.rate.failures += more.rate.failures;
+        self.rate += more.rate;
         self.obstacle = more.obstacle.or(self.obstacle.take());
         match &mut self.failing {
             Some(_) => return more.failing.map_or(Ok(()), discard),

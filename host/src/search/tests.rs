@@ -74,15 +74,22 @@ fn a_batch_has_one_leader_and_the_size_that_all_its_cases_allow() {
         let leads = name.starts_with('L');
         queue.push(Case { name: name.into(), company, leads, ..Case::default() }, 0);
     }
-    let mut take = || Vec::from_iter(queue.take_batch(Stage::FirstPass).into_iter().map(|it| it.name));
+    let mut take =
+        || Vec::from_iter(queue.take_batch(Stage::FirstPass).into_iter().map(|it| it.name));
     assert_eq!([take(), take(), take()], [&["Lead", "a", "b"][..], &["Lead too"], &["alone"]]);
 }
 
 #[test]
 fn the_cases_of_a_run_share_one_prelude_and_one_ending() {
-    let step = |action| serde_json::from_value::<Step>(serde_json::json!({"action": action})).unwrap();
+    let step =
+        |action| serde_json::from_value::<Step>(serde_json::json!({"action": action})).unwrap();
     let (prelude, ending) = (vec![step("open")], Some(step("check")));
-    let case = |it| Case { steps: Some(vec![step(it)]), prelude: prelude.clone(), ending: ending.clone(), ..Case::default() };
+    let case = |it| Case {
+        steps: Some(vec![step(it)]),
+        prelude: prelude.clone(),
+        ending: ending.clone(),
+        ..Case::default()
+    };
     let template = Plan::seeded(Trace::new("probe", 1, Default::default()));
     let steps = batch::pack(&template, &[case("a"), case("b")]).trace.steps;
     let steps = Vec::from_iter(steps.iter().map(|it| (&*it.action, it.case)));

@@ -127,7 +127,7 @@ fn a_second_hunt_goes_on_where_the_first_stopped_and_says_what_it_covered() {
         let program = ["--file", "notes.txt", "--", "./app", "--bug=", "notes.txt"];
         project.probehost(&[&hunt[..], &program].concat()).exits(0).says("no-crash");
         let record: Value = serde_json::from_str(&project.read("findings/hunt.json")).unwrap();
-        record["effort"]["untried"].as_u64().unwrap()
+        record["cases"]["left"].as_u64().unwrap()
     };
     assert!(untried() > untried());
 }

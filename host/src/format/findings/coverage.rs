@@ -13,7 +13,8 @@ pub struct Coverage {
     pub held: BTreeMap<String, usize>,
     /// The cases that have no verdict, by their reason.
     pub unjudged: BTreeMap<String, Vec<String>>,
-    missing_shards: BTreeSet<String>,
+    /// What the first pass lacks besides the cases that are left.
+    missing: BTreeSet<String>,
     /// What hunts that kept no outcomes have tried.
     uncounted: usize,
 }
@@ -27,6 +28,7 @@ impl Coverage {
             for (check, runs) in &record.effort.held {
                 *coverage.held.entry(check.clone()).or_default() += runs;
             }
+            coverage.missing.extend(record.effort.unusable.iter().cloned());
             coverage.counts.left += record.effort.untried;
             coverage.uncounted += record.effort.tried;
         }
@@ -37,7 +39,7 @@ impl Coverage {
     fn add(&mut self, ledger: &Ledger) {
         ledger.count_into(&mut self.counts);
         for (name, probe) in &ledger.probes {
-            self.missing_shards.extend(probe.missing_shards());
+            self.missing.extend(probe.missing_shards().iter().map(|it| format!("shard {it}")));
             for check in &probe.checks {
                 self.held.entry(check.clone()).or_default();
             }
@@ -64,8 +66,8 @@ impl Coverage {
     pub fn rest(&self) -> Option<String> {
         let left = self.counts.left;
         let left = (left > 0).then(|| format!("{} left", count(left, "case")));
-        let shards = self.missing_shards.iter().map(|shard| format!("shard {shard} missing"));
-        Some(Vec::from_iter(left.into_iter().chain(shards)).join(", ")).filter(|it| !it.is_empty())
+        let missing = self.missing.iter().map(|it| format!("{it} missing"));
+        Some(Vec::from_iter(left.into_iter().chain(missing)).join(", ")).filter(|it| !it.is_empty())
     }
 
     /// How far the first pass is, unless the hunts had none.

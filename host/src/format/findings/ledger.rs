@@ -41,7 +41,7 @@ pub enum CaseOutcome {
     NotExercised {
         reason: String,
     },
-    /// Not exercised either, but nothing went wrong: the target lacks what it needs.
+    /// Not exercised either, but nothing went wrong: it needs what the target lacks, or more time.
     Inapplicable {
         reason: String,
     },

@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 pub use coverage::Coverage;
 pub use finding::{Finding, Proof, Status};
 pub use ledger::{CaseOutcome, Counts, Ledger, ProbeLedger};
-pub use record::{Effort, ExitGroup, Record, Remark};
+pub use record::{ErrorGroup, ExitGroup, Record, SearchStats};
 
 use crate::format::document;
 use crate::format::folder::Verdict;

@@ -1,4 +1,4 @@
-//! `hunt.json`. This is a stored format: add to it, and change nothing.
+//! `hunt.json`. This is a stored format: any change but an addition needs a version and an upgrade.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -17,7 +17,7 @@ pub struct Record {
     /// What the latest hunt into this folder ran.
     pub target: TargetInfo,
     pub seed: u64,
-    pub effort: Effort,
+    pub effort: SearchStats,
     /// What the ledger of that target says.
     #[serde(default)]
     pub cases: Counts,
@@ -29,7 +29,7 @@ pub struct Record {
 
 /// What the latest hunt did besides its findings.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Effort {
+pub struct SearchStats {
     pub duration_ms: u64,
     /// How many runs of each probe the search made.
     pub runs: BTreeMap<String, usize>,
@@ -41,7 +41,7 @@ pub struct Effort {
     /// The probes that could not be run on this target.
     pub unusable: Vec<String>,
     /// One for each kind of error that a run of the search ended in.
-    pub errors: Vec<Remark>,
+    pub errors: Vec<ErrorGroup>,
     #[serde(default)]
     pub exits: Vec<ExitGroup>,
     /// Why the hunt did not come to its end.
@@ -57,7 +57,7 @@ pub struct Effort {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Remark {
+pub struct ErrorGroup {
     pub text: String,
     /// The rest of the message, such as the last screen.
     #[serde(default)]
@@ -91,7 +91,7 @@ impl Record {
 
     /// Why "no findings" could not be believed of this hunt. With no gap, it can.
     pub fn gaps(&self) -> Vec<String> {
-        let Effort { runs, errors, unusable, unfinished, .. } = &self.effort;
+        let SearchStats { runs, errors, unusable, unfinished, .. } = &self.effort;
         let mut gaps = Vec::from_iter(unfinished.clone());
         gaps.extend(
             unusable.iter().map(|probe| format!("{probe} could not be run on this target")),

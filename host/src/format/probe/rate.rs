@@ -1,6 +1,7 @@
 //! How often a failure shows, and what that says of a row of passes.
 
 use std::fmt;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +38,12 @@ impl Rate {
     pub fn passes_needed(self) -> u32 {
         let is_enough = |times: &u32| self.chance_of_passing(*times) <= DOUBT;
         (1..MOST_PASSES).find(is_enough).unwrap_or(MOST_PASSES)
+    }
+}
+
+impl AddAssign for Rate {
+    fn add_assign(&mut self, more: Self) {
+        (self.failures, self.runs) = (self.failures + more.failures, self.runs + more.runs);
     }
 }
 

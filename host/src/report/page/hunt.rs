@@ -12,7 +12,7 @@ use maud::{Markup, html};
 use super::html::{MAX_VALUE_BYTES, asset, copy_button, document, failure_picture, link};
 use super::summary::runs_section;
 use crate::format::document::file_stem;
-use crate::format::findings::{Coverage, Finding, Findings, Remark, Status, distinct};
+use crate::format::findings::{Coverage, ErrorGroup, Finding, Findings, Status, distinct};
 use crate::format::folder::{RunFolder, RunResult};
 use crate::format::trace::Severity;
 use crate::report::matrix::{Cell, Matrix};
@@ -249,7 +249,7 @@ fn errors(hunts: &[&Findings], page: &Path) -> Markup {
         @if !errors.is_empty() {
             section.card {
                 h2 { "Runs that could not be judged" }
-                @for (hunt, Remark { text, detail, times, evidence }) in errors {
+                @for (hunt, ErrorGroup { text, detail, times, evidence }) in errors {
                     div.outcome.warning {
                         p {
                             @if *times > 1 { b { (times) "× " } }

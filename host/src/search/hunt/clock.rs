@@ -15,7 +15,7 @@ pub struct Clock {
     search_began: Instant,
     search: Duration,
     /// The time that confirming has taken from the search, which the search gets back.
-    lent: Duration,
+    extension: Duration,
 }
 
 /// Within what time a hunt with such a search ends.
@@ -25,7 +25,7 @@ pub fn longest_time(search: Duration) -> Duration {
 
 impl Clock {
     pub fn new(began: Instant, search: Duration) -> Self {
-        Self { began, search_began: began, search, lent: Duration::ZERO }
+        Self { began, search_began: began, search, extension: Duration::ZERO }
     }
 
     /// The search gets its whole time after the earlier findings were replayed.
@@ -34,14 +34,15 @@ impl Clock {
     }
 
     /// One of so many jobs has confirmed a failure since `began`.
-    pub fn give_back(&mut self, began: Instant, jobs: usize) {
+    pub fn extend_search(&mut self, began: Instant, jobs: usize) {
         if began < self.search_ends() {
-            self.lent = (self.lent + began.elapsed() / jobs.max(1) as u32).min(self.search / 4);
+            self.extension =
+                (self.extension + began.elapsed() / jobs.max(1) as u32).min(self.search / 4);
         }
     }
 
-    pub fn can_lend(&self) -> bool {
-        self.lent < self.search / 4
+    pub fn can_extend(&self) -> bool {
+        self.extension < self.search / 4
     }
 
     pub fn rechecks_end(&self) -> Instant {
@@ -49,7 +50,7 @@ impl Clock {
     }
 
     pub fn search_ends(&self) -> Instant {
-        (self.search_began + self.search + self.lent).min(self.runs_end())
+        (self.search_began + self.search + self.extension).min(self.runs_end())
     }
 
     pub fn runs_wind_up(&self) -> Instant {
@@ -83,7 +84,7 @@ mod tests {
     fn the_search_gets_back_a_jobs_share_of_the_time_that_confirming_took() {
         let mut clock = Clock::new(Instant::now(), Duration::from_secs(600));
         let (search_ends, runs_end) = (clock.search_ends(), clock.runs_end());
-        clock.give_back(Instant::now() - Duration::from_secs(4), 2);
+        clock.extend_search(Instant::now() - Duration::from_secs(4), 2);
         assert!(clock.search_ends() >= search_ends + Duration::from_secs(2));
         assert_eq!(clock.runs_end(), runs_end);
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::screens;
 use crate::format::exit::{Exit, UnaskedExit};
-use crate::format::findings::{Effort, ExitGroup, Remark};
+use crate::format::findings::{ErrorGroup, ExitGroup, SearchStats};
 use crate::format::folder::RunFolder;
 use crate::format::trace::gist;
 use crate::util::text::clip;
@@ -13,7 +13,7 @@ const LONGEST_DETAIL: usize = 4000;
 const MOST_EXIT_GROUPS: usize = 50;
 
 /// Says whether the run ended in an error of a new kind, whose folder the record now points at.
-pub fn count_run(effort: &mut Effort, run: &RunFolder) -> bool {
+pub fn count_run(effort: &mut SearchStats, run: &RunFolder) -> bool {
     let result = &run.result;
     screens::reached(run).into_iter().for_each(|it| screens::sample(&mut effort.screens, it));
     *effort.runs.entry(result.probe.clone()).or_default() += 1;
@@ -27,7 +27,7 @@ pub fn count_run(effort: &mut Effort, run: &RunFolder) -> bool {
         known.times += 1;
         return false;
     }
-    effort.errors.push(Remark {
+    effort.errors.push(ErrorGroup {
         text: text.to_owned(),
         detail: clip(detail, LONGEST_DETAIL).to_string(),
         times: 1,

@@ -75,7 +75,7 @@ impl<'a> HuntState<'a> {
         };
         let schedule = &mut *self.schedule.lock();
         if confirms {
-            schedule.clock.give_back(began, schedule.running);
+            schedule.clock.extend_search(began, schedule.running);
         }
         schedule.running -= 1;
         done

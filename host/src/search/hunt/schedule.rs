@@ -75,7 +75,7 @@ impl<'a> Schedule<'a> {
         let now = Instant::now();
         let is_searching = !has_stopped && (now < self.clock.search_ends() || !self.has_searched);
         let may_confirm =
-            !self.seen.is_empty() && self.clock.can_lend() && !self.agenda.is_in_first_pass();
+            !self.seen.is_empty() && self.clock.can_extend() && !self.agenda.is_in_first_pass();
         let may_shrink = !has_stopped && now < self.clock.shrinking_ends();
         let batch = (is_searching && !may_confirm).then(|| self.agenda.next()).flatten();
         self.has_searched |= batch.is_some();

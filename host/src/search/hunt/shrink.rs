@@ -48,7 +48,7 @@ impl<'a> HuntState<'a> {
     fn write_shrunk(&self, failure: &mut UnshrunkFailure<'a>, shrunk: Shrunk) -> Result<()> {
         let UnshrunkFailure { job, name, signature, .. } = &*failure;
         let Shrunk { plan, best, needs_its_faults, .. } = shrunk;
-        let mut rate = Rate { failures: best.reproduced, runs: best.runs };
+        let mut rate = best.rate;
         let is_measured = rate.runs >= MEASURE_RUNS && rate.failures > 0;
         if plan.trace == failure.plan.trace && !is_measured {
             return Ok(());

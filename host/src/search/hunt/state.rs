@@ -9,7 +9,7 @@ use super::clock::Clock;
 use super::schedule::{Schedule, SeenFailure};
 use super::signatures::Signatures;
 use super::store::Store;
-use crate::format::findings::Effort;
+use crate::format::findings::SearchStats;
 use crate::format::folder::RunFolder;
 use crate::run::Job;
 use crate::search::agenda::{Agenda, Batch};
@@ -37,7 +37,7 @@ pub(super) struct HuntState<'a> {
     pub began: Instant,
     pub schedule: Mutex<Schedule<'a>>,
     pub signatures: Mutex<Signatures>,
-    pub effort: Mutex<Effort>,
+    pub effort: Mutex<SearchStats>,
     saved: Mutex<Instant>,
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use super::describe::{effective_trace, finding_of};
 use super::upgrade;
 use crate::format::document;
-use crate::format::findings::{Effort, Finding, Findings, Ledger, Proof, Record, Status};
+use crate::format::findings::{Finding, Findings, Ledger, Proof, Record, SearchStats, Status};
 use crate::format::folder::{Manifest, RunFolder, remove_run};
 use crate::format::probe::OriginalRun;
 use crate::format::target::{Known, TargetInfo};
@@ -53,7 +53,7 @@ impl Store {
         ledger.begin(&target.version);
         let (version, cases) = (Record::VERSION, ledger.counts());
         let unfinished = Some("the hunt has not finished".to_owned());
-        let effort = Effort { unfinished, ..Effort::default() };
+        let effort = SearchStats { unfinished, ..SearchStats::default() };
         let record = Record { version, target, seed, effort, cases, findings, ledgers };
         let findings = Findings { dir: dir.to_owned(), record };
         Ok(Self { findings, page: page_in(dir), known, _lock: lock })
@@ -115,7 +115,7 @@ impl Store {
         self.write_files(job, &mut finding, run).map(|()| finding)
     }
 
-    pub(super) fn close(&mut self, mut effort: Effort, ledger: Ledger) -> Result<()> {
+    pub(super) fn close(&mut self, mut effort: SearchStats, ledger: Ledger) -> Result<()> {
         for error in &mut effort.errors {
             error.evidence = error.evidence.strip_prefix(&self.findings.dir)?.to_owned();
         }

@@ -70,15 +70,9 @@ impl Shrink<'_> {
     pub fn run(&self) -> Result<Shrunk> {
         let gauntlet = self.job.probe.description.gauntlet.as_ref();
         let (plan, began) = (self.plan.clone(), Instant::now());
-        let mut replays = Replays {
-            shrink: self,
-            plan,
-            began,
-            runs: 0,
-            last_miss: Mutex::default(),
-            other_failure: Mutex::default(),
-            reproduced: Mutex::default(),
-        };
+        let (runs, last_miss, other_failure, reproduced) = Default::default();
+        let mut replays =
+            Replays { shrink: self, plan, began, runs, last_miss, other_failure, reproduced };
         let tries = self.known.map_or(0, Rate::passes_needed).max(MEASURE_RUNS);
         loop {
             let (steps, runs_before) = (replays.plan.trace.steps.clone(), replays.runs);
@@ -90,7 +84,7 @@ impl Shrink<'_> {
             let best = search.best;
             if !came_back && replays.runs > runs_before {
                 bail!(NeverCameBack {
-                    runs: best.runs,
+                    runs: best.rate.runs,
                     other: replays.other_failure.lock().take(),
                     tries: replays.runs - runs_before,
                     signature: self.signature.to_owned(),
@@ -149,7 +143,7 @@ impl Replays<'_> {
 
     /// Runs the steps until they are confirmed, or else gives the trial that went otherwise.
     fn first_miss(&mut self, steps: &[Step]) -> Option<Result<Vec<Trial>>> {
-        let mut trials = (0..CONFIRMATIONS).map(|_| self.try_all(Stage::Measuring, &[steps]));
+        let mut trials = (0..CONFIRMATIONS).map(|_| self.repeat(steps, 1));
         trials.find(|trial| !matches!(trial.as_deref(), Ok([Trial::Reproduced(_)])))
     }
 

@@ -55,6 +55,10 @@ pub trait Oracle {
     /// Runs all the candidates, at once if it can.
     fn try_all(&mut self, stage: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>>;
 
+    fn repeat(&mut self, steps: &[Step], times: u32) -> Result<Vec<Trial>> {
+        self.try_all(Stage::Measuring, &vec![steps; times as usize])
+    }
+
     /// The search has a new best.
     fn improved(&mut self, _best: &[Step]) {}
 }
@@ -63,15 +67,14 @@ pub trait Oracle {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Best {
     pub steps: Vec<Step>,
-    pub runs: u32,
-    pub reproduced: u32,
+    pub rate: Rate,
     /// Whether no smaller candidate is left, as opposed to time having run out.
     pub exhausted: bool,
 }
 
 impl Best {
     fn untried(steps: Vec<Step>) -> Self {
-        Self { steps, runs: 0, reproduced: 0, exhausted: false }
+        Self { steps, rate: Rate::default(), exhausted: false }
     }
 }
 
@@ -112,31 +115,23 @@ pub struct Search<'a, O> {
 
 impl<'a, O: Oracle> Search<'a, O> {
     pub fn new(gauntlet: Option<&'a Gauntlet>, oracle: &'a mut O, steps: Vec<Step>) -> Self {
-        Self {
-            gauntlet,
-            oracle,
-            best: Best::untried(steps),
-            earlier: Vec::new(),
-            tried: HashSet::new(),
-        }
+        let (earlier, tried) = Default::default();
+        Self { gauntlet, oracle, best: Best::untried(steps), earlier, tried }
     }
 
     /// Replays the steps as they are, up to `tries` times, and says whether the failure came back.
     /// If not, no smaller steps are worth a run.
     pub fn recall(&mut self, mut tries: u32) -> Result<bool> {
-        while self.best.reproduced == 0 && tries > 0 {
-            let batch = self.oracle.jobs().min(tries as usize);
-            tries -= batch as u32;
-            let trials =
-                self.oracle.try_all(Stage::Measuring, &vec![&self.best.steps[..]; batch])?;
-            let (runs, reproduced) = tally(&trials);
-            self.best.runs += runs;
-            self.best.reproduced += reproduced;
+        while self.best.rate.failures == 0 && tries > 0 {
+            let batch = tries.min(self.oracle.jobs() as u32);
+            tries -= batch;
+            let trials = self.oracle.repeat(&self.best.steps, batch)?;
+            self.best.rate += tally(&trials);
             if trials.iter().any(|trial| matches!(trial, Trial::OutOfTime)) {
                 break;
             }
         }
-        Ok(self.best.reproduced > 0)
+        Ok(self.best.rate.failures > 0)
     }
 
     /// `known` is how often the steps have failed so far.
@@ -146,16 +141,16 @@ impl<'a, O: Oracle> Search<'a, O> {
         loop {
             self.reduce(criterion)?;
             self.measure()?;
-            let Best { runs, reproduced, exhausted, .. } = self.best;
-            if reproduced == runs {
+            let Best { rate, exhausted, .. } = self.best;
+            if rate.passes() == 0 {
                 return Ok(());
             }
             if criterion.patience == 1 && self.step_back()? {
                 criterion = Criterion::STEADY;
                 continue;
             }
-            let patient = Criterion::patient(Rate { failures: reproduced, runs });
-            if !exhausted || reproduced == 0 || patient.patience <= criterion.patience {
+            let patient = Criterion::patient(rate);
+            if !exhausted || rate.failures == 0 || patient.patience <= criterion.patience {
                 return Ok(());
             }
             criterion = patient;
@@ -167,13 +162,10 @@ impl<'a, O: Oracle> Search<'a, O> {
     fn step_back(&mut self) -> Result<bool> {
         for _ in 0..MOST_STEPS_BACK {
             let Some(mut earlier) = self.earlier.pop() else { break };
-            let missing = STEADY_RUNS.saturating_sub(earlier.runs);
-            let trials = self
-                .oracle
-                .try_all(Stage::Measuring, &vec![&earlier.steps[..]; missing as usize])?;
-            if trials.iter().all(|trial| matches!(trial, Trial::Reproduced(_))) {
-                earlier.runs += missing;
-                earlier.reproduced += missing;
+            let missing = STEADY_RUNS.saturating_sub(earlier.rate.runs);
+            let rate = tally(&self.oracle.repeat(&earlier.steps, missing)?);
+            if rate.failures == missing {
+                earlier.rate += rate;
                 self.best = earlier;
                 self.oracle.improved(&self.best.steps);
                 return Ok(true);
@@ -224,44 +216,38 @@ impl<'a, O: Oracle> Search<'a, O> {
             let trials = self.oracle.try_all(Stage::Reducing, &steps)?;
             let out_of_time = trials.iter().any(|trial| matches!(trial, Trial::OutOfTime));
             for (candidate, trial) in open.iter_mut().zip(trials) {
-                candidate.runs += 1;
+                candidate.rate.runs += 1;
                 if let Trial::Reproduced(ran) = trial {
-                    candidate.reproduced += 1;
+                    candidate.rate.failures += 1;
                     // Steps that were skipped, or came after the failure, go for free.
                     candidate.steps = ran;
                 }
             }
-            let confirmed =
-                open.iter().filter(|candidate| candidate.reproduced >= criterion.confirmations);
+            let confirmed = open.iter().filter(|it| it.rate.failures >= criterion.confirmations);
             if let Some(best) = confirmed.min_by_key(|candidate| candidate.steps.len()) {
                 return Ok(Round::Confirmed(best.clone()));
             }
             if out_of_time {
                 return Ok(Round::OutOfTime);
             }
-            open.retain(|candidate| {
-                candidate.runs < criterion.patience * (candidate.reproduced + 1)
-            });
+            open.retain(|it| it.rate.runs < criterion.patience * (it.rate.failures + 1));
         }
         Ok(Round::AllDropped)
     }
 
     /// Counts afresh, because the runs that got a candidate chosen were lucky by selection.
     fn measure(&mut self) -> Result<()> {
-        let trials = self
-            .oracle
-            .try_all(Stage::Measuring, &[&self.best.steps[..]; MEASURE_RUNS as usize])?;
-        let (runs, reproduced) = tally(&trials);
-        if runs >= self.best.runs.min(MEASURE_RUNS) {
-            (self.best.runs, self.best.reproduced) = (runs, reproduced);
+        let rate = tally(&self.oracle.repeat(&self.best.steps, MEASURE_RUNS)?);
+        if rate.runs >= self.best.rate.runs.min(MEASURE_RUNS) {
+            self.best.rate = rate;
         }
         Ok(())
     }
 }
 
-/// How many runs were judged, and how many of those reproduced the failure.
-fn tally(trials: &[Trial]) -> (u32, u32) {
+/// Only the runs that were judged count.
+fn tally(trials: &[Trial]) -> Rate {
     let count = |wanted: fn(&&Trial) -> bool| trials.iter().filter(wanted).count() as u32;
-    let reproduced = count(|it| matches!(it, Trial::Reproduced(_)));
-    (reproduced + count(|it| matches!(it, Trial::Not)), reproduced)
+    let failures = count(|it| matches!(it, Trial::Reproduced(_)));
+    Rate { failures, runs: failures + count(|it| matches!(it, Trial::Not)) }
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::search::*;
+use crate::format::probe::Rate;
 use crate::format::trace::Step;
 use crate::format::trace::testing::{gauntlet, step};
 use crate::util::random::Random;
@@ -65,7 +66,7 @@ fn smallest() -> Vec<Step> {
 fn a_reliable_bug_shrinks_to_its_simplest_steps() {
     assert_eq!(
         shrink(100, usize::MAX),
-        Best { steps: smallest(), runs: 10, reproduced: 10, exhausted: true }
+        Best { steps: smallest(), rate: Rate { failures: 10, runs: 10 }, exhausted: true }
     );
 }
 
@@ -73,7 +74,7 @@ fn a_reliable_bug_shrinks_to_its_simplest_steps() {
 fn a_bug_that_shows_half_the_time_shrinks_as_far_and_says_so() {
     let best = shrink(50, usize::MAX);
     assert_eq!(best.steps.len(), smallest().len());
-    assert!((1..best.runs).contains(&best.reproduced), "{best:?}");
+    assert!((1..best.rate.runs).contains(&best.rate.failures), "{best:?}");
 }
 
 /// Always loses data when a file is opened after a crash. With the two the other way round, it
@@ -105,14 +106,14 @@ fn a_sure_way_to_the_bug_is_not_traded_for_a_race() {
     search.run(None).unwrap();
     let best = search.best;
     assert!(race.0 > MEASURE_RUNS, "the race should have been taken at first");
-    assert_eq!((best.steps, best.reproduced), (vec![crash, open("b"), verify], 10));
+    assert_eq!((best.steps, best.rate.failures), (vec![crash, open("b"), verify], 10));
 }
 
 #[test]
 fn running_out_of_time_keeps_the_best_that_was_confirmed() {
     let best = shrink(100, 12);
     assert!(
-        !best.exhausted && best.steps.len() < 18 && best.reproduced == CONFIRMATIONS,
+        !best.exhausted && best.steps.len() < 18 && best.rate.failures == CONFIRMATIONS,
         "{best:?}"
     );
 }
@@ -120,7 +121,7 @@ fn running_out_of_time_keeps_the_best_that_was_confirmed() {
 #[test]
 fn steps_that_never_fail_again_are_left_whole() {
     let best = shrink(0, usize::MAX);
-    assert_eq!((best.steps.len(), best.reproduced), (18, 0));
+    assert_eq!((best.steps.len(), best.rate.failures), (18, 0));
 }
 
 /// Fails if every third of the first 90 sizes is written, and no write of 1000 is left without the

@@ -189,13 +189,15 @@ impl<'a> Case<'a> {
             return Err(self.blame_target_file("a plain prompt does not succeed")?);
         }
         self.probe.checked(EXIT_TELLS_OUTCOME);
-        self.probe.checked(OUTPUT_IS_WHOLE);
         let stdout = String::from_utf8_lossy(&self.stdout);
         self.wrong_exit(exit)?.map(|it| self.report(EXIT_TELLS_OUTCOME, &it)).transpose()?;
         // A signal may strike in the middle of a line.
         let is_signalled = matches!(self.ending, Ending::Int | Ending::Term);
-        let flaw =
-            output::flaw(&stdout, is_success.then_some(&self.reply), self.is_json && !is_signalled);
+        let must_be_json = self.is_json && !is_signalled;
+        if is_success || must_be_json {
+            self.probe.checked(OUTPUT_IS_WHOLE);
+        }
+        let flaw = output::flaw(&stdout, is_success.then_some(&self.reply), must_be_json);
         flaw.map_or(Ok(()), |flaw| self.report(OUTPUT_IS_WHOLE, flaw))
     }
 

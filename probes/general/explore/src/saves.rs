@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use probehost_sdk::disk::Fault;
 use probehost_sdk::{Error, Probe, Result};
-use probehost_steps::{Input, InputExt};
 use probehost_steps::trouble::disk_signs;
+use probehost_steps::{Input, InputExt};
 
 use crate::program::Program;
 
