@@ -63,7 +63,9 @@ impl GeneralChecks {
         };
         Self { context: context.clone(), crashes: Arc::new(crashes) }
     }
+}
 
+impl Monitor for GeneralChecks {
     fn observer(&self, output: Arc<dyn OutputSink>, tty: Option<Tty>) -> Result<Arc<dyn Observer>> {
         let context = &self.context;
         // A check that cannot be made must not pass.
@@ -80,16 +82,6 @@ impl GeneralChecks {
             terminal_restored: restored.map(|tty| TerminalRestored::new(context, tty)),
             tty,
         }))
-    }
-}
-
-impl Monitor for GeneralChecks {
-    fn observer_of_tui(&self, tty: Tty) -> Result<Arc<dyn Observer>> {
-        self.observer(Arc::new(tty.clone()), Some(tty))
-    }
-
-    fn observer_of_server(&self, output: Arc<dyn OutputSink>) -> Result<Arc<dyn Observer>> {
-        self.observer(output, None)
     }
 
     fn invalid_request(&self, request: &InvalidRequest) {

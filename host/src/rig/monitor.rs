@@ -9,9 +9,8 @@ use super::terminal::Tty;
 
 /// It gives an observer for each start of a program. An error keeps the program from starting.
 pub trait Monitor: Send + Sync {
-    fn observer_of_tui(&self, tty: Tty) -> Result<Arc<dyn Observer>>;
-
-    fn observer_of_server(&self, output: Arc<dyn OutputSink>) -> Result<Arc<dyn Observer>>;
+    /// `tty` is `None` for a program that has no terminal.
+    fn observer(&self, output: Arc<dyn OutputSink>, tty: Option<Tty>) -> Result<Arc<dyn Observer>>;
 
     fn invalid_request(&self, _: &InvalidRequest) {}
 
@@ -28,11 +27,7 @@ impl Observer for Unmonitored {}
 
 #[cfg(test)]
 impl Monitor for Unmonitored {
-    fn observer_of_tui(&self, _: Tty) -> Result<Arc<dyn Observer>> {
-        Ok(Arc::new(Self))
-    }
-
-    fn observer_of_server(&self, _: Arc<dyn OutputSink>) -> Result<Arc<dyn Observer>> {
+    fn observer(&self, _: Arc<dyn OutputSink>, _: Option<Tty>) -> Result<Arc<dyn Observer>> {
         Ok(Arc::new(Self))
     }
 }

@@ -48,7 +48,7 @@ impl Piped {
         let io = Io::Pipes(
             [OwnedFd::from(its_input), its_output.into(), its_errors.into()].map(Into::into),
         );
-        let observer = monitor.observer_of_server(stderr.clone())?;
+        let observer = monitor.observer(stderr.clone(), None)?;
         let role = Role { name, check: None, may_exit: true };
         let process = Process::spawn(context, role, program, io, stderr.clone(), observer)?;
         process.mark_ready();

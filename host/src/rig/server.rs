@@ -101,7 +101,7 @@ impl Server {
         let log = self.context.timeline.open_stream(LOG, Share::ServerLog).map_err(failed)?;
         let (reader, writer) = io::pipe().map_err(failed)?;
         let output = PipeOutput::follow(&self.context, reader, log, self.readiness.output.clone());
-        let observer = self.monitor.observer_of_server(output.clone())?;
+        let observer = self.monitor.observer(output.clone(), None)?;
         let process = Process::spawn(
             &self.context,
             Role { name: "the server".into(), check: Some("server-exited"), may_exit: false },

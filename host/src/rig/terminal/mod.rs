@@ -324,8 +324,8 @@ fn start(
     let role = Role { name: name.clone(), check: Some(TUI_EXITED), may_exit: *may_exit };
     let found = Modes::new(&locked.screen, pty.termios());
     let tty = Tty::new(bridge.clone(), found);
-    let observer = monitor.observer_of_tui(tty.clone())?;
-    let (io, output) = (Io::Terminal(slave), Arc::new(tty));
+    let (io, output) = (Io::Terminal(slave), Arc::new(tty.clone()));
+    let observer = monitor.observer(output.clone(), Some(tty))?;
     let process = Process::spawn(context, role, program, io, output, observer.clone())?;
     let (pty, served) = (Arc::new(pty), bridge.clone());
     locked.attach(pty.clone(), process.clone(), ready.clone());
