@@ -16,7 +16,7 @@ use super::pipes::Piped;
 use super::process::{Exit, Program};
 use super::programs::{self, Additions, CommandSection, Credentials, Environment, Programs};
 use super::proxy::{Proxy, Trigger, TriggerHandle};
-use super::server::{Readiness, Server};
+use super::server::Server;
 use super::snapshots::SnapshotStore;
 use super::terminal::{Setup, Terminal};
 use super::tools::Tools;
@@ -185,15 +185,8 @@ impl Rig {
             let mut headers = programs::expand_all(&target.http.headers, &programs.values)?;
             headers.extend(credentials.header());
             let address = programs::loopback(port);
-            let output = section.ready_output.clone().map(|pattern| pattern.0);
-            let readiness = Readiness { path: section.ready_path.clone(), output };
-            server = Some(Server::new(
-                context,
-                Arc::clone(&monitor),
-                address,
-                readiness,
-                DirectClient::new(context, address, headers)?,
-            ));
+            let http = DirectClient::new(context, address, headers)?;
+            server = Some(Server::new(context, monitor.clone(), address, section.clone(), http));
         }
         Ok(Self {
             context: context.clone(),
@@ -217,24 +210,15 @@ impl Rig {
         self.server.as_ref().ok_or_else(no_server)
     }
 
-    pub fn start_server(
-        &self,
-        ServerOptions { layers, variant, args, env }: ServerOptions,
-    ) -> Result<()> {
-        let section = self.target.server.as_ref().ok_or_else(no_server)?;
-        let declared = CommandSection {
-            what: "server",
-            command: &section.command,
-            env: &section.env,
-            variants: &section.variants,
-        };
+    pub fn start_server(&self, options: ServerOptions) -> Result<()> {
+        let target::Server { command, env, variants, .. } =
+            self.target.server.as_ref().ok_or_else(no_server)?;
+        let section = CommandSection { what: "server", command, env, variants };
+        let ServerOptions { layers, variant, args, env } = options;
         let additions = Additions { layers, variant, args, env };
-        self.server()?.start(&self.programs.prepare(
-            &declared,
-            &additions,
-            Values::new(),
-            &self.workspace,
-        )?)
+        let program =
+            self.programs.prepare(&section, &additions, Values::new(), &self.workspace)?;
+        self.server()?.start(&program)
     }
 
     /// Gives the new TUI's id.
@@ -350,12 +334,8 @@ impl Rig {
         let address =
             |port: u16| [("proxy_port", port.to_string()), ("proxy_url", programs::url(port))];
         let values = proxy.map(Proxy::port).into_iter().flat_map(address).collect();
-        self.programs.prepare(
-            &CommandSection { what: "TUI", command, env, variants },
-            additions,
-            values,
-            &self.workspace,
-        )
+        let section = CommandSection { what: "TUI", command, env, variants };
+        self.programs.prepare(&section, additions, values, &self.workspace)
     }
 
     pub fn tui(&self, id: u32) -> Result<Arc<Tui>> {

@@ -44,11 +44,8 @@ pub struct Credentials {
 impl Credentials {
     pub fn fresh(target: &Target) -> Self {
         let password = format!("Zq{}", random_hex(30));
-        let basic = target
-            .http
-            .basic_auth_user
-            .as_ref()
-            .map(|user| BASE64_STANDARD.encode(format!("{user}:{password}")));
+        let user = target.http.basic_auth_user.as_ref();
+        let basic = user.map(|user| BASE64_STANDARD.encode(format!("{user}:{password}")));
         Self { password, basic }
     }
 
@@ -81,11 +78,8 @@ pub struct Additions {
 
 pub struct Programs {
     pub values: Values,
-    /// The words that `{bin}` stands for.
-    binary: Vec<String>,
-    env: BTreeMap<String, String>,
-    directory: PathBuf,
-    sandbox: Arc<dyn Sandbox>,
+    /// What every program is made from. Its `argv` is the words that `{bin}` stands for.
+    base: Program,
 }
 
 pub fn url(port: u16) -> String {
@@ -148,13 +142,9 @@ impl Programs {
             }
         }
         env.extend(expand_all(&target.env, &values)?);
-        Ok(Self {
-            values,
-            binary: binary.command.clone(),
-            env,
-            directory: environment.workspace_seen_as.clone(),
-            sandbox: Arc::clone(&environment.sandbox),
-        })
+        let (argv, directory) = (binary.command.clone(), environment.workspace_seen_as.clone());
+        let sandbox = Arc::clone(&environment.sandbox);
+        Ok(Self { values, base: Program { argv, env, directory, sandbox } })
     }
 
     pub fn write_files(&self, files: &Files, workspace: &Workspace) -> Result<()> {
@@ -179,18 +169,13 @@ impl Programs {
 
     /// A program of the rig's own choice, started at the top of the workspace.
     pub fn helper(&self, name: &str) -> Program {
-        Program {
-            argv: vec![name.to_owned()],
-            env: self.env.clone(),
-            directory: self.directory.clone(),
-            sandbox: Arc::clone(&self.sandbox),
-        }
+        Program { argv: vec![name.to_owned()], ..self.base.clone() }
     }
 
     /// The target's own binary with these arguments, started in the project's folder.
     pub fn binary_with(&self, arguments: impl IntoIterator<Item = String>) -> Program {
-        let argv = self.binary.iter().cloned().chain(arguments).collect();
-        Program { argv, directory: self.directory.join("project"), ..self.helper("") }
+        let argv = self.base.argv.iter().cloned().chain(arguments).collect();
+        Program { argv, directory: self.base.directory.join("project"), ..self.base.clone() }
     }
 
     /// Prepares the server or a TUI, and writes its variant's files. `extra` holds the placeholders
@@ -222,13 +207,13 @@ impl Programs {
         let mut argv = Vec::new();
         for word in command.0.iter().chain(layers().flat_map(|it| &it.args)).chain(&additions.args)
         {
-            if word.is("bin") && !self.binary.is_empty() {
-                argv.extend(self.binary.iter().cloned());
+            if word.is("bin") && !self.base.argv.is_empty() {
+                argv.extend(self.base.argv.iter().cloned());
             } else {
                 argv.push(expand(word, &values)?);
             }
         }
-        let mut env = self.env.clone();
+        let mut env = self.base.env.clone();
         for variables in
             [declared.env].into_iter().chain(layers().map(|it| &it.env)).chain([&additions.env])
         {
@@ -238,11 +223,7 @@ impl Programs {
             let all = env.get(name).map_or(ours.to_owned(), |theirs| format!("{ours}:{theirs}"));
             env.insert(name.to_owned(), all);
         }
-        Ok(Program {
-            argv,
-            env,
-            directory: self.directory.join("project"),
-            sandbox: Arc::clone(&self.sandbox),
-        })
+        let directory = self.base.directory.join("project");
+        Ok(Program { argv, env, directory, sandbox: Arc::clone(&self.base.sandbox) })
     }
 }

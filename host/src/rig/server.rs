@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
-use regex::Regex;
 use serde::Serialize;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
@@ -19,19 +18,13 @@ use super::monitor::Monitor;
 use super::process::{Exit, Io, PipeOutput, Process, Program, Role, parse_signal};
 use super::proxy::Upstream;
 use super::{Context, Error, Result};
+use crate::format::target;
 use crate::format::timeline::{Lane, Share};
 
 const LOG: &str = "server.log";
 const READY_POLL: Duration = Duration::from_millis(15);
 /// A booting server may accept a request and never answer it.
 const READY_ATTEMPT: Duration = Duration::from_secs(2);
-
-/// When the server counts as ready: the output has matched, and then the path or the port answers.
-#[derive(Clone)]
-pub struct Readiness {
-    pub path: Option<String>,
-    pub output: Option<Regex>,
-}
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -54,7 +47,7 @@ pub struct Server {
     context: Context,
     monitor: Arc<dyn Monitor>,
     address: SocketAddr,
-    readiness: Readiness,
+    section: target::Server,
     pub http: DirectClient,
     /// Whether it has ever been ready.
     booted: watch::Sender<bool>,
@@ -73,19 +66,11 @@ impl Server {
         context: &Context,
         monitor: Arc<dyn Monitor>,
         address: SocketAddr,
-        readiness: Readiness,
+        section: target::Server,
         http: DirectClient,
     ) -> Self {
-        let booted = watch::Sender::new(false);
-        Self {
-            context: context.clone(),
-            monitor,
-            address,
-            readiness,
-            http,
-            booted,
-            state: Mutex::default(),
-        }
+        let (context, booted) = (context.clone(), watch::Sender::new(false));
+        Self { context, monitor, address, section, http, booted, state: Mutex::default() }
     }
 
     pub fn upstream(&self) -> Upstream {
@@ -100,30 +85,28 @@ impl Server {
             |error: io::Error| Error::Other(format!("cannot keep the server's log: {error}"));
         let log = self.context.timeline.open_stream(LOG, Share::ServerLog).map_err(failed)?;
         let (reader, writer) = io::pipe().map_err(failed)?;
-        let output = PipeOutput::follow(&self.context, reader, log, self.readiness.output.clone());
+        let awaited = self.section.ready_output.clone().map(|pattern| pattern.0);
+        let output = PipeOutput::follow(&self.context, reader, log, awaited);
         let observer = self.monitor.observer(output.clone(), None)?;
-        let process = Process::spawn(
-            &self.context,
-            Role { name: "the server".into(), check: Some("server-exited"), may_exit: false },
-            program,
-            Io::Output(File::from(OwnedFd::from(writer))),
-            output.clone(),
-            observer,
-        )?;
+        let role =
+            Role { name: "the server".into(), check: Some("server-exited"), may_exit: false };
+        let io = Io::Output(File::from(OwnedFd::from(writer)));
+        let process = Process::spawn(&self.context, role, program, io, output.clone(), observer)?;
         self.watch_for_ready(process.clone(), Arc::clone(&output));
         let mut state = self.state.lock();
         *state = State { latest: Some((process, output)), starts: state.starts + 1, paused: false };
         Ok(())
     }
 
+    /// The server counts as ready once its output has matched, and then its path or port answers.
     fn watch_for_ready(&self, process: Process, output: Arc<PipeOutput>) {
         let (context, http, booted) =
             (self.context.clone(), self.http.clone(), self.booted.clone());
-        let (address, readiness) = (self.address, self.readiness.clone());
+        let (address, section) = (self.address, self.section.clone());
         self.context.runtime.spawn(async move {
             let is_ready = async || {
-                (readiness.output.is_none() || output.has_matched())
-                    && match &readiness.path {
+                (section.ready_output.is_none() || output.has_matched())
+                    && match &section.ready_path {
                         Some(path) => http.answers(path).await,
                         None => TcpStream::connect(address).await.is_ok(),
                     }
@@ -203,10 +186,7 @@ impl Server {
     }
 
     fn latest(&self) -> Result<(Process, Arc<PipeOutput>)> {
-        self.state
-            .lock()
-            .latest
-            .clone()
-            .ok_or_else(|| Error::Invalid("the server was never started".into()))
+        let latest = self.state.lock().latest.clone();
+        latest.ok_or_else(|| Error::Invalid("the server was never started".into()))
     }
 }
