@@ -210,12 +210,8 @@ impl<'a> Agent<'a> {
         asks.or_else(|| self.section.why_busy(screen)).or_else(replies)
     }
 
-    pub fn wait_for_approval(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        self.wait_for_question(tui, timeout).map(drop)
-    }
-
     pub fn decide(&self, tui: &Tui, approves: bool, timeout: Duration) -> Result<()> {
-        let approval = self.wait_for_question(tui, timeout)?;
+        let approval = self.wait_for_approval(tui, timeout)?;
         self.press(
             &tui.terminal,
             if approves { &approval.approve } else { &approval.refuse },
@@ -268,7 +264,7 @@ impl<'a> Agent<'a> {
         self.section.approvals().find(|approval| approval.question.0.is_match(screen))
     }
 
-    fn wait_for_question(&self, tui: &Tui, timeout: Duration) -> Result<&'a Approval> {
+    pub fn wait_for_approval(&self, tui: &Tui, timeout: Duration) -> Result<&'a Approval> {
         let first = self.section.approvals().next();
         let seen = Cell::new(*self.require(&first, Need::Approval)?);
         let questions = self.section.approvals().map(|it| format!("/{}/", it.question.0));

@@ -109,7 +109,7 @@ impl Tui {
     /// Starts it again as `program`, or else as it was launched.
     pub fn relaunch(&self, program: Option<&Program>) -> Result<()> {
         *self.awaited.lock() = None;
-        program.map_or_else(|| self.terminal.relaunch(), |it| self.terminal.relaunch_as(it))
+        self.terminal.relaunch(program)
     }
 }
 
@@ -421,7 +421,7 @@ impl Rig {
         if let Some(inputs @ 1..) = unread {
             self.context.timeline.record(Event::Unread { inputs });
         }
-        if self.model.was_asked() {
+        if self.model.last_request() > 0 {
             self.context.made(GeneralCheck::HistoryIsValid);
         }
         self.workspace.save_logs(&self.target.logs);

@@ -42,7 +42,7 @@ impl FinalWatch {
         (self.on_begin)();
         if let Some((_, tui)) = rig.latest_tui().filter(|_| ends_on_a_snapshot) {
             let known = self.screen_stays.then(|| recorded_end.saturating_sub(TIMER_SLACK));
-            rig.snapshots.hold_latest(context, &tui.terminal, known.unwrap_or_default())?;
+            rig.snapshots.hold_latest(&tui.terminal, known.unwrap_or_default())?;
         }
         context.activity.wait_until(end.saturating_sub(now()), has_ended).map(drop)
     }

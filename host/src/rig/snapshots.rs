@@ -56,7 +56,6 @@ impl SnapshotStore {
     /// Gives the difference in words, if there is one.
     pub fn compare(
         &self,
-        context: &Context,
         terminal: &Terminal,
         name: String,
         options: &Options,
@@ -66,13 +65,13 @@ impl SnapshotStore {
             let rule = "1 to 64 letters, digits, `_` or `-`";
             return Err(Error::Invalid(format!("a snapshot's name is {rule}, not {name:?}")));
         }
-        let state = &mut *self.0.lock();
+        let (context, state) = (&terminal.context, &mut *self.0.lock());
         // An earlier release may have stored what is now masked.
         let redactor = context.timeline.redactor();
         let expected = state.expected.get(&name).map(|it| redactor.text(it).into_owned());
         let records = state.used.insert(name.clone()) && state.records;
         let awaited = expected.as_deref().filter(|_| !records);
-        let look = settled(context, terminal, options, awaited, timeout)?;
+        let look = settled(terminal, options, awaited, timeout)?;
         let is_recorded = records && look.has_settled;
         if is_recorded {
             state.expected.insert(name.clone(), look.screen.clone());
@@ -87,13 +86,8 @@ impl SnapshotStore {
 
     /// Fails the run if the screen leaves the latest snapshot before the time `until`, or sooner than
     /// it could have when that snapshot was recorded.
-    pub fn hold_latest(
-        &self,
-        context: &Context,
-        terminal: &Terminal,
-        until: Duration,
-    ) -> Result<()> {
-        let state = &*self.0.lock();
+    pub fn hold_latest(&self, terminal: &Terminal, until: Duration) -> Result<()> {
+        let (context, state) = (&terminal.context, &*self.0.lock());
         let Some(Match { name, options, since, .. }) =
             state.latest.as_ref().filter(|it| it.tui == terminal.name())
         else {
@@ -101,7 +95,7 @@ impl SnapshotStore {
         };
         let expected = &context.timeline.redactor().text(&state.expected[name]).into_owned();
         let until = until.max(*since + QUIET_TO_DIFFER);
-        let differs = || (render(context, terminal, options) != *expected).then_some(());
+        let differs = || (render(terminal, options) != *expected).then_some(());
         // The probe itself has waited for the screen to move on.
         if differs().is_some() {
             return Ok(());
@@ -109,7 +103,7 @@ impl SnapshotStore {
         let left = || until.saturating_sub(context.timeline.elapsed());
         while context.activity.wait_until(left(), differs)?.is_some() && !left().is_zero() {
             // A program that paints the same screen again passes through others.
-            let look = settled(context, terminal, options, Some(expected), 2 * QUIET_TO_DIFFER)?;
+            let look = settled(terminal, options, Some(expected), 2 * QUIET_TO_DIFFER)?;
             if look.screen != *expected {
                 let (name, expected) = (name.clone(), Some(expected.clone()));
                 let compared = Compared { name, expected, actual: look.screen, is_recorded: false };
@@ -132,24 +126,24 @@ fn record(context: &Context, compared: Compared, has_settled: bool) -> Option<St
     difference
 }
 
-fn render(context: &Context, terminal: &Terminal, options: &Options) -> String {
-    context.timeline.redactor().text(&snapshot::render(&terminal.frame(), options)).into_owned()
+fn render(terminal: &Terminal, options: &Options) -> String {
+    let screen = snapshot::render(&terminal.frame(), options);
+    terminal.context.timeline.redactor().text(&screen).into_owned()
 }
 
 /// Only time at rest counts as quiet, so a busy machine makes no difference.
 fn settled(
-    context: &Context,
     terminal: &Terminal,
     options: &Options,
     expected: Option<&str>,
     timeout: Duration,
 ) -> Result<Look> {
-    let began = Stopwatch::start();
+    let (context, began) = (&terminal.context, Stopwatch::start());
     let (mut screen, mut since, mut quiet) =
         (String::new(), context.timeline.elapsed(), Duration::ZERO);
     loop {
         let is_at_rest = !matches!(terminal.settle(LOOK_EVERY)?, Settled::Busy | Settled::Unread);
-        let now = render(context, terminal, options);
+        let now = render(terminal, options);
         if now != screen {
             (screen, since, quiet) = (now, context.timeline.elapsed(), Duration::ZERO);
         } else if is_at_rest {

@@ -3,13 +3,16 @@
 //! State that harms no shell is left out, such as the title. So is state whose normal value differs
 //! between terminals, such as a blinking cursor or the wheel's sending arrows.
 
+use super::Screen;
 use super::emulator::Emulator;
 use super::private_modes::LASTING_MODES;
 
-impl Emulator {
+impl Screen {
+    /// Names what else differs from a fresh terminal, and would trouble a shell.
     /// Each is named as in a failure's signature, so it has no value that may differ between runs.
     pub fn leftovers(&self) -> Vec<&'static str> {
-        let (modes, colors, vt100) = (&self.modes, &self.colors.changed, self.grid.vt100());
+        let Emulator { grid, modes, colors, tracker, tabs, lasting_modes, .. } = &self.emulator;
+        let (colors, vt100) = (&colors.changed, grid.vt100());
         let has_color = [vt100.fgcolor(), vt100.bgcolor()] != [vt100::Color::Default; 2];
         let has_style = has_color
             || [vt100.bold(), vt100.dim(), vt100.italic(), vt100.underline(), vt100.inverse()]
@@ -25,20 +28,17 @@ impl Emulator {
             (is_concealed, "concealed_text on"),
             (!is_concealed && (has_style || modes.effects.any()), "text_style changed"),
             (!modes.charsets.is_identity(), "character_set changed"),
-            (self.tracker.is_in_link(), "hyperlink open"),
-            (!self.tabs.are_regular(), "tab_stops changed"),
+            (tracker.is_in_link(), "hyperlink open"),
+            (!tabs.are_regular(), "tab_stops changed"),
             (!colors.palette.is_empty(), "palette changed"),
             (colors.dynamic.contains(&10), "foreground_color changed"),
             (colors.dynamic.contains(&11), "background_color changed"),
             (colors.dynamic.contains(&12), "cursor_color changed"),
             (colors.dynamic.last().is_some_and(|it| *it > 12), "other_colors changed"),
         ];
-        let lasting = LASTING_MODES.map(|(mode, name)| (self.lasting_modes.contains(&mode), name));
-        lasting
-            .into_iter()
-            .chain(others)
-            .filter_map(|(is_left, name)| is_left.then_some(name))
-            .collect()
+        let lasting = LASTING_MODES.map(|(mode, name)| (lasting_modes.contains(&mode), name));
+        let all = lasting.into_iter().chain(others);
+        all.filter_map(|(is_left, name)| is_left.then_some(name)).collect()
     }
 }
 

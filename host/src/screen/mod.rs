@@ -188,11 +188,6 @@ impl Screen {
         }
     }
 
-    /// Names what else differs from a fresh terminal, and would trouble a shell.
-    pub fn leftovers(&self) -> Vec<&'static str> {
-        self.emulator.leftovers()
-    }
-
     /// How the program wants its input. These take effect at once, even inside an update.
     pub fn input_modes(&self) -> InputModes {
         self.emulator.input_modes()

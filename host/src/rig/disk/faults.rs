@@ -35,6 +35,7 @@ pub struct Fired {
     pub(super) index: Option<usize>,
 }
 
+#[derive(Default)]
 pub struct Faults {
     planted: Vec<PlantedFault>,
     armed: Vec<Trigger>,
@@ -49,15 +50,7 @@ pub struct Faults {
 
 impl Faults {
     pub fn new(planted: &[PlantedFault]) -> Self {
-        Self {
-            planted: planted.to_vec(),
-            armed: Vec::new(),
-            phase: Phase::default(),
-            passed: HashMap::new(),
-            fired: Vec::new(),
-            was_shown: false,
-            full: None,
-        }
+        Self { planted: planted.to_vec(), ..Self::default() }
     }
 
     pub fn arm(&mut self, trigger: Trigger) -> Result<()> {
@@ -120,16 +113,12 @@ impl Faults {
         self.full.take_if(|fired| armed_too || fired.index.is_some()).is_some()
     }
 
-    pub fn has_fired(&self) -> bool {
-        !self.fired.is_empty()
-    }
-
     pub fn latest(&self) -> Option<&Fired> {
         self.fired.last()
     }
 
     pub fn show(&mut self) -> Vec<Fired> {
-        self.was_shown |= self.has_fired();
+        self.was_shown |= !self.fired.is_empty();
         self.fired.clone()
     }
 

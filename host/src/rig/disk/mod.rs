@@ -95,6 +95,7 @@ struct Shared {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     /// How many programs have been started.
     starts: u32,
@@ -107,13 +108,7 @@ struct State {
 impl Disk {
     pub fn new(timeline: &Timeline, activity: &Activity, settings: Settings) -> io::Result<Self> {
         let Settings { workspace, mounts, ignored, faults, notes_reads, untraced } = settings;
-        let state = State {
-            starts: 0,
-            faults: Faults::new(faults),
-            files: Files::default(),
-            space: Space::default(),
-            warnings: BTreeSet::new(),
-        };
+        let state = State { faults: Faults::new(faults), ..State::default() };
         Ok(Self(Some(Arc::new(Shared {
             timeline: timeline.clone(),
             activity: activity.clone(),
@@ -160,7 +155,7 @@ impl Disk {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.with(|state| state.faults.has_fired())
+        self.latest_fault().is_some()
     }
 
     pub fn holds(&self, bytes: &[u8]) -> bool {

@@ -74,10 +74,6 @@ impl Model {
         self.shared.on_invalid_request.get_or_init(|| Box::new(listener));
     }
 
-    pub fn was_asked(&self) -> bool {
-        !self.shared.state.lock().requests.page(0, 1).is_empty()
-    }
-
     pub fn address(&self) -> SocketAddr {
         self.endpoint.address()
     }

@@ -54,7 +54,7 @@ const QUOTED_BYTES: usize = 200;
 
 /// Dropping it kills the program.
 pub struct Terminal {
-    context: Context,
+    pub(super) context: Context,
     setup: Setup,
     program: Program,
     monitor: Arc<dyn Monitor>,
@@ -101,11 +101,8 @@ impl Terminal {
     }
 
     /// Kills the program, and starts it again on a blank screen of the same recording.
-    pub fn relaunch(&self) -> Result<()> {
-        self.relaunch_as(&self.program)
-    }
-
-    pub fn relaunch_as(&self, program: &Program) -> Result<()> {
+    /// Without `program`, it starts as it was launched.
+    pub fn relaunch(&self, program: Option<&Program>) -> Result<()> {
         if self.is_closed() {
             return Err(self.gone(""));
         }
@@ -115,6 +112,7 @@ impl Terminal {
             .wait_for(format_args!("{} to be killed", self.name()), GRACE, || old.exit())?;
         self.bridge.lock().reset();
         self.splits_next_input.store(false, Ordering::Relaxed);
+        let program = program.unwrap_or(&self.program);
         *self.job.lock() =
             start(&self.context, &*self.monitor, &self.setup, program, &self.bridge)?;
         Ok(())

@@ -109,7 +109,7 @@ fn a_relaunched_program_gets_a_blank_terminal_of_the_current_size() {
     terminal.resize(50, 7).unwrap();
     terminal.signal("STOP").unwrap();
 
-    terminal.relaunch().unwrap();
+    terminal.relaunch(None).unwrap();
     terminal.wait_ready(TEST_TIMEOUT).unwrap();
     terminal.press("up").unwrap();
     terminal.wait_for_text("A", TEST_TIMEOUT).unwrap();
@@ -117,7 +117,7 @@ fn a_relaunched_program_gets_a_blank_terminal_of_the_current_size() {
     assert_eq!(test_env.context.activity.outcome(), None);
 
     terminal.close();
-    assert!(matches!(terminal.relaunch(), Err(Error::Gone(_))));
+    assert!(matches!(terminal.relaunch(None), Err(Error::Gone(_))));
 }
 
 #[test]

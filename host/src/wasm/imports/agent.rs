@@ -41,7 +41,7 @@ impl agent::Host for State {
 
     fn wait_for_approval(&mut self, tui: u32, timeout: u32) -> Result<()> {
         let rig = self.rig()?;
-        Agent::of(rig)?.wait_for_approval(&*rig.tui(tui)?, duration(timeout))
+        Agent::of(rig)?.wait_for_approval(&*rig.tui(tui)?, duration(timeout)).map(drop)
     }
 
     fn approve(&mut self, tui: u32, timeout: u32) -> Result<()> {

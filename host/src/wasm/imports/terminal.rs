@@ -157,13 +157,7 @@ impl terminal::Host for State {
         let tui = self.rig_with_input(&options)?.tui(tui)?;
         self.console.spend(name.len() + tui.terminal.text().len())?;
         let (rig, options) = (self.rig()?, parse_options("snapshot options", &options)?);
-        let difference = rig.snapshots.compare(
-            &rig.context,
-            &tui.terminal,
-            name,
-            &options,
-            duration(timeout),
-        )?;
+        let difference = rig.snapshots.compare(&tui.terminal, name, &options, duration(timeout))?;
         self.session()?.ends_on_a_snapshot = true;
         Ok(difference)
     }
