@@ -2,7 +2,7 @@
 //! each method.
 
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,19 +35,15 @@ impl Piped {
     ) -> Result<Self> {
         let failed =
             |error: io::Error| Error::Other(format!("cannot make the pipes of {name}: {error}"));
-        let [input, output, errors] = [io::pipe(), io::pipe(), io::pipe()];
-        let ((its_input, stdin), (stdout, its_output)) =
-            (input.map_err(failed)?, output.map_err(failed)?);
-        let (errors, its_errors) = errors.map_err(failed)?;
-        let never_block = FcntlArg::F_SETFL;
-        let flags = fcntl(&stdin, never_block(OFlag::O_NONBLOCK))
-            .and(fcntl(&stdout, never_block(OFlag::O_NONBLOCK)));
-        flags.map_err(|errno| failed(errno.into()))?;
+        let (its_input, stdin) = io::pipe().map_err(failed)?;
+        let (stdout, its_output) = io::pipe().map_err(failed)?;
+        let (errors, its_errors) = io::pipe().map_err(failed)?;
+        for end in [stdin.as_fd(), stdout.as_fd()] {
+            fcntl(end, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(|it| failed(it.into()))?;
+        }
         let log = context.timeline.open_stream(&format!("{name}.stderr.log"), Share::ServerLog);
         let stderr = PipeOutput::follow(context, errors, log.map_err(failed)?, None);
-        let io = Io::Pipes(
-            [OwnedFd::from(its_input), its_output.into(), its_errors.into()].map(Into::into),
-        );
+        let io = Io::Pipes([its_input.into(), its_output.into(), its_errors.into()]);
         let observer = monitor.observer(stderr.clone(), None)?;
         let role = Role { name, check: None, may_exit: true };
         let process = Process::spawn(context, role, program, io, stderr.clone(), observer)?;
@@ -79,11 +75,10 @@ impl Piped {
 
     pub fn read(&self, most: u32, timeout: Duration) -> Result<Vec<u8>> {
         let mut bytes = vec![0; most.clamp(1, MAX_READ) as usize];
-        let read = self
-            .retry("to write or close its output", timeout, || (&self.stdout).read(&mut bytes))?;
-        bytes.truncate(
-            read.map_err(|error| Error::Other(format!("cannot read the output: {error}")))?,
-        );
+        let goal = "to write or close its output";
+        let read = self.retry(goal, timeout, || (&self.stdout).read(&mut bytes))?;
+        let failed = |error| Error::Other(format!("cannot read the output: {error}"));
+        bytes.truncate(read.map_err(failed)?);
         self.note(Lane::Process, "wrote", &bytes);
         Ok(bytes)
     }

@@ -55,7 +55,7 @@ pub enum Io {
     /// Output and errors to a pipe or file, with no input.
     Output(File),
     /// Input, output and errors.
-    Pipes([File; 3]),
+    Pipes([Stdio; 3]),
 }
 
 impl Program {

@@ -11,7 +11,7 @@ use std::io;
 use std::sync::mpsc::Receiver;
 
 use nix::errno::Errno;
-use nix::sys::ptrace::{self, Options};
+use nix::sys::ptrace::{self, Options, Request};
 use nix::unistd::Pid;
 
 use self::faults::{Faults, status_of};
@@ -63,7 +63,8 @@ pub fn follow(start: Receiver<Process>, observer: &dyn Observer) {
                 signal
             }
             (libc::PTRACE_EVENT_STOP, signal) if signal != libc::SIGTRAP => {
-                resume(thread, Resume::Stopped);
+                // This leaves it stopped until it gets `CONT`.
+                resume(thread, Request::PTRACE_LISTEN, 0);
                 continue;
             }
             (libc::PTRACE_EVENT_EXEC, _) => {
@@ -86,8 +87,9 @@ pub fn follow(start: Receiver<Process>, observer: &dyn Observer) {
             }
             _ => 0,
         };
-        let how = if faults.watches_calls_of(thread) { Resume::UntilCall } else { Resume::With };
-        resume(thread, how(signal));
+        let stops_at_call = faults.watches_calls_of(thread);
+        let request = if stops_at_call { Request::PTRACE_SYSCALL } else { Request::PTRACE_CONT };
+        resume(thread, request, signal);
     }
 }
 
@@ -132,21 +134,8 @@ fn next_change() -> Option<(Pid, i32)> {
     }
 }
 
-enum Resume {
-    /// Delivers this signal, or none for 0.
-    With(i32),
-    /// The same, and stops it at its next system call.
-    UntilCall(i32),
-    /// Leaves it stopped until it gets `CONT`.
-    Stopped,
-}
-
-fn resume(thread: Pid, how: Resume) {
-    let (request, signal) = match how {
-        Resume::With(signal) => (libc::PTRACE_CONT, signal),
-        Resume::UntilCall(signal) => (libc::PTRACE_SYSCALL, signal),
-        Resume::Stopped => (libc::PTRACE_LISTEN, 0),
-    };
+/// Delivers `signal`, or none for 0.
+fn resume(thread: Pid, request: Request, signal: i32) {
     // SAFETY: these requests take no pointer. They fail only if the thread was killed meanwhile.
-    unsafe { libc::ptrace(request, thread.as_raw(), 0_usize, signal as usize) };
+    unsafe { libc::ptrace(request as _, thread.as_raw(), 0_usize, signal as usize) };
 }

@@ -11,6 +11,7 @@ use flate2::CrcReader;
 use object::{Object, ReadCache};
 
 use crate::format::crash::StackFrame;
+use crate::util::digest::hex;
 
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
@@ -87,7 +88,7 @@ fn shared_debug_file(root: &Path, file: &Path) -> Option<PathBuf> {
 }
 
 fn by_build_id(root: &Path, id: &[u8]) -> Option<PathBuf> {
-    let id = String::from_iter(id.iter().map(|byte| format!("{byte:02x}")));
+    let id = hex(id);
     let (folder, name) = id.split_at_checked(2)?;
     below(root, Path::new(&format!("{DEBUG_FOLDER}/.build-id/{folder}/{name}.debug")))
 }
