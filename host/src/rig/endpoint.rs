@@ -40,14 +40,15 @@ impl Endpoint {
 }
 
 /// Listens on a free port of loopback.
+pub fn bind(context: &Context) -> io::Result<(SocketAddr, tokio::net::TcpListener)> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    listener.set_nonblocking(true)?;
+    let _runtime = context.runtime.enter();
+    Ok((listener.local_addr()?, tokio::net::TcpListener::from_std(listener)?))
+}
+
 pub fn listen(context: &Context) -> Result<(SocketAddr, tokio::net::TcpListener)> {
-    let listen = || -> io::Result<_> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        listener.set_nonblocking(true)?;
-        let _runtime = context.runtime.enter();
-        Ok((listener.local_addr()?, tokio::net::TcpListener::from_std(listener)?))
-    };
-    listen().map_err(|error| Error::Other(format!("cannot listen on 127.0.0.1: {error}")))
+    bind(context).map_err(|error| Error::Other(format!("cannot listen on 127.0.0.1: {error}")))
 }
 
 /// Reads a request's whole body. One above the limit ends the run.

@@ -108,12 +108,6 @@ impl fmt::Display for ArmedTrigger {
     }
 }
 
-impl fmt::Debug for ArmedTrigger {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Armed").field(&self.0.trigger).finish()
-    }
-}
-
 /// The triggers on one wire, oldest first, each with how many were armed before it.
 #[derive(Default)]
 pub(super) struct Triggers {

@@ -1,6 +1,5 @@
 //! A probe's handle on a trigger that it armed.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -43,11 +42,5 @@ impl TriggerHandle {
         self.armed.disarm();
         act(&mut self.wire.lock(), &self.armed);
         Ok(())
-    }
-}
-
-impl fmt::Debug for TriggerHandle {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.armed.fmt(out)
     }
 }

@@ -21,13 +21,10 @@ mod traffic;
 mod trigger;
 mod wire;
 
-use std::io;
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
 pub use armed::ArmedTrigger;
@@ -39,8 +36,7 @@ pub use traffic::{Request, RequestState};
 pub use trigger::{Action, Trigger};
 
 use self::wire::Wire;
-use super::{Context, Error, Result};
-use crate::format::limits::Limit;
+use super::{Context, Error, Result, endpoint};
 
 /// One link's proxy. Dropping it closes its port and its connections.
 pub struct Proxy {
@@ -53,11 +49,11 @@ pub struct Proxy {
 impl Proxy {
     /// Listens on a free loopback port. `tui` is the name that the timeline uses.
     pub fn start(context: &Context, tui: &str, upstream: Upstream) -> Result<Self> {
-        let (listener, port) = listen(context)
+        let (address, listener) = endpoint::bind(context)
             .map_err(|error| Error::Other(format!("cannot open a port for {tui}: {error}")))?;
         let wire = Arc::new(Mutex::new(Wire::new(context, tui, upstream)));
         let serving = context.runtime.spawn(wire::serve(Arc::clone(&wire), listener));
-        Ok(Self { context: context.clone(), port, wire, serving })
+        Ok(Self { context: context.clone(), port: address.port(), wire, serving })
     }
 
     pub fn port(&self) -> u16 {
@@ -92,11 +88,7 @@ impl Proxy {
 
     /// Arms a trigger that other proxies may have too. They share its `skip`, `times` and hits.
     pub fn arm_shared(&self, armed: &ArmedTrigger) -> Result<()> {
-        self.with_wire(|wire| {
-            self.context.within(Limit::Handles, wire.triggers_armed() + 1)?;
-            wire.arm(armed);
-            Ok(())
-        })?
+        self.with_wire(|wire| wire.arm(armed))?
     }
 
     pub fn requests(&self, after: u32) -> Result<Vec<Request>> {
@@ -118,12 +110,4 @@ impl Drop for Proxy {
         self.serving.abort();
         self.wire.lock().shut_down();
     }
-}
-
-fn listen(context: &Context) -> io::Result<(TcpListener, u16)> {
-    let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    listener.set_nonblocking(true)?;
-    let port = listener.local_addr()?.port();
-    let _runtime = context.runtime.enter();
-    Ok((TcpListener::from_std(listener)?, port))
 }

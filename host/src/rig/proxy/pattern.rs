@@ -10,7 +10,7 @@ use super::Request;
 use crate::rig::{Error, Result};
 
 /// A request matches if it fits every part that is given. The default matches them all.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(try_from = "RawPattern")]
 pub struct Pattern {
     method: Option<String>,
@@ -21,12 +21,6 @@ pub struct Pattern {
 struct PathRule {
     description: String,
     test: Arc<dyn Fn(&str) -> bool + Send + Sync>,
-}
-
-impl fmt::Debug for PathRule {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.description)
-    }
 }
 
 #[derive(Deserialize)]

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::Pattern;
 
 /// Lets `skip` matching requests pass, then hits the next `times`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(try_from = "RawTrigger")]
 pub struct Trigger {
     pub pattern: Pattern,

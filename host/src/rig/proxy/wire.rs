@@ -21,7 +21,7 @@ use super::pipe::Close;
 use super::traffic::Traffic;
 use super::{ArmedTrigger, Conditions, OpenConnection, Pattern, Request, Upstream};
 use crate::format::limits::Limit;
-use crate::rig::Context;
+use crate::rig::{Context, Result};
 use crate::util::random::Random;
 use crate::util::text::count;
 
@@ -126,13 +126,11 @@ impl Wire {
         ids.len() as u32
     }
 
-    pub fn triggers_armed(&self) -> usize {
-        self.triggers.ever_armed()
-    }
-
-    pub fn arm(&mut self, trigger: &ArmedTrigger) {
+    pub fn arm(&mut self, trigger: &ArmedTrigger) -> Result<()> {
+        self.context.within(Limit::Handles, self.triggers.ever_armed() + 1)?;
         self.traffic.note(format_args!("trigger armed: {trigger}"));
         self.triggers.add(trigger);
+        Ok(())
     }
 
     pub fn release(&mut self, trigger: &ArmedTrigger) {

@@ -27,8 +27,8 @@ fn parsed<T: DeserializeOwned>(json: Value) -> T {
     parse_options("options", &json.to_string()).unwrap()
 }
 
-fn rejection<T: DeserializeOwned + std::fmt::Debug>(json: Value) -> String {
-    parse_options::<T>("options", &json.to_string()).unwrap_err().to_string()
+fn rejection<T: DeserializeOwned>(json: Value) -> String {
+    parse_options::<T>("options", &json.to_string()).err().unwrap().to_string()
 }
 
 /// A proxy, and the port of the server behind it.

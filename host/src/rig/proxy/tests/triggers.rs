@@ -248,7 +248,7 @@ fn a_planted_trigger_counts_across_proxies_and_is_recorded() {
 fn too_many_triggers_end_the_run() {
     let fixture = Fixture::with_limits(&["handles=1"]);
     fixture.arm(busy());
-    assert_eq!(fixture.proxy.arm(parsed(busy())).unwrap_err(), Error::Halted);
+    assert_eq!(fixture.proxy.arm(parsed(busy())).err(), Some(Error::Halted));
     assert!(fixture.halt_message().contains("handles"));
 }
 
