@@ -5,7 +5,6 @@
 mod encoder;
 mod fault_injector;
 mod gate;
-mod headers;
 mod incoming;
 mod log;
 mod refusals;

@@ -152,17 +152,21 @@ impl Reply {
     }
 
     fn log(&self, step: &Step) {
-        let say =
-            |what, text: &str| self.shared.log.lock().record_step(self.request.id, what, text);
         match step {
-            Step::Text(text) => say("text", text),
-            Step::Reasoning(text) => say("reasoning", text),
-            Step::ToolCall(call) => say("call", &format!("{} {}", call.name, call.arguments())),
-            Step::Arguments(more) => say("arguments", more),
-            Step::Raw(data) => say("raw", data),
-            Step::Stall => say("held", "stalls"),
+            Step::Text(text) => self.say("text", text),
+            Step::Reasoning(text) => self.say("reasoning", text),
+            Step::ToolCall(call) => {
+                self.say("call", &format!("{} {}", call.name, call.arguments()))
+            }
+            Step::Arguments(more) => self.say("arguments", more),
+            Step::Raw(data) => self.say("raw", data),
+            Step::Stall => self.say("held", "stalls"),
             _ => {}
         }
+    }
+
+    fn say(&self, what: &str, text: &str) {
+        self.shared.log.lock().record_step(self.request.id, what, text);
     }
 
     fn take_output(&mut self) -> String {
@@ -208,11 +212,7 @@ impl Reply {
             released
         });
         if let Some(released) = released {
-            self.shared.log.lock().record_step(
-                self.request.id,
-                "held",
-                &format!("held at gate `{name}`"),
-            );
+            self.say("held", &format!("held at gate `{name}`"));
             self.held_at = Some(name);
             // The gate releases the reply by dropping the sender.
             let _ = released.await;

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::headers::public_headers;
 use super::incoming::Incoming;
 use super::routes::Routed;
 use crate::format::conversation::Tool;
@@ -74,7 +73,7 @@ impl Requests {
     pub fn add(
         &mut self,
         at_ms: f64,
-        Incoming { dialect, conversation, headers, .. }: &Incoming,
+        incoming @ Incoming { dialect, conversation, .. }: &Incoming,
         Routed { route, side_call, .. }: &Routed,
         body: Box<RawValue>,
     ) -> Request {
@@ -88,7 +87,7 @@ impl Requests {
             side_call: *side_call,
             model: conversation.model.clone(),
             stream: conversation.streams,
-            headers: public_headers(headers),
+            headers: incoming.public_headers(),
             tools: conversation.tools.iter().map(Tool::full_name).collect(),
             messages: conversation.messages.len(),
             last_role: last.map(|message| message.role.clone()).unwrap_or_default(),
@@ -113,10 +112,8 @@ impl Requests {
     }
 
     fn copies(&mut self, id: u32) -> impl Iterator<Item = &mut Request> {
-        self.latest
-            .iter_mut()
-            .chain(&mut self.pending_manual)
-            .filter(move |request| request.id == id)
+        let kept = self.latest.iter_mut().chain(&mut self.pending_manual);
+        kept.filter(move |request| request.id == id)
     }
 
     pub fn after(&self, id: u32) -> Vec<Request> {
@@ -131,13 +128,8 @@ impl Requests {
             bytes += request.last_message.len();
             has_room
         };
-        self.latest
-            .iter()
-            .filter(|it| it.id > after)
-            .take(limit.max(1))
-            .take_while(fits)
-            .cloned()
-            .collect()
+        let newer = self.latest.iter().filter(|it| it.id > after);
+        newer.take(limit.max(1)).take_while(fits).cloned().collect()
     }
 
     /// Whether a reply is in progress. Side calls do not count.

@@ -5,7 +5,6 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 
-use super::headers::header_text;
 use super::incoming::Incoming;
 use super::script::Script;
 use crate::format::conversation::{Conversation, Message, Tool};
@@ -61,13 +60,13 @@ impl Rule {
     }
 }
 
-fn matches(matcher: &Matcher, Incoming { conversation, headers, .. }: &Incoming) -> bool {
+fn matches(matcher: &Matcher, request @ Incoming { conversation, .. }: &Incoming) -> bool {
     let is_last = |last: Option<&Message>| {
         any_contains(&matcher.last_message, last)
             && matcher.last_role.as_ref().is_none_or(|role| last.is_some_and(|it| it.role == *role))
     };
     let has_header = |(name, text): (&String, &String)| {
-        header_text(headers, name).is_some_and(|value| value.contains(text))
+        request.header(name).is_some_and(|value| value.contains(text))
     };
     let (messages, tools) = (&conversation.messages, &conversation.tools);
     (is_last(messages.last()) || is_last(conversation.last_non_instruction()))
@@ -135,18 +134,12 @@ impl Routes {
             let is_candidate = side_call.is_none_or(|call| call.fallback && rule.turn.is_none())
                 && rule.matcher.side_call.is_none_or(|wanted| wanted == side_call.is_some())
                 && matches(&rule.matcher, request);
-            match rule
-                .turn
-                .as_mut()
-                .filter(|_| is_candidate)
-                .map(|turn| turn.check(&request.conversation))
-            {
-                Some(Err(why)) => {
-                    mismatch.get_or_insert(why);
-                    false
-                }
-                _ => is_candidate,
-            }
+            let turn = rule.turn.as_mut().filter(|_| is_candidate);
+            let Some(Err(why)) = turn.map(|it| it.check(&request.conversation)) else {
+                return is_candidate;
+            };
+            mismatch.get_or_insert(why);
+            false
         };
         let newest =
             self.live.iter_mut().rev().find_map(|(id, rule)| answers(rule).then_some((*id, rule)));
@@ -154,18 +147,13 @@ impl Routes {
             let script = side_call.map(|call| Script::from_text(&call.text));
             return Routed { route: None, side_call: side_call.is_some(), script, mismatch };
         };
-        let script = rule.script.clone();
+        let script = Some(rule.script.clone());
         if let Some(times) = rule.times {
             rule.times = NonZeroU32::new(times.get() - 1);
             if rule.times.is_none() {
                 self.live.remove(&id);
             }
         }
-        Routed {
-            route: Some(id),
-            side_call: side_call.is_some(),
-            script: Some(script),
-            mismatch: None,
-        }
+        Routed { route: Some(id), side_call: side_call.is_some(), script, mismatch: None }
     }
 }

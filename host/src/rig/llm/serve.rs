@@ -108,21 +108,14 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Request) -> Response 
             }),
         Endpoint::ListModels => {
             let names = Vec::from_iter(shared.section.names.iter().map(String::as_str));
-            Json(provider_of(&head).model_list(if names.is_empty() {
-                &[DEFAULT_MODEL]
-            } else {
-                &names
-            }))
-            .into_response()
+            let names = if names.is_empty() { vec![DEFAULT_MODEL] } else { names };
+            Json(provider_of(&head).model_list(&names)).into_response()
         }
         Endpoint::NoWebSocket => StatusCode::UPGRADE_REQUIRED.into_response(),
         Endpoint::HealthCheck => StatusCode::OK.into_response(),
         Endpoint::Unknown => {
-            let asked = shared.context.timeline.short_excerpt(&format!(
-                "{} {}",
-                head.method,
-                head.uri.path()
-            ));
+            let asked = format!("{} {}", head.method, head.uri.path());
+            let asked = shared.context.timeline.short_excerpt(&asked);
             let why =
                 format!("the model got {asked}, which is on none of the wires that it speaks");
             refuse(&shared, &head, StatusCode::NOT_FOUND, &why)
