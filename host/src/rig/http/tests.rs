@@ -7,7 +7,7 @@ use std::thread;
 use super::sse::Decoder;
 use super::*;
 use crate::format::timeline::{Event, Outcome};
-use crate::rig::testing::{PASSWORD, TEST_TIMEOUT, TestEnv};
+use crate::rig::testing::{PASSWORD, TEST_TIMEOUT, TestEnv, listener};
 
 const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 const STREAM: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";
@@ -43,14 +43,7 @@ impl Fixture {
     }
 
     fn serve(&self, response: &str) -> Served {
-        let listener = self.server.try_clone().unwrap();
-        let accepted = self.test_env.context.runtime.block_on(async {
-            let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-            tokio::time::timeout(TEST_TIMEOUT, listener.accept()).await
-        });
-        let mut socket = accepted.unwrap().unwrap().0.into_std().unwrap();
-        socket.set_nonblocking(false).unwrap();
-        socket.set_read_timeout(Some(TEST_TIMEOUT)).unwrap();
+        let mut socket = self.test_env.accept(&self.server);
         let (mut reader, mut request) = (BufReader::new(&socket), String::new());
         while !request.ends_with("\r\n\r\n") {
             assert_ne!(reader.read_line(&mut request).unwrap(), 0);
@@ -97,12 +90,6 @@ impl Fixture {
         let context = &self.test_env.context;
         assert_eq!(context.activity.outcome(), Some(Outcome::error(context.limits.reached(limit))));
     }
-}
-
-fn listener() -> TcpListener {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.set_nonblocking(true).unwrap();
-    listener
 }
 
 fn pairs(pairs: &[(&str, &str)]) -> Vec<(String, String)> {

@@ -9,58 +9,51 @@ use super::*;
 use crate::format::timeline::{Event, Outcome};
 use crate::rig::monitor::Unmonitored;
 use crate::rig::process::{Exit, Unconfined};
-use crate::rig::testing::{PASSWORD, TEST_TIMEOUT, TestEnv};
+use crate::rig::testing::{PASSWORD, TEST_TIMEOUT, TestEnv, assert_invalid};
 use crate::screen::Screen;
 
 use regex::Regex;
 
 const BRIEFLY: Duration = Duration::from_millis(50);
 
-fn program(test_env: &TestEnv, argv: &[&str]) -> Program {
+fn launch_in(test_env: &TestEnv, name: &str, argv: &[&str]) -> Result<Terminal> {
     let path = std::env::var("PATH").unwrap();
     let env = [("PATH", path.as_str()), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")];
-    Program {
+    let program = Program {
         argv: argv.iter().map(|&word| word.to_owned()).collect(),
         env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
         directory: test_env.folder.path().to_owned(),
         sandbox: Arc::new(Unconfined),
-    }
-}
-
-fn setup(name: &str) -> Setup {
-    let ready = Some(Regex::new("ready").unwrap());
-    Setup {
+    };
+    let setup = Setup {
         runs_commands: false,
         may_exit: false,
         name: name.to_owned(),
         columns: 80,
         rows: 10,
-        ready,
+        ready: Some(Regex::new("ready").unwrap()),
         sweep: true,
         keyboard: Default::default(),
-    }
+    };
+    Terminal::launch(&test_env.context, Arc::new(Unmonitored), setup, &program)
 }
 
-fn launch(test_env: &TestEnv, script: &str) -> Terminal {
-    Terminal::launch(
-        &test_env.context,
-        Arc::new(Unmonitored),
-        setup("my tui"),
-        &program(test_env, &["sh", "-c", script]),
-    )
-    .unwrap()
+fn launch(script: &str) -> (TestEnv, Terminal) {
+    let test_env = TestEnv::new();
+    let terminal = launch_in(&test_env, "my tui", &["sh", "-c", script]).unwrap();
+    (test_env, terminal)
 }
 
 /// Runs a script that prints `ready` at some point, and waits for that.
-fn start(test_env: &TestEnv, script: &str) -> Terminal {
-    let terminal = launch(test_env, script);
+fn start(script: &str) -> (TestEnv, Terminal) {
+    let (test_env, terminal) = launch(script);
     terminal.wait_ready(TEST_TIMEOUT).unwrap();
-    terminal
+    (test_env, terminal)
 }
 
 /// A program that prints `output`, and then shows every byte that it is sent.
-fn echoing(test_env: &TestEnv, output: &str) -> Terminal {
-    start(test_env, &format!("stty raw -echo; printf '{output}ready'; exec cat -v"))
+fn echoing(output: &str) -> (TestEnv, Terminal) {
+    start(&format!("stty raw -echo; printf '{output}ready'; exec cat -v"))
 }
 
 #[track_caller]
@@ -79,8 +72,7 @@ fn send_one_of_each(terminal: &Terminal) {
 
 #[test]
 fn input_is_plain_until_the_program_sets_modes() {
-    let test_env = TestEnv::new();
-    let terminal = echoing(&test_env, "");
+    let (_test_env, terminal) = echoing("");
     send_one_of_each(&terminal);
     let no_mouse = Error::Invalid("the program has not enabled the mouse".to_owned());
     assert_eq!(terminal.click(0, 0, "left"), Err(no_mouse));
@@ -89,8 +81,7 @@ fn input_is_plain_until_the_program_sets_modes() {
 
 #[test]
 fn a_program_that_was_stopped_from_outside_keeps_its_line_settings() {
-    let test_env = TestEnv::new();
-    let terminal = start(&test_env, "stty raw -echo; printf ready; exec cat -v");
+    let (_test_env, terminal) = start("stty raw -echo; printf ready; exec cat -v");
     terminal.signal("STOP").unwrap();
     terminal.wait_for_suspension(TEST_TIMEOUT).unwrap();
     terminal.foreground().unwrap();
@@ -102,10 +93,9 @@ fn a_program_that_was_stopped_from_outside_keeps_its_line_settings() {
 
 #[test]
 fn a_relaunched_program_gets_a_blank_terminal_of_the_current_size() {
-    let test_env = TestEnv::new();
     let first = r"touch ran; printf '\033[?1h\033[?1049hold and ready'; exec cat";
     let second = "stty size; stty raw -echo; printf ready; exec cat -v";
-    let terminal = start(&test_env, &format!("if [ -e ran ]; then {second}; else {first}; fi"));
+    let (test_env, terminal) = start(&format!("if [ -e ran ]; then {second}; else {first}; fi"));
     terminal.resize(50, 7).unwrap();
     terminal.signal("STOP").unwrap();
 
@@ -122,8 +112,7 @@ fn a_relaunched_program_gets_a_blank_terminal_of_the_current_size() {
 
 #[test]
 fn input_follows_the_modes_that_the_program_set() {
-    let test_env = TestEnv::new();
-    let terminal = echoing(&test_env, r"\033[?1;1000;1004;1006;2004h\033[>4;1m");
+    let (_test_env, terminal) = echoing(r"\033[?1;1000;1004;1006;2004h\033[>4;1m");
     send_one_of_each(&terminal);
     terminal.click(2, 4, "left").unwrap();
     terminal.scroll(0, 0, -1).unwrap();
@@ -134,8 +123,7 @@ fn input_follows_the_modes_that_the_program_set() {
 
 #[test]
 fn bad_requests_are_refused_and_send_nothing() {
-    let test_env = TestEnv::new();
-    let terminal = echoing(&test_env, r"\033[?1000h");
+    let (_test_env, terminal) = echoing(r"\033[?1000h");
     for (result, cause) in [
         (terminal.press("entr"), "`enter`"),
         (terminal.click(10, 0, "left"), "off a screen of 10 rows"),
@@ -146,30 +134,29 @@ fn bad_requests_are_refused_and_send_nothing() {
         (terminal.paste(&"x".repeat(MAX_UNREAD_INPUT + 1)), "too much input"),
         (terminal.wait_for_regex("(", TEST_TIMEOUT).map(drop), "unclosed group"),
     ] {
-        assert!(matches!(&result, Err(Error::Invalid(why)) if why.contains(cause)), "{result:?}");
+        assert_invalid(result, cause);
     }
     assert_received(&terminal, "");
 }
 
 #[test]
 fn a_query_is_answered() {
-    let test_env = TestEnv::new();
-    assert_received(&echoing(&test_env, r"\033[6n"), "^[[1;1R");
+    let (_test_env, terminal) = echoing(r"\033[6n");
+    assert_received(&terminal, "^[[1;1R");
 }
 
 #[test]
 fn a_program_that_asks_and_never_reads_does_not_stall_its_output() {
-    let test_env = TestEnv::new();
     let script =
         r#"stty raw -echo; yes "$(printf '\033[c')" | head -n 30000; echo ready; exec sleep 600"#;
-    assert!(start(&test_env, script).text().contains("ready"));
+    let (_test_env, terminal) = start(script);
+    assert!(terminal.text().contains("ready"));
 }
 
 #[test]
 fn input_for_a_stopped_program_waits_for_it_up_to_a_limit() {
-    let test_env = TestEnv::new();
     let script = "stty raw -echo; echo ready; head -c 3000000 | wc -c; exec sleep 600";
-    let terminal = start(&test_env, script);
+    let (_test_env, terminal) = start(script);
     terminal.signal("STOP").unwrap();
     let text = "x".repeat(3_000_000);
     terminal.paste(&text).unwrap();
@@ -183,8 +170,7 @@ fn input_for_a_stopped_program_waits_for_it_up_to_a_limit() {
 
 #[test]
 fn a_wait_that_runs_out_blames_the_program_only_once_it_was_ready() {
-    let test_env = TestEnv::new();
-    let terminal = launch(&test_env, "stty -echo; echo loading; read go; echo ready; read end");
+    let (_test_env, terminal) = launch("stty -echo; echo loading; read go; echo ready; read end");
     terminal.wait_for_text("loading", TEST_TIMEOUT).unwrap();
     assert!(matches!(terminal.wait_ready(BRIEFLY), Err(Error::NotReady(_))));
     assert!(matches!(terminal.wait_for_text("never", BRIEFLY), Err(Error::NotReady(_))));
@@ -199,8 +185,8 @@ fn a_wait_that_runs_out_blames_the_program_only_once_it_was_ready() {
 
 #[test]
 fn an_update_that_never_ends_shows_without_further_output() {
-    let test_env = TestEnv::new();
-    let terminal = start(&test_env, r"echo ready; read go; printf '\033[?2026h\033[2J'; read end");
+    let (_test_env, terminal) =
+        start(r"echo ready; read go; printf '\033[?2026h\033[2J'; read end");
     let before = Instant::now();
     terminal.press("enter").unwrap();
     terminal.wait_for_absence("ready", TEST_TIMEOUT).unwrap();
@@ -209,15 +195,13 @@ fn an_update_that_never_ends_shows_without_further_output() {
 
 #[test]
 fn redrawing_the_same_text_is_stillness() {
-    let test_env = TestEnv::new();
-    let terminal = start(&test_env, r"while :; do printf '\rready'; sleep 0.01; done");
+    let (_test_env, terminal) = start(r"while :; do printf '\rready'; sleep 0.01; done");
     terminal.wait_for_stillness(BRIEFLY * 4, TEST_TIMEOUT).unwrap();
 }
 
 #[test]
 fn changing_text_is_not_stillness() {
-    let test_env = TestEnv::new();
-    let terminal = start(&test_env, "while :; do echo ready $((n += 1)); sleep 0.01; done");
+    let (_test_env, terminal) = start("while :; do echo ready $((n += 1)); sleep 0.01; done");
     // Unless changes restart the count, the quiet time is over before the timeout.
     let waited = terminal.wait_for_stillness(Duration::from_secs(3), Duration::from_millis(3100));
     assert!(matches!(waited, Err(Error::Timeout(_))), "{waited:?}");
@@ -225,9 +209,8 @@ fn changing_text_is_not_stillness() {
 
 #[test]
 fn a_resize_reaches_the_program_and_the_screen() {
-    let test_env = TestEnv::new();
-    let terminal =
-        start(&test_env, "trap 'stty size' WINCH; echo ready; while :; do sleep 0.05; done");
+    let (_test_env, terminal) =
+        start("trap 'stty size' WINCH; echo ready; while :; do sleep 0.05; done");
     terminal.resize(33, 7).unwrap();
     terminal.wait_for_text("7 33", TEST_TIMEOUT).unwrap();
     let frame = terminal.frame();
@@ -236,9 +219,8 @@ fn a_resize_reaches_the_program_and_the_screen() {
 
 #[test]
 fn an_announced_exit_leaves_the_whole_last_screen() {
-    let test_env = TestEnv::new();
-    let terminal =
-        start(&test_env, r"echo ready; read go; seq 5000; printf '\033]2;bye\007'; exit 3");
+    let (test_env, terminal) =
+        start(r"echo ready; read go; seq 5000; printf '\033]2;bye\007'; exit 3");
     terminal.expect_exit();
     terminal.press("enter").unwrap();
     assert_eq!(terminal.wait_for_exit(TEST_TIMEOUT), Ok(Exit::Code(3)));
@@ -260,8 +242,7 @@ fn an_announced_exit_leaves_the_whole_last_screen() {
 
 #[test]
 fn a_sudden_exit_fails_the_run_and_shows_the_last_screen() {
-    let test_env = TestEnv::new();
-    let terminal = start(&test_env, r"echo ready; read go; printf '\033[?2026hboom'; exit 1");
+    let (test_env, terminal) = start(r"echo ready; read go; printf '\033[?2026hboom'; exit 1");
     terminal.press("enter").unwrap();
     assert_eq!(terminal.wait_for_text("never", TEST_TIMEOUT), Err(Error::Halted));
     let Some(Outcome::Fail { check, message }) = test_env.context.activity.outcome() else {
@@ -273,8 +254,8 @@ fn a_sudden_exit_fails_the_run_and_shows_the_last_screen() {
 
 #[test]
 fn an_exit_before_it_was_ready_is_an_error() {
-    let test_env = TestEnv::new();
-    assert_eq!(launch(&test_env, "echo no config").wait_ready(TEST_TIMEOUT), Err(Error::Halted));
+    let (test_env, terminal) = launch("echo no config");
+    assert_eq!(terminal.wait_ready(TEST_TIMEOUT), Err(Error::Halted));
     let outcome = test_env.context.activity.outcome();
     assert!(matches!(outcome, Some(Outcome::Error { message }) if message.ends_with("no config")));
 }
@@ -282,12 +263,7 @@ fn an_exit_before_it_was_ready_is_an_error() {
 #[test]
 fn a_missing_program_is_named() {
     let test_env = TestEnv::new();
-    let launched = Terminal::launch(
-        &test_env.context,
-        Arc::new(Unmonitored),
-        setup("tui"),
-        &program(&test_env, &["/no/such"]),
-    );
+    let launched = launch_in(&test_env, "tui", &["/no/such"]);
     assert!(matches!(launched, Err(Error::NotReady(why)) if why.contains("/no/such")));
 }
 
@@ -299,8 +275,7 @@ fn closing_or_dropping_kills_the_program_and_submits_nothing() {
         assert!(matches!(terminal.press("enter"), Err(Error::Gone(_))));
     }];
     for end in ends {
-        let test_env = TestEnv::new();
-        let terminal = start(&test_env, "trap '' HUP; echo ready; read line; touch submitted");
+        let (test_env, terminal) = start("trap '' HUP; echo ready; read line; touch submitted");
         terminal.type_text("half").unwrap();
         terminal.wait_for_text("half", TEST_TIMEOUT).unwrap();
         let process = terminal.process();
@@ -312,15 +287,15 @@ fn closing_or_dropping_kills_the_program_and_submits_nothing() {
 }
 
 /// Records a session with a split character, a resize, a mark and the password in it.
-fn record(test_env: &TestEnv) -> Terminal {
+fn record() -> (TestEnv, Terminal) {
     let script = r"stty -echo; printf 'ready \342\224'; read secret; printf '\200 %s done' $secret; read end";
-    let terminal = start(test_env, script);
+    let (test_env, terminal) = start(script);
     terminal.resize(60, 8).unwrap();
     terminal.mark("half way");
     terminal.type_text(&format!("{PASSWORD}\n")).unwrap();
     terminal.wait_for_text("done", TEST_TIMEOUT).unwrap();
     terminal.close();
-    terminal
+    (test_env, terminal)
 }
 
 /// The header and the events.
@@ -333,8 +308,7 @@ fn read_recording(test_env: &TestEnv) -> (Value, Vec<(f64, char, String)>) {
 
 #[test]
 fn the_recording_replays_to_the_same_screen_without_the_password() {
-    let test_env = TestEnv::new();
-    let terminal = record(&test_env);
+    let (test_env, terminal) = record();
     let (header, events) = read_recording(&test_env);
     let expected =
         json!({"version": 2, "width": 80, "height": 10, "env": {"TERM": "xterm-256color"}});
@@ -353,10 +327,9 @@ fn the_recording_replays_to_the_same_screen_without_the_password() {
 
 #[test]
 fn a_flood_reaches_the_screen_and_the_recording_whole() {
-    let test_env = TestEnv::new();
+    let (test_env, terminal) = start("stty -echo; printf ready; read go; exec cat flood");
     let flood: String = (0..200_000).map(|n| format!("\r{n}")).collect();
     fs::write(test_env.folder.path().join("flood"), &flood).unwrap();
-    let terminal = start(&test_env, "stty -echo; printf ready; read go; exec cat flood");
     terminal.expect_exit();
     terminal.press("enter").unwrap();
     terminal.wait_for_exit(TEST_TIMEOUT).unwrap();
@@ -367,29 +340,21 @@ fn a_flood_reaches_the_screen_and_the_recording_whole() {
 
 #[test]
 fn the_timeline_has_the_launch_and_the_input() {
-    let test_env = TestEnv::new();
-    record(&test_env);
+    let (test_env, _) = record();
     let events = test_env.events();
     let (tui, recording) = ("my tui".to_owned(), "my-tui.cast".to_owned());
     assert!(events.contains(&Event::Launch { tui, recording, sweep: true }));
-    let input = events.iter().filter_map(|event| match event {
-        Event::Note { lane: Lane::Input, text, .. } => Some(text.as_str()),
-        _ => None,
-    });
     let expected = ["my tui: resize to 60x8", r#"my tui: type "***************\n""#];
-    assert_eq!(input.collect::<Vec<_>>(), expected);
+    assert_eq!(test_env.notes(Lane::Input), expected);
 }
 
 #[test]
 fn asciinema_plays_the_recording() {
     let asciinema = which::which("asciinema").expect("install asciinema: apt install asciinema");
-    let test_env = TestEnv::new();
-    record(&test_env);
+    let (test_env, _) = record();
     let script = r#"read go; HOME=$PWD "$0" play --speed 100 my-tui.cast"#;
-    let player = program(&test_env, &["sh", "-c", script, asciinema.to_str().unwrap()]);
-    let player =
-        Terminal::launch(&test_env.context, Arc::new(Unmonitored), setup("player"), &player)
-            .unwrap();
+    let argv = ["sh", "-c", script, asciinema.to_str().unwrap()];
+    let player = launch_in(&test_env, "player", &argv).unwrap();
     player.expect_exit();
     player.press("enter").unwrap();
     assert_eq!(player.wait_for_exit(TEST_TIMEOUT), Ok(Exit::Code(0)), "{}", player.text());

@@ -3,9 +3,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Fault, Tools};
-use crate::format::timeline::{Event, Lane};
+use crate::format::timeline::Lane;
 use crate::rig::node_client::{NodeClient, wait_for_tasks_to_end};
-use crate::rig::testing::{TEST_TIMEOUT, TestEnv};
+use crate::rig::testing::{TEST_TIMEOUT, TestEnv, assert_invalid};
 use crate::rig::{Error, Result, parse_options};
 
 fn offer(tools: &Tools, tool: Value) -> Result<()> {
@@ -68,12 +68,8 @@ fn open_calls_report_progress_and_end_in_any_order() {
 
     assert_eq!(tools.is_cancelled(first), Ok(false));
     assert_eq!(tools.finish(first, "again"), Err(Error::Gone("tool call 1 has ended".into())));
-    let notes: Vec<_> = (test_env.events().into_iter())
-        .filter_map(|event| match event {
-            Event::Note { lane: Lane::Tool, text, .. } if text.starts_with("call 1") => Some(text),
-            _ => None,
-        })
-        .collect();
+    let mut notes = test_env.notes(Lane::Tool);
+    notes.retain(|text| text.starts_with("call 1"));
     let story = [r#"call 1 of `hold`: {"n":1}"#, "call 1 has done 1 of 2: half"];
     assert_eq!(notes, [story[0], story[1], "call 1 finished: done"]);
 }
@@ -117,10 +113,7 @@ fn what_makes_no_sense_is_invalid() {
         (tools.finish(1, ""), "no tool call 1"),
         (tools.wait_for_cancel(0, TEST_TIMEOUT), "no tool call 0"),
     ] {
-        assert!(
-            matches!(&result, Err(Error::Invalid(why)) if why.contains(complaint)),
-            "{result:?}"
-        );
+        assert_invalid(result, complaint);
     }
     assert!(matches!(tools.next_call("hold", Duration::ZERO), Err(Error::Timeout(_))));
 }
@@ -133,8 +126,7 @@ fn too_many_open_calls_or_too_large_a_one_end_the_run() {
         call(&tools, &client, false);
         client.send(json!({"call": {"name": "hold", "arguments": {"text": text}}}));
         assert_eq!(tools.next_call("hold", TEST_TIMEOUT), Err(Error::Halted));
-        let outcome = format!("{:?}", test_env.context.activity.outcome());
-        assert!(outcome.contains(&format!("the `{limit}` limit")), "{outcome}");
+        test_env.assert_ended_by(limit);
     }
 }
 

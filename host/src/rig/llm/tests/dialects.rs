@@ -52,9 +52,7 @@ fn a_reply_arrives_whole_and_what_the_client_sends_back_is_a_valid_history() {
     }
     let events = fixture.test_env.events();
     assert!(!events.iter().any(|event| matches!(event, Event::Warning { .. })), "{events:?}");
-    let log =
-        std::fs::read_to_string(fixture.test_env.context.timeline.folder().join("model.jsonl"))
-            .unwrap();
+    let log = fixture.log();
     assert!(log.contains("世界") && !log.contains("sk-not-for"));
 }
 

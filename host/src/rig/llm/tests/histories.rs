@@ -176,8 +176,7 @@ fn half_a_surrogate_pair_is_refused_recorded_and_reported() {
     assert_eq!(fixture.post_to("/v1/chat/completions", &body).unwrap().status, 400);
     assert_eq!(Vec::from_iter(reports.try_iter()), ["the body cannot be read"]);
     assert!(fixture.model.request_body(1).unwrap().get().contains("cut at"));
-    let log = fixture.test_env.context.timeline.folder().join("model.jsonl");
-    assert!(std::fs::read_to_string(log).unwrap().contains("cut at"));
+    assert!(fixture.log().contains("cut at"));
 }
 
 #[test]
@@ -213,13 +212,8 @@ fn a_side_call_and_added_context_are_no_part_of_the_conversation() {
     let user = |text: &str| json!({"role": "user", "content": text});
     let title = json!({"tools": [{"function": {"name": "sh"}}], "messages": [{"role": "system", "content": "a title for"}, user("hi")]});
     assert!(fixture.post(&title).unwrap().body.contains("A title"));
-    assert!(
-        fixture
-            .post(&json!({"messages": [user("hi"), user("<cwd>/</cwd>")]}))
-            .unwrap()
-            .body
-            .contains("the turn")
-    );
+    let with_context = json!({"messages": [user("hi"), user("<cwd>/</cwd>")]});
+    assert!(fixture.post(&with_context).unwrap().body.contains("the turn"));
     fixture.post(&title);
     let seen = fixture.model.conversation();
     assert_eq!(
@@ -244,9 +238,7 @@ fn the_log_gives_back_every_request_and_reply_and_holds_a_repeated_message_once(
             .push(json!({"role": "user", "content": turn.to_string()}));
         (request.clone(), fixture.post(&request).unwrap().body)
     });
-    let log =
-        std::fs::read_to_string(fixture.test_env.context.timeline.folder().join("model.jsonl"))
-            .unwrap();
+    let log = fixture.log();
     assert_eq!(log.matches("only once").count(), 1);
     let lines = Vec::from_iter(log.lines().map(|line| line.parse::<Value>().unwrap()));
     let part = |number: &Value| {

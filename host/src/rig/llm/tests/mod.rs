@@ -47,6 +47,10 @@ impl Fixture {
         self.route(json!({"script": script})).unwrap();
     }
 
+    fn log(&self) -> String {
+        std::fs::read_to_string(self.test_env.folder.path().join("model.jsonl")).unwrap()
+    }
+
     /// Gives `None` if the connection broke before the headers.
     fn post(&self, body: &Value) -> Option<Received> {
         self.post_to("/v1/chat/completions", body)

@@ -107,18 +107,12 @@ fn a_hang_up_is_seen_before_and_after_the_headers() {
         assert_eq!(model.gate_status(gate), status);
         assert_eq!(model.requests(0).pop().unwrap().state, RequestState::HungUp);
     }
-    let notes = fixture.test_env.events().into_iter().filter_map(|event| match event {
-        Event::Note { lane: Lane::Model, text, .. } => Some(text),
-        _ => None,
-    });
-    assert_eq!(
-        notes.take(3).collect::<Vec<_>>(),
-        [
-            "request 1 (user: “hello”) plays route 1",
-            "request 1 is held at gate `before`",
-            "request 1 lost its client at gate `before`",
-        ]
-    );
+    let told = [
+        "request 1 (user: “hello”) plays route 1",
+        "request 1 is held at gate `before`",
+        "request 1 lost its client at gate `before`",
+    ];
+    assert_eq!(fixture.test_env.notes(Lane::Model)[..3], told);
 }
 
 #[test]

@@ -104,21 +104,17 @@ fn a_note_never_shows_the_start_of_a_password() {
 
 #[test]
 fn too_large_a_body_or_too_many_routes_or_gates_end_the_run() {
-    let assert_ended = |fixture: &Fixture, limit: &str| {
-        let outcome = format!("{:?}", fixture.test_env.context.activity.outcome());
-        assert!(outcome.contains(&format!("the `{limit}` limit")), "{outcome}");
-    };
     let fixture = Fixture::new(&["http-body=1KiB"]);
     assert!(fixture.post(&chat(&"x".repeat(2000), false)).is_none());
-    assert_ended(&fixture, "http-body");
+    fixture.test_env.assert_ended_by("http-body");
 
     let fixture = Fixture::new(&["handles=1"]);
     fixture.play(json!([]));
     assert_eq!(fixture.route(json!({"script": []})), Err(Error::Halted));
-    assert_ended(&fixture, "handles");
+    fixture.test_env.assert_ended_by("handles");
 
     let fixture = Fixture::new(&["handles=1"]);
     fixture.play(json!([{"gate": "a"}]));
     assert_eq!(["a", "b"].map(|gate| fixture.model.open_gate(gate)), [Ok(()), Err(Error::Halted)]);
-    assert_ended(&fixture, "handles");
+    fixture.test_env.assert_ended_by("handles");
 }

@@ -1,9 +1,11 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
 use super::{Fixture, chat};
 use crate::rig::Error;
+use crate::rig::testing::assert_invalid;
+use crate::util::fixed_cases::fixed_cases;
 
 #[test]
 fn a_mistake_in_a_rule_is_named() {
@@ -23,11 +25,7 @@ fn a_mistake_in_a_rule_is_named() {
         (status(json!({"code": 500, "headers": {"a": "b\r\nc: d"}})), "header `a`"),
         (status(json!({"code": 500, "headers": {"Content-Length": "1"}})), "frames the body"),
     ] {
-        let result = fixture.route(rule);
-        assert!(
-            matches!(&result, Err(Error::Invalid(why)) if why.contains(complaint)),
-            "{result:?}"
-        );
+        assert_invalid(fixture.route(rule), complaint);
     }
 }
 
@@ -109,8 +107,7 @@ impl Decoded {
 fn any_script_is_refused_or_heard_as_it_was_written() {
     let fixture = Fixture::new(&[]);
     fixture.model.open_gate("open").unwrap();
-    let config =
-        Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let config = fixed_cases(ProptestConfig::default().cases);
     let check = |steps: Vec<Value>| {
         let routed = fixture.route(json!({"script": steps, "times": 2}));
         let Some(meant) = Decoded::meant_by(&steps) else {

@@ -6,8 +6,7 @@ use crate::util::random::Random;
 
 #[test]
 fn held_bytes_arrive_in_order_after_heal() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     fixture.set(json!({"up": {"blackhole": true}, "down": {"blackhole": true}}));
     tui.send("one ");
     fixture.wait_until_holding(4);
@@ -26,7 +25,7 @@ fn held_bytes_arrive_in_order_after_heal() {
     tui.expect("back");
     fixture.accept().expect("late");
     let told = ["main: wire faults: blackhole in both directions", "main: healed the wire"];
-    assert_eq!(fixture.notes(), told);
+    assert_eq!(fixture.test_env.notes(Lane::Fault), told);
 }
 
 #[test]
@@ -56,8 +55,7 @@ fn holding_too_much_ends_the_run_and_names_the_limit() {
 
 #[test]
 fn latency_delays_bytes_until_it_is_healed() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     fixture.set(json!({"up": {"latency_ms": 60}, "down": {"latency_ms": 3_600_000}}));
     assert_takes_at_least(60, || tui.pass("ping", &server));
     server.send("pong");
@@ -118,8 +116,7 @@ fn a_slow_sliced_wire_delivers_everything() {
 
 #[test]
 fn a_connection_closes_after_exactly_so_many_more_bytes() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     server.pass("these do not count", &tui);
     fixture.set(json!({"down": {"close_after_bytes": 5}}));
     tui.pass("nor do these", &server);
@@ -143,8 +140,7 @@ fn a_close_can_come_late() {
 
 #[test]
 fn refusal_resets_new_connections_and_spares_open_ones() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     fixture.set(json!({"refuse": true}));
     expect_refusal(&fixture.proxy);
     tui.pass(GET, &server);
@@ -155,8 +151,7 @@ fn refusal_resets_new_connections_and_spares_open_ones() {
 
 #[test]
 fn a_cut_ends_only_the_connections_that_match() {
-    let fixture = Fixture::new();
-    let (stream, stream_server) = fixture.connect();
+    let (fixture, stream, stream_server) = connected();
     stream.pass(GET, &stream_server);
     stream_server.pass(STREAM, &stream);
     let (idle, idle_server) = fixture.connect();
@@ -172,13 +167,12 @@ fn a_cut_ends_only_the_connections_that_match() {
     idle.expect_reset();
     idle_server.expect_reset();
     let told = ["main: cut 1 connection carrying GET /a", "main: reset 1 connection"];
-    assert_eq!(fixture.notes(), told);
+    assert_eq!(fixture.test_env.notes(Lane::Fault), told);
 }
 
 #[test]
 fn a_cut_loses_what_was_held() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     fixture.set(json!({"up": {"blackhole": true}}));
     tui.send(GET);
     fixture.wait_until_holding(GET.len());
@@ -189,8 +183,7 @@ fn a_cut_loses_what_was_held() {
 
 #[test]
 fn one_connection_is_mute_until_heal_while_others_work() {
-    let fixture = Fixture::new();
-    let (stream, stream_server) = fixture.connect();
+    let (fixture, stream, stream_server) = connected();
     stream.pass(GET, &stream_server);
     let (tui, server) = fixture.connect();
     assert_eq!(fixture.proxy.mute(parsed(json!({"path_regex": "/[a-z]"}))), Ok(1));

@@ -2,9 +2,9 @@
 
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
-use proptest::test_runner::RngSeed;
 
 use crate::rig::proxy::framing::{Framer, Piece};
+use crate::util::fixed_cases::fixed_cases;
 
 /// A head and its body. Some bodies look like the start or end of a message.
 type Message = (&'static str, &'static str);
@@ -72,11 +72,7 @@ fn read_sizes() -> impl Strategy<Value = Vec<usize>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(fixed_cases(ProptestConfig::default().cases))]
 
     #[test]
     fn any_split_of_requests_gives_their_boundaries(sent in some_of(REQUESTS), sizes in read_sizes()) {

@@ -16,7 +16,7 @@ use tokio::sync::watch;
 use super::*;
 use crate::format::timeline::{Event, Lane, Outcome};
 use crate::rig::parse_options;
-use crate::rig::testing::{TEST_TIMEOUT, TestEnv};
+use crate::rig::testing::{TEST_TIMEOUT, TestEnv, listener};
 
 const GET: &str = "GET /a HTTP/1.1\r\nhost: x\r\n\r\n";
 const POST: &str = "POST /api/7/prompt?fast=1 HTTP/1.1\r\ncontent-length: 5\r\n\r\nhello";
@@ -50,9 +50,7 @@ impl Fixture {
     }
 
     fn on(test_env: TestEnv) -> Self {
-        let server = TcpListener::bind("127.0.0.1:0").unwrap();
-        server.set_nonblocking(true).unwrap();
-        let booted = watch::Sender::new(true);
+        let (server, booted) = (listener(), watch::Sender::new(true));
         let upstream =
             Upstream { address: server.local_addr().unwrap(), booted: booted.subscribe() };
         let proxy = Proxy::start(&test_env.context, "main", upstream.clone()).unwrap();
@@ -64,12 +62,7 @@ impl Fixture {
     }
 
     fn accept(&self) -> End {
-        let listener = self.server.try_clone().unwrap();
-        let accepted = self.test_env.context.block_on("a connection", TEST_TIMEOUT, async {
-            let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-            Ok(listener.accept().await.unwrap().0.into_std().unwrap())
-        });
-        End::new(accepted.unwrap())
+        End::new(self.test_env.accept(&self.server))
     }
 
     /// The TUI's end and the server's end of a new connection.
@@ -107,14 +100,6 @@ impl Fixture {
         self.proxy.requests(0).unwrap().iter().map(line).collect()
     }
 
-    fn notes(&self) -> Vec<String> {
-        let text = |event| match event {
-            Event::Note { lane: Lane::Fault, text, .. } => Some(text),
-            _ => None,
-        };
-        self.test_env.events().into_iter().filter_map(text).collect()
-    }
-
     /// Waits for the run to end in error, and returns the message.
     fn halt_message(&self) -> String {
         let activity = &self.test_env.context.activity;
@@ -124,12 +109,18 @@ impl Fixture {
     }
 }
 
+/// A proxy, with the TUI's end and the server's end of one connection.
+fn connected() -> (Fixture, End, End) {
+    let fixture = Fixture::new();
+    let (tui, server) = fixture.connect();
+    (fixture, tui, server)
+}
+
 /// One end of a connection.
 struct End(TcpStream);
 
 impl End {
     fn new(socket: TcpStream) -> Self {
-        socket.set_nonblocking(false).unwrap();
         socket.set_nodelay(true).unwrap();
         socket.set_read_timeout(Some(TEST_TIMEOUT)).unwrap();
         Self(socket)

@@ -1,11 +1,11 @@
 //! With no fault set.
 
 use super::*;
+use crate::rig::node_client::wait_for_tasks_to_end;
 
 #[test]
 fn requests_are_listed_and_recorded_without_their_headers() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     tui.pass("GET /a?b=c HTTP/1.1\r\nauthorization: Basic c2VjcmV0\r\n\r\n", &server);
     assert_eq!(fixture.requests(), ["GET /a - Pending"]);
     server.pass(STREAM, &tui);
@@ -28,8 +28,7 @@ fn requests_are_listed_and_recorded_without_their_headers() {
 
 #[test]
 fn pipelined_requests_are_paired_with_their_responses() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     tui.pass(["HEAD /h HTTP/1.1\r\n\r\n", POST, GET, GET].concat(), &server);
     let responses = [
         "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n",
@@ -113,8 +112,7 @@ fn only_the_usual_start_of_a_request_is_worth_withholding() {
 
 #[test]
 fn a_half_close_leaves_the_other_direction_open() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (_fixture, tui, server) = connected();
     tui.pass(GET, &server);
     tui.finish();
     server.expect_close();
@@ -142,8 +140,7 @@ fn a_slow_reader_slows_the_writer_and_nothing_is_held() {
 
 #[test]
 fn only_the_latest_requests_are_remembered_but_an_old_stream_can_still_be_cut() {
-    let fixture = Fixture::new();
-    let (stream, stream_server) = fixture.connect();
+    let (fixture, stream, stream_server) = connected();
     stream.pass("GET /events HTTP/1.1\r\n\r\n", &stream_server);
     let (tui, server) = fixture.connect();
     for _ in 0..41 {
@@ -179,18 +176,10 @@ fn the_tui_is_reset_if_the_server_refuses() {
 
 #[test]
 fn dropping_the_proxy_ends_its_connections_and_tasks() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     tui.pass(GET, &server);
     drop(fixture.proxy);
     tui.expect_close();
     server.expect_close();
-    let context = &fixture.test_env.context;
-    let ended = context.block_on("the tasks to end", TEST_TIMEOUT, async {
-        while context.runtime.metrics().num_alive_tasks() > 0 {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
-        Ok(())
-    });
-    assert_eq!(ended, Ok(()));
+    wait_for_tasks_to_end(&fixture.test_env.context);
 }

@@ -37,7 +37,7 @@ fn a_held_request_reaches_the_server_on_release() {
         "main: healed the wire",
         "main: released 1 connection held by \"hold POST /api/*/prompt\"",
     ];
-    assert_eq!(fixture.notes(), told);
+    assert_eq!(fixture.test_env.notes(Lane::Fault), told);
 }
 
 #[test]
@@ -88,8 +88,7 @@ fn a_timed_hold_ends_by_itself_even_when_disarmed() {
 
 #[test]
 fn no_byte_of_a_dropped_request_reaches_the_server_however_it_is_split() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     tui.pass(GET, &server);
     server.pass(OK, &tui);
     fixture.arm(on_prompt("drop-request"));
@@ -201,8 +200,7 @@ fn triggers_skip_then_hit_and_the_oldest_wins() {
 
 #[test]
 fn a_request_that_has_begun_is_not_hit() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     let (start, rest) = GET.split_at(8);
     tui.pass(start, &server);
     let triggers =
@@ -223,14 +221,8 @@ fn a_planted_trigger_counts_across_proxies_and_is_recorded() {
     second.arm_shared(&trigger).unwrap();
     let (tui, server) = fixture.connect();
     let (second_tui, second_server) = (End::dial(&second), fixture.accept());
-    let fired = || {
-        fixture
-            .test_env
-            .events()
-            .iter()
-            .filter(|event| **event == Event::FaultFired { index: 3 })
-            .count()
-    };
+    let event = Event::FaultFired { index: 3 };
+    let fired = || fixture.test_env.events().iter().filter(|it| **it == event).count();
 
     tui.pass(GET, &server);
     assert_eq!(fired(), 0);
@@ -264,8 +256,7 @@ fn a_wait_that_runs_out_tells_the_trigger_in_words() {
 
 #[test]
 fn patterns_match_the_whole_path_without_its_query() {
-    let fixture = Fixture::new();
-    let (tui, server) = fixture.connect();
+    let (fixture, tui, server) = connected();
     tui.pass(POST, &server);
     for (pattern, selected) in [
         (json!({"path": "/api/*/prompt"}), 1),

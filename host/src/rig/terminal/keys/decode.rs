@@ -53,19 +53,7 @@ mod tests {
     fn text_and_keys_are_told_apart_and_named_plainly() {
         let words = decode("hé\r\t\x1b[A\x1bOB\x1b[1;5C\x0f\x1bx\x7f\x1d\x1b").into_iter();
         let words = Vec::from_iter(words.map(|(Typed::Text(it) | Typed::Key(it))| it));
-        let expected = [
-            "hé",
-            "enter",
-            "tab",
-            "up",
-            "down",
-            "ctrl+right",
-            "ctrl+o",
-            "alt+x",
-            "backspace",
-            "ctrl+]",
-            "escape",
-        ];
-        assert_eq!(words, expected);
+        let expected = "hé enter tab up down ctrl+right ctrl+o alt+x backspace ctrl+] escape";
+        assert_eq!(words, Vec::from_iter(expected.split(' ')));
     }
 }

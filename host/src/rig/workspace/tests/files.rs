@@ -123,12 +123,12 @@ fn writing_or_reading_too_much_ends_the_run() {
     let fixture = Fixture::new(&["workspace=1KiB"]);
     fixture.workspace.write("a", &[1; 600]).unwrap();
     assert_eq!(fixture.workspace.write("a", &[2; 600]), Err(Error::Halted));
-    fixture.assert_ended_by("workspace");
+    fixture.test_env.assert_ended_by("workspace");
 
     let fixture = Fixture::new(&["http-body=1KiB"]);
     fixture.workspace.write("a", &[1; 1025]).unwrap();
     assert_eq!(fixture.workspace.read("a"), Err(Error::Halted));
-    fixture.assert_ended_by("http-body");
+    fixture.test_env.assert_ended_by("http-body");
 }
 
 #[test]

@@ -29,10 +29,4 @@ impl Fixture {
         let workspace = Workspace::open(&test_env.context, &root, &private).unwrap();
         Self { workspace, root, folder, test_env }
     }
-
-    #[track_caller]
-    fn assert_ended_by(&self, limit: &str) {
-        let outcome = format!("{:?}", self.test_env.context.activity.outcome());
-        assert!(outcome.contains(&format!("the `{limit}` limit")), "{outcome}");
-    }
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Fixture;
 use crate::format::timeline::Outcome;
+use crate::rig::testing::assert_invalid;
 use crate::rig::{Error, Result};
 
 const ENDLESS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
@@ -155,11 +156,7 @@ fn a_mistake_in_a_query_is_named() {
         ("SELECT ?", &[], "parameters"),
         ("SELECT ?", &[json!({})], "the SQL parameter {}"),
     ] {
-        let result = query(&fixture, sql, parameters);
-        assert!(
-            matches!(&result, Err(Error::Invalid(why)) if why.contains(complaint)),
-            "{result:?}"
-        );
+        assert_invalid(query(&fixture, sql, parameters), complaint);
     }
 }
 
@@ -173,7 +170,7 @@ fn too_large_a_result_or_database_ends_the_run() {
         let fixture = Fixture::new(&[&format!("{limit}=1KiB")]);
         let _database = database(&fixture, "wal");
         assert_eq!(query(&fixture, sql, &[]), Err(Error::Halted), "{sql}");
-        fixture.assert_ended_by(limit);
+        fixture.test_env.assert_ended_by(limit);
     }
 }
 
