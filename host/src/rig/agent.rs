@@ -59,10 +59,8 @@ impl<'a> Agent<'a> {
     pub fn offers(&self, ability: Need) -> bool {
         let has = ability.is_met_by(&self.rig.target);
         if !has {
-            self.rig
-                .context
-                .timeline
-                .warn(format!("{}, so that was not tested", self.missing_ability(ability)));
+            let missing = self.missing_ability(ability);
+            self.rig.context.timeline.warn(format!("{missing}, so that was not tested"));
         }
         has
     }
@@ -79,7 +77,7 @@ impl<'a> Agent<'a> {
                 return Err(Error::Invalid(why));
             }
         };
-        let tool = self.require(tool, ability)?;
+        let tool = self.require(tool.as_ref(), ability)?;
         let approval = match ability {
             Need::Shell => section.shell_approval(),
             _ => tool.approval.as_ref(),
@@ -97,10 +95,9 @@ impl<'a> Agent<'a> {
         let mcp = section.mcp.as_ref().filter(|_| rig.tools.offers_any());
         options.layers =
             [&section.start].into_iter().chain(mcp.map(|it| &it.start)).cloned().collect();
-        options
-            .layers
-            .iter()
-            .try_for_each(|layer| rig.programs.write_variant(layer, &rig.workspace))?;
+        for layer in &options.layers {
+            rig.programs.write_variant(layer, &rig.workspace)?;
+        }
         let variables = |layer: &Variant| Variant { env: layer.env.clone(), ..Variant::default() };
         let mut server_options = ServerOptions::default();
         server_options.layers = options.layers.iter().map(variables).collect();
@@ -136,12 +133,8 @@ impl<'a> Agent<'a> {
                 && (is_busy(&before) || !is_busy(screen))
                 && (!is_typed || wrapped::holds(screen, text.trim()))
         };
-        terminal.wait_steadily(
-            "to show the prompt that was typed",
-            self.section.key_gap(),
-            timeout,
-            has_arrived,
-        )?;
+        let goal = "to show the prompt that was typed";
+        terminal.wait_steadily(goal, self.section.key_gap(), timeout, has_arrived)?;
         let unscripted = || FirstRequest::After {
             request: self.rig.model.last_request(),
             prompt: text.trim().to_owned(),
@@ -212,45 +205,38 @@ impl<'a> Agent<'a> {
 
     pub fn decide(&self, tui: &Tui, approves: bool, timeout: Duration) -> Result<()> {
         let approval = self.wait_for_approval(tui, timeout)?;
-        self.press(
-            &tui.terminal,
-            if approves { &approval.approve } else { &approval.refuse },
-            timeout,
-        )
+        let keys = if approves { &approval.approve } else { &approval.refuse };
+        self.press(&tui.terminal, keys, timeout)
     }
 
     pub fn interrupt(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        let keys = self.require(&self.section.interrupt, Need::Interrupt)?;
+        let keys = self.require(self.section.interrupt.as_ref(), Need::Interrupt)?;
         self.wait_busy(tui, timeout)?;
         *tui.awaited.lock() = None;
         self.press(&tui.terminal, keys, timeout)
     }
 
     pub fn exit(&self, tui: &Tui, timeout: Duration) -> Result<Exit> {
-        let keys = self
-            .rig
-            .target
-            .exit_keys()
-            .ok_or_else(|| Error::Invalid(self.missing_ability(Need::Exit)))?;
+        let keys = self.require(self.rig.target.exit_keys(), Need::Exit)?;
         tui.terminal.leave(keys, self.section.key_gap(), timeout)
     }
 
     pub fn resume(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        self.require(&self.section.can_resume().then_some(()), Need::Resume)?;
+        self.require(self.section.can_resume().then_some(()), Need::Resume)?;
         self.rig.relaunch_with(tui, &self.section.resume.clone().unwrap_or_default())?;
         if let Some(keys) = &self.section.resume_keys {
             self.wait_until_up(tui, timeout)?;
             self.press(&tui.terminal, keys, timeout)?;
-            return self
-                .wait_until_resumed(tui, timeout)
-                .and_then(|()| self.wait_idle(tui, timeout));
+            self.wait_until_resumed(tui, timeout)?;
+            return self.wait_idle(tui, timeout);
         }
         self.wait_until_resumed(tui, timeout)?;
         self.wait_until_up(tui, timeout)
     }
 
     pub fn compact(&self, tui: &Tui, timeout: Duration) -> Result<()> {
-        self.press(&tui.terminal, self.require(&self.section.compact, Need::Compact)?, timeout)
+        let keys = self.require(self.section.compact.as_ref(), Need::Compact)?;
+        self.press(&tui.terminal, keys, timeout)
     }
 
     fn wait_until_resumed(&self, tui: &Tui, timeout: Duration) -> Result<()> {
@@ -265,8 +251,7 @@ impl<'a> Agent<'a> {
     }
 
     pub fn wait_for_approval(&self, tui: &Tui, timeout: Duration) -> Result<&'a Approval> {
-        let first = self.section.approvals().next();
-        let seen = Cell::new(*self.require(&first, Need::Approval)?);
+        let seen = Cell::new(self.require(self.section.approvals().next(), Need::Approval)?);
         let questions = self.section.approvals().map(|it| format!("/{}/", it.question.0));
         let questions = Vec::from_iter(BTreeSet::from_iter(questions)).join(" or ");
         let goal = format!("to ask for approval and show {questions}");
@@ -290,8 +275,8 @@ impl<'a> Agent<'a> {
         terminal.press_all(keys, self.section.key_gap(), timeout)
     }
 
-    fn require<'s, T>(&self, part: &'s Option<T>, ability: Need) -> Result<&'s T> {
-        part.as_ref().ok_or_else(|| Error::Invalid(self.missing_ability(ability)))
+    fn require<T>(&self, part: Option<T>, ability: Need) -> Result<T> {
+        part.ok_or_else(|| Error::Invalid(self.missing_ability(ability)))
     }
 
     fn missing_ability(&self, ability: Need) -> String {

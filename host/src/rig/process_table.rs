@@ -45,6 +45,10 @@ impl Family {
             .filter_map(|id| Some((id, Stat::of(id).filter(|it| !matches!(it.state, 'Z' | 'X'))?)))
     }
 
+    fn members(&self) -> Vec<Member> {
+        self.living().map(|(id, stat)| self.describe(id, &stat)).collect()
+    }
+
     pub fn describe(&self, id: Pid, stat: &Stat) -> Member {
         let state = match stat.state {
             'R' => "running",
@@ -103,10 +107,7 @@ impl ProcessTable {
 
     pub fn list(&self) -> Vec<Member> {
         let state = self.0.lock();
-        let living = state
-            .families
-            .values()
-            .flat_map(|family| family.living().map(|(id, stat)| family.describe(id, &stat)));
+        let living = state.families.values().flat_map(Family::members);
         let all =
             BTreeMap::from_iter(living.chain(state.ended.iter().cloned()).map(|it| (it.id, it)));
         all.into_values().collect()
@@ -115,8 +116,7 @@ impl ProcessTable {
     /// A family's living members, other than its daemons and what those started.
     pub fn without_daemons(&self, family: &Family) -> Vec<Member> {
         let (state, mut excused) = (self.0.lock(), Vec::new());
-        let mut members =
-            Vec::from_iter(family.living().map(|(id, stat)| family.describe(id, &stat)));
+        let mut members = family.members();
         members.retain(|member| {
             let session = getsid(Some(Pid::from_raw(member.id)));
             let is_daemon = state.daemons.iter().any(|Pattern(it)| it.is_match(&member.command))

@@ -83,7 +83,7 @@ impl ArmedTrigger {
 
     fn claim(&self, request: &Request) -> bool {
         let (trigger, mut state) = (&self.0.trigger, self.0.state.lock());
-        if state.is_exhausted(trigger) || !trigger.pattern.matches(request) {
+        if self.is_exhausted(&state) || !trigger.pattern.matches(request) {
             return false;
         }
         let skips = state.skipped < trigger.skip;
@@ -91,14 +91,8 @@ impl ArmedTrigger {
         !skips
     }
 
-    fn is_exhausted(&self) -> bool {
-        self.0.state.lock().is_exhausted(&self.0.trigger)
-    }
-}
-
-impl State {
-    fn is_exhausted(&self, trigger: &Trigger) -> bool {
-        self.disarmed || self.claimed >= trigger.times
+    fn is_exhausted(&self, state: &State) -> bool {
+        state.disarmed || state.claimed >= self.0.trigger.times
     }
 }
 
@@ -127,7 +121,7 @@ impl Triggers {
 
     /// Whether a request that begins now might have to be kept from the server.
     pub fn may_stop_a_request(&mut self) -> bool {
-        self.live.retain(|(_, armed)| !armed.is_exhausted());
+        self.live.retain(|(_, armed)| !armed.is_exhausted(&armed.0.state.lock()));
         self.live.iter().any(|(_, armed)| !armed.action().is_on_response())
     }
 
