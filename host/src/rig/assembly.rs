@@ -161,10 +161,8 @@ impl Rig {
         if target.source.contains("{mcp_command}") {
             workspace.write(MCP_SCRIPT, tools.serve_stdio()?.as_bytes())?;
             workspace.set_mode(MCP_SCRIPT, 0o755)?;
-            values.insert(
-                "mcp_command",
-                environment.workspace_seen_as.join(MCP_SCRIPT).display().to_string(),
-            );
+            let script = environment.workspace_seen_as.join(MCP_SCRIPT);
+            values.insert("mcp_command", script.display().to_string());
         }
         if let (Origin::Dev(checkout), Some(dev)) = (&binary.origin, &target.dev) {
             values.insert("dev", checkout.display().to_string());
@@ -226,10 +224,8 @@ impl Rig {
         let section = self.tui_section()?;
         let others = self.tuis();
         self.context.within(Limit::Handles, others.len() + 1)?;
-        self.context.within(
-            Limit::Terminals,
-            others.iter().filter(|tui| !tui.terminal.is_closed()).count() + 1,
-        )?;
+        let open = others.iter().filter(|tui| !tui.terminal.is_closed()).count();
+        self.context.within(Limit::Terminals, open + 1)?;
         let name = options.name.unwrap_or_else(|| format!("tui-{}", others.len() + 1));
         // Recordings are named after their TUI.
         if name.is_empty()
@@ -239,11 +235,9 @@ impl Rig {
         }
 
         let sweep = options.sweep.unwrap_or(true);
-        let proxy = self
-            .server
-            .as_ref()
-            .map(|server| self.links.open_tui_proxy(&name, sweep, server.upstream()))
-            .transpose()?;
+        let open_proxy =
+            |server: &Server| self.links.open_tui_proxy(&name, sweep, server.upstream());
+        let proxy = self.server.as_ref().map(open_proxy).transpose()?;
         let TuiOptions { layers, variant, args, env, .. } = options;
         let additions = Additions { variant, layers, args, env };
         let program = self.tui_program(&additions, proxy.as_deref())?;
@@ -258,10 +252,8 @@ impl Rig {
             keyboard: options.keyboard.unwrap_or(section.keyboard),
         };
         let terminal = Terminal::launch(&self.context, Arc::clone(&self.monitor), setup, &program)?;
-        Ok(register(
-            &self.tuis,
-            Arc::new(Tui { terminal, proxy, additions, awaited: Mutex::default() }),
-        ))
+        let tui = Tui { terminal, proxy, additions, awaited: Mutex::default() };
+        Ok(register(&self.tuis, Arc::new(tui)))
     }
 
     /// Starts the target's server and waits for it, if there is one that was never started.
@@ -411,10 +403,9 @@ impl Rig {
     /// Saves the last screens and the logs, and warns of triggers that never fired.
     pub fn conclude(&self, outcome: &Outcome) {
         if *outcome != Outcome::Pass {
-            let tuis = self.tuis();
-            tuis.iter()
-                .filter(|tui| !tui.terminal.is_closed())
-                .for_each(|tui| self.screenshot(tui, "failure"));
+            for tui in self.tuis().iter().filter(|tui| !tui.terminal.is_closed()) {
+                self.screenshot(tui, "failure");
+            }
         }
         self.tuis().iter().for_each(|tui| tui.terminal.save_screen());
         let unread = self.last_used_tui().map(|tui| tui.terminal.delivery().unread_inputs);

@@ -34,11 +34,8 @@ impl Emulator {
 
     pub(super) fn down(&mut self, count: u16) {
         let (row, (_, bottom)) = (self.grid.cursor().row, self.region());
-        self.go_to_row(row.saturating_add(count).min(if row <= bottom {
-            bottom
-        } else {
-            u16::MAX
-        }));
+        let lowest = if row <= bottom { bottom } else { u16::MAX };
+        self.go_to_row(row.saturating_add(count).min(lowest));
     }
 
     pub(super) fn back(&mut self, mut count: u16) {

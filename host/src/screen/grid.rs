@@ -35,15 +35,9 @@ fn clamp(size: u16) -> NonZeroU16 {
 impl Grid {
     pub fn new(columns: u16, rows: u16) -> Self {
         let (rows, columns) = (clamp(rows), clamp(columns));
-        Self {
-            parser: vt100::Parser::new_with_callbacks(
-                rows,
-                columns,
-                SCROLLBACK_ROWS,
-                DroppedRows(0),
-            ),
-            scratch: String::new(),
-        }
+        let parser =
+            vt100::Parser::new_with_callbacks(rows, columns, SCROLLBACK_ROWS, DroppedRows(0));
+        Self { parser, scratch: String::new() }
     }
 
     pub fn vt100(&self) -> &vt100::Screen {

@@ -51,10 +51,9 @@ fn the_screen_is_xterms_however_the_output_is_split() {
     for (name, output, expected) in CASES {
         for read in [1, 3, usize::MAX] {
             let mut screen = Screen::new(5, 4);
-            output
-                .as_bytes()
-                .chunks(read)
-                .for_each(|bytes| drop(screen.feed(bytes, Duration::ZERO)));
+            for bytes in output.as_bytes().chunks(read) {
+                screen.feed(bytes, Duration::ZERO);
+            }
             assert_eq!(screen.text().trim_end().replace('\n', "|"), *expected, "{name}");
         }
     }

@@ -48,19 +48,17 @@ impl State {
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits.get(Limit::Handles) as usize);
         let largest_body = limits.get(Limit::HttpBody) as usize;
-        let mut store = Store::new(
-            engine,
-            Self {
-                wasi,
-                table,
-                limits,
-                allocated: 0,
-                input_bytes: 0,
-                session,
-                console,
-                activity_seen: 0,
-            },
-        );
+        let state = Self {
+            wasi,
+            table,
+            limits,
+            allocated: 0,
+            input_bytes: 0,
+            session,
+            console,
+            activity_seen: 0,
+        };
+        let mut store = Store::new(engine, state);
         store.limiter(|state| state);
         store.set_hostcall_fuel(largest_body.saturating_add(ARGUMENT_OVERHEAD_BYTES));
         store.set_epoch_deadline(1);

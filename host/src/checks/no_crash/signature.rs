@@ -88,10 +88,8 @@ pub fn culprit(frames: &[StackFrame]) -> Option<usize> {
     let mut candidates = (0..frames.len()).filter(|index| origins[*index] == best);
     // A stack may overflow in any function of a cycle, or in one that those call.
     let name = |index: &usize| {
-        (
-            frames[*index].function.as_ref(),
-            frames[*index].function.is_none().then_some(frames[*index].offset),
-        )
+        let StackFrame { function, offset, .. } = &frames[*index];
+        (function.as_ref(), function.is_none().then_some(*offset))
     };
     let recurs = |index: &usize| {
         candidates.clone().filter(|it| name(it) == name(index)).nth(RECURSION).is_some()

@@ -120,11 +120,8 @@ impl DirectClient {
             let status = response.status();
             return Err(Error::Other(format!("cannot follow {what}: the server said {status}")));
         }
-        let kind = response
-            .headers()
-            .get(CONTENT_TYPE)
-            .and_then(|it| it.to_str().ok())
-            .unwrap_or("untyped");
+        let content_type = response.headers().get(CONTENT_TYPE);
+        let kind = content_type.and_then(|it| it.to_str().ok()).unwrap_or("untyped");
         if !kind.to_ascii_lowercase().starts_with("text/event-stream") {
             return Err(Error::Other(format!(
                 "cannot follow {what}: the reply is {kind}, not an event stream"

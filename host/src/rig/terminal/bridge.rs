@@ -322,12 +322,9 @@ impl PtyBridge {
         let waiting = self.pty.as_ref().map_or(0, |pty| pty.unread());
         let has_read = || !self.input_marks.is_empty() && !self.has_input();
         let may_be_loading = self.may_be_loading && !has_read();
-        Input {
-            sent: self.written + self.unread.len(),
-            waiting,
-            taken: self.written.saturating_sub(waiting),
-            may_be_loading,
-        }
+        let (sent, taken) =
+            (self.written + self.unread.len(), self.written.saturating_sub(waiting));
+        Input { waiting, taken, sent, may_be_loading }
     }
 
     pub fn delivery(&self) -> Delivery {

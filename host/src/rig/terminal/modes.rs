@@ -60,11 +60,8 @@ impl Modes {
         let parts = |it: &Self| [json!(it.screen), json!(it.termios)];
         let mut changes = Vec::new();
         for (now, before) in parts(self).iter().zip(parts(before)) {
-            let changed = now
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(name, value)| before[name] != **value);
+            let settings = now.as_object().into_iter().flatten();
+            let changed = settings.filter(|(name, value)| before[name] != **value);
             changes.extend(changed.map(|(name, value)| match value {
                 Value::Bool(on) => format!("{name} {}", if *on { "on" } else { "off" }),
                 level => format!("{name} {level}"),

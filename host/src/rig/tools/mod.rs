@@ -100,14 +100,11 @@ impl Tools {
     }
 
     pub fn next_call(&self, tool: &str, timeout: Duration) -> Result<Call> {
-        self.shared.context.wait_for(
-            format_args!("a call of the tool `{tool}`"),
-            timeout,
-            || match self.shared.state.lock().offered.get_mut(tool) {
-                Some(offered) => offered.pending.pop_front().map(Ok),
-                None => Some(Err(Error::Invalid(format!("no tool `{tool}` is offered")))),
-            },
-        )?
+        let look = || match self.shared.state.lock().offered.get_mut(tool) {
+            Some(offered) => offered.pending.pop_front().map(Ok),
+            None => Some(Err(Error::Invalid(format!("no tool `{tool}` is offered")))),
+        };
+        self.shared.context.wait_for(format_args!("a call of the tool `{tool}`"), timeout, look)?
     }
 
     pub fn progress(&self, call: u32, done: f64, total: Option<f64>, message: &str) -> Result<()> {

@@ -155,11 +155,8 @@ impl ServerHandler for Session {
         let (id, updates) = self.open(&call.name, call.arguments.unwrap_or_default())?;
         // After a planted fault, the probe's answer to this call is not relayed.
         if let Some(action) = planted {
-            self.shared.apply(if action == FaultAction::Restart {
-                Fault::Restart
-            } else {
-                Fault::Cut
-            });
+            let fault = if action == FaultAction::Restart { Fault::Restart } else { Fault::Cut };
+            self.shared.apply(fault);
         }
         let http = request.extensions.get::<Parts>();
         let gone: CallerGone =
