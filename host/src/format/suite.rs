@@ -1,6 +1,5 @@
 //! What became of one test of `probehost test`.
 
-use std::fmt;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -8,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::format::folder::{RunResult, Verdict};
 use crate::format::target::Known;
+use crate::util::text::{count, display_as_stored};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,11 +19,7 @@ pub enum TestStatus {
     Pass,
 }
 
-impl fmt::Display for TestStatus {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_stored!(TestStatus);
 
 pub struct TestResult {
     pub name: String,
@@ -93,11 +89,7 @@ pub fn tally(results: &[TestResult]) -> String {
         let tests = results.iter().filter(|it| it.status() == status).count();
         (tests > 0 || status == TestStatus::Pass).then(|| format!("{tests} {words}"))
     });
-    format!(
-        "{}: {}",
-        crate::util::text::count(results.len(), "test"),
-        Vec::from_iter(counts).join(", ")
-    )
+    format!("{}: {}", count(results.len(), "test"), Vec::from_iter(counts).join(", "))
 }
 
 /// The known bugs whose reproductions pass, and that no other test shows.

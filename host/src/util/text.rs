@@ -2,6 +2,18 @@
 
 use std::borrow::Cow;
 
+/// Implements `Display` for enums, with the names under which their variants are stored.
+macro_rules! display_as_stored {
+    ($($name:ty),+) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+                serde::Serialize::serialize(self, out)
+            }
+        }
+    )+};
+}
+pub(crate) use display_as_stored;
+
 /// Whether a terminal would act on it, or it would reorder the text around it.
 pub fn is_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -1,7 +1,6 @@
 //! `result.json`, which is also a line of `--json`. Scripts read it: add keys, and change none.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +10,7 @@ use crate::format::crash::Crash;
 use crate::format::exit::UnaskedExit;
 use crate::format::target::TargetInfo;
 use crate::format::trace::{GeneralCheck, PlantedFault};
+use crate::util::text::display_as_stored;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunResult {
@@ -56,11 +56,7 @@ pub enum Verdict {
     Error,
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_stored!(Verdict);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::format::target::Target;
 use crate::format::trace::{Link, Step};
+use crate::util::text::display_as_stored;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -80,11 +81,7 @@ pub enum Need {
     Json,
 }
 
-impl std::fmt::Display for Need {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_stored!(Need);
 
 impl Need {
     pub fn is_met_by(self, target: &Target) -> bool {

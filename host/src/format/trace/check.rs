@@ -1,9 +1,9 @@
 //! The checks that the host makes by itself. They fail a run only if its probe or `--check` asks.
 
-use std::fmt;
-
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
+
+use crate::util::text::display_as_stored;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -39,8 +39,4 @@ impl GeneralCheck {
     }
 }
 
-impl fmt::Display for GeneralCheck {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_stored!(GeneralCheck);

@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::link::{DiskCall, Link, Message, Place};
+use crate::util::text::display_as_stored;
 
 /// A fault on one message of one phase.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -154,11 +155,7 @@ impl FaultAction {
     }
 }
 
-impl fmt::Display for FaultAction {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_stored!(FaultAction);
 
 /// What people call a phase.
 pub fn phase_name(phase: Option<&str>) -> &str {

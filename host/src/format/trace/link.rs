@@ -1,8 +1,8 @@
 //! The links of a run, and the messages that cross them.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+
+use crate::util::text::display_as_stored;
 
 /// A way between two parts of a run, on which messages can be lost or late.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -109,20 +109,4 @@ impl Message {
     }
 }
 
-impl fmt::Display for Link {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
-
-impl fmt::Display for DiskCall {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_stored!(Link, Place, DiskCall);

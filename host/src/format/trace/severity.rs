@@ -1,8 +1,8 @@
 //! How much a failure matters.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+
+use crate::util::text::display_as_stored;
 
 /// Sorting puts the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -16,12 +16,4 @@ pub enum Severity {
     Minor,
 }
 
-impl fmt::Display for Severity {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(match self {
-            Self::Critical => "critical",
-            Self::Major => "major",
-            Self::Minor => "minor",
-        })
-    }
-}
+display_as_stored!(Severity);
