@@ -40,7 +40,7 @@ impl Job<'_> {
             let is_askable = !self.target.command_line.is_empty() && self.is_confined().ok()?;
             let folder = is_askable.then(tempfile::tempdir)?.ok()?;
             let plan = Plan::seeded(Trace::new(&self.probe.description.name, 0, BTreeMap::new()));
-            let (spec, _) = self.spec(&plan, folder.path(), true).ok()?;
+            let spec = self.spec(&plan, folder.path(), true).ok()?;
             let spec = RunSpec { asks_only_for_version: true, ..spec };
             match launcher::Launcher::start(&spec).ok()?.reply(|| !interrupt::requested()) {
                 Reply::Version(version) => version,
@@ -65,8 +65,8 @@ impl Job<'_> {
         )?;
         supervisor.begins(&folder);
         let (manifest, outcome, launcher) = loop {
-            let (spec, manifest) = self.spec(plan, &folder, confined)?;
-            document::write_json(&folder.join(Manifest::FILE), &manifest)?;
+            let spec = self.spec(plan, &folder, confined)?;
+            document::write_json(&folder.join(Manifest::FILE), &spec.manifest)?;
             let mut launcher = launcher::Launcher::start(&spec)?;
             let carry_on = || !interrupt::requested() && supervisor.carry_on(&folder);
             let mut reply = launcher.reply(carry_on);
@@ -77,7 +77,7 @@ impl Job<'_> {
             match reply {
                 Reply::Finished(outcome) => {
                     self.keep_isolation();
-                    break (manifest, outcome, launcher);
+                    break (spec.manifest, outcome, launcher);
                 }
                 Reply::Watching | Reply::Version(_) => bail!("the run gave no verdict"),
                 Reply::Unconfinable(reason) => {
@@ -131,34 +131,26 @@ impl Job<'_> {
         }
     }
 
-    /// What the run is given, and the manifest to store, which has no secrets.
-    fn spec(&self, plan: &Plan, folder: &Path, confined: bool) -> Result<(RunSpec, Manifest)> {
+    /// What the run is given. Its manifest is the one to store, which has no secrets.
+    fn spec(&self, plan: &Plan, folder: &Path, confined: bool) -> Result<RunSpec> {
         let Self { probe, target, stored, binary, settings, .. } = self;
         let stored_plan = StoredPlan::of(plan, &probe.description, &stored.secrets);
-        let manifest = self.manifest(&stored_plan.plan, folder, confined);
         let missing = [&stored.missing[..], &stored_plan.missing].concat().join("\n");
         let private_folders = [
             std::env::home_dir(),
             std::env::current_dir().ok(),
             path::absolute(&settings.out).ok(),
             path::absolute(std::env::temp_dir()).ok(),
+            Some(self.cache.root().to_owned()),
         ];
         let asked = probe.description.checks.iter().chain(&plan.trace.checks).copied();
         let implied = plan.trace.fails_the_disk().then_some(GeneralCheck::FileSurvives);
-        let spec = RunSpec {
-            manifest: Manifest { plan: plan.trace.clone(), ..manifest.clone() },
+        Ok(RunSpec {
+            manifest: self.manifest(&stored_plan.plan, folder, confined),
+            plan: plan.clone(),
             gauntlet: probe.description.gauntlet.clone(),
-            requirements: plan.requirements,
-            watches_on: plan.watches_on,
-            winds_up_after: plan.winds_up_after,
-            original: plan.original.clone(),
-            survey: plan.survey,
-            surveys_disk: plan.surveys_disk,
-            untraced: plan.untraced,
             snapshots: probe.file.snapshots.clone(),
-            records_snapshots: plan.records_snapshots,
             asks_only_for_version: false,
-            live: plan.live.clone(),
             checks: asked.chain(implied).collect(),
             target: target.source.clone(),
             secrets: [&stored.secrets[..], &stored_plan.secrets].concat(),
@@ -171,20 +163,10 @@ impl Job<'_> {
             scratch: Scratch::fresh_path()
                 .context("cannot use the temporary folder; set TMPDIR")?,
             confined,
-            readable: settings
-                .expose
-                .iter()
-                .cloned()
-                .chain(binary.needs.readable.clone())
-                .collect(),
-            hidden: private_folders
-                .into_iter()
-                .flatten()
-                .chain([self.cache.root().to_owned()])
-                .collect(),
+            readable: [&settings.expose[..], &binary.needs.readable[..]].concat(),
+            hidden: private_folders.into_iter().flatten().collect(),
             sockets: Vec::new(),
-        };
-        Ok((spec, manifest))
+        })
     }
 }
 

@@ -53,7 +53,7 @@ impl Launcher {
             child,
             replies,
             began: Stopwatch::start(),
-            stuck_after: match spec.live {
+            stuck_after: match spec.plan.live {
                 Some(_) => Duration::MAX,
                 None => Duration::from_millis(spec.manifest.timeout_ms) + OVERTIME,
             },

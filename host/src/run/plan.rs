@@ -1,14 +1,19 @@
 //! What one run does.
 
+use std::collections::BTreeMap;
+use std::os::fd::RawFd;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use super::protocol::{Live, PassRequirements};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
 use crate::format::exit::TUI_EXITED;
 use crate::format::folder::RunFolder;
 use crate::format::probe::{OriginalRun, Reproduction};
-use crate::format::trace::Trace;
+use crate::format::trace::{Gauntlet, Trace};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     /// The seed, the parameters and any planted faults; for a replay, also the draws and steps.
     pub trace: Trace,
@@ -33,23 +38,55 @@ pub struct Plan {
     pub live: Option<Live>,
 }
 
+/// What a run must have done for its pass to count.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct PassRequirements {
+    /// No step may be skipped.
+    pub every_step: bool,
+    /// Not all may be.
+    pub some_step: bool,
+    /// Every planted fault must fire.
+    pub every_fault: bool,
+    /// The steps must reach the program: each of them with `every_step`, and otherwise some.
+    pub effect: bool,
+    /// A TUI may end by itself only as it did in the original run, whatever the probe allows.
+    pub no_new_exit: bool,
+}
+
+impl Default for PassRequirements {
+    fn default() -> Self {
+        Self {
+            every_step: false,
+            some_step: true,
+            every_fault: true,
+            effect: false,
+            no_new_exit: false,
+        }
+    }
+}
+
+/// A run that takes commands on a socket.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Live {
+    /// A listening socket, which the run's processes inherit.
+    pub listener: RawFd,
+    /// It ends after this long with no command.
+    pub idle: Duration,
+    /// If set, the run's own probe takes none, and this one takes over if that fails.
+    pub successor: Option<KeepAliveProbe>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KeepAliveProbe {
+    pub compiled: PathBuf,
+    pub gauntlet: Option<Gauntlet>,
+    pub parameters: BTreeMap<String, Value>,
+}
+
 impl Plan {
     /// Generates the steps from the trace's seed.
     pub fn seeded(trace: Trace) -> Self {
-        Self {
-            trace,
-            replay: false,
-            steps: None,
-            requirements: PassRequirements::default(),
-            watches_on: false,
-            winds_up_after: None,
-            original: None,
-            survey: false,
-            surveys_disk: false,
-            untraced: false,
-            records_snapshots: false,
-            live: None,
-        }
+        Self { trace, ..Self::default() }
     }
 
     pub fn replay(trace: Trace) -> Self {

@@ -1,17 +1,14 @@
 //! The messages between probehost and a run's processes: each is one line of JSON.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::os::fd::RawFd;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::Plan;
 use crate::format::folder::Manifest;
-use crate::format::probe::OriginalRun;
 use crate::format::snapshot::Snapshots;
 use crate::format::timeline::Outcome;
 use crate::format::trace::{Gauntlet, GeneralCheck};
@@ -20,68 +17,16 @@ use crate::target::Binary;
 /// The error of a run that was stopped from outside.
 pub const INTERRUPTED: &str = "the run was interrupted";
 
-/// What a run must have done for its pass to count.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct PassRequirements {
-    /// No step may be skipped.
-    pub every_step: bool,
-    /// Not all may be.
-    pub some_step: bool,
-    /// Every planted fault must fire.
-    pub every_fault: bool,
-    /// The steps must reach the program: each of them with `every_step`, and otherwise some.
-    pub effect: bool,
-    /// A TUI may end by itself only as it did in the original run, whatever the probe allows.
-    pub no_new_exit: bool,
-}
-
-impl Default for PassRequirements {
-    fn default() -> Self {
-        Self {
-            every_step: false,
-            some_step: true,
-            every_fault: true,
-            effect: false,
-            no_new_exit: false,
-        }
-    }
-}
-
-/// A run that takes commands on a socket.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Live {
-    /// A listening socket, which the run's processes inherit.
-    pub listener: RawFd,
-    /// It ends after this long with no command.
-    pub idle: Duration,
-    /// If set, the run's own probe takes none, and this one takes over if that fails.
-    pub successor: Option<KeepAliveProbe>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct KeepAliveProbe {
-    pub compiled: PathBuf,
-    pub gauntlet: Option<Gauntlet>,
-    pub parameters: BTreeMap<String, Value>,
-}
-
 /// All that a run's processes need to know.
 #[derive(Serialize, Deserialize)]
 pub struct RunSpec {
+    /// As it is stored. Its trace has lost any secrets, so the run follows that of `plan`.
     pub manifest: Manifest,
+    pub plan: Plan,
     pub gauntlet: Option<Gauntlet>,
-    pub requirements: PassRequirements,
-    pub watches_on: bool,
-    pub winds_up_after: Option<Duration>,
-    pub original: Option<OriginalRun>,
-    pub survey: bool,
-    pub surveys_disk: bool,
-    pub untraced: bool,
     pub snapshots: Snapshots,
-    pub records_snapshots: bool,
     /// No probe runs. The program is asked for its version, which the reply gives.
     pub asks_only_for_version: bool,
-    pub live: Option<Live>,
     /// The general checks that the probe or the operator asked for.
     pub checks: BTreeSet<GeneralCheck>,
     /// The target file's text.

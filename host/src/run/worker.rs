@@ -12,7 +12,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use nix::sys::resource::{UsageWho, getrusage};
 
-use super::protocol::{INTERRUPTED, KeepAliveProbe, Reply, RunSpec};
+use super::plan::{KeepAliveProbe, Plan};
+use super::protocol::{INTERRUPTED, Reply, RunSpec};
 use super::review::{self, CpuWatch, PassReview};
 use super::{resources, scratch};
 use crate::checks::GeneralChecks;
@@ -39,7 +40,7 @@ const MEMORY_POLL: Duration = Duration::from_millis(50);
 const EXIT_LAG: Duration = Duration::from_millis(250);
 
 pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
-    let manifest = &spec.manifest;
+    let RunSpec { manifest, plan, .. } = spec;
     let target = Target::parse(&spec.target)?;
     let credentials = Credentials::fresh(&target);
     let activity = Activity::default();
@@ -60,18 +61,18 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         activity: activity.clone(),
         limits: manifest.limits.clone(),
         runtime: runtime.handle().clone(),
-        seed: manifest.plan.seed,
+        seed: plan.trace.seed,
         checks: Arc::new(spec.checks.clone()),
-        excuses: Arc::new(excuses(&target, &manifest.plan)),
+        excuses: Arc::new(excuses(&target, &plan.trace)),
         checked: Arc::default(),
-        fault_points: FaultPoints::new(&timeline, &target.http, &manifest.plan.faults, spec.survey),
+        fault_points: FaultPoints::new(&timeline, &target.http, &plan.trace.faults, plan.survey),
         process_table: ProcessTable::new(&target),
     };
     if !spec.confined {
         timeline.warn("the target ran without isolation");
     }
     spec.warnings.iter().for_each(|warning| timeline.warn(warning));
-    let checks = GeneralChecks::new(&context, &target, workspace.clone(), spec.untraced);
+    let checks = GeneralChecks::new(&context, &target, workspace.clone(), plan.untraced);
     let environment = Environment {
         workspace_seen_as: if spec.confined {
             PathBuf::from(scratch::CONFINED_WORKSPACE)
@@ -89,10 +90,10 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         &spec.binary,
         environment,
         credentials,
-        &manifest.plan.faults,
+        &plan.trace.faults,
         Arc::new(checks),
     )?);
-    rig.snapshots.fill(spec.snapshots.clone(), spec.records_snapshots);
+    rig.snapshots.fill(spec.snapshots.clone(), plan.records_snapshots);
     if spec.asks_only_for_version {
         Reply::Version(rig.ask_for_version().map(|it| timeline.redactor().text(&it).into_owned()))
             .send();
@@ -111,7 +112,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     let cpu = CpuWatch::start(&rig.context);
     // SAFETY: probehost made the socket for this run, and only this reads its number.
     let remote =
-        spec.live.as_ref().map(|live| unsafe { Remote::inherit(live.listener, live.idle) });
+        plan.live.as_ref().map(|live| unsafe { Remote::inherit(live.listener, live.idle) });
     let remote = remote.transpose()?.map(Arc::new);
     let outcome = judge(spec, &rig, remote.as_ref())?;
     let kept_since =
@@ -136,7 +137,7 @@ fn open_disk(
     timeline: &Timeline,
     activity: &Activity,
 ) -> Result<Disk> {
-    let (workspace, plan) = (spec.scratch.join(scratch::WORKSPACE), &spec.manifest.plan);
+    let (workspace, plan) = (spec.scratch.join(scratch::WORKSPACE), &spec.plan);
     let mounts = match spec.confined {
         true => {
             vec![(scratch::CONFINED_WORKSPACE.into(), "".into()), ("/tmp".into(), "tmp".into())]
@@ -147,12 +148,12 @@ fn open_disk(
         workspace: &workspace,
         mounts,
         ignored: &target.disk.ignore,
-        faults: &plan.faults,
-        notes_reads: spec.surveys_disk,
-        untraced: spec.untraced,
+        faults: &plan.trace.faults,
+        notes_reads: plan.surveys_disk,
+        untraced: plan.untraced,
     };
     let disk = Disk::new(timeline, activity, settings)?;
-    if spec.surveys_disk || plan.fails_the_disk() {
+    if plan.surveys_disk || plan.trace.fails_the_disk() {
         disk.watch()?;
     }
     Ok(disk)
@@ -167,20 +168,17 @@ fn excuses(target: &Target, plan: &Trace) -> BTreeMap<String, String> {
 /// Runs the guest until it returns or something halts the run.
 fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result<Outcome> {
     let activity = &rig.context.activity;
-    let manifest = &spec.manifest;
+    let RunSpec { manifest, plan, .. } = spec;
     let wasm = Runtime::new()?;
     let probe = wasm.open(&spec.compiled)?;
-    let chooser = Chooser::new(
-        spec.gauntlet.clone(),
-        &manifest.plan,
-        manifest.steps.filter(|_| !manifest.replay),
-    );
-    let parameters = serde_json::to_string(&manifest.plan.parameters)?;
+    let steps = manifest.steps.filter(|_| !plan.replay);
+    let chooser = Chooser::new(spec.gauntlet.clone(), &plan.trace, steps);
+    let parameters = serde_json::to_string(&plan.trace.parameters)?;
 
-    let successor = spec.live.as_ref().and_then(|live| live.successor.clone());
+    let successor = plan.live.as_ref().and_then(|live| live.successor.clone());
     let mut session = Session::new(rig, chooser, remote.filter(|_| successor.is_none()).cloned());
-    session.winds_up_after = spec.winds_up_after;
-    session.final_watch = final_watch(spec, session.remote.is_some());
+    session.winds_up_after = plan.winds_up_after;
+    session.final_watch = final_watch(plan, session.remote.is_some());
     let successor = successor.zip(remote.cloned()).map(|(successor, remote)| {
         wasm.open(&successor.compiled).map(|it| (it, successor, remote))
     });
@@ -244,9 +242,9 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
     })
 }
 
-fn final_watch(spec: &RunSpec, is_live: bool) -> Option<FinalWatch> {
-    let original = spec.original.clone().unwrap_or_default();
-    let (after_last_step, least) = match (is_live, spec.watches_on) {
+fn final_watch(plan: &Plan, is_live: bool) -> Option<FinalWatch> {
+    let original = plan.original.clone().unwrap_or_default();
+    let (after_last_step, least) = match (is_live, plan.watches_on) {
         // So that a recording has seen what its replays will.
         (true, _) => (SHORTEST_WATCH, Duration::ZERO),
         (false, true) => (original.watch(), SHORTEST_WATCH),
@@ -268,15 +266,11 @@ fn keep_alive(
     rig.conclude(outcome);
     rig.context.activity.pin_outcome(outcome.clone());
     remote.kept_at.get_or_init(|| format!("{check}: {}", first_line(message)));
-    successor
-        .parameters
-        .insert("take_over".into(), rig.latest_tui().map_or(-1, |(id, _)| i64::from(id)).into());
-    let chooser =
-        Chooser::new(successor.gauntlet, &Trace::new("", 0, BTreeMap::new()), Some(u32::MAX));
-    probe.run(
-        Session::new(rig, chooser, Some(remote)),
-        &serde_json::json!(successor.parameters).to_string(),
-    );
+    let take_over = rig.latest_tui().map_or(-1, |(id, _)| i64::from(id));
+    successor.parameters.insert("take_over".into(), take_over.into());
+    let parameters = serde_json::json!(successor.parameters).to_string();
+    let chooser = Chooser::new(successor.gauntlet, &Trace::default(), Some(u32::MAX));
+    probe.run(Session::new(rig, chooser, Some(remote)), &parameters);
 }
 
 /// The other limits count bytes as they are given, but a small regex or JSON document can be large

@@ -57,6 +57,13 @@ struct AnyVersion {
     steps: Vec<Step>,
 }
 
+/// The trace of no probe.
+impl Default for Trace {
+    fn default() -> Self {
+        Self::new("", 0, BTreeMap::new())
+    }
+}
+
 impl From<AnyVersion> for Trace {
     fn from(stored: AnyVersion) -> Self {
         let AnyVersion {

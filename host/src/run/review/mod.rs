@@ -31,7 +31,7 @@ pub fn review(outcome: Outcome, spec: &RunSpec, rig: &Rig, cpu: &CpuWatch) -> Ou
         timeline
             .warn(format!("the run stood still for {seconds:.1} s, which counted against no wait"));
     }
-    let faults = if spec.requirements.every_fault { &spec.manifest.plan.faults[..] } else { &[] };
+    let faults = if spec.plan.requirements.every_fault { &spec.plan.trace.faults[..] } else { &[] };
     let outcome = match (outcome, unfired::describe(faults, &rig.target.http, timeline.folder())) {
         (Outcome::Pass, Ok(Some(message))) => Outcome::Error { message },
         (Outcome::Pass, Err(error)) => Outcome::error(error),

@@ -11,7 +11,8 @@ use crate::format::timeline::Outcome;
 use crate::format::trace::{GeneralCheck, Shortfall};
 use crate::rig::step_effects::{NoEffect, StepEffects};
 use crate::rig::terminal::{Delivery, Terminal};
-use crate::run::protocol::{PassRequirements, RunSpec};
+use crate::run::plan::PassRequirements;
+use crate::run::protocol::RunSpec;
 use crate::util::text::count;
 use crate::wasm::Session;
 
@@ -29,8 +30,8 @@ impl PassReview {
     pub fn of(spec: &RunSpec) -> Self {
         let check = spec.expected_check.as_deref().unwrap_or_default();
         Self {
-            requirements: spec.requirements,
-            original: spec.original.clone(),
+            requirements: spec.plan.requirements,
+            original: spec.plan.original.clone(),
             general_check: GeneralCheck::from_str(check, false).ok(),
         }
     }
