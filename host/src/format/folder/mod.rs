@@ -94,22 +94,13 @@ impl RunFolder {
             schema: 1,
             probe: trace.probe.clone(),
             seed: trace.seed,
-            verdict: Verdict::Error,
-            failure: None,
-            error: None,
-            facts: Map::new(),
             coverage: manifest.coverage.iter().map(|point| (point.clone(), 0)).collect(),
-            steps: 0,
             target: manifest.target.clone(),
             isolation: manifest.isolation.clone(),
-            duration_ms: 0,
             dir: dir.to_owned(),
-            warnings: Vec::new(),
             label: manifest.label.clone(),
-            crash: None,
-            exits: Vec::new(),
-            unconfirmed: false,
             faults: trace.faults.iter().map(unfired).collect(),
+            ..RunResult::default()
         };
         let mut run = Self {
             dir: dir.to_owned(),

@@ -12,7 +12,7 @@ use crate::format::target::TargetInfo;
 use crate::format::trace::{GeneralCheck, PlantedFault};
 use crate::util::text::display_as_stored;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunResult {
     pub schema: u32,
     pub probe: String,
@@ -48,11 +48,12 @@ pub struct RunResult {
     pub faults: Vec<FaultResult>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Pass,
     Fail,
+    #[default]
     Error,
 }
 

@@ -104,12 +104,10 @@ fn a_persons_pace() -> u32 {
 }
 
 /// How it is given the probe's tools.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Mcp {
     /// What comes before a tool's name when it is offered to the model.
-    #[serde(default)]
     pub prefix: String,
-    #[serde(default)]
     pub start: Variant,
 }

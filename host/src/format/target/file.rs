@@ -79,10 +79,9 @@ pub struct Target {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct DiskSection {
     /// The files that do not matter. No sweep fails them, and no check judges them.
-    #[serde(default)]
     pub ignore: Vec<PathPattern>,
 }
 

@@ -18,7 +18,7 @@ pub enum Origin {
 }
 
 /// Which program a run was made on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TargetInfo {
     pub name: String,
     pub version: String,

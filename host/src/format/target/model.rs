@@ -7,15 +7,12 @@ use serde::Deserialize;
 use super::values::Pattern;
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct ModelSection {
     /// The models to list, for a program that asks.
-    #[serde(default)]
     pub names: Vec<String>,
     /// Text that the program itself adds to a user's message.
-    #[serde(default)]
     pub context: Vec<Pattern>,
-    #[serde(default)]
     pub side_calls: Vec<SideCall>,
 }
 

@@ -16,7 +16,7 @@ const HEAD_BYTES: usize = 256 << 10;
 const TAIL_BYTES: usize = 512 << 10;
 
 /// A lane of the page.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Track {
     Mark,
@@ -29,6 +29,7 @@ pub enum Track {
     Tool,
     Disk,
     Process,
+    #[default]
     Log,
     Verdict,
 }
@@ -47,7 +48,7 @@ impl From<Lane> for Track {
 }
 
 /// An event in words. `assets/page/types.d.ts` describes its JSON.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Item {
     #[serde(skip)]
     order: usize,
@@ -69,18 +70,7 @@ pub struct Item {
 
 impl Item {
     pub fn new(at: f64, lane: Track, text: &str) -> Self {
-        let text = clip(text, MAX_TEXT_BYTES).into_owned();
-        Self {
-            order: 0,
-            at,
-            lane,
-            text,
-            tui: None,
-            detail: None,
-            until: None,
-            status: None,
-            bad: false,
-        }
+        Self { at, lane, text: clip(text, MAX_TEXT_BYTES).into_owned(), ..Self::default() }
     }
 
     pub fn on(self, tui: &str) -> Self {
