@@ -84,16 +84,10 @@ impl Stat {
     }
 }
 
-#[cfg(target_os = "linux")]
 pub fn children(process: Pid) -> impl Iterator<Item = Pid> {
-    let threads = procfs::process::Process::new(process.as_raw()).and_then(|it| it.tasks());
-    let lists = threads.into_iter().flatten().flatten().flat_map(|thread| thread.children());
-    lists.flatten().map(|child| Pid::from_raw(child as i32))
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn children(_: Pid) -> impl Iterator<Item = Pid> {
-    std::iter::empty()
+    let lists = threads(process).flat_map(|thread| fs::read_to_string(thread.join("children")));
+    let ids = |list: String| Vec::from_iter(list.split_whitespace().flat_map(str::parse::<i32>));
+    lists.flat_map(ids).map(Pid::from_raw)
 }
 
 /// To the nanosecond, where `stat` has it in ticks.
