@@ -54,10 +54,8 @@ impl Binary {
             (_, Some(section)) => {
                 let found = Self::installed(section);
                 let is_there = found.as_ref().is_ok_and(|path| path.exists());
-                match (
-                    found.and_then(|path| Self::file(target, section, &path, cache)),
-                    &target.release,
-                ) {
+                let installed = found.and_then(|path| Self::file(target, section, &path, cache));
+                match (installed, &target.release) {
                     (Err(refusal), Some(release)) => {
                         if is_there {
                             note(&format!(
@@ -67,7 +65,7 @@ impl Binary {
                         }
                         Self::release(target, &release.default, cache)
                     }
-                    (found, _) => found,
+                    (installed, _) => installed,
                 }
             }
         }
@@ -173,10 +171,8 @@ impl Binary {
 }
 
 fn with_hint(section: &BinarySection, problem: fmt::Arguments) -> anyhow::Error {
-    anyhow!(
-        "{problem}. {}",
-        section.hint.as_deref().unwrap_or("Pass the right one with --bin PATH.")
-    )
+    let hint = section.hint.as_deref().unwrap_or("Pass the right one with --bin PATH.");
+    anyhow!("{problem}. {hint}")
 }
 
 fn commit_of(checkout: &Path) -> Result<String> {

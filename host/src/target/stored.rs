@@ -92,33 +92,22 @@ impl Target {
         incomplete: &BTreeSet<String>,
         secrets: &BTreeSet<String>,
     ) -> Vec<String> {
-        let list =
-            |paths: &BTreeSet<String>| Vec::from_iter(paths.iter().map(|it| shown(it))).join(", ");
         let place = if self.command_line.is_empty() {
             "the file for --target"
         } else {
             "the command after `--`"
         };
+        let in_place = format!("put their values in place of {REDACTED} in {place}");
+        let gaps = [
+            ("lacks private files that were not stored", files, "give them with --file"),
+            ("has files whose secrets were not stored", incomplete, "give them with --file"),
+            ("lacks secrets that were not stored", secrets, in_place.as_str()),
+        ];
         let mut sentences = Vec::new();
-        sentences.extend((!files.is_empty()).then(|| {
-            format!(
-                "this run lacks private files that were not stored ({}); give them with --file",
-                list(files)
-            )
-        }));
-        sentences.extend((!incomplete.is_empty()).then(|| {
-            format!(
-                "this run has files whose secrets were not stored ({}); give them with --file",
-                list(incomplete)
-            )
-        }));
-        sentences.extend((!secrets.is_empty()).then(|| {
-            format!(
-                "this run lacks secrets that were not stored ({}); put their values in place of \
-                 {REDACTED} in {place}",
-                list(secrets)
-            )
-        }));
+        for (gap, names, remedy) in gaps.into_iter().filter(|(_, names, _)| !names.is_empty()) {
+            let names = Vec::from_iter(names.iter().map(|it| shown(it))).join(", ");
+            sentences.push(format!("this run {gap} ({names}); {remedy}"));
+        }
         sentences
     }
 }

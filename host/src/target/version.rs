@@ -44,12 +44,8 @@ pub fn ask(section: &BinarySection, path: &Path, needs: &Needs, cache: &Cache) -
     }
     let mut child = end_with_this_thread(&mut command).spawn().map_err(|error| {
         let denied = error.kind() == ErrorKind::PermissionDenied;
-        needs
-            .readable
-            .iter()
-            .find_map(|it| closed_folder_above(it))
-            .filter(|_| denied)
-            .map_or(error.into(), |why| anyhow!(why))
+        let closed = needs.readable.iter().find_map(|it| closed_folder_above(it));
+        closed.filter(|_| denied).map_or(error.into(), |why| anyhow!(why))
     })?;
     let pid = Pid::from_raw(child.id() as i32);
     let (exited, exit) = mpsc::channel();

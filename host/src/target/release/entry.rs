@@ -91,10 +91,10 @@ pub fn get_or_make(
         fs::remove_file(&entry)?;
     }
     fs::create_dir_all(&entry).with_context(|| format!("cannot create {}", entry.display()))?;
-    let progress = Progress::start()?;
+    let spinner = spinner()?;
     let lock = File::open(&entry)?;
     if lock.try_lock().is_err() {
-        progress.announce(format!("waiting for another probehost to fetch {spec}"));
+        announce(&spinner, format!("waiting for another probehost to fetch {spec}"));
         lock.lock()?;
     }
     if !is_intact(&content) {
@@ -102,7 +102,7 @@ pub fn get_or_make(
             // Best effort: an npm that outlived an interrupted fetch may still be writing there.
             let _ = fs::remove_dir_all(&left_over).or_else(|_| fs::remove_file(&left_over));
         }
-        progress.announce(format!("fetching {spec}"));
+        announce(&spinner, format!("fetching {spec}"));
         let partial = tempfile::tempdir_in(&entry)?;
         fs::rename(make(partial.path())?, &content)?;
         document::write_json(&entry.join(cache::STAMP), &Stamp::of(&content)?)?;
@@ -110,21 +110,17 @@ pub fn get_or_make(
     Ok(content)
 }
 
-/// A spinner on a terminal, and plain lines elsewhere.
-struct Progress(ProgressBar);
+fn spinner() -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}")?;
+    let bar = ProgressBar::new_spinner().with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    Ok(bar.with_finish(indicatif::ProgressFinish::AndClear))
+}
 
-impl Progress {
-    fn start() -> Result<Self> {
-        let bar = ProgressBar::new_spinner()
-            .with_style(ProgressStyle::with_template("{spinner} {msg} {elapsed}")?);
-        bar.enable_steady_tick(Duration::from_millis(100));
-        Ok(Self(bar.with_finish(indicatif::ProgressFinish::AndClear)))
+/// Beside the spinner on a terminal, and as a plain line elsewhere.
+fn announce(spinner: &ProgressBar, message: String) {
+    if spinner.is_hidden() {
+        let _ = writeln!(io::stderr(), "{message}");
     }
-
-    fn announce(&self, message: String) {
-        if self.0.is_hidden() {
-            let _ = writeln!(io::stderr(), "{message}");
-        }
-        self.0.set_message(message);
-    }
+    spinner.set_message(message);
 }

@@ -28,30 +28,30 @@ pub struct Fetched {
 }
 
 impl Release {
+    /// The package that has this machine's build.
+    fn package(&self) -> Result<&String> {
+        match &self.source {
+            Source::File { packages, .. } => {
+                for_platform(packages, uses_musl(Path::new("/bin/sh")))
+            }
+            Source::Package { name, .. } => Ok(name),
+        }
+    }
+
     /// Those that were published for any platform, oldest first.
     pub fn versions(&self) -> Result<Vec<Version>> {
-        let listed = match &self.source {
-            Source::Package { name, .. } => npm::versions(name)?,
-            Source::File { packages, .. } => {
-                let own = for_platform(packages, uses_musl(Path::new("/bin/sh")))?;
-                let others = packages
-                    .values()
-                    .filter(|it| *it != own)
-                    .flat_map(|it| npm::versions(it).unwrap_or_default());
-                npm::versions(own)?.into_iter().chain(others).collect()
-            }
-        };
+        let own = self.package()?;
+        let mut listed = npm::versions(own)?;
+        if let Source::File { packages, .. } = &self.source {
+            let others = packages.values().filter(|it| *it != own);
+            listed.extend(others.flat_map(|it| npm::versions(it).unwrap_or_default()));
+        }
         Ok(Vec::from_iter(BTreeSet::from_iter(listed.iter().flat_map(Version::parse))))
     }
 
     /// `wanted` is an exact version, or `latest`.
     pub fn fetch(&self, wanted: &str, cache: &Cache) -> Result<Fetched> {
-        let package = match &self.source {
-            Source::File { packages, .. } => {
-                for_platform(packages, uses_musl(Path::new("/bin/sh")))?
-            }
-            Source::Package { name, .. } => name,
-        };
+        let package = self.package()?;
         let version = if wanted == "latest" { npm::latest(package)? } else { wanted.to_owned() };
         // Anything else would be a tag, a range or a URL to npm, and mean another build tomorrow.
         let exact = regex::Regex::new(r"^\d+\.\d+\.\d+([-+][0-9A-Za-z.+-]+)?$")?;

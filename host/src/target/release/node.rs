@@ -22,10 +22,8 @@ pub fn needs(range: &str, cache: &Cache) -> Result<Needs> {
     // npm, too, lets a range pass that is missing or makes no sense.
     let Ok(wanted) = Range::parse(range) else { return Ok(Needs::default()) };
     let fits = |node: &Path| {
-        let version = output(Command::new(node).arg("--version")).ok();
-        version
-            .and_then(|it| Version::parse(it.trim()).ok())
-            .is_some_and(|it| it.satisfies(&wanted))
+        let Ok(version) = output(Command::new(node).arg("--version")) else { return false };
+        Version::parse(version.trim()).is_ok_and(|it| it.satisfies(&wanted))
     };
     let Some(least) = wanted.min_version().filter(|_| !fits(Path::new("node"))) else {
         return Ok(Needs::default());
@@ -65,13 +63,9 @@ fn from_conda_forge(micromamba: &Path, least: &Version, folder: &Path) -> Result
 fn from_its_makers(site: &str, least: &Version, folder: &Path) -> Result<PathBuf> {
     let download = |name: &str| {
         let url = format!("{}/latest-v{}.x/{name}", site.trim_end_matches('/'), least.major());
-        output(
-            Command::new("curl")
-                .args(["--fail", "--silent", "--show-error", "--location", "--output"])
-                .arg(folder.join(name))
-                .arg(url),
-        )
-        .map(|_| folder.join(name))
+        let (mut curl, file) = (Command::new("curl"), folder.join(name));
+        curl.args(["--fail", "--silent", "--show-error", "--location", "--output"]);
+        output(curl.arg(&file).arg(url)).map(|_| file)
     };
     let ending = format!(
         "-{}-{}.tar.gz",

@@ -29,10 +29,8 @@ pub fn latest(package: &str) -> Result<String> {
 }
 
 pub fn versions(package: &str) -> Result<Vec<String>> {
-    let listed = run(
-        npm("view").args(["--json", "--", package, "versions"]),
-        Spec { package, version: "latest" },
-    )?;
+    let spec = Spec { package, version: "latest" };
+    let listed = run(npm("view").args(["--json", "--", package, "versions"]), spec)?;
     // With only one, npm gives no array.
     let parsed = serde_json::from_str(&listed)
         .or_else(|_| serde_json::from_str(&listed).map(|one| vec![one]));
@@ -55,22 +53,15 @@ pub fn pack(spec: Spec, folder: &Path) -> Result<PathBuf> {
 /// `path` leads to the Node for which npm is to choose the dependencies.
 pub fn install(spec: Spec, folder: &Path, path: &OsStr) -> Result<()> {
     let mut command = npm("install");
-    command
-        .args(["--global=false", "--no-audit", "--no-fund", "--include=optional", "--prefix"])
-        .arg(folder);
-    run(command.args(["--", &spec.to_string()]).env("PATH", path).current_dir(folder), spec)
-        .map(drop)
+    command.args(["--global=false", "--no-audit", "--no-fund", "--include=optional", "--prefix"]);
+    command.arg(folder).args(["--", &spec.to_string()]);
+    run(command.env("PATH", path).current_dir(folder), spec).map(drop)
 }
 
 fn npm(verb: &str) -> Command {
     let mut command = Command::new("npm");
-    command.args([
-        verb,
-        "--ignore-scripts",
-        "--loglevel=error",
-        "--fetch-retries=1",
-        "--fetch-retry-mintimeout=1000",
-    ]);
+    command.args([verb, "--ignore-scripts", "--loglevel=error"]);
+    command.args(["--fetch-retries=1", "--fetch-retry-mintimeout=1000"]);
     command
 }
 
