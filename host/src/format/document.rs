@@ -56,14 +56,18 @@ pub fn parse_versioned<T: DeserializeOwned>(text: &str, supported: u32) -> Resul
 /// Replaces a file in one step, so that a reader finds all of it or none.
 pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
-        let mut file = tempfile::Builder::new()
-            .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
+        let mut file = temporary_beside(path)?;
         file.as_file_mut().write_all(contents)?;
         file.persist(path)?;
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A file that can take the place of `path` once it is whole.
+pub fn temporary_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

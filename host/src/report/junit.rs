@@ -79,17 +79,11 @@ fn hunt_suite(hunts: &[&Findings]) -> TestSuite {
     let efforts = || hunts.iter().map(|hunt| &hunt.record.effort);
     let unusable = BTreeSet::from_iter(efforts().flat_map(|effort| &effort.unusable));
     for probe in &BTreeSet::from_iter(efforts().flat_map(|effort| effort.runs.keys())) | &unusable {
-        let status = match unusable.contains(probe) {
-            true => TestCaseStatus::non_success(NonSuccessKind::Error),
-            false => TestCaseStatus::success(),
-        };
+        let status = error_if(unusable.contains(probe));
         suite.add_test_case(TestCase::new(xml(&format!("{probe} can be run")), status));
     }
     let gaps = Vec::from_iter(hunts.iter().flat_map(|hunt| hunt.record.gaps()));
-    let mut status = match gaps.is_empty() {
-        true => TestCaseStatus::success(),
-        false => TestCaseStatus::non_success(NonSuccessKind::Error),
-    };
+    let mut status = error_if(!gaps.is_empty());
     let errors =
         efforts().flat_map(|it| &it.errors).map(|it| format!("{}\n{}\n", it.text, it.detail));
     status.set_message(xml(&gaps.join("; "))).set_description(xml(&String::from_iter(errors)));
@@ -104,6 +98,13 @@ fn hunt_suite(hunts: &[&Findings]) -> TestSuite {
         case.set_classname(class.clone());
     }
     suite
+}
+
+fn error_if(is_error: bool) -> TestCaseStatus {
+    match is_error {
+        true => TestCaseStatus::non_success(NonSuccessKind::Error),
+        false => TestCaseStatus::success(),
+    }
 }
 
 fn finding_case(finding: &Finding) -> TestCase {
@@ -129,10 +130,8 @@ fn finding_case(finding: &Finding) -> TestCase {
 fn write(suites: impl IntoIterator<Item = TestSuite>, to: &Path) -> Result<()> {
     let mut report = Report::new("probehost");
     report.add_test_suites(suites);
-    to.parent()
-        .map(fs::create_dir_all)
-        .transpose()
-        .with_context(|| format!("cannot write {}", to.display()))?;
+    let folder = to.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.with_context(|| format!("cannot write {}", to.display()))?;
     document::write_whole(to, report.to_string()?.as_bytes())
 }
 

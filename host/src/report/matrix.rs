@@ -56,10 +56,8 @@ impl<'a> Matrix<'a> {
     /// Its links lead from `folder` to the bug reports.
     pub fn markdown(&self, folder: &Path) -> String {
         let linked = |words: &str, hunt: &Findings, finding: &Finding| {
-            format!(
-                "[{words}]({})",
-                link(&hunt.dir, &format!("{}.md", finding.name), &folder.join("page"))
-            )
+            let report = link(&hunt.dir, &format!("{}.md", finding.name), &folder.join("page"));
+            format!("[{words}]({report})")
         };
         let cell = |column: &Column, check: &str| match column.cell(check) {
             Cell::Bugs(bugs) => {
@@ -67,11 +65,8 @@ impl<'a> Matrix<'a> {
                     let link = linked(&it.severity.to_string(), hunt, it);
                     if it.severity == Severity::Minor { link } else { format!("**{link}**") }
                 };
-                format!(
-                    "{}: {}",
-                    count(bugs.len(), "bug"),
-                    Vec::from_iter(bugs.iter().map(bug)).join(", ")
-                )
+                let links = Vec::from_iter(bugs.iter().map(bug)).join(", ");
+                format!("{}: {links}", count(bugs.len(), "bug"))
             }
             Cell::Doubtful(hunt, finding) => linked(&finding.status.to_string(), hunt, finding),
             Cell::Held(cases) => format!("held in {}", count(cases, "case")),
@@ -79,18 +74,14 @@ impl<'a> Matrix<'a> {
         };
         let row = |first: &str, cell: &dyn Fn(&Column) -> String| {
             let cells = [first.to_owned()].into_iter().chain(self.columns.iter().map(cell));
-            format!(
-                "| {} |",
-                Vec::from_iter(cells.map(|it| it.replace('|', "\\|").replace('\n', " ")))
-                    .join(" | ")
-            )
+            let cells = cells.map(|it| it.replace('|', "\\|").replace('\n', " "));
+            format!("| {} |", Vec::from_iter(cells).join(" | "))
         };
-        let head = [row("Check", &|column| column.title()), row("---", &|_| "---".to_owned())];
-        let body = self
-            .checks
-            .iter()
-            .map(|check| row(&format!("`{check}`"), &|column| cell(column, check)));
-        Vec::from_iter(head.into_iter().chain(body)).join("\n")
+        let mut rows = vec![row("Check", &|column| column.title()), row("---", &|_| "---".into())];
+        for check in &self.checks {
+            rows.push(row(&format!("`{check}`"), &|column| cell(column, check)));
+        }
+        rows.join("\n")
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Cell;
-use crate::format::folder::{RunResult, Verdict};
+use crate::format::folder::{Failure, RunResult, Verdict};
 use crate::format::trace::gist;
 use crate::util::text::first_line;
 
@@ -82,14 +82,7 @@ impl Summary {
             failed: count(results, Verdict::Fail),
             errored: count(results, Verdict::Error),
             unfired: results.iter().filter(|result| Cell::of(result) == Cell::NeverFired).count(),
-            failures: groups(results, |result| {
-                let failure = result.failure.iter();
-                failure.map(|it| Member {
-                    name: &it.check,
-                    signature: it.signature.clone(),
-                    message: &it.message,
-                })
-            }),
+            failures: groups(results, |result| result.failure.iter().map(Member::of_failure)),
             errors: groups(results, |result| result.error.iter().map(|it| Member::of(&it.message))),
             warnings: groups(results, |result| result.warnings.iter().map(|it| Member::of(it))),
             repeats: repeats(results),
@@ -114,6 +107,10 @@ impl<'a> Member<'a> {
     fn of(message: &'a str) -> Self {
         let name = first_line(message);
         Self { name, signature: gist(name), message }
+    }
+
+    fn of_failure(Failure { check, signature, message, .. }: &'a Failure) -> Self {
+        Self { name: check, signature: signature.clone(), message }
     }
 }
 

@@ -61,15 +61,13 @@ impl Footer {
         let strip = style(0xffffff, BACKGROUND, 0);
         let mark = spans(&format!(" {mark}"), room, strip);
         let gap = spans(&" ".repeat(room - width(&mark)), room, strip);
-        let mut step = if step.is_empty() {
-            Vec::new()
-        } else {
-            spans(&format!(" {step}"), self.columns, style(0xffd866, BACKGROUND, Style::BOLD))
-        };
+        let mut upper = Vec::new();
         if !step.is_empty() {
-            step.extend(spans(&" ".repeat(self.columns - width(&step)), self.columns, strip));
+            let bold = style(0xffd866, BACKGROUND, Style::BOLD);
+            upper = spans(&format!(" {step}"), self.columns, bold);
+            upper.extend(spans(&" ".repeat(self.columns - width(&upper)), self.columns, strip));
         }
-        [step, [label, mark, gap, right].concat()]
+        [upper, [label, mark, gap, right].concat()]
     }
 }
 
@@ -79,12 +77,6 @@ fn width(spans: &[Span]) -> usize {
 
 /// A span for each character, cut to `room` columns with an ellipsis.
 fn spans(text: &str, room: usize, style: Style) -> Vec<Span> {
-    let cell = |text: char, width: usize| Span {
-        text: text.to_string(),
-        width: width as u16,
-        cluster: true,
-        style,
-    };
     let mut cells: Vec<Span> = Vec::new();
     let mut used = 0;
     for character in text.chars().map(|it| if it.is_control() { ' ' } else { it }) {
@@ -96,7 +88,8 @@ fn spans(text: &str, room: usize, style: Style) -> Vec<Span> {
             }
             (width, _) => {
                 used += width;
-                cells.push(cell(character, width));
+                let (text, width) = (character.to_string(), width as u16);
+                cells.push(Span { text, width, cluster: true, style });
             }
         }
     }

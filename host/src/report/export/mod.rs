@@ -6,8 +6,6 @@ mod gif;
 mod idle;
 mod mp4;
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,6 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::history::{History, Tui};
 use super::picture::{Canvas, Painter};
+use crate::format::document;
 use crate::format::folder::RunFolder;
 use crate::screen::Frame;
 use crate::screen::playback::{CastEvent, CastReader, Playback};
@@ -26,6 +25,9 @@ use idle::IdleDetector;
 const CAPTION_TICKS: u32 = 8;
 /// How long the verdict is shown.
 const ENDING_TICKS: u32 = 30;
+/// The places of the two captions.
+const STEP: usize = 0;
+const MARK: usize = 1;
 
 /// Writes a TUI's recording, by default the first, as the GIF or MP4 that `to` names. `label`
 /// replaces the run's own in the footer.
@@ -43,10 +45,7 @@ pub fn export(run: &RunFolder, tui: Option<&str>, label: Option<&str>, to: &Path
     let canvas = Canvas::new(footer.columns(), rows + Footer::ROWS);
 
     let cannot_write = || format!("cannot write {}", to.display());
-    let partial = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(to.parent().unwrap_or(Path::new(".")))
-        .with_context(cannot_write)?;
+    let partial = document::temporary_beside(to).with_context(cannot_write)?;
     let encoder = start(partial.path(), &canvas)?;
     let mut video = Video { encoder, canvas, painter: Painter::default(), footer, rows };
     video.encode(Playback::open(&recording)?, &history, tui)?;
@@ -94,20 +93,12 @@ struct Video {
 
 impl Video {
     /// Shows the recording from its first text to the verdict.
-    fn encode<'a>(
-        &mut self,
-        mut playback: Playback,
-        history: &'a History,
-        tui: &Tui,
-    ) -> Result<()> {
+    fn encode(&mut self, mut playback: Playback, history: &History, tui: &Tui) -> Result<()> {
         let time = |ms: f64| Duration::try_from_secs_f64(ms / 1000.0).unwrap_or_default();
         let mut end = time(history.verdict_ms);
-        let of_kind = |kind: usize| {
-            move |(at_ms, text): &'a (f64, String)| (time(*at_ms), kind, text.as_str())
-        };
-        let mut cues = Vec::from_iter(
-            history.steps.iter().map(of_kind(0)).chain(history.marks.iter().map(of_kind(1))),
-        );
+        let steps = history.steps.iter().map(|(at_ms, text)| (time(*at_ms), STEP, text.as_str()));
+        let marks = history.marks.iter().map(|(at_ms, text)| (time(*at_ms), MARK, text.as_str()));
+        let mut cues = Vec::from_iter(steps.chain(marks));
         cues.sort_by_key(|(at, ..)| *at);
         let mut cues = cues.into_iter().peekable();
         // The step and the mark, and for how many ticks each has been shown.
@@ -126,12 +117,9 @@ impl Video {
             }
             if let Some((_, kind, text)) = cue {
                 // The screen before the first step must be seen too.
-                let is_first_step = kind == 0 && captions[0].is_empty();
-                let missing = if is_first_step {
-                    CAPTION_TICKS
-                } else {
-                    CAPTION_TICKS.saturating_sub(shown[kind])
-                };
+                let is_first_step = kind == STEP && captions[STEP].is_empty();
+                let seen_for = if is_first_step { 0 } else { shown[kind] };
+                let missing = CAPTION_TICKS.saturating_sub(seen_for);
                 if begun && missing > 0 {
                     self.show(&frame, captions, false, missing)?;
                     shown = shown.map(|ticks| ticks + missing);

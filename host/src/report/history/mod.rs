@@ -93,6 +93,7 @@ impl History {
             let Entry { at_ms, event } = entry?;
             history.verdict_ms = at_ms;
             let item = |track: Track, text: &str| Item::new(at_ms, track, text);
+            let log = |text: String| Item::new(at_ms, Track::Log, &text);
             let item = match event {
                 Event::Begin { .. }
                 | Event::Skipped { .. }
@@ -131,7 +132,7 @@ impl History {
                     {
                         failed.failure = Some((at_ms, frame));
                     }
-                    let item = item(Track::Log, &format!("screenshot {name}")).on(&tui);
+                    let item = log(format!("screenshot {name}")).on(&tui);
                     history.screenshots.push(Screenshot { at_ms, tui, file });
                     item
                 }
@@ -146,11 +147,8 @@ impl History {
                     item
                 }
                 Event::Step { number, words, .. } => {
-                    push_bounded(
-                        &mut history.steps,
-                        (at_ms, format!("step {number}: {words}")),
-                        STEPS_KEPT,
-                    );
+                    let caption = format!("step {number}: {words}");
+                    push_bounded(&mut history.steps, (at_ms, caption), STEPS_KEPT);
                     item(Track::Step, &format!("{number}. {words}"))
                 }
                 Event::FaultFired { index } => {
@@ -178,30 +176,24 @@ impl History {
                     item(Track::Log, "that step is left out of the trace")
                 }
                 Event::Snapshot { compared } => {
-                    let item = item(Track::Log, &format!("snapshot {}", compared.name));
+                    let item = log(format!("snapshot {}", compared.name));
                     if compared.differs() { item.bad() } else { item }
                 }
-                Event::Log { text } => item(Track::Log, &text),
-                Event::Warning { text } => item(Track::Log, &format!("warning: {text}")).bad(),
-                Event::Draw { name, value } => item(Track::Log, &format!("drew {name} = {value}")),
-                Event::Cause { check, cause } => item(Track::Log, &format!("{check}: {cause}")),
-                Event::TimedOut { check, .. } => {
-                    item(Track::Log, &format!("{check}: a wait ran out"))
-                }
+                Event::Log { text } => log(text),
+                Event::Warning { text } => log(format!("warning: {text}")).bad(),
+                Event::Draw { name, value } => log(format!("drew {name} = {value}")),
+                Event::Cause { check, cause } => log(format!("{check}: {cause}")),
+                Event::TimedOut { check, .. } => log(format!("{check}: a wait ran out")),
                 Event::NoEffect { number, reason, .. } => {
-                    item(Track::Log, &format!("step {number} had no effect: {reason}"))
+                    log(format!("step {number} had no effect: {reason}"))
                 }
-                Event::Unread { inputs } => {
-                    item(Track::Log, &format!("inputs that were never read: {inputs}"))
-                }
+                Event::Unread { inputs } => log(format!("inputs that were never read: {inputs}")),
                 Event::Watching => item(Track::Log, "the steps are over, and it is watched on"),
                 // The verdict and the note of the exit say all that these do.
                 Event::Crash { .. } | Event::UnaskedExit { .. } => continue,
-                Event::Cover { point } => item(Track::Log, &format!("covered {point}")),
-                Event::Fact { name, value } => item(Track::Log, &format!("fact {name} = {value}")),
-                Event::Attachment { name, value } => {
-                    item(Track::Log, &format!("attached {name}")).with(&value)
-                }
+                Event::Cover { point } => log(format!("covered {point}")),
+                Event::Fact { name, value } => log(format!("fact {name} = {value}")),
+                Event::Attachment { name, value } => log(format!("attached {name}")).with(&value),
             };
             items.push(item);
         }
@@ -220,10 +212,8 @@ impl History {
 
     /// The step in which the run ended, or else its phase, and when that began.
     pub fn last_place(&self) -> Option<(f64, String)> {
-        self.steps
-            .back()
-            .cloned()
-            .or(self.marks.last().map(|(at, name)| (*at, format!("the phase “{name}”"))))
+        let phase = self.marks.last().map(|(at, name)| (*at, format!("the phase “{name}”")));
+        self.steps.back().cloned().or(phase)
     }
 
     /// The TUI that a failure is about: the one that its message names, or else the one used last.
@@ -242,10 +232,8 @@ impl History {
                 || text.strip_suffix(name).is_some_and(|rest| rest.ends_with(" to "))
         };
         let names = self.tuis.iter().map(|tui| tui.name.as_str());
-        names
-            .filter(is_named)
-            .max_by_key(|name| name.len())
-            .filter(|_| matches!(lane, Lane::Input | Lane::Fault | Lane::Process))
+        let longest = names.filter(is_named).max_by_key(|name| name.len());
+        longest.filter(|_| matches!(lane, Lane::Input | Lane::Fault | Lane::Process))
     }
 }
 

@@ -173,10 +173,9 @@ impl Conversation {
     }
 
     fn truncate(&mut self, text: &mut String) {
-        *text = clip_and_count(
-            text,
-            if self.bytes < TEXT_BUDGET { MAX_TEXT_BYTES } else { MAX_TEXT_BYTES_OVER_BUDGET },
-        );
+        let room =
+            if self.bytes < TEXT_BUDGET { MAX_TEXT_BYTES } else { MAX_TEXT_BYTES_OVER_BUDGET };
+        *text = clip_and_count(text, room);
         self.bytes += text.len();
     }
 }
@@ -207,17 +206,13 @@ impl Call {
     /// Joins consecutive chunks of the same kind into one piece.
     fn add(&mut self, at: f64, what: String, text: &str) {
         let has_room = self.reply.len() < MAX_PIECES || what == "end";
+        let continues = |last: &str| match what.as_str() {
+            "text" | "reasoning" => last == what,
+            "arguments" => matches!(last, "call" | "arguments"),
+            _ => false,
+        };
         match self.reply.last_mut() {
-            Some((_, last, so_far))
-                if matches!(
-                    (&**last, &*what),
-                    ("text", "text")
-                        | ("reasoning", "reasoning")
-                        | ("call" | "arguments", "arguments")
-                ) =>
-            {
-                *so_far += text
-            }
+            Some((_, last, so_far)) if continues(last.as_str()) => *so_far += text,
             _ if has_room => self.reply.push((at, what, text.to_owned())),
             _ => {}
         }

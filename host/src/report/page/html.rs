@@ -1,5 +1,6 @@
 //! The parts that all pages share.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, absolute};
 
@@ -10,7 +11,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::format::folder::{RunFolder, RunResult, Verdict};
+use crate::format::folder::{RunFolder, RunResult};
 use crate::report::history::SCREENSHOTS;
 use crate::util::text::{clip, printable};
 
@@ -67,7 +68,8 @@ pub fn copy_button(label: &str) -> Markup {
     html! { button.copy type="button" { (label) } }
 }
 
-pub fn badge(verdict: Verdict) -> Markup {
+/// For a run's verdict or a test's status.
+pub fn badge(verdict: impl Display) -> Markup {
     html! { span class={ "badge " (verdict) } { (verdict) } }
 }
 

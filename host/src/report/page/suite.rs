@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::html::{MAX_VALUE_BYTES, asset, document, failure_picture, report_link, seconds};
+use super::html::{MAX_VALUE_BYTES, asset, badge, document, failure_picture, report_link, seconds};
 use crate::format::suite::{self, TestResult, TestStatus};
 use crate::util::text::clip;
 
@@ -36,10 +36,6 @@ pub fn write_suite_page(results: &[TestResult], to: &Path) -> Result<()> {
     };
     let page = document(&title, &[asset!("summary.css")], &[], body);
     crate::format::document::write_whole(to, page.as_bytes())
-}
-
-fn badge(status: TestStatus) -> Markup {
-    html! { span class={ "badge " (status) } { (status) } }
 }
 
 fn problem(test: &TestResult, page: &Path) -> Markup {
