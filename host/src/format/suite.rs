@@ -34,13 +34,8 @@ pub struct TestResult {
 
 impl TestResult {
     pub fn unrun(name: String, error: &anyhow::Error) -> Self {
-        Self {
-            name,
-            run: Err(format!("{error:#}")),
-            runs: 0,
-            duration: Duration::ZERO,
-            known: None,
-        }
+        let run = Err(format!("{error:#}"));
+        Self { name, run, runs: 0, duration: Duration::ZERO, known: None }
     }
 
     pub fn status(&self) -> TestStatus {

@@ -23,15 +23,13 @@ impl Dialect for Anthropic {
     fn decode(&self, request: &Value) -> Conversation {
         let system = request.get("system").map(|system| Message::new("system", text_of(system)));
         let history = items(&request["messages"]).iter().flat_map(messages);
+        let tool = |tool: &Value| Tool::named(text(&tool["name"]));
         Conversation {
             model: text(&request["model"]).to_owned(),
             streams: request["stream"] == true,
             wants_json: !request["output_config"]["format"].is_null()
                 || !request["output_format"].is_null(),
-            tools: items(&request["tools"])
-                .iter()
-                .map(|tool| Tool::named(text(&tool["name"])))
-                .collect(),
+            tools: items(&request["tools"]).iter().map(tool).collect(),
             messages: system.into_iter().chain(history).collect(),
             ..Conversation::default()
         }
@@ -61,13 +59,10 @@ impl Dialect for Anthropic {
                 },
             )],
             Change::Closed(index) => {
-                let signed = matches!(reply.blocks[*index], Block::Reasoning(_)).then(|| {
-                    delta(*index, json!({"type": "signature_delta", "signature": signature(reply.blocks[*index].content())}))
-                });
-                signed
-                    .into_iter()
-                    .chain([json!({"type": "content_block_stop", "index": index})])
-                    .collect()
+                let stop = json!({"type": "content_block_stop", "index": index});
+                let Block::Reasoning(thinking) = &reply.blocks[*index] else { return vec![stop] };
+                let signed = json!({"type": "signature_delta", "signature": signature(thinking)});
+                vec![delta(*index, signed), stop]
             }
             Change::Finished(reason) => vec![
                 json!({"type": "message_delta", "usage": usage(reply),

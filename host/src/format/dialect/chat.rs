@@ -106,12 +106,10 @@ impl Dialect for Chat {
             Change::Finished(reason) => {
                 let mut last = envelope(reply, "chat.completion.chunk", json!([]));
                 last["usage"] = usage(reply);
-                let usage = reply.streams_usage.then_some(last);
-                [chunk(json!({}), Some(reason))]
-                    .into_iter()
-                    .chain(usage)
-                    .chain(["[DONE]".into()])
-                    .collect()
+                let mut events = vec![chunk(json!({}), Some(reason))];
+                events.extend(reply.streams_usage.then_some(last));
+                events.push("[DONE]".into());
+                events
             }
             Change::Failed(api_error) => vec![OpenAi.error_body(api_error)],
         }

@@ -65,9 +65,10 @@ impl Dialect for Gemini {
     }
 
     fn violation(&self, request: &Value, model: &str) -> Option<Violation> {
+        let turns = items(&request["contents"]);
         // Neighbouring turns of the model count as one, which is how a client may record a stream.
         let (mut calls, mut caller, mut user_has_spoken) = (0, 0, false);
-        for (index, turn) in items(&request["contents"]).iter().enumerate() {
+        for (index, turn) in turns.iter().enumerate() {
             let results = parts(turn, "functionResponse").count();
             if items(&turn["parts"]).is_empty() {
                 return Violation::at(index, EMPTY);
@@ -87,15 +88,12 @@ impl Dialect for Gemini {
                 (calls, user_has_spoken) = (0, true);
             }
         }
-        let turns = items(&request["contents"]);
         let version: f32 = VERSION.captures(model)?[1].parse().ok()?;
         let ends_on_model = turns.last()?["role"] == "model" && version >= 3.6;
-        let unsigned = first_unsigned_call(turns).filter(|_| version >= 3.0);
-        unsigned.and_then(|index| Violation::at(index, UNSIGNED)).or(Violation::at(
-            turns.len() - 1,
-            ENDS_ON_MODEL,
-        )
-        .filter(|_| ends_on_model))
+        match first_unsigned_call(turns).filter(|_| version >= 3.0) {
+            Some(index) => Violation::at(index, UNSIGNED),
+            None => Violation::at(turns.len() - 1, ENDS_ON_MODEL).filter(|_| ends_on_model),
+        }
     }
 
     fn events(&self, reply: &PartialReply, change: &Change) -> Vec<Value> {
@@ -124,11 +122,8 @@ impl Dialect for Gemini {
     }
 
     fn full_body(&self, reply: &PartialReply, reason: Option<&str>) -> Value {
-        response(
-            reply,
-            (0..reply.blocks.len()).filter_map(|index| signed_part(reply, index)).collect(),
-            reason,
-        )
+        let parts = (0..reply.blocks.len()).filter_map(|index| signed_part(reply, index));
+        response(reply, parts.collect(), reason)
     }
 
     fn provider(&self) -> &'static dyn Provider {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -145,9 +145,8 @@ impl Description {
     /// A trace's planted faults and its numbered steps.
     pub fn in_words(&self, trace: &Trace) -> Vec<String> {
         let steps = self.gauntlet.iter().flat_map(|gauntlet| {
-            (1..)
-                .zip(&trace.steps)
-                .map(|(number, step)| format!("{number}. {}", gauntlet.words(step)))
+            let numbered = (1..).zip(&trace.steps);
+            numbered.map(|(number, step)| format!("{number}. {}", gauntlet.words(step)))
         });
         trace.faults.iter().map(|fault| format!("with {fault}")).chain(steps).collect()
     }
@@ -218,13 +217,11 @@ impl Description {
             self.check_value(name, value)?;
         }
         for (number, step) in (1..).zip(&trace.steps) {
-            let checked = match &self.gauntlet {
-                Some(gauntlet) => gauntlet.check_step(step),
-                None => {
-                    Err(anyhow::anyhow!("unknown action `{}`; {} has none", step.action, self.name))
-                }
-            };
-            checked.with_context(|| format!("step {number}"))?;
+            let has_none = || format!("unknown action `{}`; {} has none", step.action, self.name);
+            let gauntlet = self.gauntlet.as_ref().with_context(has_none);
+            gauntlet
+                .and_then(|it| it.check_step(step))
+                .with_context(|| format!("step {number}"))?;
         }
         trace.faults.iter().try_for_each(PlantedFault::validate)
     }
@@ -236,10 +233,8 @@ impl Description {
     }
 
     fn parameter(&self, name: &str) -> Result<&Parameter> {
-        match self.parameters.iter().find(|parameter| parameter.name == name) {
-            Some(parameter) => Ok(parameter),
-            None => bail!("there is no parameter `{name}`; {}", self.valid_settings()),
-        }
+        let found = self.parameters.iter().find(|parameter| parameter.name == name);
+        found.with_context(|| format!("there is no parameter `{name}`; {}", self.valid_settings()))
     }
 
     fn valid_settings(&self) -> String {
@@ -254,7 +249,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::format::target::BUILT_IN;
 
     fn describe(mut keys: Value) -> Result<Description> {
         (keys["version"], keys["name"], keys["summary"]) = (2.into(), "p".into(), "S.".into());
@@ -262,7 +256,7 @@ mod tests {
     }
 
     fn target(name: &str) -> Target {
-        Target::parse(BUILT_IN.iter().find(|(it, _)| *it == name).unwrap().1).unwrap()
+        Target::named_by_probe(Some(name)).unwrap()
     }
 
     #[test]

@@ -81,14 +81,10 @@ impl Reproduction {
         target: TargetSource,
         trace: Trace,
     ) -> Self {
-        let (check, signature) = (
-            failure.map(|it| it.check.clone()).unwrap_or_default(),
-            failure.map(|it| it.signature.clone()),
-        );
         Self {
             version: Self::VERSION,
-            check,
-            signature,
+            check: failure.map(|it| it.check.clone()).unwrap_or_default(),
+            signature: failure.map(|it| it.signature.clone()),
             found_on,
             target: Some(target),
             trace,

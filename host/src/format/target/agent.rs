@@ -80,9 +80,8 @@ impl AgentSection {
 
     /// Whether it shows that a turn goes on. With no sign for that, the sign for idle is missing.
     pub fn shows_a_turn(&self, screen: &str) -> bool {
-        self.busy
-            .as_ref()
-            .map_or_else(|| self.why_busy(screen).is_some(), |Pattern(busy)| busy.is_match(screen))
+        let Some(Pattern(busy)) = &self.busy else { return self.why_busy(screen).is_some() };
+        busy.is_match(screen)
     }
 
     /// Every question that it may ask before a call runs.

@@ -224,19 +224,12 @@ impl Target {
     pub fn source_for(&self, folder: &Path) -> Result<String> {
         let mut table: toml::Table = toml::from_str(&self.source)?;
         let name = table.get_mut("binary").and_then(|it| it.get_mut("name"));
-        let Some((name, binary)) =
-            name.zip(self.binary.as_ref().filter(|it| it.name.contains('/')))
-        else {
-            return Ok(self.source.clone());
-        };
+        let binary = self.binary.as_ref().filter(|it| it.name.contains('/'));
+        let Some((name, binary)) = name.zip(binary) else { return Ok(self.source.clone()) };
         let (path, here) = (std::path::absolute(&binary.name)?, std::env::current_dir()?);
         let relative = pathdiff::diff_paths(&path, folder).filter(|_| path.starts_with(here));
-        *name = relative
-            .map_or(path, |it| Path::new(".").join(it))
-            .display()
-            .to_string()
-            .replacen("./../", "../", 1)
-            .into();
+        let path = relative.map_or(path, |it| Path::new(".").join(it));
+        *name = path.display().to_string().replacen("./../", "../", 1).into();
         Ok(table.to_string())
     }
 

@@ -44,10 +44,7 @@ impl Iterator for Reader {
 
     fn next(&mut self) -> Option<Self::Item> {
         let entry = self.next_entry();
-        entry
-            .with_context(|| {
-                format!("cannot use {}, line {}", self.path.display(), self.lines_read)
-            })
-            .transpose()
+        let place = || format!("cannot use {}, line {}", self.path.display(), self.lines_read);
+        entry.with_context(place).transpose()
     }
 }

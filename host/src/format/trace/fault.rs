@@ -113,20 +113,14 @@ pub enum FaultAction {
 }
 
 impl FaultAction {
-    pub const ON_REQUESTS: [Self; 5] = [
-        Self::DropRequest,
-        Self::DropResponse,
-        Self::LateRequest,
-        Self::LateResponse,
-        Self::Status503,
-    ];
-
     /// What can really happen to a message of this link.
     pub fn possible(link: &Link, message: &Message) -> &'static [Self] {
         use FaultAction::*;
         match (link, message, message.place()) {
             (_, Message::Disk { call, .. }, _) => Self::on_disk(*call),
-            (_, Message::Request { at: None, .. }, _) => &Self::ON_REQUESTS,
+            (_, Message::Request { at: None, .. }, _) => {
+                &[DropRequest, DropResponse, LateRequest, LateResponse, Status503]
+            }
             (Link::Model, _, Some(Place::Start)) => &[
                 Status429,
                 Status500,

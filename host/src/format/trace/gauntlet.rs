@@ -221,26 +221,25 @@ impl Gauntlet {
         let is_text =
             |name: &str| argument(name).is_some_and(|it| matches!(it.domain, Domain::Text));
         let phrase = self.action(&step.action).ok().and_then(|action| action.words.clone());
-        step.arguments.iter().fold(
-            phrase.unwrap_or_else(|| step.action.clone()),
-            |words, (name, value)| {
-                let slot = format!("{{{name}}}");
-                let value = match value.as_str() {
-                    Some("") if !words.contains(&slot) => return words,
-                    Some(text) if is_text(name) => quoted(text),
-                    Some(choice) => {
-                        let told = argument(name).and_then(|it| it.words.get(choice));
-                        told.map_or(choice, String::as_str).to_owned()
-                    }
-                    None => value.to_string(),
-                };
-                if words.contains(&slot) {
-                    words.replace(&slot, &value)
-                } else {
-                    format!("{words}, {name} {value}")
+        let mut words = phrase.unwrap_or_else(|| step.action.clone());
+        for (name, value) in &step.arguments {
+            let slot = format!("{{{name}}}");
+            let value = match value.as_str() {
+                Some("") if !words.contains(&slot) => continue,
+                Some(text) if is_text(name) => quoted(text),
+                Some(choice) => {
+                    let told = argument(name).and_then(|it| it.words.get(choice));
+                    told.map_or(choice, String::as_str).to_owned()
                 }
-            },
-        )
+                None => value.to_string(),
+            };
+            if words.contains(&slot) {
+                words = words.replace(&slot, &value);
+            } else {
+                words += &format!(", {name} {value}");
+            }
+        }
+        words
     }
 }
 
@@ -250,14 +249,11 @@ fn quoted(text: &str) -> String {
     let characters = Vec::from_iter(text.chars());
     let length = characters.len();
     let repeats_after = |period: &usize| characters[*period..] == characters[..length - period];
-    match (1..LONGEST_SPELLED_OUT / 2)
-        .take_while(|_| length > LONGEST_SPELLED_OUT)
-        .find(repeats_after)
+    if length > LONGEST_SPELLED_OUT
+        && let Some(period) = (1..LONGEST_SPELLED_OUT / 2).find(repeats_after)
     {
-        Some(period) => {
-            let unit = Value::from(String::from_iter(&characters[..period]));
-            format!("{unit} over and over, {length} characters in all")
-        }
-        None => Value::from(text).to_string(),
+        let unit = Value::from(String::from_iter(&characters[..period]));
+        return format!("{unit} over and over, {length} characters in all");
     }
+    Value::from(text).to_string()
 }

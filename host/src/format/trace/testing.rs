@@ -18,17 +18,12 @@ pub fn gauntlet() -> Gauntlet {
 }
 
 pub fn step(action: &str, arguments: Value) -> Step {
-    Step {
-        action: action.into(),
-        arguments: serde_json::from_value(arguments).unwrap(),
-        case: None,
-    }
+    let arguments = serde_json::from_value(arguments).unwrap();
+    Step { action: action.into(), arguments, case: None }
 }
 
 pub fn trace(steps: Vec<Step>) -> Trace {
-    let mut trace = Trace::new("files", 1, Default::default());
-    trace.steps = steps;
-    trace
+    Trace::new("files", 1, Default::default()).with_steps(steps)
 }
 
 pub fn traces() -> impl Strategy<Value = Trace> {
@@ -39,10 +34,6 @@ pub fn traces() -> impl Strategy<Value = Trace> {
     let steps =
         (".*", values()).prop_map(|(action, arguments)| Step { action, arguments, case: None });
     (".*", any::<u64>(), values(), prop::collection::vec(steps, 0..5)).prop_map(
-        |(probe, seed, parameters, steps)| {
-            let mut trace = Trace::new(&probe, seed, parameters);
-            trace.steps = steps;
-            trace
-        },
+        |(probe, seed, parameters, steps)| Trace::new(&probe, seed, parameters).with_steps(steps),
     )
 }
