@@ -92,8 +92,6 @@ struct Project {
 }
 
 impl Project {
-    const STATE: &str = state_folder::NAME;
-
     fn open(dir: &Path) -> Result<Self> {
         let shown = dir.display();
         let root = dir.canonicalize().with_context(|| format!("cannot open the folder {shown}"))?;
@@ -108,7 +106,7 @@ impl Project {
                  with `probehost test`"
             );
         };
-        let state = root.join(Self::STATE);
+        let state = root.join(state_folder::NAME);
         let lock = state_folder::create_all(&state)
             .and_then(|()| File::create(state.join("build.lock")))
             .and_then(|file| file.lock().map(|()| file))
@@ -130,7 +128,7 @@ impl Project {
     }
 
     fn receipt(&self) -> PathBuf {
-        self.root.join(Self::STATE).join("build.json")
+        self.root.join(state_folder::NAME).join("build.json")
     }
 
     fn build(&self, output: &Path) -> Result<()> {

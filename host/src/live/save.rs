@@ -63,24 +63,22 @@ pub fn save(endpoint: &Endpoint, path: &Path, if_exists: IfExists) -> Result<Sav
     };
     run.trace.steps = without_typed_secrets(&run.trace.steps);
     let target = fs::read_to_string(run.dir.join(RunFolder::TARGET))?;
-    let write = |bytes: &[u8]| match if_exists {
-        IfExists::Replace => document::write_whole(path, bytes),
-        IfExists::Refuse => write_new(path, bytes),
-    };
     let recorded = Vec::from_iter(run.snapshots.iter().filter(|it| it.is_recorded));
     let folder = SnapshotFolder::of(path).0;
-    if matches!(if_exists, IfExists::Refuse) && !recorded.is_empty() {
+    let may_replace = matches!(if_exists, IfExists::Replace);
+    if !may_replace && !recorded.is_empty() {
         ensure!(
             folder.symlink_metadata().is_err(),
             "{} exists already; choose another name",
             folder.display()
         );
-    } else if let Some(parent) = path.parent().filter(|_| matches!(if_exists, IfExists::Replace)) {
+    } else if let Some(parent) = path.parent().filter(|_| may_replace) {
         fs::create_dir_all(parent)
             .with_context(|| format!("cannot create {}", parent.display()))?;
     }
     match path.extension().and_then(|end| end.to_str()) {
-        Some("wasm") => write(&replay(&run, &target)?)?,
+        Some("wasm") if may_replace => document::write_whole(path, &replay(&run, &target)?)?,
+        Some("wasm") => write_new(path, &replay(&run, &target)?)?,
         // Its owner may have edited it, so code is never replaced.
         Some("ts") => write_new(
             path,

@@ -1,8 +1,6 @@
 //! Writes the steps of a live run as the TypeScript that a person would have written. Each statement
 //! does what the probe `live` does for that step.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
@@ -65,7 +63,7 @@ pub fn body(run: &RunFolder, target: &Target) -> Result<Vec<String>> {
 pub fn module(name: &str, target: &str, trace: &Trace, body: &[String]) -> String {
     let is_called = |name: &&str| body.iter().any(|line| line.contains(&format!("{name}(")));
     let called = ["orFail", "seconds"].into_iter().filter(is_called);
-    let imports = Vec::from_iter(BTreeSet::from_iter(called.chain(["defineProbe"]))).join(", ");
+    let imports = Vec::from_iter(["defineProbe"].into_iter().chain(called)).join(", ");
     let checks =
         (!trace.checks.is_empty()).then(|| format!("  checks: {},\n", json!(trace.checks)));
     let lines = body.iter().flat_map(|statement| statement.split('\n'));
@@ -154,11 +152,8 @@ fn statement(step: &LiveStep) -> Result<String> {
         LiveStep::Reply(step) => reply(step),
         LiveStep::FileReply(step) => file_reply(step),
         LiveStep::WriteFile(step) => {
-            format!(
-                "probe.workspace.write({}, {});",
-                json!(step.path.in_project()),
-                json!(step.text)
-            )
+            let (path, text) = (json!(step.path.in_project()), json!(step.text));
+            format!("probe.workspace.write({path}, {text});")
         }
         LiveStep::ExpectFile(step) => format!(
             "probe.eventually({}, () => probe.workspace.holds({}, {}), {});",

@@ -1,7 +1,6 @@
 //! The shell commands that repeat a run, for people to copy.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
 
@@ -88,18 +87,14 @@ fn command(mut flags: Flags, names: &Names, origin: &Origin, settings: &Settings
         Isolation::Required => Some(("isolation", "required".to_owned())),
         Isolation::Off => Some(("isolation", "off".to_owned())),
     });
-    flags.extend(timeout_flag(settings.timeout));
+    let timeout = humantime::format_duration(settings.timeout).to_string();
+    flags.extend((timeout != DEFAULT_TIMEOUT).then_some(("timeout", timeout)));
     flags.extend(settings.expose.iter().map(|folder| ("expose", shown(folder))));
     flags.extend(settings.limits.settings().map(|setting| ("limit", setting)));
     let start = ["probehost", "run", probe].map(str::to_owned);
     let flags = flags.into_iter().flat_map(|(name, value)| [format!("--{name}"), value]);
     let dashes = (!command.is_empty()).then(|| "--".to_owned());
     shell_line(start.into_iter().chain(flags).chain(dashes).chain(command.iter().cloned()))
-}
-
-fn timeout_flag(timeout: Duration) -> Option<(&'static str, String)> {
-    let timeout = humantime::format_duration(timeout).to_string();
-    (timeout != DEFAULT_TIMEOUT).then_some(("timeout", timeout))
 }
 
 fn shown(path: &Path) -> String {

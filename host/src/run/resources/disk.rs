@@ -48,12 +48,8 @@ impl Usage {
     }
 
     pub fn describe(&self, writer: Option<String>) -> String {
-        format!(
-            "{} filled the workspace to {}, of which {} has {}",
-            writer.as_deref().unwrap_or("the target"),
-            ByteSize(self.bytes),
-            self.largest.display(),
-            ByteSize(self.largest_bytes)
-        )
+        let (writer, file) = (writer.as_deref().unwrap_or("the target"), self.largest.display());
+        let (total, own) = (ByteSize(self.bytes), ByteSize(self.largest_bytes));
+        format!("{writer} filled the workspace to {total}, of which {file} has {own}")
     }
 }

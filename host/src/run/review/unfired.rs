@@ -32,9 +32,8 @@ pub fn describe(faults: &[PlantedFault], http: &Http, folder: &Path) -> Result<O
                 *seen.entry((route, link, phase.clone())).or_default() += 1;
             }
             Event::DiskCall { call, path } => {
-                *seen
-                    .entry((format!("{call} {path}"), Link::Disk.to_string(), phase.clone()))
-                    .or_default() += 1;
+                let (route, link) = (format!("{call} {path}"), Link::Disk.to_string());
+                *seen.entry((route, link, phase.clone())).or_default() += 1;
             }
             _ => {}
         }
@@ -46,11 +45,8 @@ pub fn describe(faults: &[PlantedFault], http: &Http, folder: &Path) -> Result<O
         (strsim::levenshtein(route, wanted.trim_end()), *phase != fault.phase)
     });
     let nearest = seen.iter().take(NEAREST_SHOWN).map(|((route, link, phase), times)| {
-        format!(
-            "\n  {route} on {link} in {}, {}",
-            phase_name(phase.as_deref()),
-            count(*times, "time")
-        )
+        let (phase, times) = (phase_name(phase.as_deref()), count(*times, "time"));
+        format!("\n  {route} on {link} in {phase}, {times}")
     });
     let noun = if fault.link == Link::Disk { "call" } else { "request" };
     let nearest = match nearest.collect::<String>() {
