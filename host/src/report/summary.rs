@@ -31,7 +31,7 @@ pub struct Summary {
 }
 
 /// Runs that went wrong in the same way.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Group {
     /// The check that failed, or the first line of the first of them.
     pub name: String,
@@ -82,9 +82,9 @@ impl Summary {
             failed: count(results, Verdict::Fail),
             errored: count(results, Verdict::Error),
             unfired: results.iter().filter(|result| Cell::of(result) == Cell::NeverFired).count(),
-            failures: groups(results, |result| result.failure.iter().map(Member::of_failure)),
-            errors: groups(results, |result| result.error.iter().map(|it| Member::of(&it.message))),
-            warnings: groups(results, |result| result.warnings.iter().map(|it| Member::of(it))),
+            failures: groups(results, |result| result.failure.iter().map(Group::of_failure)),
+            errors: groups(results, |result| result.error.iter().map(|it| Group::of(&it.message))),
+            warnings: groups(results, |result| result.warnings.iter().map(|it| Group::of(it))),
             repeats: repeats(results),
             unreached: unreached.map(|(point, _)| point.clone()).collect(),
             coverage,
@@ -96,40 +96,29 @@ fn count<'a>(results: impl IntoIterator<Item = &'a RunResult>, verdict: Verdict)
     results.into_iter().filter(|result| result.verdict == verdict).count()
 }
 
-/// A failure, an error or a warning of one run.
-struct Member<'a> {
-    name: &'a str,
-    signature: String,
-    message: &'a str,
-}
-
-impl<'a> Member<'a> {
-    fn of(message: &'a str) -> Self {
-        let name = first_line(message);
-        Self { name, signature: gist(name), message }
+impl Group {
+    /// That of an error or a warning, with no runs yet.
+    fn of(message: &str) -> Self {
+        let name = first_line(message).to_owned();
+        Self { signature: gist(&name), name, message: message.to_owned(), ..Self::default() }
     }
 
-    fn of_failure(Failure { check, signature, message, .. }: &'a Failure) -> Self {
-        Self { name: check, signature: signature.clone(), message }
+    fn of_failure(failure: &Failure) -> Self {
+        let Failure { check: name, signature, message, .. } = failure.clone();
+        Self { name, signature, message, ..Self::default() }
     }
 }
 
-fn groups<'a, Members: Iterator<Item = Member<'a>>>(
+fn groups<'a, Groups: Iterator<Item = Group>>(
     results: &'a [RunResult],
-    members: impl Fn(&'a RunResult) -> Members,
+    groups_of: impl Fn(&'a RunResult) -> Groups,
 ) -> Vec<Group> {
     let mut by_seed: Vec<_> = results.iter().enumerate().collect();
     by_seed.sort_by_key(|(_, result)| result.seed);
     let mut groups = BTreeMap::<String, Group>::new();
     for (index, result) in by_seed {
-        for Member { name, signature, message } in members(result) {
-            let group = groups.entry(signature.clone()).or_insert_with(|| Group {
-                name: name.to_owned(),
-                signature,
-                message: message.to_owned(),
-                seeds: Vec::new(),
-                runs: Vec::new(),
-            });
+        for group in groups_of(result) {
+            let group = groups.entry(group.signature.clone()).or_insert(group);
             group.seeds.push(result.seed);
             group.runs.push(index);
         }

@@ -9,7 +9,6 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::installation::Needs;
-use super::release::Fetched;
 use super::version::{self, Answer};
 use super::{command_line, shim};
 use crate::format::target::{BinarySection, Origin, Pattern, Target, UNKNOWN_VERSION, Values};
@@ -135,7 +134,7 @@ impl Binary {
         let source = target.release.as_ref().with_context(|| {
             format!("the target `{}` has no [release] to fetch; use --bin", target.name)
         })?;
-        let Fetched { version, program, needs } = source.fetch(version, cache)?;
+        let (version, program, needs) = source.fetch(version, cache)?;
         Ok(Self {
             origin: Origin::Release(version.clone()),
             version,

@@ -58,9 +58,7 @@ const GRACE: Duration = Duration::from_millis(700);
 
 /// The launcher's `main`. It must be called before any thread exists.
 pub fn launch() {
-    if let Err(error) = try_launch() {
-        report_error(error);
-    }
+    try_launch().unwrap_or_else(report_error);
 }
 
 fn report_error(error: anyhow::Error) {
@@ -125,9 +123,7 @@ fn spawn(body: impl FnOnce() -> Result<()>) -> Result<Pid> {
     match unsafe { fork() }.context("cannot start the run's processes")? {
         ForkResult::Parent { child } => Ok(child),
         ForkResult::Child => {
-            if let Err(error) = body() {
-                report_error(error);
-            }
+            body().unwrap_or_else(report_error);
             process::exit(0)
         }
     }

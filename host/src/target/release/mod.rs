@@ -20,13 +20,6 @@ use super::installation::Needs;
 use crate::format::target::release::{Release, Source};
 use crate::util::cache::Cache;
 
-/// A release in the cache.
-pub struct Fetched {
-    pub version: String,
-    pub program: PathBuf,
-    pub needs: Needs,
-}
-
 impl Release {
     /// The package that has this machine's build.
     fn package(&self) -> Result<&String> {
@@ -49,8 +42,8 @@ impl Release {
         Ok(Vec::from_iter(BTreeSet::from_iter(listed.iter().flat_map(Version::parse))))
     }
 
-    /// `wanted` is an exact version, or `latest`.
-    pub fn fetch(&self, wanted: &str, cache: &Cache) -> Result<Fetched> {
+    /// Gives the version, its program and what that needs. `wanted` is exact, or `latest`.
+    pub fn fetch(&self, wanted: &str, cache: &Cache) -> Result<(String, PathBuf, Needs)> {
         let package = self.package()?;
         let version = if wanted == "latest" { npm::latest(package)? } else { wanted.to_owned() };
         // Anything else would be a tag, a range or a URL to npm, and mean another build tomorrow.
@@ -68,7 +61,7 @@ impl Release {
             }
             Source::Package { bin, .. } => package::fetch(spec, bin.as_deref(), cache)?,
         };
-        Ok(Fetched { version, program, needs })
+        Ok((version, program, needs))
     }
 }
 
