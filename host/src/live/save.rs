@@ -142,12 +142,9 @@ fn without_typed_secrets(steps: &[Step]) -> Vec<Step> {
 }
 
 fn replay(run: &RunFolder, target: &str) -> Result<Vec<u8>> {
-    let mut replay = Reproduction::new(
-        run.result.failure.as_ref(),
-        run.result.target.clone(),
-        TargetSource::of(run.manifest.has_built_in_target(), target),
-        run.trace.clone(),
-    );
+    let (failure, found_on) = (run.result.failure.as_ref(), run.result.target.clone());
+    let source = TargetSource::of(run.manifest.has_built_in_target(), target);
+    let mut replay = Reproduction::new(failure, found_on, source, run.trace.clone());
     replay.original =
         Some(OriginalRun { screen_stayed: screen_stayed(run)?, ..OriginalRun::of(run) });
     Ok(ProbeFile::plain(fs::read(run.dir.join(RunFolder::PROBE))?).packed_with(&replay))

@@ -32,16 +32,10 @@ impl StoredPlan {
             }
             let found = secrets::find_in_words(&[&format!("--{name}"), text]).remove(1);
             let values = found.iter().map(|it| &text[it.value.clone()]);
-            secrets.extend(
-                values
-                    .filter(|it| *it != REDACTED && secrets::is_distinctive(it))
-                    .map(str::to_owned),
-            );
-            *text = redactor.step(&secrets::replace(
-                text,
-                found.into_iter().map(|it| it.value),
-                REDACTED,
-            ));
+            let maskable = values.filter(|it| *it != REDACTED && secrets::is_distinctive(it));
+            secrets.extend(maskable.map(str::to_owned));
+            let ranges = found.into_iter().map(|it| it.value);
+            *text = redactor.step(&secrets::replace(text, ranges, REDACTED));
         }
         let steps = serde_json::to_string(&plan.trace.steps).expect("steps are plain data");
         if steps.contains(REDACTED_IN_STEP) {

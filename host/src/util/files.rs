@@ -12,13 +12,10 @@ pub fn children(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
         return Ok(Vec::new());
     }
     let pattern = Regex::new(pattern)?;
-    let entries = fs::read_dir(folder)
-        .with_context(|| format!("cannot read {}", folder.display()))?
-        .flatten();
-    Ok(entries
-        .filter(|entry| pattern.is_match(&entry.file_name().to_string_lossy()))
-        .map(|entry| entry.path())
-        .collect())
+    let entries =
+        fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    let named = entries.flatten().filter(|it| pattern.is_match(&it.file_name().to_string_lossy()));
+    Ok(named.map(|entry| entry.path()).collect())
 }
 
 /// Removes the matching files, and then the folder if nothing else is in it. A link is left alone.

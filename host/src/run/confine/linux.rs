@@ -48,13 +48,8 @@ pub fn jail(spec: &RunSpec) -> Result<Arc<dyn Sandbox>> {
 /// is. The jail can be shown that one, so that a program finds its terminal's name.
 fn own_processes_and_terminals() -> Result<()> {
     unshare(CloneFlags::CLONE_NEWNS)?;
-    mount(
-        Some("devpts"),
-        "/dev/pts",
-        Some("devpts"),
-        MsFlags::MS_NOSUID,
-        Some("newinstance,ptmxmode=0666"),
-    )?;
+    let options = Some("newinstance,ptmxmode=0666");
+    mount(Some("devpts"), "/dev/pts", Some("devpts"), MsFlags::MS_NOSUID, options)?;
     mount(Some("/dev/pts/ptmx"), "/dev/ptmx", NONE, MsFlags::MS_BIND, NONE)?;
     let flags =
         MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC | access_times("/proc")?;

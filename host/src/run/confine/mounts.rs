@@ -93,14 +93,9 @@ impl<'a> Root<'a> {
     ) -> Result<()> {
         let place = self.place(&inside);
         fs::create_dir_all(&place)?;
-        mount(
-            Some(kind),
-            &place,
-            Some(kind),
-            flags | MsFlags::MS_NODEV | MsFlags::MS_NOSUID,
-            Some(options),
-        )
-        .with_context(|| format!("cannot mount {kind} on {}", inside.as_ref().display()))
+        let flags = flags | MsFlags::MS_NODEV | MsFlags::MS_NOSUID;
+        mount(Some(kind), &place, Some(kind), flags, Some(options))
+            .with_context(|| format!("cannot mount {kind} on {}", inside.as_ref().display()))
     }
 
     fn bind(&self, outside: &Path, inside: &Path) -> Result<()> {
@@ -181,14 +176,9 @@ impl<'a> Root<'a> {
     fn cover(&self, inside: &Path) -> Result<()> {
         let place = self.place(inside);
         let covered = if place.is_dir() {
-            mount(
-                Some("tmpfs"),
-                &place,
-                Some("tmpfs"),
-                MsFlags::MS_NODEV,
-                Some("mode=555,size=64k"),
-            )
-            .map_err(anyhow::Error::from)
+            let options = Some("mode=555,size=64k");
+            mount(Some("tmpfs"), &place, Some("tmpfs"), MsFlags::MS_NODEV, options)
+                .map_err(anyhow::Error::from)
         } else {
             mount(Some("/dev/null"), &place, NONE, MsFlags::MS_BIND, NONE)
                 .map_err(anyhow::Error::from)

@@ -53,10 +53,8 @@ fn new_phrases(playback: &mut Playback, wait: &Range<Duration>) -> Result<HashMa
             if let Some(phrase) = seen.get_mut(&words) {
                 phrase.last_seen = last_seen;
             } else if order < MOST_REMEMBERED && !before.contains(&words) {
-                seen.insert(
-                    words,
-                    Phrase { text: text.to_owned(), first_seen: now, last_seen, order },
-                );
+                let text = text.to_owned();
+                seen.insert(words, Phrase { text, first_seen: now, last_seen, order });
             }
         }
     }
