@@ -14,7 +14,7 @@ use crate::util::text::first_line;
 
 /// Replaying ends after this many that could not be judged.
 const MOST_UNJUDGED: u32 = 3;
-const MOST_TRIES_TO_ISOLATE: u32 = 20;
+const MOST_TRIES_TO_ISOLATE: u32 = 30;
 
 #[derive(Clone, Copy)]
 pub enum Goal {

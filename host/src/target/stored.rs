@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 
 use toml::{Table, Value};
 
-use super::project::{COPIED, REDACTED_FILE, is_private};
+use super::project::{COPIED, Project, REDACTED_FILE, is_private};
 use super::secrets::{Secrets, for_each_text};
+use crate::format::probe::TargetSource;
 use crate::format::secrets::{self, REDACTED, Syntax};
 use crate::format::target::left_out::{LeftOut, is_within, shown};
 use crate::format::target::{Target, VERSION};
@@ -23,6 +24,19 @@ pub struct Stored {
     pub secrets: Vec<String>,
     /// If the target itself lacks what was once left out: what that is, and how to give it.
     pub missing: Vec<String>,
+}
+
+impl TargetSource {
+    /// `stored` is a target's text without its secrets, as a run folder has it.
+    pub fn of(is_built_in: bool, stored: &str) -> Self {
+        if !is_built_in {
+            Self::File(stored.to_owned())
+        } else if Project::of(stored).is_ok_and(|project| !project.parts().is_empty()) {
+            Self::BuiltInWithFiles(stored.to_owned())
+        } else {
+            Self::BuiltIn
+        }
+    }
 }
 
 impl Target {

@@ -104,7 +104,7 @@ fn inspect_describes_a_probe_whose_target_is_not_there() {
         (&inspected["name"], &inspected["target"], &inspected["wit"]),
         (&json!("tally"), &json!("tally"), &json!("1.3.0"))
     );
-    assert_eq!(inspected["imports"], json!(["choices", "report", "terminal"]));
+    assert_eq!(inspected["imports"], json!(["choices", "clock", "report", "terminal"]));
     assert_eq!(inspected["parameters"][1]["default"], false);
 }
 

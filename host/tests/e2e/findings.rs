@@ -120,7 +120,7 @@ fn a_finding_stays_while_its_file_fails_wherever_and_however_seldom() {
 
     let edited = moods.harness.read(&report).replace("## Steps", "My guess\n\n## Steps");
     moods.harness.write(&report, &edited);
-    let rarer = moods.set("", "....m").hunt(1).result();
+    let rarer = moods.set("..m", "......m").hunt(1).result();
     assert_eq!((&rarer["flaky"], &rarer["file"]), (&true.into(), &found["file"]));
 
     // At this rate, one short hunt cannot make the passes that it needs.

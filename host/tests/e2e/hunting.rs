@@ -21,19 +21,8 @@ fn findings(harness: &Harness) -> BTreeMap<String, Value> {
 
 /// Hunts until each of these checks has a finding with that status.
 fn hunt_until(harness: &Harness, target: &[&str], awaited: &[(&str, &str)]) -> Finished {
-    let hunt = [
-        "hunt",
-        "--for",
-        "1h",
-        "--seed",
-        "1",
-        "--jobs",
-        "2",
-        "--isolation",
-        "required",
-        "--junit",
-        "hunt.xml",
-    ];
+    let hunt =
+        ["hunt", "--for", "1h", "--seed", "1", "--isolation", "required", "--junit", "hunt.xml"];
     let mut command = harness.program(PROBEHOST);
     command.env("HOME", harness.path(""));
     let running = Running::start(command.args(hunt).args(target));
@@ -52,7 +41,8 @@ fn file(finding: &Value, extension: &str) -> String {
 fn an_easy_bug_hides_no_other_and_a_second_hunt_says_which_are_gone() {
     let (harness, toy) = (Harness::new(), ["--target", "toy.toml"]);
     harness.write_toy_agent(&[RESUMES_EMPTY, SAYS_NOTHING]);
-    let hunted = [&toy[..], &["--probe", "agent_everyday", "--probe", "agent_gauntlet"]].concat();
+    // With a job for each batch, no failure waits for the first pass.
+    let hunted = [&toy[..], &["--probe", "agent_everyday", "--jobs", "6"]].concat();
     hunt_until(&harness, &hunted, &[("matches-resumed", "new"), ("failure-is-shown", "new")]);
     let silent = &findings(&harness)["failure-is-shown"];
     let report = harness.read(file(silent, "md"));
@@ -90,7 +80,8 @@ fn a_crash_four_screens_deep_is_found_and_shrunk_to_its_four_keys() {
     let (harness, app) = (Harness::new(), ["--file", "notes.txt", "--", "./app"]);
     harness.compile("menus");
     harness.write("notes.txt", "mine");
-    hunt_until(&harness, &app, &[("no-crash", "new")]).says("SIGSEGV");
+    hunt_until(&harness, &[&["--jobs", "2"], &app[..]].concat(), &[("no-crash", "new")])
+        .says("SIGSEGV");
     let found = file(&findings(&harness)["no-crash"], "wasm");
     assert!(harness.read(found.replace(".wasm", ".md")).contains("`~/app` of tui-1 crashed"));
     harness.run(&found, &[]).exits(2).says("./app");

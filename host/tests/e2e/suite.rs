@@ -122,12 +122,14 @@ fn a_test_that_cannot_be_judged_stops_no_other_and_none_at_all_is_bad_usage() {
 #[test]
 fn a_second_hunt_goes_on_where_the_first_stopped_and_says_what_it_covered() {
     let project = project();
-    let untried = || {
+    let left = |code, text| {
         let hunt = ["hunt", "--for", "1ms", "--jobs", "1", "--probe", "terminal_manners"];
         let program = ["--file", "notes.txt", "--", "./app", "--bug=", "notes.txt"];
-        project.probehost(&[&hunt[..], &program].concat()).exits(0).says("no-crash");
+        project.probehost(&[&hunt[..], &program].concat()).exits(code).says(text);
         let record: Value = serde_json::from_str(&project.read("findings/hunt.json")).unwrap();
         record["cases"]["left"].as_u64().unwrap()
     };
-    assert!(untried() > untried());
+    // The first case needs keys that end the program, and a command names none.
+    left(125, "no case was exercised");
+    assert!(left(0, "no-crash, in 1 case") > left(0, "no-crash, in 2 cases"));
 }

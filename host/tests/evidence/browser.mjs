@@ -199,8 +199,9 @@ const scenarios = {
     assert.match(await text("#counts"), /^No finding/);
     assert.deepEqual(await texts("#covered tr"), [
       "file-survivesnot tested",
-      "no-crashheld in 31 runs",
-      "Faults and cases3 tried, 12 left",
+      "no-crashheld in 31 cases",
+      "Cases32 held, 0 failed, 0 not exercised, 0 in error",
+      "First pass1 case left",
     ]);
     assert.equal(await text("#screens pre"), "Main menu");
   },
@@ -234,9 +235,9 @@ const scenarios = {
 
   async matrix() {
     assert.deepEqual(await texts("#matrix tr"), [
-      "Checkshop 1.0till 1.0",
-      "order-shownmajor bugheld in 1 run",
-      "no-crashheld in 31 runsnot tested",
+      "Checkshop 1.0 (1 case left)till 1.0 (1 case left)",
+      "order-shownmajor bugheld in 1 case",
+      "no-crashheld in 31 casesnot tested",
     ]);
     await page.locator("#matrix a").click();
     assert.match(await text(".finding:target h3"), /shop loses order a/);

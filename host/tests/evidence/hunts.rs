@@ -21,18 +21,28 @@ fn finding(name: &str, own: Value) -> Value {
     finding
 }
 
-fn hunt(name: &str, target: &str, held: Value, mut findings: Vec<Value>) -> Findings {
-    let (dir, target) = (folder(name), json!({"name": target, "version": "1.0"}));
+/// `held` says in how many of its cases each check held.
+fn hunt(name: &str, program: &str, held: Value, mut findings: Vec<Value>) -> Findings {
+    let (dir, target) = (folder(name), json!({"name": program, "version": "1.0"}));
     for finding in &mut findings {
         finding["found_on"] = target.clone();
         let own = finding["name"].as_str().unwrap();
         render(&lost_order(&format!("{name}/{own}"), fail("order-shown", ""))).unwrap();
         fs::write(dir.join(format!("{own}.md")), format!("# Report {own}")).unwrap();
     }
-    let effort = json!({"duration_ms": 1, "runs": {"explore": 31}, "steps": 90, "tried": 3, "untried": 12,
-        "held": held, "screens": ["Main menu"], "unusable": [], "errors": []});
-    let record =
-        json!({"version": 1, "target": target, "seed": 1, "effort": effort, "findings": findings});
+    let held = held.as_object().unwrap();
+    let case = |index: u64| {
+        let checks = held.iter().filter(|(_, cases)| cases.as_u64() > Some(index));
+        let checks = Vec::from_iter(checks.map(|(check, _)| check));
+        (format!("seed {index}"), json!({"outcome": "held", "checks": checks}))
+    };
+    let explore = json!({"cases": Value::from_iter((0..32).map(case)), "first_pass": {"1/1": ["left"]},
+        "checks": Vec::from_iter(held.keys()), "order": {}});
+    let ledgers = json!({program: {"build": "1.0", "probes": {"explore": explore}}});
+    let effort = json!({"duration_ms": 1, "runs": {"explore": 32}, "steps": 90,
+        "screens": ["Main menu"], "unusable": [], "errors": []});
+    let record = json!({"version": 3, "target": target, "seed": 1, "effort": effort,
+        "findings": findings, "ledgers": ledgers});
     fs::write(dir.join(Findings::RECORD), record.to_string()).unwrap();
     Findings::open(&dir).unwrap()
 }
@@ -81,8 +91,8 @@ fn hunts_of_two_targets_make_a_table_that_never_shows_untested_as_good() {
     let beside: &Path = shop.dir.parent().unwrap();
     let markdown = Matrix::of(&[&shop, &till]).unwrap().markdown(beside);
     let rows = [
-        "| `order-shown` | 1 bug: **[major](shop/a.md)** | held in 1 run |",
-        "| `no-crash` | held in 31 runs | *not tested* |",
+        "| `order-shown` | 1 bug: **[major](shop/a.md)** | held in 1 case |",
+        "| `no-crash` | held in 31 cases | *not tested* |",
     ];
     assert_eq!(Vec::from_iter(markdown.lines().skip(2)), rows);
 }

@@ -1,8 +1,9 @@
 //! Google's `generateContent`. The request's path, not its body, names the model and asks for a stream.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::error::{ApiError, ErrorKind};
@@ -62,6 +63,16 @@ impl Dialect for Gemini {
             messages: system.into_iter().chain(history).collect(),
             ..Conversation::default()
         }
+    }
+
+    /// Half a surrogate pair becomes U+FFFD.
+    fn mend<'a>(&self, body: &'a str) -> Cow<'a, str> {
+        static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..").expect("it is valid")
+        });
+        ESCAPE.replace_all(body, |it: &Captures| {
+            it.get(1).map_or("\u{fffd}", |it| it.as_str()).to_owned()
+        })
     }
 
     fn violation(&self, request: &Value, model: &str) -> Option<Violation> {

@@ -1,5 +1,7 @@
 //! The interfaces that a dialect and a provider implement.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::error::{ApiError, ErrorKind};
@@ -19,6 +21,11 @@ pub trait Dialect: Sync {
     /// some of its tools for the model to search for.
     fn unlisted_tool(&self, name: &str) -> Tool {
         Tool::named(name)
+    }
+
+    /// A request's body, with what is mended that this provider is not known to refuse.
+    fn mend<'a>(&self, body: &'a str) -> Cow<'a, str> {
+        body.into()
     }
 
     /// The first thing in a request's history for which the real provider would refuse it.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Findings;
+use super::folder::Findings;
 use super::ledger::{CaseOutcome, Counts, Ledger};
 use crate::util::text::count;
 

@@ -20,7 +20,6 @@ use crate::format::limits::{Limit, Limits};
 use crate::format::snapshot::{SnapshotFolder, Snapshots};
 use crate::format::target::TargetInfo;
 use crate::format::trace::Trace;
-use crate::target::Project;
 
 const REPRODUCTION: &str = "probehost:reproduction";
 const SNAPSHOTS: &str = "probehost:snapshots";
@@ -57,19 +56,6 @@ pub enum TargetSource {
     BuiltInWithFiles(String),
     /// The file's text. It is for the operator to read and pass: a probe never chooses the program.
     File(String),
-}
-
-impl TargetSource {
-    /// `stored` is a target's text without its secrets, as a run folder has it.
-    pub fn of(is_built_in: bool, stored: &str) -> Self {
-        if !is_built_in {
-            Self::File(stored.to_owned())
-        } else if Project::of(stored).is_ok_and(|project| !project.parts().is_empty()) {
-            Self::BuiltInWithFiles(stored.to_owned())
-        } else {
-            Self::BuiltIn
-        }
-    }
 }
 
 impl Reproduction {

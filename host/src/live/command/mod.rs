@@ -4,7 +4,7 @@
 mod fault;
 mod reply;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use probehost_live::{
     CallApi, Expect, Input, LiveStep, Name, ScreenTest, Seconds, Snapshot, SnapshotParts, Wait,
@@ -59,7 +59,7 @@ pub enum StepCommand {
         /// It begins with /
         path: Name,
         /// A JSON body
-        #[arg(value_parser = json)]
+        #[arg(value_parser = reply::json)]
         body: Option<Value>,
     },
     #[command(flatten)]
@@ -128,10 +128,6 @@ impl ScreenArgs {
         };
         Ok(Wait { seconds: self.within, how, text: self.text })
     }
-}
-
-fn json(text: &str) -> Result<Value> {
-    text.parse().map_err(|error| anyhow!("it is not JSON: {error}"))
 }
 
 #[cfg(test)]

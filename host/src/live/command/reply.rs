@@ -1,11 +1,9 @@
 //! `reply`, which scripts a reply with a call of a file tool, or any other.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
 use probehost_live::{FileReply, FileTool, LiveStep, Name, Reply, ReplyFailure};
 use serde_json::Value;
-
-use super::json;
 
 #[derive(Args)]
 pub struct ReplyArgs {
@@ -68,6 +66,10 @@ impl ReplyArgs {
         let failure = fail.unwrap_or(ReplyFailure::None);
         Ok(LiveStep::Reply(Reply { text, when, gate, shell, call, arguments, failure }))
     }
+}
+
+pub fn json(text: &str) -> Result<Value> {
+    text.parse().map_err(|error| anyhow!("it is not JSON: {error}"))
 }
 
 /// The tool, the path, and the old and new texts, if a reply calls a file tool.

@@ -97,7 +97,7 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Request) -> Response 
     let bad = |error: Error| refuse(&shared, &head, StatusCode::BAD_REQUEST, &error.to_string());
     match Endpoint::of(&head) {
         Endpoint::Reply(dialect, in_path) => {
-            match start_reply(&shared, dialect, in_path, &head, &body) {
+            match start_reply(&shared, dialect, in_path, &head, &dialect.mend(&body)) {
                 Ok(reply) => respond(reply).await,
                 Err(error) => bad(error),
             }

@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 /// How long a run may go on with its cases after the search has ended.
 const WIND_UP: Duration = Duration::from_secs(15);
-/// How long it may go on at all, so that a hang which has just begun is still judged.
+/// A run begins no case after this long, so that slow cases get spread over the jobs.
+const LONGEST_BATCH: Duration = Duration::from_secs(120);
+/// How long it may go on after the search, so that a hang which has just begun is still judged.
 const GRACE: Duration = Duration::from_secs(90);
 /// What is kept back for writing the findings down.
 const WRITING: Duration = Duration::from_secs(30);
@@ -53,8 +55,11 @@ impl Clock {
         (self.search_began + self.search + self.extension).min(self.runs_end())
     }
 
-    pub fn runs_wind_up(&self) -> Instant {
-        self.search_ends() + WIND_UP.min(self.slack() / 4)
+    /// For a run that begins now.
+    pub fn winds_up_after(&self, is_a_batch: bool) -> Duration {
+        let end = self.search_ends() + WIND_UP.min(self.slack() / 4);
+        let left = end.saturating_duration_since(Instant::now());
+        if is_a_batch { left.min(LONGEST_BATCH) } else { left }
     }
 
     pub fn runs_are_cut_off(&self) -> Instant {

@@ -18,7 +18,7 @@ impl<'a> HuntState<'a> {
     /// Keeps the folder of a run only if its failure or its error is new.
     pub(super) fn search(&self, batch: Batch) -> Result<()> {
         let job = &self.hunt.probes[batch.probe];
-        let run = self.run_to_verdict(job, batch.plan.clone())?;
+        let run = self.run_to_verdict(job, &batch)?;
         // Cases that go back into the queue are to find this failure known.
         let is_new = run.as_ref().is_some_and(|run| self.claim(job, run));
         let counts = {
@@ -36,11 +36,11 @@ impl<'a> HuntState<'a> {
     }
 
     /// Gives `None` for a run that was cut off by the end of the hunt.
-    fn run_to_verdict(&self, job: &Job, mut plan: Plan) -> Result<Option<RunFolder>> {
-        let (clock, now) = (self.schedule.lock().clock, Instant::now());
+    fn run_to_verdict(&self, job: &Job, batch: &Batch) -> Result<Option<RunFolder>> {
+        let (clock, mut plan) = (self.schedule.lock().clock, batch.plan.clone());
         plan.trace.known = self.signatures.lock().known();
-        plan.winds_up_after = Some(clock.runs_wind_up().saturating_duration_since(now));
-        let left = clock.search_ends().saturating_duration_since(now);
+        plan.winds_up_after = Some(clock.winds_up_after(batch.cases.len() > 1));
+        let left = clock.search_ends().saturating_duration_since(Instant::now());
         let duration = job.probe.description.hunt.as_ref().and_then(|it| it.duration.as_ref());
         if let Some(seconds) = duration.and_then(|name| plan.trace.parameters.get_mut(name)) {
             *seconds = seconds.as_u64().unwrap_or(0).min(left.as_secs().max(1)).into();

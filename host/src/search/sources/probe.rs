@@ -195,6 +195,9 @@ impl ProbeCases {
                 // An error may be the work of any case before it, so these part company.
                 if index < last && !run.result.is_judged() {
                     case.company = size.div_ceil(2);
+                } else if run.result.verdict == Verdict::Pass {
+                    // The run was wound up, so it had more cases than fit.
+                    case.company = (size - last) / 2;
                 }
                 self.put_back([case]);
                 continue;

@@ -180,6 +180,12 @@ fn half_a_surrogate_pair_is_refused_recorded_and_reported() {
 }
 
 #[test]
+fn gemini_is_not_known_to_refuse_half_a_surrogate_pair() {
+    let mended = Gemini.mend(r#""\ud83d \uD83D\uDE00 \\ud83d \ude00""#);
+    assert_eq!(mended.parse::<Value>().unwrap(), "\u{fffd} 😀 \\ud83d \u{fffd}");
+}
+
+#[test]
 fn usage_counts_the_whole_request_unless_a_script_sets_it() {
     let request = json!({"messages": [], "tools": [{"function": {"name": "x".repeat(80_000)}}]});
     for (script, expected) in [(json!([]), 20_000..20_100), (json!([{"input_tokens": 7}]), 7..8)] {

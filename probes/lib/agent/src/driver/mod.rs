@@ -263,6 +263,15 @@ impl<'a> Driver<'a> {
         format!("{what}{}", Incident::after(turn.incident.or(self.incident)))
     }
 
+    /// While the disk fails, a hang is taken for the one that is known to outlast such a fault.
+    fn is_a_known_hang(&self, turn: &Turn, what: &str) -> Result<bool> {
+        let cause = match self.new_disk_faults()?.is_empty() {
+            true => self.cause_in(turn, what),
+            false => format!("{what}{}", Incident::after(Some(Incident::Disk))),
+        };
+        Ok(self.probe.is_excused(AGENT_RECOVERS, &cause))
+    }
+
     /// Between two turns, a question shows that the first was not over.
     fn ensure_no_question(&self) -> Result<()> {
         let why =
@@ -312,11 +321,15 @@ impl<'a> Driver<'a> {
                     _ => waiting::while_busy(turn, now - acted, self.abilities.interrupt),
                 };
                 match next {
-                    NextAction::Wait if state == State::Busy && now - acted >= KNOWN_HANG => {
-                        let later = waiting::while_busy(turn, TIMEOUT, self.abilities.interrupt);
+                    NextAction::Wait if now - acted >= KNOWN_HANG => {
+                        let later = match state {
+                            State::Idle if now - was_busy < KNOWN_HANG => NextAction::Wait,
+                            State::Idle => waiting::while_idle(turn, TIMEOUT, TIMEOUT, TIMEOUT),
+                            _ => waiting::while_busy(turn, TIMEOUT, self.abilities.interrupt),
+                        };
                         if let NextAction::GiveUp(cause) = later
                             && unknown_hang.replace(cause) != Some(cause)
-                            && self.probe.is_excused(AGENT_RECOVERS, &self.cause_in(turn, cause))
+                            && self.is_a_known_hang(turn, cause)?
                         {
                             return Ok(Some(Stuck { cause, waited: None }));
                         }
