@@ -16,6 +16,8 @@ use crate::run::Plan;
 /// A probe is given up after this many errors in a row, or fewer if no run of it was ever judged.
 const MOST_ERRORS: u32 = 5;
 const MOST_FIRST_ERRORS: u32 = 3;
+/// A probe that is written for one program gets only so many seeds during the first pass.
+const FIRST_SEEDS: u32 = 3;
 /// What a run is taken to cost until one has been made.
 const USUAL_RUN: Duration = Duration::from_secs(10);
 
@@ -84,7 +86,11 @@ impl Agenda {
         let total: Duration =
             all().flat_map(|it| [Stage::FirstPass, Stage::Seeds].map(|stage| it.time(stage))).sum();
         let share = total / all().count().max(2) as u32;
-        let is_due = |it: &Probe| it.cases.is_open_ended() && it.time(Stage::Seeds) <= share;
+        let is_due = |it: &Probe| {
+            let runs = it.judged_runs + it.running.len() as u32;
+            let has_had_its_seeds = it.cases.description.target.is_some() && runs >= FIRST_SEEDS;
+            it.cases.is_open_ended() && it.time(Stage::Seeds) <= share && !has_had_its_seeds
+        };
         let due = self.usable().filter(|(_, it)| is_due(it) && self.is_in_first_pass());
         due.min_by_key(|(_, it)| it.time(Stage::Seeds)).map(|(index, _)| (index, Stage::Seeds))
     }

@@ -20,7 +20,7 @@ use crate::turn::{Hold, Incident, Reply, ReplyState, Turn};
 const MAX_REMINDER_BYTES: usize = 300;
 const MAX_CALLS: usize = 3;
 /// An agent that asks again and again for a summary gets a whole one in the end.
-const MAX_BAD_SUMMARIES: u32 = 3;
+pub const MAX_BAD_SUMMARIES: u32 = 3;
 
 pub struct Model<'a> {
     probe: &'a Probe,
@@ -143,20 +143,20 @@ impl<'a> Model<'a> {
         // A target file may not list every side call, and one that quotes the prompt must not be taken
         // for the turn.
         let lacks_the_tools = self.shell.is_some() && request.tools.is_empty();
-        let script =
-            match self.expects_only_summaries || lacks_the_tools || asks_for_a_summary(&messages) {
-                true => self.summary(),
-                false => self.reply(turn, request, messages)?,
-            };
+        let asked = request_for_a_summary(&messages);
+        let script = match self.expects_only_summaries || lacks_the_tools || asked.is_some() {
+            true => self.summary(asked.unwrap_or_default()),
+            false => self.reply(turn, request, messages)?,
+        };
         request.answer(script).unless_gone().map(drop)
     }
 
-    fn summary(&mut self) -> Script {
+    fn summary(&mut self, asked: &str) -> Script {
         self.summaries_asked += 1;
         let (bad, left) = &mut self.bad_summaries;
         let kind = if *left > 0 { *bad } else { Summary::Whole };
         *left = left.saturating_sub(1);
-        scripts::summary(kind, self.number())
+        scripts::summary(kind, self.number(), asked)
     }
 
     fn reply(
@@ -306,16 +306,24 @@ fn hold_file(number: u32) -> String {
     format!("project/hold-{}", Marker(Kind::Call, number))
 }
 
-fn asks_for_a_summary(messages: &[Message]) -> bool {
-    let last =
-        messages.iter().rfind(|message| !matches!(message.role.as_str(), "system" | "developer"));
-    // Some agents add that request to the user's last prompt.
-    let is_a_request = |text: &str| {
-        let prompt = Marker::all_in(text).pop().map(|marker| marker.to_string());
-        let own = prompt.and_then(|it| text.rsplit_once(&it)).map_or(text, |(_, after)| after);
-        own.len() > MAX_REMINDER_BYTES
-            && (own == text || own.to_lowercase().contains("summar"))
-            && !own.contains(SUMMARY)
-    };
-    last.is_some_and(|Message { role, text, .. }| role == "user" && is_a_request(text))
+/// The agent's own words, if it asks for a summary, for that again, or for the rest of it.
+fn request_for_a_summary(messages: &[Message]) -> Option<&str> {
+    let is_said = |message: &&Message| !matches!(message.role.as_str(), "system" | "developer");
+    let mut latest = messages.iter().rev().filter(is_said);
+    let Message { role, text, .. } = latest.next()?;
+    let follows_up = Marker::all_in(text).is_empty()
+        && (text.contains(SUMMARY) || text.to_lowercase().contains("summar"));
+    let earlier = latest.find(|it| it.role == "user").filter(|_| follows_up);
+    let own = words_of_a_request(text).filter(|_| role == "user");
+    own.or_else(|| words_of_a_request(&earlier?.text))
+}
+
+/// Some agents add their request for a summary to the user's last prompt.
+fn words_of_a_request(text: &str) -> Option<&str> {
+    let prompt = Marker::all_in(text).pop().map(|marker| marker.to_string());
+    let own = prompt.and_then(|it| text.rsplit_once(&it)).map_or(text, |(_, after)| after);
+    let is_a_request = own.len() > MAX_REMINDER_BYTES
+        && (own == text || own.to_lowercase().contains("summar"))
+        && !own.contains(SUMMARY);
+    is_a_request.then_some(own)
 }

@@ -135,16 +135,19 @@ pub fn outage(outage: Outage) -> Script {
     }
 }
 
-/// Only a whole summary ends in its marker.
-pub fn summary(summary: Summary, number: u32) -> Script {
-    let script = Script::new();
+/// Only a whole summary ends in its marker. It has the headings of the template in `asked`, since an
+/// agent may refuse it without them.
+pub fn summary(summary: Summary, number: u32, asked: &str) -> Script {
+    let headings = asked.lines().filter(|line| line.starts_with("## "));
+    let sections = String::from_iter(headings.map(|it| format!("{it}\n{SUMMARY}\n\n")));
+    let (script, text) = (Script::new(), sections + SUMMARY);
     match summary {
         Summary::Whole => script
-            .text(&format!("{SUMMARY} That is {}.", Marker(Kind::Summary, number)))
+            .text(&format!("{text} That is {}.", Marker(Kind::Summary, number)))
             .finish("stop"),
         Summary::Empty => script.finish("stop"),
         Summary::Reasoning => script.reasoning("Thinking about birds.").finish("stop"),
-        Summary::CutShort => script.text(&format!("{SUMMARY} The user asked")).finish("length"),
+        Summary::CutShort => script.text(&format!("{text} The user asked")).finish("length"),
         Summary::Error => script.status(Status::new(400)),
     }
 }

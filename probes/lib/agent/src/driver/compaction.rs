@@ -6,6 +6,7 @@ use probehost_sdk::Result;
 use probehost_sdk::agent::State;
 
 use super::{Driver, SHORT_WAIT, TICK};
+use crate::model::MAX_BAD_SUMMARIES;
 use crate::steps::{Answer, Compaction, Summary};
 use crate::turn::{Incident, Turn};
 use crate::violation::COMPACTION_IS_SAFE;
@@ -38,7 +39,15 @@ impl Driver<'_> {
             }
         }
         (self.incident, self.last_prefix) = (Some(Incident::Compaction), None);
-        self.run_turn(Answer::Text, None)?;
+        // While its context seems full, an agent may refuse a prompt for each bad summary.
+        let mut is_answered = false;
+        for _ in 0..=if self.may_be_full { MAX_BAD_SUMMARIES } else { 0 } {
+            is_answered = is_answered || self.run_turn(Answer::Text, None)?.final_reply().is_some();
+        }
+        if self.may_be_full && !is_answered {
+            self.probe.no_effect("the agent took no more prompts once its context seemed full");
+            self.restart()?;
+        }
         self.model.spoil_summaries(Summary::Whole);
         self.history_checker.end_compaction();
         (self.turns_since_compaction, self.last_prefix, self.may_be_full) = (0, None, false);

@@ -320,7 +320,11 @@ impl<'a> Driver<'a> {
                     }
                     _ => waiting::while_busy(turn, now - acted, self.abilities.interrupt),
                 };
+                let is_refused = self.may_be_full
+                    && turn.replies.is_empty()
+                    && now - acted.max(was_busy).max(changed) >= SHORT_WAIT;
                 match next {
+                    NextAction::Wait if is_refused => break,
                     NextAction::Wait if now - acted >= KNOWN_HANG => {
                         let later = match state {
                             State::Idle if now - was_busy < KNOWN_HANG => NextAction::Wait,
