@@ -114,7 +114,7 @@ impl Reply {
                     self.encoder.finish(Some(&reason));
                     return self.last(&format!("finished with `{reason}`"));
                 }
-                Step::End => {
+                Step::End if self.encoder.streams => {
                     self.encoder.finish(None);
                     return self.last("ended with no finish reason");
                 }
@@ -139,7 +139,8 @@ impl Reply {
                     let body = body.unwrap_or_else(|| provider.error_body(&api_error).to_string());
                     return self.status(code, headers, body);
                 }
-                Step::Cut => {
+                // A reply that is one document cannot stop early and yet be well formed.
+                Step::Cut | Step::End => {
                     self.end(RequestState::Done, "had its connection cut");
                     return Output::Cut;
                 }

@@ -49,7 +49,8 @@ pub fn with_disruptions(mut hunt: Hunt) -> Hunt {
     hunt.ending(Step::new("check", json!({"then": Then::Resume.id()})))
 }
 
-/// The cases of `agent_history`. A compaction goes first in a run, where it has the least to give up.
+/// The cases of `agent_history`. Each dozen begins with its compactions, so that they give up none of
+/// the history that the other cases leave for the resume.
 pub fn history_cases() -> Gauntlet {
     use Answer::*;
     let turn = |action, answer: Answer, stage: Stage| {
@@ -91,14 +92,22 @@ pub fn history_cases() -> Gauntlet {
         LeavesChild,
         ReadsInput,
     ];
-    let cases = (Compaction::ALL.iter().flat_map(compact))
-        .chain(Outage::ALL.iter().map(|it| ("outage", json!({"failure": it.id()}))))
+    let compactions = Vec::from_iter(Compaction::ALL.iter().flat_map(compact));
+    let outages = Outage::ALL.iter().map(|it| ("outage", json!({"failure": it.id()})));
+    let mut others = outages
         .chain(asked.map(|it| ("ask", json!({"answer": it.id()}))))
         .chain(disrupted.map(|(action, answer, stage)| turn(action, answer, stage)))
         .chain(failed.map(fail));
-    cases.fold(with_long_session_actions(gauntlet()), |story, (action, arguments)| {
-        story.then(action, arguments)
-    })
+    let mut cases = Vec::new();
+    for first in compactions.chunks(4) {
+        cases.extend(first.iter().cloned().chain(others.by_ref().take(8)));
+    }
+    cases
+        .into_iter()
+        .chain(others)
+        .fold(with_long_session_actions(gauntlet()), |story, (action, arguments)| {
+            story.then(action, arguments)
+        })
 }
 
 fn ask(story: Gauntlet, answer: Answer) -> Gauntlet {

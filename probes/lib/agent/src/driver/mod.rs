@@ -263,15 +263,6 @@ impl<'a> Driver<'a> {
         format!("{what}{}", Incident::after(turn.incident.or(self.incident)))
     }
 
-    /// While the disk fails, a hang is taken for the one that is known to outlast such a fault.
-    fn is_a_known_hang(&self, turn: &Turn, what: &str) -> Result<bool> {
-        let cause = match self.new_disk_faults()?.is_empty() {
-            true => self.cause_in(turn, what),
-            false => format!("{what}{}", Incident::after(Some(Incident::Disk))),
-        };
-        Ok(self.probe.is_excused(AGENT_RECOVERS, &cause))
-    }
-
     /// Between two turns, a question shows that the first was not over.
     fn ensure_no_question(&self) -> Result<()> {
         let why =
@@ -320,9 +311,10 @@ impl<'a> Driver<'a> {
                     }
                     _ => waiting::while_busy(turn, now - acted, self.abilities.interrupt),
                 };
-                let is_refused = self.may_be_full
-                    && turn.replies.is_empty()
-                    && now - acted.max(was_busy).max(changed) >= SHORT_WAIT;
+                // With a full context or a failing disk, it may rightly refuse the prompt.
+                let is_refused = turn.replies.is_empty()
+                    && now - acted.max(was_busy) >= SHORT_WAIT
+                    && (self.may_be_full || !self.new_disk_faults()?.is_empty());
                 match next {
                     NextAction::Wait if is_refused => break,
                     NextAction::Wait if now - acted >= KNOWN_HANG => {
@@ -333,7 +325,7 @@ impl<'a> Driver<'a> {
                         };
                         if let NextAction::GiveUp(cause) = later
                             && unknown_hang.replace(cause) != Some(cause)
-                            && self.is_a_known_hang(turn, cause)?
+                            && self.probe.is_excused(AGENT_RECOVERS, &self.cause_in(turn, cause))
                         {
                             return Ok(Some(Stuck { cause, waited: None }));
                         }
