@@ -60,7 +60,12 @@ export function consistently<T>(
   throw failure("failed", check, `${last.seen}\n${wait}`, options);
 }
 
-function failure(kind: ErrorKind, check: string, message: string, options: CheckOptions): ProbeError {
+function failure(
+  kind: ErrorKind,
+  check: string,
+  message: string,
+  options: CheckOptions,
+): ProbeError {
   return new ProbeError(kind, message + lastScreen(options.showing ?? lastUsed), check, options);
 }
 
