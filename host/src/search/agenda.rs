@@ -89,7 +89,8 @@ impl Agenda {
         let is_due = |it: &Probe| {
             let runs = it.judged_runs + it.running.len() as u32;
             let has_had_its_seeds = it.cases.description.target.is_some() && runs >= FIRST_SEEDS;
-            it.cases.is_open_ended() && it.time(Stage::Seeds) <= share && !has_had_its_seeds
+            let has_only_seeds = it.cases.is_open_ended() && !it.cases.has(Stage::FirstPass);
+            has_only_seeds && it.time(Stage::Seeds) <= share && !has_had_its_seeds
         };
         let due = self.usable().filter(|(_, it)| is_due(it) && self.is_in_first_pass());
         due.min_by_key(|(_, it)| it.time(Stage::Seeds)).map(|(index, _)| (index, Stage::Seeds))

@@ -118,7 +118,10 @@ fn kind_of(story: &Story, candidate: &FaultCandidate, all: &[FaultCandidate]) ->
     let mut others = all.iter().filter(|it| it.step != *step && it.fault.message == fault.message);
     let is_in_other_steps = others.next().is_some();
     let is_final = story.ends_with_a_check && *step == story.steps.len();
-    if fault.occurrence.get() > 1 || (is_final && is_in_other_steps) {
+    // Only a fault at the second write leaves a save half done.
+    let is_a_save = matches!(fault.message, Message::Disk { call: DiskCall::Write, .. })
+        && FileWorth::of(candidate) == FileWorth::Project;
+    if fault.occurrence.get() > 1 + u32::from(is_a_save) || (is_final && is_in_other_steps) {
         return None;
     }
     let Message::Disk { call, .. } = &fault.message else { return Some(fault.to_string()) };

@@ -77,7 +77,11 @@ fn describe() -> Description {
 }
 
 fn run(probe: &Probe) -> Result<()> {
-    let mut program = Program::start(probe)?;
+    let mut program = match Program::start(probe) {
+        // A disk fault may rightly end its start. The host still checks the files.
+        Err(_) if !probe.disk().faults()?.is_empty() => return Ok(()),
+        started => started?,
+    };
     program.idle(Duration::from_secs(probe.parameter("idle")?))?;
     let (began, time) = (probe.now(), Duration::from_secs(probe.parameter("seconds")?));
     let mut run = Run {

@@ -15,7 +15,7 @@ use crate::violation::{AGENT_RECOVERS, FAILURE_IS_SHOWN, KEEPS_WHAT_HAPPENED, SA
 pub struct DiskState {
     /// How many faults the agent has recovered from.
     handled: usize,
-    /// The prompts and replies that the agent had written to a file before any fault.
+    /// The prompts and replies that the agent had written to a file before any fault, or after a resume.
     saved: Vec<Marker>,
     /// Those of the other turns that ended with their reply.
     unsaved: Vec<Marker>,
@@ -103,10 +103,11 @@ impl Driver<'_> {
 
     /// A start is dear, so faults share a later one for as long as they seem to have done no harm.
     pub(super) fn is_resume_due(&mut self, is_the_end: bool) -> bool {
-        let DiskState { owes_a_resume, is_loss_explained, unsaved, unexplained, .. } =
+        let DiskState { owes_a_resume, is_loss_explained, saved, unsaved, unexplained, .. } =
             &mut self.disk;
         let is_on_disk = |marker: &Marker| self.probe.disk().holds(marker.to_string());
-        if *owes_a_resume && !is_the_end && !*is_loss_explained && unsaved.iter().all(is_on_disk) {
+        let may_wait = *owes_a_resume && !is_the_end && !*is_loss_explained && !saved.is_empty();
+        if may_wait && unsaved.iter().all(is_on_disk) {
             unexplained.append(unsaved);
             return false;
         }
@@ -127,8 +128,13 @@ impl Driver<'_> {
         self.start_again()?;
         let judged = self.disk.unsaved.clone();
         self.take_turn_after_disk_fault()?;
-        self.disk.unsaved.retain(|it| !judged.contains(it));
-        self.disk.unexplained.clear();
+        let DiskState { saved, unsaved, unexplained, .. } = &mut self.disk;
+        unsaved.retain(|it| !judged.contains(it));
+        unexplained.clear();
+        // With nothing to lose, the next fault would test nothing.
+        if saved.is_empty() {
+            saved.extend(unsaved.extract_if(.., |it| self.probe.disk().holds(it.to_string())));
+        }
         self.disk.is_loss_explained = false;
         Ok(())
     }
@@ -176,6 +182,7 @@ impl Driver<'_> {
             _ => return Ok(()),
         };
         self.forget_what_is_saved();
+        self.disk.unsaved.extend([reply.prompt, Marker(Kind::Closing, reply.number)]);
         let history = &reply.history;
         let detail = format!("{marker} is lost. The next request to the model holds:{history}");
         self.report(check, cause.to_owned(), &detail)
