@@ -1,5 +1,6 @@
 """Hunts of real agents, and sweeps whose bugs are known."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,9 +26,11 @@ def small_and_steady(found: list[Result], steps: int) -> Figure:
 
 
 def hunts() -> Iterator[Figure]:
-    flags = ["--for", "20m", "--jobs", "2"]
     agents = ("claude", "codex", "gemini", "opencode", "pi")
-    found = {it: hunt(it, "--target", it, *flags) for it in agents}
+    found = {it: hunt(it, "--target", it) for it in agents}
+    records = (json.loads((OUT / "hunts" / it / "hunt.json").read_bytes()) for it in agents)
+    left = sum(record["cases"]["left"] for record in records)
+    yield Figure("Cases of the first passes that are left", str(left), "0", left == 0)
     checks = [it["check"] for it in found["gemini"]]
     reached = "history-is-valid" in checks and len(checks) >= 3
     yield Figure("Bugs in Gemini CLI", str(len(checks)), "history-is-valid and two more", reached)
