@@ -161,6 +161,22 @@ fn a_draft_that_lacks_a_write_does_not_replace_the_file_unnoticed() {
 }
 
 #[test]
+fn a_step_that_ends_in_mid_save_does_not_hide_the_loss() {
+    let workdir = Workdir::new();
+    workdir.write("notes.txt", NOTES);
+    let enter = json!({"action": "press", "arguments": {"key": "enter"}});
+    let wait = |text| json!({"action": "wait", "arguments": {"seconds": 60, "how": "shows", "text": text}});
+    let trace = json!({"version": 3, "probe": "live", "seed": 1, "parameters": {"disk": true},
+        "faults": [fault("write", "project/draft", "io-error", 2)],
+        "steps": [enter, wait("removed"), enter, wait("done")]});
+    workdir.write("trace.json", trace.to_string());
+    let script = "echo begun; read _; { echo a; echo b; } > draft; rm notes.txt; echo removed; \
+        read _; ln draft notes.txt; echo done; read _";
+    let flags = ["--trace", "trace.json", "--file", "notes.txt", "--", "bash", "-c", script];
+    assert_eq!(workdir.run("live", &flags).exits(1).result()["failure"]["check"], "file-survives");
+}
+
+#[test]
 fn a_save_that_writes_on_after_a_failed_write_loses_the_file() {
     let at_offsets = "python3 -c \"import os, contextlib
 file = os.open('notes.txt', os.O_WRONLY)

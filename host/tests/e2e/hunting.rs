@@ -1,7 +1,6 @@
 //! `hunt`, on a small agent and a small TUI with planted bugs. A test waits for what it looks for, and
 //! then interrupts the hunt, so none depends on the machine's speed.
 
-use std::collections::BTreeMap;
 use std::fs;
 
 use nix::sys::signal::Signal;
@@ -11,23 +10,28 @@ use crate::agent_checks::{RESUMES_EMPTY, SAYS_NOTHING};
 use crate::harness::{Finish, Harness, NO_NAMESPACES, PROBEHOST, Running, eventually};
 use crate::support::{Finished, folder};
 
-/// The findings in `hunt.json`, by their check.
-fn findings(harness: &Harness) -> BTreeMap<String, Value> {
+const SILENT: &str = "failure-is-shown: nothing tells of an error status";
+
+fn findings(harness: &Harness) -> Vec<Value> {
     let record = fs::read(harness.path("findings/hunt.json")).unwrap_or(b"{}".into());
     let record: Value = serde_json::from_slice(&record).unwrap();
-    let findings = record["findings"].as_array().into_iter().flatten();
-    findings.map(|it| (it["check"].as_str().unwrap().to_owned(), it.clone())).collect()
+    record["findings"].as_array().cloned().unwrap_or_default()
 }
 
-/// Hunts until each of these checks has a finding with that status.
+/// The finding whose signature begins so.
+fn finding(harness: &Harness, start: &str) -> Option<Value> {
+    findings(harness).into_iter().find(|it| it["signature"].as_str().unwrap().starts_with(start))
+}
+
+/// Hunts until each of these findings has that status.
 fn hunt_until(harness: &Harness, target: &[&str], awaited: &[(&str, &str)]) -> Finished {
     let hunt =
         ["hunt", "--for", "1h", "--seed", "1", "--isolation", "required", "--junit", "hunt.xml"];
     let mut command = harness.program(PROBEHOST);
     command.env("HOME", harness.path(""));
     let running = Running::start(command.args(hunt).args(target));
-    for (check, status) in awaited {
-        eventually(check, || findings(harness).remove(*check).filter(|it| it["status"] == *status));
+    for (start, status) in awaited {
+        eventually(start, || finding(harness, start).filter(|it| it["status"] == *status));
     }
     running.signal(Signal::SIGINT);
     running.finish().exits(130)
@@ -43,8 +47,8 @@ fn an_easy_bug_hides_no_other_and_a_second_hunt_says_which_are_gone() {
     harness.write_toy_agent(&[RESUMES_EMPTY, SAYS_NOTHING]);
     // With a job for each batch, no failure waits for the first pass.
     let hunted = [&toy[..], &["--probe", "agent_everyday", "--jobs", "6"]].concat();
-    hunt_until(&harness, &hunted, &[("matches-resumed", "new"), ("failure-is-shown", "new")]);
-    let silent = &findings(&harness)["failure-is-shown"];
+    hunt_until(&harness, &hunted, &[("matches-resumed", "new"), (SILENT, "new")]);
+    let silent = &finding(&harness, SILENT).unwrap();
     let report = harness.read(file(silent, "md"));
     for part in [
         "1. Send a prompt",
@@ -59,11 +63,7 @@ fn an_easy_bug_hides_no_other_and_a_second_hunt_says_which_are_gone() {
     assert_eq!(replayed["failure"]["signature"], silent["signature"]);
 
     harness.write_toy_agent(&[RESUMES_EMPTY]);
-    hunt_until(
-        &harness,
-        &hunted,
-        &[("matches-resumed", "still-there"), ("failure-is-shown", "gone")],
-    );
+    hunt_until(&harness, &hunted, &[("matches-resumed", "still-there"), (SILENT, "gone")]);
 
     // Two shards that found the same have it once.
     harness.program("cp").args(["-r", "findings", "shard"]).finish().exits(0);
@@ -82,7 +82,7 @@ fn a_crash_four_screens_deep_is_found_and_shrunk_to_its_four_keys() {
     harness.write("notes.txt", "mine");
     hunt_until(&harness, &[&["--jobs", "2"], &app[..]].concat(), &[("no-crash", "new")])
         .says("SIGSEGV");
-    let found = file(&findings(&harness)["no-crash"], "wasm");
+    let found = file(&finding(&harness, "no-crash").unwrap(), "wasm");
     assert!(harness.read(found.replace(".wasm", ".md")).contains("`~/app` of tui-1 crashed"));
     harness.run(&found, &[]).exits(2).says("./app");
 

@@ -212,7 +212,7 @@ const scenarios = {
       "major shop loses order b (4 of 10 runs)",
       "minor shop loses order a (10 of 10 runs)",
     ]);
-    assert.match(await text("#counts"), /^Incomplete2 new1 still there.*62 runs/);
+    assert.match(await text("#counts"), /^Incomplete2 new1 still there.*64 runs/);
     assert.equal(await page.locator(".finding img.screen").count(), 6);
     const statuses = await texts(".finding .status b");
     assert.deepEqual(

@@ -60,6 +60,7 @@ struct File {
 #[derive(Default)]
 struct Step {
     is_changed: bool,
+    /// It outlasts the step while a save that has failed leaves the file missing or empty.
     has_read_old: bool,
     /// A write has found it empty.
     is_rewritten: bool,
@@ -179,14 +180,19 @@ impl Files {
 
     /// The user's files have been judged. A draft keeps its gap, since it may yet be renamed.
     pub fn begin_step(&mut self, root: &Dir) {
-        self.is_failing = false;
+        let was_failing = mem::take(&mut self.is_failing);
         self.removed.clear();
         for (path, file) in &mut self.files {
-            if mem::take(&mut file.this_step).is_changed
-                && file.is_users
-                && !self.gaps.is_empty()
-                && let Ok(judged) = root.metadata(path)
-            {
+            let Step { is_changed, has_read_old, .. } = mem::take(&mut file.this_step);
+            if !(is_changed && file.is_users) {
+                file.this_step.has_read_old = has_read_old;
+                continue;
+            }
+            let judged = root.metadata(path).ok();
+            // The step may have ended in mid-save, with the file removed or emptied for its draft.
+            file.this_step.has_read_old =
+                was_failing && judged.as_ref().is_none_or(|it| it.len() == 0);
+            if let Some(judged) = judged {
                 self.gaps.remove(&FileId::of(&judged));
             }
         }

@@ -119,7 +119,7 @@ fn any_script_is_refused_or_heard_as_it_was_written() {
 
         let whole =
             fixture.post(&chat("hi", false)).map(|it| Decoded::parse([&*it.body], "message"));
-        prop_assert_eq!(whole.as_ref(), (!is_cut).then_some(&meant));
+        prop_assert_eq!(whole.as_ref(), meant.reason.is_some().then_some(&meant));
 
         let (body, is_whole) =
             fixture.post(&chat("hi", true)).map(|it| (it.body, it.is_whole)).unwrap_or_default();
