@@ -33,17 +33,20 @@ impl Story<'_> {
     fn cut_for(&self, link: &Link, number: usize) -> Case {
         let (before, own) = self.steps[..number.min(self.steps.len())]
             .split_at(number.min(self.steps.len()).saturating_sub(1));
-        // What a disk fault can destroy is what the earlier steps have saved or typed.
-        let builds_on_files =
-            *link == Link::Disk && self.gauntlet.is_some_and(|it| !it.independent);
         Case {
+            // What a disk fault can destroy is what the earlier steps have saved or typed.
             prelude: if *link == Link::Disk { before.to_vec() } else { Vec::new() },
             steps: (!self.steps.is_empty()).then(|| own.to_vec()),
             ending: self.steps.last().filter(|_| self.ends_with_a_check).cloned(),
-            // A program's first step makes the files that later ones only change.
-            leads: own.is_empty() || (builds_on_files && before.is_empty()),
+            leads: own.is_empty() || self.makes_the_files(link, number),
             ..Case::default()
         }
+    }
+
+    /// A program's first step makes the files that later ones only change, so each disk fault in it
+    /// needs a run of its own.
+    fn makes_the_files(&self, link: &Link, number: usize) -> bool {
+        *link == Link::Disk && number == 1 && self.gauntlet.is_some_and(|it| !it.independent)
     }
 }
 
@@ -55,7 +58,7 @@ impl Faults {
     /// This shard's cases for what a run with no fault has met, apart from those that it has given.
     pub fn of_story(&mut self, story: &Story, candidates: &[FaultCandidate]) -> Vec<Case> {
         let mut by_promise = Vec::from_iter(candidates.iter().enumerate());
-        by_promise.sort_by_cached_key(|(_, it)| FileWorth::of(it) as u32);
+        by_promise.sort_by_cached_key(|(_, it)| penalties::penalty(it));
         let mut cases = Vec::new();
         for (index, candidate @ FaultCandidate { fault, step, .. }) in by_promise {
             if !self.seen.insert(fault.clone()) {
@@ -112,23 +115,31 @@ fn with_fault(mut case: Case, candidate: &FaultCandidate) -> Case {
 /// The kind of a fault and of its message, unless that message only repeats an earlier one.
 ///
 /// Each file that a person would miss is a kind of its own, and so is one that is written in step
-/// after step, as a database's log is. All other files are one kind.
+/// after step, as a database's log is. All other files are one kind. Where a fault on the program's
+/// own files needs a run of its own, the calls on a file are one kind too.
 fn kind_of(story: &Story, candidate: &FaultCandidate, all: &[FaultCandidate]) -> Option<String> {
     let FaultCandidate { fault, step, .. } = candidate;
+    let worth = FileWorth::of(candidate);
     let mut others = all.iter().filter(|it| it.step != *step && it.fault.message == fault.message);
     let is_in_other_steps = others.next().is_some();
     let is_final = story.ends_with_a_check && *step == story.steps.len();
     // Only a fault at the second write leaves a save half done.
     let is_a_save = matches!(fault.message, Message::Disk { call: DiskCall::Write, .. })
-        && FileWorth::of(candidate) == FileWorth::Project;
+        && worth == FileWorth::Project;
     if fault.occurrence.get() > 1 + u32::from(is_a_save) || (is_final && is_in_other_steps) {
         return None;
     }
-    let Message::Disk { call, .. } = &fault.message else { return Some(fault.to_string()) };
-    let matters = match FileWorth::of(candidate) {
+    let Message::Disk { call, path } = &fault.message else { return Some(fault.to_string()) };
+    let matters = match worth {
         FileWorth::Project | FileWorth::ReadLater => true,
         FileWorth::Other => is_in_other_steps && *call == DiskCall::Write,
         FileWorth::Disposable => false,
     };
-    Some(if matters { fault.to_string() } else { format!("{} {call}", fault.action) })
+    let is_dear = story.makes_the_files(&fault.link, *step) && worth != FileWorth::Project;
+    Some(match (matters, is_dear) {
+        (true, false) => fault.to_string(),
+        (false, false) => format!("{} {call}", fault.action),
+        (true, true) => format!("{} as {path} is made", fault.action),
+        (false, true) => "as any other file is made".to_owned(),
+    })
 }

@@ -69,9 +69,10 @@ impl<'a> Model<'a> {
         self.bad_summaries = (summary, MAX_BAD_SUMMARIES);
     }
 
+    /// It is one word, since an agent may take longer over each key than over a word of the reply.
     pub fn new_prompt(&mut self) -> (Marker, String) {
         let marker = Marker(Kind::Prompt, self.number());
-        (marker, format!("Please answer {marker}"))
+        (marker, marker.to_string())
     }
 
     /// Answers what has come or comes within `wait`, and says whether anything happened.

@@ -8,7 +8,7 @@ use crate::steps::{Answer, Fault, Outage, Stage, Summary};
 use crate::turn::{Reply, ReplyState};
 
 /// What the probe's own texts say, besides their markers.
-pub const PROBE_WORDS: &str = "Please answer prompt alpha flies over the hill and comes to omega step job output lookup thinking about birds";
+pub const PROBE_WORDS: &str = "prompt alpha flies over the hill and comes to omega step job output lookup thinking about birds";
 /// How every summary begins.
 pub const SUMMARY: &str = "The talk so far was about birds.";
 pub const TOOL: &str = "lookup";
