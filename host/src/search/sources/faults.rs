@@ -143,3 +143,34 @@ fn kind_of(story: &Story, candidate: &FaultCandidate, all: &[FaultCandidate]) ->
         (false, true) => "as any other file is made".to_owned(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    /// How many of the faults on three calls to a file are in the first pass.
+    fn in_first_pass(path: &str, step: usize) -> usize {
+        let candidates = ["open", "write", "sync"].map(|call| {
+            let fault = json!({
+                "link": "disk", "call": call, "path": path, "occurrence": 1, "action": "io-error"
+            });
+            let fault = from_value(fault).unwrap();
+            FaultCandidate { fault, step, follows_a_fault: false, is_read_later: true }
+        });
+        let gauntlet = from_value(json!({ "steps": 2, "actions": [] })).unwrap();
+        let steps: Vec<Step> = from_value(json!([{ "action": "a" }, { "action": "b" }])).unwrap();
+        let story = Story { steps: &steps, gauntlet: Some(&gauntlet), ends_with_a_check: false };
+        let cases = Faults::new("1/1".parse().unwrap()).of_story(&story, &candidates);
+        assert_eq!(cases.len(), 3);
+        cases.iter().filter(|it| it.stage == Stage::FirstPass).count()
+    }
+
+    #[test]
+    fn only_faults_on_own_files_in_the_first_step_are_put_off() {
+        assert_eq!(in_first_pass("home/session", 1), 1);
+        assert_eq!(in_first_pass("home/session", 2), 3);
+        assert_eq!(in_first_pass("project/notes", 1), 3);
+    }
+}
