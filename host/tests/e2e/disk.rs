@@ -413,3 +413,28 @@ fn a_target_file_keeps_a_sweep_from_files_that_do_not_matter() {
         .probehost(&["sweep", "agent_disk", "--target", "agent.toml", "--link", "disk"])
         .says("nothing to sweep");
 }
+
+#[test]
+fn a_resume_that_a_later_fault_stops_is_made_again() {
+    let workdir = Workdir::new();
+    let agent = source("fixtures/zoo/session_agent/agent.py");
+    let takes_a_lock = r#"["sh", "-c", 'echo > ~/lock && exec "$0" "$@"', "{bin}", "--bug="]"#;
+    let target = workdir
+        .read(source("fixtures/zoo/session_agent/target.toml"))
+        .replace("./agent.py", &agent)
+        .replace(r#"["{bin}", "--bug="]"#, takes_a_lock);
+    let ask = json!({"action": "ask", "arguments": {"answer": "text"}});
+    let faults = [("home/session.tmp", 3, "kill"), ("home/lock", 1, "io-error")].map(
+        |(path, occurrence, action)| {
+            json!({"link": "disk", "phase": "prompt", "call": "write", "path": path,
+                   "occurrence": occurrence, "action": action})
+        },
+    );
+    let trace = json!({"version": 4, "probe": "agent_disk", "seed": 1, "steps": [ask, ask],
+                       "faults": faults});
+    for (bug, path, code) in [("--bug=", "session.tmp", 0), ("--bug=in-place", "session.json", 1)] {
+        workdir.write("trace.json", trace.to_string().replace("session.tmp", path));
+        workdir.write("agent.toml", target.replace("--bug=", bug));
+        workdir.run("agent_disk", &["--target", "agent.toml", "--trace", "trace.json"]).exits(code);
+    }
+}

@@ -140,16 +140,20 @@ impl Driver<'_> {
     }
 
     fn start_again(&mut self) -> Result<()> {
+        self.disk.is_between_sessions = true;
         let resumed =
             self.abilities.resume.then(|| self.kill().and_then(|()| self.resume(Incident::Disk)));
         // An agent may refuse to resume what it has lost. The next turn shows whether it could lose that.
-        if !matches!(resumed, Some(Ok(())))
-            && let Err(error) = self.restart().or_error("it did not start")
-        {
-            let cause = "it does not start again after a disk fault".to_owned();
-            self.report(AGENT_RECOVERS, cause, error.message())?;
-            self.disk.is_locked_out = true;
-            return Err(error);
+        if !matches!(resumed, Some(Ok(()))) {
+            // A start that a later fault has hit says nothing of that, and is made again.
+            self.ensure_disk_works()?;
+            if let Err(error) = self.restart().or_error("it did not start") {
+                self.ensure_disk_works()?;
+                let cause = "it does not start again after a disk fault".to_owned();
+                self.report(AGENT_RECOVERS, cause, error.message())?;
+                self.disk.is_locked_out = true;
+                return Err(error);
+            }
         }
         if resumed.is_none() {
             self.forget_what_is_saved();

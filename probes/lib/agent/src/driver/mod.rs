@@ -243,6 +243,7 @@ impl<'a> Driver<'a> {
         self.has_had_incident |= turn.incident.is_some();
         if stuck.is_some() && self.may_be_full {
             self.probe.warn("the agent took no more prompts once its context seemed full");
+            self.forget_what_is_saved();
             self.restart()?;
         } else if let Some(Stuck { cause, waited }) = stuck {
             let cause = self.cause_in(&turn, cause);
