@@ -73,8 +73,21 @@ impl Driver<'_> {
         Ok(())
     }
 
+    /// Starts a new conversation, unless the faults so far still need a resume of this one.
+    pub(super) fn go_on_after_failure(&mut self) -> Result<()> {
+        let is_resumed =
+            std::mem::take(&mut self.disk.owes_a_resume) && !self.disk.saved.is_empty();
+        // It is killed for that resume, so it may lose what it had not saved.
+        self.disk.is_loss_explained = is_resumed;
+        if is_resumed {
+            return self.start_again_and_take_a_turn();
+        }
+        self.forget_what_is_saved();
+        self.restart()
+    }
+
     /// After that, the agent may rightly have lost any turn.
-    pub(super) fn forget_what_is_saved(&mut self) {
+    fn forget_what_is_saved(&mut self) {
         self.disk.saved.clear();
         self.disk.unsaved.clear();
         self.disk.unexplained.clear();
@@ -111,7 +124,7 @@ impl Driver<'_> {
             unexplained.append(unsaved);
             return false;
         }
-        *owes_a_resume
+        *owes_a_resume && !self.has_just_started
     }
 
     pub(super) fn resume_after_disk_fault(&mut self) -> Result<()> {

@@ -62,6 +62,8 @@ pub struct Driver<'a> {
     change_on_resume: Option<Violation>,
     /// The last request before an exit, until the first after it has come.
     live: Option<History>,
+    /// Whether it has had no prompt since it was started again. It need not take its exit keys yet.
+    has_just_started: bool,
     baseline: Baseline,
     /// The time from which the interrupt key may be pressed again.
     next_interrupt: Duration,
@@ -98,6 +100,7 @@ impl<'a> Driver<'a> {
             last_prefix: None,
             change_on_resume: None,
             live: None,
+            has_just_started: false,
             baseline: Baseline::default(),
             next_interrupt: Duration::ZERO,
             disk: DiskState::default(),
@@ -131,8 +134,9 @@ impl<'a> Driver<'a> {
             AgentStep::Outage(outage) => self.play_turn(Answer::Text, None, Some(outage)).map(drop),
             AgentStep::Check(then) => {
                 let turn = self.run_turn(Answer::Text, None)?;
+                let may_resume = !self.disk.owes_a_resume && !self.has_just_started;
                 match turn.final_reply() {
-                    Some(reply) if then == Then::Resume && !self.disk.owes_a_resume => {
+                    Some(reply) if then == Then::Resume && may_resume => {
                         self.exit_and_resume(&reply.history)
                     }
                     _ => Ok(()),
@@ -171,8 +175,7 @@ impl<'a> Driver<'a> {
         if has_left {
             self.resume(Incident::Resume)?;
         } else {
-            self.forget_what_is_saved();
-            self.restart()?;
+            self.go_on_after_failure()?;
         }
         self.disk.is_between_sessions = false;
         if !has_left {
@@ -216,6 +219,7 @@ impl<'a> Driver<'a> {
             (Turn::new(prompt, answer, disruption), self.session.tui().text()?);
         turn.outage = outage.map(|outage| (outage, Retries::default()));
         self.turns_since_compaction += 1;
+        self.has_just_started = false;
         if !self.has_had_incident {
             self.baseline.add(&before);
         }
@@ -243,13 +247,11 @@ impl<'a> Driver<'a> {
         self.has_had_incident |= turn.incident.is_some();
         if stuck.is_some() && self.may_be_full {
             self.probe.warn("the agent took no more prompts once its context seemed full");
-            self.forget_what_is_saved();
-            self.restart()?;
+            self.go_on_after_failure()?;
         } else if let Some(Stuck { cause, waited }) = stuck {
             let cause = self.cause_in(&turn, cause);
             self.report_no_recovery(cause, waited)?;
-            self.forget_what_is_saved();
-            self.restart()?;
+            self.go_on_after_failure()?;
         } else {
             self.check_turn(&turn, &before)?;
             self.incident = turn.incident;
@@ -480,10 +482,11 @@ impl<'a> Driver<'a> {
     fn resume(&mut self, incident: Incident) -> Result<()> {
         self.session.within(BOOT).resume().or_error("it did not resume")?;
         (self.incident, self.has_had_incident) = (Some(incident), true);
+        self.has_just_started = true;
         self.session.tui().expect_exit()
     }
 
-    /// Goes on after a failure that is excused, in a new conversation.
+    /// Starts it again, in a new conversation.
     fn restart(&mut self) -> Result<()> {
         self.kill()?;
         self.session.tui().relaunch()?;
@@ -491,6 +494,7 @@ impl<'a> Driver<'a> {
         self.session.within(BOOT).wait_idle().or_error("it did not start again")?;
         self.history_checker = HistoryChecker::default();
         (self.incident, self.live, self.last_prefix) = (None, None, None);
+        self.has_just_started = true;
         self.session.tui().expect_exit()
     }
 }
