@@ -15,11 +15,20 @@ pub const FINDINGS: &[(&str, &str)] = &[
         "compaction-is-safe: history is given up for a summary that has no text",
     ),
     ("codex_file_emptied", "file-survives: a file is lost when its save is cut off"),
+    (
+        "gemini_cut_summary",
+        "compaction-is-safe: history is given up for a summary that is cut short",
+    ),
+    (
+        "gemini_exit_0_after_early_end",
+        "exit-tells-outcome: the exit code is 0 after a turn that failed, for text",
+    ),
     ("gemini_output_cut", "output-is-whole: the reply is cut off or missing"),
     (
         "gemini_result_lost",
         "history-keeps-what-happened: a finished command's result is lost after a kill",
     ),
+    ("opencode_failed_write", "edit-is-exact: success is reported although the write failed"),
     ("opencode_long_edit", "file-survives: a file is lost when its save is cut off"),
     ("opencode_output_cut", "output-is-whole: the reply is cut off or missing"),
     ("pi_empty_summary", "compaction-is-safe: history is given up for a summary that has no text"),
