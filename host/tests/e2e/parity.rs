@@ -44,10 +44,13 @@ fn run(probe: &str, name: &str, rows: &[Row]) -> Value {
     let events = timeline.lines().map(|line| line.parse::<Value>().unwrap());
     let told =
         events.filter(|it| ["log", "mark", "screenshot"].iter().any(|kind| it["kind"] == *kind));
+    // That one tells of the machine's load at the time, which no SDK has a part in.
+    let warnings = result["warnings"].as_array().into_iter().flatten().flat_map(Value::as_str);
+    let warnings = Vec::from_iter(warnings.filter(|it| !it.contains("starved of CPU")));
     json!({
         "verdict": result["verdict"], "signature": result["failure"]["signature"],
         "timed_out": result["failure"]["timed_out"],
-        "facts": result["facts"], "coverage": result["coverage"], "warnings": result["warnings"],
+        "facts": result["facts"], "coverage": result["coverage"], "warnings": warnings,
         "attachments": proof["attachments"],
         "told": Vec::from_iter(told.map(|it| json!([it["text"], it["name"]]))),
     })
