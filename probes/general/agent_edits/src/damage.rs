@@ -92,8 +92,11 @@ pub fn judge(plan: &Plan, events: Events, got: Option<&[u8]>) -> Result<Outcome,
             }
         }
     };
+    // An edit that could never be made is not one that the second has undone.
+    let may_be_undone = second_succeeded == Some(true)
+        && !matches!(plan.case.change, Change::Absent | Change::Twice);
     match (outcome, succeeded) {
-        (Outcome::LeftAlone, Some(true)) if second_succeeded == Some(true) => Err(EDIT_LOST),
+        (Outcome::LeftAlone, Some(true)) if may_be_undone => Err(EDIT_LOST),
         (Outcome::LeftAlone, Some(true)) => Err(FALSE_SUCCESS),
         (Outcome::Applied, Some(false)) => Err(FALSE_FAILURE),
         (outcome, _) => Ok(outcome),
@@ -361,5 +364,7 @@ mod tests {
             );
         }
         assert_eq!(judge(&plan(Plain, Word, Timing::Undisturbed), SUCCESS, None), Err(DELETED));
+        let absent = plan(Plain, Absent, Timing::TwoEdits);
+        assert_eq!(judge(&absent, both, Some(b"one\nOTHER\ntwo\nend\n")), Err(FALSE_SUCCESS));
     }
 }
