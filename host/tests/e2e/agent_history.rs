@@ -4,13 +4,16 @@ use serde_json::{Value, json};
 
 use crate::support::{Workdir, source};
 
+/// The target file of the zoo's agent, for use from any folder.
+pub fn session_agent(workdir: &Workdir) -> String {
+    let agent = source("fixtures/zoo/session_agent/agent.py");
+    workdir.read(source("fixtures/zoo/session_agent/target.toml")).replace("./agent.py", &agent)
+}
+
 #[track_caller]
 fn only_the_bug_fails(bug: &str, action: &str, arguments: Value, signature: &str) {
     let workdir = Workdir::new();
-    let agent = source("fixtures/zoo/session_agent/agent.py");
-    let target = workdir
-        .read(source("fixtures/zoo/session_agent/target.toml"))
-        .replace("./agent.py", &agent);
+    let target = session_agent(&workdir);
     let steps = [json!({"action": action, "arguments": arguments})];
     workdir.write(
         "trace.json",
@@ -101,10 +104,7 @@ fn a_cancelled_command_says_and_shows_the_same_after_a_resume() {
 #[test]
 fn an_agent_may_resume_by_keys() {
     let workdir = Workdir::new();
-    let agent = source("fixtures/zoo/session_agent/agent.py");
-    let target = workdir
-        .read(source("fixtures/zoo/session_agent/target.toml"))
-        .replace("./agent.py", &agent);
+    let target = session_agent(&workdir);
     let by_keys = r#"resume_keys = [{ type = "/resume" }, "enter"]"#;
     workdir.write("agent.toml", target.replace(r#"resume.args = ["--resume"]"#, by_keys));
     workdir.run("agent_disk", &["--target", "agent.toml"]).exits(0);

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::agent_history::session_agent;
 use crate::harness::{Finish, Harness, PROBEHOST};
 use crate::support::{Workdir, folder, source};
 
@@ -404,10 +405,7 @@ fn a_live_run_fills_the_disk_until_it_is_healed_and_replays_that() {
 #[test]
 fn a_target_file_keeps_a_sweep_from_files_that_do_not_matter() {
     let workdir = Workdir::new();
-    let agent = source("fixtures/zoo/session_agent/agent.py");
-    let target = workdir
-        .read(source("fixtures/zoo/session_agent/target.toml"))
-        .replace("./agent.py", &agent);
+    let target = session_agent(&workdir);
     workdir.write("agent.toml", target + "[disk]\nignore = ['home/session.*']");
     workdir
         .probehost(&["sweep", "agent_disk", "--target", "agent.toml", "--link", "disk"])
@@ -417,12 +415,8 @@ fn a_target_file_keeps_a_sweep_from_files_that_do_not_matter() {
 #[test]
 fn a_resume_that_a_later_fault_stops_is_made_again() {
     let workdir = Workdir::new();
-    let agent = source("fixtures/zoo/session_agent/agent.py");
     let takes_a_lock = r#"["sh", "-c", 'echo > ~/lock && exec "$0" "$@"', "{bin}", "--bug="]"#;
-    let target = workdir
-        .read(source("fixtures/zoo/session_agent/target.toml"))
-        .replace("./agent.py", &agent)
-        .replace(r#"["{bin}", "--bug="]"#, takes_a_lock);
+    let target = session_agent(&workdir).replace(r#"["{bin}", "--bug="]"#, takes_a_lock);
     let ask = json!({"action": "ask", "arguments": {"answer": "text"}});
     let faults = [("home/session.tmp", 3, "kill"), ("home/lock", 1, "io-error")].map(
         |(path, occurrence, action)| {
