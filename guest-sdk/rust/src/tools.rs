@@ -26,6 +26,11 @@ impl Tools {
         Ok(tools::inject(json!(fault).as_str().unwrap_or_default())?)
     }
 
+    /// How many faults a sweep or a trace has planted in calls so far.
+    pub fn planted_faults(&self) -> u32 {
+        tools::planted_faults()
+    }
+
     /// Offers a tool that takes any object.
     #[track_caller]
     pub fn offer(&self, name: &str, description: &str) -> Result<Tool> {

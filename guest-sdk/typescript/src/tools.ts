@@ -23,6 +23,11 @@ export class Tools {
     tools.inject(fault);
   }
 
+  /** How many faults a sweep or a trace has planted in calls so far. */
+  plantedFaults(): number {
+    return tools.plantedFaults();
+  }
+
   /** Offers a tool, best before the target connects. */
   offer(tool: ToolDefinition): Tool {
     tools.offer(toJson(toHost(tool)));

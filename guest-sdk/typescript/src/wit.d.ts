@@ -204,6 +204,7 @@ declare module "probehost:probe/terminal@1.3.0" {
 declare module "probehost:probe/tools@1.3.0" {
   export function offer(tool: string): void;
   export function inject(fault: string): void;
+  export function plantedFaults(): number;
   export function nextCall(tool: string, timeout: number): string;
   export function progress(call: number, done: number, total: number | null, message: string): void;
   export function finish(call: number, text: string): void;

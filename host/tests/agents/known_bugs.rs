@@ -1,5 +1,7 @@
 //! Bugs that the latest agents have. Each of OpenCode's probes must fail with its fault, and pass without it.
 
+use serde_json::json;
+
 use crate::support::{Workdir, probe, source};
 use crate::{edits, sessions};
 
@@ -97,4 +99,24 @@ fn what_a_hunt_found_in_gemini_still_fails() {
         );
         assert_eq!(run.exits(1).result()["failure"]["signature"], signature, "{name}");
     }
+}
+
+#[test]
+fn a_planted_fault_of_the_mcp_server_is_not_blamed_on_the_target_file() {
+    let (workdir, (_, signature)) = (Workdir::new(), GEMINIS[4]);
+    let fault = json!({
+        "link": "mcp", "phase": "mcp", "method": "POST", "path": "/mcp", "at": "start",
+        "occurrence": 1, "action": "forget-session"
+    });
+    let trace = json!({
+        "version": 4, "probe": "agent_everyday", "seed": 1, "faults": [fault],
+        "steps": [{"action": "ask", "arguments": {"answer": "mcp-call"}}]
+    });
+    workdir.write("trace.json", trace.to_string());
+    let run = |target: &[&str]| {
+        workdir.run("agent_everyday", &[target, &["--trace", "trace.json"]].concat())
+    };
+    let lost = run(&["--target", "gemini", "--release", "0.72.0"]).exits(1);
+    assert_eq!(lost.result()["failure"]["signature"], signature);
+    run(&["--target", "codex"]).exits(0);
 }

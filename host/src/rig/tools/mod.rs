@@ -95,6 +95,10 @@ impl Tools {
         self.shared.apply(fault);
     }
 
+    pub fn planted_faults(&self) -> u32 {
+        self.shared.state.lock().planted_faults
+    }
+
     pub fn offers_any(&self) -> bool {
         !self.shared.state.lock().offered.is_empty()
     }

@@ -34,6 +34,7 @@ pub(super) struct Shared {
 pub(super) struct State {
     pub offered: BTreeMap<String, OfferedTool>,
     pub last_call: u32,
+    pub planted_faults: u32,
     /// A call that the probe has ended is forgotten.
     pub calls: BTreeMap<u32, CallState>,
     /// The clients that have listed the tools, and so must hear of a new one.
@@ -64,7 +65,8 @@ impl Shared {
 
     /// Reports that a call reached a fault point, and returns the fault planted there, if any.
     pub fn pass(&self, place: Place) -> Option<FaultAction> {
-        self.context.fault_points.pass(&Link::Mcp, "POST", PATH, &place.to_string())
+        let fault = self.context.fault_points.pass(&Link::Mcp, "POST", PATH, &place.to_string());
+        fault.inspect(|_| self.state.lock().planted_faults += 1)
     }
 
     pub fn note(&self, words: &str, text: &str) {

@@ -13,6 +13,10 @@ impl tools::Host for State {
         Ok(())
     }
 
+    fn planted_faults(&mut self) -> wasmtime::Result<u32> {
+        Ok(self.rig()?.tools.planted_faults())
+    }
+
     fn next_call(&mut self, tool: String, timeout: u32) -> Result<String> {
         self.rig()?.tools.next_call(&tool, duration(timeout)).map(json)
     }

@@ -25,6 +25,7 @@ pub const MAX_BAD_SUMMARIES: u32 = 3;
 pub struct Model<'a> {
     probe: &'a Probe,
     tool: Option<Tool>,
+    planted_tool_faults: u32,
     /// The name of the agent's shell tool.
     shell: Option<String>,
     checks_prefix: bool,
@@ -51,6 +52,7 @@ impl<'a> Model<'a> {
         Ok(Self {
             probe,
             tool: tool.transpose()?,
+            planted_tool_faults: 0,
             shell: abilities
                 .shell
                 .then(|| probe.agent().tool(Ability::Shell))
@@ -79,6 +81,7 @@ impl<'a> Model<'a> {
     pub fn serve(&mut self, turn: &mut Turn, wait: Duration) -> Result<bool> {
         let request = self.probe.llm().within(wait).next_request().in_time()?;
         let was_asked = request.map(|request| self.answer(turn, &request)).transpose()?.is_some();
+        self.follow_the_tool(turn);
         Ok(was_asked | self.serve_the_tool(turn)? | self.follow_replies(turn)?)
     }
 
@@ -263,6 +266,14 @@ impl<'a> Model<'a> {
             turn.hold = other_hold;
         }
         Ok(true)
+    }
+
+    /// Notes what a sweep did to a call, which may then never have come here.
+    fn follow_the_tool(&mut self, turn: &mut Turn) {
+        let planted = self.probe.tools().planted_faults();
+        if std::mem::replace(&mut self.planted_tool_faults, planted) < planted {
+            turn.incident.get_or_insert(Incident::Fault(Fault::McpCut));
+        }
     }
 
     /// Notes which replies have ended, and what a sweep did to them.
