@@ -41,12 +41,11 @@ pub fn watch(context: &Context, process: &Process, tty: &Tty) {
 }
 
 fn look(context: &Context, process: &Process, tty: &Tty, idle: Option<Idle>) -> Option<Idle> {
-    let input = tty.input();
+    let (input, load, frame) = (tty.input(), Load::of(process), tty.frame());
     let is_ready = process.is_ready() && !input.may_be_loading && input.waiting == 0;
-    if !is_ready || !tty.is_open() || process.is_stopped() || process.runs_user_command() {
+    if !is_ready || !tty.is_open() || process.is_stopped() || load.runs_user_command {
         return None;
     }
-    let (load, frame) = (Load::of(process), tty.frame());
     let Some(mut idle) = idle.filter(|it| it.frame == frame && it.input_sent == input.sent) else {
         let (since, input_sent) = (Stopwatch::start(), input.sent);
         return Some(Idle { since, cpu: load.cpu, frame, input_sent, has_paused: false });

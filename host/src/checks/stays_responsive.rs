@@ -66,14 +66,14 @@ struct Burn {
 
 impl Watchdog {
     fn look(&mut self) {
-        if !self.process.is_ready() || self.process.is_stopped() || self.process.runs_user_command()
-        {
+        let load = Load::of(&self.process);
+        if !self.process.is_ready() || self.process.is_stopped() || load.runs_user_command {
             (self.unread, self.burning) = (None, None);
             return;
         }
         let (input, screen) = (self.tty.input(), self.tty.text());
         let takes_lines = self.tty.modes().termios.icanon;
-        self.look_at_load(input, screen.clone(), self.tty.is_open());
+        self.look_at_load(&load, input, screen.clone(), self.tty.is_open());
         // Typing ahead of a command is no neglect.
         let runs_a_command = takes_lines && self.process.family.living().count() > 1;
         self.look_at_input(input, screen, runs_a_command);
@@ -120,12 +120,11 @@ impl Watchdog {
         }
     }
 
-    fn look_at_load(&mut self, input: Input, screen: String, has_terminal: bool) {
-        let load = Load::of(&self.process);
+    fn look_at_load(&mut self, load: &Load, input: Input, screen: String, has_terminal: bool) {
         self.burning.take_if(|burn| {
-            !load.is_flat_out(burn.cpu, burn.since.elapsed())
-                || burn.screen != screen
+            burn.screen != screen
                 || burn.input_taken != input.taken
+                || !load.is_flat_out(burn.cpu, burn.since.elapsed())
         });
         let burn = self.burning.get_or_insert_with(|| Burn {
             since: Stopwatch::start(),

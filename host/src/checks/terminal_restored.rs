@@ -59,7 +59,7 @@ impl TerminalRestored {
         let Some(how) = self.owes_raw_mode.lock().take() else { return };
         let (waited, mut asleep, mut is_stuck) = (Stopwatch::start(), Stopwatch::start(), false);
         let is_decided = || {
-            if Load::of(process).wants_cpu {
+            if Load::of(process).wants_cpu() {
                 asleep = Stopwatch::start();
             }
             let runs =

@@ -1,5 +1,6 @@
 //! The cells, which vt100 keeps, and the ways of reading them.
 
+use std::cell::OnceCell;
 use std::fmt::{self, Write};
 use std::num::NonZeroU16;
 use std::ops::RangeInclusive;
@@ -13,6 +14,8 @@ pub const SCROLLBACK_ROWS: usize = 2000;
 pub struct Grid {
     parser: vt100::Parser<DroppedRows>,
     scratch: String,
+    /// Probes and checks read it many times a second, and mostly it has not changed.
+    text: OnceCell<String>,
 }
 
 /// Counts the rows that fell off the far end of the scrollback.
@@ -37,7 +40,7 @@ impl Grid {
         let (rows, columns) = (clamp(rows), clamp(columns));
         let parser =
             vt100::Parser::new_with_callbacks(rows, columns, SCROLLBACK_ROWS, DroppedRows(0));
-        Self { parser, scratch: String::new() }
+        Self { parser, scratch: String::new(), text: OnceCell::new() }
     }
 
     pub fn vt100(&self) -> &vt100::Screen {
@@ -46,6 +49,7 @@ impl Grid {
 
     /// Gives vt100 text and whole sequences.
     pub fn send(&mut self, output: &str) {
+        self.text.take();
         self.parser.process(output.as_bytes());
     }
 
@@ -54,6 +58,7 @@ impl Grid {
         self.scratch.clear();
         // Writing to a string cannot fail.
         let _ = write!(self.scratch, "\x1b[{sequence}");
+        self.text.take();
         self.parser.process(self.scratch.as_bytes());
     }
 
@@ -86,6 +91,7 @@ impl Grid {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {
+        self.text.take();
         self.parser.set_size(clamp(rows), clamp(columns));
     }
 
@@ -113,7 +119,7 @@ impl Grid {
     }
 
     pub fn text(&self) -> String {
-        join(self.vt100().rows(0, self.size().0))
+        self.text.get_or_init(|| join(self.vt100().rows(0, self.size().0))).clone()
     }
 
     pub fn frame(&self) -> Frame {

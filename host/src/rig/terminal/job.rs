@@ -65,7 +65,7 @@ impl Terminal {
     pub fn wait_for_rest(&self, timeout: Duration) -> Result<()> {
         let (process, mut since) = (self.process(), Stopwatch::start());
         let is_over = || {
-            if self.bridge.lock().input().waiting > 0 || Load::of(&process).wants_cpu {
+            if self.bridge.lock().input().waiting > 0 || Load::of(&process).wants_cpu() {
                 since = Stopwatch::start();
             }
             since.elapsed() >= REST || process.exit().is_some()
