@@ -44,11 +44,13 @@ impl Queue {
         let Some(first) = leader.or_else(|| self.take(|it| it.stage == stage)) else {
             return Vec::new();
         };
-        let (kind, mut most, mut batch) = (first.kind, first.company, vec![first]);
+        let kind = first.kind;
+        let may_follow = |it: &Case| (it.stage, it.kind) == (stage, kind) && !it.leads;
+        // Batches of one size end together, with no more starts than full ones and a small rest.
+        let all = 1 + self.cases().filter(|it| may_follow(it)).count();
+        let (mut most, mut batch) = (all.div_ceil(all.div_ceil(first.company.max(1))), vec![first]);
         while batch.len() < most
-            && let Some(next) = self.take(|it| {
-                (it.stage, it.kind) == (stage, kind) && !it.leads && it.company > batch.len()
-            })
+            && let Some(next) = self.take(|it| may_follow(it) && it.company > batch.len())
         {
             most = most.min(next.company);
             batch.push(next);

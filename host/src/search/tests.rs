@@ -80,6 +80,13 @@ fn a_batch_has_one_leader_and_the_size_that_all_its_cases_allow() {
 }
 
 #[test]
+fn cases_are_spread_evenly_over_the_fewest_batches() {
+    let mut queue = Queue::default();
+    (0..25).for_each(|_| queue.push(Case { company: 12, ..Case::default() }, 0));
+    assert_eq!([(); 4].map(|()| queue.take_batch(Stage::FirstPass).len()), [9, 8, 8, 0]);
+}
+
+#[test]
 fn the_cases_of_a_run_share_one_prelude_and_one_ending() {
     let step =
         |action| serde_json::from_value::<Step>(serde_json::json!({"action": action})).unwrap();
