@@ -30,8 +30,10 @@ pub struct Context {
     pub seed: u64,
     /// The general checks that fail this run.
     pub checks: Arc<BTreeSet<GeneralCheck>>,
-    /// The signatures that fail nothing in this run, each with the reason.
-    pub excuses: Arc<BTreeMap<String, String>>,
+    /// The signatures that the target gives on purpose, each with the reason. They fail nothing.
+    pub deliberate: Arc<BTreeMap<String, String>>,
+    /// Nor do those of other findings, which a hunt adds to while the run goes on.
+    pub known: Arc<Mutex<BTreeSet<String>>>,
     /// The checks that have been put to the test in the current case.
     pub checked: Arc<Mutex<BTreeSet<String>>>,
     pub process_table: ProcessTable,
@@ -100,9 +102,13 @@ impl Context {
     /// Whether such a failure is known or deliberate. If so, the run's result says that it happened.
     pub fn excuses(&self, check: &str, cause: &str) -> bool {
         let signature = signature(check, Some(cause), "");
-        let Some(reason) = self.excuses.get(&signature) else { return false };
-        self.timeline
-            .record(Event::Excused { check: check.to_owned(), signature: signature.clone() });
+        let (reason, known) = match self.deliberate.get(&signature) {
+            Some(reason) => (reason.as_str(), false),
+            None if self.known.lock().contains(&signature) => ("it is another finding", true),
+            None => return false,
+        };
+        let check = check.to_owned();
+        self.timeline.record(Event::Excused { check, signature: signature.clone(), known });
         self.timeline.warn(format!("went on past `{signature}`: {reason}"));
         true
     }

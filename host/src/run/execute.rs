@@ -1,6 +1,6 @@
 //! Makes one run of a job.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{self, Path};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -42,7 +42,8 @@ impl Job<'_> {
             let plan = Plan::seeded(Trace::new(&self.probe.description.name, 0, BTreeMap::new()));
             let spec = self.spec(&plan, folder.path(), true).ok()?;
             let spec = RunSpec { asks_only_for_version: true, ..spec };
-            match launcher::Launcher::start(&spec).ok()?.reply(|| !interrupt::requested()) {
+            let mut launcher = launcher::Launcher::start(&spec).ok()?;
+            match launcher.reply(|| !interrupt::requested(), BTreeSet::new) {
                 Reply::Version(version) => version,
                 Reply::Watching | Reply::Finished(_) | Reply::Unconfinable(_) => None,
             }
@@ -69,10 +70,10 @@ impl Job<'_> {
             document::write_json(&folder.join(Manifest::FILE), &spec.manifest)?;
             let mut launcher = launcher::Launcher::start(&spec)?;
             let carry_on = || !interrupt::requested() && supervisor.carry_on(&folder);
-            let mut reply = launcher.reply(carry_on);
+            let mut reply = launcher.reply(carry_on, || supervisor.known());
             if matches!(reply, Reply::Watching) {
                 supervisor.watching();
-                reply = launcher.reply(carry_on);
+                reply = launcher.reply(carry_on, || supervisor.known());
             }
             match reply {
                 Reply::Finished(outcome) => {

@@ -1,5 +1,6 @@
 //! probehost's handle on a run's processes. `confine` is the other side.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -29,6 +30,8 @@ pub struct Launcher {
     began: Stopwatch,
     stuck_after: Duration,
     scratch: PathBuf,
+    /// The signatures that the run has been told of.
+    known: BTreeSet<String>,
 }
 
 impl Launcher {
@@ -58,17 +61,28 @@ impl Launcher {
                 None => Duration::from_millis(spec.manifest.timeout_ms) + OVERTIME,
             },
             scratch: spec.scratch.clone(),
+            known: spec.plan.trace.known.clone(),
         };
         let control = launcher.child.stdin.as_mut().context("the launcher has no input")?;
         control.write_all((serde_json::to_string(spec)? + "\n").as_bytes())?;
         Ok(launcher)
     }
 
-    /// Waits for the run's end. It is stopped once `carry_on` returns false.
+    /// Waits for the run's end. It is stopped once `carry_on` returns false, and told what is `known`.
     /// After [`Reply::Watching`], ask again.
-    pub fn reply(&mut self, carry_on: impl Fn() -> bool) -> Reply {
+    pub fn reply(
+        &mut self,
+        carry_on: impl Fn() -> bool,
+        known: impl Fn() -> BTreeSet<String>,
+    ) -> Reply {
         let mut cause = "the run's worker died without a verdict";
         loop {
+            let new = &known() - &self.known;
+            if let Some(control) = self.child.stdin.as_mut().filter(|_| !new.is_empty()) {
+                // This fails only if the run has ended, and then its reply is waiting.
+                let _ = writeln!(control, "{}", serde_json::json!(new));
+                self.known.extend(new);
+            }
             match self.replies.recv_timeout(TICK) {
                 Ok(line) => {
                     carry_on();

@@ -1,5 +1,6 @@
 //! How the caller follows a run, and stops it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// Whoever started a run.
@@ -10,6 +11,11 @@ pub trait Supervisor: Sync {
     /// Asked every few milliseconds while the run that writes `folder` goes on. False stops it.
     fn carry_on(&self, _folder: &Path) -> bool {
         true
+    }
+
+    /// The signatures that the run is to go on past, besides those of its plan. Asked as often.
+    fn known(&self) -> BTreeSet<String> {
+        BTreeSet::new()
     }
 
     /// The run's steps are over, and it will mostly sleep until it ends.

@@ -1,8 +1,8 @@
 //! The process that holds the rig and the guest, and decides the outcome.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::future::pending;
-use std::io::{self, Read};
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -19,7 +19,7 @@ use super::{resources, scratch};
 use crate::checks::GeneralChecks;
 use crate::format::limits::Limit;
 use crate::format::target::Target;
-use crate::format::timeline::{Event, Outcome, Redactor, Timeline};
+use crate::format::timeline::{Event, Lane, Outcome, Redactor, Timeline};
 use crate::format::trace::{Chooser, Trace};
 use crate::rig::disk::{self, Disk};
 use crate::rig::fault_points::FaultPoints;
@@ -55,6 +55,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let workspace = spec.scratch.join(scratch::WORKSPACE);
+    let deliberate = target.deliberate.iter().map(|it| (it.signature.clone(), it.reason.clone()));
     let context = Context {
         disk: open_disk(spec, &target, &timeline, &activity)?,
         timeline: timeline.clone(),
@@ -63,7 +64,8 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         runtime: runtime.handle().clone(),
         seed: plan.trace.seed,
         checks: Arc::new(spec.checks.clone()),
-        excuses: Arc::new(excuses(&target, &plan.trace)),
+        deliberate: Arc::new(deliberate.collect()),
+        known: Arc::new(plan.trace.known.clone().into()),
         checked: Arc::default(),
         fault_points: FaultPoints::new(&timeline, &target.http, &plan.trace.faults, plan.survey),
         process_table: ProcessTable::new(&target),
@@ -102,11 +104,8 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
 
     scratch::link(&spec.scratch, &spec.binary.needs.links)?;
 
-    let halter = activity.clone();
-    thread::spawn(move || {
-        let _ = io::stdin().read(&mut [0]);
-        halter.halt(Outcome::error(INTERRUPTED));
-    });
+    let listener = context.clone();
+    thread::spawn(move || read_control_pipe(&listener));
     resources::monitor(&context, spec.scratch.join(scratch::WORKSPACE));
     runtime.spawn(watch_memory(context));
     let cpu = CpuWatch::start(&rig.context);
@@ -159,10 +158,14 @@ fn open_disk(
     Ok(disk)
 }
 
-fn excuses(target: &Target, plan: &Trace) -> BTreeMap<String, String> {
-    let known = plan.known.iter().map(|it| (it.clone(), "it is another finding".to_owned()));
-    let deliberate = target.deliberate.iter();
-    known.chain(deliberate.map(|it| (it.signature.clone(), it.reason.clone()))).collect()
+/// After the run's spec, it carries sets of signatures that have become known. Its end stops the run.
+fn read_control_pipe(context: &Context) {
+    let sets = serde_json::Deserializer::from_reader(io::stdin()).into_iter::<BTreeSet<String>>();
+    for signature in sets.map_while(Result::ok).flatten() {
+        context.known.lock().insert(signature.clone());
+        context.timeline.note(Lane::Process, format!("another run has found `{signature}`"));
+    }
+    context.activity.halt(Outcome::error(INTERRUPTED));
 }
 
 /// Runs the guest until it returns or something halts the run.

@@ -147,11 +147,10 @@ fn read(cases: &[Case], run: &RunFolder) -> Result<Vec<Log>> {
                 owner.into_iter().for_each(|index| logs[index].no_effect.push(reason.clone()));
             }
             Event::Checked { check } => drop(logs[current].checks.insert(check)),
-            Event::Excused { check, signature } => {
+            Event::Excused { check, signature, known } => {
                 logs[current].excused.insert(check);
-                let is_a_bug = run.trace.known.contains(&signature);
                 logs[current].signature =
-                    logs[current].signature.take().or(is_a_bug.then_some(signature));
+                    logs[current].signature.take().or(known.then_some(signature));
             }
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! The only pool of jobs. Every command that makes runs hands it tasks, and hears its events.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -53,6 +54,7 @@ pub struct Engine<'a> {
     pool: &'a Pool,
     listener: &'a (dyn Fn(Event) -> Result<()> + Sync),
     deadline: Option<Instant>,
+    known: &'a (dyn Fn() -> BTreeSet<String> + Sync),
 }
 
 impl Pool {
@@ -62,14 +64,19 @@ impl Pool {
 
     /// An error of the listener's ends the work.
     pub fn engine<'a>(&'a self, listener: &'a (dyn Fn(Event) -> Result<()> + Sync)) -> Engine<'a> {
-        Engine { pool: self, listener, deadline: None }
+        Engine { pool: self, listener, deadline: None, known: &BTreeSet::new }
     }
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
     /// The same, with runs cut off by then at the latest.
     pub fn until(self, deadline: Instant) -> Self {
         Self { deadline: Some(self.deadline.map_or(deadline, |it| it.min(deadline))), ..self }
+    }
+
+    /// The same, with runs that go on past a signature from the moment that it is `known`.
+    pub fn knowing(self, known: &'a (dyn Fn() -> BTreeSet<String> + Sync)) -> Self {
+        Self { known, ..self }
     }
 
     pub fn has_stopped(&self) -> bool {
@@ -196,6 +203,10 @@ impl Supervisor for RunSupervisor<'_> {
     fn carry_on(&self, folder: &Path) -> bool {
         self.engine.tell(Event::Running(folder));
         !self.engine.has_stopped()
+    }
+
+    fn known(&self) -> BTreeSet<String> {
+        (self.engine.known)()
     }
 
     fn watching(&self) {

@@ -1,9 +1,12 @@
 //! `hunt`, on a small agent and a small TUI with planted bugs. A test waits for what it looks for, and
 //! then interrupts the hunt, so none depends on the machine's speed.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
 
 use nix::sys::signal::Signal;
+use nix::sys::stat::Mode;
 use serde_json::{Value, json};
 
 use crate::agent_checks::{RESUMES_EMPTY, SAYS_NOTHING};
@@ -73,6 +76,47 @@ fn an_easy_bug_hides_no_other_and_a_second_hunt_says_which_are_gone() {
         findings(&harness).len()
     );
     harness.assert_no_temporary_folder();
+}
+
+#[test]
+fn a_run_goes_on_past_a_failure_that_another_has_met_since_it_began() {
+    const INVALID: &str = "history-is-valid: a result has no call";
+    // Each new start takes a role. `e` and `l` send an invalid history, one early and the other late.
+    const ROLES: &str = r#"
+        my $role = "";
+        @ARGV or open(my $roles, "<", "SHARED/roles") and sysread($roles, $role, 1);
+        select undef, undef, undef, 0.05 until $role ne "l" or -e "SHARED/late";
+        push @$history, { role => "tool", tool_call_id => "x", content => "x" } if $role =~ /[el]/;
+        show "ready";
+    "#;
+    const CRASH: &str = r#"chomp $prompt; kill "SEGV", $$ if $role eq "l" and $prompts++;"#;
+    let harness = Harness::new();
+    let shared = harness.path("shared");
+    fs::create_dir(&shared).unwrap();
+    nix::unistd::mkfifo(&shared.join("roles"), Mode::S_IRWXU).unwrap();
+    let mut roles = File::options().read(true).write(true).open(shared.join("roles")).unwrap();
+    // The survey comes first, and the early one cannot fail until the late one has begun.
+    write!(roles, "-le{}", "-".repeat(1000)).unwrap();
+    let shared = shared.to_str().unwrap();
+    let start = ROLES.replace("SHARED", shared);
+    harness.write_toy_agent(&[(r#"show "ready";"#, &start), ("chomp $prompt;", CRASH)]);
+
+    let hunt = ["hunt", "--for", "1h", "--isolation", "required", "--probe", "agent_everyday"];
+    let flags = ["--target", "toy.toml", "--jobs", "2", "--expose", shared];
+    let running = Running::start(harness.program(PROBEHOST).args(hunt).args(flags));
+    let await_text = |file: &str, text: &str| {
+        let read = |run: &PathBuf| fs::read_to_string(run.join(file)).unwrap_or_default();
+        eventually(text, || {
+            harness.list("findings/runs").into_iter().find(|run| read(run).contains(text))
+        })
+    };
+    await_text("timeline.jsonl", &format!("another run has found `{INVALID}`"));
+    harness.write("shared/late", "");
+    let crashed = await_text("result.json", "SIGSEGV");
+    let trace: Value = serde_json::from_str(&harness.read(crashed.join("trace.json"))).unwrap();
+    assert_eq!(trace["known"], json!([INVALID]));
+    running.signal(Signal::SIGINT);
+    running.finish().exits(130);
 }
 
 #[test]

@@ -198,7 +198,8 @@ impl NoCrash {
     }
 
     fn is_excused(&self, Report { crash, cause, .. }: &Report) -> bool {
-        let known = || self.context.excuses.keys();
+        let findings = self.context.known.lock().clone();
+        let known = || findings.iter().chain(self.context.deliberate.keys());
         // A replay that is to confirm a crash without the tracer has no stack, and must not pass for that.
         let is_confirming = self.context.asks_for(CHECK) && !self.settings.traces;
         let same_kind = known()

@@ -156,6 +156,8 @@ impl RunFolder {
             Event::Cover { point } => *result.coverage.entry(point).or_default() += 1,
             Event::Cause { check, cause } => drop(self.causes.insert(check, cause)),
             Event::TimedOut { check, starved } => drop(self.timed_out.insert(check, starved)),
+            // The run may have learnt of it on its way, and a replay must go on past it too.
+            Event::Excused { signature, known: true, .. } => _ = self.trace.known.insert(signature),
             Event::Crash { crash } => drop(result.crash.get_or_insert(crash)),
             Event::UnaskedExit { exit, last_words } => {
                 UnaskedExit::count_in(&mut result.exits, exit, last_words);

@@ -156,6 +156,8 @@ pub enum Event {
         check: String,
         #[serde(default)]
         signature: String,
+        #[serde(default)]
+        known: bool,
     },
     /// The only evidence that `check` failed is a wait that ran out.
     TimedOut {

@@ -1,6 +1,6 @@
 //! Which signatures a hunt has dealt with.
 //!
-//! A known signature goes into the trace of every later run, which then only warns of it and goes on.
+//! A known signature goes to every run of the search, which from then on only warns of it and goes on.
 //! So an easy bug hides no other.
 
 use std::collections::{BTreeMap, BTreeSet};
