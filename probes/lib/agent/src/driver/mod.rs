@@ -4,12 +4,14 @@ mod calls;
 mod checks;
 mod compaction;
 mod disk;
+mod disruption;
+mod lifecycle;
 
 use std::time::Duration;
 
 use probehost_sdk::agent::{Session, State};
 use probehost_sdk::disk::Fault as DiskFault;
-use probehost_sdk::{ErrorKind, Exit, Judge, Launch, Probe, Result, Signal, Start, tools};
+use probehost_sdk::{Exit, Judge, Launch, Probe, Result};
 use probehost_steps::AGENT_SIZE as SIZE;
 
 use self::calls::CallState;
@@ -21,19 +23,15 @@ use crate::outage::Retries;
 use crate::prefix::Prefix;
 use crate::screen::Baseline;
 use crate::steps::{self, Abilities, AgentStep, Answer, Disruption, Fault, Outage, Stage, Then};
-use crate::turn::{Hold, Incident, Turn};
+use crate::turn::{Incident, Turn};
 use crate::violation::{AGENT_RECOVERS, Violation};
 use crate::waiting::{self, KNOWN_HANG, NextAction, TIMEOUT};
 
 const BOOT: Duration = Duration::from_secs(90);
 /// How long to wait for the screen that a key needs, or for the key's effect.
 const SHORT_WAIT: Duration = Duration::from_secs(5);
-/// How long an agent gets to take in what the model has sent, before it is disrupted. The wait is
-/// bounded because a spinner may never rest.
-const REST: Duration = Duration::from_secs(1);
 /// How often a command's files are looked at. Nothing announces that they change.
 const TICK: Duration = Duration::from_millis(50);
-const SMALL_SIZE: (u16, u16) = (40, 12);
 /// An agent gets this many turns to reach an MCP server, and a while between them to reconnect.
 const TOOL_TURNS: usize = 3;
 const RECONNECTING: Duration = Duration::from_secs(5);
@@ -165,38 +163,6 @@ impl<'a> Driver<'a> {
             }
         }
         self.report_no_recovery("an MCP server that works again stays out of reach".into(), None)
-    }
-
-    fn exit_and_resume(&mut self, live: &History) -> Result<()> {
-        let screen = self.session.tui().text()?;
-        self.disk.is_between_sessions = true;
-        let has_left = self.exit()?;
-        self.ensure_disk_works()?;
-        if has_left {
-            self.resume(Incident::Resume)?;
-        } else {
-            self.go_on_after_failure()?;
-        }
-        self.disk.is_between_sessions = false;
-        if !has_left {
-            return Ok(());
-        }
-        if self.disk.has_failed() {
-            return self.take_turn_after_disk_fault();
-        }
-        self.live = Some(live.clone());
-        self.run_turn(Answer::Text, None)?;
-        self.check_marks(&screen)?;
-        self.check_change_on_resume()
-    }
-
-    /// Says whether it has left. If not, that failure is excused.
-    fn exit(&mut self) -> Result<bool> {
-        self.await_interrupt_gap();
-        let Err(error) = self.session.exit() else { return Ok(true) };
-        let cause = format!("its keys do not make it exit{}", Incident::after(self.incident));
-        self.report_no_recovery(cause, (error.kind() == ErrorKind::Timeout).then_some(TIMEOUT))
-            .map(|()| false)
     }
 
     fn run_turn(
@@ -352,99 +318,6 @@ impl<'a> Driver<'a> {
         Ok(None)
     }
 
-    fn disrupt(&mut self, turn: &mut Turn, stage: Stage, disruption: Disruption) -> Result<()> {
-        let tui = self.session.tui().within(REST);
-        if disruption == Disruption::Interrupt {
-            self.await_interrupt_gap();
-        }
-        tui.wait_for_rest().in_time()?;
-        // Some agents ask before the model's stream has ended. Any key could answer that question,
-        // so it gets its real answer first.
-        let uses_keys = matches!(disruption, Disruption::Interrupt | Disruption::Queue);
-        if uses_keys && self.session.state()? == State::Asking {
-            self.answer_question(turn)?;
-            tui.wait_for_rest().in_time()?;
-            if self.session.state()? != State::Busy {
-                self.probe
-                    .no_effect("the agent was no longer at work once its question was answered");
-                turn.disruption = None;
-                return self.model.release(turn);
-            }
-        }
-        turn.disruption = None;
-        turn.incident = Some(match disruption {
-            // The hold stays, or the turn could end by itself first.
-            Disruption::Interrupt => return self.interrupt_at(turn, stage),
-            Disruption::Queue => {
-                let (prompt, text) = self.model.new_prompt();
-                turn.may_have_answered_unseen = self.abilities.approval
-                    && stage == Stage::AfterCall
-                    && turn.approvals + turn.refusals == 0;
-                // An agent need not take a prompt while it is busy.
-                turn.queued =
-                    self.session.within(SHORT_WAIT).prompt(&text, &[]).in_time()?.map(|()| prompt);
-                tui.wait_for_rest().in_time()?;
-                Incident::Queue
-            }
-            Disruption::Resize => {
-                for (columns, rows) in [SMALL_SIZE, SIZE] {
-                    tui.resize(columns, rows)?;
-                    tui.wait_for_rest().in_time()?;
-                }
-                Incident::Resize
-            }
-            Disruption::Kill => {
-                if let Some(Hold::Commands(jobs)) = &turn.hold
-                    && let [ended, _] = jobs[..]
-                {
-                    // It cannot save a result in no time.
-                    self.probe.pause(REST);
-                    self.history_checker.require_result_with_call(ended);
-                }
-                self.kill().map(|()| Incident::Kill)?
-            }
-            Disruption::Fault(fault) => {
-                let is_a_cut = fault == Fault::McpCut;
-                self.probe.tools().inject(if is_a_cut {
-                    tools::Fault::Cut
-                } else {
-                    tools::Fault::Restart
-                })?;
-                Incident::Fault(fault)
-            }
-        });
-        self.model.release(turn)
-    }
-
-    fn interrupt_at(&mut self, turn: &mut Turn, stage: Stage) -> Result<()> {
-        if self.interrupt(turn)? {
-            return Ok(());
-        }
-        // A question has opened meanwhile, or the agent has left the hold. The step is still to be done.
-        if self.session.state()? == State::Asking || !self.model.is_held(turn)? {
-            turn.disruption = Some((stage, Disruption::Interrupt));
-            return Ok(());
-        }
-        Err(self.target_file_error(NO_SIGN_OF_A_TURN))
-    }
-
-    /// Says whether the keys were pressed, which they are only while the agent shows that it is busy.
-    fn interrupt(&mut self, turn: &mut Turn) -> Result<bool> {
-        self.await_interrupt_gap();
-        let session = self.session.within(SHORT_WAIT);
-        if session.wait_busy().in_time()?.is_none() {
-            return Ok(false);
-        }
-        // The target's keys may include a wait, which runs out if the first key was enough.
-        session.interrupt().in_time()?;
-        (turn.interrupts, turn.incident) = (turn.interrupts + 1, Some(Incident::Interrupt));
-        Ok(true)
-    }
-
-    fn await_interrupt_gap(&self) {
-        self.probe.pause(self.next_interrupt.saturating_sub(self.probe.now()));
-    }
-
     fn answer_question(&mut self, turn: &mut Turn) -> Result<()> {
         let session = self.session.within(SHORT_WAIT);
         turn.may_have_answered_unseen = false;
@@ -456,46 +329,6 @@ impl<'a> Driver<'a> {
         }
         let goes = self.probe.check("question-goes").within(SHORT_WAIT);
         goes.eventually(|| Ok(session.state()? != State::Asking)).in_time().map(drop)
-    }
-
-    fn is_running(&self) -> Result<bool> {
-        let server_has_ended = self.probe.server().status().is_ok_and(|it| it.exit.is_some());
-        let exit = self.session.tui().within(Duration::ZERO).wait_for_exit().in_time()?;
-        Ok(exit.is_none() && !server_has_ended)
-    }
-
-    /// The server goes too, as when the machine loses power.
-    fn kill(&self) -> Result<()> {
-        let (tui, server) = (self.session.tui(), self.probe.server().within(BOOT));
-        if tui.within(Duration::ZERO).wait_for_exit().in_time()?.is_none() {
-            tui.signal(Signal::Kill).unless_gone()?;
-            tui.wait_for_exit()?;
-        }
-        if server.status().is_ok_and(|status| status.starts > 0) {
-            server.stop(Signal::Kill).unless_gone()?;
-            server.start(&Start::new())?;
-            server.wait_ready()?;
-        }
-        Ok(())
-    }
-
-    fn resume(&mut self, incident: Incident) -> Result<()> {
-        self.session.within(BOOT).resume().or_error("it did not resume")?;
-        (self.incident, self.has_had_incident) = (Some(incident), true);
-        self.has_just_started = true;
-        self.session.tui().expect_exit()
-    }
-
-    /// Starts it again, in a new conversation.
-    fn restart(&mut self) -> Result<()> {
-        self.kill()?;
-        self.session.tui().relaunch()?;
-        self.session.tui().within(BOOT).wait_ready()?;
-        self.session.within(BOOT).wait_idle().or_error("it did not start again")?;
-        self.history_checker = HistoryChecker::default();
-        (self.incident, self.live, self.last_prefix) = (None, None, None);
-        self.has_just_started = true;
-        self.session.tui().expect_exit()
     }
 }
 
