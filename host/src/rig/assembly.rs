@@ -38,19 +38,17 @@ const OWN_NETWORK_PORT: u16 = 7100;
 const MCP_SCRIPT: &str = "tmp/.probehost-mcp";
 
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct ServerOptions {
     #[serde(skip)]
     pub(super) layers: Vec<Variant>,
     variant: Option<String>,
-    #[serde(default)]
     args: Vec<Template>,
-    #[serde(default)]
     env: Variables,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct TuiOptions {
     #[serde(skip)]
     pub(super) layers: Vec<Variant>,
@@ -58,24 +56,18 @@ pub struct TuiOptions {
     columns: Option<u16>,
     rows: Option<u16>,
     sweep: Option<bool>,
-    #[serde(default)]
     runs_commands: bool,
-    #[serde(default)]
     may_exit: bool,
     keyboard: Option<Keyboard>,
     variant: Option<String>,
-    #[serde(default)]
     args: Vec<Template>,
-    #[serde(default)]
     env: Variables,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct RelaunchOptions {
-    #[serde(default)]
     args: Vec<Template>,
-    #[serde(default)]
     env: Variables,
 }
 

@@ -1,6 +1,6 @@
 //! Makes one run of a job.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{self, Path};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -42,8 +42,7 @@ impl Job<'_> {
             let plan = Plan::seeded(Trace::new(&self.probe.description.name, 0, BTreeMap::new()));
             let spec = self.spec(&plan, folder.path(), true).ok()?;
             let spec = RunSpec { asks_only_for_version: true, ..spec };
-            let mut launcher = launcher::Launcher::start(&spec).ok()?;
-            match launcher.reply(|| !interrupt::requested(), BTreeSet::new) {
+            match launcher::Launcher::start(&spec).ok()?.reply(&(), folder.path()) {
                 Reply::Version(version) => version,
                 Reply::Watching | Reply::Finished(_) | Reply::Unconfinable(_) => None,
             }
@@ -69,11 +68,10 @@ impl Job<'_> {
             let spec = self.spec(plan, &folder, confined)?;
             document::write_json(&folder.join(Manifest::FILE), &spec.manifest)?;
             let mut launcher = launcher::Launcher::start(&spec)?;
-            let carry_on = || !interrupt::requested() && supervisor.carry_on(&folder);
-            let mut reply = launcher.reply(carry_on, || supervisor.known());
+            let mut reply = launcher.reply(supervisor, &folder);
             if matches!(reply, Reply::Watching) {
                 supervisor.watching();
-                reply = launcher.reply(carry_on, || supervisor.known());
+                reply = launcher.reply(supervisor, &folder);
             }
             match reply {
                 Reply::Finished(outcome) => {

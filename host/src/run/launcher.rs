@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::protocol::{INTERRUPTED, Reply, RunSpec};
-use super::scratch::Scratch;
+use super::{Scratch, Supervisor, interrupt};
 use crate::format::timeline::Outcome;
 use crate::util::clock::Stopwatch;
 
@@ -68,16 +68,13 @@ impl Launcher {
         Ok(launcher)
     }
 
-    /// Waits for the run's end. It is stopped once `carry_on` returns false, and told what is `known`.
+    /// Waits for the end of the run that writes `folder`. An interrupt or its supervisor can stop it.
     /// After [`Reply::Watching`], ask again.
-    pub fn reply(
-        &mut self,
-        carry_on: impl Fn() -> bool,
-        known: impl Fn() -> BTreeSet<String>,
-    ) -> Reply {
+    pub fn reply(&mut self, supervisor: &dyn Supervisor, folder: &Path) -> Reply {
+        let carry_on = || !interrupt::requested() && supervisor.carry_on(folder);
         let mut cause = "the run's worker died without a verdict";
         loop {
-            let new = &known() - &self.known;
+            let new = &supervisor.known() - &self.known;
             if let Some(control) = self.child.stdin.as_mut().filter(|_| !new.is_empty()) {
                 // This fails only if the run has ended, and then its reply is waiting.
                 let _ = writeln!(control, "{}", serde_json::json!(new));

@@ -22,5 +22,7 @@ pub trait Supervisor: Sync {
     fn watching(&self) {}
 
     /// Something that the operator should know before the run goes on.
-    fn warn(&self, message: &str);
+    fn warn(&self, _message: &str) {}
 }
+
+impl Supervisor for () {}
