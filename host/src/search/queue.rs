@@ -47,7 +47,7 @@ impl Queue {
         let kind = first.kind;
         let may_follow = |it: &Case| (it.stage, it.kind) == (stage, kind) && !it.leads;
         // Batches of one size end together, with no more starts than full ones and a small rest.
-        let all = 1 + self.cases().filter(|it| may_follow(it)).count();
+        let all = 1 + self.cases().filter(|it| may_follow(it) && it.company > 1).count();
         let (mut most, mut batch) = (all.div_ceil(all.div_ceil(first.company.max(1))), vec![first]);
         while batch.len() < most
             && let Some(next) = self.take(|it| may_follow(it) && it.company > batch.len())

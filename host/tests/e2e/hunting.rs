@@ -84,7 +84,8 @@ fn a_run_goes_on_past_a_failure_that_another_has_met_since_it_began() {
     // Each new start takes a role. `e` and `l` send an invalid history, one early and the other late.
     const ROLES: &str = r#"
         my $role = "";
-        @ARGV or open(my $roles, "<", "SHARED/roles") and sysread($roles, $role, 1);
+        open my $roles, "<", "SHARED/roles" or die;
+        sysread $roles, $role, 1 unless @ARGV;
         select undef, undef, undef, 0.05 until $role ne "l" or -e "SHARED/late";
         push @$history, { role => "tool", tool_call_id => "x", content => "x" } if $role =~ /[el]/;
         show "ready";

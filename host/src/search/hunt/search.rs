@@ -38,7 +38,7 @@ impl<'a> HuntState<'a> {
     /// Gives `None` for a run that was cut off by the end of the hunt.
     fn run_to_verdict(&self, job: &Job, batch: &Batch) -> Result<Option<RunFolder>> {
         let (clock, mut plan) = (self.schedule.lock().clock, batch.plan.clone());
-        let known = || self.signatures.lock().known();
+        let known = &|| self.signatures.lock().known();
         plan.trace.known = known();
         plan.winds_up_after = Some(clock.winds_up_after(batch.cases.len() > 1));
         let left = clock.search_ends().saturating_duration_since(Instant::now());
@@ -46,7 +46,7 @@ impl<'a> HuntState<'a> {
         if let Some(seconds) = duration.and_then(|name| plan.trace.parameters.get_mut(name)) {
             *seconds = seconds.as_u64().unwrap_or(0).min(left.as_secs().max(1)).into();
         }
-        let engine = self.engine.until(clock.runs_are_cut_off()).knowing(&known);
+        let engine = self.engine.until(clock.runs_are_cut_off()).knowing(known);
         let Some(mut run) = engine.try_run(job, &plan)? else { return Ok(None) };
         if let Some(failure) = run.result.failure.clone()
             && needs_no_input(self.engine, job, &run, &failure)?
