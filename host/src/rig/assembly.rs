@@ -71,16 +71,13 @@ pub struct RelaunchOptions {
     env: Variables,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct PipedOptions {
     prompt: Option<String>,
-    #[serde(default)]
     json: bool,
     variant: Option<String>,
-    #[serde(default)]
     args: Vec<Template>,
-    #[serde(default)]
     env: Variables,
 }
 

@@ -16,17 +16,13 @@ pub type Files = BTreeMap<WorkspacePath, File>;
 
 /// Another way to start the server or a TUI, or an addition to the usual one.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct Variant {
     pub command: Option<CommandLine>,
-    #[serde(default)]
     pub args: Vec<Template>,
-    #[serde(default)]
     pub env: Variables,
-    #[serde(default)]
     pub files: Files,
     /// A JSON merge patch for each of these files.
-    #[serde(default)]
     pub merge: BTreeMap<WorkspacePath, Template>,
 }
 
