@@ -15,6 +15,12 @@ fn fault(call: &str, path: &str, action: &str, occurrence: u32) -> Value {
     json!({"link": "disk", "call": call, "path": path, "action": action, "occurrence": occurrence})
 }
 
+/// A planted fault ends with its step, which can be over before a script is.
+fn lasting_full_disk(file: &str) -> Value {
+    let path = format!("project/{file}");
+    json!({"action": "disk", "arguments": {"how": "disk-full", "call": "write", "path": path}})
+}
+
 /// Replays a live run of a shell script, until that prints `done`. `fault` is planted or, if it is a
 /// step, taken first. The project has `notes.txt` and these `files`. Gives the result and the last screen.
 fn replay(workdir: &Workdir, files: &[&str], script: &str, fault: Value) -> (Value, String) {
@@ -67,8 +73,8 @@ fn perl(code: &str) -> String {
 fn a_full_disk_gives_a_write_half_of_its_new_blocks_and_later_ones_none() {
     let append = perl(r#"open F, ">>notes.txt"; print syswrite(F, "x" x 20000), "\n""#);
     let script = format!("{append}; echo more >> notes.txt; echo more > other.txt");
-    let (result, screen) = with_fault(&script, "write", "project/notes.txt", "disk-full");
-    assert_eq!(result["verdict"], "pass", "an append loses nothing");
+    let (_, screen) = replay(&Workdir::new(), &[], &script, lasting_full_disk("notes.txt"));
+    assert!(survives(&append, "notes.txt", "disk-full", 1), "an append loses nothing");
     assert!(screen.contains(&format!("\n{}\n", 3 * 4096 - NOTES.len())), "{screen}");
     assert_eq!(screen.matches("No space left on device").count(), 2, "{screen}");
 }
@@ -91,8 +97,7 @@ fn a_full_disk_answers_as_a_real_one_that_something_keeps_full() {
     workdir.write("real.txt", real.stdout);
 
     let script = "python3 calls.py 2>&1 | diff real.txt - | head; echo codes ${PIPESTATUS[@]}";
-    // A planted fault would end with the step, long before the calls do.
-    let fault = json!({"action": "disk", "arguments": {"how": "disk-full", "call": "write", "path": "project/filler"}});
+    let fault = lasting_full_disk("filler");
     let (_, screen) = replay(&workdir, &["calls.py", "real.txt"], script, fault);
     assert!(screen.contains("codes 0 0 0"), "{screen}");
 }
