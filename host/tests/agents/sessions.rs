@@ -46,6 +46,10 @@ pub const FINDINGS: &[(&str, &str)] = &[
         "history-keeps-what-happened: a finished command's result is lost after a kill",
     ),
     (
+        "pi_session_lost",
+        "history-keeps-what-happened: a turn that was saved before a disk fault is lost",
+    ),
+    (
         "pi_stuck_after_full_disk",
         "agent-recovers: it stays busy although it is interrupted twice after an interrupt",
     ),
