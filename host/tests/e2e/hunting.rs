@@ -118,6 +118,9 @@ fn a_run_goes_on_past_a_failure_that_another_has_met_since_it_began() {
     assert_eq!(trace["known"], json!([INVALID]));
     running.signal(Signal::SIGINT);
     running.finish().exits(130);
+    // No replay has shown that the crash needs the other bug.
+    let crash = finding(&harness, "no-crash").unwrap();
+    assert_eq!(crash["note"], "the hunt was interrupted while replaying it");
 }
 
 #[test]

@@ -71,6 +71,10 @@ impl<'a> HuntState<'a> {
             if self.isolate(job, batch, run)? > 1
                 && let Some(earlier) = batch::excused_bug(run)?
             {
+                // It may well show alone, if there had been time to try that.
+                if self.engine.has_stopped() {
+                    return Ok((Ruling::Undecided, Replayed::default()));
+                }
                 return unconfirmed(format!("it was seen only after another bug, `{earlier}`"));
             }
         }
