@@ -108,10 +108,11 @@ impl Process {
     }
 
     /// The host is about to press the keys that end it or to close its terminal, or it was started for
-    /// one task.
-    pub fn mark_told_to_leave(&self) {
-        self.expect_exit();
-        self.state.lock().told_to_leave = true;
+    /// one task. A `signal` that is to follow counts as sent, since the program may end before it comes.
+    pub fn mark_told_to_leave(&self, signal: Option<Signal>) {
+        let mut state = self.state.lock();
+        (state.exit_expected, state.told_to_leave) = (true, true);
+        state.sent = signal.or(state.sent);
     }
 
     /// Whether the host has sent it a signal or its exit keys.

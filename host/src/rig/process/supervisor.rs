@@ -90,7 +90,7 @@ impl Process {
             process.expect_exit();
         }
         if check.is_none() {
-            process.mark_told_to_leave();
+            process.mark_told_to_leave(None);
         }
         let _ = started.send(process.clone());
         observer.started(&process);

@@ -43,19 +43,19 @@ impl Terminal {
     }
 
     pub fn hang_up(&self) -> Result<()> {
-        self.close_under_program("hang up")?;
+        self.close_under_program("hang up", Some(Signal::SIGHUP))?;
         self.process().hang_up();
         Ok(())
     }
 
     pub fn disconnect(&self) -> Result<()> {
-        self.close_under_program("disconnect, with no SIGHUP")
+        self.close_under_program("disconnect, with no SIGHUP", None)
     }
 
-    fn close_under_program(&self, action: &str) -> Result<()> {
+    fn close_under_program(&self, action: &str, signal: Option<Signal>) -> Result<()> {
         self.check_running()?;
         self.note(action);
-        self.process().mark_told_to_leave();
+        self.process().mark_told_to_leave(signal);
         let pty = self.bridge.lock().finish();
         // The program must find the terminal closed when it hears of that.
         self.context.poll(GRACE, || pty.as_ref().is_none_or(|it| Arc::strong_count(it) == 1))?;
@@ -79,7 +79,7 @@ impl Terminal {
 
     /// Presses the keys that end the program, and waits for that.
     pub fn leave(&self, keys: &[Key], gap: Duration, timeout: Duration) -> Result<Exit> {
-        self.process().mark_told_to_leave();
+        self.process().mark_told_to_leave(None);
         match self.press_all(keys, gap, timeout) {
             // It may need fewer keys this time.
             Ok(()) | Err(Error::Gone(_)) => self.wait_for_exit(timeout),
