@@ -22,7 +22,9 @@ pub trait Supervisor: Sync {
     fn watching(&self) {}
 
     /// Something that the operator should know before the run goes on.
-    fn warn(&self, _message: &str) {}
+    fn warn(&self, message: &str);
 }
 
-impl Supervisor for () {}
+impl Supervisor for () {
+    fn warn(&self, _message: &str) {}
+}
