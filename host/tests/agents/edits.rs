@@ -12,6 +12,7 @@ pub const FINDINGS: &[(&str, &str)] = &[
     ("codex_final_newline", "edit-is-exact: a final newline is added"),
     ("codex_lone_cr", "edit-is-exact: a line end becomes a lone CR"),
     ("gemini_latin_1", "edit-is-exact: bytes that are not UTF-8 are replaced"),
+    ("gemini_lone_cr", "edit-is-exact: text outside the edit is changed"),
     ("gemini_mixed_ends", "edit-is-exact: line ends that the edit does not touch are changed"),
     ("opencode_latin_1", "edit-is-exact: bytes that are not UTF-8 are replaced"),
     ("opencode_save_lost", "edit-is-exact: what the user saved meanwhile is overwritten"),
