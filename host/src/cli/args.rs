@@ -11,6 +11,7 @@ use regex::Regex;
 use crate::authoring::Language;
 use crate::format::limits::Setting;
 use crate::format::trace::GeneralCheck;
+use crate::format::trace::Severity;
 use crate::live::StepCommand;
 use crate::run::{DEFAULT_TIMEOUT, Isolation};
 use crate::search::{Seeds, Shard};
@@ -297,6 +298,9 @@ pub struct HuntArgs {
     /// Hunt with only this probe; it may be repeated [default: every shipped one that suits the target]
     #[arg(long = "probe", value_name = "NAME|FILE|DIR")]
     pub probes: Vec<PathBuf>,
+    /// The least severity of a finding that makes the hunt exit 1
+    #[arg(long, value_name = "SEVERITY", default_value = "minor")]
+    pub fail_on: Severity,
 
     #[command(flatten)]
     pub target: TargetArgs,

@@ -20,7 +20,7 @@ use crate::format::probe::shipped;
 use crate::format::target::TargetInfo;
 use crate::report::write_hunt_junit;
 use crate::run::{JobBuilder, LoadedProbe, interrupt};
-use crate::search::hunt::{Hunt, Store, longest_time};
+use crate::search::hunt::{Hunt, Store, Tolerance, longest_time};
 use crate::search::{Event, Pool};
 
 /// Where there is no terminal for the progress line, it is printed this often.
@@ -39,8 +39,8 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
     let probes = probes.iter().map(|(name, probe)| job(probe, name)).collect::<Result<Vec<_>>>()?;
 
     let info = TargetInfo { name: builder.target.name.clone(), version: binary.version.clone() };
-    let store =
-        Store::begin(&args.findings, info, known_bugs(&builder.target)?, seed).map_err(usage)?;
+    let tolerance = Tolerance { known: known_bugs(&builder.target)?, fail_on: args.fail_on };
+    let store = Store::begin(&args.findings, info, tolerance, seed).map_err(usage)?;
     let earlier = reproductions(&store.findings, &builder)?;
     let earlier = earlier
         .iter()

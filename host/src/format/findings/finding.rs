@@ -29,6 +29,9 @@ pub struct Finding {
     /// The reason with which the latest hunt's target lists it as a known bug.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known: Option<String>,
+    /// Whether it is less severe than the latest hunt's `--fail-on`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub below_fail_on: bool,
     #[serde(default = "major")]
     pub severity: Severity,
     /// The probe that found it.
@@ -132,7 +135,17 @@ impl Finding {
     }
 
     pub fn fails_its_hunt(&self) -> bool {
-        self.is_there() && self.known.is_none()
+        self.is_there() && self.known.is_none() && !self.below_fail_on
+    }
+
+    /// Why its steps cannot be trusted as they stand. Every view shows this beside the title.
+    pub fn caveat(&self) -> Option<&'static str> {
+        match self.proof {
+            Proof { runs: 0, .. } => Some("not replayed"),
+            Proof { reproduced: 0, .. } => Some("never came back"),
+            Proof { shrunk: false, .. } => Some("not shrunk"),
+            _ => None,
+        }
     }
 
     /// What happened, as a sentence about the program.

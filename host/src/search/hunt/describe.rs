@@ -18,6 +18,7 @@ pub fn finding_of(run: &RunFolder) -> Result<Finding> {
         status: Status::New,
         note: None,
         known: None,
+        below_fail_on: false,
         severity: default_severity(&failure.check),
         probe: run.result.probe.clone(),
         links: links(&effective_trace(run)),

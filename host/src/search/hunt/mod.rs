@@ -25,7 +25,7 @@ use parking_lot::Mutex;
 
 pub use clock::longest_time;
 pub use state::Hunt;
-pub use store::Store;
+pub use store::{Store, Tolerance};
 pub use upgrade::open;
 
 use self::schedule::Task;

@@ -13,6 +13,7 @@ use crate::format::findings::{Finding, Findings, Ledger, Proof, Record, SearchSt
 use crate::format::folder::{Manifest, RunFolder, remove_run};
 use crate::format::probe::OriginalRun;
 use crate::format::target::{Known, TargetInfo};
+use crate::format::trace::Severity;
 use crate::report::{self, bug_report};
 use crate::run::Job;
 use crate::util::text::shell_line;
@@ -20,9 +21,15 @@ use crate::util::text::shell_line;
 pub struct Store {
     pub findings: Findings,
     pub page: PathBuf,
-    known: Vec<Known>,
+    tolerance: Tolerance,
     /// A second hunt at the same time would write over this one's record.
     _lock: File,
+}
+
+/// Which findings leave the exit code at 0.
+pub struct Tolerance {
+    pub known: Vec<Known>,
+    pub fail_on: Severity,
 }
 
 /// What a hunt knows of a finding, beside what its run shows.
@@ -37,7 +44,7 @@ pub(super) struct Entry {
 
 impl Store {
     /// Takes over what earlier hunts left. A finding whose reproduction was deleted is forgotten.
-    pub fn begin(dir: &Path, target: TargetInfo, known: Vec<Known>, seed: u64) -> Result<Self> {
+    pub fn begin(dir: &Path, target: TargetInfo, tolerance: Tolerance, seed: u64) -> Result<Self> {
         let shown = dir.display();
         let lock = fs::create_dir_all(dir).and_then(|()| File::open(dir));
         let lock = lock.with_context(|| format!("cannot use the folder {shown}"))?;
@@ -56,7 +63,7 @@ impl Store {
         let effort = SearchStats { unfinished, ..SearchStats::default() };
         let record = Record { version, target, seed, effort, cases, findings, ledgers };
         let findings = Findings { dir: dir.to_owned(), record };
-        Ok(Self { findings, page: page_in(dir), known, _lock: lock })
+        Ok(Self { findings, page: page_in(dir), tolerance, _lock: lock })
     }
 
     pub(super) fn save_ledger(&mut self, ledger: Ledger) -> Result<()> {
@@ -165,8 +172,10 @@ impl Store {
     }
 
     fn save_record(&mut self) -> Result<()> {
+        let Tolerance { known, fail_on } = &self.tolerance;
         for finding in &mut self.findings.record.findings {
-            let known = self.known.iter().find(|it| it.signature == finding.failure.signature);
+            finding.below_fail_on = finding.severity > *fail_on;
+            let known = known.iter().find(|it| it.signature == finding.failure.signature);
             finding.known = known.map(|it| it.reason.clone());
         }
         document::write_json(&self.findings.dir.join(Findings::RECORD), &self.findings.record)
