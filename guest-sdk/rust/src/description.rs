@@ -45,6 +45,11 @@ impl Description {
         Self(self.0.with_entry("expects", check, sentence))
     }
 
+    /// The same, for only those failures whose cause holds `text`. The longest such text wins.
+    pub fn expects_when(self, check: &str, text: &str, sentence: &str) -> Self {
+        self.expects(&format!("{check}: {text}"), sentence)
+    }
+
     /// Says how much a failure of `check` matters. The default is [`Severity::Major`].
     pub fn severity(self, check: &str, severity: Severity) -> Self {
         Self(self.0.with_entry("severity", check, severity))
@@ -177,6 +182,11 @@ impl Action {
     /// `words` tell a step to a person, with arguments in braces: `{user} opens {file}`.
     pub fn new(name: &str, words: &str) -> Self {
         Self(Object::default().with("name", name).with("words", words)).weight(1)
+    }
+
+    /// Tells a step in a finding's title, as a clause that follows "when": `{file} is opened`.
+    pub fn trigger(self, clause: &str) -> Self {
+        Self(self.0.with("trigger", clause))
     }
 
     /// How often it is picked, against the others on offer. Each seed scales it. The default is 1.

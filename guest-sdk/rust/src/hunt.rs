@@ -76,4 +76,10 @@ impl Hunt {
     pub fn delay(self, parameter: &str) -> Self {
         Self(self.0.with("delay", parameter))
     }
+
+    /// Names the parameter that says which percentage of its usual time a program gets before the probe
+    /// takes it to hang. A shrink lowers it for its candidates, and proves its result with the default.
+    pub fn patience(self, parameter: &str) -> Self {
+        Self(self.0.with("patience", parameter))
+    }
 }

@@ -61,6 +61,11 @@ export interface Hunt {
   duration?: string;
   /** The parameter that says for how many seconds the probe waits before its first input. */
   delay?: string;
+  /**
+   * The parameter that says which percentage of its usual time a program gets before the probe takes
+   * it to hang. A shrink lowers it for its candidates, and proves its result with the default.
+   */
+  patience?: string;
 }
 
 type Parameters = Readonly<Record<string, Parameter>>;

@@ -22,6 +22,8 @@ export type Argument =
 export interface Action {
   /** Tells a step to a person, with arguments in braces: `{user} opens {file}`. */
   words: string;
+  /** Tells a step in a finding's title, as a clause that follows "when": `{file} is opened`. */
+  trigger?: string;
   /** How often it is picked, against the others on offer. Each seed scales it. The default is 1. */
   weight?: number;
   /** Lets some seeds leave the action out altogether. */

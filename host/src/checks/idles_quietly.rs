@@ -34,7 +34,9 @@ pub fn watch(context: &Context, process: &Process, tty: &Tty) {
     let (context, process, tty) = (context.clone(), process.clone(), tty.clone());
     thread::spawn(move || {
         let mut idle = None;
-        while context.pause(SAMPLE_EVERY).is_ok() && !process.has_ended() {
+        while context.pause(context.patience.of_interval(SAMPLE_EVERY)).is_ok()
+            && !process.has_ended()
+        {
             idle = look(&context, &process, &tty, idle);
         }
     });
@@ -52,12 +54,14 @@ fn look(context: &Context, process: &Process, tty: &Tty, idle: Option<Idle>) -> 
     };
     let time = idle.since.elapsed();
     let share = load.cpu.saturating_sub(idle.cpu).div_duration_f64(time);
+    // A shorter look would miss a program that works in bursts.
+    let longest_work = context.patience.of(LONGEST_WORK).max(SHORTEST_IDLE * 3 / 2);
     if time > SHORTEST_IDLE && share < MOST_OF_A_CORE {
         context.made(IdlesQuietly);
         return None;
     }
     idle.has_paused |= time > SHORTEST_IDLE && !load.is_flat_out(idle.cpu, time);
-    if time < LONGEST_WORK {
+    if time < longest_work {
         return Some(idle);
     } else if idle.has_paused {
         let message = format!(

@@ -3,6 +3,7 @@
 //! The rig reports what programs do to a [`Monitor`]. This module is that monitor, and passes each
 //! event on to the checks that it concerns.
 
+mod busy_stack;
 mod ending;
 mod file_survives;
 mod history_is_valid;
@@ -20,7 +21,7 @@ use clap::ValueEnum;
 use self::no_crash::NoCrash;
 use self::terminal_restored::TerminalRestored;
 use crate::format::target::Target;
-use crate::format::trace::{GeneralCheck, Severity};
+use crate::format::trace::{AFTER_HANG_UP, GeneralCheck, Severity};
 use crate::rig::llm::InvalidRequest;
 use crate::rig::monitor::Monitor;
 use crate::rig::process::{Ending, Exit, Observer, OutputSink, Process};
@@ -28,9 +29,11 @@ use crate::rig::terminal::Tty;
 use crate::rig::{Context, Error, Result};
 
 /// How much a failure of a general check matters, unless its probe says otherwise.
-pub fn severity(check: &str) -> Option<Severity> {
+pub fn severity(check: &str, signature: &str) -> Option<Severity> {
     GeneralCheck::from_str(check, false).ok().map(|check| match check {
         GeneralCheck::FileSurvives => Severity::Critical,
+        // A file that it damages on its way is another finding.
+        GeneralCheck::NoCrash if signature.ends_with(AFTER_HANG_UP) => Severity::Minor,
         GeneralCheck::NoOrphans | GeneralCheck::IdlesQuietly => Severity::Minor,
         GeneralCheck::NoCrash
         | GeneralCheck::TerminalRestored

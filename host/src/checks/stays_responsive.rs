@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
+use super::busy_stack;
 use crate::format::trace::GeneralCheck;
 use crate::rig::Context;
 use crate::rig::process::{Load, Process};
@@ -30,7 +31,8 @@ pub fn watch(context: &Context, process: &Process, tty: &Tty) {
         let mut watchdog =
             Watchdog { context, process, tty, unread: None, burning: None, woken_at: None };
         thread::spawn(move || {
-            while watchdog.context.pause(SAMPLE_EVERY).is_ok() && !watchdog.process.has_ended() {
+            let interval = watchdog.context.patience.of_interval(SAMPLE_EVERY);
+            while watchdog.context.pause(interval).is_ok() && !watchdog.process.has_ended() {
                 watchdog.look();
             }
         });
@@ -104,19 +106,20 @@ impl Watchdog {
         if unread.screen != screen {
             (unread.screen, unread.screen_since) = (screen, Stopwatch::start());
         }
-        let is_frozen = unread.screen_since.elapsed() > TEST_TIMEOUT && !input.may_be_loading;
+        let [timeout, longest] =
+            [TEST_TIMEOUT, LONG_PATIENCE].map(|it| self.context.patience.of(it));
+        let is_frozen = unread.screen_since.elapsed() > timeout && !input.may_be_loading;
         let time = unread.since.elapsed();
         // An endless loop is one bug, and is known by its burning.
-        let is_looping =
-            self.burning.as_ref().is_some_and(|it| it.since.elapsed() > TEST_TIMEOUT / 2);
-        if (is_frozen || time > LONG_PATIENCE) && !is_looping {
+        let is_looping = self.burning.as_ref().is_some_and(|it| it.since.elapsed() > timeout / 2);
+        if (is_frozen || time > longest) && !is_looping {
             let message = format!(
                 "It stops reading its input.\n{} has left {} bytes unread for {} s",
                 self.process.family.name,
                 input.waiting,
                 time.as_secs()
             );
-            self.context.fail_wait(CHECK, "it does not read its input", &message, time);
+            self.fail("it does not read its input", message, Some(time));
         }
     }
 
@@ -133,9 +136,10 @@ impl Watchdog {
             input_taken: input.taken,
         });
         let (time, burnt) = (burn.since.elapsed(), load.cpu.saturating_sub(burn.cpu));
-        let patience =
+        let timeout =
             if input.may_be_loading && has_terminal { LONG_PATIENCE } else { TEST_TIMEOUT };
-        if time > patience && burnt > LEAST_BURNT {
+        let patience = self.context.patience;
+        if time > patience.of(timeout) && burnt > patience.of(LEAST_BURNT) {
             let when = if has_terminal {
                 "while nothing happens"
             } else {
@@ -148,11 +152,20 @@ impl Watchdog {
                 time.as_secs_f64()
             );
             let cause = format!("it burns a core {when}");
-            if burnt < BURNT_BEYOND_DOUBT {
-                self.context.fail_wait(CHECK, &cause, &message, time);
-            } else {
-                self.context.fail_check(CHECK, &cause, &message);
-            }
+            self.fail(&cause, message, (burnt < patience.of(BURNT_BEYOND_DOUBT)).then_some(time));
+        }
+    }
+
+    /// `wait` is the time that ran out, if starvation could explain that.
+    fn fail(&self, cause: &str, mut message: String, wait: Option<Duration>) {
+        // The probe waits little longer than the check takes, and must not pass meanwhile.
+        let _deferral = self.context.activity.defer_verdict();
+        if self.context.would_report(CHECK, cause) {
+            message += &busy_stack::describe(&self.process);
+        }
+        match wait {
+            Some(time) => self.context.fail_wait(CHECK, cause, &message, time),
+            None => self.context.fail_check(CHECK, cause, &message),
         }
     }
 }

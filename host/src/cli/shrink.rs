@@ -14,13 +14,16 @@ use super::setup::{job_builder_for_run, load_probe};
 use super::{Result, usage};
 use crate::format::document;
 use crate::format::folder::{Failure, RunFolder};
-use crate::format::probe::Rate;
+use crate::format::probe::{OriginalRun, Rate};
 use crate::format::trace::GeneralCheck;
 use crate::run::{Plan, Scratch, interrupt};
 use crate::search::shrink::files::FileShrink;
-use crate::search::shrink::{Best, NeverCameBack, Shrink, Shrunk};
+use crate::search::shrink::{Best, NeverCameBack, Shrink, Shrunk, Subject};
 use crate::search::{Event, Pool, discard};
 use crate::util::text::count;
+
+/// The part of the budget that is kept for measuring the result.
+const MEASURING_SHARE: f64 = 0.2;
 
 pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     let run = RunFolder::open(&args.run_dir).map_err(usage)?;
@@ -40,11 +43,12 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     let bar = Bar::new(run.trace.steps.len())?;
     let (pool, listener) = (Pool::new(args.jobs), |event: Event| bar.hear(event));
     let engine = pool.engine(&listener);
+    let engine = engine.until(began + args.budget);
+    let reducing_ends = began + args.budget.mul_f64(1.0 - MEASURING_SHARE);
+    let subject = Subject::of(&run, run.trace.clone(), None)?;
     let shrink = |failure: &Failure| {
-        let (plan, signature) = (&Plan::shrinking(&run, run.trace.clone()), &failure.signature);
-        let budget = args.budget.saturating_sub(began.elapsed());
-        let shrink =
-            Shrink { job: &job, plan, signature, known: None, engine, budget, other: &discard };
+        let subject = &Subject { failure: failure.clone(), ..subject.clone() };
+        let shrink = Shrink { job: &job, subject, engine, reducing_ends, other: &discard };
         shrink.run().map(|shrunk| (failure.clone(), shrunk))
     };
     let shrunk = shrink(failure).or_else(|error| match moved_crash(failure, &error) {
@@ -55,10 +59,12 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
         None => Err(error),
     });
     bar.0.finish_and_clear();
-    let (failure, Shrunk { plan, best, original, .. }) = shrunk.context("no file was written")?;
-    let signature = &failure.signature;
-    let Best { rate: Rate { failures: reproduced, runs }, exhausted, .. } = best;
-    let (tries, engine) = (runs.div_ceil(reproduced.max(1)), engine.until(began + args.budget));
+    let (failure, Shrunk { best, aids, run: replay }) = shrunk.context("no file was written")?;
+    let (signature, original) = (&failure.signature, replay.as_ref().map(OriginalRun::of));
+    let Best { rate: Rate { failures: reproduced, runs }, is_finished: exhausted, .. } = best;
+    let (plan, tries) =
+        (Plan { trace: best.trace, ..subject.plan }, runs.div_ceil(reproduced.max(1)));
+    let steps = plan.trace.steps.len();
     let files = FileShrink { job: &job, plan: &plan, signature, tries, engine };
     let job = files.run()?.saved_as(&args.output);
 
@@ -73,21 +79,21 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     if args.json {
         let summary = json!({
             "schema": 1, "probe": run.result.probe, "check": check, "signature": signature, "file": args.output,
-            "original_steps": run.trace.steps.len(), "steps": best.steps.len(), "words": words,
+            "original_steps": run.trace.steps.len(), "steps": steps, "words": words,
             "runs": runs, "reproduced": reproduced, "exhausted": exhausted,
         });
         return Ok(print(summary)?);
     }
-    let mut lines = vec![format!(
-        "{} of {} still fail {check}:",
-        count(best.steps.len(), "step"),
-        run.trace.steps.len()
-    )];
+    let mut lines =
+        vec![format!("{} of {} still fail {check}:", count(steps, "step"), run.trace.steps.len())];
     lines.extend(words.iter().map(|line| format!("  {line}")));
     lines.push(match runs {
         0 => "there was no time to replay them".to_owned(),
         _ => format!("reproduced in {reproduced} of {}", count(runs as usize, "run")),
     });
+    if !aids.is_none() {
+        lines.push(format!("it comes more surely with: {}", aids.in_a_shell()));
+    }
     lines.extend(
         (!exhausted)
             .then(|| "stopped early: shrinking a run of this file may get further".to_owned()),

@@ -14,6 +14,9 @@ pub struct Crash {
     pub exit: Exit,
     /// That process was not the program itself, but one that it had started.
     pub in_child: bool,
+    /// It has not ended yet, as its handler waits for input. `exit` is then the signal that it handles.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_input: bool,
     /// The top of the stack, the innermost first.
     pub frames: Vec<StackFrame>,
 }

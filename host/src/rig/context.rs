@@ -12,7 +12,7 @@ use tokio::runtime::Handle;
 use super::disk::Disk;
 use super::fault_points::FaultPoints;
 use super::process_table::ProcessTable;
-use super::{Activity, Error, Result};
+use super::{Activity, Error, Patience, Result};
 use crate::format::limits::{Limit, Limits};
 use crate::format::timeline::{Event, Outcome, Timeline};
 use crate::format::trace::{GeneralCheck, signature};
@@ -28,6 +28,7 @@ pub struct Context {
     /// Where the parts run their sockets. The probe's thread is not one of its threads.
     pub runtime: Handle,
     pub seed: u64,
+    pub patience: Patience,
     /// The general checks that fail this run.
     pub checks: Arc<BTreeSet<GeneralCheck>>,
     /// The signatures that the target gives on purpose, each with the reason. They fail nothing.
@@ -65,6 +66,14 @@ impl Context {
         if self.counts(check, cause, message) {
             self.fail(check, cause, message);
         }
+    }
+
+    /// Whether such a failure would end the run with the usual waits, and so is worth a costly message.
+    pub fn would_report(&self, check: GeneralCheck, cause: &str) -> bool {
+        let signature = signature(&check.to_string(), Some(cause), "");
+        let is_excused =
+            self.deliberate.contains_key(&signature) || self.known.lock().contains(&signature);
+        self.asks_for(check) && !is_excused && self.patience.is_whole()
     }
 
     fn counts(&self, check: GeneralCheck, cause: &str, message: &str) -> bool {

@@ -18,6 +18,7 @@ pub mod llm;
 pub mod monitor;
 #[cfg(test)]
 mod node_client;
+mod patience;
 pub mod pipes;
 pub mod process;
 pub mod process_table;
@@ -39,4 +40,5 @@ pub use activity::Activity;
 pub use assembly::{Rig, Tui};
 pub use context::Context;
 pub use error::{Error, Result, parse_options};
+pub use patience::Patience;
 pub use programs::{Credentials, Environment};

@@ -15,6 +15,7 @@ use super::{Error, Result, parse_options};
 use crate::format::target::{
     CommandLine, Contents, Files, Target, Template, Values, Variables, Variant,
 };
+use crate::format::trace::Aids;
 use crate::target::{Binary, SYSTEM_PATH};
 use crate::util::digest::random_hex;
 
@@ -32,6 +33,7 @@ pub struct Environment {
     pub private: PathBuf,
     /// Whether the run has a network to itself, with nothing beyond loopback.
     pub own_network: bool,
+    pub aids: Aids,
     pub sandbox: Arc<dyn Sandbox>,
 }
 
@@ -141,10 +143,12 @@ impl Programs {
                 );
             }
         }
+        env.extend(environment.aids.variables().map(|(name, value)| (name.into(), value.into())));
         env.extend(expand_all(&target.env, &values)?);
         let (argv, directory) = (binary.command.clone(), environment.workspace_seen_as.clone());
-        let sandbox = Arc::clone(&environment.sandbox);
-        Ok(Self { values, base: Program { argv, env, directory, sandbox } })
+        let (sandbox, fixed_addresses) =
+            (Arc::clone(&environment.sandbox), environment.aids.fixed_addresses);
+        Ok(Self { values, base: Program { argv, env, directory, fixed_addresses, sandbox } })
     }
 
     pub fn write_files(&self, files: &Files, workspace: &Workspace) -> Result<()> {
@@ -224,6 +228,6 @@ impl Programs {
             env.insert(name.to_owned(), all);
         }
         let directory = self.base.directory.join("project");
-        Ok(Program { argv, env, directory, sandbox: Arc::clone(&self.base.sandbox) })
+        Ok(Program { argv, env, directory, ..self.base.clone() })
     }
 }

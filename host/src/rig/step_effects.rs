@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use nix::unistd::Pid;
 
-use super::{Error, Rig};
+use super::{Error, Result, Rig};
 use crate::format::timeline::Event;
 use crate::format::trace::{Gauntlet, Step};
 use crate::util::text::first_line;
@@ -22,6 +22,8 @@ pub struct StepEffects {
     passed_over: Vec<(Pid, Current)>,
     /// On the timeline's clock.
     pub last_began: Duration,
+    /// For how long the latest step lasts at least.
+    last_lasts: Duration,
     /// By the numbers of the steps.
     pub no_effect: BTreeMap<u32, NoEffect>,
     /// How many steps have been taken, apart from the final verification.
@@ -59,7 +61,7 @@ impl Current {
 impl StepEffects {
     pub fn begin(&mut self, rig: &Rig, gauntlet: &Gauntlet, number: u32, step: &Step) {
         let is = |action: &Option<String>| action.as_ref() == Some(&step.action);
-        self.last_began = rig.context.timeline.elapsed();
+        (self.last_began, self.last_lasts) = (rig.context.timeline.elapsed(), step.wait());
         self.actions += usize::from(!is(&gauntlet.last));
         self.current = Some(Current {
             number,
@@ -103,6 +105,12 @@ impl StepEffects {
         } else if step.is_undelivered() {
             self.passed_over.extend(latest_program(rig).map(|program| (program, step)));
         }
+    }
+
+    /// Lets the rest of the latest step's time pass.
+    pub fn wait(&self, rig: &Rig) -> Result<()> {
+        let left = (self.last_began + self.last_lasts).checked_sub(rig.context.timeline.elapsed());
+        left.map_or(Ok(()), |left| rig.context.pause(left))
     }
 
     /// The probe has passed.

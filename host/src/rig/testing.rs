@@ -41,6 +41,7 @@ impl TestEnv {
             limits,
             runtime: runtime.handle().clone(),
             seed: 1,
+            patience: Default::default(),
             checks: Default::default(),
             deliberate: Default::default(),
             known: Default::default(),

@@ -11,7 +11,8 @@ use serde_json::Value;
 use crate::format::exit::TUI_EXITED;
 use crate::format::folder::RunFolder;
 use crate::format::probe::{OriginalRun, Reproduction};
-use crate::format::trace::{Gauntlet, Trace};
+use crate::format::trace::{Aids, Gauntlet, Trace};
+use crate::rig::Patience;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -23,6 +24,10 @@ pub struct Plan {
     pub requirements: PassRequirements,
     /// Whether the program is watched for a while after the probe has passed.
     pub watches_on: bool,
+    /// Without that, it is watched until this long after its last step began.
+    pub brief_watch: Option<Duration>,
+    pub patience: Patience,
+    pub aids: Aids,
     /// The time after which the run begins no more cases, or rolls no more steps.
     pub winds_up_after: Option<Duration>,
     /// The run that this one repeats, if that is known.
@@ -113,13 +118,6 @@ impl Plan {
         let mut plan = Self { watches_on: true, original, ..Self::replay(trace) };
         plan.requirements.every_step = true;
         plan.requirements.no_new_exit = run.result.check() == Some(TUI_EXITED);
-        plan
-    }
-
-    /// The same for the many tries of a shrink, which watch on only if the failure came that late.
-    pub fn shrinking(run: &RunFolder, trace: Trace) -> Self {
-        let mut plan = Self { watches_on: run.steps.was_watched, ..Self::repeating(run, trace) };
-        plan.requirements.every_step = false;
         plan
     }
 }

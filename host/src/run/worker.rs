@@ -63,6 +63,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         limits: manifest.limits.clone(),
         runtime: runtime.handle().clone(),
         seed: plan.trace.seed,
+        patience: plan.patience,
         checks: Arc::new(spec.checks.clone()),
         deliberate: Arc::new(deliberate.collect()),
         known: Arc::new(plan.trace.known.clone().into()),
@@ -84,6 +85,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         workspace,
         private: spec.scratch.join(scratch::PRIVATE),
         own_network: spec.confined,
+        aids: plan.aids,
         sandbox,
     };
     let rig = Arc::new(Rig::assemble(
@@ -251,7 +253,7 @@ fn final_watch(plan: &Plan, is_live: bool) -> Option<FinalWatch> {
         // So that a recording has seen what its replays will.
         (true, _) => (SHORTEST_WATCH, Duration::ZERO),
         (false, true) => (original.watch(), SHORTEST_WATCH),
-        (false, false) => return None,
+        (false, false) => (plan.brief_watch?, Duration::ZERO),
     };
     let (screen_stays, on_begin) = (original.screen_stayed, || Reply::Watching.send());
     Some(FinalWatch { after_last_step, least, screen_stays, on_begin })

@@ -36,7 +36,7 @@ pub fn lost_order(name: &str, outcome: Outcome) -> RunFolder {
     let mut run = Run::new(name);
     run.manifest.plan.faults =
         vec![PlantedFault::new(FaultAction::DropResponse, "GET", "/events", Some("offline"))];
-    let step = Step { action: "order".into(), arguments: [].into(), case: None };
+    let step = Step::new("order", [].into());
     let response =
         |id: u32, status: Option<u16>| Event::Response { tui: "till".into(), id, status };
     run.at(100.0).launch("office").launch("till").show("office", SAMPLER);
@@ -137,10 +137,7 @@ fn quick_steps_can_be_watched_and_the_keys_work() {
     let mut run = Run::new("steps");
     run.launch("tui").show("tui", "a   b \x1b[1mc");
     for (number, key) in (1..).zip(["x", "y", "z"]) {
-        let (step, words) = (
-            Step { action: "press".into(), arguments: [].into(), case: None },
-            format!("press {key}"),
-        );
+        let (step, words) = (Step::new("press", [].into()), format!("press {key}"));
         run.at(f64::from(number)).event(Event::Step { number, step, words });
         run.at(f64::from(number) + 0.5).show("tui", &format!("after {key}"));
     }

@@ -71,10 +71,7 @@ fn each_step_is_held_with_its_caption_however_quick_it_was() {
     let mut run = Run::new("quick-steps");
     run.launch("tui").show("tui", "start");
     for (number, key) in (1..).zip(["x", "y", "z"]) {
-        let (step, words) = (
-            Step { action: "press".into(), arguments: [].into(), case: None },
-            format!("press {key}"),
-        );
+        let (step, words) = (Step::new("press", [].into()), format!("press {key}"));
         run.at(f64::from(number)).event(Event::Step { number, step, words });
         run.at(f64::from(number) + 0.5).show("tui", key);
     }

@@ -23,7 +23,7 @@ use self::printed::Suspect;
 use crate::format::crash::{Crash, StackFrame};
 use crate::format::target::CrashPattern;
 use crate::format::timeline::Event;
-use crate::format::trace::GeneralCheck;
+use crate::format::trace::{AFTER_HANG_UP, GeneralCheck};
 use crate::rig::Context;
 use crate::rig::process::{Ending, Exit, FAULTS, Fault, OutputSink, Process};
 use crate::util::clock::Stopwatch;
@@ -109,7 +109,7 @@ impl NoCrash {
     fn examine_exit(&self, process: &Process, exit: Exit) -> Option<Report> {
         // With a tracer, a fault that it has not reported was sent by another process.
         let signal = exit.signal().filter(|it| FAULTS.contains(it) && !self.settings.traces);
-        let fault = signal.map(|signal| Fault { signal, frames: Vec::new() });
+        let fault = signal.map(|signal| Fault { signal, frames: Vec::new(), awaits_input: false });
         let report = self.examine(process, &process.command, None, exit, fault)?;
         if self.context.asks_for(CHECK) || signal.is_none() {
             self.report(process, report.clone());
@@ -135,6 +135,7 @@ impl NoCrash {
             Suspect { exit, has_faulted: fault.is_some(), was_signalled: sent.is_some(), child };
         let printed = printed::find(&self.settings.patterns, &suspect, || &output)
             .filter(|it| !self.was_only_shown(process, command, &it.text));
+        let awaits_input = fault.as_ref().is_some_and(|it| it.awaits_input);
         let (kind, frames) = match (printed, fault) {
             (Some(it), Some(fault))
                 if !names_a_function(&it.frames) && names_a_function(&fault.frames) =>
@@ -145,8 +146,13 @@ impl NoCrash {
             (None, Some(fault)) => (signature::kind_of(fault.signal, &output), fault.frames),
             (None, None) => return None,
         };
-        let (cause, frames) = (signature::cause(&kind, &frames), signature::top(&frames).to_vec());
-        let crash = Crash { kind, exit, in_child: suspect.child.is_some(), frames };
+        let (mut cause, frames) =
+            (signature::cause(&kind, &frames), signature::top(&frames).to_vec());
+        // It matters less then, and must not stand for the same crash in the middle of a person's work.
+        if process.has_lost_its_terminal() {
+            cause += AFTER_HANG_UP;
+        }
+        let crash = Crash { kind, exit, in_child: suspect.child.is_some(), awaits_input, frames };
         let message = self.describe(&process.family.name, command, &cause, &crash, &output);
         Some(Report { crash, cause, message })
     }
@@ -170,9 +176,13 @@ impl NoCrash {
     ) -> String {
         let command = command.join(" ");
         let command = clip(&command, COMMAND_BYTES);
+        let ending = match crash.awaits_input {
+            true => "its handler of the signal waits for input".to_owned(),
+            false => crash.exit.to_string(),
+        };
         let mut lines = vec![
             format!("{name} crashes with {cause}"),
-            format!("`{command}` of {name} crashed, and {}.", crash.exit),
+            format!("`{command}` of {name} crashed, and {ending}."),
         ];
         if !crash.frames.is_empty() {
             lines.push("Stack:".to_owned());
@@ -203,10 +213,13 @@ impl NoCrash {
         // A replay that is to confirm a crash without the tracer has no stack, and must not pass for that.
         let is_confirming = self.context.asks_for(CHECK) && !self.settings.traces;
         let same_kind = known()
+            .filter(|signature| {
+                !signature.ends_with(AFTER_HANG_UP) || cause.ends_with(AFTER_HANG_UP)
+            })
             .filter_map(|signature| signature.strip_prefix("no-crash: "))
             .find(|known| !is_confirming && signature::may_be_same(known, crash));
         let alias = signature::stored_form(known(), crash).or(same_kind);
-        [cause.as_str()]
+        [cause.as_str(), cause.trim_end_matches(AFTER_HANG_UP)]
             .into_iter()
             .chain(alias)
             .any(|it| self.context.excuses(&CHECK.to_string(), it))

@@ -150,7 +150,13 @@ fn endless_recursion_has_one_cause_wherever_the_stack_runs_out() {
 #[test]
 fn a_stored_signature_with_an_offset_or_a_line_still_names_its_crash() {
     let names = |stored: &str, frames| {
-        let crash = Crash { kind: String::new(), exit: Exit::Code(1), in_child: false, frames };
+        let crash = Crash {
+            kind: String::new(),
+            exit: Exit::Code(1),
+            in_child: false,
+            awaits_input: false,
+            frames,
+        };
         signature::stored_form([format!("no-crash: {stored}")].iter(), &crash).is_some()
     };
     assert!(names("SIGSEGV at pick+0x1798", vec![native(Some("info"), "/bin/pick", 0x1798)]));
@@ -176,7 +182,7 @@ fn a_garbled_report_is_no_second_crash_whichever_comes_first() {
     let [wide, narrow] = ["ink", "ink-narrow"].map(|name| {
         let (suspect, output) = recording(name);
         let printed::Printed { kind, frames, .. } = find(&suspect, "", &output).unwrap();
-        Crash { kind, exit: suspect.exit, in_child: false, frames }
+        Crash { kind, exit: suspect.exit, in_child: false, awaits_input: false, frames }
     });
     let cause = |crash: &Crash| signature::cause(&crash.kind, &crash.frames);
     assert!(signature::may_be_same(&cause(&wide), &narrow));

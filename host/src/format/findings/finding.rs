@@ -12,7 +12,7 @@ use crate::format::document::file_stem;
 use crate::format::folder::Failure;
 use crate::format::probe::Rate;
 use crate::format::target::TargetInfo;
-use crate::format::trace::{GeneralCheck, Link, Severity};
+use crate::format::trace::{Aids, GeneralCheck, Link, Severity};
 use crate::util::digest::sha256;
 use crate::util::text::{clip, first_line};
 
@@ -110,6 +110,9 @@ pub struct Proof {
     /// If not, the next hunt goes on shrinking it.
     #[serde(default)]
     pub shrunk: bool,
+    /// What makes its steps fail steadily, where they do not by themselves.
+    #[serde(default, skip_serializing_if = "Aids::is_none")]
+    pub aids: Aids,
 }
 
 impl Proof {

@@ -124,11 +124,15 @@ impl RunResult {
     }
 
     /// Whether this replay without a tracer rules the tracer out as the cause of `traced`'s crash.
-    /// Only a tracer sees a child crash, so no such replay can speak against that.
+    /// Only a tracer sees a child crash, or one whose handler waits, so no such replay can speak
+    /// against those.
     pub fn confirms_crash(&self, traced: &Self) -> bool {
         let ends_alike = |crash: &Crash| self.exits.iter().any(|it| it.exit == crash.exit);
         self.check() == Some(&GeneralCheck::NoCrash.to_string())
-            || traced.crash.as_ref().is_some_and(|crash| crash.in_child || ends_alike(crash))
+            || traced
+                .crash
+                .as_ref()
+                .is_some_and(|crash| crash.in_child || crash.awaits_input || ends_alike(crash))
     }
 
     /// Whether it ended in a pass, or in a failure that is the program's own.

@@ -45,6 +45,12 @@ impl StepLog {
         self.began.last().map(|began| self.end.saturating_sub(*began))
     }
 
+    /// For how long each step lasted.
+    pub fn times(&self) -> Vec<Duration> {
+        let ends = self.began.iter().skip(1).chain([&self.end]);
+        self.began.iter().zip(ends).map(|(began, end)| end.saturating_sub(*began)).collect()
+    }
+
     /// The run's `steps`, as far as they happened.
     pub fn effective(&self, steps: &[Step]) -> Vec<Step> {
         let effective = |(number, step): (u32, &Step)| match self.no_effect.get(&number) {

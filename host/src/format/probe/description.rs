@@ -121,7 +121,8 @@ impl Description {
                 "the default of {parameter} does not fit it"
             );
         }
-        for name in description.hunt.iter().flat_map(|it| it.duration.iter().chain(&it.delay)) {
+        let hunt = description.hunt.iter();
+        for name in hunt.flat_map(|it| [&it.duration, &it.delay, &it.patience]).flatten() {
             description.check_value(name, &1.into()).context("its `hunt` needs an integer")?;
         }
         description.gauntlet.as_ref().map(Gauntlet::validate).transpose()?;

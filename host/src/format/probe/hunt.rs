@@ -44,6 +44,10 @@ pub struct HuntSpec {
     /// The parameter that says for how many seconds the probe waits before its first input. A hunt
     /// uses it to see whether a failure needs any input.
     pub delay: Option<String>,
+    /// The parameter that says which percentage of its usual time a program gets before the probe
+    /// takes it to hang. A shrink lowers it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patience: Option<String>,
 }
 
 /// Where a probe's cases come from, besides those that it lists.

@@ -338,6 +338,6 @@ impl<'a> Menu<'a> {
             };
             arguments.insert(name.clone(), value);
         }
-        Some(Step { action: action.name.clone(), arguments, case: None })
+        Some(Step::new(&action.name, arguments))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use super::{GeneralCheck, Link, PlantedFault};
 use crate::format::document;
 use crate::util::text::escape_controls;
 
-/// Version 3 adds faults on the disk, and version 4 the `case` of a step or a fault.
+/// Version 3 adds faults on the disk, and version 4 the `case` of a step or a fault, and `wait_ms`.
 const VERSION: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +84,23 @@ pub struct Step {
     /// In a run of several cases, the one that it belongs to. The probe is not told.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub case: Option<u32>,
+    /// What follows this step comes no sooner than so long after its start. The probe is not told.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub wait_ms: u32,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
+impl Step {
+    pub fn new(action: impl Into<String>, arguments: BTreeMap<String, Value>) -> Self {
+        Self { action: action.into(), arguments, case: None, wait_ms: 0 }
+    }
+
+    pub fn wait(&self) -> Duration {
+        Duration::from_millis(self.wait_ms.into())
+    }
 }
 
 impl Trace {

@@ -10,6 +10,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Step;
 
+/// No person is quicker than this.
+const SHORTEST_WAIT_TOLD_MS: u32 = 100;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Gauntlet {
@@ -38,6 +41,9 @@ pub struct Action {
     pub name: String,
     /// A phrase in which `{argument}` stands for that argument's value.
     pub words: Option<String>,
+    /// The same as a clause that follows "when" in a finding's title.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<String>,
     pub weight: u32,
     /// Whether a seed may leave this action out altogether.
     #[serde(default)]
@@ -207,21 +213,37 @@ impl Gauntlet {
         self.check_step(&plainer).is_ok().then_some(plainer)
     }
 
-    /// The steps after the last reset.
+    /// The steps after the last reset. A failure that shows during a reset comes of the steps before it.
     pub fn since_reset<'a>(&self, steps: &'a [Step]) -> &'a [Step] {
         if self.independent {
             return &steps[steps.len().saturating_sub(1)..];
         }
-        steps.rsplit(|step| self.reset.as_ref() == Some(&step.action)).next().unwrap_or(steps)
+        let mut starts = steps.rsplit(|step| self.reset.as_ref() == Some(&step.action));
+        starts.find(|start| !start.is_empty()).unwrap_or_default()
     }
 
     /// Tells a step to a person.
     pub fn words(&self, step: &Step) -> String {
+        let phrase = self.action(&step.action).ok().and_then(|action| action.words.as_ref());
+        let (mut words, untold) = self.fill(phrase.unwrap_or(&step.action), step);
+        words.extend(untold.iter().map(|(name, value)| format!(", {name} {value}")));
+        if step.wait_ms >= SHORTEST_WAIT_TOLD_MS {
+            words += &format!(", and wait {:.1} s", step.wait().as_secs_f64());
+        }
+        words
+    }
+
+    /// Tells a step as what sets a bug off, if its action says how.
+    pub fn trigger(&self, step: &Step) -> Option<String> {
+        Some(self.fill(self.action(&step.action).ok()?.trigger.as_ref()?, step).0)
+    }
+
+    /// Also gives the arguments for which the phrase has no place.
+    fn fill<'a>(&self, phrase: &str, step: &'a Step) -> (String, Vec<(&'a str, String)>) {
         let argument = |name: &str| self.action(&step.action).ok()?.argument(name).ok();
         let is_text =
             |name: &str| argument(name).is_some_and(|it| matches!(it.domain, Domain::Text));
-        let phrase = self.action(&step.action).ok().and_then(|action| action.words.clone());
-        let mut words = phrase.unwrap_or_else(|| step.action.clone());
+        let (mut words, mut untold) = (phrase.to_owned(), Vec::new());
         for (name, value) in &step.arguments {
             let slot = format!("{{{name}}}");
             let value = match value.as_str() {
@@ -236,15 +258,15 @@ impl Gauntlet {
             if words.contains(&slot) {
                 words = words.replace(&slot, &value);
             } else {
-                words += &format!(", {name} {value}");
+                untold.push((name.as_str(), value));
             }
         }
-        words
+        (words, untold)
     }
 }
 
 /// A long text that only repeats itself is told so that a person could type it.
-fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     const LONGEST_SPELLED_OUT: usize = 40;
     let characters = Vec::from_iter(text.chars());
     let length = characters.len();

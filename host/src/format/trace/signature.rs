@@ -8,6 +8,8 @@ use regex::Regex;
 use crate::util::text::{clip, first_line, on_one_line};
 
 const CAUSE_BYTES: usize = 256;
+/// How the cause of a crash ends that came once the program's window was gone.
+pub const AFTER_HANG_UP: &str = " after its terminal was closed";
 
 /// The parts of a message that vary between runs of one bug, and what replaces each.
 static VARIABLE_PARTS: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
@@ -34,6 +36,12 @@ pub fn signature(check: &str, cause: Option<&str>, message: &str) -> String {
         cause if cause.is_empty() => check.to_owned(),
         cause => format!("{check}: {}", clip(&cause, CAUSE_BYTES)),
     }
+}
+
+/// Whether a signature that a target lists is that of this failure. A crash that is listed as such is
+/// the same after a hang-up.
+pub fn is_listed_as(signature: &str, listed: &str) -> bool {
+    signature.strip_prefix(listed).is_some_and(|rest| ["", AFTER_HANG_UP].contains(&rest))
 }
 
 /// A line without its ids, times and counts.

@@ -18,8 +18,7 @@ pub fn gauntlet() -> Gauntlet {
 }
 
 pub fn step(action: &str, arguments: Value) -> Step {
-    let arguments = serde_json::from_value(arguments).unwrap();
-    Step { action: action.into(), arguments, case: None }
+    Step::new(action, serde_json::from_value(arguments).unwrap())
 }
 
 pub fn trace(steps: Vec<Step>) -> Trace {
@@ -31,8 +30,7 @@ pub fn traces() -> impl Strategy<Value = Trace> {
         let value = prop_oneof![any::<i32>().prop_map(Value::from), ".*".prop_map(Value::from)];
         prop::collection::btree_map(".*", value, 0..3)
     };
-    let steps =
-        (".*", values()).prop_map(|(action, arguments)| Step { action, arguments, case: None });
+    let steps = (".*", values()).prop_map(|(action, arguments)| Step::new(action, arguments));
     (".*", any::<u64>(), values(), prop::collection::vec(steps, 0..5)).prop_map(
         |(probe, seed, parameters, steps)| Trace::new(&probe, seed, parameters).with_steps(steps),
     )

@@ -6,6 +6,8 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 
+use super::observer::ThreadStack;
+use super::tracer::Sampler;
 use crate::format::exit::Exit;
 use crate::format::timeline::Lane;
 use crate::rig::process_table::Family;
@@ -29,6 +31,8 @@ pub struct Process {
     pub pid: Pid,
     /// As it was started.
     pub command: Arc<[String]>,
+    /// `None` unless it is traced.
+    pub(super) sampler: Option<Sampler>,
     pub(super) state: Arc<Mutex<State>>,
 }
 
@@ -38,6 +42,7 @@ pub(super) struct State {
     exit_expected: bool,
     /// The host has pressed the keys that end it, or closed its terminal.
     told_to_leave: bool,
+    has_lost_its_terminal: bool,
     /// The latest signal from the host, unless a `CONT` has undone it.
     sent: Option<Signal>,
     pub stop: Stop,
@@ -115,6 +120,16 @@ impl Process {
         state.sent = signal.or(state.sent);
     }
 
+    /// The host is about to close its terminal.
+    pub fn mark_terminal_closed(&self, signal: Option<Signal>) {
+        self.mark_told_to_leave(signal);
+        self.state.lock().has_lost_its_terminal = true;
+    }
+
+    pub fn has_lost_its_terminal(&self) -> bool {
+        self.state.lock().has_lost_its_terminal
+    }
+
     /// Whether the host has sent it a signal or its exit keys.
     pub fn was_told_to_end(&self) -> bool {
         let state = self.state.lock();
@@ -146,6 +161,20 @@ impl Process {
     /// The living members of its process group.
     pub fn group(&self) -> impl Iterator<Item = (Pid, Stat)> {
         self.family.living().filter(|(_, stat)| stat.group == self.pid)
+    }
+
+    /// Of the running thread that has used the most CPU time, or else of the main thread of the process
+    /// that has. It may disturb the program, so it is for a run that is about to fail.
+    pub fn busiest_stack(&self) -> Option<ThreadStack> {
+        let threads = self.group().flat_map(|(id, _)| procfs::threads(id)).filter_map(|folder| {
+            let id = Pid::from_raw(folder.file_name()?.to_str()?.parse().ok()?);
+            Stat::in_folder(&folder).filter(|it| it.state == 'R').map(|stat| (id, stat))
+        });
+        let busy = threads.max_by_key(|(_, stat)| stat.cpu);
+        let is_busy = busy.is_some();
+        let (thread, _) = busy.or_else(|| self.group().max_by_key(|(_, stat)| stat.cpu))?;
+        let stack = self.sampler.as_ref()?.sample(&self.context, thread, is_busy);
+        stack.filter(|it| !it.frames.is_empty())
     }
 
     /// Signals the process's whole group, and notes that on the timeline.

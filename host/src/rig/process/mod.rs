@@ -8,12 +8,12 @@ mod output;
 mod pipe_output;
 mod program;
 mod supervisor;
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), path = "no_tracer.rs")]
 mod tracer;
 
 pub use handle::{Process, parse_signal};
 pub use load::Load;
-pub use observer::{Ending, FAULTS, Fault, Observer, OutputSink};
+pub use observer::{Ending, FAULTS, Fault, Observer, OutputSink, ThreadStack};
 pub use output::{OutputTail, RecentOutput};
 pub use pipe_output::PipeOutput;
 pub use program::{Io, Program, Sandbox, Unconfined};

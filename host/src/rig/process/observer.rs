@@ -24,9 +24,20 @@ pub struct Fault {
     pub signal: Signal,
     /// The innermost first.
     pub frames: Vec<StackFrame>,
+    /// The process has not ended yet: its handler of the signal reads from the terminal.
+    pub awaits_input: bool,
 }
 
-/// A process of the program that is about to end. It can still be looked at in `/proc`.
+/// Where a thread is that hangs or spins.
+#[derive(Clone)]
+pub struct ThreadStack {
+    /// The innermost first.
+    pub frames: Vec<StackFrame>,
+    /// The outermost frame that a busy thread came back to while it was watched.
+    pub looping: Option<usize>,
+}
+
+/// A process of the program that is about to end, or has crashed and awaits input. It can still be looked at in `/proc`.
 pub struct Ending {
     pub id: Pid,
     pub exit: Exit,

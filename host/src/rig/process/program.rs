@@ -45,6 +45,8 @@ pub struct Program {
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub directory: PathBuf,
+    /// Whether its addresses are not to be randomised, where the system allows that.
+    pub fixed_addresses: bool,
     pub sandbox: Arc<dyn Sandbox>,
 }
 
@@ -71,7 +73,7 @@ impl Program {
         io: Io,
     ) -> io::Result<Child> {
         let (name, arguments) = self.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let is_terminal = matches!(io, Io::Terminal(_));
+        let (is_terminal, fixed_addresses) = (matches!(io, Io::Terminal(_)), self.fixed_addresses);
         let mut command = Command::new(name);
         command.args(arguments).env_clear().envs(&self.env);
         match io {
@@ -88,6 +90,10 @@ impl Program {
         unsafe {
             command.pre_exec(move || {
                 setsid()?;
+                if fixed_addresses {
+                    #[cfg(target_os = "linux")]
+                    libc::personality(libc::ADDR_NO_RANDOMIZE as _);
+                }
                 // A shell's background job ignores SIGQUIT, for one, and `exec` would pass that on.
                 for signal in 1..=LAST_SIGNAL {
                     libc::signal(signal, libc::SIG_DFL);

@@ -11,8 +11,7 @@ use super::handle::{Process, Stop};
 use super::leader::{Connection, Report};
 use super::observer::{Observer, OutputSink};
 use super::program::{Io, Program};
-#[cfg(target_os = "linux")]
-use super::tracer;
+use super::tracer::{self, Sampler};
 use crate::format::exit::Exit;
 use crate::format::timeline::{Lane, Outcome};
 use crate::rig::disk::Caller;
@@ -52,18 +51,20 @@ impl Process {
         let connection = Arc::new(connection);
         let ((admitted, admission), (started, start)) = (mpsc::channel(), mpsc::channel());
         let (filter, caller) = (context.disk.filter_for_start(), Arc::new(OnceLock::<Self>::new()));
+        let (is_traced, sampler) =
+            (observer.wants_tracer() || context.disk.wants_tracer(), Sampler::default());
         thread::spawn({
+            let sampler = sampler.clone();
             let (connection, observer) = (Arc::clone(&connection), Arc::clone(&observer));
             let (disk, caller) = (context.disk.clone(), Arc::clone(&caller));
             move || {
                 let attach = |job, listener: Option<_>| {
                     listener.map(|listener| disk.serve(job, listener, caller)).transpose()?;
-                    let is_traced = observer.wants_tracer() || disk.wants_tracer();
                     if is_traced { tracer::seize(job) } else { Ok(()) }
                 };
                 let _ = admitted.send(connection.admit_job(attach));
                 drop(connection);
-                tracer::follow(start, &*observer);
+                tracer::follow(start, &*observer, &sampler);
             }
         });
         let leader =
@@ -81,8 +82,8 @@ impl Process {
         let family = Family { name, leader: Pid::from_raw(leader.id() as i32) };
         context.process_table.add(&family);
         let command = program.argv.as_slice().into();
-        let process =
-            Self { context: context.clone(), family, pid, command, state: Arc::default() };
+        let (sampler, state) = (is_traced.then_some(sampler), Arc::default());
+        let process = Self { context: context.clone(), family, pid, command, sampler, state };
         // A call that waits for this holds the disk's lock, so it comes first.
         caller.get_or_init(|| process.clone());
         // Whether a program starts again after a disk fault is for the probe to judge.
@@ -192,16 +193,4 @@ impl Supervisor {
     fn into_process(self) -> Process {
         self.process
     }
-}
-
-/// Other systems have no tracer, and the checks that need one refuse to start there.
-#[cfg(not(target_os = "linux"))]
-mod tracer {
-    use super::{Observer, Pid, Process, io, mpsc};
-
-    pub fn seize(_: Pid) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub fn follow(_: mpsc::Receiver<Process>, _: &dyn Observer) {}
 }

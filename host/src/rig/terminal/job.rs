@@ -55,7 +55,7 @@ impl Terminal {
     fn close_under_program(&self, action: &str, signal: Option<Signal>) -> Result<()> {
         self.check_running()?;
         self.note(action);
-        self.process().mark_told_to_leave(signal);
+        self.process().mark_terminal_closed(signal);
         let pty = self.bridge.lock().finish();
         // The program must find the terminal closed when it hears of that.
         self.context.poll(GRACE, || pty.as_ref().is_none_or(|it| Arc::strong_count(it) == 1))?;

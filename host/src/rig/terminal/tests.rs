@@ -23,6 +23,7 @@ fn launch_in(test_env: &TestEnv, name: &str, argv: &[&str]) -> Result<Terminal> 
         argv: argv.iter().map(|&word| word.to_owned()).collect(),
         env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
         directory: test_env.folder.path().to_owned(),
+        fixed_addresses: false,
         sandbox: Arc::new(Unconfined),
     };
     let setup = Setup {

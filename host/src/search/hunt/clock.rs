@@ -8,6 +8,10 @@ const WIND_UP: Duration = Duration::from_secs(15);
 const LONGEST_BATCH: Duration = Duration::from_secs(120);
 /// How long it may go on after the search, so that a hang which has just begun is still judged.
 const GRACE: Duration = Duration::from_secs(90);
+/// Shrinking gets half as long as the search, but short hunts find more for their time than long ones.
+const LEAST_SHRINKING: Duration = Duration::from_secs(80);
+/// What is kept back for measuring the last results of shrinking.
+const MEASURING: Duration = Duration::from_secs(10);
 /// What is kept back for writing the findings down.
 const WRITING: Duration = Duration::from_secs(30);
 
@@ -67,7 +71,8 @@ impl Clock {
     }
 
     pub fn shrinking_ends(&self) -> Instant {
-        (self.search_began + self.search * 3 / 2).min(self.runs_end())
+        let time = (self.search / 2).max(LEAST_SHRINKING);
+        (self.search_began + self.search + time).min(self.runs_end() - MEASURING)
     }
 
     /// No run of any kind goes on after this.

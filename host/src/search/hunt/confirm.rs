@@ -1,7 +1,5 @@
 //! From a failure to a finding: replays it, applies the finding rule, and writes it down.
 
-use std::time::Duration;
-
 use anyhow::Result;
 
 use super::describe::effective_trace;
@@ -14,7 +12,10 @@ use crate::run::{Job, Plan, interrupt};
 use crate::search::agenda::Batch;
 use crate::search::replay::{Goal, Replayed, Replays, discard, isolate};
 use crate::search::rule::{FIRST_REPLAYS, Ruling};
+use crate::search::shrink::{FEW_STEPS, Subject};
 use crate::search::{Event, batch};
+
+const REPLAYS_OF_A_PART: u32 = 2;
 
 pub(super) const NO_TIME: &str =
     "there was no time to replay it; a longer hunt into this folder does";
@@ -51,9 +52,12 @@ impl<'a> HuntState<'a> {
         self.announce(&finding);
         if rate.failures > 0 {
             self.signatures.lock().claim(&failure.signature);
-            self.queue_if_unshrunk(&job, &finding, &run);
         } else if !failure.starved && self.signatures.lock().release(&failure.signature) {
             self.schedule.lock().agenda.reopen(&failure.signature);
+        }
+        // A crash that has not come back may do so with the aids of a shrink.
+        if rate.failures > 0 || (run.result.crash.is_some() && finding.proof.reproduced == 0) {
+            self.queue_if_unshrunk(&job, &finding, &run)?;
         }
         error.map_or(Ok(()), Err)
     }
@@ -125,8 +129,14 @@ impl<'a> HuntState<'a> {
         let (engine, other) = (self.engine, &|run| self.keep_if_new(job, run));
         loop {
             let plan = Plan::repeating(first, whole.with_steps(rows.remove(0)));
+            // Many steps are slow to replay, and it is the rate of the shrunk ones that counts.
+            let goal = match plan.trace.steps.len() {
+                ..=FEW_STEPS => Goal::Runs(FIRST_REPLAYS),
+                _ if rows.is_empty() => Goal::FailureOr(FIRST_REPLAYS),
+                _ => Goal::FailureOr(REPLAYS_OF_A_PART),
+            };
             let replays = Replays { engine, job, plan, other };
-            let replayed = replays.of_signature(Goal::Runs(FIRST_REPLAYS), &failure.signature)?;
+            let replayed = replays.of_signature(goal, &failure.signature)?;
             if replayed.rate.failures > 0 || rows.is_empty() {
                 let traced = replayed.failing.as_ref().map(|run| &run.result);
                 return Ok((replays.rule(failure, replayed.rate, traced)?, replayed));
@@ -138,20 +148,24 @@ impl<'a> HuntState<'a> {
         self.engine.tell(Event::News(&format!("{status:12}{}", failure.signature)));
     }
 
-    /// `run` is a replay that showed the finding.
-    pub(super) fn queue_if_unshrunk(&self, job: &Job<'a>, finding: &Finding, run: &RunFolder) {
-        let Finding { name, severity, failure, proof, .. } = finding;
+    /// `run` showed the finding.
+    pub(super) fn queue_if_unshrunk(
+        &self,
+        job: &Job<'a>,
+        finding: &Finding,
+        run: &RunFolder,
+    ) -> Result<()> {
+        let Finding { name, severity, proof, .. } = finding;
         if finding.is_there() && !proof.shrunk {
             self.schedule.lock().shrink(UnshrunkFailure {
                 job: job.clone(),
-                attempts: 0,
                 name: name.clone(),
-                signature: failure.signature.clone(),
-                plan: Plan::shrinking(run, effective_trace(run)),
-                rate: proof.rate(),
+                subject: Subject::of(run, effective_trace(run), Some(proof.rate()))?,
                 severity: *severity,
-                duration: Duration::from_millis(run.result.duration_ms),
+                attempts: 0,
+                vain_attempts: 0,
             });
         }
+        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 
 use crate::checks;
 use crate::format::findings::{Finding, Proof, Status};
-use crate::format::folder::RunFolder;
+use crate::format::folder::{Failure, RunFolder};
 use crate::format::timeline::Event;
 use crate::format::trace::{GeneralCheck, Link, Severity, Trace};
 
@@ -19,7 +19,7 @@ pub fn finding_of(run: &RunFolder) -> Result<Finding> {
         note: None,
         known: None,
         below_fail_on: false,
-        severity: default_severity(&failure.check),
+        severity: default_severity(&failure),
         probe: run.result.probe.clone(),
         links: links(&effective_trace(run)),
         found_on: run.result.target.clone(),
@@ -39,8 +39,8 @@ pub fn finding_of(run: &RunFolder) -> Result<Finding> {
 }
 
 /// For a check of which its probe says nothing.
-pub fn default_severity(check: &str) -> Severity {
-    checks::severity(check).unwrap_or(Severity::Major)
+pub fn default_severity(failure: &Failure) -> Severity {
+    checks::severity(&failure.check, &failure.signature).unwrap_or(Severity::Major)
 }
 
 /// A run's trace, without the faults that never fired.

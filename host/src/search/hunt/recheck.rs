@@ -71,8 +71,7 @@ impl<'a> HuntState<'a> {
             store.write(job, &mut run, entry)?;
         }
         self.announce(store.finding(name)?);
-        self.queue_if_unshrunk(job, store.finding(name)?, &run);
-        Ok(())
+        self.queue_if_unshrunk(job, store.finding(name)?, &run)
     }
 }
 

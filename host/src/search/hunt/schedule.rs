@@ -8,11 +8,11 @@ use super::clock::Clock;
 use crate::format::folder::{Failure, RunFolder};
 use crate::format::probe::Rate;
 use crate::format::trace::Severity;
-use crate::run::{Job, Plan};
+use crate::run::Job;
 use crate::search::agenda::{Agenda, Batch};
+use crate::search::shrink::{FEW_STEPS, MEASURE_RUNS, Subject};
 
-/// About how many runs it takes to measure a failure, and to shrink it for each of its steps.
-const RUNS_TO_MEASURE: u32 = 13;
+/// About how many runs it takes to shrink a failure, for each of its steps.
 const RUNS_FOR_A_STEP: u32 = 4;
 
 pub struct Schedule<'a> {
@@ -39,15 +39,12 @@ pub struct SeenFailure<'a> {
 pub struct UnshrunkFailure<'a> {
     pub job: Job<'a>,
     pub name: String,
-    pub signature: String,
     /// Its trace is the smallest so far.
-    pub plan: Plan,
-    pub rate: Rate,
+    pub subject: Subject,
     pub severity: Severity,
-    /// How many shrinks of this hunt have left it unfinished.
+    /// How many shrinks of this hunt have left it unfinished, and how many of those as it was.
     pub attempts: u32,
-    /// How long one replay takes.
-    pub duration: Duration,
+    pub vain_attempts: u32,
 }
 
 pub enum Task<'a> {
@@ -67,6 +64,7 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn shrink(&mut self, failure: UnshrunkFailure<'a>) {
+        self.unshrunk.retain(|it| it.name != failure.name);
         self.unshrunk.push(failure);
     }
 
@@ -87,18 +85,33 @@ impl<'a> Schedule<'a> {
         task
     }
 
+    /// Until when one shrink may reduce, so that those which wait get their turn too.
+    pub fn turn_ends(&self) -> Instant {
+        let (now, end) = (Instant::now(), self.clock.shrinking_ends());
+        let turns = self.unshrunk.len().div_ceil(self.running.max(1)) as u32 + 1;
+        now + end.saturating_duration_since(now) / turns
+    }
+
+    /// Few steps for each finding matter more than the very fewest for one.
     fn next_shrink(&mut self) -> Option<Task<'a>> {
-        let priority =
-            |index: &usize| (self.unshrunk[*index].severity, self.unshrunk[*index].work());
+        let priority = |index: &usize| {
+            let it = &self.unshrunk[*index];
+            (it.attempts > 0 && it.is_short(), it.attempts, it.severity, it.work())
+        };
         let first = (0..self.unshrunk.len()).min_by_key(priority)?;
         Some(Task::Shrink(self.unshrunk.remove(first).into()))
     }
 }
 
 impl UnshrunkFailure<'_> {
+    fn is_short(&self) -> bool {
+        self.subject.plan.trace.steps.len() <= FEW_STEPS
+    }
+
     /// About how long shrinking it takes. A failure that seldom shows needs more tries.
     fn work(&self) -> Duration {
-        let runs = RUNS_TO_MEASURE + RUNS_FOR_A_STEP * self.plan.trace.steps.len() as u32;
-        self.duration * runs * if self.rate.is_flaky() { 4 } else { 1 }
+        let Subject { plan, duration, rate, .. } = &self.subject;
+        let runs = MEASURE_RUNS + RUNS_FOR_A_STEP * plan.trace.steps.len() as u32;
+        *duration * runs * if rate.is_some_and(Rate::is_flaky) { 4 } else { 1 }
     }
 }

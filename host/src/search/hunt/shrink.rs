@@ -4,41 +4,44 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::describe::effective_trace;
 use super::schedule::UnshrunkFailure;
 use super::state::HuntState;
 use super::store::Entry;
 use crate::format::findings::Proof;
+use crate::format::folder::RunFolder;
 use crate::format::probe::Rate;
-use crate::search::Event;
+use crate::run::{Job, Plan};
 use crate::search::replay::{Goal, Replays};
 use crate::search::rule::FIRST_REPLAYS;
 use crate::search::shrink::files::FileShrink;
-use crate::search::shrink::{MEASURE_RUNS, NeverCameBack, Shrink, Shrunk};
+use crate::search::shrink::{Best, NeverCameBack, Shrink, Shrunk, Subject};
+use crate::search::{Event, discard};
 use crate::util::text::count;
 
 /// Bad luck can end the shrink of a flaky failure early, so it gets more than one.
-const MOST_ATTEMPTS: u32 = 3;
+const MOST_VAIN_ATTEMPTS: u32 = 2;
 /// A reproduction is made to be shared, so its files get this long even when time is up.
 const LEAST_TIME_FOR_FILES: Duration = Duration::from_secs(5);
 
 impl<'a> HuntState<'a> {
     pub(super) fn shrink(&self, mut failure: UnshrunkFailure<'a>) -> Result<()> {
-        let UnshrunkFailure { job, name, signature, plan, rate, .. } = &failure;
-        let (engine, known, budget) = (self.engine, Some(*rate), self.time_left());
-        let other = &|run| self.keep_if_new(job, run);
-        let shrunk = Shrink { job, plan, signature, known, engine, budget, other }.run();
-        match shrunk {
+        let UnshrunkFailure { job, name, subject, .. } = &failure;
+        let (engine, reducing_ends) = (self.engine, self.schedule.lock().turn_ends());
+        let (other, before) = (&|run| self.keep_if_new(job, run), subject.plan.trace.clone());
+        match (Shrink { job, subject, engine, reducing_ends, other }).run() {
             Ok(shrunk) => self.write_shrunk(&mut failure, shrunk)?,
             Err(error) => {
-                let runs = rate.runs + error.downcast::<NeverCameBack>()?.runs;
-                let rarer = Rate { runs, ..*rate };
-                self.hunt.store.lock().update(name, |it| it.proof = it.proof.with_rate(rarer))?;
-                failure.rate = rarer;
+                let mut rate = self.hunt.store.lock().finding(name)?.proof.rate();
+                rate += Rate { failures: 0, runs: error.downcast::<NeverCameBack>()?.runs };
+                self.hunt.store.lock().update(name, |it| it.proof = it.proof.with_rate(rate))?;
+                failure.subject.rate = Some(rate);
             }
         }
         failure.attempts += 1;
+        failure.vain_attempts += u32::from(failure.subject.plan.trace == before);
         let is_shrunk = self.hunt.store.lock().finding(&failure.name)?.proof.shrunk;
-        if !is_shrunk && failure.attempts < MOST_ATTEMPTS {
+        if !is_shrunk && failure.vain_attempts < MOST_VAIN_ATTEMPTS {
             self.schedule.lock().shrink(failure);
         }
         Ok(())
@@ -46,49 +49,49 @@ impl<'a> HuntState<'a> {
 
     /// The finding changes only once a run of its smaller form has failed.
     fn write_shrunk(&self, failure: &mut UnshrunkFailure<'a>, shrunk: Shrunk) -> Result<()> {
-        let UnshrunkFailure { job, name, signature, .. } = &*failure;
-        let Shrunk { plan, best, needs_its_faults, .. } = shrunk;
-        let mut rate = best.rate;
-        let is_measured = rate.runs >= MEASURE_RUNS && rate.failures > 0;
-        if plan.trace == failure.plan.trace && !is_measured {
+        let Shrunk { best: Best { trace, rate, is_finished }, aids, run } = shrunk;
+        let mut plan = Plan { trace, ..failure.subject.plan.clone() };
+        if rate.failures == 0 && aids.is_none() {
             return Ok(());
+        } else if rate.failures == 0 {
+            plan.aids = aids;
         }
-        let job = FileShrink {
-            job,
-            plan: &plan,
-            signature,
-            tries: if rate.passes() == 0 { 1 } else { FIRST_REPLAYS },
-            engine: self.engine.until(Instant::now() + self.time_left().max(LEAST_TIME_FOR_FILES)),
-        }
-        .run()?;
-        // The runs that got unmeasured steps chosen were lucky by selection, so they are no measure.
-        let goal = match is_measured {
-            true => Goal::FailureOr(rate.passes_needed().max(FIRST_REPLAYS)),
-            false => Goal::Runs(FIRST_REPLAYS),
+        let Some((job, mut run)) = self.with_fewest_files(failure, plan, rate, run)? else {
+            return Ok(());
         };
-        let (engine, other) = (self.engine, &|run| self.keep_if_new(&job, run));
-        let replayed = Replays { engine, job: &job, plan: plan.clone(), other }
-            .of_signature(goal, signature)?;
-        if !is_measured {
-            rate = replayed.rate;
-        }
-        let Some(mut run) = replayed.failing else { return Ok(()) };
-        let proof = Proof {
-            runs: rate.runs,
-            reproduced: rate.failures,
-            needs_its_faults: needs_its_faults && !plan.trace.faults.is_empty(),
-            shrunk: best.exhausted && is_measured,
-        };
+        let needs_its_faults = is_finished && !run.trace.faults.is_empty();
+        let proof = Proof { needs_its_faults, shrunk: is_finished, aids, ..Proof::default() };
         let mut store = self.hunt.store.lock();
-        let entry = Entry { proof, ..store.entry(name)? };
-        store.write(&job, &mut run, entry)?;
-        let steps = count(plan.trace.steps.len(), "step");
-        self.engine.tell(Event::News(&format!("shrunk      {signature}: {steps}, {rate}")));
-        (failure.job, failure.plan, failure.rate) = (job, plan, rate);
+        let entry = Entry { proof: proof.with_rate(rate), ..store.entry(&failure.name)? };
+        let finding = store.write(&job, &mut run, entry)?;
+        let what = if is_finished { "shrunk" } else { "shrinking" };
+        let (signature, steps) = (&finding.failure.signature, count(finding.steps.len(), "step"));
+        self.engine.tell(Event::News(&format!("{what:12}{signature}: {steps}, {rate}")));
+        (failure.job, failure.subject) =
+            (job, Subject::of(&run, effective_trace(&run), Some(rate))?);
         Ok(())
     }
 
-    fn time_left(&self) -> Duration {
-        self.schedule.lock().clock.shrinking_ends().saturating_duration_since(Instant::now())
+    /// Gives the job that has those, and a run of it that failed. `run` is one with all the files.
+    fn with_fewest_files(
+        &self,
+        UnshrunkFailure { job: whole, subject, .. }: &UnshrunkFailure<'a>,
+        plan: Plan,
+        rate: Rate,
+        run: Option<RunFolder>,
+    ) -> Result<Option<(Job<'a>, RunFolder)>> {
+        let signature = &subject.failure.signature;
+        let ends = self.schedule.lock().turn_ends().max(Instant::now() + LEAST_TIME_FOR_FILES);
+        let tries = if rate.passes() == 0 { 1 } else { FIRST_REPLAYS };
+        let engine = self.engine.until(ends);
+        let job = FileShrink { job: whole, plan: &plan, signature, tries, engine }.run()?;
+        if run.is_none() || job.target.source != whole.target.source {
+            let goal = Goal::FailureOr(rate.passes_needed().max(FIRST_REPLAYS));
+            let replays = Replays { engine: self.engine, job: &job, plan, other: &discard };
+            if let Some(smaller) = replays.of_signature(goal, signature)?.failing {
+                return run.map_or(Ok(()), discard).map(|()| Some((job, smaller)));
+            }
+        }
+        Ok(run.map(|run| (whole.clone(), run)))
     }
 }

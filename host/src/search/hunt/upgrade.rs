@@ -65,7 +65,7 @@ fn from_version_2(Findings { dir, record }: &mut Findings) -> Result<()> {
 
 fn from_version_1(Findings { dir, record }: &mut Findings) -> Result<()> {
     for finding in &mut record.findings {
-        finding.severity = default_severity(&finding.failure.check);
+        finding.severity = default_severity(&finding.failure);
         finding.proof.shrunk = finding.proof.runs >= MEASURE_RUNS;
         // Its owner may have deleted the evidence and kept the reproduction.
         if let Ok(run) = RunFolder::open(&dir.join(&finding.name)) {

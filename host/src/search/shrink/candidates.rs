@@ -1,44 +1,48 @@
-//! Smaller traces to try. A run takes seconds, so the boldest guesses come first.
+//! Ways to make a trace smaller. None of them runs anything.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU32;
 
 use serde_json::Value;
 
-use crate::format::trace::{Domain, Gauntlet, Step};
+use crate::format::trace::{Domain, Gauntlet, Step, Trace};
 
-/// Every candidate has fewer steps than `steps`, or as many with one argument simpler.
-pub fn candidates(gauntlet: &Gauntlet, steps: &[Step]) -> Vec<Vec<Step>> {
-    // The host ends every run with the last action anyway, so deleting that gains nothing.
-    let concluded = steps.last().is_some_and(|step| gauntlet.last.as_ref() == Some(&step.action));
-    let (body, ending) = steps.split_at(steps.len() - usize::from(concluded));
-    let editor = Editor { gauntlet, body };
-    let bodies = [gauntlet.since_reset(body).to_vec()]
-        .into_iter()
-        .chain(editor.tails())
-        .chain(editor.deletions())
-        .filter(|candidate| candidate != body);
-    let whole = Editor { gauntlet, body: steps };
-    let simplifications = (steps.len() <= MOST_CHUNKS).then(|| whole.simplifications());
-    bodies
-        .map(|body| [&body, ending].concat())
-        .chain(simplifications.into_iter().flatten())
-        .collect()
-}
+/// Pairs grow with the square of the length.
+const MOST_STEPS_FOR_PAIRS: usize = 8;
+/// A guided gauntlet's steps are keys and the like, whose replay takes no time.
+const MOST_QUICK_STEPS_FOR_PAIRS: usize = 20;
+const MOST_QUICK_STEPS_FOR_WINDOWS: usize = 64;
+const LARGEST_WINDOW: usize = 5;
+/// Longer than most programs take to redraw on a timer.
+const WAIT_MS: u32 = 500;
+const MOST_CHARACTERS_DROPPED_SINGLY: usize = 16;
 
-struct Editor<'a> {
+#[derive(Clone, Copy)]
+pub struct Editor<'a> {
     gauntlet: &'a Gauntlet,
-    body: &'a [Step],
+    trace: &'a Trace,
+    /// The steps that can go. The host ends every run with the gauntlet's last action anyway.
+    pub body: &'a [Step],
 }
 
-impl Editor<'_> {
+impl<'a> Editor<'a> {
+    pub fn new(gauntlet: &'a Gauntlet, trace: &'a Trace) -> Self {
+        let steps = &trace.steps;
+        let is_ending = |step: &Step| gauntlet.last.as_ref() == Some(&step.action);
+        let body = &steps[..steps.len() - usize::from(steps.last().is_some_and(is_ending))];
+        Self { gauntlet, trace, body }
+    }
+
+    pub fn since_reset(self) -> Trace {
+        self.with_body(self.gauntlet.since_reset(self.body).to_vec())
+    }
+
     /// The last few steps with whatever they refer to. A bug's cause is usually close to its check.
-    fn tails(&self) -> impl Iterator<Item = Vec<Step>> {
+    pub fn tails(self) -> Vec<Trace> {
         let length = self.body.len();
         // A single key is often enough, but a single step of a story is not.
-        let smallest = if self.gauntlet.guided { 1 } else { 2 };
-        let sizes = [1, 2, 4, 8, 16, 32].into_iter();
-        let sizes = sizes.filter(move |size| (smallest..=length / 2).contains(size));
-        sizes.map(move |size| {
+        let sizes = if self.gauntlet.guided { [1, 4, 16, 64] } else { [2, 4, 8, 16] };
+        let tail = |size: usize| {
             let (mut needed, mut kept) = (BTreeSet::new(), Vec::new());
             for (index, step) in self.body.iter().enumerate().rev() {
                 if index >= length - size
@@ -48,69 +52,87 @@ impl Editor<'_> {
                     kept.insert(0, step.clone());
                 }
             }
-            kept
-        })
-    }
-
-    /// Deletes halves, quarters and so on down to single steps, every step of one action, and in a
-    /// short trace any two steps, such as the opening and closing of a window. The shortest first.
-    fn deletions(&self) -> impl Iterator<Item = Vec<Step>> {
-        let length = self.body.len();
-        let mut shorter = Vec::new();
-        let halved = |size: &usize| (*size > 1).then(|| size.div_ceil(2));
-        let sizes = std::iter::successors(Some(length.div_ceil(2).max(1)), halved);
-        for size in sizes.take_while(|size| length.div_ceil(*size) <= MOST_CHUNKS) {
-            let chunks = 0..length.div_ceil(size);
-            shorter.extend(chunks.map(|chunk| self.without(|index, _| index / size == chunk)));
-        }
-        let actions = self.gauntlet.actions.iter();
-        shorter.extend(actions.map(|action| self.without(|_, step| step.action == action.name)));
-        shorter.sort_by_key(Vec::len);
-        // What opens a menu, is typed there and closes it can only go as a whole.
-        let has_windows = self.gauntlet.guided && length <= MOST_QUICK_STEPS_FOR_WINDOWS;
-        let windows = (2..=LARGEST_WINDOW).filter(move |_| has_windows).flat_map(move |size| {
-            (size..=length)
-                .map(move |end| self.without(|index, _| (end - size..end).contains(&index)))
-        });
-        let pairs = (0..length).flat_map(move |a| (a + 1..length).map(move |b| [a, b]));
-        let most =
-            if self.gauntlet.guided { MOST_QUICK_STEPS_FOR_PAIRS } else { MOST_STEPS_FOR_PAIRS };
-        let pairs = pairs.take_while(move |_| length <= most);
-        shorter
-            .into_iter()
-            .chain(windows)
-            .chain(pairs.map(|pair| self.without(|index, _| pair.contains(&index))))
-    }
-
-    fn simplifications(&self) -> impl Iterator<Item = Vec<Step>> {
-        let is_free = |(_, step): &(usize, &Step)| {
-            self.gauntlet.action(&step.action).is_ok_and(|it| !it.fixed)
+            self.with_body(kept)
         };
-        self.body.iter().enumerate().filter(is_free).flat_map(move |(index, step)| {
-            self.gauntlet.arguments(step).flat_map(move |(argument, value)| {
-                simpler(&argument.domain, value).into_iter().map(move |value| {
-                    let mut body = self.body.to_vec();
-                    body[index].arguments.insert(argument.name.clone(), value);
-                    body
-                })
-            })
-        })
+        sizes.into_iter().filter(|size| *size <= length / 2).map(tail).collect()
+    }
+
+    /// The places of each action's steps, the rarest action first. The last step is in no group, since
+    /// the failure came there.
+    pub fn groups_by_action(self) -> Vec<Vec<usize>> {
+        let places = |name: &String| {
+            let before_last = 0..self.body.len().saturating_sub(1);
+            Vec::from_iter(before_last.filter(|index| self.body[*index].action == *name))
+        };
+        let mut groups = Vec::from_iter(self.gauntlet.actions.iter().map(|it| places(&it.name)));
+        groups.retain(|group| !group.is_empty());
+        groups.sort_by_key(Vec::len);
+        groups
+    }
+
+    /// What opens a menu, is typed there and closes it can only go as a whole.
+    pub fn without_windows(self) -> Vec<Trace> {
+        let length = self.body.len();
+        if !self.gauntlet.guided || length > MOST_QUICK_STEPS_FOR_WINDOWS {
+            return Vec::new();
+        }
+        let windows =
+            (2..=LARGEST_WINDOW).flat_map(|size| (size..length).map(move |it| it - size..it));
+        windows.map(|window| self.without(|index| window.contains(&index))).collect()
+    }
+
+    /// Any two steps, such as those that open and close something.
+    pub fn without_pairs(self) -> Vec<Trace> {
+        let length = match (self.body.len(), self.gauntlet.guided) {
+            (length @ 1..=MOST_QUICK_STEPS_FOR_PAIRS, true) => length - 1,
+            (length @ ..=MOST_STEPS_FOR_PAIRS, false) => length,
+            _ => 0,
+        };
+        let pairs = (0..length).flat_map(|a| (a + 1..length).map(move |b| [a, b]));
+        pairs.map(|pair| self.without(|index| pair.contains(&index))).collect()
     }
 
     /// Also drops the steps that refer to what a deleted step created, as a replay would skip them.
-    fn without(&self, deleted: impl Fn(usize, &Step) -> bool) -> Vec<Step> {
+    pub fn without(self, is_deleted: impl Fn(usize) -> bool) -> Trace {
         let (mut gone, mut kept) = (BTreeSet::new(), Vec::new());
         for (index, step) in self.body.iter().enumerate() {
-            if deleted(index, step) || self.referred(step).any(|name| gone.contains(name)) {
+            if is_deleted(index) || self.referred(step).any(|name| gone.contains(name)) {
                 gone.extend(self.gauntlet.created(step));
             } else {
                 kept.push(step.clone());
             }
         }
-        kept
+        self.with_body(kept)
     }
 
-    fn referred<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a str> {
+    /// Puts a wait in place of each row of deleted steps, which may only have let a timer run out.
+    pub fn waiting_instead(self, is_deleted: impl Fn(usize) -> bool) -> Trace {
+        let mut kept = Vec::<Step>::new();
+        for (index, step) in self.body.iter().enumerate() {
+            match kept.last_mut() {
+                Some(Step { wait_ms, .. }) if is_deleted(index) => {
+                    *wait_ms = WAIT_MS.max(*wait_ms + step.wait_ms);
+                }
+                _ => kept.push(step.clone()),
+            }
+        }
+        self.with_body(kept)
+    }
+
+    pub fn without_waits(self, is_dropped: impl Fn(usize) -> bool) -> Trace {
+        let step = |(index, step): (usize, &Step)| Step {
+            wait_ms: if is_dropped(index) { 0 } else { step.wait_ms },
+            ..step.clone()
+        };
+        self.with_body(self.body.iter().enumerate().map(step).collect())
+    }
+
+    fn with_body(self, mut body: Vec<Step>) -> Trace {
+        body.extend_from_slice(&self.trace.steps[self.body.len()..]);
+        self.trace.with_steps(body)
+    }
+
+    fn referred(self, step: &'a Step) -> impl Iterator<Item = &'a str> {
         let arguments = self.gauntlet.arguments(step);
         arguments
             .filter(|(argument, _)| matches!(argument.domain, Domain::Reference))
@@ -118,48 +140,73 @@ impl Editor<'_> {
     }
 }
 
-/// A trace that no larger deletion helps is beyond shrinking in any time worth spending.
-const MOST_CHUNKS: usize = 128;
-/// Pairs grow with the square of the length.
-const MOST_STEPS_FOR_PAIRS: usize = 8;
-/// A guided gauntlet's steps are keys and the like, whose replay takes no time.
-const MOST_QUICK_STEPS_FOR_PAIRS: usize = 20;
-const MOST_QUICK_STEPS_FOR_WINDOWS: usize = 64;
-const LARGEST_WINDOW: usize = 5;
+pub fn without_a_fault(trace: &Trace) -> Vec<Trace> {
+    let without = |index| {
+        let mut trace = trace.clone();
+        trace.faults.remove(index);
+        trace
+    };
+    (0..trace.faults.len()).map(without).collect()
+}
 
-fn simpler(domain: &Domain, value: &Value) -> Vec<Value> {
-    match (domain, value.as_i64()) {
-        (Domain::Choice { choices }, _) => choices
-            .iter()
-            .take_while(|choice| value != *choice)
-            .map(|choice| choice.as_str().into())
-            .collect(),
-        (Domain::Integer { min, simplest, .. }, Some(value)) => {
-            // The simplest, then ever smaller steps towards it: a binary search across rounds.
-            halvings(value - i64::from(simplest.unwrap_or(*min)))
-                .map(|distance| (value - distance).into())
-                .collect()
+/// A fault in the third save needs the two saves before it, and one in the first does not.
+pub fn with_an_earlier_fault(trace: &Trace) -> Vec<Trace> {
+    let earlier = |index: usize| {
+        let mut trace = trace.clone();
+        trace.faults[index].occurrence = NonZeroU32::MIN;
+        trace
+    };
+    (0..trace.faults.len()).map(earlier).collect()
+}
+
+/// Values that are simpler than an argument's, the simplest first. If one fails, the later ones are
+/// taken to fail too, so that the first can be found by bisection.
+pub struct Scale {
+    pub length: usize,
+    pub value: Box<dyn Fn(usize) -> Value>,
+}
+
+impl Scale {
+    fn new(length: usize, value: impl Fn(usize) -> Value + 'static) -> Self {
+        Self { length, value: Box::new(value) }
+    }
+
+    fn of_one(value: impl Into<Value>) -> Self {
+        let value = value.into();
+        Self::new(1, move |_| value.clone())
+    }
+}
+
+/// The ways to simplify a value, the boldest first.
+pub fn scales(domain: &Domain, value: &Value) -> Vec<Scale> {
+    match (domain, value.as_i64(), value.as_str()) {
+        (Domain::Choice { choices }, ..) => {
+            let earlier = choices.iter().take_while(|choice| value != *choice);
+            earlier.map(|choice| Scale::of_one(choice.as_str())).collect()
         }
-        (Domain::Text, _) => {
-            simpler_texts(value.as_str().unwrap_or_default()).map(Value::from).collect()
+        (Domain::Integer { min, simplest, .. }, Some(value), _) => {
+            let simplest = i64::from(simplest.unwrap_or(*min));
+            let (distance, direction) = (value.abs_diff(simplest), (value - simplest).signum());
+            vec![Scale::new(distance as usize, move |it| (simplest + direction * it as i64).into())]
         }
+        (Domain::Text, _, Some(text)) if !text.is_empty() => text_scales(text),
         _ => Vec::new(),
     }
 }
 
-fn halvings(distance: i64) -> impl Iterator<Item = i64> {
-    std::iter::successors(Some(distance), |distance| Some(distance / 2)).take_while(|it| *it != 0)
-}
-
-/// Each is shorter, or as long and plainer.
-fn simpler_texts(text: &str) -> impl Iterator<Item = String> {
-    /// A length need not be the very least.
-    const MOST_CUTS: usize = 4;
+fn text_scales(text: &str) -> Vec<Scale> {
     let characters = Vec::from_iter(text.chars());
-    let length = characters.len();
-    let cuts = halvings(length as i64).skip(1).take(MOST_CUTS).map(|cut| cut as usize);
-    let parts = cuts.flat_map(|cut| [&characters[..length - cut], &characters[cut..]]);
-    let plain = ["a".repeat(length.min(1)), "a".repeat(length)];
-    let all = plain.into_iter().chain(parts.map(String::from_iter));
-    Vec::from_iter(all.filter(|simpler| simpler != text)).into_iter()
+    let (length, start, end) = (characters.len(), characters.clone(), characters.clone());
+    let mut scales = vec![
+        Scale::of_one("a"),
+        Scale::new(length - 1, move |more| String::from_iter(&start[..=more]).into()),
+        Scale::new(length - 1, move |more| String::from_iter(&end[length - 1 - more..]).into()),
+        Scale::of_one("a".repeat(length)),
+    ];
+    if (3..=MOST_CHARACTERS_DROPPED_SINGLY).contains(&length) {
+        let without = |index| [&characters[..index], &characters[index + 1..]].concat();
+        scales
+            .extend((1..length - 1).map(|index| Scale::of_one(String::from_iter(without(index)))));
+    }
+    scales
 }

@@ -1,31 +1,43 @@
 //! Reduces a failing run to the fewest, simplest steps and faults that fail with the same signature.
+//!
+//! `approach` lists the conditions under which the failure may come soonest or most surely. Under the
+//! first that works, `search` has `reduce` try the `candidates`, and then measures the result.
 
+mod approach;
 mod candidates;
 pub mod files;
+mod oracle;
+mod reduce;
+mod replays;
 mod search;
+mod subject;
 #[cfg(test)]
 mod tests;
+mod trials;
 
-use std::collections::HashMap;
-use std::fs;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, bail};
-use parking_lot::Mutex;
 
-pub use search::{Best, MEASURE_RUNS};
+pub use search::{Best, FEW_STEPS, MEASURE_RUNS};
+pub use subject::Subject;
 
-use self::search::{CONFIRMATIONS, Oracle, Search, Stage, Trial};
-use super::{Engine, Event};
+use self::approach::{Approach, Conditions, Expectation, approaches};
+use self::oracle::{Oracle, Stage};
+use self::replays::{Replays, Seen};
+use self::search::Search;
+use self::trials::Criterion;
+use super::{Engine, Event, FIRST_REPLAYS, discard};
 use crate::format::folder::{Failure, RunFolder};
-use crate::format::probe::{OriginalRun, Rate};
-use crate::format::trace::Step;
-use crate::run::{Job, Plan};
-use crate::util::digest::sha256;
-use crate::util::text::{count, first_line};
+use crate::format::probe::Rate;
+use crate::format::trace::Aids;
+use crate::run::Job;
+use crate::util::text::count;
 
-/// The part of the budget that is kept for measuring the result.
-const MEASURING_SHARE: f64 = 0.2;
+/// For each [`Expectation`] in turn.
+const PROMPT_TRIES: u32 = 2;
+const STEADY_TRIES: u32 = 3;
+const RARE_TRIES: u32 = 10;
 
 /// No replay of the steps as they were given showed the failure.
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +46,7 @@ const MEASURING_SHARE: f64 = 0.2;
     count(*.tries, "replay")
 )]
 pub struct NeverCameBack {
-    /// How many of the `tries` could be judged.
+    /// How many replays of all the steps could be judged.
     pub runs: u32,
     /// The latest other failure that a replay showed.
     pub other: Option<Failure>,
@@ -46,158 +58,119 @@ pub struct NeverCameBack {
 pub struct Shrink<'a> {
     /// Its `out` folder is for throw-away runs.
     pub job: &'a Job<'a>,
-    pub plan: &'a Plan,
-    pub signature: &'a str,
-    /// How often the trace has failed so far, if that was counted.
-    pub known: Option<Rate>,
+    pub subject: &'a Subject,
+    /// Measuring goes on until its deadline.
     pub engine: Engine<'a>,
-    pub budget: Duration,
+    pub reducing_ends: Instant,
     /// Takes over the folder of a run that did not reproduce the failure.
     pub other: &'a (dyn Fn(RunFolder) -> Result<()> + Sync),
 }
 
 pub struct Shrunk {
-    pub plan: Plan,
     pub best: Best,
-    /// A run of the best steps, if there was time for one.
-    pub original: Option<OriginalRun>,
-    /// Whether the failure was seen to go away without each of the faults that are left.
-    pub needs_its_faults: bool,
+    /// Those with which the best trace fails steadily, if it was found with any.
+    pub aids: Aids,
+    /// A replay of the best trace that failed, unless none has. Its folder is the caller's.
+    pub run: Option<RunFolder>,
 }
 
 impl Shrink<'_> {
     /// Once the failure has come back, this gives the best so far even if an error ends the search.
     pub fn run(&self) -> Result<Shrunk> {
-        let gauntlet = self.job.probe.description.gauntlet.as_ref();
-        let (plan, began) = (self.plan.clone(), Instant::now());
-        let (runs, last_miss, other_failure, reproduced) = Default::default();
-        let mut replays =
-            Replays { shrink: self, plan, began, runs, last_miss, other_failure, reproduced };
-        let tries = self.known.map_or(0, Rate::passes_needed).max(MEASURE_RUNS);
-        loop {
-            let (steps, runs_before) = (replays.plan.trace.steps.clone(), replays.runs);
-            let mut search = Search::new(gauntlet, &mut replays, steps);
-            let came_back = search.recall(tries)?;
-            if came_back && let Err(error) = search.run(self.known) {
-                self.engine.tell(Event::Warning(&format!("the search ended early: {error:#}")));
+        let mut replays = Replays::new(self);
+        let shrunk = self.try_approaches(&mut replays);
+        let mut failing = replays.seen.into_inner().failing;
+        let shrunk = shrunk.map(|(best, aids)| {
+            let place = failing.iter().position(|(trace, _)| *trace == best.trace);
+            Shrunk { run: place.map(|it| failing.swap_remove(it).1), best, aids }
+        });
+        failing.into_iter().try_for_each(|(_, run)| discard(run)).and(shrunk)
+    }
+
+    fn try_approaches(&self, replays: &mut Replays) -> Result<(Best, Aids)> {
+        let Subject { failure, plan, rate: known, .. } = self.subject;
+        // The replays of the trace as it was given, and the best that failed only with aids.
+        let (mut as_given, mut aided) = (Rate::default(), None);
+        let has_time = || !self.engine.until(self.reducing_ends).has_stopped();
+        for approach in approaches(&self.job.probe.description, self.subject) {
+            let Approach { trace, conditions, expects } = &approach;
+            replays.begin(*conditions);
+            let rate = recall(replays, &approach)?;
+            if *conditions == Conditions::default() && *trace == plan.trace {
+                as_given += rate;
             }
-            let best = search.best;
-            if !came_back && replays.runs > runs_before {
-                bail!(NeverCameBack {
-                    runs: best.rate.runs,
-                    other: replays.other_failure.lock().take(),
-                    tries: replays.runs - runs_before,
-                    signature: self.signature.to_owned(),
-                    last: replays.last_miss.lock().trim_end().to_owned(),
-                });
-            }
-            replays.plan.trace = replays.plan.trace.with_steps(best.steps.clone());
-            if replays.drop_steps_with_no_effect() {
+            let is_met = match expects {
+                Expectation::Nothing => true,
+                Expectation::Steady => rate.failures == STEADY_TRIES,
+                Expectation::Prompt | Expectation::Rare => rate.failures > 0,
+            };
+            if !is_met {
                 continue;
             }
-            match replays.drop_a_fault() {
-                Ok(Trial::Reproduced(_)) => {}
-                trial => {
-                    let needs_its_faults = matches!(trial, Ok(Trial::Not));
-                    let original = replays.reproduced.lock().remove(&key(&best.steps));
-                    let original = original.map(|it| it.original);
-                    return Ok(Shrunk { plan: replays.plan, best, original, needs_its_faults });
-                }
-            }
-        }
-    }
-}
-
-/// Answers the search with real runs.
-struct Replays<'a> {
-    shrink: &'a Shrink<'a>,
-    /// What a candidate's steps are put into.
-    plan: Plan,
-    began: Instant,
-    runs: usize,
-    /// How the latest run ended that did not reproduce the failure.
-    last_miss: Mutex<String>,
-    other_failure: Mutex<Option<Failure>>,
-    /// The latest run of each row of steps that has reproduced the failure, by its [`key`].
-    reproduced: Mutex<HashMap<String, Reproduced>>,
-}
-
-struct Reproduced {
-    original: OriginalRun,
-    /// Its steps as far as they happened, unless all did.
-    effective: Option<Vec<Step>>,
-}
-
-fn key(steps: &[Step]) -> String {
-    sha256(serde_json::json!(steps).to_string().as_bytes())
-}
-
-impl Replays<'_> {
-    /// Says whether there were such steps, and the failure comes without them.
-    fn drop_steps_with_no_effect(&mut self) -> bool {
-        let run = key(&self.plan.trace.steps);
-        let effective = self.reproduced.lock().get(&run).and_then(|it| it.effective.clone());
-        let confirmed = effective.filter(|steps| self.first_miss(steps).is_none());
-        confirmed.map(|steps| self.plan.trace = self.plan.trace.with_steps(steps)).is_some()
-    }
-
-    /// Runs the steps until they are confirmed, or else gives the trial that went otherwise.
-    fn first_miss(&mut self, steps: &[Step]) -> Option<Result<Vec<Trial>>> {
-        let mut trials = (0..CONFIRMATIONS).map(|_| self.repeat(steps, 1));
-        trials.find(|trial| !matches!(trial.as_deref(), Ok([Trial::Reproduced(_)])))
-    }
-
-    /// Takes out the first fault without which the failure still comes.
-    fn drop_a_fault(&mut self) -> Result<Trial> {
-        let steps = self.plan.trace.steps.clone();
-        for index in 0..self.plan.trace.faults.len() {
-            let fault = self.plan.trace.faults.remove(index);
-            let Some(miss) = self.first_miss(&steps) else { return Ok(Trial::Reproduced(steps)) };
-            self.plan.trace.faults.insert(index, fault);
-            if matches!(miss?[..], [Trial::OutOfTime]) {
-                return Ok(Trial::OutOfTime);
-            }
-        }
-        Ok(Trial::Not)
-    }
-}
-
-impl Oracle for Replays<'_> {
-    fn jobs(&self) -> usize {
-        self.shrink.engine.room()
-    }
-
-    fn try_all(&mut self, stage: Stage, candidates: &[&[Step]]) -> Result<Vec<Trial>> {
-        let Shrink { job, signature, engine, budget, other, .. } = *self.shrink;
-        let share = if stage == Stage::Reducing { 1.0 - MEASURING_SHARE } else { 1.0 };
-        let engine = engine.until(self.began + budget.mul_f64(share));
-        let trials = engine.map(candidates, |steps| {
-            let plan =
-                Plan { trace: self.plan.trace.with_steps(steps.to_vec()), ..self.plan.clone() };
-            let Some(run) = engine.try_run(job, &plan)? else { return Ok(Trial::OutOfTime) };
-            let result = &run.result;
-            if result.signature() == Some(signature) && result.faults_fired() && result.is_judged()
+            let best = self.search(replays, &approach, rate)?;
+            let is_same = replays.seen.get_mut().signature.as_ref() == Some(&failure.signature);
+            if best.rate.failures > 0
+                || (best.rate.runs == 0 && *conditions == Conditions::default())
             {
-                fs::remove_dir_all(&run.dir)?;
-                let effective = run.steps.effective(&run.trace.steps);
-                let effective = Some(effective).filter(|it| *it != run.trace.steps);
-                let reproduced = Reproduced { original: OriginalRun::of(&run), effective };
-                self.reproduced.lock().insert(key(&run.trace.steps), reproduced);
-                return Ok(Trial::Reproduced(run.trace.steps));
+                return Ok((best, conditions.aids));
+            } else if is_same && !conditions.aids.is_none() && best.is_finished {
+                aided.get_or_insert((best, conditions.aids));
             }
-            let trial = if result.is_judged() { Trial::Not } else { Trial::Unjudged };
-            let ending = result.signature().or(result.message().map(first_line));
-            *self.last_miss.lock() = format!("{} {}", result.verdict, ending.unwrap_or_default());
-            if result.failure.is_some() {
-                self.other_failure.lock().clone_from(&result.failure);
-            }
-            other(run).map(|()| trial)
-        })?;
-        self.runs += trials.iter().filter(|trial| !matches!(trial, Trial::OutOfTime)).count();
-        Ok(trials)
+        }
+        let has_failed = as_given.failures + known.map_or(0, |it| it.failures) > 0;
+        if let Some(aided) = aided.filter(|_| !has_failed) {
+            return Ok(aided);
+        }
+        let Seen { runs: tries, last_miss, other_failure, .. } = replays.seen.get_mut();
+        if as_given.failures == 0 && *tries > 0 && (has_time() || !has_failed) {
+            let (signature, last) = (failure.signature.clone(), last_miss.trim_end().to_owned());
+            let (runs, other, tries) = (as_given.runs, other_failure.take(), *tries);
+            bail!(NeverCameBack { runs, other, tries, signature, last });
+        }
+        Ok((
+            Best { trace: plan.trace.clone(), rate: as_given, is_finished: false },
+            Aids::default(),
+        ))
     }
 
-    fn improved(&mut self, best: &[Step]) {
-        self.shrink.engine.tell(Event::Shrunk(best.len()));
+    /// `recalled` is how often the approach's trace has just failed.
+    fn search(&self, replays: &mut Replays, approach: &Approach, recalled: Rate) -> Result<Best> {
+        let Subject { failure, plan, rate, .. } = self.subject;
+        let mut search = Search {
+            gauntlet: self.job.probe.description.gauntlet.as_ref(),
+            oracle: replays,
+            known: rate.map(|rate| (&plan.trace, rate)),
+            // Each replay of such a failure waits for many seconds.
+            enough_failures: if failure.timed_out { FIRST_REPLAYS } else { MEASURE_RUNS },
+            error: None,
+        };
+        let Approach { trace, conditions, expects } = approach;
+        let best = if *expects == Expectation::Rare {
+            let rate = rate.filter(|it| it.failures > 0 && it.is_flaky()).unwrap_or(recalled);
+            search.run(trace.clone(), Criterion::patient(rate))
+        } else if *conditions == Conditions::default() {
+            search.run_until_steady(trace.clone())
+        } else {
+            search.run(trace.clone(), Criterion::ONCE)
+        };
+        if let Some(error) = search.error {
+            self.engine.tell(Event::Warning(&format!("the search ended early: {error:#}")));
+        }
+        best
     }
+}
+
+/// Replays an approach's trace as it is, until that has shown what is expected or cannot.
+fn recall(replays: &mut Replays, Approach { trace, expects, .. }: &Approach) -> Result<Rate> {
+    let tries = match expects {
+        Expectation::Nothing => 0,
+        Expectation::Prompt => PROMPT_TRIES,
+        Expectation::Steady => STEADY_TRIES,
+        Expectation::Rare => RARE_TRIES,
+    };
+    let is_settled = |rate: Rate| match expects {
+        Expectation::Steady => rate.passes() > 0,
+        _ => rate.failures > 0,
+    };
+    replays.repeat(Stage::Reducing, trace, tries, is_settled)
 }

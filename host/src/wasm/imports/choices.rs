@@ -105,6 +105,7 @@ impl State {
     fn end_step(&mut self) -> Result<&mut Session> {
         let session = self.session_between_steps()?;
         session.effects.end(&session.rig);
+        session.effects.wait(&session.rig)?;
         Ok(session)
     }
 
@@ -116,7 +117,7 @@ impl State {
             rig.enter_case(step.case)?;
         }
         let is_kept_alive = remote.as_ref().is_some_and(|it| it.kept_at.get().is_some());
-        let answer = json(Step { case: None, ..step.clone() });
+        let answer = json(Step::new(&step.action, step.arguments.clone()));
         let (number, words) = (chooser.taken(), chooser.words(&step));
         let bytes = answer.len() + words.len();
         // After a failed run is kept alive, the operator's steps must not enter its trace.

@@ -151,6 +151,7 @@ pub fn listed_steps() -> Vec<Step> {
 
 pub fn actions() -> [Action; 2] {
     let change = Action::new("change", "the model {change} {path} with {file}, and {timing}")
+        .trigger("the model {change} {path} with {file}")
         .weight(3)
         .choice_in_words("file", Content::WORDS)
         .choice_in_words("change", Change::WORDS)

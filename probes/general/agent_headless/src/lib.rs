@@ -62,6 +62,7 @@ const FORMATS: &[(&str, &str)] = &[("text", "text"), ("json", "JSON")];
 
 fn describe() -> Description {
     let action = Action::new("run", "run it with no terminal, for {format}; {ending}")
+        .trigger("it has no terminal, and {ending}")
         .fixed()
         .choice_in_words("ending", ENDINGS)
         .choice_in_words("format", FORMATS);

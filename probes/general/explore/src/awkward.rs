@@ -78,21 +78,28 @@ impl Awkward {
                 .choice_in_words("how", Content::WORDS)
         };
         [
-            of_a_file("content", "before it starts, change {file}: {how}"),
+            of_a_file("content", "before it starts, change {file}: {how}")
+                .trigger("it opens {file} after you {how}"),
             of_a_file(
                 "copy",
                 "before it starts, copy {file} to a name that begins with `0-`, and {how}",
-            ),
+            )
+            .trigger("you copy {file} and {how}"),
             Action::new("neighbour", "before it starts, put into its folder {kind}")
+                .trigger("its folder holds {kind}")
                 .fixed()
                 .choice_in_words("kind", NEIGHBOURS),
             Action::new(
                 "first-window",
                 "start it in a window of {columns}x{rows} (columns by rows)",
             )
+            .trigger("it starts in a window of {columns}x{rows}")
             .integer_near("columns", 1..=1000, SIZE.0.into())
             .integer_near("rows", 1..=1000, SIZE.1.into()),
-            Action::new("variable", "start it with {setting}").fixed().choice("setting", VARIABLES),
+            Action::new("variable", "start it with {setting}")
+                .trigger("it runs with {setting}")
+                .fixed()
+                .choice("setting", VARIABLES),
         ]
     }
 

@@ -50,6 +50,11 @@ fn describe() -> Description {
             0,
             "It waits so many seconds before its first input.",
         ))
+        .parameter(Parameter::integer(
+            "patience",
+            100,
+            "The percentage of 10 s that a program gets to show a sign of life.",
+        ))
         .parameter(Parameter::bool(
             "guided",
             true,
@@ -67,10 +72,11 @@ fn describe() -> Description {
                 .unless("agent")
                 .duration("seconds")
                 .delay("idle")
+                .patience("patience")
                 .sweeps(&["disk"]),
         )
-        .expects(saves::CHECK, "A save that fails says so.")
-        .expects(repaint::CHECK, "A settled screen shows nothing that a full repaint takes away.")
+        .expects(saves::CHECK, "The save says that it has failed.")
+        .expects(repaint::CHECK, "The screen is the same before and after the repaint.")
         .severity(repaint::CHECK, Severity::Minor)
         .needs_isolation()
         .gauntlet(steps.guided().reset(RESTART))

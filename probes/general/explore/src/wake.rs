@@ -31,22 +31,23 @@ pub fn check(probe: &Probe, program: &mut Program) -> Result<()> {
     {
         return Ok(());
     }
-    if probe.is_excused(CHECK, CAUSE) || reacts(program, PATIENCE)? {
+    let patience = PATIENCE * probe.parameter("patience")? / 100;
+    if probe.is_excused(CHECK, CAUSE) || reacts(program, patience)? {
         return Ok(());
     }
     // A program may ignore all keys by design, so a fresh start must do better.
     let mut fresh = program.start_another()?;
-    let should_react = reacts(&mut fresh, PATIENCE)? && !has_died(&fresh)?;
+    let should_react = reacts(&mut fresh, patience)? && !has_died(&fresh)?;
     fresh.tui().close()?;
     if !should_react {
         return Ok(());
     }
     let waited = format!(
         "waited {} s for it to react to any key, as it does after a fresh start",
-        PATIENCE.as_secs()
+        patience.as_secs()
     );
     let message = format!("It takes its input, but never draws or quits again.\n{waited}");
-    Err(Error::fail(CHECK, message).because(CAUSE).after_waiting(PATIENCE))
+    Err(Error::fail(CHECK, message).because(CAUSE).after_waiting(patience))
 }
 
 /// A crash is no way for a sound program to react.

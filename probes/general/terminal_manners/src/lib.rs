@@ -33,24 +33,41 @@ const HARMLESS_KEY: &str = "ctrl+l";
 
 type Act = fn(&Probe, &Tui) -> Result<()>;
 
-const ACTS: [(&str, &str, Act); 8] = [
-    ("exit", "leave it by its own keys", exit),
-    ("ctrl-z", "press Ctrl+Z, and bring it back with fg", ctrl_z),
-    ("tstp", "send it SIGTSTP from another terminal, and bring it back with fg", tstp),
-    ("term", "send it SIGTERM", term),
-    ("hang-up", "close its terminal's window", hang_up),
-    ("shrink", "make the window 20x5, 120x1, 1x40, 2x2, 1x1 and then large again", shrink),
-    ("disconnect", "close its terminal with no SIGHUP, as after disown", disconnect),
-    ("idle", "press Ctrl+L, and leave it alone", idle),
+/// Each with its name, its words and its trigger.
+const ACTS: [(&str, &str, &str, Act); 8] = [
+    ("exit", "leave it by its own keys", "it is left by its own keys", exit),
+    ("ctrl-z", "press Ctrl+Z, and bring it back with fg", "it is suspended by Ctrl+Z", ctrl_z),
+    (
+        "tstp",
+        "send it SIGTSTP from another terminal, and bring it back with fg",
+        "it gets SIGTSTP",
+        tstp,
+    ),
+    ("term", "send it SIGTERM", "it gets SIGTERM", term),
+    ("hang-up", "close its terminal's window", "its terminal's window is closed", hang_up),
+    (
+        "shrink",
+        "make the window 20x5, 120x1, 1x40, 2x2, 1x1 and then large again",
+        "the window becomes tiny",
+        shrink,
+    ),
+    (
+        "disconnect",
+        "close its terminal with no SIGHUP, as after disown",
+        "its terminal is closed with no SIGHUP",
+        disconnect,
+    ),
+    ("idle", "press Ctrl+L, and leave it alone", "it is left alone", idle),
 ];
 
 fn describe() -> Description {
     let summary =
         "A TUI that is left, suspended, terminated, hung up on, shrunk or left idle makes no mess.";
     let acts = Vec::from_iter(["all"].into_iter().chain(ACTS.map(|(name, ..)| name)));
-    let story = ACTS.iter().fold(Gauntlet::new(ACTS.len() as u32), |story, (name, words, _)| {
-        story.action(Action::new(name, words)).then(name, json!({}))
-    });
+    let story =
+        ACTS.iter().fold(Gauntlet::new(ACTS.len() as u32), |story, (name, words, trigger, _)| {
+            story.action(Action::new(name, words).trigger(trigger)).then(name, json!({}))
+        });
     with_terminal_checks(Description::new("terminal_manners", summary))
         .parameter(Parameter::choice(
             "act",
@@ -80,7 +97,7 @@ fn run(probe: &Probe) -> Result<()> {
     let acts = ACTS.iter().filter(|(name, ..)| wanted == "all" || wanted == *name);
     let offers = Vec::from_iter(acts.map(|(name, ..)| Offer::new(name)));
     while let Some(step) = probe.next_step(&offers)? {
-        let Some((name, _, act)) = ACTS.iter().find(|(name, ..)| *name == step.action()) else {
+        let Some((name, .., act)) = ACTS.iter().find(|(name, ..)| *name == step.action()) else {
             continue;
         };
         probe.mark(name);

@@ -227,16 +227,18 @@ pub fn gauntlet() -> Gauntlet {
         let words = format!("send a prompt that the model answers with {{answer}}{words}");
         Answer::add_to(Action::new(name, &words))
     };
-    let disruption = |name, words: &str| {
-        Stage::add_to(turn(name, &format!("; {{when}}, {words}"))).optional().fallback("ask")
+    let disruption = |name, words: &str, trigger: &str| {
+        let action =
+            turn(name, &format!("; {{when}}, {words}")).trigger(&format!("{trigger} {{when}}"));
+        Stage::add_to(action).optional().fallback("ask")
     };
     let actions = [
-        turn("ask", "").weight(3),
-        disruption("interrupt", "interrupt the turn").weight(6),
-        disruption("queue", "send a second prompt").weight(4),
-        disruption("resize", "make the window small, and large again"),
-        disruption("kill", "kill the agent with SIGKILL, and resume").weight(4),
-        Fault::add_to(disruption("fault", "{fault}")).weight(4),
+        turn("ask", "").trigger("the model answers with {answer}").weight(3),
+        disruption("interrupt", "interrupt the turn", "it is interrupted").weight(6),
+        disruption("queue", "send a second prompt", "it gets a second prompt").weight(4),
+        disruption("resize", "make the window small, and large again", "it is resized"),
+        disruption("kill", "kill the agent with SIGKILL, and resume", "it is killed").weight(4),
+        Fault::add_to(disruption("fault", "{fault}", "{fault}")).weight(4),
         Then::add_to(Action::new("check", "send a plain prompt, and {then}")),
     ];
     actions.into_iter().fold(Gauntlet::new(6), Gauntlet::action).last("check")
@@ -246,6 +248,8 @@ pub fn gauntlet() -> Gauntlet {
 pub fn with_long_session_actions(gauntlet: Gauntlet) -> Gauntlet {
     let compact = Action::new("compact", "{how}; the model's summary is {summary}").fixed();
     let outage = Action::new("outage", "send a prompt, and until the agent backs off, {failure}");
+    let (compact, outage) =
+        (compact.trigger("the model's summary is {summary}"), outage.trigger("{failure}"));
     gauntlet.action(Summary::add_to(Compaction::add_to(compact))).action(Outage::add_to(outage))
 }
 

@@ -1,11 +1,12 @@
 //! Decides whether a process ends of a fault. Many runtimes fault on purpose and go on, so a fault
-//! counts only if the process dies of it, or exits from inside its handler.
+//! counts only if the process dies of it, or exits or reads from the terminal inside its handler.
 //!
-//! The stack shows whether a handler is still running. Where it cannot be read, as in a process that is
-//! not dumpable, the thread's system calls are watched from the fault until it has left the handler.
+//! A thread's system calls are watched from a fault until it has left the handler. Its stack shows more
+//! surely whether a handler is still running, but cannot be read in a process that is not dumpable.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use nix::sys::ptrace;
 use nix::sys::signal::Signal;
@@ -14,9 +15,10 @@ use procfs::FromRead;
 use procfs::process::Status;
 
 use super::registers::Registers;
-use super::unwind::{AddressSpace, open_memory};
+use super::unwind::AddressSpace;
 use crate::format::exit::Exit;
 use crate::rig::process::observer::{Ending, FAULTS, Fault};
+use crate::util::procfs::open_file;
 
 /// A handler may fault or abort in turn.
 const MOST_NESTED: usize = 4;
@@ -37,8 +39,15 @@ pub struct Faults {
 struct Delivery {
     signal: Signal,
     registers: Registers,
-    /// The memory could not be read, and the thread has not been seen to leave the handler.
+    /// The thread has not been seen to leave the handler.
     is_watched: bool,
+}
+
+#[derive(PartialEq)]
+pub enum Call {
+    /// It seems so from the calls before it.
+    ReadsTerminalInHandler,
+    Other,
 }
 
 pub fn status_of(thread: Pid) -> Option<Status> {
@@ -71,8 +80,7 @@ impl Faults {
         if recent.len() == MOST_NESTED {
             recent.remove(0);
         }
-        let (registers, is_watched) = (Registers::of(thread)?, open_memory(thread).is_none());
-        recent.push(Delivery { signal, registers, is_watched });
+        recent.push(Delivery { signal, registers: Registers::of(thread)?, is_watched: true });
         Some(())
     }
 
@@ -82,7 +90,7 @@ impl Faults {
 
     /// A watched thread is at a system call. It leaves a handler by `sigreturn`, or by a jump back up
     /// its stack.
-    pub fn note_call(&mut self, thread: Pid) -> Option<()> {
+    pub fn note_call(&mut self, thread: Pid) -> Option<Call> {
         let now = Registers::of(thread)?;
         let recent = self.recent.get_mut(&thread)?;
         if now.call == libc::SYS_rt_sigreturn {
@@ -92,7 +100,23 @@ impl Faults {
             let handlers_top = delivery.registers.sp.saturating_sub(SIGNAL_FRAME_BYTES);
             delivery.is_watched &= now.sp.wrapping_sub(handlers_top) > STACK_BYTES;
         }
-        Some(())
+        let is_terminal =
+            |file: PathBuf| file.starts_with("/dev/pts") || file == Path::new("/dev/tty");
+        let reads_terminal = now.call == libc::SYS_read
+            && self.watches_calls_of(thread)
+            && open_file(thread, now.argument as u32).is_some_and(is_terminal);
+        Some(if reads_terminal { Call::ReadsTerminalInHandler } else { Call::Other })
+    }
+
+    /// Some handlers ask whether to send a report or to start a debugger. The crash is there by then,
+    /// and a person would not type on until the program exits.
+    pub fn crash_that_awaits_input(&mut self, thread: Pid) -> Option<Ending> {
+        let (id, now) = (Pid::from_raw(status_of(thread)?.tgid), Registers::of(thread)?);
+        let (mut space, recent) = (AddressSpace::of(thread)?, self.recent.get_mut(&thread)?);
+        recent.iter_mut().for_each(|it| it.is_watched = false);
+        let fault = Fault { awaits_input: true, ..first_fault(&mut space, recent, now, None)? };
+        let exit = Exit::Signal(fault.signal as i32);
+        (!self.excused.contains(&id)).then_some(Ending { id, exit, fault: Some(fault) })
     }
 
     /// For a thread at its exit. `None` if that says nothing of its process's end.
@@ -114,24 +138,34 @@ impl Faults {
 
     fn fatal_fault(&self, thread: Pid, exit: Exit, now: Registers) -> Option<Fault> {
         let recent = self.recent.get(&thread)?;
-        let mut fatal = recent
+        let fatal = recent
             .last()
             .copied()
             .filter(|last| exit == Exit::Signal(last.signal as i32) && last.registers.sp == now.sp);
         let Some(mut space) = AddressSpace::of(thread) else {
             let first = recent.iter().copied().find(|it| it.is_watched).or(fatal)?;
-            return Some(Fault { signal: first.signal, frames: Vec::new() });
+            return Some(Fault { signal: first.signal, frames: Vec::new(), awaits_input: false });
         };
-        // A fault whose handler is still on the stack came first. After `longjmp` it no longer is.
-        let mut stack = space.unwind(now);
-        for earlier in recent.iter().rev() {
-            if space.is_in_handler(&stack, earlier.registers) {
-                fatal = Some(*earlier);
-                stack = space.unwind(earlier.registers);
-            }
-        }
-        Some(Fault { signal: fatal?.signal, frames: space.symbolize(&stack) })
+        first_fault(&mut space, recent, now, fatal)
     }
+}
+
+/// A fault whose handler is still on the stack came before the one that is `fatal`, if any is. After
+/// `longjmp` it no longer is on the stack.
+fn first_fault(
+    space: &mut AddressSpace,
+    recent: &[Delivery],
+    now: Registers,
+    mut fatal: Option<Delivery>,
+) -> Option<Fault> {
+    let mut stack = space.unwind(now);
+    for earlier in recent.iter().rev() {
+        if space.is_in_handler(&stack, earlier.registers) {
+            fatal = Some(*earlier);
+            stack = space.unwind(earlier.registers);
+        }
+    }
+    Some(Fault { signal: fatal?.signal, frames: space.symbolize(&stack), awaits_input: false })
 }
 
 fn as_fault(signal: i32) -> Option<Signal> {

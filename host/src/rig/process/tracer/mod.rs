@@ -3,6 +3,7 @@
 
 mod faults;
 mod registers;
+mod sampler;
 mod symbols;
 mod unwind;
 
@@ -14,7 +15,10 @@ use nix::errno::Errno;
 use nix::sys::ptrace::{self, Options, Request};
 use nix::unistd::Pid;
 
-use self::faults::{Faults, status_of};
+pub use self::sampler::Sampler;
+
+use self::faults::{Call, Faults, status_of};
+use self::sampler::Sampling;
 use super::handle::Process;
 use super::observer::Observer;
 use crate::util::procfs::Stat;
@@ -41,7 +45,7 @@ pub fn seize(job: Pid) -> io::Result<()> {
 }
 
 /// Returns when nothing is traced any more. `start` gives the program once it has started.
-pub fn follow(start: Receiver<Process>, observer: &dyn Observer) {
+pub fn follow(start: Receiver<Process>, observer: &dyn Observer, sampler: &Sampler) {
     let process = LazyCell::new(|| start.recv().ok());
     let (mut faults, mut has_started) = (Faults::default(), false);
     while let Some((thread, status)) = next_change() {
@@ -51,10 +55,25 @@ pub fn follow(start: Receiver<Process>, observer: &dyn Observer) {
         }
         let signal = match (status >> 16, libc::WSTOPSIG(status)) {
             (0, AT_CALL) => {
-                faults.note_call(thread);
+                if faults.note_call(thread) == Some(Call::ReadsTerminalInHandler)
+                    && observer.wants_tracer()
+                    && let Some(process) = &*process
+                {
+                    let _deferral = process.context.activity.defer_verdict();
+                    let crash = faults.crash_that_awaits_input(thread);
+                    crash.into_iter().for_each(|it| observer.member_ending(process, it));
+                }
                 0
             }
             (0, signal) => {
+                let sampling = sampler.on_signal(thread, signal).map(|it| match it {
+                    Sampling::NextInstruction => Request::PTRACE_SINGLESTEP,
+                    Sampling::Done => Request::PTRACE_CONT,
+                });
+                if let Some(request) = sampling {
+                    resume(thread, request, 0);
+                    continue;
+                }
                 faults.note(thread, signal);
                 hide_ignored_signal(thread, signal);
                 if has_started && let Some(process) = &*process {

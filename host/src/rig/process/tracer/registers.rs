@@ -11,6 +11,8 @@ pub struct Registers {
     pub sp: u64,
     /// The number of the system call that the thread is in, if it is in one.
     pub call: libc::c_long,
+    /// That call's first argument, on the way into it.
+    pub argument: u64,
     pub for_unwinder: UnwindRegsNative,
 }
 
@@ -22,11 +24,15 @@ pub const SAVED_SP_OFFSET: u64 = if cfg!(target_arch = "x86_64") { 160 } else { 
 impl Registers {
     pub fn of(thread: Pid) -> Option<Self> {
         let all = ptrace::getregs(thread).ok()?;
-        Some(Self { call: all.orig_rax as libc::c_long, ..Self::new(all.rip, all.rsp, all.rbp) })
+        Some(Self {
+            call: all.orig_rax as libc::c_long,
+            argument: all.rdi,
+            ..Self::new(all.rip, all.rsp, all.rbp)
+        })
     }
 
     fn new(pc: u64, sp: u64, bp: u64) -> Self {
-        Self { pc, sp, call: -1, for_unwinder: UnwindRegsNative::new(pc, sp, bp) }
+        Self { pc, sp, call: -1, argument: 0, for_unwinder: UnwindRegsNative::new(pc, sp, bp) }
     }
 
     /// The caller's, if a call has just been made and the callee has done nothing yet.
@@ -43,7 +49,13 @@ impl Registers {
         let mask = framehop::aarch64::PtrAuthMask(u64::MAX >> 16);
         let for_unwinder =
             UnwindRegsNative::new_with_ptr_auth_mask(mask, all.regs[30], all.sp, all.regs[29]);
-        Some(Self { pc: all.pc, sp: all.sp, call: all.regs[8] as libc::c_long, for_unwinder })
+        Some(Self {
+            pc: all.pc,
+            sp: all.sp,
+            call: all.regs[8] as libc::c_long,
+            argument: all.regs[0],
+            for_unwinder,
+        })
     }
 
     /// The caller's, if a call has just been made and the callee has done nothing yet.

@@ -39,7 +39,7 @@ pub struct RawFrame {
 impl AddressSpace {
     /// `None` for a process that is not dumpable, unless we are root.
     pub fn of(thread: Pid) -> Option<Self> {
-        let memory = open_memory(thread)?;
+        let memory = File::open(format!("/proc/{thread}/mem")).ok()?;
         // A file's name need not be UTF-8.
         let maps = fs::read(format!("/proc/{thread}/maps")).ok()?;
         let maps = MemoryMaps::from_read(String::from_utf8_lossy(&maps).as_bytes());
@@ -91,8 +91,13 @@ impl AddressSpace {
 
     /// Frames in generated code are left out, and each inlined call gets a frame of its own.
     pub fn symbolize(&self, stack: &[RawFrame]) -> Vec<StackFrame> {
+        self.symbolize_with_pointers(stack).into_iter().map(|(_, frame)| frame).collect()
+    }
+
+    /// Each frame comes with its stack pointer.
+    pub fn symbolize_with_pointers(&self, stack: &[RawFrame]) -> Vec<(u64, StackFrame)> {
         let (mut symbols, mut frames) = (HashMap::new(), Vec::new());
-        for RawFrame { address, .. } in stack {
+        for RawFrame { address, sp } in stack {
             let lookup = address.address_for_lookup();
             let Some(mapping) = self.mapping(lookup) else { continue };
             let MMapPath::Path(path) = &mapping.pathname else { continue };
@@ -104,9 +109,10 @@ impl AddressSpace {
             let bias = self.biases.get(&mapping.address.0).copied().flatten();
             match (symbols.entry(path).or_insert_with(|| Symbols::of(&self.root, path)), bias) {
                 (Some(symbols), Some(bias)) => {
-                    frames.extend(symbols.frames_at(lookup.wrapping_sub(bias), place));
+                    let calls = symbols.frames_at(lookup.wrapping_sub(bias), place);
+                    frames.extend(calls.into_iter().map(|frame| (*sp, frame)));
                 }
-                _ => frames.push(place),
+                _ => frames.push((*sp, place)),
             }
         }
         frames
@@ -126,10 +132,6 @@ impl AddressSpace {
             module.into_iter().for_each(|module| self.unwinder.add_module(module));
         }
     }
-}
-
-pub fn open_memory(thread: Pid) -> Option<File> {
-    File::open(format!("/proc/{thread}/mem")).ok()
 }
 
 fn read(memory: &File, address: u64) -> Option<u64> {

@@ -12,6 +12,7 @@ fn git(fixture: &Fixture) -> Program {
         argv: vec!["git".to_owned()],
         env: env.into(),
         directory: fixture.root.clone(),
+        fixed_addresses: false,
         sandbox: Arc::new(Unconfined),
     }
 }

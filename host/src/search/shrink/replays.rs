@@ -1,0 +1,117 @@
+//! Answers a shrink with real runs.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::Shrink;
+use super::approach::Conditions;
+use super::oracle::{Oracle, Reproduced, Stage, Trial};
+use crate::format::folder::{Failure, RunFolder};
+use crate::format::trace::{Step, Trace};
+use crate::run::Plan;
+use crate::search::{Event, discard};
+use crate::util::text::first_line;
+
+/// A candidate that takes so many times as long as the latest that failed, and so much more, has run
+/// into something else, such as a hang.
+const SLOWEST: (u32, Duration) = (3, Duration::from_secs(2));
+
+pub struct Replays<'a> {
+    shrink: &'a Shrink<'a>,
+    conditions: Conditions,
+    pub seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+pub struct Seen {
+    /// What counts as the failure. With aids, it is the crash that those first gave.
+    pub signature: Option<String>,
+    /// How long the latest run took that showed it.
+    duration: Duration,
+    /// One run for each trace that failed while it was measured.
+    pub failing: Vec<(Trace, RunFolder)>,
+    pub runs: usize,
+    /// How the latest run with no aids ended that did not show the failure.
+    pub last_miss: String,
+    pub other_failure: Option<Failure>,
+}
+
+impl<'a> Replays<'a> {
+    pub fn new(shrink: &'a Shrink<'a>) -> Self {
+        Self { shrink, conditions: Conditions::default(), seen: Mutex::default() }
+    }
+
+    pub fn begin(&mut self, conditions: Conditions) {
+        let (subject, seen) = (self.shrink.subject, self.seen.get_mut());
+        seen.signature = conditions.aids.is_none().then(|| subject.failure.signature.clone());
+        (seen.duration, self.conditions) = (subject.duration, conditions);
+    }
+
+    fn try_one(&self, stage: Stage, trace: &Trace) -> Result<Trial> {
+        let Shrink { job, subject, engine, reducing_ends, .. } = *self.shrink;
+        if stage == Stage::Measuring {
+            let plan = Plan { trace: trace.clone(), ..subject.plan.clone() };
+            let run = engine.try_run(job, &plan)?;
+            return run.map_or(Ok(Trial::OutOfTime), |run| self.judge(stage, trace, run));
+        }
+        let (engine, probe) = (engine.until(reducing_ends), &job.probe.description);
+        let waits = trace.steps.iter().map(Step::wait).sum::<Duration>();
+        let gives_up = Instant::now() + self.seen.lock().duration * SLOWEST.0 + SLOWEST.1 + waits;
+        let is_guided = probe.gauntlet.as_ref().is_some_and(|it| it.guided);
+        let own = if is_guided { engine.until(gives_up) } else { engine };
+        match own.try_run(job, &subject.candidate(probe, trace, self.conditions))? {
+            Some(run) => self.judge(stage, trace, run),
+            None if engine.has_stopped() => Ok(Trial::OutOfTime),
+            None => Ok(Trial::Not),
+        }
+    }
+
+    fn judge(&self, stage: Stage, trace: &Trace, run: RunFolder) -> Result<Trial> {
+        let (wanted, result, mut seen) =
+            (&self.shrink.subject.failure, &run.result, self.seen.lock());
+        let is_plain = stage == Stage::Measuring || self.conditions == Conditions::default();
+        seen.runs += usize::from(is_plain);
+        let failure = result.failure.as_ref().filter(|it| it.check == wanted.check);
+        let is_same = |it: &Failure| match stage {
+            Stage::Measuring => it.signature == wanted.signature,
+            Stage::Reducing => it.signature == *seen.signature.get_or_insert(it.signature.clone()),
+        };
+        if failure.is_some_and(is_same) && result.faults_fired() && result.is_judged() {
+            let (steps, effective) =
+                (run.trace.steps.clone(), run.steps.effective(&run.trace.steps));
+            seen.duration = Duration::from_millis(result.duration_ms);
+            if stage == Stage::Measuring && seen.failing.iter().all(|(it, _)| it != trace) {
+                seen.failing.push((trace.clone(), run));
+            } else {
+                drop(seen);
+                discard(run)?;
+            }
+            return Ok(Trial::Reproduced(Reproduced { steps, effective }));
+        }
+        let trial = if result.is_judged() { Trial::Not } else { Trial::Unjudged };
+        if is_plain {
+            let ending = result.signature().or(result.message().map(first_line));
+            seen.last_miss = format!("{} {}", result.verdict, ending.unwrap_or_default());
+            seen.other_failure = result.failure.clone().or(seen.other_failure.take());
+        }
+        drop(seen);
+        // A failure that had help says nothing of the program as it is.
+        if is_plain { (self.shrink.other)(run) } else { discard(run) }.map(|()| trial)
+    }
+}
+
+impl Oracle for Replays<'_> {
+    fn jobs(&self) -> usize {
+        self.shrink.engine.room()
+    }
+
+    fn try_all(&mut self, stage: Stage, candidates: &[&Trace]) -> Result<Vec<Trial>> {
+        self.shrink.engine.map(candidates, |trace| self.try_one(stage, trace))
+    }
+
+    fn improved(&mut self, best: &Trace) {
+        self.shrink.engine.tell(Event::Shrunk(best.steps.len()));
+    }
+}
