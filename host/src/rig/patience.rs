@@ -1,4 +1,4 @@
-//! How long a program gets before it is said to hang.
+//! How long a program gets before it is said to hang, or to be at rest.
 
 use std::time::Duration;
 

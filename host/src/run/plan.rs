@@ -27,6 +27,8 @@ pub struct Plan {
     /// Without that, it is watched until this long after its last step began.
     pub brief_watch: Option<Duration>,
     pub patience: Patience,
+    /// The probe's parameter that takes that as a percentage. The trace keeps its own value.
+    pub patience_parameter: Option<String>,
     pub aids: Aids,
     /// The time after which the run begins no more cases, or rolls no more steps.
     pub winds_up_after: Option<Duration>,

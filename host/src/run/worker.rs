@@ -178,7 +178,9 @@ fn judge(spec: &RunSpec, rig: &Arc<Rig>, remote: Option<&Arc<Remote>>) -> Result
     let probe = wasm.open(&spec.compiled)?;
     let steps = manifest.steps.filter(|_| !plan.replay);
     let chooser = Chooser::new(spec.gauntlet.clone(), &plan.trace, steps);
-    let parameters = serde_json::to_string(&plan.trace.parameters)?;
+    let mut parameters = plan.trace.parameters.clone();
+    parameters.extend(plan.patience_parameter.clone().zip(Some(plan.patience.as_percent().into())));
+    let parameters = serde_json::to_string(&parameters)?;
 
     let successor = plan.live.as_ref().and_then(|live| live.successor.clone());
     let mut session = Session::new(rig, chooser, remote.filter(|_| successor.is_none()).cloned());

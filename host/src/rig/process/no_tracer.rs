@@ -6,7 +6,7 @@ use std::sync::mpsc::Receiver;
 use nix::unistd::Pid;
 
 use super::observer::{Observer, ThreadStack};
-use crate::rig::Context;
+use crate::rig::{Context, Patience};
 
 #[derive(Clone, Default)]
 pub struct Sampler {}
@@ -21,4 +21,4 @@ pub fn seize(_: Pid) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-pub fn follow(_: Receiver<super::handle::Process>, _: &dyn Observer, _: &Sampler) {}
+pub fn follow(_: Receiver<super::handle::Process>, _: &dyn Observer, _: &Sampler, _: Patience) {}

@@ -54,7 +54,7 @@ impl Process {
         let (is_traced, sampler) =
             (observer.wants_tracer() || context.disk.wants_tracer(), Sampler::default());
         thread::spawn({
-            let sampler = sampler.clone();
+            let (sampler, patience) = (sampler.clone(), context.patience);
             let (connection, observer) = (Arc::clone(&connection), Arc::clone(&observer));
             let (disk, caller) = (context.disk.clone(), Arc::clone(&caller));
             move || {
@@ -64,7 +64,7 @@ impl Process {
                 };
                 let _ = admitted.send(connection.admit_job(attach));
                 drop(connection);
-                tracer::follow(start, &*observer, &sampler);
+                tracer::follow(start, &*observer, &sampler, patience);
             }
         });
         let leader =

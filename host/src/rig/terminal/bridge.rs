@@ -191,8 +191,10 @@ impl PtyBridge {
     /// [`Self::exchange`] from another thread, which may leave [`serve`] something new to wait for.
     fn catch_up(&mut self) {
         // Once for a batch that was read ahead, and once for what the PTY holds.
-        let _ = self.exchange() && self.exchange();
-        if let Some(pty) = &self.pty {
+        let has_read_ahead = !self.output.bytes().is_empty();
+        let _ = self.exchange() && has_read_ahead && self.exchange();
+        let is_due = !self.output.bytes().is_empty() || self.screen.next_tick().is_some();
+        if let Some(pty) = self.pty.as_ref().filter(|_| is_due || !self.unread.is_empty()) {
             pty.wake();
         }
     }
@@ -308,6 +310,11 @@ impl PtyBridge {
         self.pty.as_ref().map_or(self.last_termios, |pty| pty.termios())
     }
 
+    /// How many bytes of output it has taken from this start.
+    pub fn printed(&self) -> usize {
+        self.tail.total()
+    }
+
     pub fn has_input(&self) -> bool {
         !self.unread.is_empty() || self.pty.as_ref().is_some_and(|pty| pty.has_input())
     }
@@ -346,7 +353,7 @@ impl PtyBridge {
         self.unread = VecDeque::new();
         self.tail = OutputTail::default();
         self.input_marks.clear();
-        self.pty.take()
+        self.pty.take().inspect(|pty| pty.wake())
     }
 
     /// Clears what an ended program left behind, in a way that the recording replays.

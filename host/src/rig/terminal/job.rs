@@ -68,7 +68,7 @@ impl Terminal {
             if self.bridge.lock().input().waiting > 0 || Load::of(&process).wants_cpu() {
                 since = Stopwatch::start();
             }
-            since.elapsed() >= REST || process.exit().is_some()
+            since.elapsed() >= self.context.patience.of(REST) || process.exit().is_some()
         };
         match self.context.poll(timeout, is_over)? {
             _ if process.has_ended() => Err(self.gone(" while the probe waited for it to rest")),

@@ -14,7 +14,9 @@ use crate::util::procfs::{self, Stat};
 
 /// A program that has taken its input and then works this much animates, or has a long task.
 const MOST_WORK: Duration = Duration::from_millis(100);
-/// Most programs are done within the first pause, and a slow one should not be starved by sampling.
+/// Many keys take less time than this, and so than the shortest sleep.
+const EAGER: Duration = Duration::from_micros(80);
+/// A slow program should not be starved by sampling.
 const PAUSES: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(5)];
 
 impl Terminal {
@@ -22,6 +24,7 @@ impl Terminal {
     pub fn settle(&self, timeout: Duration) -> Result<Settled> {
         let (process, watch) = (self.process(), Stopwatch::start());
         let (mut pause, mut work_began) = (PAUSES[0], None);
+        let mut members = vec![process.pid];
         loop {
             self.context.activity.ensure_running()?;
             if process.has_ended() {
@@ -33,18 +36,26 @@ impl Terminal {
             if has_input && is_late {
                 return Ok(Settled::Unread);
             } else if !has_input {
-                let sample = Sample::at(&process);
                 // Answers to its queries are input too, and taking its output may let a write go on.
-                let is_drained = || !self.bridge.lock().drain();
-                let is_at_rest = sample.all_sleep && !self.context.disk.is_serving();
-                if is_at_rest && is_drained() && sample.is_same_as(&Sample::at(&process)) {
+                let drain = || {
+                    let mut bridge = self.bridge.lock();
+                    (!bridge.drain()).then(|| bridge.printed())
+                };
+                let (printed, is_serving) = (drain(), || self.context.disk.is_serving());
+                let was_served = is_serving();
+                let is_at_rest = all_sleep(&process, &mut members) && !was_served && !is_serving();
+                if is_at_rest && printed.is_some() && drain() == printed {
                     return Ok(Settled::Waiting);
-                } else if is_late
-                    || sample.cpu.saturating_sub(*work_began.get_or_insert(sample.cpu)) >= MOST_WORK
-                {
+                }
+                let cpu = cpu_time(&members);
+                if is_late || cpu.saturating_sub(*work_began.get_or_insert(cpu)) >= MOST_WORK {
                     self.bridge.lock().drain();
                     return Ok(Settled::Busy);
                 }
+            }
+            if watch.elapsed() < EAGER {
+                thread::yield_now();
+                continue;
             }
             thread::sleep(pause);
             pause = (pause + pause / 2).min(PAUSES[1]);
@@ -52,28 +63,23 @@ impl Terminal {
     }
 }
 
-/// A program's processes at about one moment. One may wake another between two reads, so only two
-/// samples with no CPU time between them show that all were asleep together.
-struct Sample {
-    members: Vec<Pid>,
-    all_sleep: bool,
-    cpu: Duration,
+/// Whether a program's processes were all asleep together. One may wake another between two reads, so
+/// none may use CPU time while they are read.
+fn all_sleep(process: &Process, members: &mut Vec<Pid>) -> bool {
+    // A program that has stopped or ended is not waiting, and its leader is about to say so.
+    let sleeps = |member: &Pid| {
+        let resting: &[char] = if *member == process.pid { &['S'] } else { &['S', 'Z', 'T'] };
+        procfs::threads(*member)
+            .all(|it| Stat::in_folder(&it).is_some_and(|it| resting.contains(&it.state)))
+    };
+    let (before, listed) = (cpu_time(members), procfs::descendants(process.family.leader));
+    let are_the_same = std::mem::replace(members, listed) == *members;
+    are_the_same
+        && members.contains(&process.pid)
+        && members.iter().all(sleeps)
+        && cpu_time(members) == before
 }
 
-impl Sample {
-    fn at(process: &Process) -> Self {
-        let members = procfs::descendants(process.family.leader);
-        // A program that has stopped or ended is not waiting, and its leader is about to say so.
-        let sleeps = |member: &Pid| {
-            let resting: &[char] = if *member == process.pid { &['S'] } else { &['S', 'Z', 'T'] };
-            procfs::threads(*member)
-                .all(|it| Stat::in_folder(&it).is_some_and(|it| resting.contains(&it.state)))
-        };
-        let all_sleep = members.contains(&process.pid) && members.iter().all(sleeps);
-        Self { all_sleep, cpu: members.iter().flat_map(|it| procfs::cpu_time(*it)).sum(), members }
-    }
-
-    fn is_same_as(&self, later: &Self) -> bool {
-        later.all_sleep && (&self.members, self.cpu) == (&later.members, later.cpu)
-    }
+fn cpu_time(members: &[Pid]) -> Duration {
+    members.iter().flat_map(|it| procfs::cpu_time(*it)).sum()
 }

@@ -7,15 +7,20 @@ use clap::ValueEnum;
 
 use super::Subject;
 use super::candidates::Editor;
+use super::trials::LONG_TRACE;
+use crate::format::folder::Failure;
 use crate::format::probe::Description;
 use crate::format::trace::{Aids, GeneralCheck, Step, Trace};
 use crate::rig::Patience;
 
+const NONE: Aids = Aids { fixed_addresses: false, heap_checks: false };
 const ADDRESSES: Aids = Aids { fixed_addresses: true, heap_checks: false };
 const HEAP: Aids = Aids { fixed_addresses: false, heap_checks: true };
 const BOTH: Aids = Aids { fixed_addresses: true, heap_checks: true };
-/// The first takes a slow step for a hang. The second leaves a probe the time to press Ctrl+C.
-const SHORT_WAITS: [Patience; 2] = [Patience::percent(5), Patience::percent(25)];
+/// It may take a slow step for a hang.
+const SHORTEST: Patience = Patience::percent(5);
+/// It leaves a probe the time to press Ctrl+C.
+const SHORT: Patience = Patience::percent(25);
 
 pub struct Approach {
     pub trace: Trace,
@@ -29,10 +34,17 @@ pub struct Conditions {
     pub aids: Aids,
 }
 
+impl Conditions {
+    /// Whether such a failure is the program's own under them, if it comes.
+    pub fn can_show(self, failure: &Failure) -> bool {
+        self.aids.is_none() && (self.patience.is_whole() || !failure.timed_out)
+    }
+}
+
 /// What the trace must show under the conditions, for the approach to be taken.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Expectation {
-    /// It was seen to fail steadily, and nothing has changed.
+    /// It was seen to fail steadily and nothing has changed, or it is too long to be tried first.
     Nothing,
     /// A failure in the first tries.
     Prompt,
@@ -48,41 +60,39 @@ pub fn approaches(probe: &Description, subject: &Subject) -> Vec<Approach> {
     let Subject { failure, plan, rate, .. } = subject;
     let (whole, plain) = (&plan.trace, Conditions::default());
     let check = GeneralCheck::from_str(&failure.check, false).ok();
-    let can_hurry = failure.timed_out
+    let guided = probe.gauntlet.as_ref().filter(|it| it.guided);
+    let is_a_hang = failure.timed_out
         && (matches!(check, Some(StaysResponsive | IdlesQuietly))
             || probe.hunt().patience.is_some());
-    let hurried = SHORT_WAITS.map(|patience| Conditions { patience, ..plain });
-    let hurried = if can_hurry { &hurried[..] } else { &[] };
+    let with = |patience, aids| Conditions { patience, aids };
+    let quick = with(if is_a_hang || guided.is_some() { SHORT } else { plain.patience }, NONE);
+    let mut ladder = Vec::from_iter(is_a_hang.then_some(with(SHORTEST, NONE)));
+    ladder.extend([quick, plain]);
+    ladder.dedup();
     let is_steady = rate.map(|it| it.failures > 0 && !it.is_flaky());
 
     let mut all = Vec::new();
     let mut add = |trace: &Trace, conditions, expects| {
         all.push(Approach { trace: trace.clone(), conditions, expects });
     };
-    if is_steady != Some(false) {
-        hurried.iter().for_each(|it| add(whole, *it, Expectation::Prompt));
-        let expects = if is_steady.is_some() { Expectation::Nothing } else { Expectation::Prompt };
-        add(whole, plain, expects);
+    for conditions in ladder.iter().filter(|_| is_steady != Some(false)) {
+        let is_known = is_steady.is_some() && *conditions == plain;
+        let is_known = is_known || whole.steps.len() > LONG_TRACE;
+        add(whole, *conditions, if is_known { Expectation::Nothing } else { Expectation::Prompt });
     }
-    let gauntlet = probe.gauntlet.as_ref().filter(|it| it.guided);
-    let since_reset = |trace: &Trace| gauntlet.map(|it| Editor::new(it, trace).since_reset());
+    let since_reset = |trace: &Trace| guided.map(|it| Editor::new(it, trace).since_reset());
     let latest = since_reset(whole).filter(|it| it != whole);
-    if check == Some(NoCrash) && gauntlet.is_some() {
+    if check == Some(NoCrash) && guided.is_some() {
         for aids in [ADDRESSES, HEAP, BOTH] {
-            add(
-                latest.as_ref().unwrap_or(whole),
-                Conditions { aids, ..plain },
-                Expectation::Steady,
-            );
+            add(latest.as_ref().unwrap_or(whole), with(SHORT, aids), Expectation::Steady);
         }
-        if latest.is_some() {
-            add(whole, Conditions { aids: BOTH, ..plain }, Expectation::Steady);
-        }
+        latest.iter().for_each(|_| add(whole, with(SHORT, BOTH), Expectation::Steady));
     }
-    if let Some(timed) = since_reset(&with_own_timing(subject)).filter(|_| !can_hurry) {
-        add(&timed, plain, Expectation::Steady);
+    if let Some(timed) = since_reset(&with_own_timing(subject)) {
+        add(&timed, quick, Expectation::Steady);
     }
-    for conditions in hurried.last().into_iter().chain([&plain]) {
+    let slowest = if is_a_hang { &ladder[1..] } else { &[plain] };
+    for conditions in slowest {
         latest.iter().chain([whole]).for_each(|it| add(it, *conditions, Expectation::Rare));
     }
     all

@@ -26,7 +26,7 @@ use self::approach::{Approach, Conditions, Expectation, approaches};
 use self::oracle::{Oracle, Stage};
 use self::replays::{Replays, Seen};
 use self::search::Search;
-use self::trials::Criterion;
+use self::trials::{Criterion, PROMPT_TRIES};
 use super::{Engine, Event, FIRST_REPLAYS, discard};
 use crate::format::folder::{Failure, RunFolder};
 use crate::format::probe::Rate;
@@ -34,8 +34,7 @@ use crate::format::trace::Aids;
 use crate::run::Job;
 use crate::util::text::count;
 
-/// For each [`Expectation`] in turn.
-const PROMPT_TRIES: u32 = 2;
+/// For the [`Expectation`]s of these names.
 const STEADY_TRIES: u32 = 3;
 const RARE_TRIES: u32 = 10;
 
@@ -109,9 +108,7 @@ impl Shrink<'_> {
             }
             let best = self.search(replays, &approach, rate)?;
             let is_same = replays.seen.get_mut().signature.as_ref() == Some(&failure.signature);
-            if best.rate.failures > 0
-                || (best.rate.runs == 0 && *conditions == Conditions::default())
-            {
+            if best.rate.failures > 0 || (best.rate.runs == 0 && conditions.can_show(failure)) {
                 return Ok((best, conditions.aids));
             } else if is_same && !conditions.aids.is_none() && best.is_finished {
                 aided.get_or_insert((best, conditions.aids));
@@ -148,7 +145,7 @@ impl Shrink<'_> {
         let best = if *expects == Expectation::Rare {
             let rate = rate.filter(|it| it.failures > 0 && it.is_flaky()).unwrap_or(recalled);
             search.run(trace.clone(), Criterion::patient(rate))
-        } else if *conditions == Conditions::default() {
+        } else if conditions.can_show(failure) {
             search.run_until_steady(trace.clone())
         } else {
             search.run(trace.clone(), Criterion::ONCE)

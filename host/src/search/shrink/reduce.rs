@@ -122,7 +122,11 @@ impl<O: Oracle> Reducer<'_, '_, O> {
         let editor = Editor::new(self.gauntlet, &trace);
         let mut edited = vec![false; editor.body.len()];
         let whole = (groups.len() == 1).then_some(Part { groups: 0..1, sibling: None });
-        let mut parts = VecDeque::from_iter(Part::half_of(0..groups.len()).or(whole));
+        let (all, middle) = (groups.len(), groups.len() / 2);
+        // Half of many steps can seldom go, and is slow to try.
+        let wholes = if all > MOST_PARTS { vec![0..middle, middle..all] } else { vec![0..all; 1] };
+        let mut parts =
+            VecDeque::from_iter(wholes.into_iter().filter_map(Part::half_of).chain(whole));
         while (1..=most_parts).contains(&parts.len()) {
             let mut batch = Vec::new();
             while batch.len() < self.trials.oracle.jobs()

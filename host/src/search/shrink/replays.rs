@@ -98,7 +98,9 @@ impl<'a> Replays<'a> {
         }
         drop(seen);
         // A failure that had help says nothing of the program as it is.
-        if is_plain { (self.shrink.other)(run) } else { discard(run) }.map(|()| trial)
+        let is_own =
+            is_plain || result.failure.as_ref().is_some_and(|it| self.conditions.can_show(it));
+        if is_own { (self.shrink.other)(run) } else { discard(run) }.map(|()| trial)
     }
 }
 

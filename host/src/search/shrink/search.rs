@@ -12,7 +12,7 @@ use anyhow::Result;
 
 use super::oracle::{Oracle, Stage};
 use super::reduce::reduce;
-use super::trials::{Criterion, OutOfTime, Trials};
+use super::trials::{Criterion, PROMPT_TRIES, Stop, Trials};
 use crate::format::probe::Rate;
 use crate::format::trace::{Gauntlet, Trace};
 use crate::search::FIRST_REPLAYS;
@@ -45,7 +45,7 @@ pub struct Search<'a, O> {
 }
 
 impl<O: Oracle> Search<'_, O> {
-    /// For runs that are in all stages like those of a reproduction.
+    /// For runs whose failures are in all stages the program's own.
     pub fn run_until_steady(&mut self, trace: Trace) -> Result<Best> {
         let (short, earlier) = self.reduce_and_measure(trace, Criterion::ONCE)?;
         if !short.rate.is_flaky() || !short.is_finished {
@@ -73,7 +73,20 @@ impl<O: Oracle> Search<'_, O> {
         let mut trials = Trials::new(self.oracle, trace, by);
         let stop = reduce(self.gauntlet, &mut trials).err();
         let (Trials { best: trace, earlier, .. }, is_exhausted) = (trials, stop.is_none());
-        self.error = self.error.take().or(stop.filter(|it| !it.is::<OutOfTime>()));
+        match stop.map(anyhow::Error::downcast) {
+            Some(Ok(Stop::NoFailure)) => {
+                return Ok((
+                    Best {
+                        trace,
+                        rate: Rate { failures: 0, runs: PROMPT_TRIES },
+                        is_finished: false,
+                    },
+                    earlier,
+                ));
+            }
+            Some(Err(error)) => self.error = Some(error),
+            Some(Ok(Stop::OutOfTime)) | None => {}
+        }
 
         // Many steps are slow to replay, and a later shrink will replace them.
         let is_worth_measuring = is_exhausted || trace.steps.len() <= FEW_STEPS;

@@ -47,11 +47,9 @@ impl Subject {
         let Conditions { patience, aids } = by;
         let (trace, watches_on) = (trace.clone(), false);
         let mut plan = Plan { trace, watches_on, patience, aids, ..self.plan.clone() };
-        plan.brief_watch = self.lateness.map(|it| patience.of(it).mul_f64(MARGIN.0) + MARGIN.1);
+        plan.brief_watch = self.lateness.map(|it| it.mul_f64(MARGIN.0) + MARGIN.1);
         let parameter = probe.hunt.as_ref().and_then(|it| it.patience.clone());
-        if let Some(name) = parameter.filter(|_| !patience.is_whole()) {
-            plan.trace.parameters.insert(name, patience.as_percent().into());
-        }
+        plan.patience_parameter = parameter.filter(|_| !patience.is_whole());
         plan
     }
 }

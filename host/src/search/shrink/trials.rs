@@ -12,9 +12,20 @@ use crate::util::digest::sha256;
 /// The most tries that a candidate gets for each confirmation.
 const MOST_PATIENCE: u32 = 8;
 
+/// A long trace is slow to replay, so it is replayed as it is only once so many candidates have missed.
+pub const LONG_TRACE: usize = 500;
+const MISSES_BEFORE_DOUBT: usize = 16;
+/// How many tries a trace gets that is expected to fail each time.
+pub const PROMPT_TRIES: u32 = 2;
+
+/// Why a reduction ends early, if not for an error.
 #[derive(Debug, thiserror::Error)]
-#[error("the time for shrinking ran out")]
-pub struct OutOfTime;
+pub enum Stop {
+    #[error("the time for shrinking ran out")]
+    OutOfTime,
+    #[error("the trace itself does not fail")]
+    NoFailure,
+}
 
 /// What a candidate must show.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +55,8 @@ pub struct Trials<'a, O> {
     /// The bests before it, oldest first.
     pub earlier: Vec<Trace>,
     criterion: Criterion,
+    /// Whether `best` is yet to be seen to fail.
+    is_unproven: bool,
     /// The candidates that are not worth another run.
     tried: HashSet<String>,
 }
@@ -55,7 +68,8 @@ fn key(trace: &Trace) -> String {
 impl<'a, O: Oracle> Trials<'a, O> {
     pub fn new(oracle: &'a mut O, best: Trace, criterion: Criterion) -> Self {
         let (effective, tried) = (best.steps.clone(), HashSet::from([key(&best)]));
-        Self { oracle, best, effective, earlier: Vec::new(), criterion, tried }
+        let is_unproven = criterion == Criterion::ONCE && best.steps.len() > LONG_TRACE;
+        Self { oracle, best, effective, earlier: Vec::new(), criterion, is_unproven, tried }
     }
 
     /// Takes the first candidate that fails, and gives its place.
@@ -108,13 +122,19 @@ impl<'a, O: Oracle> Trials<'a, O> {
             run.filter(|_| is_first).into_iter().for_each(|run| self.take(candidate, run));
             verdicts.push(fails);
         }
-        ensure!(has_time, OutOfTime);
+        ensure!(has_time, Stop::OutOfTime);
+        if self.tried.len() > MISSES_BEFORE_DOUBT && std::mem::take(&mut self.is_unproven) {
+            let rate = self
+                .oracle
+                .repeat(Stage::Reducing, &self.best, PROMPT_TRIES, |it| it.failures > 0)?;
+            ensure!(rate.failures > 0, Stop::NoFailure);
+        }
         Ok(verdicts)
     }
 
     fn take(&mut self, candidate: &Trace, Reproduced { steps, effective }: Reproduced) {
         self.earlier.push(std::mem::replace(&mut self.best, candidate.with_steps(steps)));
-        self.effective = effective;
+        (self.effective, self.is_unproven) = (effective, false);
         self.tried.insert(key(&self.best));
         self.oracle.improved(&self.best);
     }

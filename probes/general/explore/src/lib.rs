@@ -99,6 +99,7 @@ fn run(probe: &Probe) -> Result<()> {
         path: Vec::new(),
         inputs: 0,
         starts: 1,
+        is_a_replay: false,
     };
     // The time that the program takes to load does not count.
     let mut first_read = None;
@@ -116,10 +117,13 @@ fn run(probe: &Probe) -> Result<()> {
             Some(Input::press("enter").step())
         } else if must_test_reading {
             Some(bare(RESTART))
+        } else if run.is_a_replay {
+            None
         } else {
             run.planner.next(&run.program, has_time)
         };
         let Some(step) = probe.propose(proposal.as_ref())? else { break };
+        run.is_a_replay |= proposal.as_ref() != Some(&step);
         run.take(&step)?;
         run.program.reads_input |= is_the_test && Input::of(&step).is_some();
         first_read = first_read.or(run.program.reads_input.then(|| probe.now()));
@@ -138,6 +142,8 @@ struct Run<'a> {
     path: Vec<Input>,
     inputs: u32,
     starts: u32,
+    /// The steps are not the planner's, so it has nothing to learn.
+    is_a_replay: bool,
 }
 
 impl Run<'_> {
@@ -177,7 +183,9 @@ impl Run<'_> {
         }
         self.escapes.check(self.probe, &self.program, Some(&input))?;
         self.path.push(input.clone());
-        self.planner.learn(input, effect, self.program.screen()?);
+        if !self.is_a_replay {
+            self.planner.learn(input, effect, self.program.screen()?);
+        }
         self.saves.check(&mut self.program, &self.path)?;
         if self.program.may_be_counting() {
             self.planner.retry_without_digits(&self.program, &self.path);

@@ -27,12 +27,13 @@ const SIGNAL_FRAME_BYTES: u64 = 1024;
 /// An address that is further above a stack pointer than this is on another stack.
 const STACK_BYTES: u64 = 8 << 20;
 
-#[derive(Default)]
 pub struct Faults {
     /// Each thread's latest, the oldest first.
     recent: HashMap<Pid, Vec<Delivery>>,
     /// The processes to which somebody else sent such a signal.
     excused: HashSet<Pid>,
+    /// See [`AddressSpace::names_libc`].
+    names_libc: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +58,10 @@ pub fn status_of(thread: Pid) -> Option<Status> {
 }
 
 impl Faults {
+    pub fn new(names_libc: bool) -> Self {
+        Self { recent: HashMap::new(), excused: HashSet::new(), names_libc }
+    }
+
     pub fn forget(&mut self, thread: Pid) {
         self.recent.remove(&thread);
         self.excused.remove(&thread);
@@ -112,7 +117,7 @@ impl Faults {
     /// and a person would not type on until the program exits.
     pub fn crash_that_awaits_input(&mut self, thread: Pid) -> Option<Ending> {
         let (id, now) = (Pid::from_raw(status_of(thread)?.tgid), Registers::of(thread)?);
-        let (mut space, recent) = (AddressSpace::of(thread)?, self.recent.get_mut(&thread)?);
+        let (mut space, recent) = (self.address_space(thread)?, self.recent.get_mut(&thread)?);
         recent.iter_mut().for_each(|it| it.is_watched = false);
         let fault = Fault { awaits_input: true, ..first_fault(&mut space, recent, now, None)? };
         let exit = Exit::Signal(fault.signal as i32);
@@ -136,13 +141,19 @@ impl Faults {
         (fault.is_some() || ends_process).then_some(Ending { id, exit, fault })
     }
 
+    fn address_space(&self, thread: Pid) -> Option<AddressSpace> {
+        let mut space = AddressSpace::of(thread)?;
+        space.names_libc = self.names_libc;
+        Some(space)
+    }
+
     fn fatal_fault(&self, thread: Pid, exit: Exit, now: Registers) -> Option<Fault> {
         let recent = self.recent.get(&thread)?;
         let fatal = recent
             .last()
             .copied()
             .filter(|last| exit == Exit::Signal(last.signal as i32) && last.registers.sp == now.sp);
-        let Some(mut space) = AddressSpace::of(thread) else {
+        let Some(mut space) = self.address_space(thread) else {
             let first = recent.iter().copied().find(|it| it.is_watched).or(fatal)?;
             return Some(Fault { signal: first.signal, frames: Vec::new(), awaits_input: false });
         };

@@ -21,6 +21,7 @@ use self::faults::{Call, Faults, status_of};
 use self::sampler::Sampling;
 use super::handle::Process;
 use super::observer::Observer;
+use crate::rig::Patience;
 use crate::util::procfs::Stat;
 
 /// Without a handler, these have no effect. `CONT` is left out, because it interrupts calls anyway.
@@ -45,9 +46,14 @@ pub fn seize(job: Pid) -> io::Result<()> {
 }
 
 /// Returns when nothing is traced any more. `start` gives the program once it has started.
-pub fn follow(start: Receiver<Process>, observer: &dyn Observer, sampler: &Sampler) {
+pub fn follow(
+    start: Receiver<Process>,
+    observer: &dyn Observer,
+    sampler: &Sampler,
+    patience: Patience,
+) {
     let process = LazyCell::new(|| start.recv().ok());
-    let (mut faults, mut has_started) = (Faults::default(), false);
+    let (mut faults, mut has_started) = (Faults::new(patience.is_whole()), false);
     while let Some((thread, status)) = next_change() {
         if !libc::WIFSTOPPED(status) {
             faults.forget(thread);

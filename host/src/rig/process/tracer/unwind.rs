@@ -29,6 +29,9 @@ pub struct AddressSpace {
     biases: HashMap<u64, Option<u64>>,
     unwinder: UnwinderNative<Vec<u8>, MayAllocateDuringUnwind>,
     cache: CacheNative<MayAllocateDuringUnwind>,
+    /// Whether the C library's frames get names. Its debug file takes longer to read than a short run
+    /// takes, and no signature holds them.
+    pub names_libc: bool,
 }
 
 pub struct RawFrame {
@@ -51,6 +54,7 @@ impl AddressSpace {
             biases: HashMap::new(),
             unwinder: UnwinderNative::new(),
             cache: CacheNative::new(),
+            names_libc: true,
         })
     }
 
@@ -107,7 +111,9 @@ impl AddressSpace {
                 ..StackFrame::default()
             };
             let bias = self.biases.get(&mapping.address.0).copied().flatten();
-            match (symbols.entry(path).or_insert_with(|| Symbols::of(&self.root, path)), bias) {
+            let is_wanted = self.names_libc || !path.ends_with("libc.so.6");
+            let read = || is_wanted.then(|| Symbols::of(&self.root, path)).flatten();
+            match (symbols.entry(path).or_insert_with(read), bias) {
                 (Some(symbols), Some(bias)) => {
                     let calls = symbols.frames_at(lookup.wrapping_sub(bias), place);
                     frames.extend(calls.into_iter().map(|frame| (*sp, frame)));
