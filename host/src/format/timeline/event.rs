@@ -201,7 +201,7 @@ impl Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Lane {
-    /// Keys, clicks and resizes, and the probe's writes on the clean path.
+    /// Keys, clicks and resizes, and the probe's writes on the clean path and in the workspace.
     Input,
     /// Conditions, cuts, triggers and signals.
     Fault,

@@ -10,6 +10,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -35,6 +36,7 @@ struct Shared {
     folder: PathBuf,
     began: Stopwatch,
     file: Mutex<File>,
+    events: AtomicU64,
     redactor: Redactor,
     limits: Limits,
     budget: Budget,
@@ -53,6 +55,7 @@ impl Timeline {
             folder: folder.to_owned(),
             began: Stopwatch::start(),
             file: Mutex::new(File::create_new(folder.join(FILE))?),
+            events: AtomicU64::new(0),
             redactor,
             limits,
             budget: Budget::default(),
@@ -73,6 +76,11 @@ impl Timeline {
     /// Milliseconds since the run began, to the microsecond.
     pub fn now_ms(&self) -> f64 {
         self.elapsed().as_micros() as f64 / 1000.0
+    }
+
+    /// How many events have been recorded.
+    pub fn events(&self) -> u64 {
+        self.0.events.load(Relaxed)
     }
 
     /// A fresh redactor for the run's secrets.
@@ -98,6 +106,7 @@ impl Timeline {
         }
         // The time is read under the lock, so that the file is in order.
         let mut file = file.lock();
+        self.0.events.fetch_add(1, Relaxed);
         let entry = Entry { at_ms: self.now_ms(), event };
         let line = serde_json::to_string(&entry).expect("events are plain data") + "\n";
         let capacity = if is_traffic {

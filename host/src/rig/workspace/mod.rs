@@ -3,6 +3,7 @@
 //!
 //! `wit/workspace.wit` documents the behaviour of each method.
 
+mod changes;
 mod files;
 mod git;
 mod logs;
@@ -19,6 +20,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, MetadataExt};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -32,6 +34,7 @@ pub struct Workspace {
     root: Dir,
     private: PathBuf,
     written: AtomicUsize,
+    changes: Mutex<changes::Burst>,
 }
 
 /// What is at a path, without following a link at its end.
@@ -48,8 +51,8 @@ impl Workspace {
         let root = Dir::open_ambient_dir(root, ambient_authority()).map_err(|error| {
             Error::Other(format!("cannot open the workspace {}: {error}", root.display()))
         })?;
-        let written = AtomicUsize::new(0);
-        Ok(Self { context: context.clone(), root, private: private.to_owned(), written })
+        let (written, changes) = Default::default();
+        Ok(Self { context: context.clone(), root, private: private.to_owned(), written, changes })
     }
 
     pub fn write(&self, path: &str, contents: &[u8]) -> Result<()> {

@@ -11,7 +11,7 @@ impl workspace::Host for State {
     }
 
     fn write(&mut self, path: String, contents: Vec<u8>) -> Result<()> {
-        self.rig()?.workspace.write(&path, &contents)
+        self.rig()?.workspace.noting("writes", &path, |it| it.write(&path, &contents))
     }
 
     fn read(&mut self, path: String) -> Result<Vec<u8>> {
@@ -47,11 +47,12 @@ impl workspace::Host for State {
     }
 
     fn remove(&mut self, path: String) -> Result<()> {
-        self.rig()?.workspace.remove(&path)
+        self.rig()?.workspace.noting("removes", &path, |it| it.remove(&path))
     }
 
     fn merge_json(&mut self, path: String, patch: String) -> Result<()> {
-        self.rig()?.workspace.merge_json(&path, &parse_options("patch", &patch)?)
+        let patch = parse_options("patch", &patch)?;
+        self.rig()?.workspace.noting("edits", &path, |it| it.merge_json(&path, &patch))
     }
 
     fn init_git(&mut self, path: String) -> Result<()> {
