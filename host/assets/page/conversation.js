@@ -1,7 +1,9 @@
 // What was sent to the model and what it replied, one call at a time, with what differs from the call
-// before.
+// before. It follows the player.
 
 import { button, clock, duration, element } from "./dom.js";
+
+/** @import { Player } from "./player.js" */
 
 /** @typedef {{ number: number, state: "same" | "new" | "changed" | "missing", index?: number, was?: number }} Line */
 
@@ -10,32 +12,66 @@ const FOLD_AFTER_CHARACTERS = 600;
 
 export class ConversationView {
   #conversation;
+  #player;
   #pane = element("div", "call");
   /** @type {Map<ModelCall, HTMLElement>} */
   #buttons = new Map();
+  /** @type {ModelCall | undefined} */
+  #shown;
 
   /**
    * Opens on the first call with a broken history, or else on the last turn before the verdict.
    * @param {HTMLElement} parent
    * @param {Conversation} conversation
-   * @param {number} verdictAt
+   * @param {Player} player at the verdict
    */
-  constructor(parent, conversation, verdictAt) {
+  constructor(parent, conversation, player) {
+    this.#player = player;
     this.#conversation = conversation;
     const { calls, leftOut } = conversation;
     for (const call of calls) this.#buttons.set(call, this.#button(call));
     const remark = leftOut > 0 ? `The first ${leftOut} calls are only in model.jsonl.` : "";
     const list = element("div", "calls", element("p", "remark", remark), ...this.#buttons.values());
     parent.append(element("h2", "", "Conversation"), list, this.#pane);
-    const lastTurn = calls.findLast((call) => !call.isSideCall && call.at <= verdictAt);
-    this.show((calls.find((call) => call.broken) ?? lastTurn ?? calls[0]).id);
+    this.show((calls.find((call) => call.broken) ?? this.#callAt(player.time) ?? calls[0]).id);
+    let before = player.time;
+    player.followers.push((time) => {
+      if (time !== before) this.#follow(time);
+      before = time;
+    });
+  }
+
+  /**
+   * A side call, such as one for a title, would hide the turn that it runs beside.
+   * @param {number} time
+   */
+  #callAt(time) {
+    const { calls } = this.#conversation;
+    return calls.findLast(({ at, isSideCall }) => at === time || (at < time && !isSideCall));
+  }
+
+  /** @param {number} time */
+  #follow(time) {
+    const call = this.#callAt(time);
+    if (call) return this.show(call.id);
+    if (!this.#shown) return;
+    this.#press(undefined);
+    const words =
+      this.#conversation.leftOut > 0 ? "This page has no turn" : "The model has had no turn";
+    this.#pane.replaceChildren(element("p", "muted", `${words} up to this moment.`));
+  }
+
+  /** @param {ModelCall | undefined} call */
+  #press(call) {
+    this.#shown = call;
+    for (const [other, node] of this.#buttons) node.ariaPressed = String(other === call);
   }
 
   /** @param {number} id */
   show(id) {
     const call = this.#conversation.calls.find((call) => call.id === id);
-    if (!call) return;
-    for (const [other, node] of this.#buttons) node.ariaPressed = String(other === call);
+    if (!call || call === this.#shown) return;
+    this.#press(call);
     const node = this.#buttons.get(call);
     node?.parentElement?.scrollTo({ top: node.offsetTop - node.parentElement.clientHeight / 2 });
 
@@ -63,7 +99,10 @@ export class ConversationView {
   #button(call) {
     const last = this.#conversation.messages[this.#lastSpoken(call) ?? -1]?.at(-1);
     const kind = call.broken ? "invalid history" : call.isSideCall ? "side call" : last?.role;
-    const node = button(call.broken ? "bad" : "", "", () => this.show(call.id));
+    const node = button(call.broken ? "bad" : "", "", () => {
+      this.#player.seek(call.at);
+      this.show(call.id);
+    });
     node.append(element("b", "", `${call.id} ${kind ?? ""} `), last?.text.slice(0, 80) ?? "");
     return node;
   }

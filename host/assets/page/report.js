@@ -5,14 +5,18 @@ import { byId, pageData } from "./dom.js";
 import { EventList } from "./events.js";
 import { Lanes } from "./lanes.js";
 import { Player } from "./player.js";
+import { leastWidth } from "./screen.js";
 
 const runData = /** @type {RunData} */ (pageData());
 const mainPlayer = new Player(byId("player"), runData);
 const lanes = new Lanes(byId("lanes"), runData, mainPlayer, selectEvent);
 const eventList = new EventList(byId("events"), runData, mainPlayer, selectEvent);
 
+const firstColumns = runData.sequences.map(({ frames }) => frames[0]?.[1] ?? 0);
+document.body.style.setProperty("--screen-width", `${leastWidth(Math.max(0, ...firstColumns))}px`);
+
 const conversationView = runData.conversation?.calls.length
-  ? new ConversationView(byId("conversation"), runData.conversation, runData.verdictAt)
+  ? new ConversationView(byId("conversation"), runData.conversation, mainPlayer)
   : undefined;
 
 /** A browser refuses to change the address at every frame. */

@@ -1,10 +1,12 @@
-// Draws a frame as SVG: it scales to any width, each character keeps to its column whatever fonts
+// Draws a frame as SVG: it scales, each character keeps to its column whatever fonts
 // the reader has, and the text can be selected.
 
 // The cell in which the host measures shapes.
 const CELL_WIDTH = 10;
 const CELL_HEIGHT = 20;
 const BASELINE = 15;
+/** Its text is then 11 px high. A screen that has even less room scrolls. */
+const LEAST_SCALE = 0.665;
 const [BOLD, ITALIC, UNDERLINE] = [1, 4, 8];
 
 /**
@@ -23,6 +25,11 @@ function svg(tag, attributes) {
  */
 function hex(rgb, alpha = 255) {
   return `#${(rgb * 256 + alpha).toString(16).padStart(8, "0")}`;
+}
+
+/** @param {number} columns */
+export function leastWidth(columns) {
+  return columns * CELL_WIDTH * LEAST_SCALE;
 }
 
 /** Rectangles of one colour make one path, so that no seam shows between them. */
@@ -84,6 +91,8 @@ export function drawScreen(sequence, [, columns, cursor, rows]) {
   }
   const [width, height] = [columns * CELL_WIDTH, rows.length * CELL_HEIGHT];
   const screen = svg("svg", { viewBox: `0 0 ${width} ${height}`, width, height });
+  screen.style.minWidth = `${leastWidth(columns)}px`;
+  screen.style.minHeight = `${height * LEAST_SCALE}px`;
   screen.append(...backgrounds.draw("crispEdges"), ...blocks.draw("crispEdges"));
   screen.append(...lines.draw("auto"), ...texts);
   return screen;

@@ -18,7 +18,7 @@ use crate::util::text::count;
 
 /// `PROBE-SEED-DATE-TIME-RANDOM`. A run that someone renamed is one that they mean to keep.
 const RUN: &str = r"-\d+-\d{8}-\d{6}-[0-9a-f]{4}$";
-const PAGE: &str = r"^(summary|compare)-[0-9a-f]{8}\.html$";
+const PAGE: &str = r"^(summary|compare|test)-[0-9a-f]{8}\.html$";
 const COMPILED: &str = r"^([0-9a-f]{64}-[0-9a-f]{16}\.(cwasm|sha256)|\.tmp\w{6})$";
 const RELEASE: &str = r"^[\w-]+@\d+\.\d+\.\d+";
 const LIVE: &str = r"^[\w-]+\.(lock|log|out|run|sock)$";

@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::args::HuntArgs;
-use super::hunt_summary::hunt_summary;
 use super::output::{plain, print, say};
 use super::setup::{job_builder, known_bugs, load_probe, random_seed, resolve};
 use super::{Exit, Result, usage};
@@ -18,7 +17,7 @@ use crate::format::findings::{self, Finding, Findings, Status};
 use crate::format::folder::Verdict;
 use crate::format::probe::shipped;
 use crate::format::target::TargetInfo;
-use crate::report::write_hunt_junit;
+use crate::report::{Summary, views};
 use crate::run::{JobBuilder, LoadedProbe, interrupt};
 use crate::search::hunt::{Hunt, Store, Tolerance, longest_time};
 use crate::search::{Event, Pool};
@@ -40,7 +39,8 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
 
     let info = TargetInfo { name: builder.target.name.clone(), version: binary.version.clone() };
     let tolerance = Tolerance { known: known_bugs(&builder.target)?, fail_on: args.fail_on };
-    let store = Store::begin(&args.findings, info, tolerance, seed).map_err(usage)?;
+    let mut store = Store::begin(&args.findings, info, tolerance, seed).map_err(usage)?;
+    store.findings.record.note_hunt(!args.probes.is_empty());
     let earlier = reproductions(&store.findings, &builder)?;
     let earlier = earlier
         .iter()
@@ -63,7 +63,8 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
     .run();
     progress.bar.finish_and_clear();
     let store = store.into_inner();
-    let (verdict, ended) = (findings::verdict(&[&store.findings]), conclude(args, &store));
+    let summary = Summary::of_hunts(&[&store.findings]);
+    let (verdict, ended) = (summary.verdict(), conclude(args, &store, &summary));
     Exit::after(verdict == Verdict::Fail, verdict == Verdict::Error, hunted.and(ended))
 }
 
@@ -111,10 +112,10 @@ fn reproductions(
     all.filter(|it| it.found_on.name == builder.target.name).map(load).collect()
 }
 
-fn conclude(args: &HuntArgs, Store { findings, page, .. }: &Store) -> anyhow::Result<()> {
-    let summary = hunt_summary(&[findings], page);
+fn conclude(args: &HuntArgs, store: &Store, summary: &Summary) -> anyhow::Result<()> {
+    let (findings, text) = (&store.findings, views::text::of(summary, &store.page));
     if args.json {
-        say(summary);
+        say(text);
         let is_listed = |it: &Finding| it.is_there() || it.status == Status::Unconfirmed;
         for (_, finding) in findings::distinct(&[findings]) {
             if is_listed(finding) && finding.found_on.name == findings.record.target.name {
@@ -122,9 +123,9 @@ fn conclude(args: &HuntArgs, Store { findings, page, .. }: &Store) -> anyhow::Re
             }
         }
     } else {
-        print(summary)?;
+        print(text)?;
     }
-    args.junit.iter().try_for_each(|file| write_hunt_junit(&[findings], &[], file))
+    args.junit.iter().try_for_each(|file| views::junit::write(&[summary], file))
 }
 
 fn as_json(findings: &Findings, finding: &Finding) -> Value {
@@ -134,7 +135,8 @@ fn as_json(findings: &Findings, finding: &Finding) -> Value {
         "file": findings.file(finding, "wasm"), "steps": finding.steps.len(), "runs": proof.runs,
         "reproduced": proof.reproduced, "found_after_ms": found_after_ms, "status": status,
         "severity": severity, "flaky": finding.is_flaky(), "probe": probe, "links": links,
-        "known": finding.known, "shrunk": proof.shrunk,
+        "known": finding.known, "shrunk": proof.shrunk, "title": finding.headline(),
+        "below_fail_on": finding.below_fail_on,
     })
 }
 

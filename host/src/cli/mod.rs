@@ -5,7 +5,6 @@ mod bisect;
 mod clean;
 mod exit;
 mod hunt;
-mod hunt_summary;
 mod inspect;
 mod list;
 mod live;

@@ -10,13 +10,13 @@ use parking_lot::Mutex;
 
 use super::args::RunArgs;
 use super::output::{indented, plain, print, say};
-use super::summary::shrink_command;
 use super::watch::Mirror;
 use super::{Result, usage};
 use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::format::target::Origin;
 use crate::format::timeline::{self, Event};
 use crate::format::trace::FaultAction;
+use crate::report::shrink_command;
 use crate::search;
 use crate::util::text::count;
 

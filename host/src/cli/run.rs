@@ -9,11 +9,11 @@ use clap::parser::ValueSource::CommandLine;
 use super::args::RunArgs;
 use super::printer::{Detail, Printer};
 use super::setup::Setup;
-use super::summary::summary;
 use super::{Exit, Result, usage};
 use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::format::probe::Rate;
-use crate::report::{self, Untried};
+use crate::format::trace::PlantedFault;
+use crate::report::{self, Summary, views};
 use crate::run::{Job, interrupt};
 use crate::search::{Engine, Event, Goal, Pool, Replay, decide, replay_until};
 use crate::util::digest::random_hex;
@@ -41,8 +41,7 @@ pub fn run(args: &RunArgs, flags: &ArgMatches) -> Result<Exit> {
         engine.run_all(&job, setup.plans(), args.fail_fast)
     });
     let results = printer.close();
-    let summarised =
-        if many { summarise(args, &printer, &results, &Untried::default()) } else { Ok(()) };
+    let summarised = if many { summarise(args, &printer, &results, &[]) } else { Ok(()) };
     finish(args, &results, ran.and(summarised), |result| result.verdict == Verdict::Fail)
 }
 
@@ -137,11 +136,11 @@ pub fn summarise(
     args: &RunArgs,
     printer: &Printer,
     results: &[RunResult],
-    untried: &Untried,
+    untried: &[Vec<PlantedFault>],
 ) -> anyhow::Result<()> {
-    let page = fresh_page(&args.out, "summary")?;
-    report::write_summary_page(results, untried, &page)?;
-    printer.tell(&format!("\n{}", summary(results, &page)))
+    let (summary, page) = (Summary::of_runs(results, untried), fresh_page(&args.out, "summary")?);
+    views::html::write(&[&summary], &page)?;
+    printer.tell(&format!("\n{}", views::text::of(&summary, &page)))
 }
 
 /// A page beside the run folders that replaces no earlier one.
@@ -157,7 +156,10 @@ pub fn finish(
     ran: anyhow::Result<()>,
     counts_as_failure: fn(&RunResult) -> bool,
 ) -> Result<Exit> {
-    let junit = args.junit.iter().try_for_each(|file| report::write_junit(results, file));
+    let junit = args
+        .junit
+        .iter()
+        .try_for_each(|file| views::junit::write(&[&Summary::of_runs(results, &[])], file));
     let has_errors = results.iter().any(|result| result.verdict == Verdict::Error);
     Exit::after(results.iter().any(counts_as_failure), has_errors, ran.and(junit))
 }

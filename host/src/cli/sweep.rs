@@ -11,12 +11,10 @@ use super::run::{finish, refuse_keep_alive, summarise, with_engine};
 use super::setup::Setup;
 use super::{Exit, Result, usage};
 use crate::format::trace::Link;
-use crate::report::{SweepTable, Untried};
+use crate::report::SweepTable;
 use crate::run::interrupt;
 use crate::search::Scope;
 use crate::search::sweep::Sweep;
-
-const UNTRIED_ROUTES_SHOWN: usize = 10;
 
 pub fn sweep(
     SweepArgs { run: args, only, link, time }: &SweepArgs,
@@ -54,18 +52,10 @@ pub fn sweep(
     });
     let shown = swept.and_then(|left| {
         printer.tell(&format!("\n{}", SweepTable::of(&results)))?;
-        let untried = Untried::of(&left);
-        summarise(args, &printer, &results, &untried)?;
-        untried_lines(&untried).try_for_each(|line| printer.result(&line))?;
+        summarise(args, &printer, &results, &left)?;
         let fired = results.iter().flat_map(|result| &result.faults).any(|fault| fault.fired);
         ensure!(fired || interrupt::requested(), "no fault fired, so the sweep tested nothing");
         Ok(())
     });
     finish(args, &results, shown, |result| result.failure.is_some() && !result.unconfirmed)
-}
-
-fn untried_lines(untried: &Untried) -> impl Iterator<Item = String> {
-    let heading = (untried.faults() > 0).then(|| format!("  untried {}", untried.in_words()));
-    let shown = untried.routes.iter().take(UNTRIED_ROUTES_SHOWN);
-    heading.into_iter().chain(shown.map(|(route, faults)| format!("  {faults:7} {route}")))
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
-use clap::ArgMatches;
+use clap::parser::ValueSource::CommandLine;
+use clap::{ArgMatches, Args, Command};
 use console::Style;
 
 use super::args::TestArgs;
@@ -14,17 +15,32 @@ use super::setup::with_settings;
 use super::test_setup::TestSetup;
 use super::{Exit, Result, usage};
 use crate::authoring::SUITE;
-use crate::format::folder::RunFolder;
+use crate::format::folder::{RunFolder, Verdict};
 use crate::format::snapshot::SnapshotFolder;
-use crate::format::suite::{self, TestResult, TestStatus};
+use crate::format::suite::{TestResult, TestStatus};
 use crate::format::target::{Known, Target};
 use crate::format::trace::Trace;
-use crate::report;
+use crate::report::{SuiteTest, Summary, views};
 use crate::run::{Job, LoadedProbe, Plan, interrupt};
 use crate::search::suite::{Test, Updated};
 use crate::search::{Discovery, Event, Pool};
+use crate::util::text::shell_line;
 
 const USUAL_PATHS: [&str; 2] = [SUITE, "findings"];
+/// The flags that say how a test runs, apart from its seed and its program's command line.
+const FLAGS_OF_A_RUN: [&str; 11] = [
+    "set",
+    "check",
+    "name",
+    "bin",
+    "release",
+    "dev",
+    "file",
+    "timeout",
+    "isolation",
+    "expose",
+    "limit",
+];
 
 pub fn test(args: &TestArgs, flags: &ArgMatches) -> Result<Exit> {
     let (found, wanted) = (discover(args)?, args.target.one_build(flags)?);
@@ -48,18 +64,27 @@ pub fn test(args: &TestArgs, flags: &ArgMatches) -> Result<Exit> {
         engine.map(tests.into_iter().take_while(|_| !engine.has_stopped()), |(path, seed)| {
             let ran = seed.and_then(|seed| {
                 setup.with_job(path, |job, known| {
-                    Ok(test_of(args, path, job, known, seed)?.run(engine))
+                    let commands = commands(flags, path, job, seed)?;
+                    let (result, updated) = test_of(args, path, job, known, seed)?.run(engine);
+                    Ok((SuiteTest { result, commands: Some(commands) }, updated))
                 })
             });
-            let (result, updated) = ran.unwrap_or_else(|error| {
-                (TestResult::unrun(path.display().to_string(), &error), Updated::default())
+            let (test, updated) = ran.unwrap_or_else(|error| {
+                let result = TestResult::unrun(path.display().to_string(), &error);
+                (SuiteTest { result, commands: None }, Updated::default())
             });
-            Ok((show(args, &result), (result, updated)))
+            Ok((show(args, &test.result), (test, updated)))
         })?;
-    let (shown, (results, updates)): (Vec<_>, (Vec<_>, Vec<_>)) = ran.into_iter().unzip();
-    let has = |status| results.iter().any(|it| it.status() == status);
-    let concluded = conclude(args, &found, &results, &updates).and(shown.into_iter().collect());
-    Exit::after(has(TestStatus::Fail), has(TestStatus::Error), concluded)
+    let (shown, (tests, updates)): (Vec<_>, (Vec<_>, Vec<_>)) = ran.into_iter().unzip();
+    let has_run_all = args.shard.is_whole()
+        && tests.iter().all(|it| it.result.run.is_ok())
+        && !interrupt::requested();
+    let unused = if args.update && has_run_all { unused(&found, &updates) } else { Ok(Vec::new()) };
+    let written = Vec::from_iter(updates.into_iter().flat_map(|it| it.written));
+    let summary = Summary::of_tests(&tests, &written, unused.as_deref().unwrap_or_default());
+    let concluded = conclude(args, &summary).and(unused).and(shown.into_iter().collect());
+    let verdict = summary.verdict();
+    Exit::after(verdict == Verdict::Fail, verdict == Verdict::Error, concluded)
 }
 
 fn discover(args: &TestArgs) -> Result<Discovery> {
@@ -102,6 +127,43 @@ fn test_of<'a>(
     let plan = with_settings(plan, description, &args.set, &args.check)?;
     let plan = Plan { records_snapshots: args.update, watches_on: true, ..plan };
     Ok(Test { name: format!("{}{seed}", path.display()), path, job, plan, known })
+}
+
+/// The command that runs one test as this one did, without and with `--update`.
+fn commands(
+    flags: &ArgMatches,
+    path: &Path,
+    job: &Job,
+    seed: u64,
+) -> anyhow::Result<(String, String)> {
+    let is_typed = |id: &str| flags.value_source(id) == Some(CommandLine);
+    let mut words = Vec::new();
+    for flag in TestArgs::augment_args(Command::new("test")).get_arguments() {
+        let id = flag.get_id().as_str();
+        if let Some(long) = flag.get_long().filter(|_| FLAGS_OF_A_RUN.contains(&id) && is_typed(id))
+        {
+            let values = flags.get_raw(id).into_iter().flatten();
+            words.extend(values.flat_map(|it| [format!("--{long}"), it.display().to_string()]));
+        }
+    }
+    if job.probe.file.reproduction.is_none() && (is_typed("seed") || is_typed("seeds")) {
+        words.extend(["--seed".to_owned(), seed.to_string()]);
+    }
+    if is_typed("program") {
+        // In the stored target, its secrets are masked.
+        words.extend(["--".to_owned()].into_iter().chain(job.stored_target()?.command_line));
+    }
+    let path = path.display().to_string();
+    let line = |own: &[&str]| {
+        shell_line(
+            ["probehost", "test", &path]
+                .iter()
+                .chain(own)
+                .copied()
+                .chain(words.iter().map(|it| &**it)),
+        )
+    };
+    Ok((line(&[]), line(&["--update"])))
 }
 
 fn pass_on_warnings(event: Event) -> anyhow::Result<()> {
@@ -152,43 +214,20 @@ fn show(args: &TestArgs, result: &TestResult) -> anyhow::Result<()> {
     tell(args, &lines.join("\n"))
 }
 
-fn conclude(
-    args: &TestArgs,
-    found: &Discovery,
-    results: &[TestResult],
-    updates: &[Updated],
-) -> anyhow::Result<()> {
-    let mut lines = vec![String::new(), suite::tally(results)];
-    for Known { signature, .. } in suite::gone(results) {
-        lines.push(format!(
-            "  gone    {signature}: its reproduction passes, so take it off the known bugs"
-        ));
-    }
-    let written = updates.iter().flat_map(|it| &it.written);
-    lines.extend(written.map(|file| format!("  wrote   {}", file.display())));
-    if args.update
-        && args.shard.is_whole()
-        && results.iter().all(|it| it.run.is_ok())
-        && !interrupt::requested()
-    {
-        lines.extend(
-            unused(found, updates)?.iter().map(|file| format!("  unused  {}", file.display())),
-        );
-    }
+fn conclude(args: &TestArgs, summary: &Summary) -> anyhow::Result<()> {
     let page = fresh_page(&args.out, "test")?;
-    report::write_suite_page(results, &page)?;
-    lines.push(format!("  page    {}", page.display()));
-    tell(args, &plain(&lines.join("\n")))?;
-    args.junit.iter().try_for_each(|file| report::write_suite_junit(results, file))
+    views::html::write(&[summary], &page)?;
+    tell(args, &format!("\n{}", views::text::of(summary, &page)))?;
+    args.junit.iter().try_for_each(|file| views::junit::write(&[summary], file))
 }
 
 /// The snapshots of these tests, and of tests that are gone, that no run has compared.
-fn unused(found: &Discovery, updates: &[Updated]) -> anyhow::Result<BTreeSet<PathBuf>> {
+fn unused(found: &Discovery, updates: &[Updated]) -> anyhow::Result<Vec<PathBuf>> {
     let of_tests = found.tests.iter().map(|test| SnapshotFolder::of(test));
     let mut files = BTreeSet::new();
     for folder in of_tests.chain(found.snapshot_folders.iter().cloned().map(SnapshotFolder)) {
         files.extend(folder.read()?.unwrap_or_default().keys().map(|name| folder.file(name)));
     }
     files.retain(|file| !updates.iter().any(|it| it.used.contains(file)));
-    Ok(files)
+    Ok(Vec::from_iter(files))
 }

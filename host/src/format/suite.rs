@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::format::folder::{RunResult, Verdict};
 use crate::format::target::Known;
-use crate::util::text::{count, display_as_stored};
+use crate::util::text::display_as_stored;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -70,31 +70,4 @@ impl TestResult {
             (json!(self.runs), json!(self.known.as_ref().map(|it| &it.reason)));
         line
     }
-}
-
-/// Such as "5 tests: 3 passed, 1 failed, 1 known".
-pub fn tally(results: &[TestResult]) -> String {
-    let kinds = [
-        (TestStatus::Pass, "passed"),
-        (TestStatus::Fail, "failed"),
-        (TestStatus::Error, "could not be judged"),
-        (TestStatus::Known, "known to fail"),
-    ];
-    let counts = kinds.into_iter().filter_map(|(status, words)| {
-        let tests = results.iter().filter(|it| it.status() == status).count();
-        (tests > 0 || status == TestStatus::Pass).then(|| format!("{tests} {words}"))
-    });
-    format!("{}: {}", count(results.len(), "test"), Vec::from_iter(counts).join(", "))
-}
-
-/// The known bugs whose reproductions pass, and that no other test shows.
-pub fn gone(results: &[TestResult]) -> Vec<&Known> {
-    let with =
-        |status| results.iter().filter(move |it| it.status() == status).flat_map(|it| &it.known);
-    let mut gone = Vec::from_iter(
-        with(TestStatus::Pass).filter(|it| !with(TestStatus::Known).any(|other| other == *it)),
-    );
-    gone.sort_by_key(|it| &it.signature);
-    gone.dedup();
-    gone
 }

@@ -1,6 +1,7 @@
 //! Turns a finished run into its pictures and its report.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -18,6 +19,15 @@ pub fn picture(frame: &Frame) -> Result<Vec<u8>> {
 
 /// Writes a run's screenshots and its `report.html`.
 pub fn render(run: &RunFolder) -> Result<()> {
+    write_files(run, None)
+}
+
+/// The same for a run that stays in a hunt's folder, with a link to the hunt's page.
+pub fn render_in_hunt(run: &RunFolder, page: &Path) -> Result<()> {
+    write_files(run, Some(page))
+}
+
+fn write_files(run: &RunFolder, hunt_page: Option<&Path>) -> Result<()> {
     let mut painter = Painter::default();
     let history = History::read_with(run, |file, frame| {
         let folder = run.dir.join(history::SCREENSHOTS);
@@ -25,6 +35,6 @@ pub fn render(run: &RunFolder) -> Result<()> {
             .with_context(|| format!("cannot create {}", folder.display()))?;
         document::write_whole(&run.dir.join(file), &painter.screenshot(frame)?)
     })?;
-    let report = page::report(run, &history)?;
+    let report = page::report(run, &history, hunt_page)?;
     document::write_whole(&run.dir.join(RunFolder::REPORT), report.as_bytes())
 }

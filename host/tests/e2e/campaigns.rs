@@ -33,7 +33,8 @@ fn a_campaign_runs_every_seed_and_sums_them_up() {
         results.iter().map(|result| result["coverage"]["verified-counter"].as_u64().unwrap()).sum();
     finished
         .says(&format!("12 runs: {} passed, {failed} failed, 0 in error", 12 - failed))
-        .says(&format!("total-is-right: {failed} run"))
+        .says("failed  total-is-right")
+        .says(&format!("          {failed} run"))
         .says(&format!("covered verified-counter {verified}"))
         .says("never reached unreachable");
     assert_eq!(workdir.read("ci/junit.xml").matches("<failure").count(), failed);

@@ -85,7 +85,7 @@ fn hunt(harness: &Harness, target: &[impl AsRef<std::ffi::OsStr>], code: i32) ->
     let page = finished.stderr.rsplit_once("page ").unwrap().1.trim().to_owned();
     let page = harness.read(page);
     assert_eq!(page.matches(r#"<h3 class="fail">"#).count(), there);
-    assert!(code == 1 || page.contains("<b>Incomplete</b>") == (code == 125));
+    assert!(code == 1 || page.contains(">incomplete</b>") == (code == 125));
     finished.says(&format!("{there} finding"))
 }
 
@@ -137,6 +137,24 @@ fn a_finding_stays_while_its_file_fails_wherever_and_however_seldom() {
 fn a_crash_that_never_comes_back_is_still_a_finding() {
     let found = Moods::new().set("c", ".").hunt(1).result();
     assert_eq!(json!([found["reproduced"], found["runs"], found["flaky"]]), json!([0, 5, true]));
+}
+
+#[test]
+fn a_finding_below_fail_on_is_listed_everywhere_and_fails_nothing() {
+    let mut moods = Moods::new();
+    let Moods { harness, target, .. } = moods.set("", "c");
+    let fail_on = |severity: &str| [&["--fail-on".into(), severity.into()], &target[..]].concat();
+    let mut command = harness.program(PROBEHOST);
+    let hunted = command.args(HUNT).args(["--for", "3s"]).args(fail_on("critical")).finish();
+    let found = hunted.exits(0).says("1 finding in").says("(1 below --fail-on)").result();
+    assert_eq!(json!([found["severity"], found["below_fail_on"]]), json!(["major", true]));
+    let (junit, page) = (harness.read("hunt.xml"), harness.read("findings/index.html"));
+    assert!(junit.contains("<skipped") && !junit.contains("<failure"), "{junit}");
+    assert!(page.contains(r#"<h3 class="tolerated">"#) && !page.contains(r#"<h3 class="fail">"#));
+    let back = r#"href="../index.html#app-no-crash"#;
+    assert!(harness.read(beside(&found, "/report.html")).contains(back));
+
+    assert_eq!(hunt(harness, &fail_on("major"), 1).result()["below_fail_on"], false);
 }
 
 #[test]
@@ -220,7 +238,7 @@ fn a_report_of_a_hunt_also_has_the_runs_beside_it() {
     harness.probehost(&report).exits(0).says("0 findings").says("1 failed");
     assert!(harness.read("all.xml").contains("<failure"));
     let page = harness.read("all.html");
-    assert!(page.contains("no-crash") && !page.contains("No finding"));
+    assert!(page.contains("no-crash") && page.contains(">1 run: 0 passed, 1 failed"));
     harness.probehost(&["report", "findings", "absent"]).exits(2).says("absent");
 }
 
@@ -244,7 +262,8 @@ fn a_sweep_counts_a_failure_that_shows_only_sometimes() {
 fn a_named_probe_hunts_alone_if_it_suits_the_target() {
     let harness = Harness::new();
     harness.write_toy_agent(&[]);
-    hunt(&harness, &["--probe", "terminal_manners", "--target", "toy.toml"], 0);
+    hunt(&harness, &["--probe", "terminal_manners", "--target", "toy.toml"], 0)
+        .says("partial     it was hunted only with terminal_manners");
     let runs = record(&harness)["effort"]["runs"].as_object().unwrap().clone();
     assert_eq!(Vec::from_iter(runs.keys()), ["terminal_manners"]);
     harness

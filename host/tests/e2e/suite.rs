@@ -18,6 +18,7 @@ name = "./app"
 command = ["{bin}", "--bug=", "notes.txt"]
 ready = "Quit"
 "#;
+const UPDATE: &str = "test probes/dialog.wasm --update --isolation required";
 const SNAPSHOT: &str = "probes/dialog.snapshots/closed.txt";
 
 /// The zoo's viewer, with a saved test that opens its dialog and closes it.
@@ -54,7 +55,10 @@ fn a_leftover_row_fails_a_snapshot_until_it_is_updated() {
     plant(&project, "leftover", "");
     let before = project.read(SNAPSHOT);
     let failed = test(&project, &["--junit", "junit.xml"]).exits(1);
-    failed.says("differs from the snapshot `closed`").says("+------+");
+    failed
+        .says("differs from the snapshot `closed`")
+        .says("+------+")
+        .says(&format!("update  probehost {UPDATE}\n"));
     assert_eq!(project.read(SNAPSHOT), before);
     let junit = project.read("junit.xml");
     assert!(["<failure", "classname=", "time="].iter().all(|it| junit.contains(it)), "{junit}");

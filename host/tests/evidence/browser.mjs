@@ -1,5 +1,5 @@
 // Usage: node browser.mjs SCENARIO PAGE.html MARKUP
-// Reads a page of pages.rs or hunts.rs in headless Chromium. Whatever the scenario, a console error, a dialog
+// Reads a page of this folder's tests in headless Chromium. Whatever the scenario, a console error, a dialog
 // a request for anything but a page, or text with too little contrast fails it. With SCREENSHOTS
 // set, it leaves a light and a dark one beside the page.
 
@@ -44,6 +44,31 @@ const isUncut = (selector) =>
     const [inner, outer] = [node, node.parentElement].map((it) => it.getBoundingClientRect());
     return inner.width > 0 && inner.right <= outer.right + 1 && node.scrollWidth <= inner.width + 1;
   });
+
+/** @param {string} title */
+const topic = (title) => texts(`.topic[aria-label="${title}"] tr`);
+/** Whether none of an element's text is hidden. @param {string} selector */
+const showsAll = (selector) =>
+  page
+    .locator(selector)
+    .evaluate((it) => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight);
+
+/** At 700 px, the page must not scroll sideways, and no terminal's text may be under 11 px. */
+async function lookNarrow() {
+  await page.setViewportSize({ width: 700, height: 1000 });
+  assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  const sizes = await page.locator(".screen svg, img.screen, pre").evaluateAll((nodes) =>
+    nodes
+      .filter((node) => node.checkVisibility())
+      .map((node) => {
+        if (node.localName === "pre") return Number.parseFloat(getComputedStyle(node).fontSize);
+        const { width } = node.getBoundingClientRect();
+        return 16.6 * (node.getScreenCTM?.().a ?? width / node.naturalWidth);
+      }),
+  );
+  assert(Math.min(...sizes) >= 11, `${sizes}`);
+  await look("narrow");
+}
 
 /** @param {string} name */
 async function look(name) {
@@ -151,7 +176,14 @@ const scenarios = {
     assert.deepEqual(await texts(".message.new pre"), ["reply 6", "prompt 7"]);
     await page.getByText("11 messages as before").click();
     await page.locator(".message.same", { hasText: "prompt 6" }).waitFor();
-    await page.reload();
+    assert.equal(await text(".clock"), "0.070 s");
+
+    await page.getByLabel("Time", { exact: true }).fill("5");
+    assert.equal(await text(".call"), "The model has had no turn up to this moment.");
+    await page.getByLabel("Time", { exact: true }).fill("1234");
+    assert.match(await text(".call h3"), /^Call 123 /);
+    await press("Play");
+    await page.locator(".call h3", { hasText: /^Call 200 / }).waitFor();
   },
 
   async sessions() {
@@ -195,52 +227,142 @@ const scenarios = {
     assert.equal(await tickX(), fitted);
   },
 
+  async narrow() {
+    for (const width of [700, 1280]) {
+      await page.setViewportSize({ width, height: 1000 });
+      assert.match(await text("p.step"), /and press Escape$/);
+      assert(await showsAll("p.step"));
+      assert(await showsAll(".caption"));
+    }
+    assert(await showsAll(".screen"), "120 columns fit a laptop's window");
+  },
+
   async emptyHunt() {
-    assert.match(await text("#counts"), /^No finding/);
-    assert.deepEqual(await texts("#covered tr"), [
-      "file-survivesnot tested",
-      "no-crashheld in 31 cases",
-      "Cases32 held, 0 failed, 0 not exercised, 0 in error",
-      "First pass1 case left",
+    assert.deepEqual(await texts(".counts p > *"), ["0 findings", "32 runs"]);
+    const [searched, cases, firstPass] = await topic("The search");
+    assert.match(
+      searched,
+      /for 2m, in 32 runs with 90 steps; with earlier hunts, for 5m.*no proof/,
+    );
+    assert.match(cases, /32 held, 0 failed, 0 not exercised, 0 in errorA case is/);
+    assert.match(firstPass, /1 case left/);
+    assert.match((await topic("Its cases"))[0], /explore: 32 held.*It presses random keys/);
+    await page.getByText("Which").click();
+    await page.getByText("seed 31: held").waitFor();
+    await page.getByText("left: not tried yet").waitFor();
+    const [untested, ...held] = await topic("Checks");
+    assert.match(untested, /^not testedfile-survives: no case of explore .* needs a disk fault/);
+    assert.deepEqual(held, [
+      "heldno-crash, in 31 casesThe program does not crash.",
+      "heldorder-shown, in 2 casesAn order shows.",
     ]);
-    assert.equal(await text("#screens pre"), "Main menu");
+    assert.equal(await text(".sample pre"), "Main menu");
   },
 
   async fullHunt() {
-    assert.deepEqual(await texts("#happened li"), [
-      "critical shop loses order d (10 of 10 runs)",
-      "major shop loses order b (4 of 10 runs)",
-      "minor shop loses order a (10 of 10 runs)",
+    assert.deepEqual(await texts(".contents li"), [
+      "critical shop loses order d order-shown new",
+      "major shop loses order b order-shown new",
+      "minor shop loses order a (not shrunk) order-shown still there",
+      "major shop loses order e (never came back) order-shown unconfirmed",
+      "major shop loses order f order-shown unchecked",
+      "major shop loses order c order-shown gone",
     ]);
-    assert.match(await text("#counts"), /^Incomplete2 new1 still there.*64 runs/);
-    assert.equal(await page.locator(".finding img.screen").count(), 6);
-    const statuses = await texts(".finding .status b");
-    assert.deepEqual(
-      statuses.sort().join(),
-      "flaky,gone,new,new,still there,unchecked,unconfirmed",
-    );
+    assert.match(await text(".counts"), /^3 findings2 new1 still there.*64 runs/);
+    assert.match(await text(".notice"), /^incomplete: f could not be checked/);
+    assert.equal(await page.locator(".problem img.screen").count(), 6);
+    assert.equal(await text("#b .facts"), "new, flaky, 2 steps, failed 4 of 10 replays");
+    assert((await text("#d ol")).includes(markup));
+    assert.match(await text("#d .got"), /Its last output:\nno orders$/);
 
-    const worst = page.locator(".finding").first();
-    assert((await worst.locator("ol").textContent()).includes(markup));
-    assert.match(await worst.locator(".got").textContent(), /Its last output:\nno orders$/);
-    for (const [name, copied] of [
-      ["Copy the command", "probehost run d.wasm"],
-      ["Copy the bug report", "# Report d"],
-    ]) {
-      await worst.getByRole("button", { name }).click();
-      await worst.getByRole("button", { name }).waitFor({ state: "detached" });
+    await page.clock.install();
+    await page.clock.pauseAt(Date.now() + 3_600_000);
+    const labels = ["Copy the command", "Copy the bug report"];
+    const report = "# Report d\n\n    1.  a step";
+    for (const [index, copied] of ["probehost run d.wasm", report].entries()) {
+      const copier = page.locator("#d .copy").nth(index);
+      await copier.click();
+      await copier.getByText("Copied").waitFor();
+      assert.deepEqual(await texts("#d .copy"), labels.with(index, "Copied"));
       assert.equal(await page.evaluate(() => navigator.clipboard.readText()), copied);
     }
+    await page.clock.runFor(2000);
+    assert.deepEqual(await texts("#d .copy"), labels);
+    await page.clock.resume();
+
+    // As on a page that is served over plain HTTP.
+    await page.evaluate(() => Object.defineProperty(navigator, "clipboard", { value: undefined }));
+    await page.locator("#d .copy").last().click();
+    await page.locator("#d .copied code").waitFor();
+    assert.equal(await page.evaluate(() => getSelection().toString()), report);
+  },
+
+  async longFinding() {
+    assert.match(await text("h3"), /\(not shrunk\)/);
+    for (const width of [700, 1440]) {
+      await page.setViewportSize({ width, height: 1000 });
+      const { y, height } = await page.locator(".copy").last().boundingBox();
+      assert(y + height < 1000, `${y}`);
+    }
+    assert.equal(await page.locator(".problem li:visible").count(), 10);
+    assert.equal(await page.locator(".problem ol").last().getAttribute("start"), "2854");
+    await page.getByText("The first 2853 steps").click();
+    await page.getByText("press key 1", { exact: true }).waitFor();
+
+    await page.getByRole("link", { name: "Report", exact: true }).click();
+    await page.getByRole("link", { name: "Back to the hunt" }).click();
+    await page.locator(".problem:target").waitFor();
+  },
+
+  async tolerated() {
+    const counts = ["1 finding", "1 below --fail-on", "1 known", "1 gone", "32 runs"];
+    assert.deepEqual(await texts(".counts p > *"), counts);
+    assert.deepEqual(await texts(".problem .remark"), [
+      "known: It waits for a release.",
+      "it is below --fail-on, so it does not fail the hunt",
+      "it has gone, so take it off the known bugs",
+    ]);
+    assert.deepEqual(await texts("h3 .caveat"), ["(not shrunk)", "(never came back)"]);
+    assert.deepEqual(await texts(".fail"), []);
   },
 
   async matrix() {
-    assert.deepEqual(await texts("#matrix tr"), [
-      "Checkshop 1.0 (1 case left)till 1.0 (1 case left)",
-      "order-shownmajor bugheld in 1 case",
-      "no-crashheld in 31 casesnot tested",
+    assert.match((await texts(".matrix th"))[2], /^till 1.0 \(partial: only explore/);
+    assert.deepEqual(await texts(".matrix .cell"), [
+      "major: shop loses order a (not shrunk)",
+      "held in 1 case",
+      "held in 31 cases",
+      "not tested",
     ]);
-    await page.locator("#matrix a").click();
-    assert.match(await text(".finding:target h3"), /shop loses order a/);
+    assert.match(
+      await text(".matrix"),
+      /The program does not crash.*no case of explore came to it/,
+    );
+    assert.match(await text(".notice"), /^partial: till 1.0: /);
+    assert.equal((await texts("h3"))[1], "error till 1.0: it never became ready");
+    await page.locator(".matrix a").click();
+    assert.match(await text(".problem:target h3"), /shop loses order a/);
+  },
+
+  async suite() {
+    assert.deepEqual(await texts(".counts p > *"), [
+      "4 tests",
+      "1 passed",
+      "2 failed",
+      "1 known to fail",
+    ]);
+    assert.match(await text(".notice"), /^gone: no-crash: fixed: .* take it off the known bugs/);
+    assert.deepEqual(await texts(".problem h3"), [
+      "failed dialog.wasm snapshot-matches",
+      "failed crash.wasm no-crash",
+      "known known.wasm no-crash",
+    ]);
+    assert.deepEqual(await texts(".snapshot mark"), ["saved ", `${markup} `]);
+    const update = "probehost test dialog.wasm --update";
+    assert.deepEqual(await texts(".command code"), [update, "probehost test crash.wasm"]);
+    await page.locator(".copy").first().click();
+    await page.getByText("Copied").waitFor();
+    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), update);
   },
 
   async markup() {
@@ -303,16 +425,16 @@ const scenarios = {
 
   async summary() {
     const cells = ["passed", "once", "never fired", "fresh (unconfirmed)", "error", "passed"];
-    assert.deepEqual(await texts("#grid .cell"), cells);
-    assert.match(await text("#untried summary"), /^Not tried: 381 faults, on 1 route/);
-    assert.deepEqual(await texts("#coverage tr"), ["missednever reached", "reached2"]);
-    assert((await text("#failures")).includes(markup));
-    assert.equal(await page.locator("#failures img.screen").count(), 1);
+    assert.deepEqual(await texts(".grid .cell"), cells);
+    assert.match(await text(".notice"), /^untried: 381 faults, on 1 route/);
+    assert.deepEqual(await topic("Coverage"), ["coveredreached 2", "never reachedmissed"]);
+    assert((await texts(".got")).includes(markup));
+    assert.equal(await page.locator(".problem img.screen").count(), 1);
     await page.setViewportSize({ width: 700, height: 1000 });
-    assert(await isUncut("#grid table"));
-    await look("narrow");
+    assert(await isUncut(".grid table"));
+    await look("grid");
     await page.setViewportSize({ width: 1440, height: 1000 });
-    const finding = page.locator("#grid .cell.fail");
+    const finding = page.locator(".grid .cell.fail");
     assert.match((await finding.getAttribute("href")) ?? "", /^\.\.\//);
     await finding.click();
     await page.locator("#player svg").waitFor();
@@ -338,6 +460,7 @@ try {
   assert.deepEqual(problems, []);
   await scenarios[scenario]();
   await look("end");
+  await lookNarrow();
   assert.equal(await page.locator("img:not(.screen)").count(), 0);
   assert.deepEqual(problems, []);
 } finally {

@@ -5,7 +5,7 @@ use probehost::format::folder::{FaultResult, RunFolder, RunResult};
 use probehost::format::timeline::Outcome;
 use probehost::format::trace::FaultAction::{self, *};
 use probehost::format::trace::PlantedFault;
-use probehost::report::{Cell, Summary, SweepTable, compare, write_junit};
+use probehost::report::{Summary, SweepTable, compare, views};
 use serde_json::json;
 
 use crate::fixture::{Run, fail, folder, manifest};
@@ -52,29 +52,29 @@ fn a_summary_groups_failures_errors_repeats_and_coverage() {
     results[7].target.version = "2.0".into();
     results[0].coverage = [("a".into(), 2), ("b".into(), 0), ("c".into(), 0)].into();
     results[1].coverage = [("a".into(), 3), ("b".into(), 1), ("c".into(), 0)].into();
-    let summary = Summary::of(&results);
-    assert_eq!((summary.runs, summary.passed, summary.failed, summary.errored), (8, 2, 4, 2));
-    let groups = summary.failures.iter().chain(&summary.errors);
-    let groups: Vec<_> = groups.map(|group| (group.name.as_str(), &group.seeds[..])).collect();
-    assert_eq!(groups, [("common", &[2, 9][..]), ("a-rare-one", &[3]), ("no binary", &[4, 5])]);
-    let repeats: Vec<_> = summary.repeats.iter().map(|it| (it.seed, it.to_string())).collect();
-    assert_eq!(repeats, [(2, "failed 2 of 3".to_owned())]);
-    assert_eq!((summary.coverage["a"], summary.unreached), (5, vec!["c".to_owned()]));
+    let expected = "8 runs: 2 passed, 4 failed, 2 in error
+  failed  common: on seed #
+          3 runs, seeds 2, 9
+  shrink  probehost shrink run -o repro.wasm
+  failed  a-rare-one: on three
+          1 run, seeds 3
+  shrink  probehost shrink run -o repro.wasm
+  error   no binary
+          2 runs, seeds 4, 5
+  repeat  failed 2 of 3: lost_order on 1.0, seed 2
+  covered a 5
+  covered b 1
+  never reached c
+  page    all.html";
+    assert_eq!(views::text::of(&Summary::of_runs(&results, &[]), "all.html".as_ref()), expected);
 }
 
 #[test]
 fn a_fault_that_never_fired_is_no_pass_and_a_pass_hides_no_failure() {
     let grid = SweepTable::of(&sweep());
-    let expected = [
-        Cell::Passed,
-        Cell::Confirmed { signature: "once: stored twice".into() },
-        Cell::NeverFired,
-        Cell::Unconfirmed { signature: "fresh: it is stale".into() },
-        Cell::Error,
-    ];
-    assert_eq!(grid.grids[0].rows[0].cells, expected);
-    assert_eq!(grid.grids[0].rows[0].runs[1], [3, 2]);
-    assert_eq!(Summary::of(&sweep()).unfired, 1);
+    assert!(
+        Summary::of_runs(&sweep(), &[]).headline.ends_with(", 1 with a fault that never fired")
+    );
     let expected = "                                                  \
                                                   drop      drop      late      late      status
                                                   request   response  request   response  503
@@ -95,7 +95,7 @@ unfired: the fault never fired, which is not a pass    -: not run
 #[test]
 fn junit_tells_failures_errors_and_unfired_faults_apart() {
     let path = folder("junit").join("junit.xml");
-    write_junit(&sweep(), &path).unwrap();
+    views::junit::write(&[&Summary::of_runs(&sweep(), &[])], &path).unwrap();
     let xml = fs::read_to_string(path).unwrap();
     let counts =
         ["<testcase ", "<failure ", "<error ", "<skipped "].map(|it| xml.matches(it).count());

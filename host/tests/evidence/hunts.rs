@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use probehost::format::findings::Findings;
-use probehost::report::{Matrix, render, write_hunt_page};
+use probehost::format::findings::{ErrorGroup, Findings};
+use probehost::format::folder::Verdict;
+use probehost::report::{Summary, render_in_hunt, views};
 use serde_json::{Value, json};
 
 use crate::fixture::{MARKUP, fail, folder};
@@ -16,7 +17,7 @@ fn finding(name: &str, own: Value) -> Value {
         "message": "the order is missing\nIts last output:\nno orders",
         "signature": format!("order-shown: it loses order {name}"), "expected": "An order shows.",
         "files": [], "steps": ["place an order", MARKUP], "runs": 10, "reproduced": 10,
-        "needs_its_faults": true, "found_after_ms": 7000, "command": format!("probehost run {name}.wasm")});
+        "needs_its_faults": true, "shrunk": true, "found_after_ms": 7000, "command": format!("probehost run {name}.wasm")});
     finding.as_object_mut().unwrap().extend(own.as_object().unwrap().clone());
     finding
 }
@@ -27,8 +28,10 @@ fn hunt(name: &str, program: &str, held: Value, mut findings: Vec<Value>) -> Fin
     for finding in &mut findings {
         finding["found_on"] = target.clone();
         let own = finding["name"].as_str().unwrap();
-        render(&lost_order(&format!("{name}/{own}"), fail("order-shown", ""))).unwrap();
-        fs::write(dir.join(format!("{own}.md")), format!("# Report {own}")).unwrap();
+        let run = lost_order(&format!("{name}/{own}"), fail("order-shown", ""));
+        render_in_hunt(&run, &dir.join(Findings::PAGE)).unwrap();
+        fs::write(dir.join(format!("{own}.md")), format!("# Report {own}\n\n    1.  a step"))
+            .unwrap();
     }
     let held = held.as_object().unwrap();
     let case = |index: u64| {
@@ -37,9 +40,11 @@ fn hunt(name: &str, program: &str, held: Value, mut findings: Vec<Value>) -> Fin
         (format!("seed {index}"), json!({"outcome": "held", "checks": checks}))
     };
     let explore = json!({"cases": Value::from_iter((0..32).map(case)), "first_pass": {"1/1": ["left"]},
-        "checks": Vec::from_iter(held.keys()), "order": {}});
-    let ledgers = json!({program: {"build": "1.0", "probes": {"explore": explore}}});
-    let effort = json!({"duration_ms": 1, "runs": {"explore": 32}, "steps": 90,
+        "checks": Vec::from_iter(held.keys()), "order": {}, "summary": "It presses random keys.",
+        "expects": {"order-shown": "An order shows."}});
+    let ledgers =
+        json!({program: {"build": "1.0", "probes": {"explore": explore}, "duration_ms": 300_000}});
+    let effort = json!({"duration_ms": 120_000, "runs": {"explore": 32}, "steps": 90,
         "screens": ["Main menu"], "unusable": [], "errors": []});
     let record = json!({"version": 3, "target": target, "seed": 1, "effort": effort,
         "findings": findings, "ledgers": ledgers});
@@ -49,13 +54,13 @@ fn hunt(name: &str, program: &str, held: Value, mut findings: Vec<Value>) -> Fin
 
 fn browse_hunts(scenario: &str, hunts: &[&Findings]) {
     let page = hunts[0].dir.join(Findings::PAGE);
-    write_hunt_page(hunts, &[], &page).unwrap();
+    views::html::write(&[&Summary::of_hunts(hunts)], &page).unwrap();
     browse(scenario, &page);
 }
 
 #[test]
 fn a_hunt_with_no_finding_says_what_it_covered() {
-    let held = json!({"no-crash": 31, "file-survives": 0});
+    let held = json!({"no-crash": 31, "order-shown": 2, "file-survives": 0});
     browse_hunts("emptyHunt", &[&hunt("empty-hunt", "shop", held, Vec::new())]);
 }
 
@@ -63,7 +68,7 @@ fn a_hunt_with_no_finding_says_what_it_covered() {
 fn merged_shards_lead_with_the_worst_and_have_each_finding_once() {
     let flaky = || finding("b", json!({"reproduced": 4}));
     let first = vec![
-        finding("a", json!({"severity": "minor", "status": "still-there"})),
+        finding("a", json!({"severity": "minor", "status": "still-there", "shrunk": false})),
         flaky(),
         finding("c", json!({"status": "gone"})),
     ];
@@ -82,17 +87,61 @@ fn merged_shards_lead_with_the_worst_and_have_each_finding_once() {
 }
 
 #[test]
-fn hunts_of_two_targets_make_a_table_that_never_shows_untested_as_good() {
-    let bug = finding("a", json!({}));
+fn a_finding_of_thousands_of_steps_has_its_stack_and_buttons_on_the_first_screen() {
+    let steps = Vec::from_iter((1..=2863).map(|number| format!("press key {number}")));
+    let long = finding("a", json!({"steps": steps, "shrunk": false}));
+    let hunt = hunt("long-finding", "shop", json!({}), vec![long]);
+    views::html::write(&[&Summary::of_hunts(&[&hunt])], &hunt.dir.join(Findings::PAGE)).unwrap();
+
+    // The links between its pages must not depend on where the folder was made.
+    let moved = folder("long-finding-moved").join("elsewhere");
+    fs::rename(&hunt.dir, &moved).unwrap();
+    browse("longFinding", &moved.join(Findings::PAGE));
+}
+
+#[test]
+fn known_gone_and_lesser_findings_are_in_every_view_and_fail_none() {
+    let findings = vec![
+        finding("a", json!({"known": "It waits for a release.", "shrunk": false})),
+        finding("b", json!({"known": "It was old.", "status": "gone"})),
+        finding("c", json!({"severity": "minor", "below_fail_on": true, "reproduced": 0})),
+    ];
+    let hunt = hunt("tolerated", "shop", json!({}), findings);
+    browse_hunts("tolerated", &[&hunt]);
+
+    let (summary, file) = (Summary::of_hunts(&[&hunt]), hunt.dir.join("junit.xml"));
+    assert_eq!(summary.verdict(), Verdict::Pass);
+    assert_eq!(summary.headline, "1 finding in 32 runs (1 below --fail-on), and 1 known bug");
+    views::junit::write(&[&summary], &file).unwrap();
+    let junit = fs::read_to_string(file).unwrap();
+    let outcomes = ["<failure", "<error", "<skipped"].map(|it| junit.matches(it).count());
+    assert_eq!(outcomes, [0, 0, 2], "{junit}");
+    let caveats = [(0, "not shrunk"), (2, "never came back")];
+    for view in [junit, views::text::of(&summary, "page".as_ref())] {
+        for (index, caveat) in caveats {
+            let name = format!("{} ({caveat})", hunt.record.findings[index].headline());
+            assert!(view.contains(&name), "{name} is not in {view}");
+        }
+    }
+}
+
+#[test]
+fn a_table_of_targets_never_shows_untested_as_good_and_says_whose_error_it_is() {
+    let bug = finding("a", json!({"shrunk": false}));
     let shop = hunt("shop", "shop", json!({"order-shown": 9, "no-crash": 31}), vec![bug]);
-    let till = hunt("till", "till", json!({"order-shown": 1, "no-crash": 0}), Vec::new());
+    let mut till = hunt("till", "till", json!({"order-shown": 1, "no-crash": 0}), Vec::new());
+    till.record.ledgers.get_mut("till").unwrap().only_named_probes = true;
+    let (text, evidence) = ("it never became ready".into(), "runs/a".into());
+    till.record.effort.errors.push(ErrorGroup { text, detail: String::new(), times: 2, evidence });
     browse_hunts("matrix", &[&shop, &till]);
 
     let beside: &Path = shop.dir.parent().unwrap();
-    let markdown = Matrix::of(&[&shop, &till]).unwrap().markdown(beside);
+    let matrix = Summary::of_hunts(&[&shop, &till]).matrix.unwrap();
     let rows = [
-        "| `order-shown` | 1 bug: **[major](shop/a.md)** | held in 1 case |",
+        "| Check | shop 1.0 (1 case left) | till 1.0 (partial: only explore; 1 case left) |",
+        "| --- | --- | --- |",
+        "| `order-shown` | **[major: shop loses order a (not shrunk)](shop/a.md)** | held in 1 case |",
         "| `no-crash` | held in 31 cases | *not tested* |",
     ];
-    assert_eq!(Vec::from_iter(markdown.lines().skip(2)), rows);
+    assert_eq!(Vec::from_iter(views::markdown::table(&matrix, beside).lines()), rows);
 }

@@ -7,4 +7,5 @@ mod hunts;
 mod pages;
 mod pictures;
 mod playback;
+mod suites;
 mod videos;

@@ -7,7 +7,7 @@ use std::process::Command;
 use probehost::format::folder::RunFolder;
 use probehost::format::timeline::{Event, Lane, Outcome};
 use probehost::format::trace::{FaultAction, PlantedFault, Step};
-use probehost::report::{Untried, compare, render, write_summary_page};
+use probehost::report::{Summary, compare, render, views};
 use serde_json::json;
 
 use crate::campaigns::{result, sweep};
@@ -145,6 +145,17 @@ fn quick_steps_can_be_watched_and_the_keys_work() {
 }
 
 #[test]
+fn long_captions_and_a_wide_terminal_can_be_read_in_a_narrow_window() {
+    let mut run = Run::new("narrow");
+    let step = Step { action: "paste".into(), arguments: [].into(), case: None };
+    let words = format!("send a prompt, {}and press Escape", "and wait for the reply, ".repeat(9));
+    run.launch("agent").cue("agent", "r", "120x40");
+    run.show("agent", &format!("left{}right", " ".repeat(111))).mark(&"a long phase ".repeat(9));
+    run.at(1.0).event(Event::Step { number: 1, step, words });
+    browse_report("narrow", &run.at(5.0).end(fail("no-crash", "it crashes")));
+}
+
+#[test]
 fn markup_from_the_target_or_the_probe_stays_text() {
     let mut run = Run::new("markup");
     let manifest = &mut run.manifest;
@@ -221,12 +232,8 @@ fn a_summarys_grid_links_to_the_reports() {
     (results[2].dir, results[3].dir) = (run.dir.clone(), run.dir);
     results[0].coverage = [("reached".into(), 2), ("missed".into(), 0)].into();
     results.push(result(2, fail(MARKUP, MARKUP)));
-    let untried =
-        Untried::of(&vec![
-            vec![PlantedFault::new(FaultAction::Status503, "GET", "/left", None)];
-            381
-        ]);
+    let untried = vec![vec![PlantedFault::new(FaultAction::Status503, "GET", "/left", None)]; 381];
     let page = folder("summary").join("summary.html");
-    write_summary_page(&results, &untried, &page).unwrap();
+    views::html::write(&[&Summary::of_runs(&results, &untried)], &page).unwrap();
     browse("summary", &page);
 }

@@ -79,7 +79,8 @@ pub fn keep_alive(args: &RunArgs, name: &str, flags: &ArgMatches) -> Result<Exit
     let idle = humantime::parse_duration(DEFAULT_IDLE)?;
     let run = live::serve_after_failure(&endpoint, &job, plan, probe, idle, warn)?;
     if let Some(file) = &args.junit {
-        report::write_junit(std::slice::from_ref(&run.result), file)?;
+        let summary = report::Summary::of_runs(std::slice::from_ref(&run.result), &[]);
+        report::views::junit::write(&[&summary], file)?;
     }
     print_verdict(&run, args.json)
 }

@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use super::finding::Finding;
 use super::record::Record;
 use crate::format::document;
-use crate::format::folder::Verdict;
 
 pub struct Findings {
     pub dir: PathBuf,
@@ -51,16 +50,4 @@ pub fn distinct<'a>(hunts: &[&'a Findings]) -> Vec<(&'a Findings, &'a Finding)> 
         ((!it.is_there()).then_some(it.status), it.severity, it.found_after_ms)
     });
     all
-}
-
-/// What the exit code, the summary, the page and JUnit all say of these hunts.
-pub fn verdict(hunts: &[&Findings]) -> Verdict {
-    let records = || hunts.iter().map(|hunt| &hunt.record);
-    if records().flat_map(|record| &record.findings).any(Finding::fails_its_hunt) {
-        Verdict::Fail
-    } else if records().any(|record| !record.gaps().is_empty()) {
-        Verdict::Error
-    } else {
-        Verdict::Pass
-    }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::format::probe::Description;
 use crate::format::target::UNKNOWN_VERSION;
 
 /// So few cases without a verdict are no gap, however few were tried.
@@ -15,6 +16,12 @@ pub struct Ledger {
     /// The target's version.
     pub build: String,
     pub probes: BTreeMap<String, ProbeLedger>,
+    /// How long those hunts took together.
+    #[serde(default)]
+    pub duration_ms: u64,
+    /// Whether each of them was given its probes with `--probe`.
+    #[serde(default)]
+    pub only_named_probes: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,6 +32,11 @@ pub struct ProbeLedger {
     pub first_pass: BTreeMap<String, BTreeSet<String>>,
     /// The checks that the probe can put to the test.
     pub checks: BTreeSet<String>,
+    /// What the probe says of itself, and of each check of its own.
+    #[serde(default)]
+    pub summary: String,
+    #[serde(default)]
+    pub expects: BTreeMap<String, String>,
     /// Numbers the cases as they are tried. It outlives a build, so that the next begins with those
     /// that were tried longest ago.
     pub order: BTreeMap<String, u64>,
@@ -70,6 +82,19 @@ impl fmt::Display for Counts {
     }
 }
 
+impl fmt::Display for CaseOutcome {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Error { reason } => write!(out, "error ({reason})"),
+            Self::NotExercised { reason } | Self::Inapplicable { reason } => {
+                write!(out, "not exercised ({reason})")
+            }
+            Self::Held { .. } => write!(out, "held"),
+            Self::Failed { signature } => write!(out, "failed ({signature})"),
+        }
+    }
+}
+
 impl CaseOutcome {
     /// Why it has no verdict, if it has none.
     pub fn reason(&self) -> Option<&str> {
@@ -92,6 +117,7 @@ impl Ledger {
     pub fn begin(&mut self, build: &str) {
         if self.build != build || build == UNKNOWN_VERSION {
             build.clone_into(&mut self.build);
+            (self.duration_ms, self.only_named_probes) = (0, false);
             for probe in self.probes.values_mut() {
                 *probe = ProbeLedger { order: probe.order.clone(), ..ProbeLedger::default() };
             }
@@ -102,8 +128,23 @@ impl Ledger {
         self.probes.entry(probe.to_owned()).or_default()
     }
 
+    /// Comes before a hunt's probes are entered. One hunt with the usual probes is enough for a build.
+    pub fn note_hunt(&mut self, has_named_probes: bool) {
+        let is_first = self.used_probes().next().is_none();
+        self.only_named_probes = has_named_probes && (self.only_named_probes || is_first);
+    }
+
+    /// Without those that only hunted an earlier build.
+    pub fn used_probes(&self) -> impl Iterator<Item = (&str, &ProbeLedger)> {
+        let used =
+            self.probes.iter().filter(|(_, it)| !it.first_pass.is_empty() || !it.cases.is_empty());
+        used.map(|(name, probe)| (name.as_str(), probe))
+    }
+
     /// Takes in another folder's ledger of the same build.
     pub fn add(&mut self, other: &Self) {
+        self.note_hunt(other.only_named_probes);
+        self.duration_ms += other.duration_ms;
         for (name, other) in &other.probes {
             let own = self.of(name);
             for (case, outcome) in &other.cases {
@@ -115,31 +156,39 @@ impl Ledger {
                 own.first_pass.entry(shard.clone()).or_default().extend(names.iter().cloned());
             }
             own.checks.extend(other.checks.iter().cloned());
-        }
-    }
-
-    pub fn count_into(&self, counts: &mut Counts) {
-        for probe in self.probes.values() {
-            counts.left += probe.left().len();
-            for outcome in probe.cases.values() {
-                *match outcome {
-                    CaseOutcome::Held { .. } => &mut counts.held,
-                    CaseOutcome::Failed { .. } => &mut counts.failed,
-                    CaseOutcome::Error { .. } => &mut counts.error,
-                    _ => &mut counts.not_exercised,
-                } += 1;
+            own.expects.extend(other.expects.clone());
+            if own.summary.is_empty() {
+                own.summary.clone_from(&other.summary);
             }
         }
     }
 
     pub fn counts(&self) -> Counts {
         let mut counts = Counts::default();
-        self.count_into(&mut counts);
+        self.probes.values().for_each(|probe| probe.count_into(&mut counts));
         counts
     }
 }
 
 impl ProbeLedger {
+    pub fn describe(&mut self, Description { summary, checks, expects, .. }: &Description) {
+        self.checks.extend(checks.iter().map(ToString::to_string).chain(expects.keys().cloned()));
+        self.expects.extend(expects.clone());
+        self.summary.clone_from(summary);
+    }
+
+    pub fn count_into(&self, counts: &mut Counts) {
+        counts.left += self.left().len();
+        for outcome in self.cases.values() {
+            *match outcome {
+                CaseOutcome::Held { .. } => &mut counts.held,
+                CaseOutcome::Failed { .. } => &mut counts.failed,
+                CaseOutcome::Error { .. } => &mut counts.error,
+                _ => &mut counts.not_exercised,
+            } += 1;
+        }
+    }
+
     /// A verdict is never given up for a try that has none.
     pub fn record(&mut self, case: &str, outcome: CaseOutcome) {
         if outcome.reason().is_none() || !self.is_judged(case) {
@@ -204,6 +253,21 @@ mod tests {
         all.add(&shard("2/2", &["story", "b", "c"], &[("story", error()), ("b", held())]));
         assert!(all.of("probe").missing_shards().is_empty());
         assert_eq!(all.counts(), Counts { held: 2, error: 1, left: 1, ..Counts::default() });
+    }
+
+    #[test]
+    fn a_build_is_partial_until_a_hunt_with_the_usual_probes() {
+        let mut ledger = Ledger::default();
+        for (has_named_probes, is_partial) in
+            [(true, true), (true, true), (false, false), (true, false)]
+        {
+            ledger.note_hunt(has_named_probes);
+            ledger.of("probe").record("a", held());
+            assert_eq!(ledger.only_named_probes, is_partial);
+        }
+        ledger.begin("2");
+        ledger.note_hunt(true);
+        assert!(ledger.only_named_probes);
     }
 
     #[test]

@@ -89,6 +89,10 @@ impl Record {
         self.ledgers.get(&self.target.name)
     }
 
+    pub fn note_hunt(&mut self, has_named_probes: bool) {
+        self.ledgers.entry(self.target.name.clone()).or_default().note_hunt(has_named_probes);
+    }
+
     /// Why "no findings" could not be believed of this hunt. With no gap, it can.
     pub fn gaps(&self) -> Vec<String> {
         let SearchStats { runs, errors, unusable, unfinished, .. } = &self.effort;

@@ -3,7 +3,7 @@
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::format::folder::{RunResult, Verdict};
-use crate::report::summary::headline;
+use crate::report::history::headline;
 use crate::screen::{Color, Span, Style};
 
 const BACKGROUND: u32 = 0x26_2b_36;

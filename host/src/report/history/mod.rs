@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use track::{Item, Track};
 
 use crate::format::document;
-use crate::format::folder::{RunFolder, Verdict};
+use crate::format::folder::{RunFolder, RunResult, Verdict};
 use crate::format::timeline::{Entry, Event, Lane};
 use crate::format::trace::Link;
 use crate::screen::Frame;
@@ -237,8 +237,14 @@ impl History {
     }
 }
 
+/// The verdict in capitals, and the check if one failed.
+pub fn headline(result: &RunResult) -> String {
+    let verdict = result.verdict.to_string().to_uppercase();
+    result.check().map(|check| format!("{verdict} {check}")).unwrap_or(verdict)
+}
+
 fn verdict(run: &RunFolder, at_ms: f64) -> Item {
-    let item = Item::new(at_ms, Track::Verdict, &super::summary::headline(&run.result));
+    let item = Item::new(at_ms, Track::Verdict, &headline(&run.result));
     match run.result.message() {
         Some(message) => item.with(&Value::from(message)).bad(),
         None => item,

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use maud::html;
 
-use super::html::{MAX_VALUE_BYTES, PLAYER, asset, badge, data, document, outcome, report_link};
+use super::html::{MAX_VALUE_BYTES, PLAYER, asset, badge, data, document, link, outcome};
 use super::report::RunData;
 use crate::format::folder::RunFolder;
 use crate::report::facts::FactTable;
@@ -46,7 +46,7 @@ pub fn comparison(runs: &[RunFolder], at: &Path) -> Result<String> {
                 div {
                     h3 {
                         (badge(run.result.verdict)) " " (heading) " "
-                        a href=(report_link(&run.result, at)) { "full report" }
+                        a href=(link(&run.dir.join(RunFolder::REPORT), at)) { "full report" }
                     }
                     section.card.recording aria-label=(heading) {}
                     (outcome(&run.result))

@@ -1,6 +1,5 @@
 //! The parts that all pages share.
 
-use std::fmt::Display;
 use std::fs;
 use std::path::{Path, absolute};
 
@@ -11,7 +10,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::format::folder::{RunFolder, RunResult};
+use crate::format::folder::{RunResult, Verdict};
+use crate::format::snapshot::Compared;
 use crate::report::history::SCREENSHOTS;
 use crate::util::text::{clip, printable};
 
@@ -21,7 +21,7 @@ macro_rules! asset {
         include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/page/", $name))
     };
 }
-pub(super) use asset;
+pub(in crate::report) use asset;
 
 /// What every page with a player needs, each module after those that it imports.
 pub const PLAYER: [&str; 3] = [asset!("dom.js"), asset!("screen.js"), asset!("player.js")];
@@ -68,8 +68,7 @@ pub fn copy_button(label: &str) -> Markup {
     html! { button.copy type="button" { (label) } }
 }
 
-/// For a run's verdict or a test's status.
-pub fn badge(verdict: impl Display) -> Markup {
+pub fn badge(verdict: Verdict) -> Markup {
     html! { span class={ "badge " (verdict) } { (verdict) } }
 }
 
@@ -89,6 +88,27 @@ pub fn outcome(result: &RunResult) -> Markup {
     }
 }
 
+/// A snapshot beside the screen, with the lines marked in which they differ.
+pub fn both_screens(Compared { name, expected, actual, .. }: &Compared) -> Markup {
+    let (is_missing, expected) = (expected.is_none(), expected.as_deref().unwrap_or_default());
+    let marked = |text: &str, other: &str| {
+        let others = other.lines().map(Some).chain(std::iter::repeat(None));
+        html! {
+            pre {
+                @for (line, other) in text.lines().zip(others) {
+                    @if other == Some(line) { (line) } @else { mark { (line) " " } } "\n"
+                }
+            }
+        }
+    };
+    html! {
+        div.cards.snapshot {
+            section.card { h2 { "The snapshot " (name) } @if is_missing { p.muted { "There is none yet." } } (marked(expected, actual)) }
+            section.card { h2 { "The screen" } (marked(actual, expected)) }
+        }
+    }
+}
+
 /// The screen at the failure of the run in `folder`, if it had one.
 pub fn failure_picture(folder: &Path) -> Markup {
     let files = fs::read_dir(folder.join(SCREENSHOTS)).into_iter().flatten().flatten();
@@ -96,26 +116,27 @@ pub fn failure_picture(folder: &Path) -> Markup {
         files.map(|file| file.path()).filter(|it| it.to_string_lossy().ends_with("failure.png"));
     html! {
         @if let Some(png) = failures.min().and_then(|file| fs::read(file).ok()) {
-            img.screen alt="The screen at the failure" src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) };
+            (picture("png", &png, "The screen at the failure"))
         }
     }
 }
 
-pub fn report_link(result: &RunResult, from: &Path) -> String {
-    link(&result.dir, RunFolder::REPORT, from)
+/// A picture of a terminal. Where it has no room it scrolls, since its text would be too small to read.
+pub fn picture(format: &str, bytes: &[u8], words: &str) -> Markup {
+    let source = format!("data:image/{format};base64,{}", BASE64_STANDARD.encode(bytes));
+    html! { div.picture { img.screen alt=(words) src=(source); } }
 }
 
-/// The address of a file in `dir` from the page at `from`. It is relative, so that the two can be
-/// moved together.
-pub fn link(dir: &Path, file: &str, from: &Path) -> String {
+/// The address of a file from the page at `from`. It is relative, so that the two can be moved together.
+pub fn link(file: &Path, from: &Path) -> String {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-    let resolve = |path: &Path| {
-        path.canonicalize().or_else(|_| absolute(path)).unwrap_or_else(|_| path.to_owned())
+    let folder_of = |file: &Path| {
+        let folder = file.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+        folder.canonicalize().or_else(|_| absolute(folder)).unwrap_or_else(|_| folder.to_owned())
     };
-    let folder = from.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let file = resolve(dir).join(file);
-    let link = pathdiff::diff_paths(&file, resolve(folder)).unwrap_or(file);
+    let file = folder_of(file).join(file.file_name().unwrap_or_default());
+    let link = pathdiff::diff_paths(&file, folder_of(from)).unwrap_or(file);
     percent_encode(link.as_os_str().as_encoded_bytes(), ESCAPED).to_string()
 }
 

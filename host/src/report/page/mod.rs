@@ -5,14 +5,10 @@ mod comparison;
 mod conversation;
 mod frames;
 mod html;
-mod hunt;
 mod report;
-mod suite;
-mod summary;
 
 pub use comparison::comparison;
-pub(super) use html::link;
-pub use hunt::{is_hunt_page, write_hunt_page};
+pub(super) use html::{
+    MAX_VALUE_BYTES, asset, both_screens, copy_button, document, failure_picture, link, picture,
+};
 pub use report::report;
-pub use suite::write_suite_page;
-pub use summary::write_summary_page;

@@ -1,6 +1,7 @@
 //! `report.html`: what was found and how to see it again, then the screen beside the timeline.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use maud::{Markup, html};
@@ -9,12 +10,11 @@ use serde::Serialize;
 use super::conversation::Conversation;
 use super::frames::FrameSequence;
 use super::html::{
-    MAX_VALUE_BYTES, PLAYER, asset, badge, copy_button, data, document, outcome, seconds,
+    MAX_VALUE_BYTES, PLAYER, asset, badge, both_screens, copy_button, data, document, link,
+    outcome, seconds,
 };
 use crate::format::folder::{RunFolder, Verdict};
-use crate::format::snapshot::Compared;
-use crate::report::history::{History, Item, Track};
-use crate::report::summary::headline;
+use crate::report::history::{History, Item, Track, headline};
 use crate::util::text::clip;
 
 /// The most rows of one table or list. The run folder has the rest.
@@ -46,9 +46,10 @@ impl<'a> RunData<'a> {
     }
 }
 
-pub fn report(run: &RunFolder, history: &History) -> Result<String> {
+pub fn report(run: &RunFolder, history: &History, hunt_page: Option<&Path>) -> Result<String> {
     let (result, conversation) = (&run.result, Conversation::of(run));
     let body = html! {
+        @if let Some(page) = hunt_page { (way_back(run, page)) }
         (heading(run, history))
         @for compared in run.snapshots.iter().filter(|it| it.differs()).take(MAX_ROWS) { (both_screens(compared)) }
         div.cards {
@@ -83,6 +84,12 @@ pub fn report(run: &RunFolder, history: &History) -> Result<String> {
         asset!("report.js"),
     ];
     Ok(document(&title, &styles, &[&PLAYER[..], &own].concat(), body))
+}
+
+/// The hunt's page has an anchor with the name of each run folder that it shows.
+fn way_back(run: &RunFolder, page: &Path) -> Markup {
+    let anchor = run.dir.file_name().unwrap_or_default().display().to_string();
+    html! { nav { a href={ (link(page, &run.dir.join(RunFolder::REPORT))) "#" (anchor) } { "← Back to the hunt" } } }
 }
 
 fn heading(run: &RunFolder, history: &History) -> Markup {
@@ -122,27 +129,6 @@ fn heading(run: &RunFolder, history: &History) -> Markup {
         }
         @for warning in result.warnings.iter().take(MAX_ROWS) {
             p.notice { (clip(warning, MAX_VALUE_BYTES)) }
-        }
-    }
-}
-
-/// A snapshot beside the screen, with the lines marked in which they differ.
-fn both_screens(Compared { name, expected, actual, .. }: &Compared) -> Markup {
-    let expected = expected.as_deref().unwrap_or_default();
-    let marked = |text: &str, other: &str| {
-        let others = other.lines().map(Some).chain(std::iter::repeat(None));
-        html! {
-            pre {
-                @for (line, other) in text.lines().zip(others) {
-                    @if other == Some(line) { (line) } @else { mark { (line) " " } } "\n"
-                }
-            }
-        }
-    };
-    html! {
-        div.cards.snapshot {
-            section.card { h2 { "The snapshot " (name) } (marked(expected, actual)) }
-            section.card { h2 { "The screen" } (marked(actual, expected)) }
         }
     }
 }

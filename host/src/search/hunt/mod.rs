@@ -37,10 +37,11 @@ impl Hunt<'_> {
     pub fn run(&self) -> Result<()> {
         let state = HuntState::new(self);
         let hunted = state.run();
-        let (ledger, mut effort);
+        let (mut ledger, mut effort);
         effort = state.effort.into_inner();
         (ledger, effort.unusable) = state.schedule.into_inner().agenda.close();
         effort.duration_ms = state.began.elapsed().as_millis() as u64;
+        ledger.duration_ms += effort.duration_ms;
         effort.unfinished = match &hunted {
             Err(error) => Some(format!("the hunt ended early: {error:#}")),
             Ok(()) => interrupt::requested().then(|| "the hunt was interrupted".to_owned()),

@@ -30,7 +30,8 @@ impl<'a> HuntState<'a> {
         self.save_now_and_then()?;
         let Some(run) = run else { return Ok(()) };
         if count_run(&mut self.effort.lock(), &run) {
-            return report::render(&run);
+            let page = self.hunt.store.lock().page.clone();
+            return report::render_in_hunt(&run, &page);
         }
         if is_new { self.queue(job, run, Some(batch)) } else { discard(run) }
     }

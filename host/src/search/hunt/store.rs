@@ -14,7 +14,7 @@ use crate::format::folder::{Manifest, RunFolder, remove_run};
 use crate::format::probe::OriginalRun;
 use crate::format::target::{Known, TargetInfo};
 use crate::format::trace::Severity;
-use crate::report::{self, bug_report};
+use crate::report::{self, Summary, bug_report, views};
 use crate::run::Job;
 use crate::util::text::shell_line;
 
@@ -155,6 +155,7 @@ impl Store {
             fault.confirmed = fault.fired && finding.is_there();
         }
         move_run(run, &self.findings.evidence(finding))?;
+        report::render_in_hunt(run, &self.page)?;
         if has_a_recording(run)? {
             report::export_judged(run, &gif)?;
         }
@@ -183,7 +184,7 @@ impl Store {
 
     fn save(&mut self) -> Result<()> {
         self.save_record()?;
-        report::write_hunt_page(&[&self.findings], &[], &self.page)
+        views::html::write(&[&Summary::of_hunts(&[&self.findings])], &self.page)
     }
 }
 
@@ -241,8 +242,7 @@ fn move_run(run: &mut RunFolder, to: &Path) -> Result<()> {
     moved.with_context(|| format!("cannot write {}", to.display()))?;
     (run.dir, run.result.dir) = (to.to_owned(), to.to_owned());
     document::write_json(&to.join(Manifest::FILE), &run.manifest)?;
-    run.save()?;
-    report::render(run)
+    run.save()
 }
 
 fn move_into(from: &Path, to: &Path) -> Result<()> {

@@ -59,13 +59,7 @@ impl ProbeCases {
             .then(|| Regex::new("^/|^project/").expect("the pattern is valid"));
         ledger.cases.retain(|_, outcome| outcome.reason().is_none());
         ledger.first_pass.entry(shard.to_string()).or_default();
-        ledger.checks.extend(
-            description
-                .checks
-                .iter()
-                .map(ToString::to_string)
-                .chain(description.expects.keys().cloned()),
-        );
+        ledger.describe(description);
 
         let seeds = iter::successors(Some(seed), |seed| Some(seed.wrapping_add(1)));
         let mut cases = Self {

@@ -104,8 +104,9 @@ fn a_seeded_run_that_asks_for_no_step_warns_and_its_campaign_says_so_once() {
     let harness = Harness::new();
     let campaign = harness.mischief(&[]).args(["--seeds", "1..3"]).finish().exits(0);
     let warning = "the probe never asked for a step, so it took none of the seed's";
-    let summary = campaign.says(&format!("warning {warning}: 3 runs, seeds 1, 2, 3")).stderr;
-    let page = summary.lines().find_map(|line| line.strip_prefix("  summary ")).unwrap();
+    let summary =
+        campaign.says(&format!("warning {warning}\n          3 runs, seeds 1, 2, 3")).stderr;
+    let page = summary.lines().find_map(|line| line.strip_prefix("  page    ")).unwrap();
     assert_eq!(harness.read(page).matches(warning).count(), 1);
 }
 

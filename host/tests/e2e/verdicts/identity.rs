@@ -47,8 +47,8 @@ fn a_summary_tells_two_bugs_of_one_check_apart() {
         .finish();
     let summary = campaign
         .exits(1)
-        .says("\n          nothing is there")
-        .says("\n          # rows are too many");
+        .says("answer-shows: nothing is there")
+        .says("answer-shows: # rows are too many");
     assert_eq!(summary.stderr.matches("failed  answer-shows").count(), 2);
 }
 

@@ -1,11 +1,12 @@
 //! A sweep at a glance: a row for each request of each phase, and a column for each fault.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::{fmt, iter};
 
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 
-use crate::format::folder::{FaultResult, RunResult, Verdict};
+use super::model::{Outcome, Span, Style, Table};
+use crate::format::folder::{FaultResult, RunFolder, RunResult, Verdict};
 use crate::format::trace::{FaultAction, phase_name};
 use crate::util::text::is_control;
 
@@ -14,7 +15,7 @@ const CELL_WIDTH: usize = 10;
 
 /// What came of one fault. Where its runs differ, the later variant stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cell {
+enum Cell {
     #[default]
     NotRun,
     /// The request never came, so nothing was tested.
@@ -31,7 +32,7 @@ pub enum Cell {
 }
 
 impl Cell {
-    pub(super) fn of(result: &RunResult) -> Self {
+    fn of(result: &RunResult) -> Self {
         let signature = || result.signature().unwrap_or_default().to_owned();
         let confirmed = result.faults.iter().any(|fault| fault.confirmed);
         match result.verdict {
@@ -42,18 +43,21 @@ impl Cell {
             Verdict::Pass => Self::NeverFired,
         }
     }
-}
 
-impl fmt::Display for Cell {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::NotRun => write!(out, "not run"),
-            Self::NeverFired => write!(out, "never fired"),
-            Self::Passed => write!(out, "passed"),
-            Self::Error => write!(out, "error"),
-            Self::Unconfirmed { signature } => write!(out, "{} (unconfirmed)", check_of(signature)),
-            Self::Confirmed { signature } => write!(out, "{}", check_of(signature)),
-        }
+    fn linked_to(&self, runs: &[usize], results: &[RunResult]) -> Vec<Span> {
+        let (outcome, words) = match self {
+            Self::NotRun => return vec![Span::new(Style::Aside, "not run")],
+            Self::NeverFired => (Outcome::Untested, "never fired".to_owned()),
+            Self::Passed => (Outcome::Pass, "passed".to_owned()),
+            Self::Error => (Outcome::Error, "error".to_owned()),
+            Self::Unconfirmed { signature } => {
+                (Outcome::Tolerated, format!("{} (unconfirmed)", check_of(signature)))
+            }
+            Self::Confirmed { signature } => (Outcome::Fail, check_of(signature).to_owned()),
+        };
+        let others = iter::repeat_with(|| Span::new(Style::Aside, "other run"));
+        let spans = iter::once(Span::new(Style::Outcome(outcome), words)).chain(others).zip(runs);
+        spans.map(|(span, run)| span.linked_to(results[*run].dir.join(RunFolder::REPORT))).collect()
     }
 }
 
@@ -62,17 +66,17 @@ fn check_of(signature: &str) -> &str {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SweepRow {
-    pub phase: Option<String>,
-    pub request: String,
+struct SweepRow {
+    phase: Option<String>,
+    request: String,
     /// In the order of its grid's columns.
-    pub cells: Vec<Cell>,
+    cells: Vec<Cell>,
     /// Each cell's runs, as indexes into the results. The first is the one that decided it.
-    pub runs: Vec<Vec<usize>>,
+    runs: Vec<Vec<usize>>,
 }
 
 impl SweepRow {
-    pub fn phase_name(&self) -> &str {
+    fn phase_name(&self) -> &str {
         phase_name(self.phase.as_deref())
     }
 }
@@ -80,20 +84,20 @@ impl SweepRow {
 /// The messages to which the same faults can happen. Phases are in the order that the results first
 /// have them, and their routes are sorted.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Grid {
-    pub columns: &'static [FaultAction],
-    pub rows: Vec<SweepRow>,
+struct Grid {
+    columns: &'static [FaultAction],
+    rows: Vec<SweepRow>,
 }
 
 impl Grid {
-    pub(super) fn phases(&self) -> impl Iterator<Item = &[SweepRow]> {
+    fn phases(&self) -> impl Iterator<Item = &[SweepRow]> {
         self.rows.chunk_by(|a, b| a.phase == b.phase)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SweepTable {
-    pub grids: Vec<Grid>,
+    grids: Vec<Grid>,
 }
 
 impl SweepTable {
@@ -133,6 +137,28 @@ impl SweepTable {
             rows: rows.into_values().collect(),
         };
         Self { grids: grids.into_iter().map(grid).collect() }
+    }
+
+    /// For the page. `results` are those that it was made of.
+    pub(super) fn tables(&self, results: &[RunResult]) -> Vec<Table> {
+        let table = |grid: &Grid| {
+            let mut rows = Vec::new();
+            for phase in grid.phases() {
+                rows.push(vec![vec![Span::plain(phase[0].phase_name())]]);
+                rows.extend(phase.iter().map(|row| {
+                    let cells = row.cells.iter().zip(&row.runs);
+                    let cells = cells.map(|(cell, runs)| cell.linked_to(runs, results));
+                    [vec![Span::new(Style::Code, &row.request)]].into_iter().chain(cells).collect()
+                }));
+            }
+            let faults = grid.columns.iter().map(ToString::to_string);
+            Table {
+                title: "Sweep",
+                headings: ["Request".into()].into_iter().chain(faults).collect(),
+                rows,
+            }
+        };
+        self.grids.iter().map(table).collect()
     }
 }
 
