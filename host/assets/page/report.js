@@ -5,15 +5,19 @@ import { byId, pageData } from "./dom.js";
 import { EventList } from "./events.js";
 import { Lanes } from "./lanes.js";
 import { Player } from "./player.js";
-import { leastWidth } from "./screen.js";
+import { leastSize } from "./screen.js";
 
 const runData = /** @type {RunData} */ (pageData());
 const mainPlayer = new Player(byId("player"), runData);
 const lanes = new Lanes(byId("lanes"), runData, mainPlayer, selectEvent);
 const eventList = new EventList(byId("events"), runData, mainPlayer, selectEvent);
 
-const firstColumns = runData.sequences.map(({ frames }) => frames[0]?.[1] ?? 0);
-document.body.style.setProperty("--screen-width", `${leastWidth(Math.max(0, ...firstColumns))}px`);
+// The layout makes room for each TUI at the size that it started with.
+const firstSizes = runData.sequences.flatMap(({ frames }) => frames.slice(0, 1).map(leastSize));
+for (const [axis, name] of ["--screen-width", "--screen-height"].entries()) {
+  const largest = Math.max(0, ...firstSizes.map((size) => size[axis]));
+  document.body.style.setProperty(name, `${largest}px`);
+}
 
 const conversationView = runData.conversation?.calls.length
   ? new ConversationView(byId("conversation"), runData.conversation, mainPlayer)

@@ -27,9 +27,12 @@ function hex(rgb, alpha = 255) {
   return `#${(rgb * 256 + alpha).toString(16).padStart(8, "0")}`;
 }
 
-/** @param {number} columns */
-export function leastWidth(columns) {
-  return columns * CELL_WIDTH * LEAST_SCALE;
+/**
+ * The least width and height at which a frame is drawn, in pixels.
+ * @param {StoredFrame} frame
+ */
+export function leastSize([, columns, , rows]) {
+  return [columns * CELL_WIDTH * LEAST_SCALE, rows.length * CELL_HEIGHT * LEAST_SCALE];
 }
 
 /** Rectangles of one colour make one path, so that no seam shows between them. */
@@ -57,7 +60,8 @@ class Layer {
  * @param {FrameSequence} sequence
  * @param {StoredFrame} frame
  */
-export function drawScreen(sequence, [, columns, cursor, rows]) {
+export function drawScreen(sequence, frame) {
+  const [, columns, cursor, rows] = frame;
   const [backgrounds, blocks, lines] = [new Layer(), new Layer(), new Layer()];
   const texts = rows.map((index, row) => {
     const y = row * CELL_HEIGHT;
@@ -91,8 +95,7 @@ export function drawScreen(sequence, [, columns, cursor, rows]) {
   }
   const [width, height] = [columns * CELL_WIDTH, rows.length * CELL_HEIGHT];
   const screen = svg("svg", { viewBox: `0 0 ${width} ${height}`, width, height });
-  screen.style.minWidth = `${leastWidth(columns)}px`;
-  screen.style.minHeight = `${height * LEAST_SCALE}px`;
+  [screen.style.minWidth, screen.style.minHeight] = leastSize(frame).map((size) => `${size}px`);
   screen.append(...backgrounds.draw("crispEdges"), ...blocks.draw("crispEdges"));
   screen.append(...lines.draw("auto"), ...texts);
   return screen;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Finished, Workdir, source};
+use crate::support::{Finished, Workdir, folder, source};
 
 /// Runs a probe on the tiny agent, with `old` replaced by `new` in its target file.
 fn run(workdir: &Workdir, probe: &str, [old, new]: [&str; 2], flags: &[&str]) -> Finished {
@@ -49,6 +49,20 @@ fn a_failure_shows_the_bytes() {
     ] {
         assert!(message.contains(line), "{message}");
     }
+}
+
+#[test]
+fn the_persons_save_is_on_the_timeline() {
+    let workdir = Workdir::new();
+    let arguments = json!({"file": "plain", "change": "word", "path": "ordinary", "timing": "saved-after-read"});
+    let steps = json!([{"action": "change", "arguments": arguments}]);
+    let trace = json!({"version": 2, "probe": "agent_edits", "seed": 1, "steps": steps});
+    workdir.write("trace.json", trace.to_string());
+    let result =
+        run(&workdir, "agent_edits", ["", ""], &["--trace", "trace.json"]).exits(0).result();
+    let timeline = workdir.read(folder(&result).join("timeline.jsonl"));
+    let (_, after_the_read) = timeline.split_once(r#""lane":"model""#).unwrap();
+    assert!(after_the_read.contains("the probe writes project/"), "{timeline}");
 }
 
 #[test]

@@ -229,10 +229,12 @@ const scenarios = {
 
   async narrow() {
     for (const width of [700, 1280]) {
-      await page.setViewportSize({ width, height: 1000 });
+      await page.setViewportSize({ width, height: 720 });
       assert.match(await text("p.step"), /and press Escape$/);
       assert(await showsAll("p.step"));
       assert(await showsAll(".caption"));
+      const isTall = (node) => node.scrollHeight <= node.clientHeight;
+      assert(await page.locator(".screen").evaluate(isTall), "the last rows are not hidden");
     }
     assert(await showsAll(".screen"), "120 columns fit a laptop's window");
   },
@@ -247,7 +249,7 @@ const scenarios = {
     assert.match(cases, /32 held, 0 failed, 0 not exercised, 0 in errorA case is/);
     assert.match(firstPass, /1 case left/);
     assert.match((await topic("Its cases"))[0], /explore: 32 held.*It presses random keys/);
-    await page.getByText("Which").click();
+    await page.getByText("List them").click();
     await page.getByText("seed 31: held").waitFor();
     await page.getByText("left: not tried yet").waitFor();
     const [untested, ...held] = await topic("Checks");

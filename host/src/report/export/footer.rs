@@ -8,18 +8,25 @@ use crate::screen::{Color, Span, Style};
 
 const BACKGROUND: u32 = 0x26_2b_36;
 const MIN_COLUMNS: usize = 60;
+const MOST_STEP_ROWS: usize = 4;
 
 pub struct Footer {
     columns: usize,
+    step_rows: usize,
     label: String,
     target: String,
     verdict: (String, u32),
 }
 
 impl Footer {
-    pub const ROWS: usize = 2;
-
-    pub fn new(result: &RunResult, label: Option<&str>, columns: usize) -> Self {
+    /// A video has one size, so the longest of `steps` decides the height.
+    pub fn new<'a>(
+        result: &RunResult,
+        label: Option<&str>,
+        columns: usize,
+        steps: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let columns = columns.max(MIN_COLUMNS);
         let label = label.or(result.label.as_deref()).map(|label| format!(" {label} "));
         let color = match result.verdict {
             Verdict::Pass => 0x1a_7f_37,
@@ -27,7 +34,8 @@ impl Footer {
             Verdict::Error => 0x9a_67_00,
         };
         Self {
-            columns: columns.max(MIN_COLUMNS),
+            columns,
+            step_rows: steps.map(|step| wrap(step, columns).len()).max().unwrap_or(1),
             label: label.unwrap_or_default(),
             target: format!(" {} {} ", result.target.name, result.target.version),
             verdict: (format!(" {} ", headline(result)), color),
@@ -38,9 +46,13 @@ impl Footer {
         self.columns
     }
 
-    /// A row with the step, then one with the label and the mark on the left and the target on the right.
+    pub fn height(&self) -> usize {
+        self.step_rows + 1
+    }
+
+    /// The rows of the step, then one with the label and the mark on the left and the target on the right.
     /// At the end of the video, the verdict is added on the right.
-    pub fn rows(&self, step: &str, mark: &str, ended: bool) -> [Vec<Span>; Self::ROWS] {
+    pub fn rows(&self, step: &str, mark: &str, ended: bool) -> Vec<Vec<Span>> {
         let style = |foreground: u32, background: u32, attributes: u32| Style {
             foreground: Color::Rgb(foreground),
             background: Color::Rgb(background),
@@ -61,14 +73,31 @@ impl Footer {
         let strip = style(0xffffff, BACKGROUND, 0);
         let mark = spans(&format!(" {mark}"), room, strip);
         let gap = spans(&" ".repeat(room - width(&mark)), room, strip);
-        let mut upper = Vec::new();
+        let mut rows = vec![Vec::new(); self.step_rows];
         if !step.is_empty() {
-            let bold = style(0xffd866, BACKGROUND, Style::BOLD);
-            upper = spans(&format!(" {step}"), self.columns, bold);
-            upper.extend(spans(&" ".repeat(self.columns - width(&upper)), self.columns, strip));
+            let mut lines = wrap(step, self.columns).into_iter();
+            for row in &mut rows {
+                let line = lines.next().unwrap_or_default();
+                *row = spans(&line, self.columns, style(0xffd866, BACKGROUND, Style::BOLD));
+                row.extend(spans(&" ".repeat(self.columns - width(row)), self.columns, strip));
+            }
         }
-        [upper, [label, mark, gap, right].concat()]
+        rows.push([label, mark, gap, right].concat());
+        rows
     }
+}
+
+/// Breaks a caption between words. Each line begins with a blank, and the last can be too long.
+fn wrap(caption: &str, columns: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in caption.split(' ') {
+        let is_last = lines.len() == MOST_STEP_ROWS;
+        match lines.last_mut().filter(|line| is_last || line.width() + word.width() < columns) {
+            Some(line) => *line += &format!(" {word}"),
+            None => lines.push(format!(" {word}")),
+        }
+    }
+    lines
 }
 
 fn width(spans: &[Span]) -> usize {

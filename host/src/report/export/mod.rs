@@ -41,8 +41,9 @@ pub fn export(run: &RunFolder, tui: Option<&str>, label: Option<&str>, to: &Path
     let tui = choose(&history, tui)?;
     let recording = tui.recording(run)?;
     let (columns, rows) = largest_size(&recording)?;
-    let footer = Footer::new(&run.result, label, columns);
-    let canvas = Canvas::new(footer.columns(), rows + Footer::ROWS);
+    let steps = history.steps.iter().map(|(_, caption)| caption.as_str());
+    let footer = Footer::new(&run.result, label, columns, steps);
+    let canvas = Canvas::new(footer.columns(), rows + footer.height());
 
     let cannot_write = || format!("cannot write {}", to.display());
     let partial = document::temporary_beside(to).with_context(cannot_write)?;

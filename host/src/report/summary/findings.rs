@@ -1,5 +1,6 @@
 //! What every view says of one finding.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use super::model::{Case, Outcome, Problem};
@@ -46,6 +47,11 @@ pub fn problem(hunt: &Findings, finding: &Finding, anchor: String) -> Problem {
         anchor,
         facts: facts(finding),
         remarks: remarks(finding),
+        origin: Some(format!(
+            "Found on {}, after {}",
+            finding.version(),
+            in_seconds(finding.found_after_ms)
+        )),
         steps: finding.steps.clone(),
         expected: Some(finding.expected.clone()),
         message: finding.failure.message.clone(),
@@ -57,6 +63,11 @@ pub fn problem(hunt: &Findings, finding: &Finding, anchor: String) -> Problem {
         evidence: Some(evidence),
         ..Problem::default()
     }
+}
+
+/// Such as "2m 5s".
+pub fn in_seconds(milliseconds: u64) -> impl Display {
+    humantime::format_duration(Duration::from_secs(milliseconds.div_ceil(1000)))
 }
 
 fn facts(finding: &Finding) -> Vec<String> {

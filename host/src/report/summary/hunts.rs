@@ -29,8 +29,7 @@ impl Summary {
             ..Self::default()
         };
         for (hunt, finding) in &found {
-            let mut problem = problem(hunt, finding);
-            problem.remarks.extend(are_several.then(|| format!("found on {}", finding.version())));
+            let problem = problem(hunt, finding);
             summary.cases.push(findings::case(finding, &problem));
             summary.problems.push(problem);
         }

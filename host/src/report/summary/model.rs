@@ -97,6 +97,8 @@ pub struct Problem {
     /// A few words each, such as "flaky" and "3 steps".
     pub facts: Vec<String>,
     pub remarks: Vec<String>,
+    /// Where and when it was found.
+    pub origin: Option<String>,
     pub steps: Vec<String>,
     pub expected: Option<String>,
     pub message: String,

@@ -1,10 +1,10 @@
 //! What the hunts of one build put to the test. "No findings" means no more than this.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use clap::ValueEnum;
 
+use super::findings::in_seconds;
 use super::model::{Note, Outcome, Topic};
 use crate::format::findings::{Build, CaseOutcome, Counts, ProbeLedger, Status};
 use crate::format::trace::GeneralCheck;
@@ -52,13 +52,11 @@ fn searched(build: &Build) -> Option<Note> {
     let latest_ms: u64 = efforts().map(|effort| effort.duration_ms).sum();
     let runs = count(efforts().flat_map(|effort| effort.runs.values()).sum(), "run");
     let steps = count(efforts().map(|effort| effort.steps as usize).sum(), "step");
-    let time = |ms: u64| humantime::format_duration(Duration::from_secs(ms.div_ceil(1000)));
-    let mut text = format!("for {}, in {runs} with {steps}", time(latest_ms));
+    let mut text = format!("for {}, in {runs} with {steps}", in_seconds(latest_ms));
     if build.ledger.duration_ms > latest_ms {
-        text += &format!("; with earlier hunts, for {}", time(build.ledger.duration_ms));
+        text += &format!("; with earlier hunts, for {}", in_seconds(build.ledger.duration_ms));
     }
-    let limit =
-        "This is no proof that there is no other bug: only the cases and checks here were tried.";
+    let limit = "Only the cases and checks on this page were tried, so it is no proof that the rest is sound.";
     (latest_ms > 0).then(|| Note::new("searched", text).explained(limit))
 }
 

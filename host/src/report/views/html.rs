@@ -67,7 +67,7 @@ fn part(summary: &Summary, page: &Path) -> Markup {
                     @for problem in failures {
                         li.(tone(problem.outcome)) {
                             (badge(problem)) " " a href={ "#" (problem.anchor) } { (name(problem)) }
-                            " " span.muted { (problem.status) }
+                            @if problem.severity.is_some() { " " span.muted { (problem.status) } }
                         }
                     }
                 }
@@ -133,6 +133,7 @@ fn card(problem: &Problem, page: &Path) -> Markup {
             div {
                 h3 class=(tone(problem.outcome)) { (badge(problem)) " " (name(problem)) }
                 @if !facts.is_empty() { p.facts.muted.capital { (facts.join(", ")) } }
+                @if let Some(origin) = &problem.origin { p.muted { (origin) } }
                 @for remark in &problem.remarks { p.remark.capital { (remark) } }
                 (steps(&problem.steps))
                 @if let Some(expected) = &problem.expected {
@@ -185,7 +186,7 @@ fn notes(topic: &Topic) -> Markup {
                     @if !explanation.is_empty() { p.muted { (explanation) } }
                     @if !items.is_empty() {
                         details {
-                            summary { "Which" }
+                            summary { "List them" }
                             ul {
                                 @for item in items.iter().take(MOST_ITEMS) { li { (clip(item, LONGEST_LINE)) } }
                                 @if items.len() > MOST_ITEMS { li { "and " (items.len() - MOST_ITEMS) " more" } }
