@@ -193,6 +193,16 @@ fn a_program_that_takes_no_input_is_not_called_sound() {
 }
 
 #[test]
+fn a_hunt_with_no_finding_says_how_long_it_searched_and_what_it_did_not_test() {
+    let harness = Harness::new();
+    let first = hunt(&harness, &["--", "cat"], 0).says("searched    for ");
+    let first = first.says("not tested  file-survives: ");
+    assert!(!first.stderr.contains("partial") && !first.stderr.contains("earlier hunts"));
+    assert!(harness.read("findings/index.html").contains("A save that fails says so."));
+    hunt(&harness, &["--", "cat"], 0).says("with earlier hunts, for ");
+}
+
+#[test]
 fn exits_that_no_step_asked_for_are_grouped_in_the_summary() {
     let gives_up = "echo ready; read line; echo; echo no table $$; exit 3";
     let hunted = hunt(&Harness::new(), &["--", "sh", "-c", gives_up], 0);

@@ -253,7 +253,10 @@ const scenarios = {
     await page.getByText("seed 31: held").waitFor();
     await page.getByText("left: not tried yet").waitFor();
     const [untested, ...held] = await topic("Checks");
-    assert.match(untested, /^not testedfile-survives: no case of explore .* needs a disk fault/);
+    assert.match(
+      untested,
+      /^not testedfile-survives: .* no case of explore; it needs a disk fault/,
+    );
     assert.deepEqual(held, [
       "heldno-crash, in 31 casesThe program does not crash.",
       "heldorder-shown, in 2 casesAn order shows.",
@@ -336,10 +339,7 @@ const scenarios = {
       "held in 31 cases",
       "not tested",
     ]);
-    assert.match(
-      await text(".matrix"),
-      /The program does not crash.*no case of explore came to it/,
-    );
+    assert.match(await text(".matrix"), /The program does not crash.*in no case of explore/);
     assert.match(await text(".notice"), /^partial: till 1.0: /);
     assert.equal((await texts("h3"))[1], "error till 1.0: it never became ready");
     await page.locator(".matrix a").click();

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::format::probe::Description;
 use crate::format::target::UNKNOWN_VERSION;
+use crate::format::trace::{GeneralCheck, Link};
 
 /// So few cases without a verdict are no gap, however few were tried.
 const TOLERATED_MISSES: usize = 2;
@@ -171,8 +172,14 @@ impl Ledger {
 }
 
 impl ProbeLedger {
-    pub fn describe(&mut self, Description { summary, checks, expects, .. }: &Description) {
-        self.checks.extend(checks.iter().map(ToString::to_string).chain(expects.keys().cloned()));
+    pub fn describe(&mut self, description: &Description) {
+        let Description { summary, checks, expects, .. } = description;
+        // Every disk fault brings this check with it.
+        let implied =
+            description.hunt().links.contains(&Link::Disk).then_some(&GeneralCheck::FileSurvives);
+        self.checks.extend(
+            checks.iter().chain(implied).map(ToString::to_string).chain(expects.keys().cloned()),
+        );
         self.expects.extend(expects.clone());
         self.summary.clone_from(summary);
     }

@@ -1,4 +1,6 @@
-//! Draws frames as pixels from bundled fonts, so that a picture is the same on every machine.
+//! Draws frames as pixels from bundled fonts, so that a picture is the same on every machine. The font
+//! is DejaVu Sans Mono, and GNU Unifont for what that lacks. A cell can be bold, dim, italic, underlined
+//! or inverse.
 
 mod glyphs;
 mod mask;

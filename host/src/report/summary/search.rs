@@ -56,7 +56,8 @@ fn searched(build: &Build) -> Option<Note> {
     if build.ledger.duration_ms > latest_ms {
         text += &format!("; with earlier hunts, for {}", in_seconds(build.ledger.duration_ms));
     }
-    let limit = "Only the cases and checks on this page were tried, so it is no proof that the rest is sound.";
+    let limit = "That includes any replays. Only the cases and checks on this page were tried, \
+        so it is no proof that the rest is sound.";
     (latest_ms > 0).then(|| Note::new("searched", text).explained(limit))
 }
 
@@ -68,8 +69,11 @@ fn probes(build: &Build) -> impl Iterator<Item = Note> {
         let items =
             tried.chain(probe.left().into_iter().map(|case| format!("{case}: not tried yet")));
         let left = if counts.left > 0 { format!(", {} left", counts.left) } else { String::new() };
-        let note = Note::new("probe", format!("{name}: {counts}{left}")).explained(&probe.summary);
-        Note { items: items.collect(), ..note }
+        let aim = Some(&probe.summary).filter(|it| !it.is_empty());
+        let explanation =
+            aim.map(|it| format!("It tries to disprove this: {it}")).unwrap_or_default();
+        let note = Note::new("probe", format!("{name}: {counts}{left}"));
+        Note { explanation, items: items.collect(), ..note }
     })
 }
 
@@ -98,8 +102,10 @@ pub fn why_not_tested(build: &Build, check: &str) -> String {
     let (names, probes): (Vec<&str>, Vec<&ProbeLedger>) = owners.unzip();
     let outcomes = || probes.iter().flat_map(|probe| probe.cases.values());
     let (left, all) = (probes.iter().map(|it| it.left().len()).sum(), names.join(" or "));
-    if names.is_empty() {
-        return "no probe of this hunt is known to have it".to_owned();
+    if build.ledger.probes.values().all(|probe| probe.checks.is_empty()) {
+        return "the hunt's record does not say why".to_owned();
+    } else if names.is_empty() {
+        return "none of the hunt's probes makes this check".to_owned();
     } else if names.iter().all(|name| build.is_unusable(name)) {
         return format!("{} could not be run", names.join(" and "));
     } else if outcomes().next().is_none() {
@@ -107,7 +113,7 @@ pub fn why_not_tested(build: &Build, check: &str) -> String {
     } else if !outcomes().any(|it| matches!(it, CaseOutcome::Held { .. })) {
         return format!("no case of {all} held");
     }
-    let mut reason = format!("no case of {all} came to it");
+    let mut reason = format!("what it checks happened in no case of {all}");
     if let Ok(check) = GeneralCheck::from_str(check, false) {
         reason += &format!("; it needs {}", need(check));
     }
