@@ -36,7 +36,7 @@ fn every_old_phrase_becomes_an_id_in_the_same_order() {
         for (name, phrases) in arguments {
             let respell = |phrase: &String| {
                 let arguments = BTreeMap::from([(name.clone(), json!(phrase))]);
-                let mut step = Step::new(action, arguments);
+                let mut step = Step::new(&action, arguments);
                 gauntlet.respell(&mut step);
                 step.arguments[&name].as_str().unwrap().to_owned()
             };
