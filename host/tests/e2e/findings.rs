@@ -198,7 +198,10 @@ fn a_hunt_with_no_finding_says_how_long_it_searched_and_what_it_did_not_test() {
     let first = hunt(&harness, &["--", "cat"], 0).says("searched    for ");
     let first = first.says("not tested  file-survives: ");
     assert!(!first.stderr.contains("partial") && !first.stderr.contains("earlier hunts"));
-    assert!(harness.read("findings/index.html").contains("A save that fails says so."));
+    let explore = record(&harness)["ledgers"]["cat"]["probes"]["explore"].take();
+    for meaning in [&explore["summary"], &explore["expects"]["repaint-matches"]] {
+        assert!(harness.read("findings/index.html").contains(meaning.as_str().unwrap()));
+    }
     hunt(&harness, &["--", "cat"], 0).says("with earlier hunts, for ");
 }
 

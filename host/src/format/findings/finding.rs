@@ -83,11 +83,6 @@ pub enum Status {
     Gone,
 }
 
-impl Status {
-    pub const ALL: [Self; 5] =
-        [Self::New, Self::StillThere, Self::Unconfirmed, Self::Unchecked, Self::Gone];
-}
-
 impl fmt::Display for Status {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.pad(match self {
