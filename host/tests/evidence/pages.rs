@@ -147,7 +147,7 @@ fn quick_steps_can_be_watched_and_the_keys_work() {
 #[test]
 fn long_captions_and_a_wide_terminal_can_be_read_in_a_narrow_window() {
     let mut run = Run::new("narrow");
-    let step = Step { action: "paste".into(), arguments: [].into(), case: None };
+    let step = Step::new("paste", [].into());
     let words = format!("send a prompt, {}and press Escape", "and wait for the reply, ".repeat(9));
     run.launch("agent").cue("agent", "r", "120x40");
     run.show("agent", &format!("left{}right", " ".repeat(111))).mark(&"a long phase ".repeat(9));

@@ -86,7 +86,7 @@ fn each_step_is_held_with_its_caption_however_quick_it_was() {
 fn the_end_of_a_long_caption_is_shown() {
     let last_picture = |key: &str| {
         let mut run = Run::new("long-caption");
-        let step = Step { action: "press".into(), arguments: [].into(), case: None };
+        let step = Step::new("press", [].into());
         let words = format!("{}and press {key}", "wait for the reply, ".repeat(9));
         run.launch("tui").show("tui", "start").event(Event::Step { number: 1, step, words });
         gif_of(&run.at(5.0).end(Outcome::Pass), None).pop().unwrap().0.pixels

@@ -55,6 +55,16 @@ impl Workspace {
         Ok(Self { context: context.clone(), root, private: private.to_owned(), written, changes })
     }
 
+    /// Makes a change for the probe, and puts it on the timeline if it succeeds.
+    pub fn noting(
+        &self,
+        verb: &str,
+        path: &str,
+        change: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        change(self).map(|()| self.changes.lock().note(&self.context.timeline, verb, path))
+    }
+
     pub fn write(&self, path: &str, contents: &[u8]) -> Result<()> {
         let file = inside(path)?;
         self.spend(path.len() + contents.len())?;
