@@ -57,7 +57,7 @@ fn a_summary_groups_failures_errors_repeats_and_coverage() {
           3 runs, seeds 2, 9
   shrink  probehost shrink run -o repro.wasm
   failed  a-rare-one: on three
-          1 run, seeds 3
+          1 run, seed 3
   shrink  probehost shrink run -o repro.wasm
   error   no binary
           2 runs, seeds 4, 5

@@ -134,10 +134,11 @@ fn groups<'a>(
 
 fn shared_by(runs: &[&RunResult]) -> Problem {
     let seeds = BTreeSet::from_iter(runs.iter().map(|run| run.seed));
+    let noun = if seeds.len() == 1 { "seed" } else { "seeds" };
     let more = (seeds.len() > SEEDS_SHOWN).then(|| "…".to_owned());
     let seeds = Vec::from_iter(seeds.iter().take(SEEDS_SHOWN).map(u64::to_string).chain(more));
     Problem {
-        facts: vec![count(runs.len(), "run"), format!("seeds {}", seeds.join(", "))],
+        facts: vec![count(runs.len(), "run"), format!("{noun} {}", seeds.join(", "))],
         links: runs.iter().map(|run| link(run)).collect(),
         ..Problem::default()
     }
