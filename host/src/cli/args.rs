@@ -81,7 +81,7 @@ pub enum Command {
   probehost live start -- vim
   probehost live type ihello
   probehost live expect hello
-  probehost live save typing.wasm
+  probehost live save typing.probe.json
   probehost live stop")]
     Live(LiveArgs),
 
@@ -95,10 +95,10 @@ pub enum Command {
     )]
     Bisect(BisectArgs),
 
-    /// Reduce a failing run to a one-file reproduction
-    #[command(
-        after_help = "Example:\n  probehost shrink .probehost/runs/stale_running-5-* -o repro.wasm"
-    )]
+    /// Reduce a failing run or a reproduction to a few steps in one file
+    #[command(after_help = "Examples:
+  probehost shrink .probehost/runs/stale_running-5-* -o repro.wasm
+  probehost shrink findings/crash.probe.json")]
     Shrink(ShrinkArgs),
 
     /// Rerun a passing probe with each of its messages failed in turn
@@ -163,13 +163,17 @@ pub enum Command {
         target: String,
     },
 
-    /// Build a probe project into one .wasm file
-    #[command(after_help = "Example:\n  probehost build my-probe -o my-probe.wasm")]
+    /// Build a probe project or a NAME.probe.json into one .wasm file
+    #[command(after_help = "Examples:
+  probehost build my-probe -o my-probe.wasm
+  probehost build probes/typing.probe.json
+  probehost build typing.wasm -o probes/typing.probe.json")]
     Build {
-        /// A project, a .ts file, or a .wasm file to pack its snapshots into
+        /// A project, a .ts file, a NAME.probe.json, or a .wasm file to pack its snapshots into
         #[arg(default_value = ".")]
         dir: PathBuf,
-        #[arg(short, long, value_name = "PROBE.wasm")]
+        /// A .wasm file, or NAME.probe.json for the steps of a shipped probe as text
+        #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
 
@@ -191,7 +195,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// A .wasm probe, a shipped probe's name, or a .ts file or project folder, which is built first if it has changed
+    /// A .wasm probe, a NAME.probe.json, a shipped probe's name, or a .ts file or project folder, which is built first if it has changed
     pub probe: PathBuf,
 
     /// The seed [default: a random one]
@@ -418,7 +422,7 @@ pub enum LiveCommand {
     Attach,
     /// Save the steps so far as a probe
     Save {
-        /// NAME.wasm for a replay, NAME.ts for its code, or a new folder for a TypeScript project
+        /// NAME.probe.json for a test to commit, NAME.wasm for the same in one file, NAME.ts for its code, or a new folder for a TypeScript project
         path: PathBuf,
     },
     /// End the run, and give its verdict
@@ -471,11 +475,12 @@ pub struct LimitArgs {
 
 #[derive(Args)]
 pub struct ShrinkArgs {
-    /// The folder of a run that failed
+    /// The folder of a run that failed, or a reproduction
+    #[arg(value_name = "RUN_DIR|FILE")]
     pub run_dir: PathBuf,
-    /// The reproduction to write
-    #[arg(short, long, value_name = "REPRO.wasm")]
-    pub output: PathBuf,
+    /// The reproduction to write: NAME.wasm, or NAME.probe.json for a shipped probe [default: FILE itself]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
     /// Write the best so far after this long
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_time)]
     pub budget: Duration,

@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 
 use super::args::HuntArgs;
 use super::hunt_summary::hunt_summary;
-use super::output::{plain, print, say};
+use super::output::{note, plain, print, say};
 use super::setup::{job_builder, known_bugs, load_probe, random_seed, resolve};
 use super::{Exit, Result, usage};
 use crate::format::findings::{self, Finding, Findings, Status};
 use crate::format::folder::Verdict;
-use crate::format::probe::shipped;
+use crate::format::probe::{Pair, Reproduction, shipped};
 use crate::format::target::TargetInfo;
 use crate::report::write_hunt_junit;
 use crate::run::{JobBuilder, LoadedProbe, interrupt};
@@ -40,12 +40,13 @@ pub fn hunt(args: &HuntArgs, flags: &ArgMatches) -> Result<Exit> {
 
     let info = TargetInfo { name: builder.target.name.clone(), version: binary.version.clone() };
     let tolerance = Tolerance { known: known_bugs(&builder.target)?, fail_on: args.fail_on };
-    let store = Store::begin(&args.findings, info, tolerance, seed).map_err(usage)?;
-    let earlier = reproductions(&store.findings, &builder)?;
+    let mut store = Store::begin(&args.findings, info, tolerance, seed).map_err(usage)?;
+    let earlier = reproductions(&store, &builder)?;
     let earlier = earlier
         .iter()
         .map(|(name, file, probe)| Ok((name.clone(), job(probe, &file.display().to_string())?)))
         .collect::<Result<Vec<_>>>()?;
+    earlier.iter().try_for_each(|(name, job)| store.take_up(name, job))?;
 
     let [search, longest] = [args.time, longest_time(args.time)].map(humantime::format_duration);
     say(format_args!("searching for {search}; with proving, the hunt ends within {longest}"));
@@ -99,16 +100,24 @@ fn named_probes(paths: &[PathBuf], builder: &JobBuilder) -> Result<Vec<(String, 
 
 /// The name, file and probe of each finding that earlier hunts made on this target.
 fn reproductions(
-    findings: &Findings,
+    store: &Store,
     builder: &JobBuilder,
 ) -> Result<Vec<(String, PathBuf, LoadedProbe)>> {
-    let load = |finding: &Finding| {
-        let file = findings.file(finding, "wasm");
-        let probe = load_probe(&file, &builder.settings.limits, &builder.cache)?;
-        Ok((finding.name.clone(), file, probe))
-    };
-    let all = findings.record.findings.iter();
-    all.filter(|it| it.found_on.name == builder.target.name).map(load).collect()
+    let mut all = Vec::new();
+    for (name, pair) in store.earlier_files().map_err(usage)? {
+        let probe = load_probe(pair.source(), &builder.settings.limits, &builder.cache)?;
+        let is_recorded = store.findings.record.findings.iter().any(|it| it.name == name);
+        let is_a_finding =
+            |it: &Reproduction| it.found_on.name == builder.target.name && !it.check.is_empty();
+        if is_recorded && !pair.wasm.exists() {
+            let [text, wasm] = [&pair.text, &pair.wasm].map(|it| it.display());
+            note(&format!("making {wasm} again; to forget its finding, delete {text} too"));
+        }
+        if is_recorded || probe.file.reproduction.as_ref().is_some_and(is_a_finding) {
+            all.push((name, pair.wasm, probe));
+        }
+    }
+    Ok(all)
 }
 
 fn conclude(args: &HuntArgs, Store { findings, page, .. }: &Store) -> anyhow::Result<()> {
@@ -135,6 +144,7 @@ fn as_json(findings: &Findings, finding: &Finding) -> Value {
         "reproduced": proof.reproduced, "found_after_ms": found_after_ms, "status": status,
         "severity": severity, "flaky": finding.is_flaky(), "probe": probe, "links": links,
         "known": finding.known, "shrunk": proof.shrunk,
+        "text": finding.has_text.then(|| Pair::named(&findings.dir, &finding.name).text),
     })
 }
 

@@ -27,9 +27,12 @@ pub fn inspect(
     let Description { name, summary, target, parameters, coverage, checks, gauntlet, .. } =
         &description;
     let target_file = file.reproduction.as_ref().and_then(Reproduction::target_file);
+    let carried = target_file.and_then(|text| Target::parse(text).ok());
+    let has_only_files = carried.as_ref().is_some_and(Target::has_only_files);
     if let Some(to) = save_target {
-        let text =
-            target_file.with_context(|| format!("{} carries no target file", path.display()));
+        let text = target_file
+            .filter(|_| !has_only_files)
+            .with_context(|| format!("{} carries no target file", path.display()));
         write_new(to, text.map_err(usage)?).map_err(usage)?;
         say(format_args!("wrote {}", to.display()));
     }
@@ -87,10 +90,10 @@ pub fn inspect(
                 .collect(),
         );
         field("steps", description.in_words(trace));
-        let carried = target_file.and_then(|text| Target::parse(text).ok());
         field("left out", joined(carried.iter().flat_map(|it| it.left_out.names()).collect()));
     }
-    field("target file", target_file.into_iter().flat_map(str::lines).map(str::to_owned).collect());
+    let label = if has_only_files { "carries" } else { "target file" };
+    field(label, target_file.into_iter().flat_map(str::lines).map(str::to_owned).collect());
     Ok(print(plain(&lines.join("\n")))?)
 }
 

@@ -2,6 +2,7 @@
 
 mod args;
 mod bisect;
+mod build;
 mod clean;
 mod exit;
 mod hunt;
@@ -14,6 +15,7 @@ mod printer;
 mod run;
 mod setup;
 mod shrink;
+mod shrink_setup;
 mod summary;
 mod sweep;
 mod test;
@@ -108,7 +110,7 @@ fn dispatch(matches: &ArgMatches) -> Result<Exit> {
             ))?;
         }
         Command::Build { dir, output } => {
-            print(authoring::build(&dir, output.as_deref()).map_err(usage)?.display())?;
+            print(build::build(&dir, output.as_deref()).map_err(usage)?.display())?;
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -14,7 +14,9 @@ use crate::authoring;
 use crate::format::findings::Findings;
 use crate::format::folder::RunFolder;
 use crate::format::limits::Limits;
-use crate::format::probe::{Description, ProbeFile, Reproduction, TargetSource};
+use crate::format::probe::{
+    Description, Pair, ProbeFile, Reproduction, TargetSource, without_own_folders,
+};
 use crate::format::target::{Known, Origin, PROJECT_FILE, Target};
 use crate::format::trace::{GeneralCheck, Trace};
 use crate::report;
@@ -61,6 +63,14 @@ pub fn load_probe(path: &Path, limits: &Limits, cache: &Cache) -> Result<LoadedP
     })?;
     // Whoever builds sources has trusted them with the compiler already.
     probe.is_trusted |= file != path;
+    if let Some(Pair { text, wasm }) = Pair::of(path).filter(|pair| pair.has_drifted(limits)) {
+        let [text, wasm] = [text, wasm].map(|it| it.display().to_string());
+        note(&format!(
+            "{text} and {wasm} differ, and this uses {}; `{}` makes the .wasm from the text",
+            path.display(),
+            shell_line(["probehost", "build", &text])
+        ));
+    }
     Ok(probe)
 }
 
@@ -85,20 +95,29 @@ pub fn job_builder_for_run(run: &RunFolder, args: &ShrinkArgs) -> Result<(JobBui
         say("warning: shrinking without isolation, as the run itself was made");
     }
     settings.isolation = args.isolation.unwrap_or(settings.isolation);
+    // The run's folder has the probe without the file's steps, which must not make those trusted.
+    if args.run_dir.is_file() && settings.isolation == Isolation::Auto {
+        settings.isolation = Isolation::Required;
+    }
     if !args.expose.is_empty() {
         settings.expose = exposable(&args.expose)?;
     }
     for missing in settings.expose.extract_if(.., |folder| !folder.exists()) {
         say(plain(&format!("warning: the run exposed {}, which is not here", missing.display())));
     }
-    let build = (args.release.clone().map(Origin::Release))
-        .or(args.bin.clone().map(Origin::Bin))
-        .or(args.dev.clone().map(Origin::Dev));
     let cache = Cache::open()?;
-    let binary = resolve(&target, build.or(Some(run.manifest.origin.clone())), &cache)?;
+    let binary = resolve(&target, args.build().or(Some(run.manifest.origin.clone())), &cache)?;
     let builder = JobBuilder::new(cache, target, settings, names);
     builder.stored.missing.iter().for_each(|sentence| note(sentence));
     Ok((builder, binary))
+}
+
+impl ShrinkArgs {
+    pub fn build(&self) -> Wanted {
+        (self.release.clone().map(Origin::Release))
+            .or(self.bin.clone().map(Origin::Bin))
+            .or(self.dev.clone().map(Origin::Dev))
+    }
 }
 
 /// A run's stored target, with what it left out read again from the operator's files.
@@ -331,13 +350,10 @@ pub fn target_of(path: &Path, probe: &LoadedProbe, flags: &TargetArgs) -> anyhow
         .as_ref()
         .and_then(|it| Some((it.target.as_ref()?, &it.found_on.name)));
     let carried = probe.file.reproduction.as_ref().and_then(Reproduction::target_file);
-    let command = carried
-        .map(Target::parse)
-        .and_then(anyhow::Result::ok)
-        .map(|it| redact_command(&it.command_line))
-        .unwrap_or_default();
-    if !command.is_empty() && !flags.program.is_empty() && command != redact_command(&flags.program)
-    {
+    let carried = carried.and_then(|text| Target::parse(text).ok());
+    let command = carried.as_ref().map(|it| redact_command(&it.command_line)).unwrap_or_default();
+    let given = without_own_folders(&redact_command(&flags.program));
+    if !command.is_empty() && !given.is_empty() && without_own_folders(&command) != given {
         note(&format!("this reproduction was found with {}", shell_line(&command)));
     }
     match (flags.target()?, found) {
@@ -355,11 +371,17 @@ pub fn target_of(path: &Path, probe: &LoadedProbe, flags: &TargetArgs) -> anyhow
         }
         (None, Some((TargetSource::File(_), name))) => {
             let path = path.display().to_string();
+            let copy = carried.filter(|it| !it.has_only_files()).map(|_| {
+                format!(
+                    ". `{}` writes out the copy that it carries; read that first, since it names the \
+                     programs to run",
+                    shell_line(["probehost", "inspect", &path, "--save-target", "target.toml"])
+                )
+            });
             bail!(
                 "{path} was found with a target file, `{name}`, and on another target its verdict would \
-                 mean nothing. Pass that file with --target. `{}` writes out the copy that it carries; \
-                 read that first, since it names the programs to run",
-                shell_line(["probehost", "inspect", &path, "--save-target", "target.toml"])
+                 mean nothing. Pass that file with --target{}",
+                copy.unwrap_or_default()
             )
         }
         (None, None) if own_target.exists() => Target::load(&own_target),

@@ -11,10 +11,10 @@ use serde_json::json;
 use super::args::ShrinkArgs;
 use super::output::{plain, print, say};
 use super::setup::{job_builder_for_run, load_probe};
+use super::shrink_setup::run_to_shrink;
 use super::{Result, usage};
-use crate::format::document;
 use crate::format::folder::{Failure, RunFolder};
-use crate::format::probe::{OriginalRun, Rate};
+use crate::format::probe::{OriginalRun, Pair, Rate};
 use crate::format::trace::GeneralCheck;
 use crate::run::{Plan, Scratch, interrupt};
 use crate::search::shrink::files::FileShrink;
@@ -26,16 +26,16 @@ use crate::util::text::count;
 const MEASURING_SHARE: f64 = 0.2;
 
 pub fn shrink(args: &ShrinkArgs) -> Result<()> {
-    let run = RunFolder::open(&args.run_dir).map_err(usage)?;
+    let run = run_to_shrink(args)?;
     let (manifest, verdict) = (&run.manifest, run.result.verdict);
     let failure = run.result.failure.as_ref().ok_or_else(|| {
         usage(anyhow!("only a failure can be shrunk, and this run's verdict is {verdict}"))
     })?;
     let check = &failure.check;
-    ensure_writable(&args.output)?;
+    ensure_writable(args.output())?;
     let (builder, binary) = job_builder_for_run(&run, args)?;
     let probe = load_probe(&run.dir.join(RunFolder::PROBE), &manifest.limits, &builder.cache)?;
-    let job = builder.job(&probe, &args.output.display().to_string(), &binary).map_err(usage)?;
+    let job = builder.job(&probe, &args.output().display().to_string(), &binary).map_err(usage)?;
 
     let (_deferral, began) = (interrupt::defer(), Instant::now());
     let _throw_away_runs = Scratch::create(&builder.settings.out)?;
@@ -66,19 +66,19 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
         (Plan { trace: best.trace, ..subject.plan }, runs.div_ceil(reproduced.max(1)));
     let steps = plan.trace.steps.len();
     let files = FileShrink { job: &job, plan: &plan, signature, tries, engine };
-    let job = files.run()?.saved_as(&args.output);
+    let job = files.run()?.saved_as(args.output());
 
     let mut reproduction = job.reproduction(&failure, plan.trace, original);
     reproduction.rate = Some(best.rate);
-    document::write_whole(&args.output, &probe.file.packed_with(&reproduction))?;
-    if !job.target.built_in {
+    probe.file.save(&reproduction, args.output())?;
+    if !job.target.built_in && !Pair::is_text(args.output()) {
         say("note: the file carries the text of your target file, for whoever runs it");
     }
 
     let words = probe.description.in_words(&reproduction.trace);
     if args.json {
         let summary = json!({
-            "schema": 1, "probe": run.result.probe, "check": check, "signature": signature, "file": args.output,
+            "schema": 1, "probe": run.result.probe, "check": check, "signature": signature, "file": args.output(),
             "original_steps": run.trace.steps.len(), "steps": steps, "words": words,
             "runs": runs, "reproduced": reproduced, "exhausted": exhausted,
         });

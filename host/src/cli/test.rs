@@ -70,7 +70,7 @@ fn discover(args: &TestArgs) -> Result<Discovery> {
         let place =
             if args.paths.is_empty() { "in probes/ or findings/" } else { "below those paths" };
         return Err(usage(anyhow!(
-            "there is no test {place}; a test is a .wasm file, a .ts probe or a probe's project"
+            "there is no test {place}; a test is a NAME.probe.json, a .wasm file, a .ts probe or a probe's project"
         )));
     }
     Ok(found)

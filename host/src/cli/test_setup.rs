@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::args::TestArgs;
+use super::args::{TargetArgs, TestArgs};
 use super::setup::{known_bugs, load_probe, resolve, target_of};
 use crate::format::folder::RunFolder;
 use crate::format::probe::TargetSource;
@@ -57,8 +57,7 @@ impl<'a> TestSetup<'a> {
 
     fn program(&self, path: &Path, probe: &LoadedProbe) -> super::Result<Arc<Program>> {
         let TestArgs { target: flags, confinement, out, .. } = self.args;
-        let is_shared = self.shared.as_ref().is_some_and(|it| !has_own_target(path, probe, it));
-        let flags = if is_shared { flags.or_working_folders() } else { flags.clone() };
+        let flags = flags_for_test(flags, path, probe, self.shared.as_ref());
         let target = target_of(path, probe, &flags)?;
         let key =
             format!("{:?} {} {:?} {}", flags.name, target.built_in, target.binary, target.source);
@@ -80,6 +79,17 @@ impl<'a> TestSetup<'a> {
         }
         Ok(binaries[&key].clone())
     }
+}
+
+/// `flags`, with the working folder's target, which is `shared`, if they name none and it applies.
+pub fn flags_for_test(
+    flags: &TargetArgs,
+    path: &Path,
+    probe: &LoadedProbe,
+    shared: Option<&Target>,
+) -> TargetArgs {
+    let is_shared = shared.is_some_and(|it| !has_own_target(path, probe, it));
+    if is_shared { flags.or_working_folders() } else { flags.clone() }
 }
 
 /// Whether a test is of another program than its project's: a built-in target, or one in its folder.

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +14,13 @@ use crate::util::text::escape_controls;
 /// Reads text as editors save it: a byte order mark, UTF-16 and any line ends are accepted.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed, "{} is not UTF-8 text", path.display());
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    decode(&bytes).with_context(|| format!("{} is not UTF-8 text", path.display()))
+}
+
+/// [`read_text`] for a file that has been read. `None` if it is no text.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!malformed).then(|| text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Parses JSON. An error gives the key's path, and the line and column.

@@ -1,4 +1,4 @@
-//! Saves the steps of a live run as a probe: a replay in one file, or TypeScript. Its snapshots go
+//! Saves the steps of a live run as a probe: a replay as text or in one file, or TypeScript. Its snapshots go
 //! beside it.
 
 use std::fmt;
@@ -14,7 +14,7 @@ use crate::authoring::{self, Language};
 use crate::format::document;
 use crate::format::folder::RunFolder;
 use crate::format::probe::{OriginalRun, ProbeFile, Reproduction, TargetSource};
-use crate::format::snapshot::SnapshotFolder;
+use crate::format::snapshot::{SnapshotFolder, Snapshots};
 use crate::format::target::{Origin, Target};
 use crate::format::timeline::{Entry, Event, Redactor};
 use crate::format::trace::Step;
@@ -24,7 +24,7 @@ use crate::run::replay_command;
 use crate::screen::playback::CastReader;
 use crate::util::text::count;
 
-/// What to do about a `.wasm` file that is there already. A project never replaces anything.
+/// What to do about a replay that is there already. A project never replaces anything.
 #[derive(Clone, Copy)]
 pub enum IfExists {
     Replace,
@@ -63,22 +63,29 @@ pub fn save(endpoint: &Endpoint, path: &Path, if_exists: IfExists) -> Result<Sav
     };
     run.trace.steps = without_typed_secrets(&run.trace.steps);
     let target = fs::read_to_string(run.dir.join(RunFolder::TARGET))?;
-    let recorded = Vec::from_iter(run.snapshots.iter().filter(|it| it.is_recorded));
-    let folder = SnapshotFolder::of(path).0;
+    let recorded = run.snapshots.iter().filter(|it| it.is_recorded);
+    let recorded = Snapshots::from_iter(recorded.map(|it| (it.name.clone(), it.actual.clone())));
+    let folder = SnapshotFolder::of(path);
     let may_replace = matches!(if_exists, IfExists::Replace);
     if !may_replace && !recorded.is_empty() {
+        // The other file of its pair may have been saved just now.
+        let is_free = |found: fs::Metadata| {
+            found.is_dir() && folder.read().is_ok_and(|stored| stored.as_ref() == Some(&recorded))
+        };
         ensure!(
-            folder.symlink_metadata().is_err(),
+            folder.0.symlink_metadata().ok().is_none_or(is_free),
             "{} exists already; choose another name",
-            folder.display()
+            folder.0.display()
         );
     } else if let Some(parent) = path.parent().filter(|_| may_replace) {
         fs::create_dir_all(parent)
             .with_context(|| format!("cannot create {}", parent.display()))?;
     }
     match path.extension().and_then(|end| end.to_str()) {
-        Some("wasm") if may_replace => document::write_whole(path, &replay(&run, &target)?)?,
-        Some("wasm") => write_new(path, &replay(&run, &target)?)?,
+        Some("wasm" | "json") => {
+            let write = if may_replace { document::write_whole } else { write_new };
+            write(path, &replay(&run, &target, path)?)?
+        }
         // Its owner may have edited it, so code is never replaced.
         Some("ts") => write_new(
             path,
@@ -86,7 +93,8 @@ pub fn save(endpoint: &Endpoint, path: &Path, if_exists: IfExists) -> Result<Sav
         )?,
         _ => write_project(&run, &target, path)?,
     }
-    recorded.iter().try_for_each(|it| SnapshotFolder::of(path).write(&it.name, &it.actual))?;
+    // A project has its snapshots inside, which shows only now that its folder is there.
+    SnapshotFolder::of(path).update(&recorded)?;
     let command = replay_command(&run, path)?;
     Ok(Saved { path: path.to_owned(), steps: run.trace.steps.len(), command })
 }
@@ -141,13 +149,15 @@ fn without_typed_secrets(steps: &[Step]) -> Vec<Step> {
     series.flat_map(redact).collect()
 }
 
-fn replay(run: &RunFolder, target: &str) -> Result<Vec<u8>> {
+fn replay(run: &RunFolder, target: &str, path: &Path) -> Result<Vec<u8>> {
     let (failure, found_on) = (run.result.failure.as_ref(), run.result.target.clone());
     let source = TargetSource::of(run.manifest.has_built_in_target(), target);
     let mut replay = Reproduction::new(failure, found_on, source, run.trace.clone());
-    replay.original =
-        Some(OriginalRun { screen_stayed: screen_stayed(run)?, ..OriginalRun::of(run) });
-    Ok(ProbeFile::plain(fs::read(run.dir.join(RunFolder::PROBE))?).packed_with(&replay))
+    let mut original = OriginalRun { screen_stayed: screen_stayed(run)?, ..OriginalRun::of(run) };
+    // In whole seconds, so that the same steps give the same file.
+    original.watch_ms -= original.watch_ms % 1000;
+    replay.original = Some(original);
+    ProbeFile::plain(fs::read(run.dir.join(RunFolder::PROBE))?).contents_for(&replay, path)
 }
 
 fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -1,12 +1,13 @@
 //! A probe that is ready to run.
 
+use std::mem;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use super::Isolation;
 use crate::format::limits::Limits;
-use crate::format::probe::{Description, ProbeFile, shipped};
+use crate::format::probe::{Description, ProbeFile, Reproduction, shipped};
 use crate::util::cache::{self, Cache};
 use crate::util::digest;
 use crate::wasm::{Artifact, Runtime};
@@ -31,7 +32,7 @@ impl LoadedProbe {
     }
 
     /// `path` names the file in errors.
-    pub fn load(file: ProbeFile, path: &Path, limits: &Limits, cache: &Cache) -> Result<Self> {
+    pub fn load(mut file: ProbeFile, path: &Path, limits: &Limits, cache: &Cache) -> Result<Self> {
         let sha256 = digest::sha256(&file.code);
         let named = |problem: anyhow::Error| {
             let sentence = format!("{} {problem:#}", path.display());
@@ -47,14 +48,22 @@ impl LoadedProbe {
             .and_then(|json| Description::parse(&json))
             .context("cannot describe itself")
             .map_err(named)?;
-        if let Some(reproduction) = &file.reproduction {
+        if let Some(Reproduction { trace, .. }) = &mut file.reproduction {
+            // Text is replayed by today's probe, which may have new parameters and renamed choices.
+            trace.parameters = description
+                .defaults()
+                .into_iter()
+                .chain(mem::take(&mut trace.parameters))
+                .collect();
+            if let Some(gauntlet) = &description.gauntlet {
+                trace.steps.iter_mut().for_each(|step| gauntlet.respell(step));
+            }
             description
-                .check_trace(&reproduction.trace)
+                .check_trace(trace)
                 .context("holds a reproduction that it cannot replay")
                 .map_err(named)?;
         }
-        let is_trusted =
-            file.reproduction.is_none() && shipped::ALL.iter().any(|(_, code)| *code == file.code);
+        let is_trusted = file.reproduction.is_none() && file.is_shipped();
         Ok(Self { file, sha256, description, compiled: compiled.unload(), is_trusted })
     }
 

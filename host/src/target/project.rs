@@ -12,13 +12,11 @@ use toml::{Table, Value, toml};
 
 use super::private::public_entries;
 use crate::format::secrets::holds_private_key;
-use crate::format::target::Target;
 use crate::format::target::left_out::{LeftOut, PROJECT, is_within, shown};
+use crate::format::target::{COPIED, Target};
 
 /// Every run is sent its own copy of the files.
 const MOST_BYTES: ByteSize = ByteSize::mib(16);
-/// The key that tells a copied file from one that the target's author wrote.
-pub(super) const COPIED: &str = "copied";
 /// The key of a copy that the operator named by itself. It is stored as it is, even from a private
 /// folder.
 pub(super) const NAMED: &str = "named";
@@ -117,17 +115,7 @@ impl Project {
 
     /// Takes the copies out of `table`, which is the text of `target`.
     fn take_from(target: &Target, table: &mut Table) -> Result<Self> {
-        let all: Table =
-            table.remove("files").map(Value::try_into).transpose()?.unwrap_or_default();
-        table.remove("left_out");
-        // Version 2 marks no file, and only a target made from a command line had copies then.
-        let has_only_copies = !target.command_line.is_empty();
-        let (files, own): (Table, Table) =
-            all.into_iter().partition(|(_, file)| has_only_copies || file.get(COPIED).is_some());
-        // What the target's author declared private is not the project's to drop.
-        let mut left_out = target.left_out.clone();
-        left_out.files.retain(|path| !own.keys().any(|file| is_within(file, path)));
-        table.insert("files".into(), own.into());
+        let (files, left_out) = target.take_copies(table)?;
         Ok(Self { files, left_out, skipped: Vec::new() })
     }
 

@@ -3,14 +3,15 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
 use toml::{Table, Value};
 
-use super::project::{COPIED, Project, REDACTED_FILE, is_private};
+use super::project::{Project, REDACTED_FILE, is_private};
 use super::secrets::{Secrets, for_each_text};
-use crate::format::probe::TargetSource;
+use crate::format::probe::{Reproduction, TargetSource};
 use crate::format::secrets::{self, REDACTED, Syntax};
 use crate::format::target::left_out::{LeftOut, is_within, shown};
-use crate::format::target::{Target, VERSION};
+use crate::format::target::{COPIED, Target, VERSION};
 
 pub struct Stored {
     /// The target file to store.
@@ -36,6 +37,21 @@ impl TargetSource {
         } else {
             Self::BuiltIn
         }
+    }
+}
+
+impl Reproduction {
+    /// One that was text has no target file. This gives it `target`, if that is the one that it was
+    /// found with, and says whether it did.
+    pub fn add_target_file(&mut self, target: &Target) -> Result<bool> {
+        let Some(TargetSource::File(text)) = &mut self.target else { return Ok(false) };
+        let carried = Target::parse(text)?;
+        let fits = carried.has_only_files()
+            && (&carried.name, &carried.command_line) == (&target.name, &target.command_line);
+        if fits {
+            *text = target.with_project(carried.project()?)?.stored().text;
+        }
+        Ok(fits)
     }
 }
 

@@ -32,6 +32,9 @@ pub struct Finding {
     /// Whether it is less severe than the latest hunt's `--fail-on`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub below_fail_on: bool,
+    /// Whether its reproduction is also kept as text. Then deleting that forgets the finding.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_text: bool,
     #[serde(default = "major")]
     pub severity: Severity,
     /// The probe that found it.

@@ -1,91 +1,27 @@
 //! A probe's file. A reproduction is the same file with a trace in a custom section, and another
-//! section holds any snapshots.
+//! section holds any snapshots. A `NAME.probe.json` is read as the shipped probe with that trace.
 
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Serialize;
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, Parser};
 
-use super::original::OriginalRun;
+use super::pair::Pair;
 use super::rate::Rate;
+use super::reproduction::Reproduction;
 use super::shipped;
 use crate::format::document;
-use crate::format::folder::Failure;
 use crate::format::limits::{Limit, Limits};
 use crate::format::snapshot::{SnapshotFolder, Snapshots};
-use crate::format::target::TargetInfo;
-use crate::format::trace::Trace;
 
 const REPRODUCTION: &str = "probehost:reproduction";
 const SNAPSHOTS: &str = "probehost:snapshots";
 const HEADER_BYTES: usize = 8;
-
-/// A trace, and what it showed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Reproduction {
-    version: u32,
-    /// Empty for the replay of a live run that passed.
-    pub check: String,
-    /// Version 1 has none.
-    #[serde(default)]
-    pub signature: Option<String>,
-    pub found_on: TargetInfo,
-    /// Version 1 does not say.
-    #[serde(default)]
-    pub target: Option<TargetSource>,
-    pub trace: Trace,
-    /// How often it failed when it was made. Versions 1 and 2 do not say.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rate: Option<Rate>,
-    /// Versions 1 to 3 do not say.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub original: Option<OriginalRun>,
-}
-
-/// Where the target came from that a bug was found with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum TargetSource {
-    BuiltIn,
-    /// A built-in target's text with the copies that `--file` made. Only those are used.
-    BuiltInWithFiles(String),
-    /// The file's text. It is for the operator to read and pass: a probe never chooses the program.
-    File(String),
-}
-
-impl Reproduction {
-    const VERSION: u32 = 4;
-
-    pub fn new(
-        failure: Option<&Failure>,
-        found_on: TargetInfo,
-        target: TargetSource,
-        trace: Trace,
-    ) -> Self {
-        Self {
-            version: Self::VERSION,
-            check: failure.map(|it| it.check.clone()).unwrap_or_default(),
-            signature: failure.map(|it| it.signature.clone()),
-            found_on,
-            target: Some(target),
-            trace,
-            rate: None,
-            original: None,
-        }
-    }
-
-    pub fn target_file(&self) -> Option<&str> {
-        match &self.target {
-            Some(TargetSource::File(text) | TargetSource::BuiltInWithFiles(text)) => Some(text),
-            Some(TargetSource::BuiltIn) | None => None,
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProbeFile {
@@ -100,6 +36,17 @@ impl ProbeFile {
         Self { code, reproduction: None, snapshots: Snapshots::new() }
     }
 
+    /// The shipped probe that `reproduction` names, with that.
+    pub fn replaying(reproduction: Reproduction) -> Result<Self> {
+        let code = shipped::require(&reproduction.trace.probe)?.to_vec();
+        Ok(Self { reproduction: Some(reproduction), ..Self::plain(code) })
+    }
+
+    /// Whether its code is that of a probe in this binary. That says nothing of its steps.
+    pub fn is_shipped(&self) -> bool {
+        shipped::ALL.iter().any(|(_, code)| *code == self.code)
+    }
+
     /// Takes the snapshots beside `test`, which is this file or its source, in place of its own.
     pub fn with_snapshots_of(mut self, test: &Path) -> Result<Self> {
         match SnapshotFolder::of(test).read()? {
@@ -112,9 +59,8 @@ impl ProbeFile {
 
     /// Reads a file or, where a bare name has none, takes the shipped probe of that name.
     pub fn find(path: &Path, limits: &Limits) -> Result<Self> {
-        let name = path
-            .to_str()
-            .filter(|name| !name.contains('/') && !path.is_symlink() && !path.exists());
+        let is_file = Pair::is_text(path) || path.is_symlink() || path.exists();
+        let name = path.to_str().filter(|name| !name.contains('/') && !is_file);
         let Some(name) = name.map(|name| name.strip_suffix(".wasm").unwrap_or(name)) else {
             return Self::read(path, limits);
         };
@@ -122,14 +68,8 @@ impl ProbeFile {
         if own.exists() {
             return Self::read(&own, limits);
         }
-        let code = shipped::find(name).with_context(|| {
-            format!(
-                "{} does not exist, and no shipped probe has that name; the nearest is {}, and \
-                 `probehost list` shows them all",
-                path.display(),
-                shipped::nearest(name).unwrap_or_default()
-            )
-        })?;
+        let code = shipped::require(name)
+            .map_err(|problem| anyhow!("{} does not exist, and {problem}", path.display()))?;
         Ok(Self::plain(code.to_vec()))
     }
 
@@ -145,7 +85,17 @@ impl ProbeFile {
             "{shown} is too large: {}",
             limits.reached(Limit::ProbeSize)
         );
-        Self::parse(bytes).map_err(|problem| anyhow::anyhow!("{shown} {problem:#}"))
+        if Pair::is_text(path) {
+            return Self::parse_text(&bytes).with_context(|| format!("cannot use {shown}"));
+        }
+        Self::parse(bytes).map_err(|problem| anyhow!("{shown} {problem:#}"))
+    }
+
+    fn parse_text(bytes: &[u8]) -> Result<Self> {
+        let json = document::decode(bytes).context("it is not UTF-8 text")?;
+        let reproduction = Reproduction::from_text(&json)?;
+        let name = reproduction.trace.probe.clone();
+        Self::replaying(reproduction).with_context(|| format!("`trace.probe` is `{name}`"))
     }
 
     /// An error continues a sentence that begins with the file's name.
@@ -187,6 +137,51 @@ impl ProbeFile {
         append_section(&mut bytes, REPRODUCTION, reproduction);
         bytes
     }
+
+    /// Refuses a path whose form cannot hold a reproduction of this probe.
+    pub fn ensure_fits(&self, path: &Path) -> Result<()> {
+        let shown = path.display();
+        ensure!(
+            !Pair::is_text(path) || Pair::name_of_text(path).is_some(),
+            "cannot write {shown}: `probehost test` finds only names that end in {}",
+            Pair::TEXT_ENDING
+        );
+        ensure!(
+            !Pair::is_text(path) || self.is_shipped(),
+            "cannot write {shown}: text only names a shipped probe, and this probe is not shipped with \
+             this probehost; write a .wasm file, which carries it"
+        );
+        Ok(())
+    }
+
+    /// What the file at `path` holds for this probe with `reproduction`.
+    pub fn contents_for(&self, reproduction: &Reproduction, path: &Path) -> Result<Vec<u8>> {
+        self.ensure_fits(path)?;
+        if !Pair::is_text(path) {
+            return Ok(self.packed_with(reproduction));
+        }
+        let text = reproduction.to_text();
+        Ok(text.with_context(|| format!("cannot write {}", path.display()))?.into_bytes())
+    }
+
+    /// Writes this probe with `reproduction`. The snapshots go into a `.wasm`, and beside a text.
+    pub fn save(&self, reproduction: &Reproduction, path: &Path) -> Result<()> {
+        let contents = self.contents_for(reproduction, path)?;
+        if Pair::is_text(path) {
+            SnapshotFolder::of(path).update(&self.snapshots)?;
+        }
+        document::write_whole(path, &contents)
+    }
+}
+
+impl Pair {
+    /// Whether both files are there, and the `.wasm` is not the test that the text is.
+    pub fn has_drifted(&self, limits: &Limits) -> bool {
+        let read = |path| ProbeFile::read(path, limits).ok()?.reproduction;
+        self.wasm.exists()
+            && self.text.exists()
+            && !read(&self.text).zip(read(&self.wasm)).is_some_and(|(a, b)| a.is_same_test(&b))
+    }
 }
 
 fn append_section(bytes: &mut Vec<u8>, name: &str, value: &impl Serialize) {
@@ -224,6 +219,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::format::folder::Failure;
+    use crate::format::probe::TargetSource;
+    use crate::format::target::TargetInfo;
+    use crate::format::trace::Trace;
     use crate::format::trace::testing::traces;
     use crate::util::fixed_cases::fixed_cases;
 

@@ -14,7 +14,7 @@ const LONGEST_WATCH_OF_A_RECORDING: Duration = Duration::from_secs(10);
 const MARGIN: f64 = 1.5;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct OriginalRun {
     /// For how long a replay goes on once its last step has begun.
     pub watch_ms: u64,

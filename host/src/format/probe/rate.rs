@@ -10,6 +10,8 @@ use crate::util::text::count;
 /// A bug is taken to be absent once it would pass as often with no more than this chance.
 const DOUBT: f64 = 0.01;
 const MOST_PASSES: u32 = 100;
+/// Two measures of one rate are this many standard errors apart in one of 100 cases.
+const MOST_NOISE: f64 = 2.576;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rate {
@@ -25,6 +27,16 @@ impl Rate {
     /// Whether fewer than nine in ten runs fail.
     pub fn is_flaky(self) -> bool {
         u64::from(self.failures) * 10 < u64::from(self.runs) * 9
+    }
+
+    /// Whether chance is unlikely to explain the difference (a two-proportion z-test), or only one of
+    /// the two has ever failed.
+    pub fn really_differs_from(self, other: Self) -> bool {
+        let [(a, m), (b, n)] = [self, other].map(|it| (f64::from(it.failures), f64::from(it.runs)));
+        let pooled = (a + b) / (m + n);
+        let standard_error = (pooled * (1.0 - pooled) * (1.0 / m + 1.0 / n)).sqrt();
+        (self.failures == 0) != (other.failures == 0)
+            || (a / m - b / n).abs() > MOST_NOISE * standard_error
     }
 
     /// The chance that the bug is there and yet passes so many times in a row. It allows for how
@@ -63,6 +75,16 @@ mod tests {
         let needed = |runs, failures| Rate { runs, failures }.passes_needed();
         assert_eq!(needed(5, 5), 4);
         assert!(needed(20, 20) < needed(20, 10) && needed(20, 10) < needed(20, 2));
+    }
+
+    #[test]
+    fn noise_is_no_change_of_a_rate() {
+        let rate = |(failures, runs)| Rate { failures, runs };
+        let differs = |(a, b)| rate(a).really_differs_from(rate(b));
+        let noise = [((10, 10), (9, 10)), ((4, 10), (5, 10)), ((5, 5), (10, 10)), ((0, 0), (0, 5))];
+        assert_eq!(noise.map(differs), [false; 4]);
+        let real = [((10, 10), (4, 10)), ((2, 10), (9, 10)), ((0, 5), (1, 10)), ((0, 0), (5, 5))];
+        assert_eq!(real.map(differs), [true; 4]);
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! The probes that come with the binary.
 
+use anyhow::{Context, Result};
+
 /// Each one's name and code, in the order of their names.
 pub const ALL: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/probes.rs"));
 
@@ -15,7 +17,17 @@ pub fn find(name: &str) -> Option<&'static [u8]> {
     ALL.iter().find(|(shipped, _)| *shipped == name).map(|(_, code)| *code)
 }
 
-pub fn nearest(name: &str) -> Option<&'static str> {
+/// [`find`], with an error that helps with a mistyped name.
+pub fn require(name: &str) -> Result<&'static [u8]> {
+    find(name).with_context(|| {
+        format!(
+            "no shipped probe has that name; the nearest is {}, and `probehost list` shows them all",
+            nearest(name).unwrap_or_default()
+        )
+    })
+}
+
+fn nearest(name: &str) -> Option<&'static str> {
     let likeness = |shipped: &&str| strsim::jaro_winkler(shipped, name);
     ALL.iter().map(|(name, _)| *name).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }

@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use text::{Options, render};
 
 use crate::format::document;
+use crate::format::probe::Pair;
 
 /// Each one's text, by its name.
 pub type Snapshots = BTreeMap<String, String>;
@@ -40,8 +41,12 @@ impl Compared {
 pub struct SnapshotFolder(pub PathBuf);
 
 impl SnapshotFolder {
+    /// The two files of a pair share one.
     pub fn of(test: &Path) -> Self {
-        Self(if test.is_dir() { test.join(FOLDER) } else { test.with_extension(FOLDER) })
+        if test.is_dir() {
+            return Self(test.join(FOLDER));
+        }
+        Self(Pair::of(test).as_ref().map_or(test, |pair| &pair.wasm).with_extension(FOLDER))
     }
 
     /// Whether a folder is named as those beside a file are.
@@ -70,7 +75,16 @@ impl SnapshotFolder {
         Ok(Some(snapshots))
     }
 
+    /// Writes those that are missing or differ.
+    pub fn update(&self, snapshots: &Snapshots) -> Result<()> {
+        let stored = self.read()?.unwrap_or_default();
+        let mut changed = snapshots.iter().filter(|(name, text)| stored.get(*name) != Some(text));
+        changed.try_for_each(|(name, text)| self.write(name, text))
+    }
+
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
+        // The name may come from a stranger's file.
+        ensure!(is_a_name(name), "{name:?} cannot be the name of a snapshot");
         fs::create_dir_all(&self.0)
             .with_context(|| format!("cannot create {}", self.0.display()))?;
         document::write_whole(&self.file(name), text.as_bytes())

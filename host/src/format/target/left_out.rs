@@ -45,6 +45,10 @@ impl LeftOut {
         files.chain(self.variables.iter().map(String::as_str)).collect()
     }
 
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
     pub fn covers(&self, path: &str) -> bool {
         let mut folders = Path::new(path).ancestors().filter_map(Path::to_str);
         folders.any(|folder| self.files.contains(folder))
@@ -57,7 +61,7 @@ impl LeftOut {
     }
 
     pub fn write_to(&self, target: &mut Table) {
-        if *self != Self::default() {
+        if !self.is_empty() {
             target.insert("left_out".into(), Value::try_from(self).expect("it is plain data"));
         }
     }

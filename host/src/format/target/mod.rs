@@ -1,6 +1,7 @@
 //! A target says what a probe may start. `docs/targets.md` documents the file.
 
 pub mod agent;
+mod copies;
 mod crash_pattern;
 mod file;
 mod info;
@@ -12,6 +13,7 @@ mod template;
 pub mod tool;
 mod values;
 
+pub use copies::COPIED;
 pub use crash_pattern::CrashPattern;
 pub use file::{
     BUILT_IN, BinarySection, Deliberate, Dev, Http, Keyboard, Known, PROJECT_FILE, Server, Target,
@@ -22,5 +24,5 @@ pub use left_out::LeftOut;
 pub use model::{Matcher, ModelSection, SideCall};
 pub use template::{Template, Values};
 pub use values::{
-    CommandLine, Contents, Files, PathPattern, Pattern, Variables, Variant, WorkspacePath,
+    CommandLine, Contents, File, Files, PathPattern, Pattern, Variables, Variant, WorkspacePath,
 };

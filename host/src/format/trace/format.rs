@@ -13,7 +13,7 @@ use crate::format::document;
 use crate::util::text::escape_controls;
 
 /// Version 3 adds faults on the disk, and version 4 the `case` of a step or a fault, and `wait_ms`.
-const VERSION: u32 = 4;
+pub const VERSION: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "AnyVersion")]

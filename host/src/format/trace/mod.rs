@@ -20,7 +20,7 @@ pub use check::GeneralCheck;
 pub use chooser::{Chooser, Next, Offer, Shortfall};
 pub use fault::{FaultAction, Phase, PlantedFault, phase_name};
 pub use fault_words::disk_fault_in_words;
-pub use format::{Step, Trace};
+pub use format::{Step, Trace, VERSION as TRACE_VERSION};
 pub use gauntlet::{Action, Argument, Domain, Gauntlet, quoted};
 pub use link::{DiskCall, Link, Message, Place};
 pub use severity::Severity;

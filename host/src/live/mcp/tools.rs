@@ -23,7 +23,7 @@ pub enum RunCommand {
     },
     /// Save the steps so far as a probe
     Save {
-        /// A new path below the working folder: NAME.wasm for a replay, or a folder for a TypeScript project
+        /// A new path below the working folder: NAME.probe.json for a test to commit, NAME.wasm for the same in one file, or a folder for a TypeScript project
         path: PathBuf,
     },
     /// End the run, and give its verdict

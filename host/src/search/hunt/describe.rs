@@ -19,6 +19,7 @@ pub fn finding_of(run: &RunFolder) -> Result<Finding> {
         note: None,
         known: None,
         below_fail_on: false,
+        has_text: false,
         severity: default_severity(&failure),
         probe: run.result.probe.clone(),
         links: links(&effective_trace(run)),

@@ -9,6 +9,7 @@ mod confirm;
 mod describe;
 mod effort;
 mod recheck;
+mod saved;
 mod schedule;
 mod screens;
 mod search;

@@ -63,12 +63,15 @@ impl<'a> HuntState<'a> {
         };
         let proof = earlier.proof.with_rate(latest_rate(earlier.proof.rate(), rate));
         let mut store = self.hunt.store.lock();
-        if is_as_stored(&run) && proof.rate() == earlier.proof.rate() {
+        if is_as_stored(&run)
+            && proof.rate() == earlier.proof.rate()
+            && store.is_written_up(&earlier)
+        {
             discard(run.clone())?;
             store.update(name, |it| (it.status, it.note, it.passes) = (status, note, 0))?;
         } else {
             let entry = Entry { status, note, proof, ..store.entry(name)? };
-            store.write(job, &mut run, entry)?;
+            store.refresh(job, &mut run, entry)?;
         }
         self.announce(store.finding(name)?);
         self.queue_if_unshrunk(job, store.finding(name)?, &run)

@@ -1,5 +1,6 @@
 //! Keeps a hunt's folder up to date. It never deletes a finding, or a file that its owner put there.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,11 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use super::describe::{effective_trace, finding_of};
+use super::saved::{Saved, Wasm, finding_in_file};
 use super::upgrade;
 use crate::format::document;
 use crate::format::findings::{Finding, Findings, Ledger, Proof, Record, SearchStats, Status};
 use crate::format::folder::{Manifest, RunFolder, remove_run};
-use crate::format::probe::OriginalRun;
+use crate::format::probe::{OriginalRun, Pair, Reproduction};
 use crate::format::target::{Known, TargetInfo};
 use crate::format::trace::Severity;
 use crate::report::{self, bug_report};
@@ -22,6 +24,9 @@ pub struct Store {
     pub findings: Findings,
     pub page: PathBuf,
     tolerance: Tolerance,
+    saved: Saved,
+    /// The findings whose report and evidence may be of other steps than their text has now.
+    outdated: BTreeSet<String>,
     /// A second hunt at the same time would write over this one's record.
     _lock: File,
 }
@@ -63,7 +68,50 @@ impl Store {
         let effort = SearchStats { unfinished, ..SearchStats::default() };
         let record = Record { version, target, seed, effort, cases, findings, ledgers };
         let findings = Findings { dir: dir.to_owned(), record };
-        Ok(Self { findings, page: page_in(dir), tolerance, _lock: lock })
+        let (saved, outdated) = Default::default();
+        Ok(Self { findings, page: page_in(dir), tolerance, saved, outdated, _lock: lock })
+    }
+
+    /// The names and files of this target's findings, and of each text that the record lacks, as it
+    /// does after a fresh clone.
+    pub fn earlier_files(&self) -> Result<Vec<(String, Pair)>> {
+        let (Findings { dir, record }, mut unrecorded) = (&self.findings, BTreeSet::new());
+        for entry in fs::read_dir(dir)? {
+            let path = entry?.path();
+            // As in `probehost test`, a hidden file is no test.
+            let is_new = |name: &&str| !name.starts_with('.') && self.finding(name).is_err();
+            let name = Pair::name_of_text(&path).filter(|it| !it.is_empty()).filter(is_new);
+            unrecorded.extend(name.map(str::to_owned));
+        }
+        let own = record.findings.iter().filter(|it| it.found_on.name == record.target.name);
+        let names = own.map(|it| it.name.clone()).chain(unrecorded);
+        Ok(names.map(|name| (name.clone(), self.pair(&name))).collect())
+    }
+
+    /// Brings a finding's record and its `.wasm` into line with the reproduction that `job` runs.
+    pub fn take_up(&mut self, name: &str, job: &Job) -> Result<()> {
+        let pair = self.pair(name);
+        let wasm = self.saved.take_up(name, &pair, job)?;
+        let mut finding = finding_in_file(name, job)?;
+        match self.finding(name).ok().cloned() {
+            Some(recorded)
+                if wasm != Wasm::Outdated && recorded.failure.check == finding.failure.check =>
+            {
+                finding = recorded;
+            }
+            recorded => {
+                finding.proof.shrunk |= recorded.is_some_and(|it| it.proof.shrunk);
+                self.outdated.insert(name.to_owned());
+            }
+        }
+        finding.has_text = pair.text.exists();
+        self.put(finding);
+        Ok(())
+    }
+
+    /// Whether its report and its evidence are there, and are of the steps that it has now.
+    pub(super) fn is_written_up(&self, finding: &Finding) -> bool {
+        !self.outdated.contains(&finding.name) && self.findings.evidence(finding).exists()
     }
 
     pub(super) fn save_ledger(&mut self, ledger: Ledger) -> Result<()> {
@@ -99,17 +147,25 @@ impl Store {
         entry: Entry,
     ) -> Result<Finding> {
         let mut finding = describe(job, run, &entry)?;
-        match (entry.name, self.with_signature_of(&finding).cloned()) {
+        let steps = run.trace.steps.len();
+        match (entry.name, self.with_signature_of(&finding, job).cloned()) {
+            (Some(name), _) if self.steps_to_beat(&name).is_some_and(|it| it < steps) => {
+                fs::remove_dir_all(&run.dir)?;
+                return self.finding(&name).cloned();
+            }
             (Some(name), _) => finding.name = name,
             (None, None) => finding.name = self.unused_name(&finding.name),
             (None, Some(earlier)) => {
                 let is_from_this_hunt = matches!(earlier.status, Status::New | Status::Unconfirmed);
                 let status = if is_from_this_hunt { Status::New } else { Status::StillThere };
                 // A reproduction that has worked is not given up for one that never has.
-                if earlier.proof.reproduced > 0 && finding.proof.reproduced == 0 {
+                let never_worked = earlier.proof.reproduced > 0 && finding.proof.reproduced == 0;
+                if never_worked || self.steps_to_beat(&earlier.name).is_some_and(|it| it <= steps) {
                     fs::remove_dir_all(&run.dir)?;
+                    // If other steps show the bug, the file's passes go on adding up until it is replaced.
+                    let passes = if never_worked { 0 } else { earlier.passes };
                     let seen =
-                        |it: &mut Finding| (it.status, it.note, it.passes) = (status, None, 0);
+                        |it: &mut Finding| (it.status, it.note, it.passes) = (status, None, passes);
                     if !finding.failure.starved {
                         self.update(&earlier.name, seen)?;
                     }
@@ -119,7 +175,30 @@ impl Store {
                 finding.status = if finding.is_there() { status } else { finding.status };
             }
         }
-        self.write_files(job, &mut finding, run).map(|()| finding)
+        let reproduction = reproduction_of(job, &finding, run);
+        self.write_files(job, &mut finding, run, &reproduction).map(|()| finding)
+    }
+
+    /// Writes a finding up again from a replay of its own file, whose steps and files stay as they are.
+    pub(super) fn refresh(&mut self, job: &Job, run: &mut RunFolder, entry: Entry) -> Result<()> {
+        let mut finding = describe(job, run, &entry)?;
+        finding.name = entry.name.unwrap_or(finding.name);
+        let mut reproduction = reproduction_of(job, &finding, run);
+        if let Some(own) = job.probe.file.reproduction.clone() {
+            (reproduction.trace, reproduction.target) =
+                (own.trace, own.target.or(reproduction.target));
+            reproduction.original = own.original.or(reproduction.original);
+        }
+        self.write_files(job, &mut finding, run, &reproduction)
+    }
+
+    /// How many steps a finding's file has, if an earlier hunt left it and it may still show the bug.
+    fn steps_to_beat(&self, name: &str) -> Option<usize> {
+        let (finding, reproduction) = (self.finding(name).ok()?, self.saved.untouched(name)?);
+        // With no pass either, its replays ended in error.
+        let can_be_replayed = finding.is_there() || finding.passes > 0;
+        (can_be_replayed && finding.proof.reproduced > 0 && finding.status != Status::Gone)
+            .then_some(reproduction.trace.steps.len())
     }
 
     pub(super) fn close(&mut self, mut effort: SearchStats, ledger: Ledger) -> Result<()> {
@@ -132,20 +211,20 @@ impl Store {
     }
 
     /// The record and the reproduction come first: if the disk is full, they are what must not be lost.
-    fn write_files(&mut self, job: &Job, finding: &mut Finding, run: &mut RunFolder) -> Result<()> {
-        let [wasm, gif, report] = ["wasm", "gif", "md"].map(|it| self.findings.file(finding, it));
-        finding.command = job.saved_as(&wasm).command();
-        let all = &mut self.findings.record.findings;
-        all.retain(|other| other.name != finding.name);
-        all.push(finding.clone());
-        all.sort_by_key(|it| (it.severity, it.found_after_ms));
-
-        let mut reproduction =
-            job.reproduction(&finding.failure, effective_trace(run), Some(OriginalRun::of(run)));
-        // A failure that may not be a bug has no rate that passes would have to outweigh.
-        reproduction.rate =
-            Some(finding.proof.rate()).filter(|it| it.failures > 0 || finding.is_there());
-        document::write_whole(&wasm, &job.probe.file.packed_with(&reproduction))?;
+    fn write_files(
+        &mut self,
+        job: &Job,
+        finding: &mut Finding,
+        run: &mut RunFolder,
+        reproduction: &Reproduction,
+    ) -> Result<()> {
+        let [gif, report] = ["gif", "md"].map(|it| self.findings.file(finding, it));
+        let pair = self.pair(&finding.name);
+        finding.command = job.saved_as(&pair.wasm).command();
+        let saved = self.saved.write(&finding.name, &pair, job, reproduction);
+        finding.has_text = pair.text.exists();
+        self.put(finding.clone());
+        saved?;
         self.save_record()?;
         bug_report::write(finding, &report)?;
 
@@ -161,14 +240,28 @@ impl Store {
         self.save()
     }
 
-    fn with_signature_of(&self, finding: &Finding) -> Option<&Finding> {
+    fn put(&mut self, finding: Finding) {
+        let all = &mut self.findings.record.findings;
+        all.retain(|other| other.name != finding.name);
+        all.push(finding);
+        all.sort_by_key(|it| (it.severity, it.found_after_ms));
+    }
+
+    fn pair(&self, name: &str) -> Pair {
+        Pair::named(&self.findings.dir, name)
+    }
+
+    /// A probe that is not shipped cannot take the place of a text.
+    fn with_signature_of(&self, finding: &Finding, job: &Job) -> Option<&Finding> {
         let key = |it: &Finding| (it.found_on.name.clone(), it.failure.signature.clone());
-        self.findings.record.findings.iter().find(|other| key(other) == key(finding))
+        let mut same = self.findings.record.findings.iter().filter(|it| key(it) == key(finding));
+        same.find(|it| !it.has_text || job.probe.file.is_shipped())
     }
 
     /// A finding keeps its name when its signature changes, so the usual one can be taken.
     fn unused_name(&self, usual: &str) -> String {
-        numbered(usual).find(|name| self.finding(name).is_err()).unwrap_or_default()
+        let is_free = |name: &String| self.finding(name).is_err() && !self.pair(name).text.exists();
+        numbered(usual).find(is_free).unwrap_or_default()
     }
 
     fn save_record(&mut self) -> Result<()> {
@@ -187,13 +280,26 @@ impl Store {
     }
 }
 
+fn reproduction_of(job: &Job, finding: &Finding, run: &RunFolder) -> Reproduction {
+    let mut reproduction =
+        job.reproduction(&finding.failure, effective_trace(run), Some(OriginalRun::of(run)));
+    // A failure that may not be a bug has no rate that passes would have to outweigh.
+    reproduction.rate =
+        Some(finding.proof.rate()).filter(|it| it.failures > 0 || finding.is_there());
+    reproduction.may_shrink = !finding.proof.shrunk;
+    reproduction
+}
+
 /// Until it is replayed, nobody knows whether a finding is still there.
 fn earlier_findings(earlier: &Findings, target: &TargetInfo) -> Result<Vec<Finding>> {
     if earlier.record.version == 1 {
         upgrade::pack_set_aside(earlier)?;
     }
     let mut findings = earlier.record.findings.clone();
-    findings.retain(|finding| earlier.file(finding, "wasm").exists());
+    findings.retain(|finding| {
+        let Pair { text, wasm } = Pair::named(&earlier.dir, &finding.name);
+        text.exists() || (wasm.exists() && !finding.has_text)
+    });
     for finding in findings.iter_mut().filter(|finding| finding.is_there()) {
         let is_foreign = finding.found_on.name != target.name;
         finding.status = Status::Unchecked;

@@ -8,14 +8,14 @@ use anyhow::{Context, Result, ensure};
 
 use crate::format::document;
 use crate::format::folder::Manifest;
-use crate::format::probe::shipped;
+use crate::format::probe::{Pair, shipped};
 use crate::format::snapshot::SnapshotFolder;
 
 const NEVER_SEARCHED: [&str; 2] = ["node_modules", "target"];
 
 #[derive(Default)]
 pub struct Discovery {
-    /// Files and projects, each once and in order.
+    /// Files and projects, each once and in order. Of a pair it is the text, which people edit.
     pub tests: Vec<PathBuf>,
     /// The folders that are named as if a test were beside them.
     pub snapshot_folders: Vec<PathBuf>,
@@ -36,6 +36,11 @@ impl Discovery {
                 found.add(path);
             }
         }
+        let has_its_text = |test: &PathBuf| {
+            let text = Pair::of(test).filter(|pair| pair.text != *test).map(|pair| pair.text);
+            text.and_then(|it| it.canonicalize().ok()).is_some_and(|it| found.seen.contains(&it))
+        };
+        found.tests.retain(|test| !has_its_text(test));
         Ok(found)
     }
 
@@ -73,7 +78,7 @@ impl Discovery {
                 self.snapshot_folders.push(path);
             } else if path.is_dir() {
                 self.search(&path)?;
-            } else if name.ends_with(".wasm")
+            } else if Pair::of(&path).is_some()
                 || (name.ends_with(".ts") && mentions(&path, "defineProbe("))
             {
                 self.add(&path);
