@@ -15,15 +15,15 @@ use crate::support::{Finished, source};
 const HUNT: &[&str] = &["hunt", "--seed", "1", "--jobs", "1", "--json", "--junit", "hunt.xml"];
 
 /// `fixtures/moods.c`, with a FIFO that gives each of its starts a mood.
-struct Moods {
-    harness: Harness,
+pub struct Moods {
+    pub harness: Harness,
     fifo: Option<File>,
     /// The flags and the command that name the program.
     target: Vec<String>,
 }
 
 impl Moods {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let harness = Harness::new();
         harness.compile("moods");
         fs::create_dir(harness.path("shared")).unwrap();
@@ -35,7 +35,7 @@ impl Moods {
     }
 
     /// The next starts get the moods in `first`, and all later ones those in `then`, over and over.
-    fn set(&mut self, first: &str, then: &str) -> &mut Self {
+    pub fn set(&mut self, first: &str, then: &str) -> &mut Self {
         self.fifo = None;
         let path = self.harness.path("shared/moods");
         let mut fifo = File::options().read(true).write(true).open(path).unwrap();
@@ -44,12 +44,12 @@ impl Moods {
         self
     }
 
-    fn hunt(&self, code: i32) -> Finished {
+    pub fn hunt(&self, code: i32) -> Finished {
         hunt(&self.harness, &self.target, code)
     }
 
     /// On a slow machine, a later and longer hunt finishes the shrinking.
-    fn hunt_until_shrunk(&self) -> Value {
+    pub fn hunt_until_shrunk(&self) -> Value {
         for time in ["8s", "30s", "2m"] {
             let mut command = self.harness.program(PROBEHOST);
             let hunted = command.args(HUNT).args(["--for", time]).args(&self.target).finish();
@@ -60,13 +60,13 @@ impl Moods {
         panic!("it was never shrunk: {:#}", record(&self.harness));
     }
 
-    fn run(&self, finding: &Value) -> Finished {
+    pub fn run(&self, finding: &Value) -> Finished {
         let mut command = self.harness.program(PROBEHOST);
         command.args(["run", finding["file"].as_str().unwrap()]).args(&self.target).finish()
     }
 }
 
-fn record(harness: &Harness) -> Value {
+pub fn record(harness: &Harness) -> Value {
     let record = fs::read(harness.path("findings/hunt.json")).unwrap_or(b"{}".into());
     serde_json::from_slice(&record).unwrap()
 }

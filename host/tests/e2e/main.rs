@@ -33,6 +33,8 @@ mod mcp;
 mod other_programs;
 mod parity;
 mod replay;
+#[cfg(target_os = "linux")]
+mod saved_as_text;
 mod shipped;
 mod shrinking;
 #[cfg(target_os = "linux")]

@@ -17,14 +17,14 @@ use crate::harness::{Harness, PROBEHOST, RUNS, descendants, eventually, wait_for
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A server whose working folder is the harness's `work`. It is killed if its test fails.
-struct Server {
+pub struct Server {
     process: Child,
     messages: Receiver<Value>,
     last_id: u64,
 }
 
 impl Server {
-    fn start(harness: &Harness, program: &[&str]) -> Self {
+    pub fn start(harness: &Harness, program: &[&str]) -> Self {
         fs::create_dir_all(harness.path("work")).unwrap();
         let mut command = harness.program(PROBEHOST);
         command.args(["mcp", "--isolation", "required", "--idle", "3m", "--"]).args(program);
@@ -69,7 +69,7 @@ impl Server {
 
     /// Gives the result's text, as an `Err` if the tool failed.
     #[track_caller]
-    fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
         let id = self.send(tool, arguments);
         let response = self.next();
         assert_eq!(response["id"], id, "{response}");

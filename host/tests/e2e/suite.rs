@@ -21,7 +21,7 @@ ready = "Quit"
 const SNAPSHOT: &str = "probes/dialog.snapshots/closed.txt";
 
 /// The zoo's viewer, with a saved test that opens its dialog and closes it.
-fn project() -> Session {
+pub fn project() -> Session {
     let project = Session::new();
     let mut compile = project.program("cc");
     compile.args([&source("fixtures/zoo/viewer/main.c"), "-o", "app"]);
@@ -37,11 +37,11 @@ fn project() -> Session {
     project
 }
 
-fn test(project: &Session, flags: &[&str]) -> Finished {
+pub fn test(project: &Session, flags: &[&str]) -> Finished {
     project.probehost(&[&["test", "--isolation", "required"], flags].concat())
 }
 
-fn plant(project: &Session, bug: &str, more: &str) {
+pub fn plant(project: &Session, bug: &str, more: &str) {
     project.write("probehost.toml", TARGET.replace("--bug=", &format!("--bug={bug}")) + more);
 }
 
