@@ -6,7 +6,7 @@ inputs:
     description: The npm packages that `make dist` left, as files or patterns. One must hold the binary for this runner
     required: true
   probes:
-    description: The tests to run, as folders, files, patterns or the names of shipped probes. With none, it hunts
+    description: The tests to run, as folders, .probe.json or .wasm files, patterns or the names of shipped probes. With none, it hunts
   args:
     description: More arguments, such as `--target gemini --for 20m`. Quotes group words, and nothing is expanded
   shard:
