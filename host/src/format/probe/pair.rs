@@ -31,7 +31,7 @@ impl Pair {
 
     /// A download may have been renamed, so any `.json` file is read as text.
     pub fn is_text(file: &Path) -> bool {
-        file.extension().is_some_and(|end| end == "json")
+        file.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"))
     }
 
     /// The file that counts.
