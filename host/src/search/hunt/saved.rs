@@ -9,6 +9,7 @@ use super::describe::{default_severity, links};
 use crate::format::findings::{Finding, Proof, Status};
 use crate::format::folder::Failure;
 use crate::format::probe::{Pair, ProbeFile, Reproduction};
+use crate::format::trace::{Step, Trace};
 use crate::run::Job;
 use crate::target::Project;
 
@@ -27,6 +28,19 @@ pub(super) enum Wasm {
     Current,
     Missing,
     Outdated,
+}
+
+/// Of two reproductions of one bug, the lesser is the better.
+#[derive(PartialEq, PartialOrd)]
+pub(super) struct Cost {
+    never_came_back: bool,
+    steps: usize,
+}
+
+impl Cost {
+    pub fn of(finding: &Finding, trace: &Trace) -> Self {
+        Self { never_came_back: finding.proof.reproduced == 0, steps: trace.steps.len() }
+    }
 }
 
 impl Saved {
@@ -91,8 +105,12 @@ fn has_really_changed(earlier: &Reproduction, new: &Reproduction) -> bool {
     let files = |it: &Reproduction| {
         it.target_file().and_then(|text| Project::of(text).ok()).map_or(0, |it| it.parts().len())
     };
+    let untimed = |it: &Reproduction| {
+        Vec::from_iter(it.trace.steps.iter().map(|step| Step { wait_ms: 0, ..step.clone() }))
+    };
     has_another_rate
-        || (&earlier.trace.steps, &earlier.trace.faults) != (&new.trace.steps, &new.trace.faults)
+        || untimed(earlier) != untimed(new)
+        || earlier.trace.faults != new.trace.faults
         || files(new) < files(earlier)
 }
 

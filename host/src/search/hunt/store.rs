@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use super::describe::{effective_trace, finding_of};
-use super::saved::{Saved, Wasm, finding_in_file};
+use super::saved::{Cost, Saved, Wasm, finding_in_file};
 use super::upgrade;
 use crate::format::document;
 use crate::format::findings::{Finding, Findings, Ledger, Proof, Record, SearchStats, Status};
@@ -147,9 +147,9 @@ impl Store {
         entry: Entry,
     ) -> Result<Finding> {
         let mut finding = describe(job, run, &entry)?;
-        let steps = run.trace.steps.len();
+        let cost = Cost::of(&finding, &run.trace);
         match (entry.name, self.with_signature_of(&finding, job).cloned()) {
-            (Some(name), _) if self.steps_to_beat(&name).is_some_and(|it| it < steps) => {
+            (Some(name), _) if self.cost_to_beat(&name).is_some_and(|it| it < cost) => {
                 fs::remove_dir_all(&run.dir)?;
                 return self.finding(&name).cloned();
             }
@@ -160,13 +160,13 @@ impl Store {
                 let status = if is_from_this_hunt { Status::New } else { Status::StillThere };
                 // A reproduction that has worked is not given up for one that never has.
                 let never_worked = earlier.proof.reproduced > 0 && finding.proof.reproduced == 0;
-                if never_worked || self.steps_to_beat(&earlier.name).is_some_and(|it| it <= steps) {
+                if never_worked || self.cost_to_beat(&earlier.name).is_some_and(|it| it <= cost) {
                     fs::remove_dir_all(&run.dir)?;
                     // If other steps show the bug, the file's passes go on adding up until it is replaced.
                     let passes = if never_worked { 0 } else { earlier.passes };
                     let seen =
                         |it: &mut Finding| (it.status, it.note, it.passes) = (status, None, passes);
-                    if !finding.failure.starved {
+                    if !finding.failure.starved && (never_worked || finding.is_there()) {
                         self.update(&earlier.name, seen)?;
                     }
                     return self.finding(&earlier.name).cloned();
@@ -192,13 +192,13 @@ impl Store {
         self.write_files(job, &mut finding, run, &reproduction)
     }
 
-    /// How many steps a finding's file has, if an earlier hunt left it and it may still show the bug.
-    fn steps_to_beat(&self, name: &str) -> Option<usize> {
+    /// The cost of the file that an earlier hunt left for a finding, if that may still show the bug.
+    fn cost_to_beat(&self, name: &str) -> Option<Cost> {
         let (finding, reproduction) = (self.finding(name).ok()?, self.saved.untouched(name)?);
         // With no pass either, its replays ended in error.
         let can_be_replayed = finding.is_there() || finding.passes > 0;
-        (can_be_replayed && finding.proof.reproduced > 0 && finding.status != Status::Gone)
-            .then_some(reproduction.trace.steps.len())
+        (can_be_replayed && finding.status != Status::Gone)
+            .then(|| Cost::of(finding, &reproduction.trace))
     }
 
     pub(super) fn close(&mut self, mut effort: SearchStats, ledger: Ledger) -> Result<()> {
