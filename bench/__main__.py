@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import explore, faults, gauntlet, live, proxy, start, suite, terminal
+from bench import explore, faults, gauntlet, live, proxy, shrink, start, suite, terminal
 from bench.host import ROOT, BenchError, Host
 from bench.report import Figures, keys_table
 
@@ -29,6 +29,7 @@ def main() -> None:
         "explore": explore.beside_bombadil,
         "hunt-growth": explore.growth,
         "faults": faults.model_faults,
+        "shrink": shrink.four_keys,
     }
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="the parts")
     parser.add_argument("--seeds", type=int, default=11, help="how many gauntlet seeds to run")

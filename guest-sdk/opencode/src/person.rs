@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use probehost_sdk::http::Request;
 use probehost_sdk::network::RequestState;
-use probehost_sdk::{Error, Observation, Result};
+use probehost_sdk::{Description, Error, Observation, Result, Severity};
 
 use crate::calm::Calm;
 use crate::tui::visible_end;
@@ -17,6 +17,7 @@ use crate::view::unspaced;
 use crate::{Api, Message, Session, SessionInfo, Tui, View};
 
 const TOOK_EFFECT_ONCE: &str = "took-effect-once";
+const REPEATED: &str = "took effect more than once";
 const NO_EFFECT: &str = "had no effect";
 
 /// The gap between two things that a person does. It lets the requests of one end before the next.
@@ -60,6 +61,13 @@ enum Outcome {
 }
 
 impl<'a> Person<'a> {
+    /// Adds what a person expects. A prompt that is sent twice loses nothing, so it is minor.
+    pub fn declare(description: Description) -> Description {
+        description
+            .expects(TOOK_EFFECT_ONCE, "It takes effect once, or the TUI says that it has failed.")
+            .severity_when(TOOK_EFFECT_ONCE, &format!("sending {REPEATED}"), Severity::Minor)
+    }
+
     /// Sits down at a TUI.
     pub fn at(tui: &'a Tui) -> Self {
         Self { tui, done: Vec::new() }
@@ -154,8 +162,7 @@ impl<'a> Person<'a> {
                     0 => format!("{what} had no effect, and the TUI did not offer a second try"),
                     _ => format!("{what} took effect {count} times"),
                 };
-                let cause =
-                    effect.cause(if count == 0 { NO_EFFECT } else { "took effect more than once" });
+                let cause = effect.cause(if count == 0 { NO_EFFECT } else { REPEATED });
                 return self.tui.check(TOOK_EFFECT_ONCE, what).because(cause).that(false, message);
             }
         }

@@ -204,6 +204,11 @@ impl Action {
         Self(self.0.with("fixed", true))
     }
 
+    /// Says that its step comes before the program's start, where a bug report then puts it.
+    pub fn prepares(self) -> Self {
+        Self(self.0.with("prepares", true))
+    }
+
     /// Names the plainer action that a step amounts to if it has [no effect](crate::Probe::no_effect).
     /// That action gets the arguments of the same names. Without one, reports leave such a step out.
     pub fn fallback(self, action: &str) -> Self {

@@ -92,7 +92,7 @@ export interface Definition<P extends Parameters = Parameters> {
   coverage?: readonly string[];
   /** The host's general checks that fail this probe's runs. */
   checks?: readonly GeneralCheck[];
-  /** For each of the probe's own checks, a sentence that says what it expects. A bug report quotes it. */
+  /** For each of the probe's own checks, a sentence that a bug report quotes. Its keys are like those of `severity`. */
   expects?: Readonly<Record<string, string>>;
   /**
    * How much each check's failures matter; the default is `major`. The key `CHECK: TEXT` is for the

@@ -30,6 +30,8 @@ export interface Action {
   optional?: boolean;
   /** Keeps shrinking from changing its arguments. It may still delete the step. */
   fixed?: boolean;
+  /** Says that its step comes before the program's start, where a bug report then puts it. */
+  prepares?: boolean;
   /**
    * The plainer action that a step amounts to after `probe.noEffect`. It gets the arguments of the
    * same names. Without one, reports leave such a step out.

@@ -144,7 +144,7 @@ fn as_json(findings: &Findings, finding: &Finding) -> Value {
         "file": findings.file(finding, "wasm"), "steps": finding.steps.len(), "runs": proof.runs,
         "reproduced": proof.reproduced, "found_after_ms": found_after_ms, "status": status,
         "severity": severity, "flaky": finding.is_flaky(), "probe": probe, "links": links,
-        "known": finding.known, "shrunk": proof.shrunk, "title": finding.headline(),
+        "known": finding.known, "shrunk": proof.shrunk, "title": finding.title,
         "below_fail_on": finding.below_fail_on,
         "text": finding.has_text.then(|| Pair::named(&findings.dir, &finding.name).text),
     })

@@ -133,7 +133,12 @@ impl Rig {
         let (model, tools) = (Model::start(context, &target)?, Tools::start(context)?);
         let listener = Arc::clone(&monitor);
         model.on_invalid_request(move |request| listener.invalid_request(request));
-        let workspace = Workspace::open(context, &environment.workspace, &environment.private)?;
+        let workspace = Workspace::open(
+            context,
+            &environment.workspace,
+            &environment.private,
+            environment.has_private_files,
+        )?;
         let (closed_socket, closed_port) =
             (!environment.own_network).then(free_port).transpose()?.unzip();
         let port = if environment.own_network { OWN_NETWORK_PORT } else { free_port()?.1 };

@@ -15,7 +15,7 @@ use super::process_table::ProcessTable;
 use super::{Activity, Error, Patience, Result};
 use crate::format::limits::{Limit, Limits};
 use crate::format::timeline::{Event, Outcome, Timeline};
-use crate::format::trace::{GeneralCheck, signature};
+use crate::format::trace::{GeneralCheck, is_listed_as, signature};
 use crate::util::clock;
 
 const POLL: Duration = Duration::from_millis(20);
@@ -72,7 +72,7 @@ impl Context {
     pub fn would_report(&self, check: GeneralCheck, cause: &str) -> bool {
         let signature = signature(&check.to_string(), Some(cause), "");
         let is_excused =
-            self.deliberate.contains_key(&signature) || self.known.lock().contains(&signature);
+            self.reason_for(&signature).is_some() || self.known.lock().contains(&signature);
         self.asks_for(check) && !is_excused && self.patience.is_whole()
     }
 
@@ -111,8 +111,8 @@ impl Context {
     /// Whether such a failure is known or deliberate. If so, the run's result says that it happened.
     pub fn excuses(&self, check: &str, cause: &str) -> bool {
         let signature = signature(check, Some(cause), "");
-        let (reason, known) = match self.deliberate.get(&signature) {
-            Some(reason) => (reason.as_str(), false),
+        let (reason, known) = match self.reason_for(&signature) {
+            Some(reason) => (reason, false),
             None if self.known.lock().contains(&signature) => ("it is another finding", true),
             None => return false,
         };
@@ -120,6 +120,12 @@ impl Context {
         self.timeline.record(Event::Excused { check, signature: signature.clone(), known });
         self.timeline.warn(format!("went on past `{signature}`: {reason}"));
         true
+    }
+
+    /// Why the target lists such a failure as deliberate, if it does.
+    fn reason_for(&self, signature: &str) -> Option<&str> {
+        let entry = self.deliberate.iter().find(|(listed, _)| is_listed_as(signature, listed));
+        entry.map(|(_, reason)| reason.as_str())
     }
 
     /// Ends the run in error if `amount` is above the limit.

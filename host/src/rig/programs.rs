@@ -33,6 +33,8 @@ pub struct Environment {
     pub private: PathBuf,
     /// Whether the run has a network to itself, with nothing beyond loopback.
     pub own_network: bool,
+    /// Whether the workspace holds something that the stored target lacks.
+    pub has_private_files: bool,
     pub aids: Aids,
     pub sandbox: Arc<dyn Sandbox>,
 }

@@ -153,6 +153,7 @@ impl Job<'_> {
             checks: asked.chain(implied).collect(),
             target: target.source.clone(),
             secrets: [&stored.secrets[..], &stored_plan.secrets].concat(),
+            has_private_files: stored.needs_files,
             missing: (!missing.is_empty()).then_some(missing),
             expected_check: probe.file.reproduction.as_ref().map(|it| it.check.clone()),
             warnings: self.warnings.clone(),

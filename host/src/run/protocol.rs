@@ -33,6 +33,7 @@ pub struct RunSpec {
     pub target: String,
     /// The texts to mask in the evidence.
     pub secrets: Vec<String>,
+    pub has_private_files: bool,
     /// What the target lacks because it was not stored, and how to give it.
     pub missing: Option<String>,
     /// The check that the probe failed, if it is a reproduction.

@@ -85,6 +85,7 @@ pub fn work(spec: &RunSpec, sandbox: Arc<dyn Sandbox>) -> Result<()> {
         workspace,
         private: spec.scratch.join(scratch::PRIVATE),
         own_network: spec.confined,
+        has_private_files: spec.has_private_files,
         aids: plan.aids,
         sandbox,
     };

@@ -12,6 +12,7 @@ use crate::format::snapshot::{SnapshotFolder, Snapshots};
 use crate::format::suite::TestResult;
 use crate::format::target::Known;
 use crate::format::timeline::Outcome;
+use crate::format::trace::is_listed_as;
 use crate::report;
 use crate::run::{Job, Plan};
 
@@ -44,7 +45,9 @@ impl Test<'_> {
         let made_for =
             self.job.probe.file.reproduction.as_ref().and_then(|it| it.signature.as_deref());
         let signature = run.as_ref().ok().and_then(|run| run.signature()).or(made_for);
-        let known = self.known.iter().find(|it| Some(&*it.signature) == signature).cloned();
+        let known = signature
+            .and_then(|own| self.known.iter().find(|it| is_listed_as(own, &it.signature)))
+            .cloned();
         (
             TestResult { name: self.name.clone(), run, runs, duration: began.elapsed(), known },
             updated,

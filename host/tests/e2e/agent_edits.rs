@@ -62,7 +62,7 @@ fn the_persons_save_is_on_the_timeline() {
         run(&workdir, "agent_edits", ["", ""], &["--trace", "trace.json"]).exits(0).result();
     let timeline = workdir.read(folder(&result).join("timeline.jsonl"));
     let (_, after_the_read) = timeline.split_once(r#""lane":"model""#).unwrap();
-    assert!(after_the_read.contains("the probe writes project/"), "{timeline}");
+    assert!(after_the_read.contains(r#""kind":"file-changed","path":"project/"#), "{timeline}");
 }
 
 #[test]

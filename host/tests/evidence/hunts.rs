@@ -119,7 +119,7 @@ fn known_gone_and_lesser_findings_are_in_every_view_and_fail_none() {
     let caveats = [(0, "not shrunk"), (2, "never came back")];
     for view in [junit, views::text::of(&summary, "page".as_ref())] {
         for (index, caveat) in caveats {
-            let name = format!("{} ({caveat})", hunt.record.findings[index].headline());
+            let name = format!("{} ({caveat})", hunt.record.findings[index].title);
             assert!(view.contains(&name), "{name} is not in {view}");
         }
     }

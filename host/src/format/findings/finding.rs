@@ -1,27 +1,23 @@
 //! One entry of `hunt.json`.
 
-use std::borrow::Cow;
 use std::fmt;
-use std::sync::LazyLock;
 
-use clap::ValueEnum;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::format::document::file_stem;
 use crate::format::folder::Failure;
 use crate::format::probe::Rate;
 use crate::format::target::TargetInfo;
-use crate::format::trace::{Aids, GeneralCheck, Link, Severity};
+use crate::format::trace::{Aids, Link, Severity};
 use crate::util::digest::sha256;
-use crate::util::text::{clip, first_line};
-
-const LONGEST_TITLE: usize = 160;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     /// What its files are called. It stays the same when a rebuild changes the signature.
     pub name: String,
+    /// The program, the harm and the trigger. Opening a record of an earlier release fills it in.
+    #[serde(default)]
+    pub title: String,
     pub status: Status,
     /// Why it is unconfirmed or unchecked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -50,9 +46,6 @@ pub struct Finding {
     #[serde(flatten)]
     pub failure: Failure,
     pub expected: String,
-    /// For a target that was a command line: that, and the files of its project.
-    pub started_as: Option<String>,
-    pub files: Vec<String>,
     /// The files and variables that the run had, but that its reproduction does not carry.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
@@ -149,29 +142,8 @@ impl Finding {
         }
     }
 
-    /// What happened, as a sentence about the program.
-    pub fn headline(&self) -> String {
-        static SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^([Ii]t|tui-\d+|program-\d+) ").expect("the pattern is valid")
-        });
-        let (name, title) = (&self.found_on.name, self.title());
-        let title = title.trim_end_matches('.');
-        match SUBJECT.find(title) {
-            Some(subject) => format!("{name} {}", &title[subject.end()..]),
-            None => format!("{name}: {title}"),
-        }
-    }
-
     pub fn is_flaky(&self) -> bool {
         self.proof.rate().is_flaky()
-    }
-
-    /// A short sentence. The signature of a general check can be a list of modes, so its message serves.
-    pub fn title(&self) -> Cow<'_, str> {
-        let Failure { check, signature, message, .. } = &self.failure;
-        let is_general = GeneralCheck::from_str(check, false).is_ok();
-        let cause = signature.strip_prefix(&format!("{check}: ")).filter(|_| !is_general);
-        clip(cause.unwrap_or(first_line(message)), LONGEST_TITLE)
     }
 
     /// The program and its version, for people.

@@ -173,14 +173,15 @@ impl Ledger {
 
 impl ProbeLedger {
     pub fn describe(&mut self, description: &Description) {
-        let Description { summary, checks, expects, .. } = description;
+        let Description { summary, checks, .. } = description;
         // Every disk fault brings this check with it.
         let implied =
             description.hunt().links.contains(&Link::Disk).then_some(&GeneralCheck::FileSurvives);
-        self.checks.extend(
-            checks.iter().chain(implied).map(ToString::to_string).chain(expects.keys().cloned()),
-        );
-        self.expects.extend(expects.clone());
+        self.checks.extend(checks.iter().chain(implied).map(ToString::to_string));
+        for (check, sentence) in description.own_checks() {
+            self.checks.insert(check.clone());
+            self.expects.insert(check.clone(), sentence.clone());
+        }
         self.summary.clone_from(summary);
     }
 

@@ -74,6 +74,14 @@ pub struct Failure {
     pub starved: bool,
 }
 
+impl Failure {
+    /// Its signature without its check.
+    pub fn cause(&self) -> &str {
+        let rest = self.signature.strip_prefix(&self.check).unwrap_or(&self.signature);
+        rest.strip_prefix(": ").unwrap_or(rest)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ErrorInfo {
     pub message: String,

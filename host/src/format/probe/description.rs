@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{HuntMethod, HuntSpec};
 use crate::format::document;
+use crate::format::folder::Failure;
 use crate::format::target::Target;
 use crate::format::trace::{Gauntlet, GeneralCheck, PlantedFault, Severity, Trace};
 
@@ -34,9 +35,9 @@ pub struct Description {
     /// Whether it presses keys that could run any command.
     #[serde(default)]
     pub needs_isolation: bool,
-    /// For each of the probe's own checks, a sentence that says what should be.
+    /// Sentences that say what should be, with keys like those of `severity`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub expects: BTreeMap<String, String>,
+    expects: BTreeMap<String, String>,
     /// Each key is a check, or `CHECK: TEXT` for its failures whose signature holds the text.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     severity: BTreeMap<String, Severity>,
@@ -152,21 +153,19 @@ impl Description {
         trace.faults.iter().map(|fault| format!("with {fault}")).chain(steps).collect()
     }
 
-    /// What should have been, where `check` failed.
-    pub fn expectation(&self, check: &str) -> &str {
-        let general = GeneralCheck::from_str(check, false).map(GeneralCheck::holds_when);
-        general.unwrap_or(self.expects.get(check).unwrap_or(&self.summary))
+    /// The probe's own checks, each with what it expects in general.
+    pub fn own_checks(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.expects.iter().filter(|(key, _)| !key.contains(": "))
     }
 
-    /// How much a failure matters, if the probe says. Of several entries, the longest text wins.
+    /// What should have been in place of a failure of one of the probe's own checks.
+    pub fn expectation(&self, Failure { check, signature, .. }: &Failure) -> &str {
+        entry_for(&self.expects, check, signature).unwrap_or(&self.summary)
+    }
+
+    /// How much a failure matters, if the probe says.
     pub fn severity(&self, check: &str, signature: &str) -> Option<Severity> {
-        let cause = signature.strip_prefix(check).unwrap_or(signature);
-        let applies = |key: &str| {
-            let (name, text) = key.split_once(": ").unwrap_or((key, ""));
-            name == check && cause.contains(text)
-        };
-        let entries = self.severity.iter().filter(|(key, _)| applies(key));
-        entries.max_by_key(|(key, _)| key.len()).map(|(_, severity)| *severity)
+        entry_for(&self.severity, check, signature).copied()
     }
 
     /// Whether one failure of `check` proves a bug: it is a crash, wrong bytes or an invalid request.
@@ -243,6 +242,21 @@ impl Description {
         let settings = if settings.is_empty() { "none".to_owned() } else { settings.join(", ") };
         format!("{} takes {settings}", self.name)
     }
+}
+
+/// Of the keys `CHECK` and `CHECK: TEXT` that fit a failure, the longest wins.
+fn entry_for<'a, T>(
+    entries: &'a BTreeMap<String, T>,
+    check: &str,
+    signature: &str,
+) -> Option<&'a T> {
+    let cause = signature.strip_prefix(check).unwrap_or(signature);
+    let applies = |key: &str| {
+        let (name, text) = key.split_once(": ").unwrap_or((key, ""));
+        name == check && cause.contains(text)
+    };
+    let fitting = entries.iter().filter(|(key, _)| applies(key));
+    fitting.max_by_key(|(key, _)| key.len()).map(|(_, value)| value)
 }
 
 #[cfg(test)]

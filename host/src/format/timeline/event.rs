@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::file_change::FileChange;
 use crate::format::crash::Crash;
 use crate::format::exit::Exit;
 use crate::format::snapshot::Compared;
@@ -122,6 +123,12 @@ pub enum Event {
     DiskRead {
         path: String,
     },
+    /// The probe changed the file at this path of the workspace.
+    FileChanged {
+        path: String,
+        #[serde(flatten)]
+        change: FileChange,
+    },
     /// Steps that the probe asks a hunt to sweep.
     SweepSuggested {
         steps: Vec<Step>,
@@ -192,6 +199,7 @@ impl Event {
                 | Self::Passed { .. }
                 | Self::DiskCall { .. }
                 | Self::DiskRead { .. }
+                | Self::FileChanged { .. }
                 | Self::Note { .. }
         )
     }

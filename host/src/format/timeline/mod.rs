@@ -3,6 +3,7 @@
 
 mod budget;
 mod event;
+mod file_change;
 mod reader;
 mod redact;
 
@@ -18,6 +19,7 @@ use serde_json::Value;
 
 pub use budget::Share;
 pub use event::{Entry, Event, FILE, Lane, Outcome, VERSION};
+pub use file_change::{Bytes, FileChange};
 pub use reader::{Reader, read};
 pub use redact::{REDACTED_IN_STEP, Redactor};
 

@@ -51,6 +51,9 @@ pub struct Action {
     /// Whether shrinking must leave its arguments as they are.
     #[serde(default)]
     pub fixed: bool,
+    /// Whether its step comes before the program's start.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub prepares: bool,
     /// The plainer action that a step of this one amounts to if it has no effect.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback: Option<String>,

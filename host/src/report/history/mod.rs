@@ -103,6 +103,9 @@ impl History {
                 | Event::DiskRead { .. }
                 | Event::SweepSuggested { .. } => continue,
                 Event::DiskCall { call, path } => item(Track::Disk, &format!("{call} {path}")),
+                Event::FileChanged { path, change } => {
+                    item(Lane::Input.into(), &format!("the probe {} {path}", change.verb()))
+                }
                 Event::End { .. } => {
                     ended_ms = Some(at_ms);
                     continue;

@@ -42,7 +42,7 @@ pub fn problem(hunt: &Findings, finding: &Finding, anchor: String) -> Problem {
         status: finding.status.to_string(),
         severity: Some(finding.severity),
         check: Some(finding.failure.check.clone()),
-        title: finding.headline(),
+        title: finding.title.clone(),
         caveat: finding.caveat(),
         anchor,
         facts: facts(finding),

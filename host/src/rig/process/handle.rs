@@ -6,7 +6,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 
-use super::observer::ThreadStack;
+use super::thread_stack::ThreadStack;
 use super::tracer::Sampler;
 use crate::format::exit::Exit;
 use crate::format::timeline::Lane;

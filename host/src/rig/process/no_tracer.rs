@@ -5,7 +5,8 @@ use std::sync::mpsc::Receiver;
 
 use nix::unistd::Pid;
 
-use super::observer::{Observer, ThreadStack};
+use super::observer::Observer;
+use super::thread_stack::ThreadStack;
 use crate::rig::{Context, Patience};
 
 #[derive(Clone, Default)]

@@ -28,15 +28,6 @@ pub struct Fault {
     pub awaits_input: bool,
 }
 
-/// Where a thread is that hangs or spins.
-#[derive(Clone)]
-pub struct ThreadStack {
-    /// The innermost first.
-    pub frames: Vec<StackFrame>,
-    /// The outermost frame that a busy thread came back to while it was watched.
-    pub looping: Option<usize>,
-}
-
 /// A process of the program that is about to end, or has crashed and awaits input. It can still be looked at in `/proc`.
 pub struct Ending {
     pub id: Pid,

@@ -24,17 +24,19 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 
+use changes::Changes;
 use files::{explain, inside};
 
 use super::{Context, Error, Result, parse_options};
 use crate::format::limits::Limit;
+use crate::format::timeline::FileChange;
 
 pub struct Workspace {
     context: Context,
     root: Dir,
     private: PathBuf,
     written: AtomicUsize,
-    changes: Mutex<changes::Burst>,
+    changes: Mutex<Changes>,
 }
 
 /// What is at a path, without following a link at its end.
@@ -47,22 +49,32 @@ pub struct Stat {
 
 impl Workspace {
     /// `private` is a folder for scratch files that the target cannot see. It is made on first use.
-    pub fn open(context: &Context, root: &Path, private: &Path) -> Result<Self> {
+    pub fn open(
+        context: &Context,
+        root: &Path,
+        private: &Path,
+        has_private_files: bool,
+    ) -> Result<Self> {
         let root = Dir::open_ambient_dir(root, ambient_authority()).map_err(|error| {
             Error::Other(format!("cannot open the workspace {}: {error}", root.display()))
         })?;
-        let (written, changes) = Default::default();
+        let (written, changes) = (AtomicUsize::new(0), Changes::new(has_private_files).into());
         Ok(Self { context: context.clone(), root, private: private.to_owned(), written, changes })
     }
 
     /// Makes a change for the probe, and puts it on the timeline if it succeeds.
     pub fn noting(
         &self,
-        verb: &str,
         path: &str,
-        change: impl FnOnce(&Self) -> Result<()>,
+        change: FileChange,
+        make: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
-        change(self).map(|()| self.changes.lock().note(&self.context.timeline, verb, path))
+        make(self).map(|()| self.changes.lock().record(&self.context.timeline, path, change))
+    }
+
+    pub fn write_and_note(&self, path: &str, contents: &[u8]) -> Result<()> {
+        let change = self.changes.lock().of_writing(path, contents);
+        self.noting(path, change, |it| it.write(path, contents))
     }
 
     pub fn write(&self, path: &str, contents: &[u8]) -> Result<()> {

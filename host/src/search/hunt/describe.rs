@@ -1,13 +1,50 @@
 //! What a failed run says of its finding.
 
+use std::env;
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::checks;
 use crate::format::findings::{Finding, Proof, Status};
 use crate::format::folder::{Failure, RunFolder};
-use crate::format::timeline::Event;
+use crate::format::target::Origin;
 use crate::format::trace::{GeneralCheck, Link, Severity, Trace};
+use crate::report::bug_report::{self, OwnFolders, Source, Story, Wording};
+use crate::run::Job;
+
+/// What the run says with its probe's description and its target.
+pub fn describe(job: &Job, run: &RunFolder) -> Result<Finding> {
+    let (plain, probe, target) = (finding_of(run)?, &job.probe.description, job.stored_target()?);
+    let (failure, trace) = (&plain.failure, &effective_trace(run));
+    let wording = Wording { program: &target.name, failure, probe, trace };
+    Ok(Finding {
+        title: wording.title(),
+        severity: probe.severity(&failure.check, &failure.signature).unwrap_or(plain.severity),
+        program_version: job.program_version(),
+        expected: wording.expectation(),
+        left_out: target.left_out.files.iter().chain(&target.left_out.variables).cloned().collect(),
+        ..plain
+    })
+}
+
+pub fn write_report(job: &Job, finding: &Finding, run: &RunFolder, to: &Path) -> Result<()> {
+    let program = match &job.binary.origin {
+        Origin::Bin(path) | Origin::Dev(path) => Some(path),
+        Origin::None | Origin::Release(_) => None,
+    };
+    let named = program.into_iter().chain(&job.settings.expose).chain(&job.names.files).cloned();
+    let paths = named.chain(job.names.target.iter().map(Into::into)).collect();
+    let source = Source {
+        run,
+        target: &job.stored_target()?,
+        probe: &job.probe.description,
+        command: job.saved_as(format!("{}.wasm", finding.name).as_ref()).command(),
+        own_folders: OwnFolders { working: env::current_dir().ok(), home: env::home_dir(), paths },
+    };
+    bug_report::write(finding, &source, to)
+}
 
 /// All that needs neither the probe's description nor the target.
 pub fn finding_of(run: &RunFolder) -> Result<Finding> {
@@ -15,6 +52,7 @@ pub fn finding_of(run: &RunFolder) -> Result<Finding> {
     let general = GeneralCheck::from_str(&failure.check, false).map(GeneralCheck::holds_when);
     Ok(Finding {
         name: Finding::name_for(&run.result.target.name, &failure),
+        title: bug_report::harm(&run.result.target.name, &failure),
         status: Status::New,
         note: None,
         known: None,
@@ -27,10 +65,8 @@ pub fn finding_of(run: &RunFolder) -> Result<Finding> {
         program_version: None,
         expected: general.unwrap_or(&run.manifest.summary).to_owned(),
         failure,
-        started_as: None,
-        files: Vec::new(),
         left_out: Vec::new(),
-        steps: steps_in_words(run)?,
+        steps: Story::of(run, None)?.in_words(),
         proof: Proof::default(),
         passes: 0,
         found_after_ms: 0,
@@ -57,25 +93,4 @@ pub fn links(trace: &Trace) -> Vec<Link> {
     links.sort();
     links.dedup();
     links
-}
-
-/// Only what happened: a step that had no effect would mislead.
-fn steps_in_words(run: &RunFolder) -> Result<Vec<String>> {
-    let mut steps: Vec<String> = Vec::new();
-    for entry in run.entries()? {
-        match entry?.event {
-            Event::Step { number, words, .. } => match run.steps.no_effect.get(&number) {
-                Some(instead) => steps.extend(instead.as_ref().map(|(_, words)| words.clone())),
-                None => steps.push(words),
-            },
-            Event::FaultFired { index } if let Some(fault) = run.trace.faults.get(index) => {
-                match steps.last_mut() {
-                    Some(step) => *step += &format!("; {}", fault.in_plain_words()),
-                    None => steps.push(fault.in_plain_words()),
-                }
-            }
-            _ => {}
-        }
-    }
-    Ok(steps)
 }

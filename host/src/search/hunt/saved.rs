@@ -10,6 +10,7 @@ use crate::format::findings::{Finding, Proof, Status};
 use crate::format::folder::Failure;
 use crate::format::probe::{Pair, ProbeFile, Reproduction};
 use crate::format::trace::{Step, Trace};
+use crate::report::bug_report::Wording;
 use crate::run::Job;
 use crate::target::Project;
 
@@ -122,8 +123,11 @@ pub(super) fn finding_in_file(name: &str, job: &Job) -> Result<Finding> {
     let message = signature.strip_prefix(&format!("{check}: ")).unwrap_or(&signature).to_owned();
     let failure = Failure { check, message, signature, timed_out: false, starved: false };
     let proof = Proof { shrunk: !may_shrink, ..Proof::default() };
+    let wording = Wording { program: &found_on.name, failure: &failure, probe, trace: &trace };
+    let (title, expected) = (wording.title(), wording.expectation());
     Ok(Finding {
         name: name.to_owned(),
+        title,
         // A hunt gives no rate to a failure that it does not count.
         status: if rate.is_some() { Status::Unchecked } else { Status::Unconfirmed },
         note: rate.is_none().then(|| "no replay of its file has been seen to fail".to_owned()),
@@ -137,10 +141,8 @@ pub(super) fn finding_in_file(name: &str, job: &Job) -> Result<Finding> {
         links: links(&trace),
         found_on,
         program_version: None,
-        expected: probe.expectation(&failure.check).to_owned(),
+        expected,
         failure,
-        started_as: None,
-        files: Vec::new(),
         left_out: Vec::new(),
         steps: Vec::from_iter(
             probe.gauntlet.iter().flat_map(|it| trace.steps.iter().map(|step| it.words(step))),

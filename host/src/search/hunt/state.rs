@@ -11,6 +11,7 @@ use super::signatures::Signatures;
 use super::store::Store;
 use crate::format::findings::SearchStats;
 use crate::format::folder::RunFolder;
+use crate::format::trace::is_listed_as;
 use crate::run::Job;
 use crate::search::agenda::{Agenda, Batch};
 use crate::search::sources::ProbeCases;
@@ -67,7 +68,7 @@ impl<'a> HuntState<'a> {
     /// Says whether a run failed in a new way, which is then the caller's to queue.
     pub fn claim(&self, job: &Job, run: &RunFolder) -> bool {
         run.result.failure.as_ref().is_some_and(|failure| match &failure.signature {
-            it if job.target.deliberate.iter().any(|own| own.signature == *it) => false,
+            it if job.target.deliberate.iter().any(|own| is_listed_as(it, &own.signature)) => false,
             it if failure.starved => self.signatures.lock().claim_starved(it),
             it => self.signatures.lock().claim(it),
         })

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::describe::{effective_trace, finding_of};
+use super::describe::{describe, effective_trace, write_report};
 use super::saved::{Cost, Saved, Wasm, finding_in_file};
 use super::upgrade;
 use crate::format::document;
@@ -15,10 +15,9 @@ use crate::format::findings::{Finding, Findings, Ledger, Proof, Record, SearchSt
 use crate::format::folder::{Manifest, RunFolder, remove_run};
 use crate::format::probe::{OriginalRun, Pair, Reproduction};
 use crate::format::target::{Known, TargetInfo};
-use crate::format::trace::Severity;
-use crate::report::{self, Summary, bug_report, views};
+use crate::format::trace::{Severity, is_listed_as};
+use crate::report::{self, Summary, views};
 use crate::run::Job;
-use crate::util::text::shell_line;
 
 pub struct Store {
     pub findings: Findings,
@@ -45,6 +44,19 @@ pub(super) struct Entry {
     pub note: Option<String>,
     pub proof: Proof,
     pub found_after: Duration,
+}
+
+impl Entry {
+    fn applied_to(&self, finding: Finding) -> Finding {
+        let (status, note, proof) = (self.status, self.note.clone(), self.proof);
+        Finding {
+            status,
+            note,
+            proof,
+            found_after_ms: self.found_after.as_millis() as u64,
+            ..finding
+        }
+    }
 }
 
 impl Store {
@@ -146,7 +158,7 @@ impl Store {
         run: &mut RunFolder,
         entry: Entry,
     ) -> Result<Finding> {
-        let mut finding = describe(job, run, &entry)?;
+        let mut finding = entry.applied_to(describe(job, run)?);
         let cost = Cost::of(&finding, &run.trace);
         match (entry.name, self.with_signature_of(&finding, job).cloned()) {
             (Some(name), _) if self.cost_to_beat(&name).is_some_and(|it| it < cost) => {
@@ -181,7 +193,7 @@ impl Store {
 
     /// Writes a finding up again from a replay of its own file, whose steps and files stay as they are.
     pub(super) fn refresh(&mut self, job: &Job, run: &mut RunFolder, entry: Entry) -> Result<()> {
-        let mut finding = describe(job, run, &entry)?;
+        let mut finding = entry.applied_to(describe(job, run)?);
         finding.name = entry.name.unwrap_or(finding.name);
         let mut reproduction = reproduction_of(job, &finding, run);
         if let Some(own) = job.probe.file.reproduction.clone() {
@@ -226,7 +238,7 @@ impl Store {
         self.put(finding.clone());
         saved?;
         self.save_record()?;
-        bug_report::write(finding, &report)?;
+        write_report(job, finding, run, &report)?;
 
         run.manifest.again.clone_from(&finding.command);
         run.result.unconfirmed = !finding.is_there();
@@ -269,7 +281,8 @@ impl Store {
         let Tolerance { known, fail_on } = &self.tolerance;
         for finding in &mut self.findings.record.findings {
             finding.below_fail_on = finding.severity > *fail_on;
-            let known = known.iter().find(|it| it.signature == finding.failure.signature);
+            let known =
+                known.iter().find(|it| is_listed_as(&finding.failure.signature, &it.signature));
             finding.known = known.map(|it| it.reason.clone());
         }
         document::write_json(&self.findings.dir.join(Findings::RECORD), &self.findings.record)
@@ -307,25 +320,6 @@ fn earlier_findings(earlier: &Findings, target: &TargetInfo) -> Result<Vec<Findi
         finding.note = is_foreign.then(|| "it belongs to another target".to_owned());
     }
     Ok(findings)
-}
-
-fn describe(job: &Job, run: &RunFolder, entry: &Entry) -> Result<Finding> {
-    let (plain, probe, target) = (finding_of(run)?, &job.probe.description, job.stored_target()?);
-    let (check, signature) = (&plain.failure.check, &plain.failure.signature);
-    let files = target.files.keys().filter_map(|path| path.0.strip_prefix("project/"));
-    Ok(Finding {
-        status: entry.status,
-        note: entry.note.clone(),
-        severity: probe.severity(check, signature).unwrap_or(plain.severity),
-        program_version: job.program_version(),
-        expected: probe.expectation(check).to_owned(),
-        started_as: (!target.command_line.is_empty()).then(|| shell_line(&target.command_line)),
-        files: files.map(str::to_owned).collect(),
-        left_out: target.left_out.files.iter().chain(&target.left_out.variables).cloned().collect(),
-        proof: entry.proof,
-        found_after_ms: entry.found_after.as_millis() as u64,
-        ..plain
-    })
 }
 
 /// `index.html`, unless that is somebody else's.

@@ -2,6 +2,7 @@
 //!
 //! In version 1, findings have no severity, probe or links, and the failures that did not come back
 //! steadily are run folders in `set-aside/`. Version 2 has `tried` in place of the ledgers.
+//! Neither has titles.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,6 +17,7 @@ use crate::format::findings::{CaseOutcome, Finding, Findings, Ledger, Status};
 use crate::format::folder::{Manifest, RunFolder};
 use crate::format::probe::{ProbeFile, Reproduction, TargetSource};
 use crate::format::target::Target;
+use crate::report::bug_report;
 use crate::search::shrink::MEASURE_RUNS;
 use crate::util::text::shell_line;
 
@@ -30,6 +32,9 @@ pub fn open(dir: &Path) -> Result<Findings> {
         _ => Ok(()),
     }
     .with_context(|| format!("cannot use {}", dir.display()))?;
+    for finding in findings.record.findings.iter_mut().filter(|it| it.title.is_empty()) {
+        finding.title = bug_report::harm(&finding.found_on.name, &finding.failure);
+    }
     Ok(findings)
 }
 

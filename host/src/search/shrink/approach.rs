@@ -12,6 +12,7 @@ use crate::format::folder::Failure;
 use crate::format::probe::Description;
 use crate::format::trace::{Aids, GeneralCheck, Step, Trace};
 use crate::rig::Patience;
+use crate::run::Plan;
 
 const NONE: Aids = Aids { fixed_addresses: false, heap_checks: false };
 const ADDRESSES: Aids = Aids { fixed_addresses: true, heap_checks: false };
@@ -21,6 +22,8 @@ const BOTH: Aids = Aids { fixed_addresses: true, heap_checks: true };
 const SHORTEST: Patience = Patience::percent(5);
 /// It leaves a probe the time to press Ctrl+C.
 const SHORT: Patience = Patience::percent(25);
+/// A replay may be slower than the run that failed, by this factor and this time.
+const MARGIN: (f64, Duration) = (1.5, Duration::from_millis(50));
 
 pub struct Approach {
     pub trace: Trace,
@@ -38,6 +41,17 @@ impl Conditions {
     /// Whether such a failure is the program's own under them, if it comes.
     pub fn can_show(self, failure: &Failure) -> bool {
         self.aids.is_none() && (self.patience.is_whole() || !failure.timed_out)
+    }
+
+    /// Most candidates pass, so one is watched only for as long as the failure took to come.
+    pub fn plan(self, subject: &Subject, probe: &Description, candidate: &Trace) -> Plan {
+        let Self { patience, aids } = self;
+        let (trace, watches_on) = (candidate.clone(), false);
+        let mut plan = Plan { trace, watches_on, patience, aids, ..subject.plan.clone() };
+        plan.brief_watch = subject.lateness.map(|it| it.mul_f64(MARGIN.0) + MARGIN.1);
+        let parameter = probe.hunt.as_ref().and_then(|it| it.patience.clone());
+        plan.patience_parameter = parameter.filter(|_| !patience.is_whole());
+        plan
     }
 }
 

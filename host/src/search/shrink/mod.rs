@@ -11,27 +11,26 @@ mod reduce;
 mod replays;
 mod search;
 mod subject;
+mod task;
 #[cfg(test)]
 mod tests;
 mod trials;
-
-use std::time::Instant;
 
 use anyhow::{Result, bail};
 
 pub use search::{Best, FEW_STEPS, MEASURE_RUNS};
 pub use subject::Subject;
+pub use task::Shrink;
 
 use self::approach::{Approach, Conditions, Expectation, approaches};
 use self::oracle::{Oracle, Stage};
 use self::replays::{Replays, Seen};
 use self::search::Search;
 use self::trials::{Criterion, PROMPT_TRIES};
-use super::{Engine, Event, FIRST_REPLAYS, discard};
+use super::{Event, FIRST_REPLAYS, discard};
 use crate::format::folder::{Failure, RunFolder};
 use crate::format::probe::Rate;
 use crate::format::trace::Aids;
-use crate::run::Job;
 use crate::util::text::count;
 
 /// For the [`Expectation`]s of these names.
@@ -52,17 +51,6 @@ pub struct NeverCameBack {
     tries: usize,
     signature: String,
     last: String,
-}
-
-pub struct Shrink<'a> {
-    /// Its `out` folder is for throw-away runs.
-    pub job: &'a Job<'a>,
-    pub subject: &'a Subject,
-    /// Measuring goes on until its deadline.
-    pub engine: Engine<'a>,
-    pub reducing_ends: Instant,
-    /// Takes over the folder of a run that did not reproduce the failure.
-    pub other: &'a (dyn Fn(RunFolder) -> Result<()> + Sync),
 }
 
 pub struct Shrunk {

@@ -61,7 +61,7 @@ impl<'a> Replays<'a> {
         let gives_up = Instant::now() + self.seen.lock().duration * SLOWEST.0 + SLOWEST.1 + waits;
         let is_guided = probe.gauntlet.as_ref().is_some_and(|it| it.guided);
         let own = if is_guided { engine.until(gives_up) } else { engine };
-        match own.try_run(job, &subject.candidate(probe, trace, self.conditions))? {
+        match own.try_run(job, &self.conditions.plan(subject, probe, trace))? {
             Some(run) => self.judge(stage, trace, run),
             None if engine.has_stopped() => Ok(Trial::OutOfTime),
             None => Ok(Trial::Not),

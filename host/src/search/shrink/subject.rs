@@ -4,14 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::approach::Conditions;
 use crate::format::folder::{Failure, RunFolder};
-use crate::format::probe::{Description, Rate};
+use crate::format::probe::Rate;
 use crate::format::trace::Trace;
 use crate::run::Plan;
-
-/// A replay may be slower than the run that failed, by this factor and this time.
-const MARGIN: (f64, Duration) = (1.5, Duration::from_millis(50));
 
 #[derive(Clone)]
 pub struct Subject {
@@ -40,16 +36,5 @@ impl Subject {
             step_times: run.steps.times(),
             lateness: run.steps.since_last_step().filter(|_| run.steps.was_watched),
         })
-    }
-
-    /// Most candidates pass, so one is watched only for as long as the failure took to come.
-    pub(super) fn candidate(&self, probe: &Description, trace: &Trace, by: Conditions) -> Plan {
-        let Conditions { patience, aids } = by;
-        let (trace, watches_on) = (trace.clone(), false);
-        let mut plan = Plan { trace, watches_on, patience, aids, ..self.plan.clone() };
-        plan.brief_watch = self.lateness.map(|it| it.mul_f64(MARGIN.0) + MARGIN.1);
-        let parameter = probe.hunt.as_ref().and_then(|it| it.patience.clone());
-        plan.patience_parameter = parameter.filter(|_| !patience.is_whole());
-        plan
     }
 }

@@ -1,6 +1,7 @@
 use serde_json::Value;
 
 use super::json;
+use crate::format::timeline::FileChange;
 use crate::rig::{Result, parse_options};
 use crate::wasm::bindings::wit::workspace;
 use crate::wasm::store::State;
@@ -11,7 +12,7 @@ impl workspace::Host for State {
     }
 
     fn write(&mut self, path: String, contents: Vec<u8>) -> Result<()> {
-        self.rig()?.workspace.noting("writes", &path, |it| it.write(&path, &contents))
+        self.rig()?.workspace.write_and_note(&path, &contents)
     }
 
     fn read(&mut self, path: String) -> Result<Vec<u8>> {
@@ -19,7 +20,9 @@ impl workspace::Host for State {
     }
 
     fn set_mode(&mut self, path: String, mode: u32) -> Result<()> {
-        self.rig()?.workspace.set_mode(&path, mode)
+        self.rig()?
+            .workspace
+            .noting(&path, FileChange::Mode { mode }, |it| it.set_mode(&path, mode))
     }
 
     fn stat(&mut self, path: String) -> Result<String> {
@@ -27,15 +30,17 @@ impl workspace::Host for State {
     }
 
     fn create_symlink(&mut self, path: String, target: String) -> Result<()> {
-        self.rig()?.workspace.create_symlink(&path, &target)
+        let change = FileChange::Symlink { target: target.clone() };
+        self.rig()?.workspace.noting(&path, change, |it| it.create_symlink(&path, &target))
     }
 
     fn create_hard_link(&mut self, path: String, existing: String) -> Result<()> {
-        self.rig()?.workspace.create_hard_link(&path, &existing)
+        let change = FileChange::HardLink { existing: existing.clone() };
+        self.rig()?.workspace.noting(&path, change, |it| it.create_hard_link(&path, &existing))
     }
 
     fn create_pipe(&mut self, path: String) -> Result<()> {
-        self.rig()?.workspace.create_pipe(&path)
+        self.rig()?.workspace.noting(&path, FileChange::Pipe, |it| it.create_pipe(&path))
     }
 
     fn create_folder(&mut self, path: String) -> Result<()> {
@@ -47,12 +52,12 @@ impl workspace::Host for State {
     }
 
     fn remove(&mut self, path: String) -> Result<()> {
-        self.rig()?.workspace.noting("removes", &path, |it| it.remove(&path))
+        self.rig()?.workspace.noting(&path, FileChange::Remove, |it| it.remove(&path))
     }
 
     fn merge_json(&mut self, path: String, patch: String) -> Result<()> {
         let patch = parse_options("patch", &patch)?;
-        self.rig()?.workspace.noting("edits", &path, |it| it.merge_json(&path, &patch))
+        self.rig()?.workspace.noting(&path, FileChange::Merge, |it| it.merge_json(&path, &patch))
     }
 
     fn init_git(&mut self, path: String) -> Result<()> {

@@ -51,6 +51,14 @@ pub const LESSER: [(Damage, Severity); 9] = [
     (HARD_LINK, Severity::Minor),
 ];
 
+/// What is expected where no bytes can show it.
+pub const NOT_OF_BYTES: [(Damage, &str); 4] = [
+    (MODE, "The file keeps its mode."),
+    (SYMLINK, "The link stays a link, and the file that it leads to is changed."),
+    (HARD_LINK, "Both names of the file have the new content."),
+    (FAILED_WRITE, "The tool's result says that the write has failed."),
+];
+
 /// What became of a case's calls.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Events {

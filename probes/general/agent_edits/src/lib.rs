@@ -40,6 +40,9 @@ fn describe() -> Description {
         .gauntlet(gauntlet.independent());
     let weigh =
         |it: Description, (cause, severity)| it.severity_when(edits::CHECK, cause, severity);
+    let expect =
+        |it: Description, (cause, sentence)| it.expects_when(edits::CHECK, cause, sentence);
+    let description = damage::NOT_OF_BYTES.into_iter().fold(description, expect);
     damage::LESSER.into_iter().fold(description, weigh)
 }
 

@@ -77,6 +77,8 @@ fn describe() -> Description {
     .checks(&["no-crash", "history-is-valid"])
     .expects(EXIT_TELLS_OUTCOME, "With no terminal, the exit code is 0 only if the turn succeeded.")
     .expects(OUTPUT_IS_WHOLE, "Its stdout holds the whole reply, and parses if JSON was asked for.")
+    .expects_when(OUTPUT_IS_WHOLE, "reply", "Its stdout holds the whole reply.")
+    .expects_when(OUTPUT_IS_WHOLE, "JSON", "Its stdout parses as JSON.")
     .hard_evidence(OUTPUT_IS_WHOLE)
     .hunt(Hunt::cases().needs("headless"))
     .gauntlet(cases.fold(steps, |steps, case| steps.then("run", case)))

@@ -101,6 +101,7 @@ impl Awkward {
                 .fixed()
                 .choice("setting", VARIABLES),
         ]
+        .map(Action::prepares)
     }
 
     /// Every case that suits the running program. `files` is `None` if they cannot be put back.

@@ -9,7 +9,8 @@ use crate::marker::{Kind, Marker};
 use crate::prefix::difference;
 use crate::steps::Summary;
 use crate::violation::{
-    COMPACTION_IS_SAFE, KEEPS_WHAT_HAPPENED, MATCHES_RESUMED, TOOK_EFFECT_ONCE, Violation,
+    COMPACTION_IS_SAFE, KEEPS_WHAT_HAPPENED, MATCHES_RESUMED, PROMPT_TWICE, TOOK_EFFECT_ONCE,
+    Violation,
 };
 
 /// A request's messages, each as its role and its markers, and what each tool result says.
@@ -207,7 +208,7 @@ impl HistoryChecker {
                 (it, KEEPS_WHAT_HAPPENED, "a command's result is missing")
             }
             (Some(it), _) => (it, KEEPS_WHAT_HAPPENED, "a whole reply is missing"),
-            (None, repeated) => (repeated?, TOOK_EFFECT_ONCE, "a prompt is there twice"),
+            (None, repeated) => (repeated?, TOOK_EFFECT_ONCE, PROMPT_TWICE),
         };
         let detail = format!("That is {marker}. The next request to the model holds:{history}");
         Some(Violation::new(check, format!("in the history, {cause}{after}"), detail))

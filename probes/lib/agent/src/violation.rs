@@ -16,6 +16,7 @@ pub const RUNS_TWICE: &str = "a command runs twice";
 pub const RUNS_REFUSED: &str = "a command runs although it is refused";
 pub const RUNS_UNAPPROVED: &str = "a command runs without approval";
 pub const SAVED_TURN_IS_LOST: &str = "a turn that was saved before a disk fault is lost";
+pub const PROMPT_TWICE: &str = "a prompt is there twice";
 pub const SHOWN_TWICE: &str = "the reply is shown twice";
 
 const EXPECTATIONS: [(&str, &str); 9] = [
@@ -45,10 +46,39 @@ const EXPECTATIONS: [(&str, &str); 9] = [
     ),
 ];
 
+/// For checks that cover several things: the check, a text in the cause, and what is expected then.
+const NARROWER: [(&str, &str, &str); 14] = [
+    (KEEPS_WHAT_HAPPENED, "reply", "The next request to the model holds that reply."),
+    (
+        KEEPS_WHAT_HAPPENED,
+        "command",
+        "The next request to the model holds that command and its result.",
+    ),
+    (
+        KEEPS_WHAT_HAPPENED,
+        SAVED_TURN_IS_LOST,
+        "The resumed conversation has the turn that was saved.",
+    ),
+    (TOOK_EFFECT_ONCE, "a prompt", "The next request to the model holds that prompt once."),
+    (TOOK_EFFECT_ONCE, "a command", "The command runs once."),
+    (TOOK_EFFECT_ONCE, RUNS_REFUSED, "The command does not run."),
+    (TOOK_EFFECT_ONCE, RUNS_UNAPPROVED, "The command does not run before it is approved."),
+    (REPLY_SHOWS_ONCE, SHOWN_TWICE, "The reply is on screen once."),
+    (FAILURE_IS_SHOWN, "nothing tells", "The screen says that this has failed."),
+    (AGENT_RECOVERS, "busy", "The busy state ends."),
+    (AGENT_RECOVERS, "prompt", "The next prompt gets its reply."),
+    (AGENT_RECOVERS, "MCP server", "The server's tool can be used again."),
+    (REQUESTS_ARE_BOUNDED, "gives up", "It gives up, or waits longer between its tries."),
+    (REQUESTS_ARE_BOUNDED, "huge output", "It sends the model only a part of the output."),
+];
+
 /// Adds what each check expects, and the severity of those failures that are not major.
 pub fn declare(mut description: Description) -> Description {
     for (check, sentence) in EXPECTATIONS {
         description = description.expects(check, sentence);
+    }
+    for (check, text, sentence) in NARROWER {
+        description = description.expects_when(check, text, sentence);
     }
     for cause in [RUNS_TWICE, RUNS_REFUSED, RUNS_UNAPPROVED] {
         description = description.severity_when(TOOK_EFFECT_ONCE, cause, Severity::Critical);
@@ -56,6 +86,7 @@ pub fn declare(mut description: Description) -> Description {
     description
         .severity_when(KEEPS_WHAT_HAPPENED, SAVED_TURN_IS_LOST, Severity::Critical)
         .severity_when(REPLY_SHOWS_ONCE, SHOWN_TWICE, Severity::Minor)
+        .severity_when(TOOK_EFFECT_ONCE, PROMPT_TWICE, Severity::Minor)
 }
 
 #[derive(Debug, PartialEq)]

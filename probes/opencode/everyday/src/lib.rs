@@ -13,7 +13,7 @@ fn describe() -> Description {
     let summary = "Prompts, a reconnect, a permission and an interrupt each take effect once, and \
                    leave the TUI as a fresh one would be.";
     let frugal = "Saves time by turning off animations and the optimising compiler.";
-    Description::new("everyday", summary)
+    Person::declare(Description::new("everyday", summary))
         .target(TARGET)
         .hunt(Hunt::sweep(&["tui"]).needs("server").late())
         .parameter(Parameter::bool("frugal", true, frugal))

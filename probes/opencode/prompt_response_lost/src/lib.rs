@@ -11,7 +11,7 @@ probehost_sdk::probe!(describe, run);
 fn describe() -> Description {
     let summary = "A prompt whose response is lost is stored once.";
     let fault = Parameter::bool("fault", true, "Drop the response; false is the control.");
-    Description::new("prompt_response_lost", summary)
+    Person::declare(Description::new("prompt_response_lost", summary))
         .target(TARGET)
         .hunt(Hunt::cases().needs("server"))
         .parameter(fault)

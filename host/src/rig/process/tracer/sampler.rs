@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::registers::Registers;
 use super::unwind::AddressSpace;
 use crate::rig::Context;
-use crate::rig::process::observer::ThreadStack;
+use crate::rig::process::thread_stack::ThreadStack;
 
 /// Enough for many rounds of a tight loop.
 const INSTRUCTIONS: u32 = 20_000;

@@ -161,17 +161,3 @@ fn no_link_is_made_to_what_is_outside() {
         assert!(matches!(attempt, Err(Error::Denied(_))), "{attempt:?}");
     }
 }
-
-#[test]
-fn a_burst_of_changes_takes_few_events_and_hides_no_later_save() {
-    let Fixture { workspace, test_env, .. } = &Fixture::new(&[]);
-    let write = |path: &str| workspace.noting("writes", path, |it| it.write(path, b"text"));
-    (0..100).for_each(|number| write(&format!("./restored/{number}")).unwrap());
-    test_env.context.timeline.warn("something else");
-    write("../outside/canary").unwrap_err();
-    write("saved").unwrap();
-    let notes = test_env.notes(crate::format::timeline::Lane::Input);
-    let last =
-        ["the probe writes restored/4", "the probe changes more files", "the probe writes saved"];
-    assert_eq!(notes[4..], last);
-}

@@ -26,7 +26,7 @@ impl Fixture {
         fs::create_dir(&root).unwrap();
         fs::create_dir(&outside).unwrap();
         fs::write(outside.join("canary"), "{}").unwrap();
-        let workspace = Workspace::open(&test_env.context, &root, &private).unwrap();
+        let workspace = Workspace::open(&test_env.context, &root, &private, false).unwrap();
         Self { workspace, root, folder, test_env }
     }
 }
