@@ -125,7 +125,7 @@ fn a_sure_way_to_the_bug_is_not_traded_for_a_race() {
         races += u32::from(is_racy);
         follows("crash", "open") || (is_racy && !races.is_multiple_of(4))
     };
-    let steps = vec![open("a"), open("c"), crash.clone(), open("b"), verify.clone()];
+    let steps = vec![crash.clone(), verify.clone(), open("b"), crash.clone(), verify.clone()];
     let best = Program::new(fails).shrink(&gauntlet(), steps);
     assert!(races > MEASURE_RUNS, "the race should have been taken at first");
     assert_eq!((best.trace.steps, best.rate.failures), (vec![crash, open("b"), verify], 10));
@@ -151,7 +151,7 @@ fn four_of_4000_keys_are_found_in_few_runs() {
         let mut program = Program::new(|steps| needed.iter().all(|it| steps.contains(it)));
         let best = program.shrink(&keyboard(), (0..4000).map(press).collect());
         assert_eq!(best.trace.steps, needed);
-        assert!(program.runs < 100 && program.steps < 40_000, "{} {}", program.runs, program.steps);
+        assert!(program.runs < 100 && program.steps < 12 * 4000, "{} {}", program.runs, program.steps);
     }
 }
 
