@@ -119,6 +119,7 @@ impl TerminalRestored {
         if process.has_run_user_commands() {
             return None;
         }
+        let patience = self.context.patience;
         let (mut left, mut all_stopped) = (None, Stopwatch::start());
         let is_settled = || {
             let stopped = Vec::from_iter(process.group().map(|(_, stat)| stat.is_stopped()));
@@ -126,7 +127,7 @@ impl TerminalRestored {
                 all_stopped = Stopwatch::start();
             }
             let can_still_write = !stopped.is_empty()
-                && (process.has_ended() || all_stopped.elapsed() < STOPPED_FOR_GOOD);
+                && (process.has_ended() || all_stopped.elapsed() < patience.of(STOPPED_FOR_GOOD));
             left = self.tty.is_open().then(|| self.tty.modes());
             let is_stopped =
                 process.is_stopped() && Stat::of(process.pid).is_some_and(|it| it.is_stopped());
@@ -134,6 +135,6 @@ impl TerminalRestored {
             left.take_if(|modes| runs_again || *modes == self.tty.initial_modes);
             left.is_none() || !can_still_write
         };
-        self.context.poll(TIDYING, is_settled).ok().and(left)
+        self.context.poll(patience.of(TIDYING), is_settled).ok().and(left)
     }
 }

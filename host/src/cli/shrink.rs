@@ -48,7 +48,8 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     let subject = Subject::of(&run, run.trace.clone(), None)?;
     let shrink = |failure: &Failure| {
         let subject = &Subject { failure: failure.clone(), ..subject.clone() };
-        let shrink = Shrink { job: &job, subject, engine, reducing_ends, other: &discard };
+        let (is_in_the_way, other) = (&|| false, &discard);
+        let shrink = Shrink { job: &job, subject, engine, reducing_ends, is_in_the_way, other };
         shrink.run().map(|shrunk| (failure.clone(), shrunk))
     };
     let shrunk = shrink(failure).or_else(|error| match moved_crash(failure, &error) {

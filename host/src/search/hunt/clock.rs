@@ -9,11 +9,11 @@ const LONGEST_BATCH: Duration = Duration::from_secs(120);
 /// How long it may go on after the search, so that a hang which has just begun is still judged.
 const GRACE: Duration = Duration::from_secs(90);
 /// Shrinking gets half as long as the search, but short hunts find more for their time than long ones.
-const LEAST_SHRINKING: Duration = Duration::from_secs(80);
+const LEAST_SHRINKING: Duration = Duration::from_secs(95);
 /// What is kept back for measuring the last results of shrinking.
 const MEASURING: Duration = Duration::from_secs(10);
-/// What is kept back for writing the findings down.
-const WRITING: Duration = Duration::from_secs(30);
+/// The least and the most that is kept back for writing the findings down.
+const WRITING: (Duration, Duration) = (Duration::from_secs(7), Duration::from_secs(30));
 
 #[derive(Clone, Copy)]
 pub struct Clock {
@@ -78,7 +78,7 @@ impl Clock {
     /// No run of any kind goes on after this.
     pub fn runs_end(&self) -> Instant {
         let whole = longest_time(self.search);
-        self.began + whole - WRITING.min(whole / 8)
+        self.began + whole - (whole / 16).clamp(WRITING.0, WRITING.1)
     }
 
     fn slack(&self) -> Duration {

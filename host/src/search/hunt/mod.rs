@@ -70,6 +70,7 @@ impl<'a> HuntState<'a> {
 
     fn perform(&self, task: Task<'a>) -> Result<()> {
         let (began, confirms) = (Instant::now(), matches!(task, Task::Confirm(_)));
+        let shrinks = matches!(task, Task::Shrink(_));
         let done = match task {
             Task::Search(batch) => self.search(*batch),
             Task::Confirm(failure) => self.confirm(*failure),
@@ -80,6 +81,7 @@ impl<'a> HuntState<'a> {
             schedule.clock.extend_search(began, schedule.running);
         }
         schedule.running -= 1;
+        schedule.shrinking -= usize::from(shrinks);
         done
     }
 }

@@ -1,5 +1,5 @@
 //! What a hunt's next free job does: the first pass, then confirm a failure, then search on, and once
-//! the search is over, shrink the most severe finding.
+//! the search is over, shrink the most severe finding. A long finding does not wait for that.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -20,6 +20,8 @@ pub struct Schedule<'a> {
     pub agenda: Agenda,
     /// How many tasks are in progress.
     pub running: usize,
+    /// How many of those shrink.
+    pub shrinking: usize,
     has_searched: bool,
     seen: VecDeque<SeenFailure<'a>>,
     unshrunk: Vec<UnshrunkFailure<'a>>,
@@ -56,7 +58,7 @@ pub enum Task<'a> {
 impl<'a> Schedule<'a> {
     pub fn new(clock: Clock, agenda: Agenda) -> Self {
         let (seen, unshrunk) = Default::default();
-        Self { clock, agenda, running: 0, has_searched: false, seen, unshrunk }
+        Self { clock, agenda, running: 0, shrinking: 0, has_searched: false, seen, unshrunk }
     }
 
     pub fn confirm(&mut self, failure: SeenFailure<'a>) {
@@ -75,14 +77,26 @@ impl<'a> Schedule<'a> {
         let may_confirm =
             !self.seen.is_empty() && self.clock.can_extend() && !self.agenda.is_in_first_pass();
         let may_shrink = !has_stopped && now < self.clock.shrinking_ends();
-        let batch = (is_searching && !may_confirm).then(|| self.agenda.next()).flatten();
+        // Each replay of a shrink waits for the one before, so it needs time more than it needs jobs.
+        let must_shrink = may_shrink
+            && self.has_a_long_finding()
+            && 2 * self.shrinking < self.running
+            && !self.agenda.is_in_first_pass();
+        let batch =
+            (is_searching && !may_confirm && !must_shrink).then(|| self.agenda.next()).flatten();
         self.has_searched |= batch.is_some();
         let task = batch
             .map(|batch| Task::Search(batch.into()))
             .or_else(|| self.seen.pop_front().map(|failure| Task::Confirm(failure.into())))
             .or_else(|| may_shrink.then(|| self.next_shrink()).flatten());
         self.running += usize::from(task.is_some());
+        self.shrinking += usize::from(matches!(task, Some(Task::Shrink(_))));
         task
+    }
+
+    /// Whether one of more than a few steps waits to be shrunk.
+    pub fn has_a_long_finding(&self) -> bool {
+        self.unshrunk.iter().any(|it| !it.is_short())
     }
 
     /// Until when one shrink may reduce, so that those which wait get their turn too.
@@ -96,7 +110,7 @@ impl<'a> Schedule<'a> {
     fn next_shrink(&mut self) -> Option<Task<'a>> {
         let priority = |index: &usize| {
             let it = &self.unshrunk[*index];
-            (it.attempts > 0 && it.is_short(), it.attempts, it.severity, it.work())
+            (it.is_short(), it.attempts, it.severity, it.work())
         };
         let first = (0..self.unshrunk.len()).min_by_key(priority)?;
         Some(Task::Shrink(self.unshrunk.remove(first).into()))

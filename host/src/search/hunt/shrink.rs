@@ -29,7 +29,8 @@ impl<'a> HuntState<'a> {
         let UnshrunkFailure { job, name, subject, .. } = &failure;
         let (engine, reducing_ends) = (self.engine, self.schedule.lock().turn_ends());
         let (other, before) = (&|run| self.keep_if_new(job, run), subject.plan.trace.clone());
-        match (Shrink { job, subject, engine, reducing_ends, other }).run() {
+        let is_in_the_way = &|| self.schedule.lock().has_a_long_finding();
+        match (Shrink { job, subject, engine, reducing_ends, is_in_the_way, other }).run() {
             Ok(shrunk) => self.write_shrunk(&mut failure, shrunk)?,
             Err(error) => {
                 let mut rate = self.hunt.store.lock().finding(name)?.proof.rate();

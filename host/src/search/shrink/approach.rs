@@ -62,7 +62,7 @@ pub enum Expectation {
     Nothing,
     /// A failure in the first tries.
     Prompt,
-    /// A failure in each of several tries, where it came only sometimes.
+    /// A failure in each of several tries.
     Steady,
     /// A failure in any of many tries.
     Rare,
@@ -85,18 +85,22 @@ pub fn approaches(probe: &Description, subject: &Subject) -> Vec<Approach> {
     ladder.dedup();
     let is_steady = rate.map(|it| it.failures > 0 && !it.is_flaky());
 
+    // Aids may steady a crash that comes only sometimes, so that is worth knowing first.
+    let has_aids = check == Some(NoCrash) && guided.is_some();
+    let first_expectation = if has_aids { Expectation::Steady } else { Expectation::Prompt };
+
     let mut all = Vec::new();
     let mut add = |trace: &Trace, conditions, expects| {
         all.push(Approach { trace: trace.clone(), conditions, expects });
     };
     for conditions in ladder.iter().filter(|_| is_steady != Some(false)) {
-        let is_known = is_steady.is_some() && *conditions == plain;
+        let is_known = rate.is_some_and(|it| it.runs > 2 || !has_aids) && *conditions == plain;
         let is_known = is_known || whole.steps.len() > LONG_TRACE;
-        add(whole, *conditions, if is_known { Expectation::Nothing } else { Expectation::Prompt });
+        add(whole, *conditions, if is_known { Expectation::Nothing } else { first_expectation });
     }
     let since_reset = |trace: &Trace| guided.map(|it| Editor::new(it, trace).since_reset());
     let latest = since_reset(whole).filter(|it| it != whole);
-    if check == Some(NoCrash) && guided.is_some() {
+    if has_aids {
         for aids in [ADDRESSES, HEAP, BOTH] {
             add(latest.as_ref().unwrap_or(whole), with(SHORT, aids), Expectation::Steady);
         }
@@ -105,7 +109,7 @@ pub fn approaches(probe: &Description, subject: &Subject) -> Vec<Approach> {
     if let Some(timed) = since_reset(&with_own_timing(subject)) {
         add(&timed, quick, Expectation::Steady);
     }
-    let slowest = if is_a_hang { &ladder[1..] } else { &[plain] };
+    let slowest = &ladder[usize::from(is_a_hang)..];
     for conditions in slowest {
         latest.iter().chain([whole]).for_each(|it| add(it, *conditions, Expectation::Rare));
     }

@@ -18,7 +18,8 @@ mod trials;
 
 use anyhow::{Result, bail};
 
-pub use search::{Best, FEW_STEPS, MEASURE_RUNS};
+pub use reduce::FEW_STEPS;
+pub use search::{Best, MEASURE_RUNS};
 pub use subject::Subject;
 pub use task::Shrink;
 
@@ -130,14 +131,18 @@ impl Shrink<'_> {
             error: None,
         };
         let Approach { trace, conditions, expects } = approach;
-        let best = if *expects == Expectation::Rare {
-            let rate = rate.filter(|it| it.failures > 0 && it.is_flaky()).unwrap_or(recalled);
-            search.run(trace.clone(), Criterion::patient(rate))
-        } else if conditions.can_show(failure) {
-            search.run_until_steady(trace.clone())
-        } else {
-            search.run(trace.clone(), Criterion::ONCE)
-        };
+        let best =
+            if *expects == Expectation::Rare && trace.steps.len() > FEW_STEPS && !failure.timed_out
+            {
+                search.run_or_step_back(trace.clone(), Criterion::IN_ROUNDS)
+            } else if *expects == Expectation::Rare {
+                let rate = rate.filter(|it| it.failures > 0 && it.is_flaky()).unwrap_or(recalled);
+                search.run(trace.clone(), Criterion::patient(rate))
+            } else if conditions.can_show(failure) {
+                search.run_until_steady(trace.clone())
+            } else {
+                search.run(trace.clone(), Criterion::ONCE)
+            };
         if let Some(error) = search.error {
             self.engine.tell(Event::Warning(&format!("the search ended early: {error:#}")));
         }

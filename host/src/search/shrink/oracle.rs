@@ -55,21 +55,27 @@ pub trait Oracle {
         let mut rate = Rate::default();
         while times > 0 && !is_settled(rate) {
             let batch = times.min(self.jobs() as u32);
-            times -= batch;
-            for trial in self.try_all(stage, &vec![trace; batch as usize])? {
-                match trial {
-                    Trial::Reproduced(_) => rate += Rate { failures: 1, runs: 1 },
-                    Trial::Not => rate.runs += 1,
-                    Trial::Unjudged => {}
-                    Trial::OutOfTime => times = 0,
-                }
-            }
+            let trials = self.try_all(stage, &vec![trace; batch as usize])?;
+            let is_over = trials.iter().any(|it| matches!(it, Trial::OutOfTime));
+            times = if is_over { 0 } else { times - batch };
+            rate += rate_of(&trials);
         }
         Ok(rate)
+    }
+
+    /// Hands all the runs over at once, since one that passes sleeps while it is watched.
+    fn measure(&mut self, trace: &Trace, times: u32) -> Result<Rate> {
+        Ok(rate_of(&self.try_all(Stage::Measuring, &vec![trace; times as usize])?))
     }
 
     /// Whether a trace fails so many times in a row.
     fn always_fails(&mut self, trace: &Trace, times: u32) -> Result<bool> {
         Ok(self.repeat(Stage::Reducing, trace, times, |it| it.passes() > 0)?.failures == times)
     }
+}
+
+fn rate_of(trials: &[Trial]) -> Rate {
+    let count = |counts: fn(&&Trial) -> bool| trials.iter().filter(counts).count() as u32;
+    let failures = count(|it| matches!(it, Trial::Reproduced(_)));
+    Rate { failures, runs: failures + count(|it| matches!(it, Trial::Not)) }
 }

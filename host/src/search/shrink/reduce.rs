@@ -10,6 +10,8 @@ use super::oracle::Oracle;
 use super::trials::Trials;
 use crate::format::trace::{Gauntlet, Trace};
 
+/// A person would rather try a few steps several times than follow more than these.
+pub const FEW_STEPS: usize = 10;
 /// So few steps are not just there to let time pass.
 const FEW_PARTS: usize = 5;
 /// If so many parts of a trace are needed, some may only let time pass.
@@ -29,11 +31,12 @@ const DROP_WAITS: Edit = |editor, places| editor.without_waits(places);
 /// Goes on until no candidate is left.
 pub fn reduce<O: Oracle>(gauntlet: Option<&Gauntlet>, trials: &mut Trials<O>) -> Result<()> {
     let Some(gauntlet) = gauntlet else { return simplify_faults(trials).map(drop) };
-    let mut reducer = Reducer { gauntlet, trials };
+    let mut reducer = Reducer { gauntlet, trials, may_wait: gauntlet.guided };
     reducer.cut_the_start()?;
     // Each of these is tried only once those before it have nothing left.
     while reducer.delete()?
         || simplify_faults(reducer.trials)?
+        || reducer.trials.best.steps.len() > FEW_STEPS && reducer.trials.begin_a_round()
         || reducer.replace_steps_by_waits()?
         || reducer.go_through(|it| it.without_windows())?
         || reducer.go_through(|it| it.without_pairs())?
@@ -52,6 +55,8 @@ fn simplify_faults<O: Oracle>(trials: &mut Trials<O>) -> Result<bool> {
 struct Reducer<'a, 'oracle, O> {
     gauntlet: &'a Gauntlet,
     trials: &'a mut Trials<'oracle, O>,
+    /// Waits are slow to try, so they are given up once they have not helped.
+    may_wait: bool,
 }
 
 /// Groups of steps that are changed together.
@@ -91,9 +96,10 @@ impl<O: Oracle> Reducer<'_, '_, O> {
 
     /// Only then is a trace with many needed parts worth a closer look.
     fn replace_steps_by_waits(&mut self) -> Result<bool> {
-        let may_pass_time = self.gauntlet.guided && self.editor().body.len() > FEW_PARTS;
-        Ok(may_pass_time && self.bisect_steps(WAIT_INSTEAD, FEW_PARTS)?
-            || self.bisect_steps(DELETE, MOST_PARTS)?)
+        self.may_wait = self.may_wait
+            && self.editor().body.len() > FEW_PARTS
+            && self.bisect_steps(WAIT_INSTEAD, FEW_PARTS)?;
+        Ok(self.may_wait || self.bisect_steps(DELETE, MOST_PARTS)?)
     }
 
     fn drop_waits(&mut self) -> Result<bool> {

@@ -8,6 +8,8 @@ use parking_lot::Mutex;
 use super::Shrink;
 use super::approach::Conditions;
 use super::oracle::{Oracle, Reproduced, Stage, Trial};
+use super::reduce::FEW_STEPS;
+use super::subject::Subject;
 use crate::format::folder::{Failure, RunFolder};
 use crate::format::trace::{Step, Trace};
 use crate::run::Plan;
@@ -21,6 +23,8 @@ const SLOWEST: (u32, Duration) = (3, Duration::from_secs(2));
 pub struct Replays<'a> {
     shrink: &'a Shrink<'a>,
     conditions: Conditions,
+    /// Whether it has come down from many steps to a few.
+    has_done_enough: bool,
     pub seen: Mutex<Seen>,
 }
 
@@ -40,13 +44,19 @@ pub struct Seen {
 
 impl<'a> Replays<'a> {
     pub fn new(shrink: &'a Shrink<'a>) -> Self {
-        Self { shrink, conditions: Conditions::default(), seen: Mutex::default() }
+        Self {
+            shrink,
+            conditions: Conditions::default(),
+            has_done_enough: false,
+            seen: Mutex::default(),
+        }
     }
 
     pub fn begin(&mut self, conditions: Conditions) {
         let (subject, seen) = (self.shrink.subject, self.seen.get_mut());
         seen.signature = conditions.aids.is_none().then(|| subject.failure.signature.clone());
         (seen.duration, self.conditions) = (subject.duration, conditions);
+        self.has_done_enough = false;
     }
 
     fn try_one(&self, stage: Stage, trace: &Trace) -> Result<Trial> {
@@ -55,6 +65,9 @@ impl<'a> Replays<'a> {
             let plan = Plan { trace: trace.clone(), ..subject.plan.clone() };
             let run = engine.try_run(job, &plan)?;
             return run.map_or(Ok(Trial::OutOfTime), |run| self.judge(stage, trace, run));
+        }
+        if self.has_done_enough && (self.shrink.is_in_the_way)() {
+            return Ok(Trial::OutOfTime);
         }
         let (engine, probe) = (engine.until(reducing_ends), &job.probe.description);
         let waits = trace.steps.iter().map(Step::wait).sum::<Duration>();
@@ -97,9 +110,8 @@ impl<'a> Replays<'a> {
             seen.other_failure = result.failure.clone().or(seen.other_failure.take());
         }
         drop(seen);
-        // A failure that had help says nothing of the program as it is.
-        let is_own =
-            is_plain || result.failure.as_ref().is_some_and(|it| self.conditions.can_show(it));
+        // Aids and short waits can cause a failure, but short waits cause no crash.
+        let is_own = is_plain || (result.crash.is_some() && self.conditions.aids.is_none());
         if is_own { (self.shrink.other)(run) } else { discard(run) }.map(|()| trial)
     }
 }
@@ -114,6 +126,11 @@ impl Oracle for Replays<'_> {
     }
 
     fn improved(&mut self, best: &Trace) {
+        let Subject { plan, failure, .. } = self.shrink.subject;
+        // A hang is too slow to measure twice.
+        self.has_done_enough = best.steps.len() <= FEW_STEPS
+            && plan.trace.steps.len() > FEW_STEPS
+            && !failure.timed_out;
         self.shrink.engine.tell(Event::Shrunk(best.steps.len()));
     }
 }

@@ -11,7 +11,7 @@
 use anyhow::Result;
 
 use super::oracle::{Oracle, Stage};
-use super::reduce::reduce;
+use super::reduce::{FEW_STEPS, reduce};
 use super::trials::{Criterion, PROMPT_TRIES, Stop, Trials};
 use crate::format::probe::Rate;
 use crate::format::trace::{Gauntlet, Trace};
@@ -21,8 +21,10 @@ use crate::search::FIRST_REPLAYS;
 pub const MEASURE_RUNS: u32 = 10;
 /// A result that has not failed by then is given up.
 const MOST_MEASURE_RUNS: u32 = 30;
-/// A person would rather try a few steps several times than follow more than these.
-pub const FEW_STEPS: usize = 10;
+/// A few steps that fail once in so many runs are better than many that always do.
+const MOST_RUNS_FOR_A_FAILURE: u32 = 10;
+/// How many runs show whether an earlier best still fails at all.
+const STEP_BACK_RUNS: u32 = 6;
 
 /// The best trace so far, and how often it failed in replays.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,19 +51,37 @@ impl<O: Oracle> Search<'_, O> {
     pub fn run_until_steady(&mut self, trace: Trace) -> Result<Best> {
         let (short, earlier) = self.reduce_and_measure(trace, Criterion::ONCE)?;
         if !short.rate.is_flaky() || !short.is_finished {
-            return Ok(short);
+            return self.step_back(short, &earlier);
         }
         let Rate { failures, runs } = short.rate;
         let Some(steady) = self.latest_steady(&earlier)? else {
-            let start =
-                if failures > 0 { &short.trace } else { earlier.first().unwrap_or(&short.trace) };
-            let patient = self.run(start.clone(), Criterion::patient(short.rate))?;
-            return Ok(if patient.rate.failures > 0 { patient } else { short });
+            let start = self.step_back(short, &earlier)?;
+            let patient = self.run(start.trace.clone(), Criterion::patient(start.rate))?;
+            return Ok(if patient.rate.failures > 0 { patient } else { start });
         };
         self.oracle.improved(steady);
         let steady = self.run(steady.clone(), Criterion::STEADY)?;
-        let is_too_long = steady.trace.steps.len() > FEW_STEPS && 3 * failures >= runs;
+        let is_too_long =
+            steady.trace.steps.len() > FEW_STEPS && MOST_RUNS_FOR_A_FAILURE * failures >= runs;
         Ok(if is_too_long || steady.rate.failures == 0 { short } else { steady })
+    }
+
+    /// For runs whose failures are the program's own, but come only sometimes.
+    pub fn run_or_step_back(&mut self, trace: Trace, criterion: Criterion) -> Result<Best> {
+        let (short, earlier) = self.reduce_and_measure(trace, criterion)?;
+        self.step_back(short, &earlier)
+    }
+
+    /// A result that never fails was taken by luck, so the latest best that does fail takes its place.
+    fn step_back(&mut self, short: Best, earlier: &[Trace]) -> Result<Best> {
+        if short.rate.failures > 0 || short.rate.runs == 0 {
+            return Ok(short);
+        }
+        let failing = latest(earlier, |trace| {
+            let rate = self.oracle.measure(trace, STEP_BACK_RUNS)?;
+            Ok((rate.failures > 0).then(|| Best { trace: trace.clone(), rate, is_finished: false }))
+        })?;
+        Ok(failing.unwrap_or(short))
     }
 
     pub fn run(&mut self, trace: Trace, criterion: Criterion) -> Result<Best> {
@@ -108,7 +128,7 @@ impl<O: Oracle> Search<'_, O> {
             known.filter(|it| it.failures > 0 && it.runs >= FIRST_REPLAYS).unwrap_or_default();
         for total in [self.enough_failures, MEASURE_RUNS, MOST_MEASURE_RUNS] {
             let missing = total.saturating_sub(rate.runs);
-            rate += self.oracle.repeat(Stage::Measuring, trace, missing, |_| false)?;
+            rate += self.oracle.measure(trace, missing)?;
             if rate.runs >= total
                 && (rate.passes() == 0 || rate.failures > 0 && total >= MEASURE_RUNS)
             {
@@ -118,15 +138,23 @@ impl<O: Oracle> Search<'_, O> {
         Ok((rate, rate.runs >= MOST_MEASURE_RUNS))
     }
 
-    /// Each best is a part of the one before it, so those that are steady come first.
-    fn latest_steady<'t>(&mut self, mut bests: &'t [Trace]) -> Result<Option<&'t Trace>> {
-        let mut steady = None;
-        while let (earlier, [middle, later @ ..]) = bests.split_at(bests.len() / 2) {
-            bests = earlier;
-            if self.oracle.always_fails(middle, Criterion::STEADY.confirmations)? {
-                (steady, bests) = (Some(middle), later);
-            }
-        }
-        Ok(steady)
+    fn latest_steady<'t>(&mut self, bests: &'t [Trace]) -> Result<Option<&'t Trace>> {
+        let times = Criterion::STEADY.confirmations;
+        latest(bests, |trace| Ok(self.oracle.always_fails(trace, times)?.then_some(trace)))
     }
+}
+
+/// Each best is a part of the one before it, so those that pass the test come first.
+fn latest<'t, T>(
+    mut bests: &'t [Trace],
+    mut test: impl FnMut(&'t Trace) -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    let mut found = None;
+    while let (earlier, [middle, later @ ..]) = bests.split_at(bests.len() / 2) {
+        (found, bests) = match test(middle)? {
+            None => (found, earlier),
+            passed => (passed, later),
+        };
+    }
+    Ok(found)
 }

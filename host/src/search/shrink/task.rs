@@ -16,6 +16,8 @@ pub struct Shrink<'a> {
     /// Measuring goes on until its deadline.
     pub engine: Engine<'a>,
     pub reducing_ends: Instant,
+    /// Whether others wait for its job, so that it should stop at a few steps.
+    pub is_in_the_way: &'a (dyn Fn() -> bool + Sync),
     /// Takes over the folder of a run that did not reproduce the failure.
     pub other: &'a (dyn Fn(RunFolder) -> Result<()> + Sync),
 }

@@ -151,7 +151,12 @@ fn four_of_4000_keys_are_found_in_few_runs() {
         let mut program = Program::new(|steps| needed.iter().all(|it| steps.contains(it)));
         let best = program.shrink(&keyboard(), (0..4000).map(press).collect());
         assert_eq!(best.trace.steps, needed);
-        assert!(program.runs < 100 && program.steps < 12 * 4000, "{} {}", program.runs, program.steps);
+        assert!(
+            program.runs < 100 && program.steps < 12 * 4000,
+            "{} {}",
+            program.runs,
+            program.steps
+        );
     }
 }
 

@@ -33,17 +33,21 @@ pub struct Criterion {
     pub confirmations: u32,
     /// The tries that it gets for each confirmation.
     patience: u32,
+    /// How often all candidates may miss, before a trace of many steps is left as it is.
+    rounds: u32,
 }
 
 impl Criterion {
-    pub const ONCE: Self = Self { confirmations: 1, patience: 1 };
-    pub const STEADY: Self = Self { confirmations: 4, patience: 1 };
+    pub const ONCE: Self = Self { confirmations: 1, patience: 1, rounds: 1 };
+    pub const STEADY: Self = Self { confirmations: 4, ..Self::ONCE };
+    /// For many steps that fail only sometimes. Another candidate is as good a try as the same again.
+    pub const IN_ROUNDS: Self = Self { rounds: 4, ..Self::ONCE };
 
     /// Enough tries that a candidate which fails at this rate is seldom missed. It must fail twice, so
     /// that the rate does not dwindle with each step that goes.
     pub fn patient(rate: Rate) -> Self {
         let patience = (3 * rate.runs).div_ceil(rate.failures.max(1)).clamp(1, MOST_PATIENCE);
-        Self { confirmations: 2, patience }
+        Self { confirmations: 2, patience, rounds: 1 }
     }
 }
 
@@ -59,6 +63,8 @@ pub struct Trials<'a, O> {
     is_unproven: bool,
     /// The candidates that are not worth another run.
     tried: HashSet<String>,
+    /// How many rounds have begun since `best` was taken.
+    rounds: u32,
 }
 
 fn key(trace: &Trace) -> String {
@@ -69,7 +75,25 @@ impl<'a, O: Oracle> Trials<'a, O> {
     pub fn new(oracle: &'a mut O, best: Trace, criterion: Criterion) -> Self {
         let (effective, tried) = (best.steps.clone(), HashSet::from([key(&best)]));
         let is_unproven = criterion == Criterion::ONCE && best.steps.len() > LONG_TRACE;
-        Self { oracle, best, effective, earlier: Vec::new(), criterion, is_unproven, tried }
+        Self {
+            oracle,
+            best,
+            effective,
+            earlier: Vec::new(),
+            criterion,
+            is_unproven,
+            tried,
+            rounds: 1,
+        }
+    }
+
+    /// Gives every candidate another try, if the criterion has one left.
+    pub fn begin_a_round(&mut self) -> bool {
+        let has_one = self.rounds < self.criterion.rounds;
+        if has_one {
+            (self.tried, self.rounds) = (HashSet::from([key(&self.best)]), self.rounds + 1);
+        }
+        has_one
     }
 
     /// Takes the first candidate that fails, and gives its place.
@@ -91,7 +115,7 @@ impl<'a, O: Oracle> Trials<'a, O> {
 
     /// Says of each candidate whether it fails, and takes the first that does.
     pub fn try_batch(&mut self, batch: &[Trace]) -> Result<Vec<bool>> {
-        let Criterion { confirmations, patience } = self.criterion;
+        let Criterion { confirmations, patience, .. } = self.criterion;
         let keys = Vec::from_iter(batch.iter().map(key));
         let mut tallies = Vec::from_iter(batch.iter().map(|_| (Rate::default(), None)));
         let mut open =
@@ -134,7 +158,7 @@ impl<'a, O: Oracle> Trials<'a, O> {
 
     fn take(&mut self, candidate: &Trace, Reproduced { steps, effective }: Reproduced) {
         self.earlier.push(std::mem::replace(&mut self.best, candidate.with_steps(steps)));
-        (self.effective, self.is_unproven) = (effective, false);
+        (self.effective, self.is_unproven, self.rounds) = (effective, false, 1);
         self.tried.insert(key(&self.best));
         self.oracle.improved(&self.best);
     }

@@ -12,8 +12,10 @@ use crate::awkward::Awkward;
 const BOOT: Duration = Duration::from_secs(60);
 /// How long a program gets to show something at its start. Some never do.
 const FIRST_OUTPUT: Duration = Duration::from_secs(2);
-/// How long an input may stay unread before Ctrl+C is pressed.
+/// How long an input may take. With little patience, it is less, so that Ctrl+C still comes before
+/// the host's verdict of a hang.
 const INPUT: Duration = Duration::from_secs(1);
+const HALF_OF_A_HANG: Duration = Duration::from_secs(5);
 /// How long a program may load before it reads its first input.
 const FIRST_READ: Duration = Duration::from_secs(30);
 /// A program that stays for this long with no input is taken to wait for some.
@@ -47,6 +49,8 @@ pub struct Program<'a> {
     probe: &'a Probe,
     tui: Tui,
     first_files: Option<Files>,
+    /// How long an input may stay unread before Ctrl+C is pressed.
+    input_time: Duration,
     shows_something: bool,
     /// Whether any of its starts has been seen to read an input.
     pub reads_input: bool,
@@ -88,6 +92,7 @@ impl<'a> Program<'a> {
             probe,
             tui: probe.launch(launch)?.within(INPUT),
             first_files,
+            input_time: INPUT.min(HALF_OF_A_HANG * probe.parameter("patience")? / 100),
             shows_something: true,
             reads_input: false,
             has_hung: false,
@@ -159,6 +164,10 @@ impl<'a> Program<'a> {
     /// False once it has exited, or is busy for good.
     pub fn is_usable(&self) -> bool {
         matches!(self.last, Settled::Waiting | Settled::Busy)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.last == Settled::Busy
     }
 
     pub fn got_input(&self) -> bool {
@@ -248,7 +257,7 @@ impl<'a> Program<'a> {
         if *input == Input::press("escape") {
             self.probe.pause(ESCAPE);
         }
-        if self.settle(INPUT)? == Settled::Unread && !self.start.has_read {
+        if self.settle(self.input_time)? == Settled::Unread && !self.start.has_read {
             self.press_until_read(input)?;
             self.wait_for_first_read()?;
         }
@@ -420,7 +429,7 @@ impl<'a> Program<'a> {
     fn interrupt(&mut self) -> Result<()> {
         self.tui.press("ctrl+c").unless_gone()?;
         let is_excused = self.start.got_digits || self.has_children()? || self.has_hung;
-        if self.settle(INPUT)? != Settled::Unread || is_excused {
+        if self.settle(self.input_time)? != Settled::Unread || is_excused {
             return Ok(());
         }
         let gives_up = self.probe.now() + JUDGED_IF_MOVING;

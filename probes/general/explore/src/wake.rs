@@ -27,17 +27,17 @@ pub fn check(probe: &Probe, program: &mut Program) -> Result<()> {
     // Until it has set the terminal up, its keys may only be waiting for Enter.
     if !program.is_usable()
         || program.tui().modes()?.termios["icanon"]
-        || reacts(program, Duration::ZERO)?
+        || reacts(program, Duration::ZERO)? != Some(false)
     {
         return Ok(());
     }
     let patience = PATIENCE * probe.parameter("patience")? / 100;
-    if probe.is_excused(CHECK, CAUSE) || reacts(program, patience)? {
+    if probe.is_excused(CHECK, CAUSE) || reacts(program, patience)? != Some(false) {
         return Ok(());
     }
     // A program may ignore all keys by design, so a fresh start must do better.
     let mut fresh = program.start_another()?;
-    let should_react = reacts(&mut fresh, patience)? && !has_died(&fresh)?;
+    let should_react = reacts(&mut fresh, patience)? == Some(true) && !has_died(&fresh)?;
     fresh.tui().close()?;
     if !should_react {
         return Ok(());
@@ -56,8 +56,9 @@ fn has_died(program: &Program) -> Result<bool> {
     Ok(matches!(exit, Some(Exit::Signal(number)) if number != SIGINT))
 }
 
-/// Presses keys until the program shows any sign of life, and then waits for one.
-fn reacts(program: &mut Program, patience: Duration) -> Result<bool> {
+/// Presses keys until the program shows any sign of life, and then waits for one. `None` if it is
+/// busy: each key would then take a second, and the host judges a spin.
+fn reacts(program: &mut Program, patience: Duration) -> Result<Option<bool>> {
     for (columns, rows) in [(SIZE.0 + 1, SIZE.1), SIZE] {
         program.take(&Input::Resize { columns, rows })?;
     }
@@ -68,9 +69,11 @@ fn reacts(program: &mut Program, patience: Duration) -> Result<bool> {
     for key in KEYS.map(String::from).into_iter().chain(('!'..='~').map(String::from)) {
         program.take(&Input::press(key))?;
         if has_reacted(program)? {
-            return Ok(true);
+            return Ok(Some(true));
+        } else if program.is_busy() {
+            return Ok(None);
         }
     }
     let wait = program.probe().check(CHECK).within(patience);
-    Ok(wait.eventually(|| has_reacted(program)).in_time()?.is_some())
+    Ok(Some(wait.eventually(|| has_reacted(program)).in_time()?.is_some()))
 }
