@@ -140,6 +140,18 @@ fn a_crash_that_never_comes_back_is_still_a_finding() {
 }
 
 #[test]
+fn heap_checks_find_the_steps_of_a_crash_but_do_not_count_for_its_rate() {
+    let mut moods = Moods::new();
+    let found = moods.set("c", "f").hunt_until_shrunk();
+    assert_eq!(json!([found["steps"], found["reproduced"]]), json!([1, 0]));
+    let report = moods.harness.read(beside(&found, ".md"));
+    assert!(
+        report.contains("(never came back)") && report.contains("MALLOC_PERTURB_="),
+        "{report}"
+    );
+}
+
+#[test]
 fn a_finding_below_fail_on_is_listed_everywhere_and_fails_nothing() {
     let mut moods = Moods::new();
     let Moods { harness, target, .. } = moods.set("", "c");

@@ -54,9 +54,9 @@ fn an_easy_bug_hides_no_other_and_a_second_hunt_says_which_are_gone() {
     let silent = &finding(&harness, SILENT).unwrap();
     let report = harness.read(file(silent, "md"));
     for part in [
-        "1. Send a prompt",
-        "A turn that was given up, or could not be saved, says so.",
-        silent["command"].as_str().unwrap(),
+        "2. Send a prompt",
+        "The screen says that this has failed.",
+        &silent["command"].as_str().unwrap().replace("findings/", ""),
     ] {
         assert!(report.contains(part), "{part} is not in {report}");
     }
@@ -131,7 +131,7 @@ fn a_crash_four_screens_deep_is_found_and_shrunk_to_its_four_keys() {
     hunt_until(&harness, &[&["--jobs", "2"], &app[..]].concat(), &[("no-crash", "new")])
         .says("SIGSEGV");
     let found = file(&finding(&harness, "no-crash").unwrap(), "wasm");
-    assert!(harness.read(found.replace(".wasm", ".md")).contains("`~/app` of tui-1 crashed"));
+    assert!(harness.read(found.replace(".wasm", ".md")).contains("`./app` of app crashed"));
     harness.run(&found, &[]).exits(2).says("./app");
 
     let run = folder(&harness.run(&found, &["--", "./app"]).exits(1).result());

@@ -9,6 +9,8 @@ mod agent_history;
 mod agent_steps;
 mod agent_traces;
 mod any_agent;
+#[cfg(target_os = "linux")]
+mod bug_reports;
 mod campaigns;
 mod commands;
 mod compatibility;

@@ -68,11 +68,26 @@ fn each_planted_bug_fails_its_check_and_is_named() {
                 "hang-up",
                 "stays-responsive: it burns a core after its terminal was closed",
             ),
+            (
+                "faults-after-hang-up",
+                "hang-up",
+                "no-crash: SIGSEGV in draw_row after its terminal was closed",
+            ),
             ("deaf-after-resume", "tstp", "stays-responsive: it does not read its input"),
         ] {
             scope.spawn(move || assert_eq!(signature(manners(workdir, bug, act, "")), expected));
         }
     });
+}
+
+#[test]
+fn a_spin_names_the_function_that_loops_and_not_the_calls_that_it_makes() {
+    let result = manners(&workdir(), "spins-after-hang-up", "hang-up", "").exits(1).result();
+    let message = result["failure"]["message"].as_str().unwrap();
+    assert!(
+        message.contains("It stays in `main` of app") && message.contains("\n> main"),
+        "{message}"
+    );
 }
 
 #[test]

@@ -148,10 +148,10 @@ fn clause_for(input: Input) -> Option<String> {
         Input::Click { .. } => "you click".to_owned(),
         Input::Scroll { .. } => "you turn the wheel".to_owned(),
         Input::Focus { change } => format!("the window {change}s the focus"),
-        Input::Resize { columns, rows } if rows == SIZE.1 => {
+        Input::Resize { columns, rows } if rows == SIZE.1 && columns != SIZE.0 => {
             format!("the window becomes {}", wide(columns))
         }
-        Input::Resize { columns, rows } if columns == SIZE.0 => {
+        Input::Resize { columns, rows } if columns == SIZE.0 && rows != SIZE.1 => {
             format!("the window becomes {}", high(rows))
         }
         Input::Resize { columns, rows } => format!("the window becomes {columns}x{rows}"),

@@ -91,12 +91,12 @@ impl Awkward {
                 .choice_in_words("kind", NEIGHBOURS),
             Action::new(
                 "first-window",
-                "start it in a window of {columns}x{rows} (columns by rows)",
+                "before it starts, make the window {columns}x{rows} (columns by rows)",
             )
             .trigger("it starts in a window of {columns}x{rows}")
             .integer_near("columns", 1..=1000, SIZE.0.into())
             .integer_near("rows", 1..=1000, SIZE.1.into()),
-            Action::new("variable", "start it with {setting}")
+            Action::new("variable", "before it starts, export {setting}")
                 .trigger("it runs with {setting}")
                 .fixed()
                 .choice("setting", VARIABLES),
