@@ -61,6 +61,7 @@ pub fn shrink(args: &ShrinkArgs) -> Result<()> {
     });
     bar.0.finish_and_clear();
     let (failure, Shrunk { best, aids, run: replay }) = shrunk.context("no file was written")?;
+    let failure = replay.as_ref().and_then(|it| it.result.failure.clone()).unwrap_or(failure);
     let (signature, original) = (&failure.signature, replay.as_ref().map(OriginalRun::of));
     let Best { rate: Rate { failures: reproduced, runs }, is_finished: exhausted, .. } = best;
     let (plan, tries) =

@@ -8,7 +8,6 @@ mod shell;
 mod story;
 mod title;
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
@@ -43,12 +42,17 @@ pub struct Source<'a> {
     pub own_folders: OwnFolders,
 }
 
-/// A report that its owner has edited is left as it is. A checksum at its end shows that.
-pub fn write(finding: &Finding, source: &Source, to: &Path) -> Result<()> {
-    let is_unedited = |text: String| {
+/// A checksum at its end shows whether its owner has edited a report.
+pub fn is_edited(file: &Path) -> bool {
+    let is_as_written = |text: String| {
         text.rsplit_once(CHECKSUM).is_some_and(|(report, _)| text == with_checksum(report))
     };
-    if fs::exists(to)? && !document::read_text(to).is_ok_and(is_unedited) {
+    file.exists() && !document::read_text(file).is_ok_and(is_as_written)
+}
+
+/// One that is edited is left as it is.
+pub fn write(finding: &Finding, source: &Source, to: &Path) -> Result<()> {
+    if is_edited(to) {
         return Ok(());
     }
     let report = source.own_folders.hide_in(&text(finding, source)?);

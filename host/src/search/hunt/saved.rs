@@ -63,6 +63,10 @@ impl Saved {
         Ok(wasm)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     /// The reproduction as it was, unless this hunt has replaced it.
     pub fn untouched(&self, name: &str) -> Option<&Reproduction> {
         self.0.get(name).filter(|it| !it.is_rewritten).map(|it| &it.reproduction)

@@ -27,22 +27,30 @@ const LEAST_TIME_FOR_FILES: Duration = Duration::from_secs(5);
 impl<'a> HuntState<'a> {
     pub(super) fn shrink(&self, mut failure: UnshrunkFailure<'a>) -> Result<()> {
         let UnshrunkFailure { job, name, subject, .. } = &failure;
+        if !self.hunt.store.lock().is_unshrunk(name) {
+            return Ok(());
+        }
         let (engine, reducing_ends) = (self.engine, self.schedule.lock().turn_ends());
         let (other, before) = (&|run| self.keep_if_new(job, run), subject.plan.trace.clone());
         let is_in_the_way = &|| self.schedule.lock().has_a_long_finding();
         match (Shrink { job, subject, engine, reducing_ends, is_in_the_way, other }).run() {
             Ok(shrunk) => self.write_shrunk(&mut failure, shrunk)?,
             Err(error) => {
-                let mut rate = self.hunt.store.lock().finding(name)?.proof.rate();
-                rate += Rate { failures: 0, runs: error.downcast::<NeverCameBack>()?.runs };
-                self.hunt.store.lock().update(name, |it| it.proof = it.proof.with_rate(rate))?;
+                let (runs, mut store) =
+                    (error.downcast::<NeverCameBack>()?.runs, self.hunt.store.lock());
+                if !store.is_unshrunk(name) {
+                    return Ok(());
+                }
+                let mut rate = store.finding(name)?.proof.rate();
+                rate += Rate { failures: 0, runs };
+                store.update(name, |it| it.proof = it.proof.with_rate(rate))?;
                 failure.subject.rate = Some(rate);
             }
         }
         failure.attempts += 1;
         failure.vain_attempts += u32::from(failure.subject.plan.trace == before);
-        let is_shrunk = self.hunt.store.lock().finding(&failure.name)?.proof.shrunk;
-        if !is_shrunk && failure.vain_attempts < MOST_VAIN_ATTEMPTS {
+        let is_unshrunk = self.hunt.store.lock().is_unshrunk(&failure.name);
+        if is_unshrunk && failure.vain_attempts < MOST_VAIN_ATTEMPTS {
             self.schedule.lock().shrink(failure);
         }
         Ok(())
@@ -62,7 +70,22 @@ impl<'a> HuntState<'a> {
         };
         let needs_its_faults = is_finished && !run.trace.faults.is_empty();
         let proof = Proof { needs_its_faults, shrunk: is_finished, aids, ..Proof::default() };
+        let signature = run.result.signature().unwrap_or_default().to_owned();
+        self.signatures.lock().claim(&signature);
         let mut store = self.hunt.store.lock();
+        if !store.is_unshrunk(&failure.name) {
+            return discard(run);
+        } else if let Some(name) = store.merge(&failure.name, &signature)? {
+            let earlier = &failure.subject.failure.signature;
+            self.engine.tell(Event::News(&format!("{:12}{earlier}, with {signature}", "merged")));
+            failure.name = name;
+        }
+        let stored = store.finding(&failure.name)?;
+        let is_shorter = stored.steps.len() < run.steps.effective(&run.trace.steps).len();
+        if stored.proof.reproduced > 0 && (stored.proof.shrunk || is_shorter) {
+            failure.vain_attempts = MOST_VAIN_ATTEMPTS;
+            return discard(run);
+        }
         let entry = Entry { proof: proof.with_rate(rate), ..store.entry(&failure.name)? };
         let finding = store.write(&job, &mut run, entry)?;
         let what = if is_finished { "shrunk" } else { "shrinking" };
@@ -81,7 +104,8 @@ impl<'a> HuntState<'a> {
         rate: Rate,
         run: Option<RunFolder>,
     ) -> Result<Option<(Job<'a>, RunFolder)>> {
-        let signature = &subject.failure.signature;
+        let moved = run.as_ref().and_then(|it| it.result.failure.clone());
+        let signature = &moved.as_ref().unwrap_or(&subject.failure).signature;
         let ends = self.schedule.lock().turn_ends().max(Instant::now() + LEAST_TIME_FOR_FILES);
         let tries = if rate.passes() == 0 { 1 } else { FIRST_REPLAYS };
         let engine = self.engine.until(ends);

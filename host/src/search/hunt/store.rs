@@ -1,4 +1,5 @@
-//! Keeps a hunt's folder up to date. It never deletes a finding, or a file that its owner put there.
+//! Keeps a hunt's folder up to date. It never deletes an earlier hunt's finding, or a file that its
+//! owner put there.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -16,7 +17,7 @@ use crate::format::folder::{Manifest, RunFolder, remove_run};
 use crate::format::probe::{OriginalRun, Pair, Reproduction};
 use crate::format::target::{Known, TargetInfo};
 use crate::format::trace::{Severity, is_listed_as};
-use crate::report::{self, Summary, views};
+use crate::report::{self, Summary, bug_report, views};
 use crate::run::Job;
 
 pub struct Store {
@@ -138,6 +139,11 @@ impl Store {
         found.with_context(|| format!("there is no finding {name}"))
     }
 
+    /// Another finding's shrink may have finished it, or it may have been merged.
+    pub(super) fn is_unshrunk(&self, name: &str) -> bool {
+        self.finding(name).is_ok_and(|it| !it.proof.shrunk)
+    }
+
     pub(super) fn entry(&self, name: &str) -> Result<Entry> {
         let Finding { name, status, note, proof, found_after_ms, .. } = self.finding(name)?.clone();
         let found_after = Duration::from_millis(found_after_ms);
@@ -189,6 +195,27 @@ impl Store {
         }
         let reproduction = reproduction_of(job, &finding, run);
         self.write_files(job, &mut finding, run, &reproduction).map(|()| finding)
+    }
+
+    /// A finding of this hunt whose fewer steps have another's signature is that other, whose name
+    /// this gives.
+    pub(super) fn merge(&mut self, name: &str, signature: &str) -> Result<Option<String>> {
+        let own = self.finding(name)?.clone();
+        let is_same = |it: &&Finding| {
+            it.name != name
+                && it.is_there()
+                && (&it.found_on.name, &*it.failure.signature) == (&own.found_on.name, signature)
+        };
+        let other = self.findings.record.findings.iter().find(is_same).map(|it| it.name.clone());
+        let (report, Pair { text, wasm }) = (self.findings.file(&own, "md"), self.pair(name));
+        if other.is_none() || self.saved.has(name) || bug_report::is_edited(&report) {
+            return Ok(None);
+        }
+        self.findings.record.findings.retain(|it| it.name != name);
+        self.save()?;
+        let files = [text, wasm, report, self.findings.file(&own, "gif")];
+        files.iter().filter(|it| it.exists()).try_for_each(fs::remove_file)?;
+        remove_run(&self.findings.evidence(&own)).map(|()| other)
     }
 
     /// Writes a finding up again from a replay of its own file, whose steps and files stay as they are.

@@ -7,6 +7,7 @@ mod approach;
 mod candidates;
 pub mod files;
 mod oracle;
+mod places;
 mod reduce;
 mod replays;
 mod search;
@@ -26,7 +27,7 @@ pub use task::Shrink;
 use self::approach::{Approach, Conditions, Expectation, approaches};
 use self::oracle::{Oracle, Stage};
 use self::replays::{Replays, Seen};
-use self::search::Search;
+use self::search::{Runs, Search};
 use self::trials::{Criterion, PROMPT_TRIES};
 use super::{Event, FIRST_REPLAYS, discard};
 use crate::format::folder::{Failure, RunFolder};
@@ -58,7 +59,8 @@ pub struct Shrunk {
     pub best: Best,
     /// Those with which the best trace fails steadily, if it was found with any.
     pub aids: Aids,
-    /// A replay of the best trace that failed, unless none has. Its folder is the caller's.
+    /// A replay of the best trace that failed, unless none has. Its folder is the caller's. A crash on
+    /// overwritten memory may have another signature in it.
     pub run: Option<RunFolder>,
 }
 
@@ -80,7 +82,12 @@ impl Shrink<'_> {
         // The replays of the trace as it was given, and the best that failed only with aids.
         let (mut as_given, mut aided) = (Rate::default(), None);
         let has_time = || !self.engine.until(self.reducing_ends).has_stopped();
-        for approach in approaches(&self.job.probe.description, self.subject) {
+        // Where short waits have led astray: the latest best that fails with whole ones.
+        let mut proven = None::<Best>;
+        for mut approach in approaches(&self.job.probe.description, self.subject) {
+            if let Some(Best { trace, .. }) = &proven {
+                approach.trace = trace.clone();
+            }
             let Approach { trace, conditions, expects } = &approach;
             replays.begin(*conditions);
             let rate = recall(replays, &approach)?;
@@ -97,11 +104,23 @@ impl Shrink<'_> {
             }
             let best = self.search(replays, &approach, rate)?;
             let is_same = replays.seen.get_mut().signature.as_ref() == Some(&failure.signature);
-            if best.rate.failures > 0 || (best.rate.runs == 0 && conditions.can_show(failure)) {
+            let is_long = best.trace.steps.len() > FEW_STEPS && !best.is_finished;
+            if best.rate.failures > 0
+                && is_long
+                && failure.timed_out
+                && !conditions.can_show(failure)
+            {
+                proven = Some(best);
+            } else if best.rate.failures > 0
+                || (best.rate.runs == 0 && conditions.can_show(failure))
+            {
                 return Ok((best, conditions.aids));
             } else if is_same && !conditions.aids.is_none() && best.is_finished {
                 aided.get_or_insert((best, conditions.aids));
             }
+        }
+        if let Some(proven) = proven {
+            return Ok((proven, Aids::default()));
         }
         let has_failed = as_given.failures + known.map_or(0, |it| it.failures) > 0;
         if let Some(aided) = aided.filter(|_| !has_failed) {
@@ -122,12 +141,12 @@ impl Shrink<'_> {
     /// `recalled` is how often the approach's trace has just failed.
     fn search(&self, replays: &mut Replays, approach: &Approach, recalled: Rate) -> Result<Best> {
         let Subject { failure, plan, rate, .. } = self.subject;
+        let known = rate.filter(|it| it.failures > 0 && it.runs >= FIRST_REPLAYS);
         let mut search = Search {
             gauntlet: self.job.probe.description.gauntlet.as_ref(),
             oracle: replays,
-            known: rate.map(|rate| (&plan.trace, rate)),
-            // Each replay of such a failure waits for many seconds.
-            enough_failures: if failure.timed_out { FIRST_REPLAYS } else { MEASURE_RUNS },
+            measured: Vec::from_iter(known.map(|rate| (plan.trace.clone(), rate))),
+            runs: if failure.timed_out { Runs::OF_A_HANG } else { Runs::USUAL },
             error: None,
         };
         let Approach { trace, conditions, expects } = approach;
@@ -140,6 +159,8 @@ impl Shrink<'_> {
                 search.run(trace.clone(), Criterion::patient(rate))
             } else if conditions.can_show(failure) {
                 search.run_until_steady(trace.clone())
+            } else if conditions.aids.is_none() {
+                search.run_or_step_back(trace.clone(), Criterion::ONCE)
             } else {
                 search.run(trace.clone(), Criterion::ONCE)
             };

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::Shrink;
 use super::approach::Conditions;
 use super::oracle::{Oracle, Reproduced, Stage, Trial};
+use super::places::Places;
 use super::reduce::FEW_STEPS;
 use super::subject::Subject;
 use crate::format::folder::{Failure, RunFolder};
@@ -32,6 +33,7 @@ pub struct Replays<'a> {
 pub struct Seen {
     /// What counts as the failure. With aids, it is the crash that those first gave.
     pub signature: Option<String>,
+    places: Places,
     /// How long the latest run took that showed it.
     duration: Duration,
     /// One run for each trace that failed while it was measured.
@@ -86,12 +88,16 @@ impl<'a> Replays<'a> {
             (&self.shrink.subject.failure, &run.result, self.seen.lock());
         let is_plain = stage == Stage::Measuring || self.conditions == Conditions::default();
         seen.runs += usize::from(is_plain);
+        let has_moved = seen.places.include(self.shrink.subject, trace, &run);
         let failure = result.failure.as_ref().filter(|it| it.check == wanted.check);
         let is_same = |it: &Failure| match stage {
             Stage::Measuring => it.signature == wanted.signature,
             Stage::Reducing => it.signature == *seen.signature.get_or_insert(it.signature.clone()),
         };
-        if failure.is_some_and(is_same) && result.faults_fired() && result.is_judged() {
+        if (failure.is_some_and(is_same) || has_moved)
+            && result.faults_fired()
+            && result.is_judged()
+        {
             let (steps, effective) =
                 (run.trace.steps.clone(), run.steps.effective(&run.trace.steps));
             seen.duration = Duration::from_millis(result.duration_ms);

@@ -19,12 +19,25 @@ use crate::search::FIRST_REPLAYS;
 
 /// How many runs measure the result.
 pub const MEASURE_RUNS: u32 = 10;
-/// A result that has not failed by then is given up.
-const MOST_MEASURE_RUNS: u32 = 30;
 /// A few steps that fail once in so many runs are better than many that always do.
 const MOST_RUNS_FOR_A_FAILURE: u32 = 10;
-/// How many runs show whether an earlier best still fails at all.
-const STEP_BACK_RUNS: u32 = 6;
+
+/// How many runs it takes to know something of a trace.
+#[derive(Clone, Copy)]
+pub struct Runs {
+    /// That it always fails.
+    always: u32,
+    /// That it never does.
+    never: u32,
+    /// That it is no use to step back to.
+    no_use: u32,
+}
+
+impl Runs {
+    pub const USUAL: Self = Self { always: MEASURE_RUNS, never: 30, no_use: 6 };
+    /// Each replay of a hang waits for many seconds.
+    pub const OF_A_HANG: Self = Self { always: FIRST_REPLAYS, never: FIRST_REPLAYS, no_use: 1 };
+}
 
 /// The best trace so far, and how often it failed in replays.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,10 +51,9 @@ pub struct Best {
 pub struct Search<'a, O> {
     pub gauntlet: Option<&'a Gauntlet>,
     pub oracle: &'a mut O,
-    /// The trace as it was given, and how often that has failed so far.
-    pub known: Option<(&'a Trace, Rate)>,
-    /// So many failures in a row are measure enough.
-    pub enough_failures: u32,
+    /// A trace is measured only once, or the luckier of two rates would be kept.
+    pub measured: Vec<(Trace, Rate)>,
+    pub runs: Runs,
     /// What ended it early, apart from time.
     pub error: Option<anyhow::Error>,
 }
@@ -66,22 +78,28 @@ impl<O: Oracle> Search<'_, O> {
         Ok(if is_too_long || steady.rate.failures == 0 { short } else { steady })
     }
 
-    /// For runs whose failures are the program's own, but come only sometimes.
+    /// For runs whose failures come only sometimes, or may be due to short waits.
     pub fn run_or_step_back(&mut self, trace: Trace, criterion: Criterion) -> Result<Best> {
         let (short, earlier) = self.reduce_and_measure(trace, criterion)?;
         self.step_back(short, &earlier)
     }
 
-    /// A result that never fails was taken by luck, so the latest best that does fail takes its place.
+    /// A result that never fails was taken by mistake, so the latest best that does fail takes its place.
     fn step_back(&mut self, short: Best, earlier: &[Trace]) -> Result<Best> {
         if short.rate.failures > 0 || short.rate.runs == 0 {
             return Ok(short);
         }
         let failing = latest(earlier, |trace| {
-            let rate = self.oracle.measure(trace, STEP_BACK_RUNS)?;
+            let rate = self.oracle.measure(trace, self.runs.no_use)?;
             Ok((rate.failures > 0).then(|| Best { trace: trace.clone(), rate, is_finished: false }))
         })?;
-        Ok(failing.unwrap_or(short))
+        let Some(mut best) = failing else { return Ok(short) };
+        if best.trace.steps.len() <= FEW_STEPS {
+            self.measured.push((best.trace.clone(), best.rate));
+            let (rate, is_measured) = self.measure(&best.trace)?;
+            (best.rate, best.is_finished) = (rate, is_measured && short.is_finished);
+        }
+        Ok(best)
     }
 
     pub fn run(&mut self, trace: Trace, criterion: Criterion) -> Result<Best> {
@@ -113,7 +131,8 @@ impl<O: Oracle> Search<'_, O> {
         let (rate, is_measured) = match is_worth_measuring {
             true => self.measure(&trace)?,
             false => (
-                self.oracle.repeat(Stage::Measuring, &trace, MEASURE_RUNS, |it| it.failures > 0)?,
+                self.oracle
+                    .repeat(Stage::Measuring, &trace, self.runs.always, |it| it.failures > 0)?,
                 false,
             ),
         };
@@ -123,19 +142,21 @@ impl<O: Oracle> Search<'_, O> {
     /// Also says whether there was time for that. The runs that got a candidate chosen were lucky by
     /// selection, so they do not count.
     fn measure(&mut self, trace: &Trace) -> Result<(Rate, bool)> {
-        let known = self.known.filter(|(given, _)| *given == trace).map(|(_, rate)| rate);
-        let mut rate =
-            known.filter(|it| it.failures > 0 && it.runs >= FIRST_REPLAYS).unwrap_or_default();
-        for total in [self.enough_failures, MEASURE_RUNS, MOST_MEASURE_RUNS] {
-            let missing = total.saturating_sub(rate.runs);
-            rate += self.oracle.measure(trace, missing)?;
-            if rate.runs >= total
-                && (rate.passes() == 0 || rate.failures > 0 && total >= MEASURE_RUNS)
-            {
-                return Ok((rate, true));
-            }
+        let known = self.measured.extract_if(.., |(it, _)| it == trace).last();
+        let (mut rate, Runs { always, never, .. }) =
+            (known.map(|it| it.1).unwrap_or_default(), self.runs);
+        let needed = |rate: Rate| match (rate.failures, rate.passes()) {
+            (_, 0) => always,
+            (0, passes) if passes >= MEASURE_RUNS.min(never) => never,
+            _ => MEASURE_RUNS,
+        };
+        let mut asked = 0;
+        while asked < needed(rate) {
+            asked = needed(rate);
+            rate += self.oracle.measure(trace, asked.saturating_sub(rate.runs))?;
         }
-        Ok((rate, rate.runs >= MOST_MEASURE_RUNS))
+        self.measured.push((trace.clone(), rate));
+        Ok((rate, rate.runs >= needed(rate)))
     }
 
     fn latest_steady<'t>(&mut self, bests: &'t [Trace]) -> Result<Option<&'t Trace>> {

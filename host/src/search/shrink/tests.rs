@@ -45,13 +45,8 @@ impl<F: FnMut(&[Step]) -> bool> Program<F> {
 
     fn shrink(&mut self, gauntlet: &Gauntlet, steps: Vec<Step>) -> Best {
         let gauntlet = Some(gauntlet);
-        let mut search = Search {
-            gauntlet,
-            oracle: self,
-            known: None,
-            enough_failures: MEASURE_RUNS,
-            error: None,
-        };
+        let mut search =
+            Search { gauntlet, oracle: self, measured: Vec::new(), runs: Runs::USUAL, error: None };
         let best = search.run_until_steady(trace(steps)).unwrap();
         assert!(search.error.is_none());
         best
