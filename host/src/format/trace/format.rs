@@ -5,8 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use probehost_live::Input;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{GeneralCheck, Link, PlantedFault};
 use crate::format::document;
@@ -100,6 +101,11 @@ impl Step {
 
     pub fn wait(&self) -> Duration {
         Duration::from_millis(self.wait_ms.into())
+    }
+
+    /// `None` unless it is a key, a click, a size or the like.
+    pub fn input(&self) -> Option<Input> {
+        serde_json::from_value(json!({"action": self.action, "arguments": self.arguments})).ok()
     }
 }
 

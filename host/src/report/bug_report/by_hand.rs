@@ -3,7 +3,7 @@
 use anyhow::Result;
 use probehost_live::Input;
 
-use super::inputs::{input_of, key_name};
+use super::keys::key_name;
 use super::markdown::{code, escaped, fenced, item, sentence, some_of};
 use super::shell;
 use super::story::{Act, Chapter, Story};
@@ -11,6 +11,7 @@ use crate::format::folder::RunFolder;
 use crate::format::probe::Description;
 use crate::format::target::{CommandLine, Contents, Target, Values};
 use crate::format::timeline::{Bytes, FileChange};
+use crate::format::trace::Step;
 use crate::util::text::{clip_and_count, count, shell_line};
 
 /// These keep a report well under the 65,536 characters that GitHub takes.
@@ -46,7 +47,7 @@ pub fn steps(run: &RunFolder, target: &Target, probe: &Description) -> Result<St
     if list.contains("/probe/project") {
         opening += " Below, `/probe/project` stands for that folder.";
     }
-    let has_enter = |it: &Chapter| match it.step.as_ref().and_then(input_of) {
+    let has_enter = |it: &Chapter| match it.step.as_ref().and_then(Step::input) {
         Some(Input::Type { text } | Input::Paste { text }) => text.contains(['\n', '\t']),
         _ => false,
     };
@@ -114,7 +115,7 @@ fn start(target: &Target, strace: Option<String>, has_a_terminal: bool) -> Strin
 }
 
 fn tell(Chapter { step, words, acts, .. }: &Chapter) -> String {
-    let mut text = match step.as_ref().and_then(input_of) {
+    let mut text = match step.as_ref().and_then(Step::input) {
         Some(Input::Press { key }) => match words.strip_prefix(&format!("press {key}")) {
             Some(rest) => format!("Press {}{}.", code(&key_name(&key)), escaped(rest)),
             None => sentence(words),

@@ -1,7 +1,7 @@
 //! `NAME.md`, to be pasted into the program's own tracker.
 
 mod by_hand;
-mod inputs;
+mod keys;
 mod markdown;
 mod public;
 mod shell;

@@ -7,7 +7,6 @@ use anyhow::Result;
 use probehost_live::Input;
 use serde::Deserialize;
 
-use super::inputs::input_of;
 use crate::format::folder::RunFolder;
 use crate::format::model_log;
 use crate::format::timeline::{Entry, Event, FileChange, Lane};
@@ -135,7 +134,11 @@ impl Chapter {
     fn note(&mut self, lane: Lane, text: &str, is_guided: bool) {
         let act = text.strip_prefix("tui-1: ").unwrap_or(text);
         let is_extra = act == "press ctrl+c"
-            && self.step.as_ref().and_then(input_of).is_some_and(|it| it != Input::press("ctrl+c"));
+            && self
+                .step
+                .as_ref()
+                .and_then(Step::input)
+                .is_some_and(|it| it != Input::press("ctrl+c"));
         match lane {
             Lane::Input if is_guided && is_extra => {
                 self.acts.push(Act::Note("when it does not react, press Ctrl+C".into()))

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use probehost_live::{Input, SIZE};
 use regex::Regex;
 
-use super::inputs::{input_of, key_name};
+use super::keys::key_name;
 use super::public::without_probes_source;
 use crate::format::folder::Failure;
 use crate::format::probe::Description;
@@ -121,11 +121,11 @@ fn general(failure: &Failure) -> Option<(String, &'static str)> {
 
 /// Keys that follow each other share one clause.
 fn clauses(gauntlet: &Gauntlet, steps: &[Step]) -> Vec<String> {
-    let key = |step: &Step| match input_of(step)? {
+    let key = |step: &Step| match step.input()? {
         Input::Press { key } => Some(key_name(&key)),
         _ => None,
     };
-    let clause = |row: &[Step]| match input_of(&row[0]) {
+    let clause = |row: &[Step]| match row[0].input() {
         Some(Input::Press { .. }) => {
             Some(format!("you press {}", Vec::from_iter(row.iter().filter_map(key)).join(" ")))
         }

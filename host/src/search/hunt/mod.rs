@@ -70,18 +70,20 @@ impl<'a> HuntState<'a> {
 
     fn perform(&self, task: Task<'a>) -> Result<()> {
         let (began, confirms) = (Instant::now(), matches!(task, Task::Confirm(_)));
-        let shrinks = matches!(task, Task::Shrink(_));
         let done = match task {
             Task::Search(batch) => self.search(*batch),
             Task::Confirm(failure) => self.confirm(*failure),
-            Task::Shrink(failure) => self.shrink(*failure),
+            Task::Shrink(failure) => {
+                let (name, done) = (failure.name.clone(), self.shrink(*failure));
+                self.schedule.lock().shrinking.remove(&name);
+                done
+            }
         };
         let schedule = &mut *self.schedule.lock();
         if confirms {
             schedule.clock.extend_search(began, schedule.running);
         }
         schedule.running -= 1;
-        schedule.shrinking -= usize::from(shrinks);
         done
     }
 }

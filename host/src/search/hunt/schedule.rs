@@ -1,7 +1,7 @@
 //! What a hunt's next free job does: the first pass, then confirm a failure, then search on, and once
 //! the search is over, shrink the most severe finding. A long finding does not wait for that.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::clock::Clock;
@@ -20,8 +20,8 @@ pub struct Schedule<'a> {
     pub agenda: Agenda,
     /// How many tasks are in progress.
     pub running: usize,
-    /// How many of those shrink.
-    pub shrinking: usize,
+    /// The names of the findings that are being shrunk.
+    pub shrinking: BTreeSet<String>,
     has_searched: bool,
     seen: VecDeque<SeenFailure<'a>>,
     unshrunk: Vec<UnshrunkFailure<'a>>,
@@ -57,8 +57,8 @@ pub enum Task<'a> {
 
 impl<'a> Schedule<'a> {
     pub fn new(clock: Clock, agenda: Agenda) -> Self {
-        let (seen, unshrunk) = Default::default();
-        Self { clock, agenda, running: 0, shrinking: 0, has_searched: false, seen, unshrunk }
+        let (shrinking, seen, unshrunk) = Default::default();
+        Self { clock, agenda, running: 0, shrinking, has_searched: false, seen, unshrunk }
     }
 
     pub fn confirm(&mut self, failure: SeenFailure<'a>) {
@@ -66,8 +66,10 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn shrink(&mut self, failure: UnshrunkFailure<'a>) {
-        self.unshrunk.retain(|it| it.name != failure.name);
-        self.unshrunk.push(failure);
+        self.unshrunk.retain(|it| it.name != failure.name || it.steps() < failure.steps());
+        if self.unshrunk.iter().all(|it| it.name != failure.name) {
+            self.unshrunk.push(failure);
+        }
     }
 
     /// A failure is handed out even when time is up, so that none is lost.
@@ -80,7 +82,7 @@ impl<'a> Schedule<'a> {
         // Each replay of a shrink waits for the one before, so it needs time more than it needs jobs.
         let must_shrink = may_shrink
             && self.has_a_long_finding()
-            && 2 * self.shrinking < self.running
+            && 2 * self.shrinking.len() < self.running
             && !self.agenda.is_in_first_pass();
         let batch =
             (is_searching && !may_confirm && !must_shrink).then(|| self.agenda.next()).flatten();
@@ -90,13 +92,12 @@ impl<'a> Schedule<'a> {
             .or_else(|| self.seen.pop_front().map(|failure| Task::Confirm(failure.into())))
             .or_else(|| may_shrink.then(|| self.next_shrink()).flatten());
         self.running += usize::from(task.is_some());
-        self.shrinking += usize::from(matches!(task, Some(Task::Shrink(_))));
         task
     }
 
     /// Whether one of more than a few steps waits to be shrunk.
     pub fn has_a_long_finding(&self) -> bool {
-        self.unshrunk.iter().any(|it| !it.is_short())
+        self.unshrunk.iter().any(|it| !it.is_short() && !self.shrinking.contains(&it.name))
     }
 
     /// Until when one shrink may reduce, so that those which wait get their turn too.
@@ -112,20 +113,27 @@ impl<'a> Schedule<'a> {
             let it = &self.unshrunk[*index];
             (it.is_short(), it.attempts, it.severity, it.work())
         };
-        let first = (0..self.unshrunk.len()).min_by_key(priority)?;
-        Some(Task::Shrink(self.unshrunk.remove(first).into()))
+        let is_free = |index: &usize| !self.shrinking.contains(&self.unshrunk[*index].name);
+        let first = (0..self.unshrunk.len()).filter(is_free).min_by_key(priority)?;
+        let first = self.unshrunk.remove(first);
+        self.shrinking.insert(first.name.clone());
+        Some(Task::Shrink(first.into()))
     }
 }
 
 impl UnshrunkFailure<'_> {
+    fn steps(&self) -> usize {
+        self.subject.plan.trace.steps.len()
+    }
+
     fn is_short(&self) -> bool {
-        self.subject.plan.trace.steps.len() <= FEW_STEPS
+        self.steps() <= FEW_STEPS
     }
 
     /// About how long shrinking it takes. A failure that seldom shows needs more tries.
     fn work(&self) -> Duration {
-        let Subject { plan, duration, rate, .. } = &self.subject;
-        let runs = MEASURE_RUNS + RUNS_FOR_A_STEP * plan.trace.steps.len() as u32;
+        let Subject { duration, rate, .. } = &self.subject;
+        let runs = MEASURE_RUNS + RUNS_FOR_A_STEP * self.steps() as u32;
         *duration * runs * if rate.is_some_and(Rate::is_flaky) { 4 } else { 1 }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
+use probehost_live::Input;
 use serde_json::Value;
 
 use crate::format::trace::{Domain, Gauntlet, Step, Trace};
@@ -90,6 +91,27 @@ impl<'a> Editor<'a> {
         };
         let pairs = (0..length).flat_map(|a| (a + 1..length).map(move |b| [a, b]));
         pairs.map(|pair| self.without(|index| pair.contains(&index))).collect()
+    }
+
+    /// Two steps that type are one, as a person would say it.
+    pub fn with_typing_joined(self) -> Vec<Trace> {
+        let typed = |step: &Step| match step.input()? {
+            Input::Type { text } => Some(text),
+            Input::Press { key } if key == "enter" => Some("\n".to_owned()),
+            Input::Press { key } if key.chars().count() == 1 => Some(key),
+            _ => None,
+        };
+        let joined = |index: usize| {
+            let (first, second) = (&self.body[index - 1], &self.body[index]);
+            let arguments = [("text".to_owned(), (typed(first)? + &typed(second)?).into())];
+            let step = Step { wait_ms: second.wait_ms, ..Step::new("type", arguments.into()) };
+            let mut body = self.body.to_vec();
+            self.gauntlet.check_step(&step).ok()?;
+            body.splice(index - 1..=index, [step]);
+            Some(self.with_body(body))
+        };
+        let is_short = self.gauntlet.guided && self.body.len() <= MOST_QUICK_STEPS_FOR_PAIRS;
+        (1..self.body.len()).filter(|_| is_short).filter_map(joined).collect()
     }
 
     /// Also drops the steps that refer to what a deleted step created, as a replay would skip them.

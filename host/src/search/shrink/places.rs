@@ -11,13 +11,14 @@ use crate::format::trace::Trace;
 const MEMORY_FAULTS: [&str; 3] = ["SIGSEGV", "SIGBUS", "SIGABRT"];
 /// One other place may be a second bug that the same key sets off.
 const LEAST_OTHER_PLACES: usize = 2;
-const LEAST_CRASHES_ELSEWHERE: u32 = 8;
+/// While it still comes at its own place, shrinking gets on without the others.
+const LEAST_CRASHES_ELSEWHERE: u32 = 5;
 
 /// Where the replays of a crash with many steps have died in its last step.
 #[derive(Default)]
 pub struct Places {
     others: BTreeSet<String>,
-    here: u32,
+    /// Since the last at its own place.
     elsewhere: u32,
     vary: bool,
 }
@@ -40,10 +41,10 @@ impl Places {
 
     fn note(&mut self, other: Option<&str>, has_all_steps: bool) -> bool {
         self.others.extend(other.map(str::to_owned));
-        *if other.is_some() { &mut self.elsewhere } else { &mut self.here } += 1;
+        self.elsewhere = other.map_or(0, |_| self.elsewhere + 1);
         self.vary |= (other.is_some() && has_all_steps)
             || (self.others.len() >= LEAST_OTHER_PLACES
-                && self.elsewhere >= LEAST_CRASHES_ELSEWHERE.max(self.here));
+                && self.elsewhere >= LEAST_CRASHES_ELSEWHERE);
         self.vary
     }
 }

@@ -36,10 +36,11 @@ pub fn reduce<O: Oracle>(gauntlet: Option<&Gauntlet>, trials: &mut Trials<O>) ->
     // Each of these is tried only once those before it have nothing left.
     while reducer.delete()?
         || simplify_faults(reducer.trials)?
-        || reducer.trials.best.steps.len() > FEW_STEPS && reducer.trials.begin_a_round()
+        || reducer.is_long() && reducer.trials.begin_a_round()
         || reducer.replace_steps_by_waits()?
         || reducer.go_through(|it| it.without_windows())?
         || reducer.go_through(|it| it.without_pairs())?
+        || reducer.is_long() && reducer.go_through(|it| it.with_typing_joined())?
         || reducer.drop_waits()?
         || reducer.simplify_arguments()?
     {}
@@ -77,6 +78,10 @@ impl Part {
 impl<O: Oracle> Reducer<'_, '_, O> {
     fn editor(&self) -> Editor<'_> {
         Editor::new(self.gauntlet, &self.trials.best)
+    }
+
+    fn is_long(&self) -> bool {
+        self.trials.best.steps.len() > FEW_STEPS
     }
 
     fn cut_the_start(&mut self) -> Result<()> {

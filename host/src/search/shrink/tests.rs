@@ -130,6 +130,7 @@ fn keyboard() -> Gauntlet {
     let actions = json!([
         {"name": "press", "weight": 1, "arguments": [{"name": "key", "type": "reference"}]},
         {"name": "paste", "weight": 1, "arguments": [{"name": "text", "type": "text"}]},
+        {"name": "type", "weight": 1, "arguments": [{"name": "text", "type": "text"}]},
         {"name": "restart", "weight": 1}]);
     let gauntlet = json!({"steps": 1, "guided": true, "reset": "restart", "actions": actions});
     serde_json::from_value(gauntlet).unwrap()
@@ -164,6 +165,15 @@ fn keys_that_can_go_only_together_do() {
     let keys = (0..4).chain([1000, 1001]).chain(4..88);
     assert_eq!(program.shrink(&keyboard(), keys.map(press).collect()).trace.steps.len(), 30);
     assert!(program.runs < 1000, "{} runs", program.runs);
+}
+
+#[test]
+fn many_keys_that_are_all_needed_are_typed_as_one_text() {
+    let text = |step: &Step| step.arguments.values().next().unwrap().as_str().unwrap().to_owned();
+    let mut program =
+        Program::new(|steps| steps.iter().map(text).collect::<String>() == "a long secret");
+    let best = program.shrink(&keyboard(), "a long secret".chars().map(press).collect());
+    assert_eq!(best.trace.steps, [step("type", json!({"text": "a long secret"}))]);
 }
 
 #[test]

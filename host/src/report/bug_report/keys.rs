@@ -1,14 +1,4 @@
-//! The steps that are keys, clicks or sizes.
-
-use probehost_live::Input;
-use serde_json::json;
-
-use crate::format::trace::Step;
-
-/// `None` for a step of another kind.
-pub fn input_of(step: &Step) -> Option<Input> {
-    serde_json::from_value(json!({"action": step.action, "arguments": step.arguments})).ok()
-}
+//! The names of keys, for people.
 
 /// As a keyboard has it: `ctrl+x` is Ctrl+X, and `x` is x.
 pub fn key_name(key: &str) -> String {
