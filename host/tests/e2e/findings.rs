@@ -136,7 +136,8 @@ fn a_finding_stays_while_its_file_fails_wherever_and_however_seldom() {
 #[test]
 fn a_crash_that_never_comes_back_is_still_a_finding() {
     let found = Moods::new().set("c", ".").hunt(1).result();
-    assert_eq!(json!([found["reproduced"], found["runs"], found["flaky"]]), json!([0, 5, true]));
+    assert_eq!(json!([found["reproduced"], found["flaky"]]), json!([0, true]));
+    assert!(found["runs"].as_u64() >= Some(5), "{found}");
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn an_easy_bug_hides_no_other_and_a_second_hunt_says_which_are_gone() {
     let silent = &finding(&harness, SILENT).unwrap();
     let report = harness.read(file(silent, "md"));
     for part in [
-        "2. Send a prompt",
+        "\n3. Send a ",
         "The screen says that this has failed.",
         &silent["command"].as_str().unwrap().replace("findings/", ""),
     ] {

@@ -373,7 +373,7 @@ fn a_hunt_in_a_fresh_clone_takes_up_the_committed_text() {
         let keys = ["status", "text", "steps"].map(|key| &found[key]);
         assert_eq!(json!(keys), json!(["still-there", renamed, 2]));
         assert_eq!((stamp(harness, renamed), texts(harness)), (before, 1));
-        assert!(harness.read("findings/issue.7.md").contains("Press y"));
+        assert!(harness.read("findings/issue.7.md").contains("Press `y`"));
         assert!(!harness.path(&wasm).exists());
         moods.run(&found).exits(1);
     }
@@ -382,7 +382,7 @@ fn a_hunt_in_a_fresh_clone_takes_up_the_committed_text() {
     let before = stamp(harness, renamed);
     moods.hunt(1);
     assert_eq!(stamp(harness, renamed), before);
-    assert!(harness.read("findings/issue.7.md").contains("Press z"));
+    assert!(harness.read("findings/issue.7.md").contains("Press `z`"));
     harness.probehost(&["inspect", "findings/issue.7.wasm"]).exits(0).says("1. press z");
 }
 

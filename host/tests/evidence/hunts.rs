@@ -16,7 +16,7 @@ fn finding(name: &str, own: Value) -> Value {
     let mut finding = json!({"name": name, "status": "new", "check": "order-shown",
         "message": "the order is missing\nIts last output:\nno orders",
         "signature": format!("order-shown: it loses order {name}"), "expected": "An order shows.",
-        "files": [], "steps": ["place an order", MARKUP], "runs": 10, "reproduced": 10,
+        "title": format!("shop loses order {name}"), "steps": ["place an order", MARKUP], "runs": 10, "reproduced": 10,
         "needs_its_faults": true, "shrunk": true, "found_after_ms": 7000, "command": format!("probehost run {name}.wasm")});
     finding.as_object_mut().unwrap().extend(own.as_object().unwrap().clone());
     finding

@@ -28,6 +28,7 @@ impl Target {
 
     /// Whether it describes no program, as the one that is made from a `NAME.probe.json`.
     pub fn has_only_files(&self) -> bool {
-        self.binary.is_none() && self.tui.is_none() && self.server.is_none()
+        let keys = ["version", "name", "command_line", "files", "left_out"];
+        self.source.parse().is_ok_and(|it: Table| it.keys().all(|key| keys.contains(&&**key)))
     }
 }

@@ -7,9 +7,9 @@ use clap::ValueEnum;
 
 use super::Subject;
 use super::candidates::Editor;
-use super::trials::LONG_TRACE;
+use super::trials::{LONG_TRACE, PROMPT_TRIES};
 use crate::format::folder::Failure;
-use crate::format::probe::Description;
+use crate::format::probe::{Description, Rate};
 use crate::format::trace::{Aids, GeneralCheck, Step, Trace};
 use crate::rig::Patience;
 use crate::run::Plan;
@@ -66,6 +66,28 @@ pub enum Expectation {
     Steady,
     /// A failure in any of many tries.
     Rare,
+}
+
+impl Expectation {
+    pub fn tries(self) -> u32 {
+        match self {
+            Self::Nothing => 0,
+            Self::Prompt => PROMPT_TRIES,
+            Self::Steady => 3,
+            Self::Rare => 10,
+        }
+    }
+
+    pub fn is_settled_by(self, rate: Rate) -> bool {
+        if self == Self::Steady { rate.passes() > 0 } else { rate.failures > 0 }
+    }
+
+    pub fn is_met_by(self, rate: Rate) -> bool {
+        match self {
+            Self::Nothing | Self::Steady => rate.failures == self.tries(),
+            Self::Prompt | Self::Rare => rate.failures > 0,
+        }
+    }
 }
 
 /// The quickest come first.

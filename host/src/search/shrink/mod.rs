@@ -28,16 +28,12 @@ use self::approach::{Approach, Conditions, Expectation, approaches};
 use self::oracle::{Oracle, Stage};
 use self::replays::{Replays, Seen};
 use self::search::{Runs, Search};
-use self::trials::{Criterion, PROMPT_TRIES};
+use self::trials::Criterion;
 use super::{Event, FIRST_REPLAYS, discard};
 use crate::format::folder::{Failure, RunFolder};
 use crate::format::probe::Rate;
 use crate::format::trace::Aids;
 use crate::util::text::count;
-
-/// For the [`Expectation`]s of these names.
-const STEADY_TRIES: u32 = 3;
-const RARE_TRIES: u32 = 10;
 
 /// No replay of the steps as they were given showed the failure.
 #[derive(Debug, thiserror::Error)]
@@ -79,8 +75,9 @@ impl Shrink<'_> {
 
     fn try_approaches(&self, replays: &mut Replays) -> Result<(Best, Aids)> {
         let Subject { failure, plan, rate: known, .. } = self.subject;
-        // The replays of the trace as it was given, and the best that failed only with aids.
-        let (mut as_given, mut aided) = (Rate::default(), None);
+        // The replays of the trace as it was given.
+        let mut as_given = Rate::default();
+        let has_failed = |as_given: Rate| as_given.failures + known.map_or(0, |it| it.failures) > 0;
         let has_time = || !self.engine.until(self.reducing_ends).has_stopped();
         // Where short waits have led astray: the latest best that fails with whole ones.
         let mut proven = None::<Best>;
@@ -94,40 +91,26 @@ impl Shrink<'_> {
             if *conditions == Conditions::default() && *trace == plan.trace {
                 as_given += rate;
             }
-            let is_met = match expects {
-                Expectation::Nothing => true,
-                Expectation::Steady => rate.failures == STEADY_TRIES,
-                Expectation::Prompt | Expectation::Rare => rate.failures > 0,
-            };
-            if !is_met {
+            if !expects.is_met_by(rate) {
                 continue;
             }
             let best = self.search(replays, &approach, rate)?;
-            let is_same = replays.seen.get_mut().signature.as_ref() == Some(&failure.signature);
+            let (is_own, is_aided) = (conditions.can_show(failure), !conditions.aids.is_none());
             let is_long = best.trace.steps.len() > FEW_STEPS && !best.is_finished;
-            if best.rate.failures > 0
-                && is_long
-                && failure.timed_out
-                && !conditions.can_show(failure)
-            {
+            let is_same = replays.seen.get_mut().signature.as_ref() == Some(&failure.signature);
+            let is_best_there_is = is_aided && is_same && !has_failed(as_given);
+            if best.rate.failures > 0 && is_long && !is_own && !is_aided {
                 proven = Some(best);
-            } else if best.rate.failures > 0
-                || (best.rate.runs == 0 && conditions.can_show(failure))
+            } else if best.rate.failures > 0 || (best.rate.runs == 0 && is_own) || is_best_there_is
             {
                 return Ok((best, conditions.aids));
-            } else if is_same && !conditions.aids.is_none() && best.is_finished {
-                aided.get_or_insert((best, conditions.aids));
             }
         }
         if let Some(proven) = proven {
             return Ok((proven, Aids::default()));
         }
-        let has_failed = as_given.failures + known.map_or(0, |it| it.failures) > 0;
-        if let Some(aided) = aided.filter(|_| !has_failed) {
-            return Ok(aided);
-        }
         let Seen { runs: tries, last_miss, other_failure, .. } = replays.seen.get_mut();
-        if as_given.failures == 0 && *tries > 0 && (has_time() || !has_failed) {
+        if as_given.failures == 0 && *tries > 0 && (has_time() || !has_failed(as_given)) {
             let (signature, last) = (failure.signature.clone(), last_miss.trim_end().to_owned());
             let (runs, other, tries) = (as_given.runs, other_failure.take(), *tries);
             bail!(NeverCameBack { runs, other, tries, signature, last });
@@ -146,7 +129,11 @@ impl Shrink<'_> {
             gauntlet: self.job.probe.description.gauntlet.as_ref(),
             oracle: replays,
             measured: Vec::from_iter(known.map(|rate| (plan.trace.clone(), rate))),
-            runs: if failure.timed_out { Runs::OF_A_HANG } else { Runs::USUAL },
+            runs: match rate {
+                _ if failure.timed_out => Runs::OF_A_HANG,
+                Some(Rate { failures: 0, .. }) => Runs::OF_WHAT_NEVER_CAME_BACK,
+                _ => Runs::USUAL,
+            },
             error: None,
         };
         let Approach { trace, conditions, expects } = approach;
@@ -173,15 +160,5 @@ impl Shrink<'_> {
 
 /// Replays an approach's trace as it is, until that has shown what is expected or cannot.
 fn recall(replays: &mut Replays, Approach { trace, expects, .. }: &Approach) -> Result<Rate> {
-    let tries = match expects {
-        Expectation::Nothing => 0,
-        Expectation::Prompt => PROMPT_TRIES,
-        Expectation::Steady => STEADY_TRIES,
-        Expectation::Rare => RARE_TRIES,
-    };
-    let is_settled = |rate: Rate| match expects {
-        Expectation::Steady => rate.passes() > 0,
-        _ => rate.failures > 0,
-    };
-    replays.repeat(Stage::Reducing, trace, tries, is_settled)
+    replays.repeat(Stage::Reducing, trace, expects.tries(), |rate| expects.is_settled_by(rate))
 }

@@ -35,6 +35,7 @@ pub struct Runs {
 
 impl Runs {
     pub const USUAL: Self = Self { always: MEASURE_RUNS, never: 30, no_use: 6 };
+    pub const OF_WHAT_NEVER_CAME_BACK: Self = Self { never: MEASURE_RUNS, ..Self::USUAL };
     /// Each replay of a hang waits for many seconds.
     pub const OF_A_HANG: Self = Self { always: FIRST_REPLAYS, never: FIRST_REPLAYS, no_use: 1 };
 }

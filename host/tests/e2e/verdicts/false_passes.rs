@@ -114,7 +114,7 @@ fn a_seeded_run_that_asks_for_no_step_warns_and_its_campaign_says_so_once() {
 fn a_reproduction_that_was_found_with_a_target_file_needs_it() {
     let workdir = Workdir::new();
     // It has the name of a built-in target, which must not take its place.
-    let text = "version = 1\nname = 'vim'\n# my own\n";
+    let text = "version = 1\nname = 'vim'\nenv.OWN = '1'\n# my own\n";
     workdir.write("my.toml", text);
     let found = |target| {
         let run = workdir.run(
@@ -145,7 +145,7 @@ fn a_failure_that_never_comes_back_is_not_shrunk() {
         tally::run(&workdir, &["--trace", "trace.json", "--bin", "tally.sh"]).exits(1).result();
     tally::build(&workdir, "tally.sh", "fixed");
     let shrink = ["shrink", run["dir"].as_str().unwrap(), "-o", "repro.wasm"];
-    workdir.probehost(&shrink).exits(125).says("never came back in 10 replays");
+    workdir.probehost(&shrink).exits(125).says("never came back in 12 replays");
     assert!(!workdir.path("repro.wasm").exists());
     workdir
         .probehost(&[&shrink[..], &["--bin", &source("fixtures/tally/tally.sh")]].concat())
