@@ -7,6 +7,7 @@ pub mod digest;
 pub mod files;
 #[cfg(test)]
 pub(crate) mod fixed_cases;
+pub mod folders;
 pub mod machine;
 pub(crate) mod procfs;
 pub mod random;

@@ -6,7 +6,6 @@
 use std::env;
 
 use anyhow::{Context, Result, bail, ensure};
-use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toml::toml;
@@ -18,6 +17,7 @@ use super::text_files::{self, TextFiles};
 use crate::format::document;
 use crate::format::target::{self, LeftOut, Target, TargetInfo};
 use crate::format::trace::{TRACE_VERSION, Trace};
+use crate::util::folders::replace_folder;
 use crate::util::text::escape_controls;
 
 const VERSION: u32 = 1;
@@ -181,11 +181,8 @@ pub fn without_own_folders(command: &[String]) -> Vec<String> {
     let mut words = command.to_vec();
     for (folder, short) in [(env::current_dir().ok(), "."), (env::home_dir(), "~")] {
         let Some(folder) = folder.filter(|it| it.parent().is_some()) else { continue };
-        let folder = regex::escape(&folder.components().as_path().display().to_string());
-        let path = Regex::new(&format!(r"(^|[^\w/.-]){folder}($|[^\w.-])")).expect("it is escaped");
         for word in &mut words {
-            let shorten = |found: &Captures| format!("{}{short}{}", &found[1], &found[2]);
-            *word = path.replace_all(word, shorten).into_owned();
+            *word = replace_folder(word, &folder.display().to_string(), short);
         }
     }
     words

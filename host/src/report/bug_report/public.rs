@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::markdown::escaped;
+use crate::util::folders::replace_folder;
 
 /// What is in these is the same on every machine.
 const SYSTEM_FOLDERS: [&str; 6] = ["/bin", "/sbin", "/lib", "/usr", "/etc", "/snap"];
@@ -43,11 +44,8 @@ impl OwnFolders {
 }
 
 fn replace(folder: &Path, name: &str, report: &str) -> String {
-    let folder = folder.components().as_path().display().to_string();
-    let forms = [escaped(&folder), folder].map(|form| regex::escape(&form)).join("|");
-    let path = format!(r"(?m)(^|[^\w/.~-]|file://)(?:{forms})(/|$|\.?[^\w.\\-]|\.$)");
-    let path = Regex::new(&path).expect("the folder's name is escaped");
-    path.replace_all(report, format!("${{1}}{name}${{2}}")).into()
+    let folder = folder.display().to_string();
+    replace_folder(&replace_folder(report, &folder, name), &escaped(&folder), name)
 }
 
 /// An SDK ends the first line of a message with its place in the probe.
