@@ -65,6 +65,6 @@ fn thousands_of_steps_fit_into_a_tracker() {
     let harness = Harness::new();
     let report = report(&harness, ("a".repeat(2000) + "WXYZ").chars().map(press).collect());
     assert!(report.len() < 20_000, "{} bytes", report.len());
-    assert!(report.starts_with("# app crashes after 2004 steps\n"), "{report}");
+    assert!(report.starts_with("# app crashes after a long run of steps\n"), "{report}");
     assert!(report.contains("Take 1904 steps, which only the reproduction lists."), "{report}");
 }

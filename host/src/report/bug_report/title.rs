@@ -25,7 +25,7 @@ pub struct Wording<'a> {
     pub program: &'a str,
     pub failure: &'a Failure,
     pub probe: &'a Description,
-    /// Its steps had an effect, and its faults fired.
+    /// Its faults fired.
     pub trace: &'a Trace,
 }
 
@@ -64,7 +64,7 @@ impl Wording<'_> {
                 fault.in_plain_words().replace("the program is", "it is")
             ));
         } else if steps.len() > MOST_STEPS {
-            return Some(format!("after {}", count(steps.len(), "step")));
+            return Some("after a long run of steps".to_owned());
         }
         let gauntlet = self.probe.gauntlet.as_ref()?;
         let since = |start: usize| {
@@ -222,7 +222,7 @@ mod tests {
 
     #[test]
     fn a_title_claims_no_trigger_that_nobody_knows() {
-        assert_eq!(crash((0..300).map(|_| press("x"))), "app crashes after 300 steps");
+        assert_eq!(crash((0..300).map(|_| press("x"))), "app crashes after a long run of steps");
         let title = crash((0..12).map(|_| press("ctrl+shift+pagedown")));
         assert!(title.ends_with("PageDown, after 9 other steps") && title.len() < 130, "{title}");
     }
