@@ -78,6 +78,7 @@ lint-macos: toolchain
 # Campaigns that take too long for CI. `make soak PARTS="find shrink"` picks some.
 soak: dist $(BOMBADIL) $(XPLR)
 	@scripts/require.sh git vim less bwrap nano ne joe mg hexcurse tweak micro lf ranger venv go bubbletea
+	@scripts/require.sh lnav w3m kak vis vifm zile jed elinks calcurse
 	PYTHONPATH=. python3 scripts/soak $(PARTS)
 
 dist: build

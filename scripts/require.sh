@@ -21,6 +21,7 @@ debian_package() {
     cc) echo build-essential ;;
     go) echo golang-go ;;
     ip) echo iproute2 ;;
+    kak) echo kakoune ;;
     redis-cli) echo redis-tools ;;
     taskset | unshare) echo util-linux ;;
     venv) echo python3-venv ;;

@@ -11,6 +11,7 @@ from harness import HOST, OUT, ROOT, Figure, campaign, probe, probehost, share, 
 from hunts import hunts, sweeps
 from install import install
 from programs import editors, guidance, programs
+from steps import steps
 from zoo import zoo
 
 
@@ -90,6 +91,7 @@ PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
         editors,
         programs,
         guidance,
+        steps,
         saved,
         vim,
         kills,
