@@ -2,7 +2,6 @@
 //! are as many as keep the cores nearly busy.
 
 use std::num::NonZeroUsize;
-use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
 use crate::util::machine;
@@ -48,7 +47,7 @@ impl Sample {
 impl Jobs {
     /// Exactly so many, or with none, as many as fit.
     pub fn new(wanted: Option<NonZeroUsize>) -> Self {
-        let cores = available_parallelism().map_or(1, usize::from).min(MOST_CORES);
+        let cores = machine::cores().min(MOST_CORES);
         let (least, most) = match wanted.map(usize::from) {
             Some(jobs) => (jobs, jobs),
             None => (cores, cores * MOST_JOBS_FOR_A_CORE),

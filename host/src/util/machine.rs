@@ -5,6 +5,10 @@ use std::time::Duration;
 #[cfg(target_os = "linux")]
 use procfs::{Current, CurrentSI, KernelStats, Meminfo};
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// The time for which all cores together have been busy.
 #[cfg(target_os = "linux")]
 pub fn cpu_time() -> Option<Duration> {

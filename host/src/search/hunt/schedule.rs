@@ -1,7 +1,7 @@
 //! What a hunt's next free job does: the first pass, then confirm a failure, then search on, and once
 //! the search is over, shrink the most severe finding. A long finding does not wait for that.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::clock::Clock;
@@ -11,6 +11,7 @@ use crate::format::trace::Severity;
 use crate::run::Job;
 use crate::search::agenda::{Agenda, Batch};
 use crate::search::shrink::{FEW_STEPS, MEASURE_RUNS, Subject};
+use crate::util::machine;
 
 /// About how many runs it takes to shrink a failure, for each of its steps.
 const RUNS_FOR_A_STEP: u32 = 4;
@@ -20,8 +21,8 @@ pub struct Schedule<'a> {
     pub agenda: Agenda,
     /// How many tasks are in progress.
     pub running: usize,
-    /// The names of the findings that are being shrunk.
-    pub shrinking: BTreeSet<String>,
+    /// The findings that are being shrunk, by name, with the steps that they had.
+    pub shrinking: BTreeMap<String, usize>,
     has_searched: bool,
     seen: VecDeque<SeenFailure<'a>>,
     unshrunk: Vec<UnshrunkFailure<'a>>,
@@ -97,7 +98,7 @@ impl<'a> Schedule<'a> {
 
     /// Whether one of more than a few steps waits to be shrunk.
     pub fn has_a_long_finding(&self) -> bool {
-        self.unshrunk.iter().any(|it| !it.is_short() && !self.shrinking.contains(&it.name))
+        self.unshrunk.iter().any(|it| !it.is_short() && !self.shrinking.contains_key(&it.name))
     }
 
     /// Until when one shrink may reduce, so that those which wait get their turn too.
@@ -113,10 +114,15 @@ impl<'a> Schedule<'a> {
             let it = &self.unshrunk[*index];
             (it.is_short(), it.attempts, it.severity, it.work())
         };
-        let is_free = |index: &usize| !self.shrinking.contains(&self.unshrunk[*index].name);
+        let long_ones = self.shrinking.values().filter(|steps| **steps > FEW_STEPS).count();
+        let has_spare_core = long_ones < machine::cores();
+        let is_free = |index: &usize| {
+            let it = &self.unshrunk[*index];
+            !self.shrinking.contains_key(&it.name) && (has_spare_core || !it.is_short())
+        };
         let first = (0..self.unshrunk.len()).filter(is_free).min_by_key(priority)?;
         let first = self.unshrunk.remove(first);
-        self.shrinking.insert(first.name.clone());
+        self.shrinking.insert(first.name.clone(), first.steps());
         Some(Task::Shrink(first.into()))
     }
 }
