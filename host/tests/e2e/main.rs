@@ -32,6 +32,8 @@ mod live;
 mod manners;
 #[cfg(target_os = "linux")]
 mod mcp;
+#[cfg(target_os = "linux")]
+mod moving_crashes;
 mod other_programs;
 mod parity;
 mod replay;

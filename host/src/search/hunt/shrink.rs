@@ -31,7 +31,12 @@ impl<'a> HuntState<'a> {
             return Ok(());
         }
         let (engine, reducing_ends) = (self.engine, self.schedule.lock().turn_ends());
-        let (other, before) = (&|run| self.keep_if_new(job, run), subject.plan.trace.clone());
+        // A shrink holds other crashes back until it ends, which may be when time is up.
+        let other = &|run: RunFolder| match run.result.crash {
+            Some(_) => self.keep_late_if_new(job, run),
+            None => self.keep_if_new(job, run),
+        };
+        let before = subject.plan.trace.clone();
         let is_in_the_way = &|| self.schedule.lock().has_a_long_finding();
         match (Shrink { job, subject, engine, reducing_ends, is_in_the_way, other }).run() {
             Ok(shrunk) => self.write_shrunk(&mut failure, shrunk)?,

@@ -86,7 +86,11 @@ impl<'a> HuntState<'a> {
     /// hunt going to its very end.
     pub fn keep_if_new(&self, job: &Job<'a>, run: RunFolder) -> Result<()> {
         let has_time = Instant::now() < self.schedule.lock().clock.shrinking_ends();
-        if has_time && self.claim(job, &run) { self.queue(job, run, None) } else { discard(run) }
+        if has_time { self.keep_late_if_new(job, run) } else { discard(run) }
+    }
+
+    pub fn keep_late_if_new(&self, job: &Job<'a>, run: RunFolder) -> Result<()> {
+        if self.claim(job, &run) { self.queue(job, run, None) } else { discard(run) }
     }
 
     pub fn save_now_and_then(&self) -> Result<()> {

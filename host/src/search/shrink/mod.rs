@@ -65,6 +65,7 @@ impl Shrink<'_> {
     pub fn run(&self) -> Result<Shrunk> {
         let mut replays = Replays::new(self);
         let shrunk = self.try_approaches(&mut replays);
+        let shrunk = replays.release().and(shrunk);
         let mut failing = replays.seen.into_inner().failing;
         let shrunk = shrunk.map(|(best, aids)| {
             let place = failing.iter().position(|(trace, _)| *trace == best.trace);

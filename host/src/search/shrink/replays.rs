@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::Shrink;
 use super::approach::Conditions;
 use super::oracle::{Oracle, Reproduced, Stage, Trial};
-use super::places::Places;
+use super::places::{Places, may_be_the_same};
 use super::reduce::FEW_STEPS;
 use super::subject::Subject;
 use crate::format::folder::{Failure, RunFolder};
@@ -115,10 +115,24 @@ impl<'a> Replays<'a> {
             seen.last_miss = format!("{} {}", result.verdict, ending.unwrap_or_default());
             seen.other_failure = result.failure.clone().or(seen.other_failure.take());
         }
-        drop(seen);
         // Aids and short waits can cause a failure, but short waits cause no crash.
         let is_own = is_plain || (result.crash.is_some() && self.conditions.aids.is_none());
-        if is_own { (self.shrink.other)(run) } else { discard(run) }.map(|()| trial)
+        let (spare, is_news) = match is_own && may_be_the_same(self.shrink.subject, &run) {
+            true => (seen.places.hold(run), false),
+            false => (Some(run), is_own),
+        };
+        drop(seen);
+        spare.map_or(Ok(()), |run| self.pass_on(run, is_news)).map(|()| trial)
+    }
+
+    /// Passes on the crashes elsewhere that have not turned out to be the subject's.
+    pub fn release(&self) -> Result<()> {
+        let (held, are_other_bugs) = self.seen.lock().places.release();
+        held.into_iter().try_for_each(|run| self.pass_on(run, are_other_bugs))
+    }
+
+    fn pass_on(&self, run: RunFolder, is_news: bool) -> Result<()> {
+        if is_news { (self.shrink.other)(run) } else { discard(run) }
     }
 }
 
