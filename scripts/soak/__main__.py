@@ -57,13 +57,13 @@ def saved() -> Iterator[Figure]:
         ],
         "pi": [["reply", "--shell", "echo $((6 * 7))00"], ["prompt", "Count"], ["expect", "4200"]],
     }
-    for target, steps in sessions.items():
+    for target, commands in sessions.items():
         file, start = (
             OUT / f"{target}.wasm",
             ["start", "--target", target, "--isolation", "required", "--out", str(OUT / "runs")],
         )
-        for step in (start, *steps, ["save", str(file)], ["stop"]):
-            probehost("live", "--name", "soak", *step)
+        for command in (start, *commands, ["save", str(file)], ["stop"]):
+            probehost("live", "--name", "soak", *command)
         results = campaign(file, "--target", target, "--repeat", "20")
         yield share(f"Replays on {target} that pass", with_verdict("pass", results), results, 100)
 
